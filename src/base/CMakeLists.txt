@@ -1,0 +1,2 @@
+barn_part(base)
+target_compile_definitions(barn_base PRIVATE BARN_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,83 @@
+/* format.h - what a file format provides. Each embeds these structs first in its own, and fills in the tables.
+ * The public functions of source.h check arguments and add the file's name to errors, so that formats need not. */
+#ifndef BARN_FORMAT_FORMAT_H
+#define BARN_FORMAT_FORMAT_H
+
+#include "base/base.h"
+#include <barn/source.h>
+#include <stdatomic.h>
+
+typedef struct barn_stream barn_stream;
+
+typedef struct {
+    const barn_object *(*objects)(barn_file *file, size_t *count, barn_error *err);
+    barn_source *(*open_source)(barn_file *file, const char *table, barn_error *err);
+    barn_histogram *(*histogram)(barn_file *file, const char *path, barn_error *err); /* or NULL */
+    void (*close)(barn_file *file);                                                   /* frees the struct too */
+} barn_file_ops;
+
+struct barn_file {
+    const barn_file_ops *ops;
+    /* Set by barn_file_open once the format has returned. */
+    const char *format;
+    char *url;
+    atomic_int refs;
+};
+
+typedef struct {
+    /* Columns are in range and readable. */
+    barn_reader *(*new_reader)(barn_source *source, const size_t *columns, size_t count, barn_error *err);
+    void (*close)(barn_source *source); /* frees the struct too */
+} barn_source_ops;
+
+struct barn_source {
+    const barn_source_ops *ops;
+    barn_source_info info;
+    /* Set by barn_source_open, with info.url. A source without a file sets refs to 1 and info.url itself. */
+    barn_file *file;
+    atomic_int refs;
+};
+
+typedef struct {
+    /* The index is below info.partitions, where that is known. */
+    bool (*seek)(barn_reader *reader, uint64_t index, barn_partition *partition, barn_error *err);
+    /* The rows lie within the partition, and there is at least one. */
+    bool (*read)(barn_reader *reader, size_t slot, const barn_rows *rows, barn_column *out, barn_error *err);
+    /* NULL where entries count on from partition.first_row. */
+    bool (*entries)(barn_reader *reader, const barn_rows *rows, int64_t *entries, barn_error *err);
+    void (*free)(barn_reader *reader); /* frees the struct too */
+} barn_reader_ops;
+
+struct barn_reader {
+    const barn_reader_ops *ops;
+    barn_read_cost cost;
+    /* Set by barn_reader_new and barn_reader_seek. */
+    barn_source *source;
+    size_t *columns, column_count;
+    barn_partition partition;
+};
+
+typedef enum { BARN_MATCH_NO, BARN_MATCH_WEAK, BARN_MATCH_SURE } barn_match;
+
+/* A format's directory defines `const barn_format barn_format_NAME` and calls barn_register(formats NAME). */
+typedef struct {
+    const char *name;
+    const char *const *endings;   /* a file named so is this format or an error; ends with NULL; or NULL */
+    const barn_setting *settings; /* ends with a NULL name; or NULL */
+    /* Judges a file by its first bytes (up to 4096). */
+    barn_match (*match)(const uint8_t *head, size_t size);
+    /* Takes over the stream, on failure too. `settings` lives only during the call. */
+    barn_file *(*open)(barn_stream *stream, const char *const *settings, barn_error *err);
+    /* For a format that is known by its name and not its content; or NULL. Asked before any stream is opened. */
+    bool (*claims)(const char *url);
+    barn_file *(*open_name)(const char *url, const char *const *settings, barn_error *err);
+} barn_format;
+
+/* The value of a setting, or NULL. */
+BARN_INTERNAL const char *barn_setting_get(const char *const *settings, const char *name);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_file, barn_file_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_source, barn_source_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_reader, barn_reader_free)
+
+#endif

@@ -1,0 +1,18 @@
+/* outside.h - the functions that an analysis loads from files. */
+#ifndef BARN_OUTSIDE_OUTSIDE_H
+#define BARN_OUTSIDE_OUTSIDE_H
+
+#include "base/base.h"
+#include <barn/analysis.h>
+
+typedef enum {
+    BARN_OUTSIDE_CORRECTION,
+    BARN_OUTSIDE_LOOKUP,
+    BARN_OUTSIDE_LUMI_MASK,
+    BARN_OUTSIDE_EXTERN,
+} barn_outside_kind;
+
+/* Loads the function `name` (NULL for a luminosity mask) from a local file. The caller calls out->free. */
+bool barn_outside_load(barn_outside_kind kind, const char *path, const char *name, barn_function *out, barn_error *err);
+
+#endif

@@ -1,0 +1,50 @@
+/* fill.h - the side of a result that the engine writes to. One thread at a time fills a result.
+ *
+ * Booking returns the output of that name if there is one (a different shape is an error), and the pointer stays valid
+ * until the result is freed. `variation` is NULL for the nominal result. `weights` is NULL where all are 1. */
+#ifndef BARN_RESULT_FILL_H
+#define BARN_RESULT_FILL_H
+
+#include "base/base.h"
+
+typedef struct barn_result barn_result;
+typedef struct barn_histogram barn_histogram;
+typedef struct barn_cut barn_cut;
+typedef struct barn_summary barn_summary;
+
+typedef struct {
+    uint32_t bins;
+    double low, high;
+    const double *edges; /* bins + 1 ascending edges, or NULL for equal bins over [low, high) */
+    const char *label;   /* or NULL */
+} barn_axis_spec;
+
+/* Counts events that were read. */
+void barn_result_add_events(barn_result *result, uint64_t events);
+/* Adds to the exact sum of the generator weights of the events that were read. */
+bool barn_result_add_generator_weights(barn_result *result, size_t n, const double *weights, barn_error *err);
+/* Makes a variation exist, even if it has no output. */
+bool barn_result_book_variation(barn_result *result, const char *variation, barn_error *err);
+
+barn_histogram *barn_result_book_histogram(barn_result *result, const char *variation, const char *name,
+                                           const barn_axis_spec *axes, size_t axis_count, barn_error *err);
+/* Edge `index` (0 to bins) of an axis, exactly as the result reports it. */
+double barn_axis_spec_edge(const barn_axis_spec *axis, uint32_t index);
+/* Adds finite weights to cells. Cells count the flow bins (underflow is 0), with the first axis outermost. */
+bool barn_histogram_add(barn_histogram *histogram, size_t n, const int64_t *cells, const double *weights,
+                        barn_error *err);
+
+barn_cut *barn_result_book_cut(barn_result *result, const char *variation, const char *name, barn_error *err);
+/* Counts events that passed. A weight that is not finite makes the sum so. */
+bool barn_cut_add(barn_cut *cut, size_t n, const double *weights, barn_error *err);
+
+barn_summary *barn_result_book_summary(barn_result *result, const char *variation, const char *name,
+                                       const char *const *features, size_t feature_count, barn_error *err);
+/* Adds rows. A row with a NaN feature (None arrives as NaN) is left out and counted. `group` is NULL, or each row's
+ * group, as BARN_I64, BARN_F64 or BARN_STRING (barn_text) values. */
+bool barn_summary_add(barn_summary *summary, size_t n, const double *const *features, const double *weights,
+                      barn_type group_type, const void *group, barn_error *err);
+/* Called at the end of each partition, whose rows arrive in an order that the input and the analysis fix. */
+bool barn_summary_end_partition(barn_summary *summary, barn_error *err);
+
+#endif

@@ -1,0 +1,18 @@
+# Each test_*.c is one program; support/*.c is shared among them. They link the library's objects, so that private
+# functions are in reach, and export them to the modules that they load.
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+set(support_library)
+if(support)
+  add_library(test_support STATIC ${support})
+  target_link_libraries(test_support PUBLIC barn_static)
+  set(support_library test_support)
+endif()
+foreach(source IN LISTS tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${support_library} barn_static)
+  set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT BARN_MODULE_DIR=${PROJECT_BINARY_DIR}/lib/barn)
+endforeach()
