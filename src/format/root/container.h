@@ -1,0 +1,57 @@
+/* container.h - the shell of a ROOT file: its header, directories, keys and compressed records.
+ *
+ *   file     "root", version, position of the first key, ... ; then records
+ *   record   a key (sizes, position, class, name, cycle), then one object, perhaps compressed
+ *   object   compressed: blocks of under 16 MiB, each with a 9-byte header (codec, stored size, plain size)
+ *
+ * Numbers are big-endian. Positions take 8 bytes in place of 4 where a version number says so. */
+#ifndef BARN_FORMAT_ROOT_CONTAINER_H
+#define BARN_FORMAT_ROOT_CONTAINER_H
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+typedef struct barn_stream barn_stream;
+typedef struct barn_codecs barn_codecs;
+
+typedef struct {
+    uint64_t position;    /* of the record in the file */
+    uint32_t record_size; /* with the key */
+    uint32_t object_size; /* once decompressed */
+    uint16_t key_size;
+    int cycle;
+    const char *class_name;
+    const char *path; /* such as "dir/tree", without the cycle */
+} barn_root_key;
+
+/* Constant once open, but for the directories that it lists on demand under its lock: any thread may use it. */
+typedef struct barn_root_container barn_root_container;
+
+/* Borrows the stream. */
+barn_root_container *barn_root_container_open(barn_stream *stream, barn_error *err);
+void barn_root_container_close(barn_root_container *container);
+barn_stream *barn_root_container_stream(const barn_root_container *container);
+/* The file's UUID as text. */
+const char *barn_root_container_uuid(const barn_root_container *container);
+
+/* The highest cycle of every object in every directory. Keys live as long as the container. */
+const barn_root_key *barn_root_keys(barn_root_container *container, size_t *count, barn_error *err);
+/* Finds "dir/name", or "dir/name;CYCLE". Lists only the directories on the way. */
+const barn_root_key *barn_root_key_find(barn_root_container *container, const char *path, barn_error *err);
+/* The key of the file's streamer info. Its record_size is 0 if there is none. */
+bool barn_root_streamer_key(barn_root_container *container, barn_root_key *key, barn_error *err);
+
+/* Sets `object` to the key's object, decompressed. */
+bool barn_root_record_read(barn_root_container *container, const barn_root_key *key, barn_buffer *object,
+                           barn_error *err);
+
+/* Checks, without decompressing, that `stored` is a run of blocks that claim `plain_size` bytes in all, and that their
+ * codecs could expand so far. Call it before allocating `plain_size`. Equal sizes mean that nothing is compressed. */
+bool barn_root_blocks_check(const uint8_t *stored, size_t stored_size, size_t plain_size, barn_error *err);
+/* Decompresses the blocks, or copies if the sizes are equal, and verifies their checksums. */
+bool barn_root_blocks_expand(barn_codecs *codecs, const uint8_t *stored, size_t stored_size, void *plain,
+                             size_t plain_size, barn_error *err);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_root_container, barn_root_container_close)
+
+#endif
