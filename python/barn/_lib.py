@@ -1,0 +1,116 @@
+"""Finds libbarn, declares its functions, and turns its errors into exceptions."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .errors import error_class
+
+
+def _find_prefix() -> str:
+    """The directory with lib/libbarn: inside an installed package, or else the build tree of a checkout."""
+    package = os.path.dirname(os.path.abspath(__file__))
+    checkout = os.path.dirname(os.path.dirname(package))
+    places = [os.path.join(package, "native"), os.environ.get("BARN_BUILD") or os.path.join(checkout, "build")]
+    for place in places:
+        if os.path.exists(os.path.join(place, "lib", "libbarn.so.0")):
+            return os.path.abspath(place)
+    raise ImportError(f"there is no lib/libbarn.so.0 in {places[1]}; run `make`, set BARN_BUILD, or `pip install .`")
+
+
+PREFIX = _find_prefix()
+COMMAND = os.path.join(PREFIX, "bin" if os.path.basename(PREFIX) == "native" else "", "barn")
+library = ctypes.CDLL(os.path.join(PREFIX, "lib", "libbarn.so.0"))
+
+Pointer = ctypes.c_void_p
+Text = ctypes.c_char_p
+Size = ctypes.c_size_t
+Bool = ctypes.c_bool
+
+
+class ErrorStruct(ctypes.Structure):
+    """barn_error"""
+
+    _fields_ = [("code", ctypes.c_int), ("message", ctypes.c_char * 2048)]
+
+    def exception(self) -> Exception:
+        return error_class(self.code)(self.message.decode(errors="replace"))
+
+
+def function(name: str, returns: Any, *parameters: Any) -> Callable[..., Any]:
+    """A function of the library that cannot fail. It runs without the GIL, and is looked up when first called."""
+    found: Any = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal found
+        if found is None:
+            found = ctypes.CFUNCTYPE(returns, *parameters)((name, library))
+        return found(*arguments)
+
+    return call
+
+
+def fallible(name: str, returns: Any, *parameters: Any) -> Callable[..., Any]:
+    """A function that returns false or NULL after filling a last `barn_error *`, which callers leave out."""
+    bare = function(name, returns, *parameters, ctypes.POINTER(ErrorStruct))
+
+    def call(*arguments: Any) -> Any:
+        error = ErrorStruct()
+        value = bare(*arguments, error)
+        if not value:
+            raise error.exception()
+        return value
+
+    return call
+
+
+free = function("barn_free", None, Pointer)
+
+
+def encode(text: str | os.PathLike[str], what: str = "the argument") -> bytes:
+    """A text or path as a C string."""
+    if not isinstance(text, str | os.PathLike):
+        raise TypeError(f"{what} must be a string, not {type(text).__name__}")
+    data = os.fsencode(text)
+    if b"\0" in data:
+        raise ValueError(f"{what} holds a zero byte")
+    return data
+
+
+def encode_optional(text: str | os.PathLike[str] | None, what: str = "the argument") -> bytes | None:
+    return None if text is None else encode(text, what)
+
+
+def encode_all(texts: Iterable[str], what: str = "each name") -> ctypes.Array[ctypes.c_char_p]:
+    """An array of C strings that ends with NULL."""
+    encoded = [encode(text, what) for text in texts]
+    return (Text * (len(encoded) + 1))(*encoded)
+
+
+def take_text(address: int) -> str:
+    """Decodes and frees a text that the library handed over."""
+    try:
+        return os.fsdecode(ctypes.string_at(address))
+    finally:
+        free(address)
+
+
+class Handle:
+    """Owns an object of the library, and stands for its pointer in calls.
+
+    A call holds a reference to its arguments, so the object cannot be freed under it: to close a handle, drop it.
+    """
+
+    def __init__(self, address: int, release: Callable[[int], None], *needs: object) -> None:
+        self._as_parameter_ = Pointer(address)
+        self._release = release
+        self._needs = needs  # whatever must outlive the object
+
+    def __del__(self) -> None:
+        self._release(self._as_parameter_.value or 0)
+
+    def __reduce__(self) -> str:
+        raise TypeError("an open barn object cannot be copied or pickled")

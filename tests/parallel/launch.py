@@ -1,0 +1,44 @@
+"""Starts programs on Open MPI ranks. mpirun listens on every interface, so it gets a network namespace of its own."""
+
+import os
+import subprocess
+
+from harness import BUILD, PROJECT
+
+ENVIRONMENT = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_osc": "sm",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "HWLOC_COMPONENTS": "-gl",
+    "BARN_BUILD": str(BUILD),
+    "PYTHONPATH": str(PROJECT / "python"),
+}
+
+
+def isolated(*command):
+    """The command line that runs `command` with only a loopback interface, and with MPI set up for tests."""
+    user = [] if os.geteuid() == 0 else ["--map-root-user"]
+    settings = [f"{name}={value}" for name, value in ENVIRONMENT.items()]
+    script = 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && hostname localhost && exec "$@"'
+    return ["unshare", *user, "--net", "--uts", "sh", "-c", script, "sh", "env", *settings, *map(str, command)]
+
+
+def mpirun(ranks, *command, status=0, env=None, timeout=120, **options):
+    """Run `command` on so many ranks and check the exit status (None: any)."""
+    done = subprocess.run(
+        isolated("mpirun.openmpi", "--timeout", timeout, "-n", ranks, *command),
+        capture_output=True,
+        text=True,
+        env={**os.environ, **(env or {})},
+        **options,
+    )
+    assert status is None or done.returncode == status, f"exit status {done.returncode}: {done.stderr}"
+    return done
