@@ -6,30 +6,23 @@
 #define BARN_RESULT_FILL_H
 
 #include "base/base.h"
+#include <barn/result.h>
 
-typedef struct barn_result barn_result;
-typedef struct barn_histogram barn_histogram;
 typedef struct barn_cut barn_cut;
-typedef struct barn_summary barn_summary;
 
-typedef struct {
-    uint32_t bins;
-    double low, high;
-    const double *edges; /* bins + 1 ascending edges, or NULL for equal bins over [low, high) */
-    const char *label;   /* or NULL */
-} barn_axis_spec;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_result, barn_result_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_histogram, barn_histogram_free)
 
 /* Counts events that were read. */
 void barn_result_add_events(barn_result *result, uint64_t events);
-/* Adds to the exact sum of the generator weights of the events that were read. */
+/* Adds to the exact sum of generator weights, which then normalises a sample in place of the count of events. For a
+ * skim, add its origin's sum or count as one weight. */
 bool barn_result_add_generator_weights(barn_result *result, size_t n, const double *weights, barn_error *err);
 /* Makes a variation exist, even if it has no output. */
 bool barn_result_book_variation(barn_result *result, const char *variation, barn_error *err);
 
 barn_histogram *barn_result_book_histogram(barn_result *result, const char *variation, const char *name,
                                            const barn_axis_spec *axes, size_t axis_count, barn_error *err);
-/* Edge `index` (0 to bins) of an axis, exactly as the result reports it. */
-double barn_axis_spec_edge(const barn_axis_spec *axis, uint32_t index);
 /* Adds finite weights to cells. Cells count the flow bins (underflow is 0), with the first axis outermost. */
 bool barn_histogram_add(barn_histogram *histogram, size_t n, const int64_t *cells, const double *weights,
                         barn_error *err);

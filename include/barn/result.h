@@ -1,0 +1,113 @@
+/* result.h - what a run gives: histograms, a cut flow and summaries, for the nominal analysis and each variation.
+ *
+ * Sums are exact until they are read, so results merge to the same bits in any order, also through their JSON.
+ * Wherever a `variation` is asked for, NULL means the nominal one. Pointers that a result hands out stay valid until it
+ * is freed. Any number of threads may read a result that none is changing. */
+#ifndef BARN_RESULT_H
+#define BARN_RESULT_H
+
+#include <barn/histogram.h>
+
+BARN_BEGIN_DECLS
+
+typedef struct barn_result barn_result;
+typedef struct barn_summary barn_summary;
+
+BARN_API barn_result *barn_result_new(void);
+BARN_API barn_result *barn_result_copy(const barn_result *result, barn_error *err);
+BARN_API void barn_result_free(barn_result *result);
+
+/* Adds `from` to `into`: outputs and samples by name, and the records of inputs. Of an extra key that both have, `into`
+ * keeps its own. A variation that one side lacks takes that side's nominal outputs. After a failure (unlike bins,
+ * unlike normalisations, no memory) `into` is good only for freeing. See also barn_result_overlap. */
+BARN_API bool barn_result_merge(barn_result *into, const barn_result *from, barn_error *err);
+
+/* Outputs. A result with samples holds them in the samples: see barn_result_total. */
+
+/* The events that were read, those of all samples included. */
+BARN_API uint64_t barn_result_events(const barn_result *result);
+
+/* Each _at function counts from 0 in the order of booking, and returns NULL or false past the last. */
+BARN_API const char *barn_result_variation_at(const barn_result *result, size_t index);
+BARN_API const barn_histogram *barn_result_histogram_at(const barn_result *result, const char *variation, size_t index);
+/* Fails, with the nearest name, if there is none. */
+BARN_API const barn_histogram *barn_result_histogram(const barn_result *result, const char *variation, const char *name,
+                                                     barn_error *err);
+/* Adds a histogram that belongs to no result, or merges it into the one of its name. Takes it even on failure. */
+BARN_API bool barn_result_take_histogram(barn_result *result, const char *variation, barn_histogram *histogram,
+                                         barn_error *err);
+
+typedef struct {
+    const char *name;
+    uint64_t events; /* that passed */
+    double weight;   /* their summed weight, scaled if the result is a normalised sample */
+} barn_cut_row;
+
+BARN_API bool barn_result_cut_at(const barn_result *result, const char *variation, size_t index, barn_cut_row *row);
+BARN_API const barn_summary *barn_result_summary_at(const barn_result *result, const char *variation, size_t index,
+                                                    const char **name);
+
+/* Samples. Each is a result of its own, which is filled or merged into like any other. */
+
+typedef struct {
+    bool is_data;
+    /* Simulation is scaled by cross_section * luminosity / barn_result_generated(sample); unscaled if either is NaN. */
+    double cross_section, luminosity;
+    const char *label; /* for legends, or NULL */
+    const char *group; /* samples of one group share a layer in plots; or NULL */
+} barn_sample_info;
+
+/* The sample of that name, made if it is new. Fails if it is there with another normalisation. */
+BARN_API barn_result *barn_result_book_sample(barn_result *result, const char *name, const barn_sample_info *info,
+                                              barn_error *err);
+BARN_API const barn_result *barn_result_sample_at(const barn_result *result, size_t index, const char **name);
+/* NULL unless the result is a sample. */
+BARN_API const barn_sample_info *barn_result_sample_info(const barn_result *sample);
+/* The sum of generator weights before any cut, or the number of events read if no such weight was added. */
+BARN_API double barn_result_generated(const barn_result *result);
+/* The factor that is applied to weights as they are read; 1 for data, and where nothing was read. */
+BARN_API double barn_result_scale(const barn_result *result);
+
+typedef enum { BARN_ALL_SAMPLES, BARN_DATA_SAMPLES, BARN_SIMULATED_SAMPLES } barn_sample_choice;
+
+/* A new result with the scaled histograms and cut flows of the chosen samples added up, as the top level of the JSON
+ * has them for all samples. Outputs that belong to no sample always count. */
+BARN_API barn_result *barn_result_total(const barn_result *result, barn_sample_choice choice, barn_error *err);
+
+/* The record of inputs. Each sample keeps its own. */
+
+typedef struct {
+    const char *url;      /* a path should be absolute */
+    const char *table;    /* or NULL */
+    const char *identity; /* as in barn_source_info, or NULL */
+} barn_input;
+
+/* Records that `count` partitions of an input, from `first` on, are in the result. */
+BARN_API void barn_result_cover(barn_result *result, const barn_input *input, uint64_t first, uint64_t count);
+BARN_API bool barn_result_covers(const barn_result *result, const barn_input *input, uint64_t partition);
+/* Inputs are in order of their URLs. */
+BARN_API const barn_input *barn_result_input_at(const barn_result *result, size_t index);
+/* The URL of an input that merging the two would count twice, or NULL. */
+BARN_API const char *barn_result_overlap(const barn_result *a, const barn_result *b);
+
+/* Records a file that was left out, and why. */
+BARN_API void barn_result_add_skipped(barn_result *result, const char *url, const char *reason);
+/* Returns the file's URL. */
+BARN_API const char *barn_result_skipped_at(const barn_result *result, size_t index, const char **reason);
+
+/* Sets a further top-level key, such as "profile", to a JSON text; NULL removes it. The format's own keys are refused.
+ * The string under "analysis" is, by convention, the hash of the analysis: `barn merge` warns where two differ. */
+BARN_API bool barn_result_set_extra(barn_result *result, const char *key, const char *json, barn_error *err);
+/* The JSON text of such a key, or NULL. It is valid until the key is set again. */
+BARN_API const char *barn_result_extra(const barn_result *result, const char *key);
+
+/* The format "barn-result/1", which keeps the whole state. The caller frees the text with barn_free. */
+BARN_API char *barn_result_to_json(const barn_result *result, barn_error *err);
+BARN_API barn_result *barn_result_from_json(const char *text, size_t size, barn_error *err);
+/* Writes the JSON to a file, which appears whole or not at all. */
+BARN_API bool barn_result_save(const barn_result *result, const char *path, barn_error *err);
+/* Reads a saved result, or else the histograms of any file that barn_file_open reads. */
+BARN_API barn_result *barn_result_load(const char *path, barn_error *err);
+
+BARN_END_DECLS
+#endif

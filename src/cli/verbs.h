@@ -1,0 +1,26 @@
+/* verbs.h - the table of verbs, and what is made from it: option parsing and help. */
+#ifndef BARN_CLI_VERBS_H
+#define BARN_CLI_VERBS_H
+
+#include "cli.h"
+
+/* In alphabetical order, ending with NULL. */
+extern const cli_verb *const cli_verbs[];
+/* The headings of the groups, ending with NULL. */
+extern const char *const cli_group_titles[];
+
+/* The verb's own options and then the shared ones, which store into `call`: GOptionEntry, with a zeroed end. */
+GArray *cli_verb_options(const cli_verb *verb, cli_call *call);
+/* The settings of the file formats that the verb takes, likewise. */
+GArray *cli_verb_settings(const cli_verb *verb);
+/* Fills `call` from the words after the verb's name. It points into memory that lasts as long as the process. */
+bool cli_parse(const cli_verb *verb, char **words, cli_call *call, bool *wants_help, barn_error *err);
+
+void cli_print_overview(FILE *out);
+/* `path` is the command up to and with the verb, such as "barn store ls". */
+void cli_print_help(FILE *out, const cli_verb *verb, const char *path);
+
+/* Ends the process by the signal that cli_catch_interrupt caught, if there was one. */
+void cli_deliver_interrupt(void);
+
+#endif
