@@ -66,12 +66,22 @@ typedef struct {
     const barn_setting *settings; /* ends with a NULL name; or NULL */
     /* Judges a file by its first bytes (up to 4096). */
     barn_match (*match)(const uint8_t *head, size_t size);
-    /* Takes over the stream, on failure too. `settings` lives only during the call. */
+    /* Takes over the stream, on failure too. It may be a pipe: see barn_stream_spool.
+     * `settings` lives only during the call. */
     barn_file *(*open)(barn_stream *stream, const char *const *settings, barn_error *err);
-    /* For a format that is known by its name and not its content; or NULL. Asked before any stream is opened. */
+    /* For a format that is known by its name and not its content; or NULL. Asked before any stream is opened.
+     * A name that turns out to stand for a plain file is passed on to barn_file_take_stream. */
     bool (*claims)(const char *url);
     barn_file *(*open_name)(const char *url, const char *const *settings, barn_error *err);
 } barn_format;
+
+/* Tells the format of an open stream from its content and opens it, as the file called `url`.
+ * Takes over the stream, on failure too. */
+BARN_INTERNAL barn_file *barn_file_take_stream(barn_stream *stream, const char *url, const char *const *settings,
+                                               barn_error *err);
+
+/* Puts the name of a file before a message that does not start with it. Returns false. */
+BARN_INTERNAL bool barn_file_blame(const char *url, barn_error *err);
 
 /* The value of a setting, or NULL. */
 BARN_INTERNAL const char *barn_setting_get(const char *const *settings, const char *name);

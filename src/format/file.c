@@ -1,0 +1,161 @@
+/* file.c - finds the format of a file, and the public functions of barn_file. */
+#include "format/format.h"
+#include "io/stream.h"
+
+#define X(name) extern const barn_format barn_format_##name;
+#include "formats.inc"
+#undef X
+
+static const barn_format *const formats[] = {
+#define X(name) &barn_format_##name,
+#include "formats.inc"
+#undef X
+    NULL};
+
+const barn_setting *barn_setting_at(size_t index) {
+    for (const barn_format *const *format = formats; *format; format++)
+        for (const barn_setting *setting = (*format)->settings; setting && setting->name; setting++)
+            if (index-- == 0) return setting;
+    return NULL;
+}
+
+const char *barn_setting_get(const char *const *settings, const char *name) {
+    const char *value = NULL;
+    for (; settings && settings[0]; settings += 2)
+        if (strcmp(settings[0], name) == 0) value = settings[1];
+    return value;
+}
+
+static bool check_setting(const char *name, barn_error *err) {
+    barn_nearest nearest = {.wanted = name};
+    const barn_setting *setting;
+    for (size_t i = 0; (setting = barn_setting_at(i)); i++) {
+        if (strcmp(setting->name, name) == 0) return true;
+        barn_nearest_offer(&nearest, setting->name);
+    }
+    if (!nearest.best) return barn_fail(err, BARN_ERROR_USAGE, "no format has a setting '%s'", name);
+    return barn_fail(err, BARN_ERROR_USAGE, "no format has a setting '%s'; did you mean '%s'?", name, nearest.best);
+}
+
+static const barn_format *format_by_ending(const char *url) {
+    g_autofree char *name = g_ascii_strdown(url, barn_url_is_remote(url) ? (gssize)strcspn(url, "?#") : -1);
+    for (const barn_format *const *format = formats; *format; format++)
+        for (const char *const *ending = (*format)->endings; ending && *ending; ending++)
+            if (g_str_has_suffix(name, *ending)) return *format;
+    return NULL;
+}
+
+/* What people mistake for an event file, or NULL. */
+static const char *recognise_stranger(const uint8_t *head, size_t size) {
+    static const struct {
+        const char *start, *what;
+    } strangers[] = {
+        {"version https://git-lfs", "a Git LFS pointer; fetch the data with 'git lfs pull'"},
+        {"/annex/objects/", "a git-annex pointer; fetch the data with 'git annex get'"},
+        {"<!DOCTYPE html", "a web page, perhaps an error or a log-in form in place of the download"},
+        {"<html", "a web page, perhaps an error or a log-in form in place of the download"},
+        {"<?xml", "an XML document"},
+        {"%PDF-", "a PDF document"},
+        {"PK\3\4", "a ZIP archive or a spreadsheet; unpack it, or save the sheet as CSV"},
+        {"\x89PNG", "a PNG picture"},
+        {"\x93NUMPY", "a NumPy array; load it in Python and pass it to barn.open"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(strangers); i++) {
+        size_t length = strlen(strangers[i].start);
+        if (size >= length && g_ascii_strncasecmp((const char *)head, strangers[i].start, length) == 0)
+            return strangers[i].what;
+    }
+    if (size >= 8 && memcmp(head, "PAR1\x15", 5) == 0)
+        return "a Parquet file; load it in Python and pass it to barn.open";
+    return NULL;
+}
+
+static void refuse(const barn_format *named, const uint8_t *head, size_t size, barn_error *err) {
+    const char *stranger = recognise_stranger(head, size);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (size == 0) {
+        g_string_append(text, "the file is empty");
+    } else if (stranger) {
+        g_string_append_printf(text, "this is %s", stranger);
+    } else {
+        if (named) g_string_append_printf(text, "the name says %s, but the content is not, or is damaged", named->name);
+        if (!named) g_string_append(text, "this is in no format that barn reads");
+        g_string_append(text, "; it starts with the bytes");
+        for (size_t i = 0; i < MIN(size, 8); i++) g_string_append_printf(text, " %02x", head[i]);
+    }
+    barn_fail(err, BARN_ERROR_FORMAT, "%s", text->str);
+}
+
+/* A sure match wins whatever the name. A weak one counts only if the name promises no other format. */
+static const barn_format *choose_format(const barn_stream *stream, const char *url, barn_error *err) {
+    size_t size;
+    const uint8_t *head = barn_stream_head(stream, &size);
+    const barn_format *named = format_by_ending(url), *weak = NULL;
+    for (const barn_format *const *format = formats; *format && size; format++) {
+        barn_match match = (*format)->match ? (*format)->match(head, size) : BARN_MATCH_NO;
+        if (match == BARN_MATCH_SURE) return *format;
+        if (match == BARN_MATCH_WEAK && (named ? named == *format : !weak)) weak = *format;
+    }
+    if (weak && !recognise_stranger(head, size)) return weak;
+    refuse(named, head, size, err);
+    return NULL;
+}
+
+static barn_file *adopt(barn_file *file, const barn_format *format, const char *url) {
+    if (file && !file->url) {
+        file->format = format->name;
+        file->url = g_strdup(url);
+        file->refs = 1;
+    }
+    return file;
+}
+
+barn_file *barn_file_take_stream(barn_stream *stream, const char *url, const char *const *settings, barn_error *err) {
+    const barn_format *format = choose_format(stream, url, err);
+    if (!format) barn_stream_close(stream);
+    barn_file *file = format ? adopt(format->open(stream, settings, err), format, url) : NULL;
+    if (!file) barn_file_blame(url, err);
+    return file;
+}
+
+barn_file *barn_file_open(const char *url, const char *const *settings, barn_error *err) {
+    for (const char *const *setting = settings; setting && *setting; setting += 2)
+        if (!check_setting(*setting, err)) return NULL;
+    for (const barn_format *const *format = formats; *format; format++) {
+        if (!(*format)->claims || !(*format)->claims(url)) continue;
+        barn_file *file = adopt((*format)->open_name(url, settings, err), *format, url);
+        if (!file) barn_file_blame(url, err);
+        return file;
+    }
+    barn_stream *stream = barn_stream_open(url, err);
+    return stream ? barn_file_take_stream(stream, url, settings, err) : NULL;
+}
+
+bool barn_file_blame(const char *url, barn_error *err) {
+    if (!err) return false;
+    if (strcmp(url, "-") == 0) url = "standard input";
+    size_t length = strlen(url);
+    bool named = strncmp(err->message, url, length) == 0 && err->message[length] == ':';
+    return !named && barn_error_prefix(err, "%s", url);
+}
+
+void barn_file_close(barn_file *file) {
+    if (!file || --file->refs > 0) return;
+    g_autofree char *url = file->url;
+    file->ops->close(file);
+}
+
+const char *barn_file_format(const barn_file *file) { return file->format; }
+
+const barn_object *barn_file_objects(barn_file *file, size_t *count, barn_error *err) {
+    const barn_object *objects = file->ops->objects(file, count, err);
+    if (!objects) barn_file_blame(file->url, err);
+    return objects;
+}
+
+barn_histogram *barn_file_histogram(barn_file *file, const char *path, barn_error *err) {
+    if (!file->ops->histogram) barn_fail(err, BARN_ERROR_NOT_FOUND, "a %s file holds no histograms", file->format);
+    barn_histogram *histogram = file->ops->histogram ? file->ops->histogram(file, path, err) : NULL;
+    if (!histogram) barn_file_blame(file->url, err);
+    return histogram;
+}

@@ -1,0 +1,48 @@
+/* root_blocks.c - unpacks ROOT's compressed blocks. */
+#include "format/root_blocks.h"
+#include <xxhash.h>
+
+enum { HEADER_SIZE = 9, LZ4_CHECKSUM_SIZE = 8 };
+
+static size_t size_at(const uint8_t *p) { return (size_t)p[0] | (size_t)p[1] << 8 | (size_t)p[2] << 16; }
+
+static bool unpack_block(barn_codec *codec, const uint8_t *header, size_t size, void *out, size_t out_size,
+                         barn_error *err) {
+    static const struct {
+        char tag[3];
+        barn_codec_kind kind;
+    } algorithms[] = {{"ZS", BARN_CODEC_ZSTD},
+                      {"ZL", BARN_CODEC_ZLIB},
+                      {"L4", BARN_CODEC_LZ4},
+                      {"XZ", BARN_CODEC_XZ},
+                      {"CS", BARN_CODEC_DEFLATE}};
+    const uint8_t *in = header + HEADER_SIZE;
+    for (size_t i = 0; i < G_N_ELEMENTS(algorithms); i++) {
+        if (memcmp(header, algorithms[i].tag, 2) != 0) continue;
+        if (algorithms[i].kind == BARN_CODEC_LZ4) {
+            if (size < LZ4_CHECKSUM_SIZE || XXH64_hashFromCanonical((const XXH64_canonical_t *)in) !=
+                                                XXH64(in + LZ4_CHECKSUM_SIZE, size - LZ4_CHECKSUM_SIZE, 0))
+                return barn_fail(err, BARN_ERROR_FORMAT, "damaged LZ4 data: the checksum does not match");
+            in += LZ4_CHECKSUM_SIZE;
+            size -= LZ4_CHECKSUM_SIZE;
+        }
+        return barn_codec_decompress(codec, algorithms[i].kind, in, size, out, out_size, err);
+    }
+    return barn_fail(err, BARN_ERROR_FORMAT, "damaged data: %02x %02x names no compression algorithm", header[0],
+                     header[1]);
+}
+
+bool barn_root_blocks_unpack(barn_codec *codec, const uint8_t *in, size_t in_size, size_t out_size, barn_buffer *out,
+                             barn_error *err) {
+    while (out_size > 0) {
+        if (in_size < HEADER_SIZE || size_at(in + 3) > in_size - HEADER_SIZE || size_at(in + 6) > out_size)
+            return barn_fail(err, BARN_ERROR_FORMAT, "damaged data: the sizes of the compressed blocks do not add up");
+        size_t packed = size_at(in + 3), unpacked = size_at(in + 6);
+        void *end = barn_buffer_extend(out, unpacked, 1, err);
+        if (!end || !unpack_block(codec, in, packed, end, unpacked, err)) return false;
+        in += HEADER_SIZE + packed;
+        in_size -= HEADER_SIZE + packed;
+        out_size -= unpacked;
+    }
+    return true;
+}

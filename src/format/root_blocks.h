@@ -1,0 +1,15 @@
+/* root_blocks.h - ROOT's framing of compressed data, which keys, baskets and RNTuple pages share.
+ *
+ * A record is a run of blocks of at most 16 MB, each behind nine bytes:
+ *   2 algorithm (ZL, CS, XZ, L4, ZS) | 1 method | 3 packed size | 3 unpacked size      sizes are little-endian
+ * An L4 block starts with the big-endian XXH64 of the rest. */
+#ifndef BARN_FORMAT_ROOT_BLOCKS_H
+#define BARN_FORMAT_ROOT_BLOCKS_H
+
+#include "io/codec.h"
+
+/* Appends the `out_size` bytes that the blocks hold to `out`, which grows only as blocks prove sound. */
+bool barn_root_blocks_unpack(barn_codec *codec, const uint8_t *in, size_t in_size, size_t out_size, barn_buffer *out,
+                             barn_error *err);
+
+#endif

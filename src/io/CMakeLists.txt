@@ -1,0 +1,2 @@
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET GLOBAL libdeflate libzstd liblz4 liblzma)
+barn_part(io LIBS PkgConfig::CODECS)

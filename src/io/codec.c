@@ -1,0 +1,96 @@
+/* codec.c - whole blocks into and out of the compression libraries. */
+#include "io/codec.h"
+#include <libdeflate.h>
+#include <lz4.h>
+#include <lzma.h>
+#include <zstd.h>
+
+enum { XZ_MEMORY_LIMIT = 256 << 20 }; /* the strongest preset needs 65 MB */
+
+static bool inflate_block(barn_codec *codec, bool framed, const void *in, size_t in_size, void *out, size_t out_size) {
+    if (!codec->inflater) codec->inflater = libdeflate_alloc_decompressor();
+    return codec->inflater && (framed ? libdeflate_zlib_decompress : libdeflate_deflate_decompress)(
+                                  codec->inflater, in, in_size, out, out_size, NULL) == LIBDEFLATE_SUCCESS;
+}
+
+static bool unpack_zstd(barn_codec *codec, const void *in, size_t in_size, void *out, size_t out_size) {
+    if (!codec->zstd_reader) codec->zstd_reader = ZSTD_createDCtx();
+    return codec->zstd_reader && ZSTD_decompressDCtx(codec->zstd_reader, out, out_size, in, in_size) == out_size;
+}
+
+static bool unpack_lz4(const void *in, size_t in_size, void *out, size_t out_size) {
+    return in_size <= INT_MAX && out_size <= INT_MAX &&
+           LZ4_decompress_safe(in, out, (int)in_size, (int)out_size) == (int)out_size;
+}
+
+static bool unpack_xz(barn_codec *codec, const void *in, size_t in_size, void *out, size_t out_size) {
+    if (!codec->xz_reader) codec->xz_reader = g_new0(lzma_stream, 1);
+    lzma_stream *xz = codec->xz_reader;
+    if (lzma_stream_decoder(xz, XZ_MEMORY_LIMIT, 0) != LZMA_OK) return false;
+    xz->next_in = in;
+    xz->avail_in = in_size;
+    xz->next_out = out;
+    xz->avail_out = out_size;
+    return lzma_code(xz, LZMA_FINISH) == LZMA_STREAM_END && xz->avail_out == 0;
+}
+
+bool barn_codec_decompress(barn_codec *codec, barn_codec_kind kind, const void *in, size_t in_size, void *out,
+                           size_t out_size, barn_error *err) {
+    static const char *const names[] = {"zlib", "deflate", "zstd", "LZ4", "LZMA"};
+    uint64_t start = barn_now_ns();
+    bool ok = false;
+    switch (kind) {
+    case BARN_CODEC_ZLIB:
+    case BARN_CODEC_DEFLATE: ok = inflate_block(codec, kind == BARN_CODEC_ZLIB, in, in_size, out, out_size); break;
+    case BARN_CODEC_ZSTD: ok = unpack_zstd(codec, in, in_size, out, out_size); break;
+    case BARN_CODEC_LZ4: ok = unpack_lz4(in, in_size, out, out_size); break;
+    case BARN_CODEC_XZ: ok = unpack_xz(codec, in, in_size, out, out_size); break;
+    }
+    if (codec->cost) {
+        codec->cost->decompress_ns += barn_now_ns() - start;
+        codec->cost->decompressed_bytes += out_size;
+    }
+    return ok || barn_fail(err, BARN_ERROR_FORMAT, "damaged %s data: %zu bytes do not unpack to the %zu expected",
+                           names[kind], in_size, out_size);
+}
+
+/* These two return the packed size, or 0. */
+static size_t pack_zlib(barn_codec *codec, int level, const void *in, size_t in_size, void *out, size_t room) {
+    if (!codec->deflater || codec->deflater_level != level) {
+        libdeflate_free_compressor(codec->deflater);
+        codec->deflater = libdeflate_alloc_compressor(level);
+        codec->deflater_level = level;
+    }
+    return codec->deflater ? libdeflate_zlib_compress(codec->deflater, in, in_size, out, room) : 0;
+}
+
+static size_t pack_zstd(barn_codec *codec, int level, const void *in, size_t in_size, void *out, size_t room) {
+    if (!codec->zstd_writer) codec->zstd_writer = ZSTD_createCCtx();
+    if (!codec->zstd_writer) return 0;
+    ZSTD_CCtx_setParameter(codec->zstd_writer, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(codec->zstd_writer, ZSTD_c_checksumFlag, 1);
+    size_t size = ZSTD_compress2(codec->zstd_writer, out, room, in, in_size);
+    return ZSTD_isError(size) ? 0 : size;
+}
+
+bool barn_codec_compress(barn_codec *codec, barn_codec_kind kind, int level, const void *in, size_t in_size,
+                         barn_buffer *out, barn_error *err) {
+    g_assert(kind == BARN_CODEC_ZLIB || kind == BARN_CODEC_ZSTD);
+    bool zlib = kind == BARN_CODEC_ZLIB;
+    size_t room = zlib ? libdeflate_zlib_compress_bound(NULL, in_size) : ZSTD_compressBound(in_size);
+    void *end = barn_buffer_extend(out, room, 1, err);
+    if (!end) return false;
+    size_t size = (zlib ? pack_zlib : pack_zstd)(codec, level, in, in_size, end, room);
+    out->size -= room - size;
+    return size > 0 || barn_fail(err, BARN_ERROR_FAILED, "cannot compress %zu bytes at level %d", in_size, level);
+}
+
+void barn_codec_clear(barn_codec *codec) {
+    libdeflate_free_decompressor(codec->inflater);
+    libdeflate_free_compressor(codec->deflater);
+    ZSTD_freeDCtx(codec->zstd_reader);
+    ZSTD_freeCCtx(codec->zstd_writer);
+    if (codec->xz_reader) lzma_end(codec->xz_reader);
+    g_free(codec->xz_reader);
+    *codec = (barn_codec){0};
+}

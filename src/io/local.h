@@ -1,0 +1,17 @@
+/* local.h - whole reads and writes of file descriptors. On failure they set errno. */
+#ifndef BARN_IO_LOCAL_H
+#define BARN_IO_LOCAL_H
+
+#include "base/base.h"
+#include <sys/types.h>
+
+/* Reads `size` bytes, fewer only at the end; from the descriptor's position if `offset` is -1. Returns -1 on failure.
+ */
+BARN_INTERNAL ssize_t barn_fd_read(int fd, void *out, size_t size, int64_t offset);
+bool barn_fd_write(int fd, const void *bytes, size_t size);
+/* Copies all that is left to read. */
+bool barn_fd_copy(int from, int to);
+/* A file in `directory` that has no name and vanishes when it is closed. Returns -1 on failure. */
+int barn_fd_scratch(const char *directory);
+
+#endif
