@@ -72,6 +72,7 @@ typedef struct {
     const char *identity;      /* changes when the file is replaced (a UUID, say), or NULL */
     const char *const *notes;  /* names and values in turn, ending with NULL, for people to read; or NULL */
     const barn_origin *origin; /* NULL unless this is a skim */
+    uint32_t chunk;            /* consecutive partitions that a thread should take at once; 0 for any number */
 } barn_source_info;
 
 BARN_API const barn_source_info *barn_source_describe(const barn_source *source);
