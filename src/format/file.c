@@ -111,7 +111,8 @@ static barn_file *adopt(barn_file *file, const barn_format *format, const char *
 }
 
 barn_file *barn_file_take_stream(barn_stream *stream, const char *url, const char *const *settings, barn_error *err) {
-    const barn_format *format = choose_format(stream, url, err);
+    stream = barn_stream_take_unwrapped(stream, err);
+    const barn_format *format = stream ? choose_format(stream, url, err) : NULL;
     if (!format) barn_stream_close(stream);
     barn_file *file = format ? adopt(format->open(stream, settings, err), format, url) : NULL;
     if (!file) barn_file_blame(url, err);

@@ -84,6 +84,17 @@ barn_stream *barn_stream_from_memory(const char *name, const void *bytes, size_t
     return stream;
 }
 
+barn_stream *barn_stream_take_unwrapped(barn_stream *stream, barn_error *err) {
+    barn_unwrapper *unwrapper = barn_unwrapper_new(stream);
+    if (!unwrapper) return stream;
+    g_autoptr(barn_stream) content = stream_new((const char *const[]){stream->first->url}, 1);
+    barn_replica *only = content->first;
+    only->unwrapper = unwrapper;
+    only->size = -1;
+    bool ok = barn_unwrapper_read(unwrapper, only->head, BARN_STREAM_HEAD, &only->head_size, NULL, err);
+    return ok ? g_steal_pointer(&content) : NULL;
+}
+
 barn_stream *barn_stream_ref(barn_stream *stream) {
     stream->refs++;
     return stream;
@@ -96,6 +107,7 @@ void barn_stream_close(barn_stream *stream) {
         barn_replica *replica = &stream->replicas[i];
         if (replica->fd >= 0) close(replica->fd);
         barn_remote_close(replica->remote);
+        barn_unwrapper_free(replica->unwrapper);
         g_free(replica->url);
         g_free(replica->path);
     }
@@ -183,23 +195,42 @@ bool barn_stream_read_at(barn_stream *stream, uint64_t offset, size_t size, void
     return true;
 }
 
+static bool read_pipe(const barn_replica *piped, void *out, size_t size, size_t *got, barn_read_cost *cost,
+                      barn_error *err) {
+    if (piped->unwrapper) return barn_unwrapper_read(piped->unwrapper, out, size, got, cost, err);
+    uint64_t start = barn_now_ns();
+    ssize_t count = barn_fd_read(piped->fd, out, size, -1);
+    if (count < 0) return barn_fail_errno(err, "cannot read the pipe");
+    *got = (size_t)count;
+    if (cost) {
+        cost->read_ns += barn_now_ns() - start;
+        cost->read_bytes += *got;
+        cost->requests++;
+    }
+    return true;
+}
+
 bool barn_stream_read(barn_stream *stream, void *out, size_t size, size_t *got, barn_read_cost *cost, barn_error *err) {
     const barn_replica *first = stream->first;
     uint64_t known = first->size < 0 ? first->head_size : (uint64_t)first->size;
-    *got = stream->position < known ? MIN(size, known - stream->position) : 0;
-    if (*got && !barn_stream_read_at(stream, stream->position, *got, out, cost, err)) return false;
-    if (first->size < 0 && *got < size && first->head_size == BARN_STREAM_HEAD) {
-        uint64_t start = barn_now_ns();
-        ssize_t more = barn_fd_read(first->fd, (char *)out + *got, size - *got, -1);
-        if (more < 0) return barn_fail_errno(err, "cannot read the pipe");
-        *got += (size_t)more;
-        if (cost) {
-            cost->read_ns += barn_now_ns() - start;
-            cost->read_bytes += (uint64_t)more;
-            cost->requests++;
-        }
-    }
+    size_t count = stream->position < known ? MIN(size, known - stream->position) : 0, more = 0;
+    if (count && !barn_stream_read_at(stream, stream->position, count, out, cost, err)) return false;
+    if (first->size < 0 && count < size && first->head_size == BARN_STREAM_HEAD &&
+        !read_pipe(first, (char *)out + count, size - count, &more, cost, err))
+        return false;
+    *got = count + more;
     stream->position += *got;
+    return true;
+}
+
+static bool copy_rest(barn_stream *stream, int fd, barn_error *err) {
+    enum { BLOCK = 1 << 20 };
+    g_autofree char *block = g_malloc(BLOCK);
+    for (size_t got = BLOCK; got == BLOCK;) {
+        if (!barn_stream_read(stream, block, BLOCK, &got, NULL, err)) return false;
+        if (fd < 0 || !barn_fd_write(fd, block, got))
+            return barn_fail_errno(err, "cannot keep a temporary copy in '%s'", g_get_tmp_dir());
+    }
     return true;
 }
 
@@ -208,10 +239,11 @@ bool barn_stream_spool(barn_stream *stream, barn_error *err) {
     if (piped->size >= 0) return true;
     g_assert(stream->position == 0);
     int fd = barn_fd_scratch(g_get_tmp_dir());
-    bool ok = (fd >= 0 && barn_fd_write(fd, piped->head, piped->head_size) && barn_fd_copy(piped->fd, fd)) ||
-              barn_fail_errno(err, "cannot copy the pipe to a temporary file in '%s'", g_get_tmp_dir());
-    close(piped->fd);
+    bool ok = copy_rest(stream, fd, err);
+    if (piped->fd >= 0) close(piped->fd);
+    barn_unwrapper_free(g_steal_pointer(&piped->unwrapper));
     piped->fd = fd;
-    if (ok) piped->size = lseek(fd, 0, SEEK_CUR);
+    if (ok) piped->size = (int64_t)stream->position;
+    stream->position = 0;
     return ok;
 }

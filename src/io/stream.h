@@ -18,6 +18,9 @@ BARN_INTERNAL barn_stream *barn_stream_open(const char *url, barn_error *err);
 BARN_INTERNAL barn_stream *barn_stream_open_replicas(const char *const *urls, barn_error *err);
 /* Borrows the bytes, which must outlive the stream. */
 BARN_INTERNAL barn_stream *barn_stream_from_memory(const char *name, const void *bytes, size_t size);
+/* Takes over a stream that has not been read yet. If it is a gzip, zstd or xz file, gives its content as a pipe;
+ * otherwise gives it back. */
+BARN_INTERNAL barn_stream *barn_stream_take_unwrapped(barn_stream *stream, barn_error *err);
 BARN_INTERNAL barn_stream *barn_stream_ref(barn_stream *stream);
 BARN_INTERNAL void barn_stream_close(barn_stream *stream);
 

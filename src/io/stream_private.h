@@ -3,16 +3,18 @@
 #define BARN_IO_STREAM_PRIVATE_H
 
 #include "io/remote.h"
+#include "io/unwrap.h"
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* One copy of the file. At most one of `fd`, `remote` and `memory` is set, once it is open. */
+/* One copy of the file. One of `fd`, `remote`, `memory` and `unwrapper` is set, once it is open. */
 typedef struct {
     char *url;
     char *path; /* of a regular local file */
     int fd;
     barn_remote *remote;
     const uint8_t *memory;
+    barn_unwrapper *unwrapper;
     int64_t size;
     uint8_t head[BARN_STREAM_HEAD];
     size_t head_size;
