@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.22)
 project(barn VERSION 0.1.0 DESCRIPTION "From particle-physics event files to results" LANGUAGES C CXX)
 
 option(BARN_TESTS "Build the C tests" ON)

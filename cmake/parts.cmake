@@ -13,6 +13,8 @@ function(barn_part name)
   target_link_libraries(barn_static PUBLIC barn_${name})
 endfunction()
 
+add_custom_target(modules)
+
 # barn_module(NAME SOURCES files [LIBS libraries]): lib/barn/NAME.so, which barn_module_symbol loads on first use.
 function(barn_module name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBS" ${ARGN})
@@ -21,6 +23,7 @@ function(barn_module name)
   set_target_properties(barn_module_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name} INSTALL_RPATH "$ORIGIN/.."
                                                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/barn)
   install(TARGETS barn_module_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/barn)
+  add_dependencies(modules barn_module_${name})
 endfunction()
 
 # barn_register(LIST NAME): adds the line X(NAME) to the generated header LIST.inc.

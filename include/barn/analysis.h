@@ -33,6 +33,16 @@ BARN_API bool barn_analysis_where(barn_analysis *analysis, const char *condition
 /* The seed of gauss() and uniform(); 0 by default. */
 BARN_API void barn_analysis_set_seed(barn_analysis *analysis, uint64_t seed);
 
+/* The statements or expressions as they were given. */
+BARN_API const char *barn_analysis_text(const barn_analysis *analysis);
+
+/* A bundle is one JSON text that holds the analysis and the files that it names, but no function handed in.
+ * The caller frees it with barn_free. */
+BARN_API char *barn_analysis_pack(barn_analysis *analysis, barn_error *err);
+BARN_API barn_analysis *barn_analysis_unpack(const char *bundle, barn_error *err);
+/* The SHA-256 of the bundle, in hexadecimal. The caller frees it with barn_free. */
+BARN_API char *barn_analysis_hash(barn_analysis *analysis, barn_error *err);
+
 typedef struct {
     const char *data; /* not terminated */
     size_t size;
