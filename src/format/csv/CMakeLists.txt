@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c *.cc)
+barn_part(csv SOURCES ${sources})
+set_source_files_properties(fast_float.cc PROPERTIES COMPILE_OPTIONS "-O3;-fno-exceptions;-fno-rtti")
+set_source_files_properties(block.c PROPERTIES COMPILE_OPTIONS -O3)
+barn_register(formats csv)
