@@ -11,7 +11,7 @@
 
 struct json_object;
 
-enum { BARN_SUMMARY_MAX_FEATURES = 2000, BARN_SUMMARY_MAX_GROUPS = 100000 };
+enum { BARN_SUMMARY_MAX_FEATURES = 2000, BARN_SUMMARY_MAX_GROUPS = 10000 };
 
 barn_summary *barn_summary_new(const char *const *features, size_t count, barn_error *err);
 void barn_summary_free(barn_summary *summary);
@@ -37,6 +37,9 @@ typedef struct {
     barn_group_key key;
     uint64_t rows;
 } barn_group;
+
+/* NULL, which is null in JSON, for no group. */
+BARN_INTERNAL struct json_object *barn_group_key_to_json(barn_group_key key);
 
 BARN_INTERNAL const char *const *barn_summary_features(const barn_summary *summary, size_t *count);
 /* The rows that were left out for a missing or infinite value. */
