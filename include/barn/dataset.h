@@ -36,7 +36,9 @@ BARN_API size_t barn_dataset_size(const barn_dataset *dataset);
 BARN_API const char *barn_dataset_url(const barn_dataset *dataset, size_t input);
 /* The sample that an input belongs to, or NULL. */
 BARN_API const barn_sample *barn_dataset_sample(const barn_dataset *dataset, size_t input);
-/* Opens one input; the caller closes the source. */
+/* Reads an input from `url`, such as a nearer copy; results keep its name. */
+BARN_API void barn_dataset_relocate(barn_dataset *dataset, size_t input, const char *url);
+/* Opens one input; the caller closes the source. A pipe is opened only once, so a run can still read it afterwards. */
 BARN_API barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *err);
 
 /* A dataset of some inputs, each still in its sample. */

@@ -1,0 +1,12 @@
+# Open MPI's pkg-config file is far quicker to ask than FindMPI, which serves every other installation.
+if(NOT MPI_C_COMPILER AND NOT MPI_HOME)
+  pkg_check_modules(OPENMPI QUIET IMPORTED_TARGET ompi-c)
+endif()
+if(OPENMPI_FOUND)
+  barn_module(mpi SOURCES transport.c LIBS PkgConfig::OPENMPI)
+else()
+  find_package(MPI QUIET COMPONENTS C)
+  if(MPI_C_FOUND)
+    barn_module(mpi SOURCES transport.c LIBS MPI::MPI_C)
+  endif()
+endif()

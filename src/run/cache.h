@@ -1,0 +1,14 @@
+/* cache.h - keeps what is read from the inputs of a dataset in memory, and opens a file only for what is missing. */
+#ifndef BARN_RUN_CACHE_H
+#define BARN_RUN_CACHE_H
+
+#include "run/dataset.h"
+
+void barn_cache_free(barn_cache *cache);
+/* A source that stands for an input, for one job. */
+barn_source *barn_cache_open(barn_cache *cache, size_t input, barn_error *err);
+/* Whether each of several ranks holds a part, and if so, which partitions (or BARN_ANY_PARTITION) are this one's. */
+bool barn_cache_is_spread(const barn_cache *cache);
+bool barn_cache_owns(barn_cache *cache, size_t input, uint64_t partition);
+
+#endif
