@@ -33,7 +33,8 @@ BARN_API const barn_histogram *barn_result_histogram_at(const barn_result *resul
 /* Fails, with the nearest name, if there is none. */
 BARN_API const barn_histogram *barn_result_histogram(const barn_result *result, const char *variation, const char *name,
                                                      barn_error *err);
-/* Adds a histogram that belongs to no result, or merges it into the one of its name. Takes it even on failure. */
+/* Adds a histogram that belongs to no result, or merges it into the one of its name. Takes it even on failure.
+ * A variation that was given no histogram of some name has the nominal one. */
 BARN_API bool barn_result_take_histogram(barn_result *result, const char *variation, barn_histogram *histogram,
                                          barn_error *err);
 
@@ -71,7 +72,7 @@ BARN_API double barn_result_scale(const barn_result *result);
 typedef enum { BARN_ALL_SAMPLES, BARN_DATA_SAMPLES, BARN_SIMULATED_SAMPLES } barn_sample_choice;
 
 /* A new result with the scaled histograms and cut flows of the chosen samples added up, as the top level of the JSON
- * has them for all samples. Outputs that belong to no sample always count. */
+ * has them for all samples. A result with no samples counts whole. */
 BARN_API barn_result *barn_result_total(const barn_result *result, barn_sample_choice choice, barn_error *err);
 
 /* The record of inputs. Each sample keeps its own. */

@@ -1,7 +1,10 @@
 /* fill.h - the side of a result that the engine writes to. One thread at a time fills a result.
  *
  * Booking returns the output of that name if there is one (a different shape is an error), and the pointer stays valid
- * until the result is freed. `variation` is NULL for the nominal result. `weights` is NULL where all are 1. */
+ * until the result is freed. `variation` is NULL for the nominal result. `weights` is NULL where all are 1.
+ *
+ * An output that is not booked in a variation reads as the nominal one. So plans that differ in what they vary must
+ * each fill a result of their own; merging these gives the right sums. */
 #ifndef BARN_RESULT_FILL_H
 #define BARN_RESULT_FILL_H
 
@@ -18,7 +21,7 @@ void barn_result_add_events(barn_result *result, uint64_t events);
 /* Adds to the exact sum of generator weights, which then normalises a sample in place of the count of events. For a
  * skim, add its origin's sum or count as one weight. */
 bool barn_result_add_generator_weights(barn_result *result, size_t n, const double *weights, barn_error *err);
-/* Makes a variation exist, even if it has no output. */
+/* Makes a variation exist, even if no output depends on it. */
 bool barn_result_book_variation(barn_result *result, const char *variation, barn_error *err);
 
 barn_histogram *barn_result_book_histogram(barn_result *result, const char *variation, const char *name,

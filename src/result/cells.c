@@ -1,0 +1,270 @@
+/* cells.c - see cells.h. */
+#include "result/cells.h"
+#include <math.h>
+
+/* A window at position band * BAND_BITS; or, with INFINITE_BAND, the `infinities` of exact.h. */
+typedef struct {
+    barn_int128 sum;
+    int band;
+    uint32_t next; /* as in `chains` */
+} spill;
+
+enum { BAND_BITS = 32, INFINITE_BAND = -1 };
+
+void barn_cells_clear(barn_cells *cells) {
+    g_free(cells->counts);
+    g_free(cells->windows);
+    g_free(cells->chains);
+    barn_buffer_clear(&cells->spills);
+    *cells = (barn_cells){.count = cells->count};
+}
+
+/* Not a barn_buffer: pages that are never filled should never be touched. */
+static void *allocate(const barn_cells *cells, size_t bytes_a_cell, barn_error *err) {
+    void *memory = g_try_malloc0_n(cells->count, bytes_a_cell);
+    if (!memory) barn_fail(err, BARN_ERROR_LIMIT, "out of memory: cannot hold a histogram of %zu cells", cells->count);
+    return memory;
+}
+
+static bool need_counts(barn_cells *cells, barn_error *err) {
+    if (!cells->counts) cells->counts = allocate(cells, sizeof *cells->counts, err);
+    return cells->counts != NULL;
+}
+
+static bool need_windows(barn_cells *cells, int weights_position, int squares_position, barn_error *err) {
+    if (cells->windows) return true;
+    cells->positions[BARN_WEIGHTS] = weights_position;
+    cells->positions[BARN_SQUARES] = squares_position;
+    cells->windows = allocate(cells, BARN_SUM_KINDS * sizeof *cells->windows, err);
+    return cells->windows != NULL;
+}
+
+static spill *spill_at(const barn_cells *cells, uint32_t link) {
+    return link ? (spill *)cells->spills.data + link - 1 : NULL;
+}
+
+static spill *first_spill(const barn_cells *cells, size_t slot) {
+    return cells->chains ? spill_at(cells, cells->chains[slot]) : NULL;
+}
+
+static spill *need_spill(barn_cells *cells, size_t slot, int band, barn_error *err) {
+    for (spill *found = first_spill(cells, slot); found; found = spill_at(cells, found->next))
+        if (found->band == band) return found;
+    if (!cells->chains) cells->chains = allocate(cells, BARN_SUM_KINDS * sizeof *cells->chains, err);
+    if (!cells->chains) return NULL;
+    if (cells->spills.size / sizeof(spill) == UINT32_MAX) {
+        barn_fail(err, BARN_ERROR_LIMIT, "too many cells hold weights of very different sizes");
+        return NULL;
+    }
+    spill *added = barn_buffer_extend(&cells->spills, 1, sizeof(spill), err);
+    if (!added) return NULL;
+    *added = (spill){.band = band, .next = cells->chains[slot]};
+    cells->chains[slot] = (uint32_t)(cells->spills.size / sizeof(spill));
+    return added;
+}
+
+static bool spill_infinities(barn_cells *cells, size_t slot, uint32_t bits, barn_error *err) {
+    spill *target = need_spill(cells, slot, INFINITE_BAND, err);
+    if (target) target->sum |= bits;
+    return target != NULL;
+}
+
+/* Takes the value 64 bits at a time, so that a band has room for 2^31 terms; then it passes its sum up. */
+static bool spill_integer(barn_cells *cells, size_t slot, barn_int128 value, int position, barn_error *err) {
+    for (; value; position += 64) {
+        int64_t low = (int64_t)value;
+        value = (value >> 64) + (low < 0);
+        if (!low) continue;
+        spill *target = need_spill(cells, slot, position / BAND_BITS, err);
+        if (!target) return false;
+        barn_int128 term = (barn_int128)low * (INT64_C(1) << position % BAND_BITS), before = target->sum;
+        if (!__builtin_add_overflow(before, term, &target->sum)) continue;
+        target->sum = term;
+        if (!spill_integer(cells, slot, before, target->band * BAND_BITS, err)) return false;
+    }
+    return true;
+}
+
+/* Multiplies by 2^shift. False, with no change, if a bit would be lost. */
+static bool shift_exactly(barn_int128 *value, int shift) {
+    if (shift <= -128 || shift >= 128) return false;
+    barn_int128 moved = shift >= 0 ? (barn_int128)((barn_uint128)*value << shift) : *value >> -shift;
+    barn_int128 back = shift >= 0 ? moved >> shift : (barn_int128)((barn_uint128)moved << -shift);
+    if (back != *value) return false;
+    *value = moved;
+    return true;
+}
+
+/* The windows must be there. */
+static bool add_integer(barn_cells *cells, size_t slot, barn_int128 value, int position, barn_error *err) {
+    if (!value) return true;
+    int home = cells->positions[slot % BARN_SUM_KINDS];
+    if (!shift_exactly(&value, position - home)) return spill_integer(cells, slot, value, position, err);
+    barn_int128 before = cells->windows[slot];
+    if (!__builtin_add_overflow(before, value, &cells->windows[slot])) return true;
+    cells->windows[slot] = value;
+    return spill_integer(cells, slot, before, home, err);
+}
+
+static G_GNUC_NO_INLINE bool add_double(barn_cells *cells, size_t slot, double value, barn_error *err) {
+    if (!isfinite(value)) return spill_infinities(cells, slot, barn_infinity_bits(value), err);
+    int position;
+    int64_t significand = barn_double_split(value, &position);
+    return add_integer(cells, slot, significand, position, err);
+}
+
+double barn_largest_magnitude(size_t n, const double *values) {
+    double largest = 0;
+    for (size_t i = 0; i < n; i++)
+        if (fabs(values[i]) > largest && isfinite(values[i])) largest = fabs(values[i]);
+    return largest;
+}
+
+static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
+    if (!cells->windows) {
+        double largest = barn_largest_magnitude(n, weights);
+        if (!need_windows(cells, barn_window_position(largest), barn_window_position(largest * largest), err))
+            return false;
+    }
+    barn_int128 *windows = cells->windows;
+    int weights_position = cells->positions[BARN_WEIGHTS], squares_position = cells->positions[BARN_SQUARES];
+    for (size_t i = 0; i < n; i++) {
+        size_t slot = BARN_SUM_KINDS * (size_t)indices[i];
+        double weight = weights[i], square = weight * weight;
+        if (!barn_window_add(&windows[slot], weights_position, weight)) {
+            if (weight == 0) continue;
+            if (!add_double(cells, slot, weight, err)) return false;
+        }
+        if (!barn_window_add(&windows[slot + 1], squares_position, square) && !add_double(cells, slot + 1, square, err))
+            return false;
+    }
+    return true;
+}
+
+bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
+    if (n == 0) return true;
+    if (weights) return fill_weighted(cells, n, indices, weights, err);
+    if (!need_counts(cells, err)) return false;
+    uint64_t *counts = cells->counts;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < n; i++) counts[indices[i]]++;
+    return true;
+}
+
+static bool are_counts(size_t n, const double *values, const double *variances) {
+    for (size_t i = 0; i < n; i++)
+        if (!(values[i] == variances[i] && values[i] >= 0 && values[i] <= 0x1p48 && values[i] == floor(values[i])))
+            return false;
+    return true;
+}
+
+bool barn_cells_add_arrays(barn_cells *cells, const double *values, const double *variances, barn_error *err) {
+    size_t n = cells->count;
+    if (are_counts(n, values, variances)) {
+        if (!need_counts(cells, err)) return false;
+        for (size_t i = 0; i < n; i++) cells->counts[i] += (uint64_t)values[i];
+        return true;
+    }
+    if (!need_windows(cells, barn_window_position(barn_largest_magnitude(n, values)),
+                      barn_window_position(barn_largest_magnitude(n, variances)), err))
+        return false;
+    for (size_t i = 0; i < n; i++)
+        if (!add_double(cells, 2 * i, values[i], err) || !add_double(cells, 2 * i + 1, variances[i], err)) return false;
+    return true;
+}
+
+static bool add_exact(barn_cells *cells, size_t slot, const barn_exact *sum, barn_error *err) {
+    if (sum->infinities) return spill_infinities(cells, slot, sum->infinities, err);
+    uint32_t digits[BARN_EXACT_DIGITS];
+    int64_t sign = barn_exact_magnitude(sum, digits) ? -1 : 1;
+    for (int i = 0; i < BARN_EXACT_DIGITS; i++)
+        if (digits[i] && !add_integer(cells, slot, (barn_int128)sign * digits[i], i * BARN_EXACT_DIGIT_BITS, err))
+            return false;
+    return true;
+}
+
+bool barn_cells_add_text(barn_cells *cells, const char *const texts[BARN_SUM_KINDS],
+                         const double largest[BARN_SUM_KINDS], barn_error *err) {
+    if (!need_windows(cells, barn_window_position(largest[BARN_WEIGHTS]), barn_window_position(largest[BARN_SQUARES]),
+                      err))
+        return false;
+    for (size_t kind = 0; kind < BARN_SUM_KINDS; kind++) {
+        const char *text = texts[kind];
+        for (size_t i = 0; i < cells->count; i++) {
+            barn_exact sum;
+            if (!barn_exact_parse(&text, &sum))
+                return barn_fail(err, BARN_ERROR_FORMAT, "the exact sum of cell %zu is missing or malformed", i);
+            if (!add_exact(cells, BARN_SUM_KINDS * i + kind, &sum, err)) return false;
+        }
+        if (*text) return barn_fail(err, BARN_ERROR_FORMAT, "there are more exact sums than cells");
+    }
+    return true;
+}
+
+bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err) {
+    if (from->counts) {
+        if (!need_counts(into, err)) return false;
+        for (size_t i = 0; i < from->count; i++) into->counts[i] += from->counts[i];
+    }
+    if (!from->windows) return true;
+    if (!need_windows(into, from->positions[BARN_WEIGHTS], from->positions[BARN_SQUARES], err)) return false;
+    for (size_t slot = 0; slot < BARN_SUM_KINDS * from->count; slot++) {
+        if (!add_integer(into, slot, from->windows[slot], from->positions[slot % BARN_SUM_KINDS], err)) return false;
+        for (const spill *part = first_spill(from, slot); part; part = spill_at(from, part->next))
+            if (!(part->band == INFINITE_BAND ? spill_infinities(into, slot, (uint32_t)part->sum, err)
+                                              : add_integer(into, slot, part->sum, part->band * BAND_BITS, err)))
+                return false;
+    }
+    return true;
+}
+
+static void gather(const barn_cells *cells, size_t slot, barn_exact *sum) {
+    *sum = (barn_exact){0};
+    if (cells->counts) barn_exact_add_integer(sum, cells->counts[slot / BARN_SUM_KINDS], BARN_POSITION_OF_ONE);
+    if (cells->windows) barn_exact_add_integer(sum, cells->windows[slot], cells->positions[slot % BARN_SUM_KINDS]);
+    for (const spill *part = first_spill(cells, slot); part; part = spill_at(cells, part->next))
+        if (part->band == INFINITE_BAND)
+            sum->infinities = (uint32_t)part->sum;
+        else
+            barn_exact_add_integer(sum, part->sum, part->band * BAND_BITS);
+}
+
+static double round_window(barn_int128 window, int position, bool *inexact) {
+    if (!window) return 0;
+    double rounded = ldexp((double)window, position - BARN_POSITION_OF_ONE);
+    barn_uint128 magnitude = window < 0 ? -(barn_uint128)window : (barn_uint128)window;
+    *inexact |= magnitude >> 53 >= (magnitude & -magnitude) || isinf(rounded);
+    return rounded;
+}
+
+bool barn_cells_round(const barn_cells *cells, int kind, double *out) {
+    bool inexact = false;
+    for (size_t i = 0; i < cells->count; i++) {
+        size_t slot = BARN_SUM_KINDS * i + (size_t)kind;
+        uint64_t count = cells->counts ? cells->counts[i] : 0;
+        barn_int128 window = cells->windows ? cells->windows[slot] : 0;
+        if (first_spill(cells, slot) || (count && window) || count >> 53) {
+            barn_exact sum;
+            gather(cells, slot, &sum);
+            out[i] = barn_exact_round(&sum, &inexact);
+        } else {
+            out[i] = count ? (double)count : round_window(window, cells->positions[kind], &inexact);
+        }
+    }
+    return !inexact;
+}
+
+void barn_cells_print(const barn_cells *cells, int kind, GString *out) {
+    for (size_t i = 0; i < cells->count; i++) {
+        size_t slot = BARN_SUM_KINDS * i + (size_t)kind;
+        if (i) g_string_append_c(out, ' ');
+        if (!(cells->counts && cells->counts[i]) && !(cells->windows && cells->windows[slot]) &&
+            !first_spill(cells, slot)) {
+            g_string_append_c(out, '0');
+            continue;
+        }
+        barn_exact sum;
+        gather(cells, slot, &sum);
+        barn_exact_print(&sum, out);
+    }
+}

@@ -1,0 +1,64 @@
+/* file.c - results in files. */
+#include "io/stream.h"
+#include "result/state.h"
+#include <barn/output.h>
+
+enum { READ_SIZE = 1 << 20 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_file, barn_file_close)
+
+bool barn_result_save(const barn_result *result, const char *path, barn_error *err) {
+    g_autofree char *text = barn_result_to_json(result, err);
+    g_autoptr(barn_output) output = text ? barn_output_open(path, 0, err) : NULL;
+    return output && barn_output_write(output, text, strlen(text), err) && barn_output_write(output, "\n", 1, err) &&
+           barn_output_commit(output, err);
+}
+
+/* Where the JSON object starts, after any byte-order mark and blanks; or -1. */
+static gssize find_json(const barn_stream *stream) {
+    size_t size;
+    const uint8_t *head = barn_stream_head(stream, &size);
+    size_t start = size >= 3 && memcmp(head, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    while (start < size && g_ascii_isspace(head[start])) start++;
+    return start < size && head[start] == '{' ? (gssize)start : -1;
+}
+
+static barn_result *load_json(barn_stream *stream, size_t start, barn_error *err) {
+    g_auto(barn_buffer) text = {0};
+    for (size_t got = READ_SIZE; got == READ_SIZE && text.size < INT_MAX; text.size -= READ_SIZE - got) {
+        void *room = barn_buffer_extend(&text, READ_SIZE, 1, err);
+        if (!room || !barn_stream_read(stream, room, READ_SIZE, &got, NULL, err)) return NULL;
+    }
+    start = MIN(start, text.size);
+    return barn_result_from_json((char *)text.data + start, text.size - start, err);
+}
+
+static barn_result *load_histograms(const char *path, barn_error *err) {
+    size_t count = 0;
+    g_autoptr(barn_file) file = barn_file_open(path, NULL, err);
+    const barn_object *objects = file ? barn_file_objects(file, &count, err) : NULL;
+    if (!objects) return NULL;
+    g_autoptr(barn_result) result = barn_result_new();
+    for (size_t i = 0; i < count; i++) {
+        if (objects[i].kind != BARN_OBJECT_HISTOGRAM) continue;
+        g_autoptr(barn_histogram) histogram = barn_file_histogram(file, objects[i].path, err);
+        if (!histogram) return NULL;
+        g_free(histogram->name);
+        histogram->name = g_strdup(objects[i].path);
+        if (!barn_result_take_histogram(result, NULL, g_steal_pointer(&histogram), err)) return NULL;
+    }
+    if (barn_result_histogram_at(result, NULL, 0)) return g_steal_pointer(&result);
+    barn_fail(err, BARN_ERROR_FORMAT, "'%s' is not a saved result, and holds no histogram", path);
+    return NULL;
+}
+
+barn_result *barn_result_load(const char *path, barn_error *err) {
+    g_autoptr(barn_stream) stream = barn_stream_open(path, err);
+    if (stream) stream = barn_stream_take_unwrapped(stream, err);
+    if (!stream) return NULL;
+    gssize start = find_json(stream);
+    if (start < 0) return load_histograms(path, err);
+    barn_result *result = load_json(stream, (size_t)start, err);
+    if (!result) barn_error_prefix(err, "cannot read '%s'", path);
+    return result;
+}

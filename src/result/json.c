@@ -1,0 +1,97 @@
+/* json.c - JSON values, as results write and read them. */
+#include "result/json.h"
+#include <barn/number.h>
+#include <math.h>
+
+enum { MAX_NESTING = 64 };
+
+const char *const barn_output_keys[BARN_OUTPUT_KINDS] = {"cutflow", "histograms", "summaries"};
+const char *const barn_sum_keys[BARN_SUM_KINDS] = {"values", "variances"};
+
+static void free_verbatim(G_GNUC_UNUSED json_object *json, void *text) { g_free(text); }
+
+json_object *barn_json_take_verbatim(char *text) {
+    json_object *json = json_object_new_boolean(false);
+    json_object_set_serializer(json, json_object_userdata_to_json_string, text, free_verbatim);
+    return json;
+}
+
+json_object *barn_json_number(double value) {
+    char text[BARN_NUMBER_SIZE];
+    barn_format_double(value, text);
+    return isfinite(value) ? json_object_new_double_s(value, text) : json_object_new_string(text);
+}
+
+json_object *barn_json_text(const char *text) {
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_object_new_string(valid);
+}
+
+char *barn_json_take_print(json_object *json, barn_error *err) {
+    if (!json) return NULL;
+    char *text = g_strdup(json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(json);
+    if (!text) barn_fail(err, BARN_ERROR_LIMIT, "the JSON does not fit in memory, or in its limit of 2 GB");
+    return text;
+}
+
+json_object *barn_json_parse(const char *text, size_t size, barn_error *err) {
+    if (size >= INT_MAX) {
+        barn_fail(err, BARN_ERROR_LIMIT, "the JSON is over the limit of 2 GB");
+        return NULL;
+    }
+    json_tokener *tokener = json_tokener_new_ex(MAX_NESTING);
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    json_object *json = json_tokener_parse_ex(tokener, text, (int)size);
+    size_t end = json_tokener_get_parse_end(tokener);
+    if (json_tokener_get_error(tokener) == json_tokener_continue) json = json_tokener_parse_ex(tokener, "", 1);
+    enum json_tokener_error error = json_tokener_get_error(tokener);
+    json_tokener_free(tokener);
+    if (!json)
+        barn_fail(err, BARN_ERROR_FORMAT, "the JSON is damaged or cut off at byte %zu: %s", end,
+                  error ? json_tokener_error_desc(error) : "it is null");
+    return json;
+}
+
+json_object *barn_json_optional(json_object *json, const char *key, json_type type) {
+    json_object *value = json_object_object_get(json, key);
+    return json_object_is_type(value, type) ? value : NULL;
+}
+
+const char *barn_json_optional_text(json_object *json, const char *key) {
+    return json_object_get_string(barn_json_optional(json, key, json_type_string));
+}
+
+json_object *barn_json_member(json_object *json, const char *key, json_type type, barn_error *err) {
+    json_object *value = barn_json_optional(json, key, type);
+    if (!value) barn_fail(err, BARN_ERROR_FORMAT, "\"%s\" is missing or is no %s", key, json_type_to_name(type));
+    return value;
+}
+
+bool barn_json_count(json_object *json, const char *key, uint64_t *count, barn_error *err) {
+    json_object *value = barn_json_member(json, key, json_type_int, err);
+    if (!value) return false;
+    *count = json_object_get_uint64(value);
+    return json_object_get_int64(value) >= 0 || barn_fail(err, BARN_ERROR_FORMAT, "\"%s\" is negative", key);
+}
+
+bool barn_json_to_double(json_object *json, double *value) {
+    if (json_object_is_type(json, json_type_string)) {
+        const char *text = json_object_get_string(json);
+        *value = g_str_equal(text, "inf") ? INFINITY : g_str_equal(text, "-inf") ? -INFINITY : NAN;
+        return isinf(*value) || g_str_equal(text, "nan");
+    }
+    if (!json_object_is_type(json, json_type_int) && !json_object_is_type(json, json_type_double)) return false;
+    *value = json_object_get_double(json);
+    return true;
+}
+
+bool barn_json_double(json_object *json, const char *key, double *value, barn_error *err) {
+    return barn_json_to_double(json_object_object_get(json, key), value) ||
+           barn_fail(err, BARN_ERROR_FORMAT, "\"%s\" is missing or is no number", key);
+}
+
+bool barn_fail_edited(barn_error *err) {
+    return barn_fail(err, BARN_ERROR_FORMAT,
+                     "the numbers differ from the exact sums under \"state\": the file was edited or damaged");
+}

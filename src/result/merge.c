@@ -1,0 +1,145 @@
+/* merge.c - adding one result to another: exactly, or scaled for the total of samples. */
+#include "result/state.h"
+#include "summary/summary.h"
+
+/* Adds an output to the one of that name in a variation of `into`. `scale` is 1, or that of the output's result. */
+typedef bool output_adder(barn_result *into, const char *variation, const char *name, const void *from, double scale,
+                          barn_error *err);
+
+static bool add_cut(barn_result *into, const char *variation, const char *name, const void *output, double scale,
+                    barn_error *err) {
+    const barn_cut *from = output;
+    barn_cut *cut = barn_result_book_cut(into, variation, name, err);
+    if (!cut) return false;
+    cut->events += from->events;
+    if (scale == 1)
+        barn_exact_merge(&cut->weight, &from->weight);
+    else
+        barn_exact_add(&cut->weight, 1, &(double){barn_exact_round(&from->weight, NULL) * scale});
+    return true;
+}
+
+static bool add_histogram(barn_result *into, const char *variation, const char *name, const void *output, double scale,
+                          barn_error *err) {
+    const barn_histogram *from = output;
+    barn_histogram *histogram = barn_result_book_histogram(into, variation, name, from->axes, from->axis_count, err);
+    if (!histogram) return false;
+    if (scale == 1) return barn_cells_merge(&histogram->cells, &from->cells, err);
+    g_autofree double *arrays = barn_histogram_read_arrays(from, err);
+    return arrays && barn_cells_add_arrays(&histogram->cells, arrays, arrays + from->cells.count, err);
+}
+
+static bool add_summary(barn_result *into, const char *variation, const char *name, const void *from,
+                        G_GNUC_UNUSED double scale, barn_error *err) {
+    size_t count;
+    const char *const *features = barn_summary_features(from, &count);
+    barn_summary *summary = barn_result_book_summary(into, variation, name, features, count, err);
+    return summary && barn_summary_merge(summary, from, err);
+}
+
+static output_adder *const adders[BARN_OUTPUT_KINDS] = {add_cut, add_histogram, add_summary};
+
+/* Puts each cut that `into` lacks after the one that it follows in `from`. Where each side has cuts of its own at one
+ * place, they go by name, so that the order of merges does not show. */
+static bool interleave_cuts(barn_result *into, const barn_result *from, barn_error *err) {
+    barn_named *ours = &into->nominal.lists[BARN_CUTS];
+    const barn_named *theirs = &from->nominal.lists[BARN_CUTS];
+    size_t place = 0;
+    BARN_EACH_NAMED(cut, *theirs) {
+        if (!barn_named_find(ours, cut->name)) {
+            while (place < ours->count && !barn_named_find(theirs, ours->entries[place].name) &&
+                   strcmp(ours->entries[place].name, cut->name) < 0)
+                place++;
+            if (!barn_result_book_cut(into, NULL, cut->name, err)) return false;
+            barn_named_move_last(ours, place);
+        }
+        place = barn_named_index(ours, cut->name) + 1;
+    }
+    return true;
+}
+
+/* An output that only `from` varies starts, on our side, as a copy of our nominal one. */
+static bool separate_varied(barn_result *into, const barn_result *from, barn_output_kind kind, barn_error *err) {
+    BARN_EACH_NAMED(variation, from->variations) {
+        const barn_outputs *theirs = variation->item, *ours = barn_result_book_outputs(into, variation->name, err);
+        if (!ours) return false;
+        BARN_EACH_NAMED(output, theirs->lists[kind]) {
+            const void *nominal = barn_named_find(&into->nominal.lists[kind], output->name);
+            if (nominal && !barn_named_find(&ours->lists[kind], output->name) &&
+                !adders[kind](into, variation->name, output->name, nominal, 1, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool add_outputs(barn_result *into, const barn_result *from, barn_output_kind kind, double scale,
+                        barn_error *err) {
+    if ((kind == BARN_CUTS && !interleave_cuts(into, from, err)) || !separate_varied(into, from, kind, err))
+        return false;
+    BARN_EACH_NAMED(output, from->nominal.lists[kind]) {
+        if (!adders[kind](into, NULL, output->name, output->item, scale, err)) return false;
+        BARN_EACH_NAMED(variation, into->variations) {
+            const barn_outputs *ours = variation->item;
+            const void *theirs = barn_result_find_output(from, variation->name, kind, output->name);
+            bool varies = theirs != output->item || barn_named_find(&ours->lists[kind], output->name);
+            if (varies && !adders[kind](into, variation->name, output->name, theirs, scale, err)) return false;
+        }
+    }
+    return true;
+}
+
+/* A side with no generator weights counts its events instead. */
+static void merge_counts(barn_result *into, const barn_result *from) {
+    if (from->has_generated && !into->has_generated) barn_result_add_generator_weights(into, into->events, NULL, NULL);
+    if (from->has_generated)
+        barn_exact_merge(&into->generated, &from->generated);
+    else if (into->has_generated)
+        barn_exact_add(&into->generated, from->events, NULL);
+    into->events += from->events;
+}
+
+bool barn_result_merge(barn_result *into, const barn_result *from, barn_error *err) {
+    if (into == from) return barn_fail(err, BARN_ERROR_USAGE, "a result cannot be merged into itself");
+    if (into->samples.count && barn_result_has_outputs(from))
+        return barn_fail(err, BARN_ERROR_ANALYSIS, "one result has samples and the other has none");
+    for (barn_output_kind kind = 0; kind < BARN_OUTPUT_KINDS; kind++)
+        if (!add_outputs(into, from, kind, 1, err)) return false;
+    merge_counts(into, from);
+    BARN_EACH_NAMED(entry, from->samples) {
+        barn_result *sample = barn_result_book_sample(into, entry->name, barn_result_sample_info(entry->item), err);
+        if (!sample) return false;
+        if (!barn_result_merge(sample, entry->item, err)) return barn_error_prefix(err, "sample '%s'", entry->name);
+    }
+    barn_result_merge_records(into, from);
+    BARN_EACH_NAMED(extra, from->extras) {
+        if (!barn_named_find(&into->extras, extra->name))
+            barn_named_put(&into->extras, extra->name, g_strdup(extra->item));
+    }
+    return true;
+}
+
+barn_result *barn_result_copy(const barn_result *result, barn_error *err) {
+    g_autoptr(barn_result) copy = barn_result_new();
+    if (result->is_sample) barn_result_make_sample(copy, &result->info);
+    return barn_result_merge(copy, result, err) ? g_steal_pointer(&copy) : NULL;
+}
+
+static bool add_to_total(barn_result *total, const barn_result *part, barn_error *err) {
+    double scale = barn_result_scale(part);
+    total->events += part->events;
+    return add_outputs(total, part, BARN_CUTS, scale, err) && add_outputs(total, part, BARN_HISTOGRAMS, scale, err);
+}
+
+barn_result *barn_result_total(const barn_result *result, barn_sample_choice choice, barn_error *err) {
+    g_autoptr(barn_result) total = barn_result_new();
+    if (!add_to_total(total, result, err)) return NULL;
+    BARN_EACH_NAMED(entry, result->samples) {
+        const barn_result *sample = entry->item;
+        if (choice != BARN_ALL_SAMPLES && sample->info.is_data != (choice == BARN_DATA_SAMPLES)) continue;
+        if (add_to_total(total, sample, err)) continue;
+        barn_error_prefix(err, "cannot add sample '%s' to the others", entry->name);
+        return NULL;
+    }
+    return g_steal_pointer(&total);
+}

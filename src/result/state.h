@@ -1,0 +1,80 @@
+/* state.h - what histograms and results hold, for the files of this directory. */
+#ifndef BARN_RESULT_STATE_H
+#define BARN_RESULT_STATE_H
+
+#include "result/cells.h"
+#include "result/fill.h"
+#include "result/named.h"
+#include <barn/analysis.h>
+#include <math.h>
+
+struct barn_histogram {
+    char *name;
+    barn_axis_spec *axes; /* with edges and labels of their own */
+    size_t axis_count;
+    barn_cells cells;
+    const barn_result *owner; /* whose scale applies, or NULL */
+};
+
+struct barn_cut {
+    uint64_t events;
+    barn_exact weight;
+};
+
+typedef enum { BARN_CUTS, BARN_HISTOGRAMS, BARN_SUMMARIES, BARN_OUTPUT_KINDS } barn_output_kind;
+
+/* The outputs of the nominal analysis or of one variation. A variation holds only those that differ from the nominal
+ * ones, which give all names and their order. */
+typedef struct {
+    barn_named lists[BARN_OUTPUT_KINDS];
+} barn_outputs;
+
+typedef struct {
+    uint64_t first, end;
+} barn_partition_run;
+
+typedef struct {
+    barn_input input;
+    GArray *runs; /* barn_partition_run: ascending, and not touching */
+} barn_coverage;
+
+/* Sums are kept unscaled, since a sample's scale changes with every merge. A result has outputs or samples. */
+struct barn_result {
+    uint64_t events;
+    bool has_generated;
+    barn_exact generated;
+    barn_outputs nominal;
+    barn_named variations; /* barn_outputs */
+    barn_named samples;    /* barn_result */
+    bool is_sample;
+    barn_sample_info info;
+    GPtrArray *coverage; /* barn_coverage, sorted by input */
+    barn_named skipped;  /* the reason, by URL */
+    barn_named extras;   /* JSON text */
+};
+
+bool barn_histogram_has_bins(const barn_histogram *histogram, const barn_axis_spec *axes, size_t axis_count);
+/* Zeroed room for the values and then the variances of so many cells; free it with g_free. */
+double *barn_histogram_arrays_new(size_t cells, barn_error *err);
+/* The same, holding what barn_histogram_read gives. */
+double *barn_histogram_read_arrays(const barn_histogram *histogram, barn_error *err);
+/* barn_histogram_read, which also tells whether the numbers are the exact sums. */
+bool barn_histogram_round(const barn_histogram *histogram, double *values, double *variances);
+
+static inline bool barn_same_number(double a, double b) { return a == b || (isnan(a) && isnan(b)); }
+
+void barn_result_make_sample(barn_result *result, const barn_sample_info *info);
+
+/* NULL if there is no such variation. */
+const barn_outputs *barn_result_outputs(const barn_result *result, const char *variation);
+barn_outputs *barn_result_book_outputs(barn_result *result, const char *variation, barn_error *err);
+/* A variation's own output of that name, or else the nominal one, or NULL. */
+void *barn_result_find_output(const barn_result *result, const char *variation, barn_output_kind kind,
+                              const char *name);
+bool barn_result_has_outputs(const barn_result *result);
+
+void barn_coverage_free(void *memory);
+/* Adds the records of inputs and of skipped files, not those of samples. */
+void barn_result_merge_records(barn_result *into, const barn_result *from);
+
+#endif

@@ -1,0 +1,198 @@
+/* uhi.c - one histogram in the JSON form of the Unified Histogram Interface. */
+#include "result/json.h"
+#include <barn/number.h>
+#include <math.h>
+
+static void append_number(GString *out, double value) {
+    char text[BARN_NUMBER_SIZE];
+    if (value >= 0 && value < 1e15 && value == (double)(int64_t)value) { /* most cells of most histograms */
+        char *end = text + sizeof text, *start = end;
+        for (int64_t rest = (int64_t)value; rest || start == end; rest /= 10) *--start = (char)('0' + rest % 10);
+        g_string_append_len(out, start, end - start);
+    } else if (isfinite(value)) {
+        g_string_append(out, barn_format_double(value, text));
+    } else {
+        g_string_append_printf(out, "\"%s\"", barn_format_double(value, text));
+    }
+}
+
+/* Returns the first number that it did not use. */
+static const double *append_nested(GString *out, const double *numbers, const size_t *extents, size_t levels) {
+    g_string_append_c(out, '[');
+    for (size_t i = 0; i < extents[0]; i++) {
+        if (i) g_string_append_c(out, ',');
+        if (levels > 1)
+            numbers = append_nested(out, numbers, extents + 1, levels - 1);
+        else
+            append_number(out, *numbers++);
+    }
+    g_string_append_c(out, ']');
+    return numbers;
+}
+
+/* As text, since a JSON value for each number would take ten times the time and memory. */
+static json_object *nested_to_json(const double *numbers, const size_t *extents, size_t levels) {
+    GString *text = g_string_new(NULL);
+    append_nested(text, numbers, extents, levels);
+    return barn_json_take_verbatim(g_string_free(text, FALSE));
+}
+
+static void add_metadata(json_object *json, const char *key, const char *text) {
+    json_object *metadata = json_object_new_object();
+    json_object_object_add(metadata, key, barn_json_text(text));
+    json_object_object_add(json, "metadata", metadata);
+}
+
+static json_object *axis_to_json(const barn_axis_spec *axis) {
+    json_object *json = json_object_new_object();
+    json_object_object_add(json, "type", json_object_new_string(axis->edges ? "variable" : "regular"));
+    if (axis->edges) {
+        json_object_object_add(json, "edges", nested_to_json(axis->edges, &(size_t){axis->bins + 1}, 1));
+    } else {
+        json_object_object_add(json, "lower", barn_json_number(axis->low));
+        json_object_object_add(json, "upper", barn_json_number(axis->high));
+        json_object_object_add(json, "bins", json_object_new_int64(axis->bins));
+    }
+    json_object_object_add(json, "underflow", json_object_new_boolean(true));
+    json_object_object_add(json, "overflow", json_object_new_boolean(true));
+    json_object_object_add(json, "circular", json_object_new_boolean(false));
+    if (axis->label) add_metadata(json, "label", axis->label);
+    return json;
+}
+
+static json_object *exact_to_json(const barn_cells *cells) {
+    json_object *json = json_object_new_object();
+    for (int kind = 0; kind < BARN_SUM_KINDS; kind++) {
+        GString *text = g_string_new("\"");
+        barn_cells_print(cells, kind, text);
+        g_string_append_c(text, '"');
+        json_object_object_add(json, barn_sum_keys[kind], barn_json_take_verbatim(g_string_free(text, FALSE)));
+    }
+    return json;
+}
+
+json_object *barn_histogram_to_uhi(const barn_histogram *histogram, json_object **exact, barn_error *err) {
+    size_t count = histogram->cells.count, extents[BARN_MAX_AXES] = {0};
+    g_autofree double *arrays = barn_histogram_arrays_new(count, err);
+    if (!arrays) return NULL;
+    bool is_exact = barn_histogram_round(histogram, arrays, arrays + count);
+    if (exact) *exact = is_exact ? NULL : exact_to_json(&histogram->cells);
+
+    json_object *json = json_object_new_object(), *axes = json_object_new_array(), *storage = json_object_new_object();
+    for (size_t i = 0; i < histogram->axis_count; i++) {
+        json_object_array_add(axes, axis_to_json(&histogram->axes[i]));
+        extents[i] = histogram->axes[i].bins + 2;
+    }
+    json_object_object_add(storage, "type", json_object_new_string("weighted"));
+    for (size_t kind = 0; kind < BARN_SUM_KINDS; kind++)
+        json_object_object_add(storage, barn_sum_keys[kind],
+                               nested_to_json(arrays + kind * count, extents, histogram->axis_count));
+    json_object_object_add(json, "uhi_schema", json_object_new_int(1));
+    json_object_object_add(json, "axes", axes);
+    json_object_object_add(json, "storage", storage);
+    add_metadata(json, "name", histogram->name);
+    return json;
+}
+
+char *barn_histogram_to_json(const barn_histogram *histogram, barn_error *err) {
+    return barn_json_take_print(barn_histogram_to_uhi(histogram, NULL, err), err);
+}
+
+/* The numbers grow with the text that holds them, whatever size it claims. */
+static bool read_nested(json_object *json, const size_t *extents, size_t levels, barn_buffer *out, barn_error *err) {
+    if (levels == 0) {
+        double *number = barn_buffer_extend(out, 1, sizeof *number, err);
+        return number && (barn_json_to_double(json, number) ||
+                          barn_fail(err, BARN_ERROR_FORMAT, "%.40s is no number", json_object_to_json_string(json)));
+    }
+    if (!json_object_is_type(json, json_type_array) || json_object_array_length(json) != extents[0])
+        return barn_fail(err, BARN_ERROR_FORMAT, "expected an array of %zu, with the flow bins", extents[0]);
+    for (size_t i = 0; i < extents[0]; i++)
+        if (!read_nested(json_object_array_get_idx(json, i), extents + 1, levels - 1, out, err)) return false;
+    return true;
+}
+
+static bool read_axis(json_object *json, barn_axis_spec *axis, barn_buffer *edges, barn_error *err) {
+    const char *type = barn_json_optional_text(json, "type");
+    *axis = (barn_axis_spec){.label = barn_json_optional_text(json_object_object_get(json, "metadata"), "label")};
+    uint64_t bins;
+    if (g_strcmp0(type, "regular") == 0) {
+        if (!barn_json_count(json, "bins", &bins, err) || !barn_json_double(json, "lower", &axis->low, err) ||
+            !barn_json_double(json, "upper", &axis->high, err))
+            return false;
+    } else if (g_strcmp0(type, "variable") == 0) {
+        json_object *list = barn_json_member(json, "edges", json_type_array, err);
+        size_t count = list ? json_object_array_length(list) : 0;
+        if (!list || !read_nested(list, &count, 1, edges, err)) return false;
+        axis->edges = edges->data;
+        bins = count ? count - 1 : 0;
+    } else {
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "an axis is neither regular nor variable");
+    }
+    if (bins == 0 || bins > BARN_MAX_CELLS)
+        return barn_fail(err, BARN_ERROR_FORMAT, "an axis has %" PRIu64 " bins", bins);
+    axis->bins = (uint32_t)bins;
+    return true;
+}
+
+/* The numbers that people see must be the exact sums, or an edit to them would be lost without a word. */
+static bool add_exact(barn_histogram *histogram, json_object *exact, const double *shown, barn_error *err) {
+    size_t count = histogram->cells.count;
+    const char *texts[BARN_SUM_KINDS];
+    double largest[BARN_SUM_KINDS], scale = barn_result_scale(histogram->owner);
+    for (size_t kind = 0; kind < BARN_SUM_KINDS; kind++) {
+        texts[kind] = json_object_get_string(barn_json_member(exact, barn_sum_keys[kind], json_type_string, err));
+        if (!texts[kind]) return false;
+        largest[kind] = barn_largest_magnitude(count, shown + kind * count) / (kind ? scale * scale : fabs(scale));
+    }
+    if (!barn_cells_add_text(&histogram->cells, texts, largest, err)) return false;
+    g_autofree double *read = barn_histogram_read_arrays(histogram, err);
+    if (!read) return false;
+    for (size_t i = 0; i < BARN_SUM_KINDS * count; i++)
+        if (!barn_same_number(read[i], shown[i])) return barn_fail_edited(err);
+    return true;
+}
+
+typedef struct {
+    size_t axis_count;
+    barn_axis_spec axes[BARN_MAX_AXES];
+    barn_buffer edges[BARN_MAX_AXES];
+    barn_buffer numbers; /* the values, then the variances */
+} uhi_parts;
+
+static void clear_parts(uhi_parts *parts) {
+    for (size_t i = 0; i < BARN_MAX_AXES; i++) barn_buffer_clear(&parts->edges[i]);
+    barn_buffer_clear(&parts->numbers);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(uhi_parts, clear_parts)
+
+static bool read_parts(json_object *uhi, uhi_parts *parts, barn_error *err) {
+    json_object *axes = barn_json_member(uhi, "axes", json_type_array, err);
+    json_object *storage = axes ? barn_json_member(uhi, "storage", json_type_object, err) : NULL;
+    if (!storage) return false;
+    size_t extents[BARN_MAX_AXES] = {0};
+    parts->axis_count = json_object_array_length(axes);
+    if (parts->axis_count > BARN_MAX_AXES) return barn_fail(err, BARN_ERROR_LIMIT, "more than %d axes", BARN_MAX_AXES);
+    for (size_t i = 0; i < parts->axis_count; i++) {
+        if (!read_axis(json_object_array_get_idx(axes, i), &parts->axes[i], &parts->edges[i], err)) return false;
+        extents[i] = parts->axes[i].bins + 2;
+    }
+    for (int kind = 0; kind < BARN_SUM_KINDS; kind++)
+        if (!read_nested(json_object_object_get(storage, barn_sum_keys[kind]), extents, parts->axis_count,
+                         &parts->numbers, err))
+            return barn_error_prefix(err, "\"%s\"", barn_sum_keys[kind]);
+    return true;
+}
+
+bool barn_result_add_uhi(barn_result *result, const char *variation, const char *name, json_object *uhi,
+                         json_object *exact, barn_error *err) {
+    g_auto(uhi_parts) parts = {0};
+    if (!read_parts(uhi, &parts, err)) return false;
+    barn_histogram *histogram = barn_result_book_histogram(result, variation, name, parts.axes, parts.axis_count, err);
+    if (!histogram) return false;
+    const double *shown = parts.numbers.data;
+    if (exact) return add_exact(histogram, exact, shown, err);
+    if (barn_result_scale(result) != 1) return barn_fail_edited(err);
+    return barn_cells_add_arrays(&histogram->cells, shown, shown + histogram->cells.count, err);
+}
