@@ -97,11 +97,13 @@ typedef struct {
     bool skim;       /* rows for the events that pass all cuts, with their marks, and not for those that reach keep() */
     bool same_types; /* opens every input first, so that all batches have the same, widest types */
     uint64_t limit;  /* ends after so many rows; 0: no limit */
-    /* Under ranks each gets the rows of one share, in the order of the ranks. With `gather`, rank 0 gets them all. */
-    bool gather;
+    /* Under ranks each gets the rows of one share, in the order of the ranks. With `gather`, rank 0 gets them all.
+     * With `everywhere`, every rank gets them all, and holds them all in memory. */
+    bool gather, everywhere;
 
     void *context;
-    /* Worker, for each batch: heavy work that need not be in order. It may leave a product. Or NULL. */
+    /* Worker, for each batch: heavy work that need not be in order. It may leave a product. Or NULL.
+     * With a limit, and for rows that travel between ranks, it runs on the calling thread instead. */
     bool (*prepare)(void *context, const barn_place *place, const barn_batch *batch, void **product, barn_error *err);
     void (*discard)(void *context, void *product); /* as for a visitor */
 } barn_scan_options;

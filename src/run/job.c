@@ -164,7 +164,7 @@ static void tick(barn_job *job, uint64_t now) {
     bool ok = job->cancelled || !job->options.on_progress ||
               job->options.on_progress(job->options.context, &progress) ||
               barn_fail(&error, BARN_ERROR_CANCELLED, "cancelled");
-    ok = ok && (job->cancelled || !job->ops.tick || job->ops.tick(job->context, job, &error));
+    ok = ok && (job->cancelled || !job->ops.tick || job->ops.tick(job->context, &error));
     if (!ok) barn_job_stop(job, &error);
     pthread_mutex_lock(&job->lock);
 

@@ -38,12 +38,18 @@ typedef struct {
     /* Any thread: false for what is to be passed over. The partition BARN_ANY_PARTITION asks about the whole input. */
     bool (*wants)(void *context, size_t input, uint64_t partition);
     /* Supervisor, about 20 times a second. */
-    bool (*tick)(void *context, barn_job *job, barn_error *err);
+    bool (*tick)(void *context, barn_error *err);
     /* Supervisor of rank 0: what another rank gave to barn_job_deposit. */
     bool (*receive)(void *context, const void *bytes, size_t size, barn_error *err);
 } barn_job_ops;
 
 #define BARN_ANY_PARTITION UINT64_MAX
+
+/* The errors of `visit` for which an input is left out, where bad ones are skipped. */
+static inline bool barn_is_files_fault(const barn_error *error) {
+    return error->code == BARN_ERROR_NOT_FOUND || error->code == BARN_ERROR_IO || error->code == BARN_ERROR_FORMAT ||
+           error->code == BARN_ERROR_UNSUPPORTED;
+}
 
 typedef enum {
     BARN_JOB_DYNAMIC, /* any order; ranks take work as they go */

@@ -25,9 +25,7 @@ void barn_crew_fail(barn_job *job, barn_position at, const barn_error *error) {
 
 /* Leaves the input out if that is allowed and the fault is the file's, and fails the job otherwise. */
 static void fail_reading(barn_job *job, barn_open_input *input, uint64_t step, const barn_error *error) {
-    bool files_fault = error->code == BARN_ERROR_NOT_FOUND || error->code == BARN_ERROR_IO ||
-                       error->code == BARN_ERROR_FORMAT || error->code == BARN_ERROR_UNSUPPORTED;
-    if (!job->options.skip_bad_files || !files_fault) {
+    if (!job->options.skip_bad_files || !barn_is_files_fault(error)) {
         barn_crew_fail(job, (barn_position){input->public.index, step}, error);
     } else if (!input->bad) {
         input->bad = true;

@@ -1,0 +1,118 @@
+/* harvest.c - merges harvests, and turns them into text and back.
+ *
+ *   barn-checkpoint/1 CHECKSUM         XXH3 of all that follows this line, in 16 hexadecimal digits
+ *   JOB
+ *   INPUT FIRST END PARTITIONS STAMP   a line for each stretch; PARTITIONS counts from 1, and 0 is "not known"
+ *   {"format": "barn-result/1", ...}   unless the harvest has no result */
+#include "run/harvest.h"
+#include <xxhash.h>
+
+#define FORMAT_NAME "barn-checkpoint/"
+#define FIRST_LINE FORMAT_NAME "1 %016" PRIx64 "\n"
+
+void barn_harvest_clear(barn_harvest *harvest) {
+    g_clear_pointer(&harvest->result, barn_result_free);
+    g_clear_pointer(&harvest->ledger, g_array_unref);
+}
+
+static bool join(barn_stretch *last, const barn_stretch *next) {
+    if (last->input != next->input || next->first < last->first || next->first > last->end) return false;
+    last->end = MAX(last->end, next->end);
+    last->partitions = MAX(last->partitions, next->partitions);
+    return true;
+}
+
+void barn_harvest_note(barn_harvest *harvest, barn_stretch stretch) {
+    if (!harvest->ledger) harvest->ledger = g_array_new(false, false, sizeof stretch);
+    GArray *ledger = harvest->ledger;
+    if (ledger->len == 0 || !join(&g_array_index(ledger, barn_stretch, ledger->len - 1), &stretch))
+        g_array_append_val(ledger, stretch);
+}
+
+bool barn_harvest_move(barn_harvest *into, barn_harvest *from, barn_error *err) {
+    for (guint i = 0; from->ledger && i < from->ledger->len; i++)
+        barn_harvest_note(into, g_array_index(from->ledger, barn_stretch, i));
+    if (!into->result) into->result = g_steal_pointer(&from->result);
+    bool ok = !from->result || barn_result_merge(into->result, from->result, err);
+    barn_harvest_clear(from);
+    return ok;
+}
+
+static int compare_stretches(const void *first, const void *second) {
+    const barn_stretch *a = first, *b = second;
+    if (a->input != b->input) return a->input < b->input ? -1 : 1;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+void barn_harvest_tidy(barn_harvest *harvest) {
+    if (!harvest->ledger) return;
+    g_autoptr(GArray) loose = g_steal_pointer(&harvest->ledger);
+    g_array_sort(loose, compare_stretches);
+    for (guint i = 0; i < loose->len; i++) barn_harvest_note(harvest, g_array_index(loose, barn_stretch, i));
+}
+
+bool barn_harvest_pack(barn_harvest *harvest, const char *job, barn_buffer *out, barn_error *err) {
+    g_autoptr(GString) body = g_string_new(job);
+    g_string_append_c(body, '\n');
+    barn_harvest_tidy(harvest);
+    for (guint i = 0; harvest->ledger && i < harvest->ledger->len; i++) {
+        const barn_stretch *s = &g_array_index(harvest->ledger, barn_stretch, i);
+        g_string_append_printf(body, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRIu64 "\n", s->input,
+                               s->first, s->end, s->partitions + 1, s->stamp);
+    }
+    if (harvest->result) {
+        g_autofree char *json = barn_result_to_json(harvest->result, err);
+        if (!json) return false;
+        g_string_append(body, json);
+    }
+    g_autofree char *head = g_strdup_printf(FIRST_LINE, (uint64_t)XXH3_64bits(body->str, body->len));
+    return barn_buffer_append(out, head, strlen(head), err) && barn_buffer_append(out, body->str, body->len, err);
+}
+
+/* Returns a copy of the line at *next, and moves on. NULL if no line ends before `end`. */
+static char *take_line(const char **next, const char *end) {
+    const char *start = *next, *stop = memchr(start, '\n', end - start);
+    if (!stop) return NULL;
+    *next = stop + 1;
+    return g_strndup(start, stop - start);
+}
+
+static bool parse_stretch(const char *line, barn_stretch *stretch) {
+    enum { NUMBERS = 5 };
+    guint64 n[NUMBERS];
+    g_auto(GStrv) words = g_strsplit(line, " ", NUMBERS);
+    for (int i = 0; i < NUMBERS; i++)
+        if (!words[i] || !g_ascii_string_to_unsigned(words[i], 10, 0, i == 3 ? INT64_MAX : UINT64_MAX, &n[i], NULL))
+            return false;
+    *stretch = (barn_stretch){n[0], n[1], n[2], (int64_t)n[3] - 1, n[4]};
+    return stretch->first <= stretch->end;
+}
+
+static bool damaged(barn_error *err) { return barn_fail(err, BARN_ERROR_FORMAT, "the checkpoint is damaged"); }
+
+static bool check_first_line(const char **next, const char *end, barn_error *err) {
+    const char *start = *next;
+    g_autofree char *line = take_line(next, end);
+    if (!line || !g_str_has_prefix(line, FORMAT_NAME)) return barn_fail(err, BARN_ERROR_FORMAT, "not a checkpoint");
+    if (!g_str_has_prefix(line, FORMAT_NAME "1 "))
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "the checkpoint is from a later version of barn");
+    g_autofree char *right = g_strdup_printf(FIRST_LINE, (uint64_t)XXH3_64bits(*next, end - *next));
+    return (strlen(right) == (size_t)(*next - start) && memcmp(right, start, strlen(right)) == 0) || damaged(err);
+}
+
+bool barn_harvest_absorb(barn_harvest *into, const char *text, size_t size, char **job, barn_error *err) {
+    const char *next = text, *end = text + size;
+    if (!check_first_line(&next, end, err)) return false;
+    g_autofree char *job_line = take_line(&next, end);
+    if (!job_line) return damaged(err);
+    g_auto(barn_harvest) found = {0};
+    while (next < end && *next != '{') {
+        g_autofree char *line = take_line(&next, end);
+        barn_stretch stretch;
+        if (!line || !parse_stretch(line, &stretch)) return damaged(err);
+        barn_harvest_note(&found, stretch);
+    }
+    if (next < end && !(found.result = barn_result_from_json(next, end - next, err))) return false;
+    if (job) *job = g_steal_pointer(&job_line);
+    return barn_harvest_move(into, &found, err);
+}

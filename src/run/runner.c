@@ -1,0 +1,312 @@
+/* runner.c - how results flow from workers to the caller.
+ *
+ *   a worker's harvest --> the input's, if it may yet be left out --> the total --> rank 0 --> every rank
+ *
+ * A worker hands its harvest on when the plan changes, when a checkpoint is due, and at the end. */
+#include "run/runner.h"
+#include "run/checkpoint.h"
+
+enum { DEFAULT_CHECKPOINT_SECONDS = 30 };
+
+typedef struct {
+    barn_harvest harvest;
+    const barn_plan *plan; /* these three are NULL between harvests */
+    barn_result *target;   /* the harvest's result, or its sample */
+    barn_executor *executor;
+    uint64_t begun_ns;
+} hand;
+
+typedef struct {
+    const barn_plan *plan;
+    char *url; /* absolute */
+    uint64_t stamp;
+    barn_harvest held;
+} input_state;
+
+struct barn_runner {
+    barn_dataset *dataset;
+    barn_planner *planner;
+    barn_producer producer;
+    barn_run_options options;
+    barn_job *job;
+    hand *hands; /* one a worker */
+
+    barn_checkpoint *checkpoint; /* or NULL */
+    uint64_t period_ns, saved_ns;
+
+    pthread_mutex_t lock; /* guards what follows, and the inputs' harvests */
+    barn_harvest total;
+    bool unsaved, spoilt;
+};
+
+static const char *text_constant(const barn_sample *sample, const char *key) {
+    for (size_t i = 0; i < sample->constant_count; i++)
+        if (sample->constants[i].type == BARN_STRING && strcmp(sample->constants[i].key, key) == 0)
+            return sample->constants[i].text;
+    return NULL;
+}
+
+/* The result that the events of a sample (or NULL) go to. */
+static barn_result *book_sample(barn_harvest *harvest, const barn_sample *sample, barn_error *err) {
+    if (!harvest->result) harvest->result = barn_result_new();
+    if (!sample) return harvest->result;
+    barn_sample_info info = {sample->is_data, sample->cross_section, sample->luminosity, text_constant(sample, "label"),
+                             text_constant(sample, "group")};
+    return barn_result_book_sample(harvest->result, sample->name, &info, err);
+}
+
+/* So that samples are in the order of their file, whichever is finished first. */
+static bool book_all_samples(barn_runner *runner, barn_error *err) {
+    const barn_sample *last = NULL;
+    for (size_t i = 0; i < barn_dataset_size(runner->dataset); i++) {
+        const barn_sample *sample = barn_dataset_sample(runner->dataset, i);
+        if (sample != last && !book_sample(&runner->total, last = sample, err)) return false;
+    }
+    return true;
+}
+
+static bool hand_in(barn_runner *runner, barn_harvest *into, barn_harvest *from, barn_error *err) {
+    pthread_mutex_lock(&runner->lock);
+    runner->unsaved |= into == &runner->total && from->ledger;
+    bool ok = barn_harvest_move(into, from, err);
+    runner->spoilt |= !ok;
+    pthread_mutex_unlock(&runner->lock);
+    return ok;
+}
+
+static bool begin_harvest(barn_runner *runner, hand *own, const barn_job_input *input, barn_error *err) {
+    own->plan = ((input_state *)input->state)->plan;
+    barn_planner_hold(runner->planner, own->plan);
+    own->begun_ns = barn_now_ns();
+    own->target = book_sample(&own->harvest, barn_dataset_sample(runner->dataset, input->index), err);
+    own->executor = own->target ? barn_executor_new(own->plan, own->target, err) : NULL;
+    return own->executor;
+}
+
+/* With `into` NULL, the harvest is thrown away. */
+static bool end_harvest(barn_runner *runner, hand *own, barn_harvest *into, barn_error *err) {
+    if (!own->plan) return true;
+    g_clear_pointer(&own->executor, barn_executor_free);
+    barn_planner_drop(runner->planner, g_steal_pointer(&own->plan));
+    bool ok = !into || hand_in(runner, into, &own->harvest, err);
+    barn_harvest_clear(&own->harvest);
+    return ok;
+}
+
+static bool open_input(void *context, barn_job_input *input, barn_error *err) {
+    barn_runner *runner = context;
+    input_state state = {0};
+    if (runner->checkpoint &&
+        !barn_checkpoint_stamp(runner->checkpoint, input->index, input->source, &state.stamp, err))
+        return false;
+    if (!(state.plan = barn_planner_get(runner->planner, input->index, input->source, err))) return false;
+    const size_t *columns = barn_plan_columns(state.plan, &input->column_count);
+    input->columns = g_renew(size_t, input->columns, input->column_count + 1);
+    if (input->column_count > 0) memcpy(input->columns, columns, input->column_count * sizeof *columns);
+    const barn_member *member = barn_dataset_member(runner->dataset, input->index);
+    state.url = member->source ? g_strdup(member->url) : barn_url_absolute(member->url);
+    input->state = g_memdup2(&state, sizeof state);
+    return true;
+}
+
+/* A skim is normalised by the events from which it was made. */
+static bool add_origin(barn_result *target, const barn_source_info *info, const char *weight_column, barn_error *err) {
+    const barn_origin *origin = info->origin;
+    if (!weight_column) return barn_result_add_generator_weights(target, 1, &(double){(double)origin->events}, err);
+    bool found = false;
+    for (size_t i = 0; i < origin->sum_count; i++) {
+        if (strcmp(origin->sum_columns[i], weight_column) != 0) continue;
+        if (!barn_result_add_generator_weights(target, 1, &origin->sums[i], err)) return false;
+        found = true; /* an exact sum has several parts */
+    }
+    return found || barn_fail(err, BARN_ERROR_ANALYSIS,
+                              "'%s' has no sum of '%s' from before its cuts; skim again with --weight %s", info->url,
+                              weight_column, weight_column);
+}
+
+/* Enters `count` partitions with so many rows in the books. The origin goes with the input's beginning. */
+static bool account(barn_runner *runner, hand *own, const barn_job_input *input, uint64_t first, uint64_t count,
+                    uint64_t rows, barn_error *err) {
+    const input_state *state = input->state;
+    const barn_source_info *info = barn_source_describe(input->source);
+    const barn_sample *sample = barn_dataset_sample(runner->dataset, input->index);
+    barn_result_cover(own->target, &(barn_input){state->url, info->table, info->identity}, first, count);
+    if (runner->checkpoint)
+        barn_harvest_note(&own->harvest, (barn_stretch){input->index, first, first + count,
+                                                        count ? info->partitions : 0, state->stamp});
+    if (!sample || sample->is_data) return true;
+    if (info->origin) return first > 0 || add_origin(own->target, info, sample->weight_column, err);
+    return sample->weight_column || barn_result_add_generator_weights(own->target, 1, &(double){(double)rows}, err);
+}
+
+bool barn_pass_run(const barn_pass *pass, barn_error *err) {
+    return barn_executor_run(pass->executor, pass->reader, pass->place->partition.rows, &pass->hooks, err);
+}
+
+static bool visit(void *context, barn_job_input *input, const barn_place *place, barn_reader *reader, void **product,
+                  barn_error *err) {
+    barn_runner *runner = context;
+    hand *own = &runner->hands[place->thread];
+    const barn_plan *plan = ((input_state *)input->state)->plan;
+    bool ok =
+        own->plan == plan || (end_harvest(runner, own, &runner->total, err) && begin_harvest(runner, own, input, err));
+    barn_pass pass = {place, plan, reader, own->executor, {.cancel = barn_job_cancelled(runner->job)}};
+    ok = ok && (runner->producer.produce ? runner->producer.produce(runner->producer.context, &pass, product, err)
+                                         : barn_pass_run(&pass, err));
+    if (!ok || !account(runner, own, input, place->index, 1, place->partition.rows, err)) {
+        end_harvest(runner, own, NULL, NULL);
+        return false;
+    }
+    bool due =
+        runner->checkpoint && !runner->options.skip_bad_files && barn_now_ns() - own->begun_ns > runner->period_ns / 2;
+    return !due || end_harvest(runner, own, &runner->total, err);
+}
+
+static bool leave(void *context, barn_job_input *input, unsigned worker, barn_error *err) {
+    barn_runner *runner = context;
+    return !runner->options.skip_bad_files ||
+           end_harvest(runner, &runner->hands[worker], &((input_state *)input->state)->held, err);
+}
+
+/* An input with no partitions still books the outputs, and may have an origin. */
+static bool harvest_nothing(barn_runner *runner, barn_job_input *input, barn_error *err) {
+    hand own = {0};
+    bool ok = begin_harvest(runner, &own, input, err) && account(runner, &own, input, 0, 0, 0, err);
+    return end_harvest(runner, &own, ok ? &((input_state *)input->state)->held : NULL, err) && ok;
+}
+
+static bool close_input(void *context, barn_job_input *input, bool good, barn_error *err) {
+    barn_runner *runner = context;
+    g_autofree input_state *state = input->state;
+    bool ok = !good || input->partitions != 0 || !input->starts || harvest_nothing(runner, input, err);
+    /* Only now is the length of a stream known. */
+    if (runner->checkpoint && barn_source_describe(input->source)->partitions < 0)
+        barn_harvest_note(&state->held, (barn_stretch){input->index, 0, 0, input->partitions, state->stamp});
+    ok = ok && (!good || hand_in(runner, &runner->total, &state->held, err));
+    barn_harvest_clear(&state->held);
+    barn_planner_drop(runner->planner, state->plan);
+    g_free(state->url);
+    return ok;
+}
+
+static void discard(void *context, void *product) {
+    const barn_producer *producer = &((barn_runner *)context)->producer;
+    producer->discard(producer->context, product);
+}
+
+static bool wants(void *context, size_t input, uint64_t partition) {
+    return !barn_checkpoint_has(((barn_runner *)context)->checkpoint, input, partition);
+}
+
+/* Rank 0 writes its total to the file; any other rank gives its total to rank 0. */
+static bool save(barn_runner *runner, barn_error *err) {
+    bool keeps = barn_ranks_rank(runner->options.ranks) == 0;
+    g_auto(barn_buffer) packed = {0};
+    pthread_mutex_lock(&runner->lock);
+    bool needed = runner->unsaved && !runner->spoilt;
+    bool ok = !needed || barn_checkpoint_pack(runner->checkpoint, &runner->total, &packed, err);
+    if (needed && !keeps) barn_harvest_clear(&runner->total);
+    runner->unsaved = false;
+    pthread_mutex_unlock(&runner->lock);
+    if (!needed || !ok) return ok;
+    ok = keeps ? barn_checkpoint_save(runner->checkpoint, &packed, err)
+               : barn_job_deposit(runner->job, packed.data, packed.size, err);
+    runner->saved_ns = barn_now_ns();
+    return ok;
+}
+
+static bool tick(void *context, barn_error *err) {
+    barn_runner *runner = context;
+    return barn_now_ns() - runner->saved_ns < runner->period_ns || save(runner, err);
+}
+
+static bool absorb(void *context, const void *bytes, size_t size, barn_error *err) {
+    barn_runner *runner = context;
+    g_auto(barn_harvest) theirs = {0};
+    return barn_harvest_absorb(&theirs, bytes, size, NULL, err) && hand_in(runner, &runner->total, &theirs, err);
+}
+
+barn_runner *barn_runner_new(barn_analysis *analysis, barn_dataset *dataset, barn_planner *planner,
+                             const barn_producer *producer, const barn_run_options *options, barn_error *err) {
+    g_autoptr(barn_runner) runner = g_new(barn_runner, 1);
+    *runner = (barn_runner){.dataset = dataset, .planner = planner, .saved_ns = barn_now_ns()};
+    pthread_mutex_init(&runner->lock, NULL);
+    if (options) runner->options = *options;
+    options = &runner->options;
+    runner->options.threads = barn_run_threads(options);
+    runner->hands = g_new0(hand, options->threads);
+    if (!barn_ranks_agree(options->ranks, book_all_samples(runner, err), err)) return NULL;
+
+    barn_job_ops ops = {.open = open_input, .visit = visit, .leave = leave, .close = close_input};
+    if (producer) {
+        runner->producer = *producer;
+        ops.discard = discard;
+    } else if (options->checkpoint) {
+        if (!(runner->checkpoint = barn_checkpoint_open(analysis, dataset, options, &runner->total, err))) return NULL;
+        double seconds = options->checkpoint_seconds > 0 ? options->checkpoint_seconds : DEFAULT_CHECKPOINT_SECONDS;
+        runner->period_ns = (uint64_t)(MIN(seconds, 1e9) * 1e9);
+        ops.wants = wants, ops.tick = tick, ops.receive = absorb;
+    }
+    runner->job = barn_job_new(dataset, options, producer ? BARN_JOB_ORDERED : BARN_JOB_DYNAMIC, &ops, runner, err);
+    return runner->job ? g_steal_pointer(&runner) : NULL;
+}
+
+void barn_runner_free(barn_runner *runner) {
+    if (!runner) return;
+    barn_job_free(runner->job);
+    for (unsigned i = 0; i < runner->options.threads; i++) end_harvest(runner, &runner->hands[i], NULL, NULL);
+    barn_harvest_clear(&runner->total);
+    barn_checkpoint_free(runner->checkpoint);
+    pthread_mutex_destroy(&runner->lock);
+    g_free(runner->hands);
+    g_free(runner);
+}
+
+barn_job *barn_runner_job(barn_runner *runner) { return runner->job; }
+
+static bool gather_hands(barn_runner *runner, barn_error *err) {
+    for (unsigned i = 0; i < runner->options.threads; i++)
+        if (!end_harvest(runner, &runner->hands[i], &runner->total, err)) return false;
+    return true;
+}
+
+static bool pack_total(void *context, barn_buffer *out, barn_error *err) {
+    return barn_harvest_pack(&((barn_runner *)context)->total, "", out, err);
+}
+
+static void clear_total(void *context) { barn_harvest_clear(&((barn_runner *)context)->total); }
+
+static void note_skipped(barn_runner *runner) {
+    size_t input = 0;
+    const char *reason = NULL;
+    for (size_t i = 0; barn_job_skipped(runner->job, i, &input, &reason); i++) {
+        barn_result *top = book_sample(&runner->total, NULL, NULL);
+        barn_result_add_skipped(top, barn_dataset_url(runner->dataset, input), reason);
+    }
+}
+
+barn_result *barn_runner_take_result(barn_runner *runner, barn_error *err) {
+    barn_ranks *ranks = runner->options.ranks;
+    bool ok = gather_hands(runner, err);
+    if (ok && (runner->dataset->local || barn_ranks_rank(ranks) == 0)) note_skipped(runner);
+    if (!barn_ranks_agree(ranks, ok, err) ||
+        !barn_ranks_reduce(ranks, &(barn_reduction){runner, pack_total, absorb, clear_total}, err) ||
+        !barn_job_report(runner->job, err))
+        return NULL;
+    return runner->total.result ? g_steal_pointer(&runner->total.result) : barn_result_new();
+}
+
+barn_result *barn_run(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
+                      barn_error *err) {
+    g_autoptr(barn_planner) planner = barn_planner_new(analysis, dataset, BARN_ROWS_NONE);
+    g_autoptr(barn_runner) runner = barn_runner_new(analysis, dataset, planner, NULL, options, err);
+    if (!runner) return NULL;
+    bool keeps = runner->checkpoint && barn_ranks_rank(runner->options.ranks) == 0;
+    if (!barn_job_finish(runner->job, err)) {
+        if (keeps && gather_hands(runner, NULL)) save(runner, NULL);
+        return NULL;
+    }
+    barn_result *result = barn_runner_take_result(runner, err);
+    if (result && keeps) barn_checkpoint_remove(runner->checkpoint);
+    return result;
+}
