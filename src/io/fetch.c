@@ -58,17 +58,12 @@ static void batch_free(batch *b) {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(batch, batch_free)
 
-static int by_offset(const void *lhs, const void *rhs) {
-    const barn_range *a = lhs, *b = rhs;
-    return (a->offset > b->offset) - (a->offset < b->offset);
-}
-
 /* Sorts the ranges and joins neighbours. One outside the file is left for the reader to stumble on, if it gets there.
  */
 static void tidy_ranges(batch *b) {
     barn_range *ranges = b->ranges.data;
     size_t listed = b->ranges.size / sizeof *ranges, count = 0;
-    if (listed) qsort(ranges, listed, sizeof *ranges, by_offset);
+    if (listed) qsort(ranges, listed, sizeof *ranges, barn_range_compare);
     for (size_t i = 0; i < listed; i++) {
         barn_range next = {ranges[i].offset, ranges[i].size, NULL};
         if (!next.size || !barn_stream_check(b->stream, next.offset, next.size, NULL)) continue;
@@ -212,15 +207,9 @@ static bool complete(barn_fetch *fetch, barn_error *err) {
 
 static const barn_range *find_range(const batch *b, uint64_t offset, size_t size) {
     const barn_range *ranges = b->ranges.data;
-    size_t low = 0, high = b->ranges.size / sizeof *ranges;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges[middle].offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && offset + size <= ranges[low - 1].offset + ranges[low - 1].size ? &ranges[low - 1] : NULL;
+    size_t count = b->ranges.size / sizeof *ranges, at = barn_ranges_find(ranges, count, offset);
+    bool within = at < count && ranges[at].offset <= offset && offset + size <= ranges[at].offset + ranges[at].size;
+    return within ? &ranges[at] : NULL;
 }
 
 const uint8_t *barn_fetch_read(barn_fetch *fetch, uint64_t offset, size_t size, barn_buffer *scratch, barn_error *err) {

@@ -8,10 +8,10 @@
 /* Reads `size` bytes, fewer only at the end; from the descriptor's position if `offset` is -1. Returns -1 on failure.
  */
 BARN_INTERNAL ssize_t barn_fd_read(int fd, void *out, size_t size, int64_t offset);
-bool barn_fd_write(int fd, const void *bytes, size_t size);
+BARN_INTERNAL bool barn_fd_write(int fd, const void *bytes, size_t size);
 /* Copies all that is left to read. */
 bool barn_fd_copy(int from, int to);
 /* A file in `directory` that has no name and vanishes when it is closed. Returns -1 on failure. */
-int barn_fd_scratch(const char *directory);
+BARN_INTERNAL int barn_fd_scratch(const char *directory);
 
 #endif

@@ -1,7 +1,9 @@
 /* remote.c - picks the transport for a URL, and tries again with growing pauses when a server fails. */
 #include "io/remote.h"
+#include "base/buffer.h"
 #include "io/transport.h"
 #include <stdatomic.h>
+#include <stdlib.h>
 
 enum { DEFAULT_TIMEOUT_S = 10, MAX_TIMEOUT_S = 3600, FIRST_PAUSE_US = 50000, LONGEST_PAUSE_US = 1000000 };
 
@@ -69,12 +71,43 @@ barn_remote *barn_remote_open(const char *url, bool patient, uint64_t *size, uin
     return g_steal_pointer(&remote);
 }
 
+/* Of ascending ranges, lists what each adds to those before it. */
+static size_t list_new_parts(const barn_range *sorted, size_t count, barn_range *parts) {
+    size_t listed = 0;
+    uint64_t covered = 0;
+    for (const barn_range *range = sorted; range < sorted + count; range++) {
+        uint64_t start = MAX(covered, range->offset), end = range->offset + range->size;
+        if (start >= end) continue;
+        parts[listed++] = (barn_range){start, end - start, (char *)range->out + (start - range->offset)};
+        covered = end;
+    }
+    return listed;
+}
+
+/* Gives each range the start that it shares with the furthest-reaching one before it. */
+static void copy_shared_parts(const barn_range *sorted, size_t count) {
+    for (const barn_range *furthest = sorted, *range = sorted + 1; range < sorted + count; range++) {
+        uint64_t covered = furthest->offset + furthest->size, end = range->offset + range->size;
+        if (range->offset < MIN(covered, end))
+            memmove(range->out, (char *)furthest->out + (range->offset - furthest->offset),
+                    MIN(covered, end) - range->offset);
+        if (end > covered) furthest = range;
+    }
+}
+
 bool barn_remote_read(barn_remote *remote, const barn_range *ranges, size_t count, uint64_t *requests,
                       barn_error *err) {
+    if (count == 0) return true;
+    g_auto(barn_buffer) lists = {0};
+    if (!barn_buffer_resize(&lists, 2 * count, sizeof *ranges, err)) return false;
+    barn_range *sorted = memcpy(lists.data, ranges, count * sizeof *ranges), *parts = sorted + count;
+    qsort(sorted, count, sizeof *sorted, barn_range_compare);
+    size_t part_count = list_new_parts(sorted, count, parts);
     attempts tries = {0};
-    while (!remote->transport->read(remote->file, ranges, count, requests, &tries.error))
+    while (part_count && !remote->transport->read(remote->file, parts, part_count, requests, &tries.error))
         if (!try_again(remote, &tries, err)) return false;
     remote->given_up = false;
+    copy_shared_parts(sorted, count);
     return true;
 }
 
@@ -86,8 +119,11 @@ void barn_remote_close(barn_remote *remote) {
 bool barn_remote_upload(const char *url, int fd, uint64_t size, bool replace, barn_error *err) {
     barn_remote remote = {0};
     if (!prepare(&remote, url, err)) return false;
+    int path_end = (int)strcspn(url, "?");
+    g_autofree char *unique = g_uuid_string_random();
+    g_autofree char *temporary = g_strdup_printf("%.*s.part-%s%s", path_end, url, unique, url + path_end);
     attempts tries = {0};
-    while (!remote.transport->upload(url, remote.timeout_s, fd, size, replace, &tries.error))
+    while (!remote.transport->upload(url, temporary, remote.timeout_s, fd, size, replace, &tries.error))
         if (!try_again(&remote, &tries, err)) return false;
     return true;
 }

@@ -5,6 +5,7 @@
 #define BARN_IO_STREAM_H
 
 #include "base/base.h"
+#include "io/range.h"
 #include <barn/source.h>
 
 typedef struct barn_stream barn_stream;
@@ -50,11 +51,6 @@ BARN_INTERNAL bool barn_stream_read(barn_stream *stream, void *out, size_t size,
 /* Gives a pipe that has not been read yet a size and offsets, by copying it to a nameless temporary file.
  * Does nothing to other streams. */
 BARN_INTERNAL bool barn_stream_spool(barn_stream *stream, barn_error *err);
-
-typedef struct {
-    uint64_t offset, size;
-    void *out; /* where the bytes go, for the functions that take them to the caller */
-} barn_range;
 
 /* Reads many ranges in as few round trips as the transport allows. */
 BARN_INTERNAL bool barn_stream_read_ranges(barn_stream *stream, const barn_range *ranges, size_t count,

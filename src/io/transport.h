@@ -2,6 +2,9 @@
 #ifndef BARN_IO_TRANSPORT_H
 #define BARN_IO_TRANSPORT_H
 
+#include <glib.h>
+
+G_BEGIN_DECLS
 #include "io/stream.h"
 
 /* A failure with BARN_ERROR_IO may pass, and is tried again; any other is final. Messages leave out the URL. */
@@ -11,8 +14,12 @@ typedef struct {
     /* From any thread. The ranges ascend, lie within the file, are not empty and do not overlap. */
     bool (*read)(void *file, const barn_range *ranges, size_t count, uint64_t *requests, barn_error *err);
     void (*close)(void *file);
-    /* Stores the content of a local file so that it appears whole. */
-    bool (*upload)(const char *url, unsigned timeout_s, int fd, uint64_t size, bool replace, barn_error *err);
+    /* Stores the content of a local file at `temporary`, beside `url`, and then renames it. */
+    bool (*upload)(const char *url, const char *temporary, unsigned timeout_s, int fd, uint64_t size, bool replace,
+                   barn_error *err);
 } barn_transport;
+
+BARN_API extern const barn_transport barn_module_transport;
+G_END_DECLS
 
 #endif

@@ -1,0 +1,186 @@
+/* xrootd.cc - the root:// transport: a shim over XrdCl, which has no C interface and finds credentials itself. */
+#include "io/transport.h"
+#include <XProtocol/XProtocol.hh>
+#include <XrdCl/XrdClDefaultEnv.hh>
+#include <XrdCl/XrdClFile.hh>
+#include <XrdCl/XrdClFileSystem.hh>
+#include <future>
+#include <list>
+#include <memory>
+#include <mutex>
+
+extern "C" {
+#include "io/local.h"
+}
+
+namespace {
+
+using XrdCl::OpenFlags;
+using Status = XrdCl::XRootDStatus;
+
+constexpr size_t MAX_PIECES = 1024;          /* in one vector read */
+constexpr uint64_t MAX_PIECE_SIZE = 2097136; /* the protocol's limit */
+constexpr uint64_t SLOWEST_BYTES_PER_SECOND = 1 << 20;
+
+bool check(const Status &status, barn_error *err) {
+    if (status.IsOK()) return true;
+    barn_code code = BARN_ERROR_IO;
+    if (status.code == XrdCl::errAuthFailed || status.code == XrdCl::errInvalidArgs ||
+        status.code == XrdCl::errRedirectLimit || status.code == XrdCl::errLocalError)
+        code = BARN_ERROR_FAILED;
+    if (status.code == XrdCl::errErrorResponse && status.errNo != kXR_IOError && status.errNo != kXR_ServerError &&
+        status.errNo != kXR_Overloaded && status.errNo != kXR_FileNotOpen)
+        code = status.errNo == kXR_NotFound ? BARN_ERROR_NOT_FOUND : BARN_ERROR_FAILED;
+    if (status.code == XrdCl::errOperationExpired || status.code == XrdCl::errSocketTimeout)
+        return barn_fail(err, code, "the server has not answered in time (BARN_TIMEOUT)");
+    std::string text = status.ToStr();
+    const char *after_level = strstr(g_strchomp(text.data()), "] ");
+    return barn_fail(err, code, "%s", after_level ? after_level + 2 : text.c_str());
+}
+
+/* XrdCl's own patience lasts for many minutes. A value that the user sets as XRD_NAME wins over these. */
+void configure(unsigned timeout_s) {
+    XrdCl::Env *settings = XrdCl::DefaultEnv::GetEnv();
+    settings->PutInt("ConnectionWindow", int(timeout_s));
+    settings->PutInt("ConnectionRetry", 1);
+    settings->PutInt("StreamTimeout", int(timeout_s));
+    settings->PutInt("StreamErrorWindow", 0);
+    settings->PutInt("TimeoutResolution", 1);
+}
+
+/* XrdCl limits the time of a whole request. It counts in whole seconds, so one more keeps the limit from being short. */
+uint16_t time_for(unsigned timeout_s, uint64_t bytes = 0) {
+    return uint16_t(MIN(timeout_s + 1 + bytes / SLOWEST_BYTES_PER_SECOND, UINT16_MAX));
+}
+
+struct remote_file {
+    std::string url;
+    unsigned timeout_s = 0;
+    uint64_t size = UINT64_MAX;
+    std::mutex lock;
+    std::shared_ptr<XrdCl::File> open; /* null after a failure, so that the next try starts afresh */
+};
+
+std::shared_ptr<XrdCl::File> new_file(unsigned timeout_s) {
+    auto close = [timeout_s](XrdCl::File *file) {
+        if (file->IsOpen()) std::ignore = file->Close(time_for(timeout_s));
+        delete file;
+    };
+    std::shared_ptr<XrdCl::File> file(new XrdCl::File, close);
+    file->SetProperty("ReadRecovery", "false");
+    file->SetProperty("WriteRecovery", "false");
+    return file;
+}
+
+std::shared_ptr<XrdCl::File> connect(remote_file &remote, barn_error *err) {
+    std::lock_guard<std::mutex> held(remote.lock);
+    if (remote.open) return remote.open;
+    auto file = new_file(remote.timeout_s);
+    XrdCl::StatInfo *found = nullptr;
+    if (!check(file->Open(remote.url, OpenFlags::Read, XrdCl::Access::None, time_for(remote.timeout_s)), err) ||
+        !check(file->Stat(false, found, time_for(remote.timeout_s)), err))
+        return nullptr;
+    std::unique_ptr<XrdCl::StatInfo> info(found);
+    if (remote.size == UINT64_MAX) remote.size = info->GetSize();
+    if (remote.size == info->GetSize()) return remote.open = file;
+    barn_fail(err, BARN_ERROR_FORMAT, "the file changed on the server while it was read");
+    return nullptr;
+}
+
+struct vector_read : XrdCl::ResponseHandler {
+    XrdCl::ChunkList pieces;
+    uint64_t size = 0;
+    std::promise<Status> outcome;
+
+    void HandleResponse(Status *status, XrdCl::AnyObject *response) override {
+        std::unique_ptr<Status> owned_status(status);
+        std::unique_ptr<XrdCl::AnyObject> owned_response(response);
+        XrdCl::VectorReadInfo *info = nullptr;
+        if (response) response->Get(info);
+        if (status->IsOK() && (!info || info->GetSize() != size)) *status = Status(XrdCl::stError, XrdCl::errDataError);
+        std::promise<Status>(std::move(outcome)).set_value(*status); /* the waiter may then free this object */
+    }
+};
+
+std::list<vector_read> plan_reads(const barn_range *ranges, size_t count) {
+    std::list<vector_read> reads;
+    for (const barn_range *range = ranges; range < ranges + count; range++)
+        for (uint64_t done = 0; done < range->size; done += MAX_PIECE_SIZE) {
+            if (reads.empty() || reads.back().pieces.size() == MAX_PIECES) reads.emplace_back();
+            auto size = uint32_t(MIN(MAX_PIECE_SIZE, range->size - done));
+            reads.back().pieces.emplace_back(range->offset + done, size, static_cast<char *>(range->out) + done);
+            reads.back().size += size;
+        }
+    return reads;
+}
+
+bool read_ranges(void *data, const barn_range *ranges, size_t count, uint64_t *requests, barn_error *err) {
+    auto &remote = *static_cast<remote_file *>(data);
+    auto file = connect(remote, err);
+    if (!file) return false;
+    std::list<vector_read> reads = plan_reads(ranges, count);
+    std::list<std::future<Status>> outcomes;
+    uint64_t queued = 0;
+    for (vector_read &read : reads) {
+        outcomes.push_back(read.outcome.get_future());
+        Status sent = file->VectorRead(read.pieces, nullptr, &read, time_for(remote.timeout_s, queued += read.size));
+        if (!sent.IsOK()) read.outcome.set_value(sent);
+    }
+    *requests += reads.size();
+    bool ok = true;
+    for (std::future<Status> &outcome : outcomes) ok &= check(outcome.get(), ok ? err : nullptr);
+    std::lock_guard<std::mutex> held(remote.lock);
+    if (!ok && remote.open == file) remote.open = nullptr;
+    return ok;
+}
+
+void *open_file(const char *url, unsigned timeout_s, uint64_t *size, uint8_t *head, barn_error *err) {
+    configure(timeout_s);
+    auto remote = std::make_unique<remote_file>();
+    remote->url = url;
+    remote->timeout_s = timeout_s;
+    if (!connect(*remote, err)) return nullptr;
+    *size = remote->size;
+    barn_range range = {0, MIN(remote->size, uint64_t(BARN_STREAM_HEAD)), head};
+    uint64_t requests = 0;
+    return read_ranges(remote.get(), &range, 1, &requests, err) ? remote.release() : nullptr;
+}
+
+void close_file(void *data) { delete static_cast<remote_file *>(data); }
+
+bool write_file(const char *url, unsigned timeout_s, int fd, uint64_t size, barn_error *err) {
+    constexpr size_t BLOCK = 8 << 20;
+    using XrdCl::Access;
+    auto file = new_file(timeout_s);
+    Access::Mode mode = Access::UR | Access::UW | Access::GR | Access::OR;
+    if (!check(file->Open(url, OpenFlags::Delete | OpenFlags::MakePath, mode, time_for(timeout_s)), err)) return false;
+    std::vector<char> block(MIN(size, BLOCK));
+    for (uint64_t done = 0; done < size; done += BLOCK) {
+        size_t count = MIN(size - done, BLOCK);
+        if (barn_fd_read(fd, block.data(), count, int64_t(done)) < 0) return barn_fail_errno(err, "cannot read it back");
+        if (!check(file->Write(done, uint32_t(count), block.data(), time_for(timeout_s, count)), err)) return false;
+    }
+    return check(file->Close(time_for(timeout_s, size)), err);
+}
+
+bool upload(const char *url, const char *temporary, unsigned timeout_s, int fd, uint64_t size, bool replace,
+            barn_error *err) {
+    configure(timeout_s);
+    XrdCl::FileSystem server{XrdCl::URL(url)};
+    std::string from = XrdCl::URL(temporary).GetPathWithParams(), to = XrdCl::URL(url).GetPathWithParams();
+    if (!replace) {
+        XrdCl::StatInfo *info = nullptr;
+        bool exists = check(server.Stat(to, info, time_for(timeout_s)), err);
+        delete info;
+        if (exists) return barn_fail(err, BARN_ERROR_FAILED, "the file exists");
+        if (err->code != BARN_ERROR_NOT_FOUND) return false;
+    }
+    if (write_file(temporary, timeout_s, fd, size, err) && check(server.Mv(from, to, time_for(timeout_s)), err))
+        return true;
+    std::ignore = server.Rm(from, time_for(timeout_s));
+    return false;
+}
+
+} // namespace
+
+const barn_transport barn_module_transport = {open_file, read_ranges, close_file, upload};
