@@ -48,7 +48,8 @@ void configure(unsigned timeout_s) {
     settings->PutInt("TimeoutResolution", 1);
 }
 
-/* XrdCl limits the time of a whole request. It counts in whole seconds, so one more keeps the limit from being short. */
+/* XrdCl limits the time of a whole request. It counts in whole seconds, so one more keeps the limit from being short.
+ */
 uint16_t time_for(unsigned timeout_s, uint64_t bytes = 0) {
     return uint16_t(MIN(timeout_s + 1 + bytes / SLOWEST_BYTES_PER_SECOND, UINT16_MAX));
 }
@@ -157,7 +158,8 @@ bool write_file(const char *url, unsigned timeout_s, int fd, uint64_t size, barn
     std::vector<char> block(MIN(size, BLOCK));
     for (uint64_t done = 0; done < size; done += BLOCK) {
         size_t count = MIN(size - done, BLOCK);
-        if (barn_fd_read(fd, block.data(), count, int64_t(done)) < 0) return barn_fail_errno(err, "cannot read it back");
+        if (barn_fd_read(fd, block.data(), count, int64_t(done)) < 0)
+            return barn_fail_errno(err, "cannot read it back");
         if (!check(file->Write(done, uint32_t(count), block.data(), time_for(timeout_s, count)), err)) return false;
     }
     return check(file->Close(time_for(timeout_s, size)), err);
