@@ -33,9 +33,9 @@ bool check(const Status &status, barn_error *err) {
         code = status.errNo == kXR_NotFound ? BARN_ERROR_NOT_FOUND : BARN_ERROR_FAILED;
     if (status.code == XrdCl::errOperationExpired || status.code == XrdCl::errSocketTimeout)
         return barn_fail(err, code, "the server has not answered in time (BARN_TIMEOUT)");
-    std::string text = status.ToStr();
-    const char *after_level = strstr(g_strchomp(text.data()), "] ");
-    return barn_fail(err, code, "%s", after_level ? after_level + 2 : text.c_str());
+    g_autofree char *text = g_strchomp(g_strdup(status.ToStr().c_str()));
+    const char *after_level = strstr(text, "] ");
+    return barn_fail(err, code, "%s", after_level ? after_level + 2 : text);
 }
 
 /* XrdCl's own patience lasts for many minutes. A value that the user sets as XRD_NAME wins over these. */
