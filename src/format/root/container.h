@@ -1,8 +1,8 @@
 /* container.h - the shell of a ROOT file: its header, directories, keys and compressed records.
  *
  *   file     "root", version, position of the first key, ... ; then records
- *   record   a key (sizes, position, class, name, cycle), then one object, perhaps compressed
- *   object   compressed: blocks of under 16 MiB, each with a 9-byte header (codec, stored size, plain size)
+ *   record   a key (sizes, position, class, name, cycle), then one object, perhaps compressed (root_blocks.h)
+ *   folder   a record that points at a list of keys
  *
  * Numbers are big-endian. Positions take 8 bytes in place of 4 where a version number says so. */
 #ifndef BARN_FORMAT_ROOT_CONTAINER_H
@@ -10,9 +10,9 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "format/root/streamer.h"
 
 typedef struct barn_stream barn_stream;
-typedef struct barn_codecs barn_codecs;
 
 typedef struct {
     uint64_t position;    /* of the record in the file */
@@ -24,10 +24,10 @@ typedef struct {
     const char *path; /* such as "dir/tree", without the cycle */
 } barn_root_key;
 
-/* Constant once open, but for the directories that it lists on demand under its lock: any thread may use it. */
+/* Constant once open, but for what it reads on demand under its lock: any thread may use it. */
 typedef struct barn_root_container barn_root_container;
 
-/* Borrows the stream. */
+/* Takes over the stream, on failure too. */
 barn_root_container *barn_root_container_open(barn_stream *stream, barn_error *err);
 void barn_root_container_close(barn_root_container *container);
 barn_stream *barn_root_container_stream(const barn_root_container *container);
@@ -38,19 +38,16 @@ const char *barn_root_container_uuid(const barn_root_container *container);
 const barn_root_key *barn_root_keys(barn_root_container *container, size_t *count, barn_error *err);
 /* Finds "dir/name", or "dir/name;CYCLE". Lists only the directories on the way. */
 const barn_root_key *barn_root_key_find(barn_root_container *container, const char *path, barn_error *err);
-/* The key of the file's streamer info. Its record_size is 0 if there is none. */
-bool barn_root_streamer_key(barn_root_container *container, barn_root_key *key, barn_error *err);
+bool barn_root_key_is_folder(const barn_root_key *key);
+/* The file's streamer info, which is read on first use. */
+const root_classes *barn_root_classes(barn_root_container *container, barn_error *err);
 
 /* Sets `object` to the key's object, decompressed. */
 bool barn_root_record_read(barn_root_container *container, const barn_root_key *key, barn_buffer *object,
                            barn_error *err);
 
-/* Checks, without decompressing, that `stored` is a run of blocks that claim `plain_size` bytes in all, and that their
- * codecs could expand so far. Call it before allocating `plain_size`. Equal sizes mean that nothing is compressed. */
-bool barn_root_blocks_check(const uint8_t *stored, size_t stored_size, size_t plain_size, barn_error *err);
-/* Decompresses the blocks, or copies if the sizes are equal, and verifies their checksums. */
-bool barn_root_blocks_expand(barn_codecs *codecs, const uint8_t *stored, size_t stored_size, void *plain,
-                             size_t plain_size, barn_error *err);
+/* Reads a key from its first byte to the end of its title. `path` and `class_name` are left to the caller. */
+barn_root_key barn_root_key_parse(root_cursor *c, root_text *class_name, root_text *name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_root_container, barn_root_container_close)
 
