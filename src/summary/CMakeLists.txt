@@ -1,6 +1,3 @@
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/result/exact.c)
-  return()
-endif()
 barn_part(summary SOURCES fill.c json.c summary.c)
 
 set(flags_baseline "")

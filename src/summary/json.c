@@ -1,33 +1,25 @@
 /* json.c - a summary within a result's JSON, whose format version covers it:
  *
  *   {"features": [NAME, ...], "n": N, "left_out": N,
- *    "groups": [{"group": KEY, "n": N, "weight": Γ00, "sums": [Γ0i, ...], "products": [[Γij, ...], ...], "exact":
- * TEXT}]}
+ *    "groups": [{"group": KEY, "n": N, "weight": Γ00, "sums": [Γ0i, ...], "products": [[Γij, ...], ...],
+ *                "exact": TEXT}]}
  *
  * KEY is null for rows that were given no group. TEXT has the exact sums of Γ's lower triangle, row by row, and is what
  * is read back. */
+#include "result/json.h"
 #include "summary/state.h"
-#include <barn/number.h>
-#include <json.h>
-
-static json_object *new_number(double value) {
-    char text[BARN_NUMBER_SIZE];
-    return json_object_new_double_s(value, barn_format_double(value, text));
-}
 
 json_object *barn_group_key_to_json(barn_group_key key) {
-    if (key.type == BARN_STRING) {
-        g_autofree char *text = g_utf8_make_valid(key.text, -1);
-        return json_object_new_string(text);
-    }
+    if (key.type == BARN_STRING) return barn_json_text(key.text);
     return key.type == BARN_I64   ? json_object_new_int64(key.integer)
-           : key.type == BARN_F64 ? new_number(key.number)
+           : key.type == BARN_F64 ? barn_json_number(key.number)
                                   : NULL;
 }
 
 static json_object *moments_to_json(const barn_group *group, size_t row, size_t count) {
     json_object *array = json_object_new_array();
-    for (size_t j = 1; j <= count; j++) json_object_array_add(array, new_number(barn_group_moment(group, row, j).high));
+    for (size_t j = 1; j <= count; j++)
+        json_object_array_add(array, barn_json_number(barn_group_moment(group, row, j).high));
     return array;
 }
 
@@ -43,7 +35,7 @@ static json_object *group_to_json(const barn_group *group, size_t count) {
     for (size_t i = 1; i <= count; i++) json_object_array_add(rows, moments_to_json(group, i, count));
     json_object_object_add(json, "group", barn_group_key_to_json(group->key));
     json_object_object_add(json, "n", json_object_new_uint64(group->rows));
-    json_object_object_add(json, "weight", new_number(barn_group_moment(group, 0, 0).high));
+    json_object_object_add(json, "weight", barn_json_number(barn_group_moment(group, 0, 0).high));
     json_object_object_add(json, "sums", moments_to_json(group, 0, count));
     json_object_object_add(json, "products", rows);
     json_object_object_add(json, "exact", json_object_new_string(exact->str));
@@ -52,8 +44,7 @@ static json_object *group_to_json(const barn_group *group, size_t count) {
 
 json_object *barn_summary_to_json(const barn_summary *summary) {
     json_object *json = json_object_new_object(), *features = json_object_new_array(), *list = json_object_new_array();
-    for (size_t i = 0; i < summary->count; i++)
-        json_object_array_add(features, json_object_new_string(summary->features[i]));
+    for (size_t i = 0; i < summary->count; i++) json_object_array_add(features, barn_json_text(summary->features[i]));
     size_t count;
     uint64_t rows = 0;
     g_autofree const barn_group **groups = barn_summary_groups(summary, &count);
@@ -66,13 +57,6 @@ json_object *barn_summary_to_json(const barn_summary *summary) {
     json_object_object_add(json, "left_out", json_object_new_uint64(summary->left_out));
     json_object_object_add(json, "groups", list);
     return json;
-}
-
-static json_object *member(json_object *json, const char *name, json_type type, barn_error *err) {
-    json_object *value = json_object_object_get(json, name);
-    if (json_object_is_type(value, type) && (type != json_type_int || json_object_get_int64(value) >= 0)) return value;
-    barn_fail(err, BARN_ERROR_FORMAT, "a summary's \"%s\" is missing or malformed", name);
-    return NULL;
 }
 
 static bool key_from_json(json_object *json, barn_group_key *key, barn_error *err) {
@@ -100,20 +84,23 @@ static bool add_totals(summary_group *group, const char *text, barn_error *err) 
 }
 
 static bool add_group(barn_summary *summary, json_object *json, barn_error *err) {
-    json_object *rows = member(json, "n", json_type_int, err), *exact = member(json, "exact", json_type_string, err);
+    json_object *exact = barn_json_member(json, "exact", json_type_string, err);
+    uint64_t rows;
     barn_group_key key;
-    if (!rows || !exact || !key_from_json(json_object_object_get(json, "group"), &key, err)) return false;
+    if (!exact || !barn_json_count(json, "n", &rows, err) ||
+        !key_from_json(json_object_object_get(json, "group"), &key, err))
+        return false;
     summary_group *group = barn_summary_group(summary, key, err);
     if (!group) return false;
-    group->base.rows += json_object_get_uint64(rows);
+    group->base.rows += rows;
     return add_totals(group, json_object_get_string(exact), err);
 }
 
 barn_summary *barn_summary_from_json(json_object *json, barn_error *err) {
-    json_object *names = member(json, "features", json_type_array, err),
-                *groups = member(json, "groups", json_type_array, err);
-    json_object *left_out = member(json, "left_out", json_type_int, err);
-    if (!names || !groups || !left_out) return NULL;
+    json_object *names = barn_json_member(json, "features", json_type_array, err),
+                *groups = barn_json_member(json, "groups", json_type_array, err);
+    uint64_t left_out;
+    if (!names || !groups || !barn_json_count(json, "left_out", &left_out, err)) return NULL;
     size_t count = json_object_array_length(names);
     g_autofree const char **features = g_new(const char *, count + 1);
     for (size_t i = 0; i < count; i++) {
@@ -126,7 +113,7 @@ barn_summary *barn_summary_from_json(json_object *json, barn_error *err) {
     }
     g_autoptr(barn_summary) summary = barn_summary_new(features, count, err);
     if (!summary) return NULL;
-    summary->left_out = json_object_get_uint64(left_out);
+    summary->left_out = left_out;
     for (size_t i = 0; i < json_object_array_length(groups); i++)
         if (!add_group(summary, json_object_array_get_idx(groups, i), err)) return NULL;
     return g_steal_pointer(&summary);

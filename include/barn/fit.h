@@ -1,0 +1,48 @@
+/* fit.h - a binned, extended maximum-likelihood fit of a peak on a background. */
+#ifndef BARN_FIT_H
+#define BARN_FIT_H
+
+#include <barn/histogram.h>
+
+BARN_BEGIN_DECLS
+
+typedef struct {
+    const char *name;
+    double value;
+    double error; /* 0 if it is fixed; ignored in options */
+    bool fixed;
+} barn_fit_parameter;
+
+/* A zeroed struct gives a Gaussian on an exponential, over the whole axis. */
+typedef struct {
+    const char *signal;              /* "gaussian", "crystal-ball", "breit-wigner" or "none" */
+    const char *background;          /* "exponential", "poly0" to "poly9", "argus" or "none" */
+    double low, high;                /* the bins whose centres lie between these are fitted; both 0: all */
+    const barn_fit_parameter *given; /* starting or fixed values; the rest are estimated from the histogram */
+    size_t given_count;
+} barn_fit_options;
+
+typedef struct {
+    const char *signal, *background;
+    double low, high; /* the outer edges of the fitted bins */
+    size_t count;
+    const barn_fit_parameter *parameters; /* "signal" and "background" are the yields between `low` and `high` */
+    const double *covariance;             /* count by count */
+    double chi2;                          /* -2 log of the likelihood ratio to a perfect fit */
+    size_t ndf;
+    double p_value;
+    const char *warning; /* why the result deserves a second look, or NULL */
+    size_t bins;
+    const double *expected; /* in each fitted bin */
+    size_t points;
+    const double *curve_x, *curve_total, *curve_background; /* for drawing, in entries a bin */
+} barn_fit;
+
+/* Fits a histogram of one axis. A fit that does not converge is BARN_ERROR_FAILED, with the reason. */
+BARN_API barn_fit *barn_fit_new(const barn_histogram *histogram, const barn_fit_options *options, barn_error *err);
+BARN_API void barn_fit_free(barn_fit *fit);
+/* The format "barn-fit/1". The caller frees the text with barn_free. */
+BARN_API char *barn_fit_to_json(const barn_fit *fit, barn_error *err);
+
+BARN_END_DECLS
+#endif

@@ -1,0 +1,48 @@
+/* fit.c - the public face of fits: loads the module, and writes what it finds as JSON. */
+#include "stats/fit/module.h"
+#include "stats/json.h"
+
+typedef struct {
+    barn_fit base;
+    barn_arena arena;
+} owned_fit;
+
+barn_fit *barn_fit_new(const barn_histogram *histogram, const barn_fit_options *options, barn_error *err) {
+    const barn_fit_module *module = barn_module_symbol("fit", "barn_module_fit", "libgsl-dev", err);
+    if (!module) return NULL;
+    owned_fit *fit = g_new0(owned_fit, 1);
+    if (module->solve(histogram, options, &fit->base, &fit->arena, err)) return &fit->base;
+    barn_fit_free(&fit->base);
+    return NULL;
+}
+
+void barn_fit_free(barn_fit *fit) {
+    if (fit) barn_arena_clear(&((owned_fit *)fit)->arena);
+    g_free(fit);
+}
+
+char *barn_fit_to_json(const barn_fit *fit, barn_error *err) {
+    g_autoptr(json_object) json = json_object_new_object();
+    json_put_text(json, "format", "barn-fit/1");
+    json_put_text(json, "signal", fit->signal);
+    json_put_text(json, "background", fit->background);
+    json_put(json, "range", json_of_numbers((double[]){fit->low, fit->high}, 2));
+    json_object *parameters = json_put(json, "parameters", json_object_new_object());
+    for (size_t i = 0; i < fit->count; i++) {
+        json_object *parameter = json_put(parameters, fit->parameters[i].name, json_object_new_object());
+        json_put_number(parameter, "value", fit->parameters[i].value);
+        json_put_number(parameter, "error", fit->parameters[i].error);
+        json_put(parameter, "fixed", json_object_new_boolean(fit->parameters[i].fixed));
+    }
+    json_put(json, "covariance", json_of_matrix(fit->covariance, fit->count, fit->count));
+    json_put_number(json, "chi2", fit->chi2);
+    json_put_count(json, "ndf", fit->ndf);
+    json_put_number(json, "p_value", fit->p_value);
+    json_put_text(json, "warning", fit->warning);
+    json_put(json, "expected", json_of_numbers(fit->expected, fit->bins));
+    json_object *curve = json_put(json, "curve", json_object_new_object());
+    json_put(curve, "x", json_of_numbers(fit->curve_x, fit->points));
+    json_put(curve, "total", json_of_numbers(fit->curve_total, fit->points));
+    json_put(curve, "background", json_of_numbers(fit->curve_background, fit->points));
+    return barn_json_take_print(g_steal_pointer(&json), err);
+}

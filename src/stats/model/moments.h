@@ -1,0 +1,62 @@
+/* moments.h - the part of a summary that a model is solved from, and the solvers. */
+#ifndef BARN_STATS_MODEL_MOMENTS_H
+#define BARN_STATS_MODEL_MOMENTS_H
+
+#include "stats/json.h"
+#include "summary/summary.h"
+#include <barn/model.h>
+
+#define MODEL_FORMAT "barn-model/1"
+
+/* Some features of some groups, taken together. A linear model's target is the last. */
+typedef struct {
+    const barn_group *const *groups;
+    size_t group_count;
+    size_t count;
+    const size_t *index; /* of each feature in the summary */
+    char *const *labels;
+    bool about_origin; /* products are not taken about the means */
+
+    /* Set by barn_moments_prepare. */
+    uint64_t rows;
+    barn_wide weight;
+    barn_wide *sums, *means;
+    /* How many times a feature's sum of squares exceeds its scatter, and so the scatter's rounding error that of Γ.
+     * Infinite for a constant. */
+    double *cancellation;
+} model_moments;
+
+/* The relative error of Γ, and the greatest that a model may have. */
+static const double MODEL_PRECISION = 0x1p-95, MODEL_WORST_ERROR = 1e-6;
+
+/* Fails unless the weights add up to more than 0. */
+bool barn_moments_prepare(model_moments *moments, barn_error *err);
+void barn_moments_clear(model_moments *moments);
+/* Σ w (xi - mean i) (xj - mean j) */
+barn_wide barn_moments_scatter(const model_moments *moments, size_t i, size_t j);
+/* The scatter of a feature, divided by the sum of weights. */
+double barn_moments_variance(const model_moments *moments, size_t i);
+/* Fails, naming the feature, if some scatter has lost its digits or is negative. */
+bool barn_moments_check(const model_moments *moments, barn_error *err);
+/* The same features in one of the groups. It needs preparing. */
+model_moments barn_moments_of_group(const model_moments *moments, size_t group);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(model_moments, barn_moments_clear)
+
+extern const char *const barn_model_kind_names[];
+
+/* A model's JSON with what all kinds have. It takes the first `count` expressions. */
+json_object *barn_model_begin(barn_model_kind kind, const char *const *expressions, size_t count, uint64_t rows,
+                              uint64_t left_out);
+void barn_model_warn(json_object *model, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Fails, saying why, if the summary has no row. */
+bool barn_model_check_rows(const barn_summary *summary, barn_error *err);
+
+/* Each adds its own keys to the model. */
+bool barn_solve_linear(const model_moments *moments, const barn_model_options *options, json_object *model,
+                       barn_error *err);
+bool barn_solve_pca(const model_moments *moments, const barn_model_options *options, json_object *model,
+                    barn_error *err);
+bool barn_solve_bayes(const model_moments *moments, json_object *model, barn_error *err);
+
+#endif

@@ -1,0 +1,181 @@
+/* predict.c - reads a saved model, and turns it into an analysis that keeps its predictions. */
+#include "stats/model/features.h"
+#include "stats/model/moments.h"
+#include "stats/model/rule.h"
+
+typedef struct {
+    json_object *model;
+    char **features;
+    size_t count;
+    model_rule *rule;
+    GString *text; /* the arguments of keep() */
+} predictor;
+
+static bool malformed(const char *key, barn_error *err) {
+    return barn_fail(err, BARN_ERROR_FORMAT, "the model's \"%s\" is missing or malformed", key);
+}
+
+static size_t length_of(json_object *array) {
+    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+static bool read_number(json_object *value, double *out) {
+    *out = json_object_get_double(value);
+    return (json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int)) &&
+           isfinite(*out);
+}
+
+static bool read_numbers(json_object *array, size_t count, double *out) {
+    if (length_of(array) != count) return false;
+    for (size_t i = 0; i < count; i++)
+        if (!read_number(json_object_array_get_idx(array, i), &out[i])) return false;
+    return true;
+}
+
+static bool read_vector(const predictor *p, const char *key, size_t count, double *out, barn_error *err) {
+    return read_numbers(json_object_object_get(p->model, key), count, out) || malformed(key, err);
+}
+
+static bool read_matrix(const predictor *p, const char *key, double *out, barn_error *err) {
+    json_object *rows = json_object_object_get(p->model, key);
+    if (length_of(rows) != p->rule->terms) return malformed(key, err);
+    for (size_t k = 0; k < p->rule->terms; k++)
+        if (!read_numbers(json_object_array_get_idx(rows, k), p->count, out + k * p->count)) return malformed(key, err);
+    return true;
+}
+
+/* Makes a rule with a term for each row of a matrix. */
+static bool start_rule(predictor *p, const char *key, barn_error *err) {
+    json_object *rows = json_object_object_get(p->model, key);
+    for (size_t k = 0; k < length_of(rows); k++)
+        if (length_of(json_object_array_get_idx(rows, k)) != p->count) return malformed(key, err);
+    if (!length_of(rows)) return malformed(key, err);
+    p->rule = barn_rule_new(length_of(rows), p->count);
+    return true;
+}
+
+/* Appends "OPENING features CLOSING". */
+static void add_call(predictor *p, const char *opening, const char *closing) {
+    barn_append_features(g_string_append(p->text, opening), p->features);
+    g_string_append(p->text, closing);
+}
+
+static bool read_linear(predictor *p, barn_error *err) {
+    p->rule = barn_rule_new(1, p->count);
+    json_object *coefficients = json_object_object_get(p->model, "coefficients");
+    bool ok = read_number(json_object_object_get(coefficients, "intercept"), p->rule->offsets);
+    for (size_t i = 0; ok && i < p->count; i++) {
+        g_autofree char *label = barn_feature_label(p->features[i]);
+        ok = read_number(json_object_object_get(coefficients, label), &p->rule->factors[i]);
+    }
+    add_call(p, "prediction=project(0,", ")");
+    return ok || malformed("coefficients", err);
+}
+
+static bool read_pca(predictor *p, barn_error *err) {
+    g_autofree double *deviations = g_new(double, p->count);
+    if (!start_rule(p, "components", err) || !read_matrix(p, "components", p->rule->factors, err) ||
+        !read_vector(p, "means", p->count, p->rule->centres, err) ||
+        !read_vector(p, "deviations", p->count, deviations, err))
+        return false;
+    bool standardised = json_object_get_boolean(json_object_object_get(p->model, "correlation"));
+    for (size_t k = 0; k < p->rule->terms; k++) {
+        for (size_t i = 0; i < p->count; i++) {
+            p->rule->centres[k * p->count + i] = p->rule->centres[i];
+            if (standardised) p->rule->factors[k * p->count + i] /= deviations[i];
+        }
+        g_string_append_printf(p->text, "pc%zu=project(%zu,", k + 1, k);
+        add_call(p, "", "), ");
+    }
+    return true;
+}
+
+static bool add_classes(predictor *p, barn_error *err) {
+    json_object *classes = json_object_object_get(p->model, "classes");
+    if (length_of(classes) != p->rule->terms) return malformed("classes", err);
+    g_string_append(p->text, "**{\"class\": [");
+    for (size_t k = 0; k < p->rule->terms; k++) {
+        json_object *name = json_object_array_get_idx(classes, k);
+        double number;
+        if (json_object_is_type(name, json_type_string))
+            barn_append_literal(p->text, json_object_get_string(name));
+        else if (read_number(name, &number))
+            g_string_append(p->text, json_object_get_string(name));
+        else
+            return malformed("classes", err);
+        g_string_append(p->text, ", ");
+    }
+    add_call(p, "][nearest(", ")]}, ");
+    add_call(p, "probability=certainty(", ")");
+    return true;
+}
+
+static bool read_bayes(predictor *p, barn_error *err) {
+    if (!start_rule(p, "means", err)) return false;
+    model_rule *rule = p->rule;
+    if (!read_matrix(p, "means", rule->centres, err) || !read_matrix(p, "variances", rule->factors, err) ||
+        !read_vector(p, "priors", rule->terms, rule->offsets, err))
+        return false;
+    for (size_t k = 0; k < rule->terms; k++) {
+        rule->offsets[k] = -log(rule->offsets[k]);
+        for (double *factor = rule->factors + k * p->count; factor < rule->factors + (k + 1) * p->count; factor++) {
+            rule->offsets[k] += log(*factor) / 2;
+            *factor = 1 / (2 * *factor);
+        }
+        if (!isfinite(rule->offsets[k])) return malformed("variances", err);
+    }
+    return add_classes(p, err);
+}
+
+static bool read_kmeans(predictor *p, barn_error *err) {
+    if (!start_rule(p, "centers", err) || !read_matrix(p, "centers", p->rule->centres, err)) return false;
+    /* A list, so that the index -1 gives None. */
+    g_string_append(p->text, "cluster=[");
+    for (size_t k = 0; k < p->rule->terms; k++) g_string_append_printf(p->text, "%zu, ", k);
+    add_call(p, "][nearest(", ")]");
+    return true;
+}
+
+static bool read_model(predictor *p, barn_error *err) {
+    const char *format = barn_json_optional_text(p->model, "format");
+    if (!format || !g_str_has_prefix(format, "barn-model/"))
+        return barn_fail(err, BARN_ERROR_FORMAT, "it is no model; `barn model ... -o FILE` saves one");
+    if (strcmp(format, MODEL_FORMAT) != 0)
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "it has the format %s, which needs a newer barn", format);
+    json_object *expressions = json_object_object_get(p->model, "expressions");
+    p->count = length_of(expressions);
+    if (!p->count || p->count > BARN_SUMMARY_MAX_FEATURES) return malformed("expressions", err);
+    p->features = g_new0(char *, p->count + 1);
+    for (size_t i = 0; i < p->count; i++) {
+        json_object *text = json_object_array_get_idx(expressions, i);
+        if (!json_object_is_type(text, json_type_string)) return malformed("expressions", err);
+        p->features[i] = g_strdup(json_object_get_string(text));
+    }
+    static bool (*const readers[])(predictor *, barn_error *) = {read_linear, read_pca, read_bayes, read_kmeans};
+    const char *kind = barn_json_optional_text(p->model, "kind");
+    for (size_t i = 0; i < G_N_ELEMENTS(readers); i++)
+        if (g_strcmp0(kind, barn_model_kind_names[i]) == 0) return readers[i](p, err);
+    return malformed("kind", err);
+}
+
+static void add_others(GString *text, const char *also) {
+    g_autoptr(GPtrArray) others = barn_features_split(also ? also : "");
+    for (guint i = 0; i < others->len; i++) {
+        g_autofree char *label = barn_feature_label(others->pdata[i]);
+        barn_append_literal(g_string_append(text, "**{"), label);
+        g_string_append_printf(text, ":\n%s\n}, ", (char *)others->pdata[i]);
+    }
+}
+
+barn_analysis *barn_model_predictor(const char *model, size_t size, const char *also, barn_error *err) {
+    g_autoptr(json_object) json = barn_json_parse(model, size, NULL);
+    g_autoptr(GString) text = g_string_new("keep(");
+    add_others(text, also);
+    predictor p = {.model = json, .text = text};
+    barn_analysis *analysis = NULL;
+    if (read_model(&p, err)) analysis = barn_analysis_new(g_string_append(text, ")")->str, "model", NULL, err);
+    if (analysis) barn_rule_offer(p.rule, analysis);
+    if (p.rule) barn_rule_release(p.rule);
+    g_strfreev(p.features);
+    return analysis;
+}
