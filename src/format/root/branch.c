@@ -156,8 +156,9 @@ static root_shape *shape_of_member(root_shaper *shaper, const char *class_name, 
                 root_get_object(branch, in_collection ? "fBranchCount2" : "fBranchCount");
         root_length own = element->type == ROOT_TYPE_LOOP ? ROOT_LENGTH_COUNTER : ROOT_LENGTH_REST;
         root_shape *shape = root_shape_of_element(shaper, element, in_collection ? ROOT_LENGTH_INNER_COUNTER : own);
-        return in_collection && element->is_base && element->type == ROOT_TYPE_BASE ? root_shape_unframed(shaper, shape)
-                                                                                    : shape;
+        return in_collection && element->is_base && element->type == ROOT_TYPE_BASE
+                   ? root_shape_unframed(shaper, shape, true)
+                   : shape;
     }
     layout->stored_type = NULL;
     if (code > 0 && code < ROOT_TYPE_ARRAY_OF && code != ROOT_TYPE_DOUBLE32 && code != ROOT_TYPE_FLOAT16)
@@ -181,11 +182,9 @@ static void lay_out_element(root_shaper *shaper, bool has_children, root_layout 
         layout->counted_by = root_get_object(branch, "fBranchCount");
     } else if (id >= 0) {
         layout->shape = shape_of_member(shaper, class_name, false, layout);
-    } else if (strcmp(class_name, "TClonesArray") == 0) {
-        layout->shape = root_shape_of_clones(shaper, get_name(shaper, branch, "fClonesName"));
     } else {
         layout->shape = root_shape_of_class(shaper, class_name, class_of_branch(shaper, branch, class_name));
-        if (type != CUSTOM_STREAMER) layout->shape = root_shape_unframed(shaper, layout->shape);
+        if (type != CUSTOM_STREAMER) layout->shape = root_shape_unframed(shaper, layout->shape, false);
     }
 }
 

@@ -36,6 +36,12 @@ typedef struct {
     size_t column;
 } alias;
 
+/* The classes that derive from a base, nearest first. */
+typedef struct lineage {
+    const root_shape *record;
+    const struct lineage *next;
+} lineage;
+
 static bool is_full(const builder *b) { return b->tree->fields->len > MOST_COLUMNS || b->arena->used > b->arena_limit; }
 
 static const char *dotted_name(builder *b, const branch *top, const char *name) {
@@ -90,7 +96,7 @@ static void add_column(builder *b, const root_shape *leaf, const char *problem) 
     b->field.stored_bytes = 0; /* a branch's bytes count once */
 
     root_column *column = barn_arena_copy(b->arena, &b->column, sizeof b->column);
-    column->leaf = leaf;
+    column->leaf = field.unreadable ? NULL : leaf;
     if (b->path_size) column->path = barn_arena_copy(b->arena, b->path, b->path_size * sizeof *b->path);
     if (field.depth == 0 && field.type > BARN_BOOL && field.type < BARN_F32 && !field.unreadable &&
         !column->layout.counted_by) {
@@ -111,11 +117,19 @@ static void add_column(builder *b, const root_shape *leaf, const char *problem) 
     g_ptr_array_add(b->tree->columns, column);
 }
 
-static void add_columns(builder *b, const root_shape *shape) {
+/* A base's member that a derived class declares again goes by the name Base::member. */
+static bool is_hidden(const lineage *derived, const char *name) {
+    for (; derived; derived = derived->next)
+        for (size_t i = 0; i < derived->record->member_count; i++)
+            if (g_strcmp0(derived->record->members[i].name, name) == 0) return true;
+    return false;
+}
+
+static void add_columns(builder *b, const root_shape *shape, const lineage *derived) {
     if (shape->item) {
         bool is_list = shape->kind == ROOT_SHAPE_REPEAT;
         b->column.depth += is_list;
-        add_columns(b, shape->item);
+        add_columns(b, shape->item, NULL);
         b->column.depth -= is_list;
     } else if (shape->kind != ROOT_SHAPE_RECORD) {
         add_column(b, shape, shape->reason);
@@ -124,9 +138,13 @@ static void add_columns(builder *b, const root_shape *shape) {
     for (size_t i = 0; i < shape->member_count && !is_full(b); i++) {
         const root_member *member = &shape->members[i];
         if (!member->name) continue;
-        if (!member->is_base) g_string_append_printf(b->members, ".%s", member->name);
+        if (!member->is_base) {
+            bool hidden = shape->klass && is_hidden(derived, member->name);
+            g_string_append_printf(b->members, ".%s%s%s", hidden ? shape->klass->name : "", hidden ? "::" : "",
+                                   member->name);
+        }
         b->path[b->path_size++] = i;
-        add_columns(b, member->shape);
+        add_columns(b, member->shape, member->is_base ? &(lineage){shape, derived} : NULL);
         b->path_size--;
         g_string_truncate(b->members, name_size);
     }
@@ -149,7 +167,10 @@ static void add_branch(builder *b, const branch *entry) {
         b->field.unreadable =
             barn_arena_printf(b->arena, "it has only %" PRId64 " of the tree's %" PRId64 " entries", entries, wanted);
     if (entries > 0) g_ptr_array_add(b->tree->branches, (void *)entry->object);
-    add_columns(b, layout->shape);
+    size_t count = b->tree->fields->len;
+    add_columns(b, layout->shape, NULL);
+    if (b->tree->fields->len == count && !layout->is_collection)
+        add_column(b, &(root_shape){.kind = ROOT_SHAPE_OPAQUE}, "its class stores no members");
 }
 
 /* An alias never hides a column, and one that two columns would share goes to neither. */

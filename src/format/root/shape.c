@@ -280,6 +280,25 @@ static root_shape *shape_of_described(root_shaper *shaper, const root_class *kla
     return record;
 }
 
+/* A container class of the user's own, such as ATLAS's DataVector, has one member "This" with the title "<Item> ...".
+ */
+static root_shape *shape_of_proxied(root_shaper *shaper, const root_class *klass) {
+    if (klass->element_count != 1 || strcmp(klass->elements[0].name, "This") != 0) return NULL;
+    const char *title = klass->elements[0].title, *end = strrchr(title, '>');
+    if (*title != '<' || !end) return root_shape_opaque(shaper, "the items of its class, %s, are unknown", klass->name);
+    g_autofree char *item_name = g_strstrip(g_strndup(title + 1, end - title - 1));
+    return root_shape_repeat(shaper, ROOT_LENGTH_PREFIX, shape_of_type(shaper, item_name, NULL, 0));
+}
+
+/* A file leaves out a class of which it holds no object. ATLAS's links are all alike, so their columns can still be
+ * there, empty, as in the other files of the dataset. */
+static root_shape *shape_of_link(root_shaper *shaper, const root_class *base) {
+    root_member member = {base->name, shape_of_described(shaper, base), .is_base = true, .spreads = true};
+    root_shape *link = root_shape_record(shaper, &member, 1);
+    link->framed = true;
+    return link;
+}
+
 static root_shape *shape_of_named(root_shaper *shaper, const char *type_name, const root_class *klass, int item_code) {
     g_auto(GStrv) parts = split_template(type_name);
     int code = root_number_code(parts[0]);
@@ -289,7 +308,10 @@ static root_shape *shape_of_named(root_shaper *shaper, const char *type_name, co
     if (shape) return shape;
     if (strcmp(parts[0], "pair") == 0 && g_strv_length(parts) == 3) return shape_of_pair(shaper, parts + 1, false);
     if (!klass) klass = root_class_named(shaper->classes, parts[1] ? type_name : parts[0]);
-    if (klass) return shape_of_described(shaper, klass);
+    if (klass) shape = shape_of_proxied(shaper, klass);
+    if (klass) return shape ? shape : shape_of_described(shaper, klass);
+    const root_class *link_base = root_class_named(shaper->classes, "ElementLinkBase");
+    if (link_base && strcmp(parts[0], "ElementLink") == 0) return shape_of_link(shaper, link_base);
     return root_shape_opaque(shaper, "the file does not describe the class %s", type_name);
 }
 
@@ -309,14 +331,10 @@ root_shape *root_shape_of_class(root_shaper *shaper, const char *name, const roo
     return shape->kind == ROOT_SHAPE_REPEAT ? framed(shaper, shape) : shape;
 }
 
-root_shape *root_shape_unframed(root_shaper *shaper, root_shape *shape) {
+root_shape *root_shape_unframed(root_shaper *shaper, root_shape *shape, bool spread) {
     if (!shape->klass) return shape;
     root_shape *copy = barn_arena_copy(shaper->arena, shape, sizeof *shape);
     copy->framed = false;
-    copy->spread = true;
+    copy->spread = spread;
     return copy;
-}
-
-root_shape *root_shape_of_clones(root_shaper *shaper, const char *class_name) {
-    return root_shape_opaque(shaper, "it holds an unsplit TClonesArray of %s", class_name);
 }

@@ -88,10 +88,8 @@ root_shape *root_shape_counted_by(root_shaper *shaper, root_member *count, root_
 /* A record without a frame. Copies the members. */
 root_shape *root_shape_record(root_shaper *shaper, const root_member *members, size_t count);
 
-/* A described class as a branch stores it: member by member, with no frame. Any other shape is given back. */
-root_shape *root_shape_unframed(root_shaper *shaper, root_shape *shape);
-/* An unsplit TClonesArray of the named class. */
-root_shape *root_shape_of_clones(root_shaper *shaper, const char *class_name);
+/* A described class as a branch stores it, with no frame. Any other shape is given back. */
+root_shape *root_shape_unframed(root_shaper *shaper, root_shape *shape, bool spread);
 /* A whole object, string or container, as it is written when nothing holds it. `klass` may be NULL. */
 root_shape *root_shape_of_class(root_shaper *shaper, const char *name, const root_class *klass);
 /* A member that has a branch to itself. If another member gives its length, that is found at `count_from`. */
