@@ -74,6 +74,9 @@ typedef enum { BARN_ALL_SAMPLES, BARN_DATA_SAMPLES, BARN_SIMULATED_SAMPLES } bar
 /* A new result with the scaled histograms and cut flows of the chosen samples added up, as the top level of the JSON
  * has them for all samples. A result with no samples counts whole. */
 BARN_API barn_result *barn_result_total(const barn_result *result, barn_sample_choice choice, barn_error *err);
+/* The same for the chosen samples of one group. A sample that names no group is a group of its own name. */
+BARN_API barn_result *barn_result_group_total(const barn_result *result, const char *group, barn_sample_choice choice,
+                                              barn_error *err);
 
 /* The record of inputs. Each sample keeps its own. */
 
@@ -107,6 +110,14 @@ BARN_API char *barn_result_to_json(const barn_result *result, barn_error *err);
 BARN_API barn_result *barn_result_from_json(const char *text, size_t size, barn_error *err);
 /* Writes the JSON to a file, which appears whole or not at all. */
 BARN_API bool barn_result_save(const barn_result *result, const char *path, barn_error *err);
+/* Writes the histograms of all samples and variations to a ROOT file, scaled. `names` (NULL: BARN_ROOT_NAMES) gives
+ * their paths. It may hold {histogram}, {sample}, {group}, {variation} and {Variation}, which spells the endings _up
+ * and _down as Combine does, Up and Down. An empty part takes the _, -, . or / before it along. Without {sample},
+ * samples are summed; without a variation, only the nominal histograms are written. */
+#define BARN_ROOT_NAMES "{histogram}_{sample}_{variation}"
+BARN_API bool barn_result_save_root(const barn_result *result, const char *path, const char *names, barn_error *err);
+/* Fails unless `names` is such a template. */
+BARN_API bool barn_result_check_root_names(const char *names, barn_error *err);
 /* Reads a saved result, or else the histograms of any file that barn_file_open reads. */
 BARN_API barn_result *barn_result_load(const char *path, barn_error *err);
 

@@ -5,14 +5,16 @@
 #ifndef BARN_CLI_CLI_H
 #define BARN_CLI_CLI_H
 
-#include <barn/analysis.h>
+#include <barn/plot.h>
 #include <barn/result.h>
+#include <barn/run.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_dataset, barn_dataset_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_file, barn_file_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_histogram, barn_histogram_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_result, barn_result_free)
@@ -27,8 +29,17 @@ enum {
     CLI_JSON = 1 << 2,    /* --json */
     CLI_OUTPUT = 1 << 3,  /* -o */
     CLI_WHERE = 1 << 4,   /* --where */
-    CLI_RUN = 1 << 5,     /* --skip-bad-files, --profile, --seed */
+    CLI_RUN = 1 << 5,     /* --skip-bad-files and --profile; under mpirun, only rank 0 reports an error */
+    CLI_SEED = 1 << 6,    /* --seed */
 };
+
+/* Options that a few verbs list among their own. */
+#define CLI_SAMPLES_OPTION(path)                                                                                       \
+    { "samples", 0, 0, G_OPTION_ARG_FILENAME, &(path), "Take the inputs from a YAML or JSON list of samples", "FILE" }
+#define CLI_NAMES_OPTION(text)                                                                                         \
+    { "names", 0, 0, G_OPTION_ARG_STRING, &(text), "In a .root file (default: " BARN_ROOT_NAMES ")", "TEMPLATE" }
+#define CLI_LOG_OPTION(flag)                                                                                           \
+    { "log", 0, 0, G_OPTION_ARG_NONE, &(flag), "Draw the contents on a log scale", NULL }
 
 /* One use of a verb. */
 typedef struct {
@@ -64,6 +75,7 @@ struct cli_verb {
     const GOptionEntry *options;
     size_t min_arguments, max_arguments; /* max_arguments 0: any number */
     bool options_first;                  /* options end at the first argument, as before a script's own */
+    bool hidden;                         /* for barn's own use, and left out of help */
     /* On failure the message is printed after "barn VERB: ". BARN_ERROR_USAGE exits with 2, all else with 1. */
     bool (*run)(cli_call *call, barn_error *err);
     /* For "barn store ls" and the like: an array that ends with a NULL name. `run` is then NULL. */
@@ -83,17 +95,75 @@ void cli_progress(uint64_t events, double fraction);
 /* Wipes the bar, before other output. */
 void cli_progress_clear(void);
 
+/* Work on events. Under mpirun every rank runs the verb. A step that may fail on some ranks only must come before
+ * cli_job_open, or after the last call that all ranks make together, or else be followed by cli_agree. */
+typedef struct {
+    const cli_call *call;
+    barn_dataset *dataset;
+    barn_run_options options; /* from the shared options, with ranks, the progress bar and warnings of skipped files */
+    bool speaks;              /* false on all ranks but 0, which alone prints and writes */
+} cli_job;
+
+/* `inputs` ends with NULL. `samples` is the path of a samples file, or NULL. Refuses an -o that names an input. */
+bool cli_job_open(cli_job *job, const cli_call *call, char *const *inputs, const char *samples, barn_error *err);
+/* Prints the profile, if one was asked for. */
+void cli_job_close(cli_job *job);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_job, cli_job_close)
+/* barn_ranks_agree, for the ranks of this process's job. */
+bool cli_agree(bool ok, barn_error *err);
+
+/* Gives an analysis, which may be NULL after a failure, the --where and --seed of the call. Frees it on failure. */
+barn_analysis *cli_take_analysis(const cli_call *call, barn_analysis *analysis, barn_error *err);
+
+/* What -o may be. */
+enum { CLI_TO_RESULT = 1 << 0, CLI_TO_PICTURE = 1 << 1, CLI_TO_ROWS = 1 << 2 };
+/* Fails early, before the work, if -o has no ending of these kinds or cannot be written. */
+bool cli_check_output(const cli_call *call, unsigned kinds, barn_error *err);
+/* The kind that the ending of a path, which may be NULL, stands for; or 0. */
+unsigned cli_output_kind(const char *path);
+/* In any letter case. */
+bool cli_ends_with(const char *path, const char *ending);
+
+typedef struct {
+    const char *root_names; /* as for barn_result_save_root */
+    barn_plot_options plot;
+} cli_result_style;
+
+/* Writes a result to -o unless that is for rows, and prints it with --json; otherwise draws it. `style` may be NULL. */
+bool cli_emit_result(const cli_call *call, const barn_result *result, const cli_result_style *style, barn_error *err);
+/* The same for the result of a job, to which it adds the profile. */
+bool cli_emit_run(const cli_job *job, barn_result *result, const cli_result_style *style, barn_error *err);
+/* barn_plot_result, to a file. */
+bool cli_save_picture(const char *path, const barn_result *result, const char *const *names,
+                      const barn_plot_options *options, barn_error *err);
+/* Visits the total of a result's simulated samples and that of its data, with their `kind` in words; or else the
+ * result itself, with NULL. */
+typedef bool cli_total_visitor(const barn_result *total, const char *kind, const void *context, barn_error *err);
+bool cli_each_kind_of_sample(const barn_result *result, cli_total_visitor *visit, const void *context, barn_error *err);
+/* Draws a histogram on standard output, as wide as suits the terminal. `options` may be NULL. */
+bool cli_print_histogram(const barn_histogram *histogram, const barn_plot_options *options, barn_error *err);
+
+/* Writes the rows that an analysis keeps to -o (.csv, .jsonl, .h5), or else prints them as a table or with --json.
+ * `limit` 0 means all; `result` is then NULL, or where to put what barn_run would have returned. */
+bool cli_emit_rows(cli_job *job, barn_analysis *analysis, uint64_t limit, barn_result **result, barn_error *err);
+
 /* Prints a JSON value and a line end on standard output, and frees the value. */
 struct json_object;
 void cli_print_take_json(struct json_object *value);
 /* A JSON number that reads back to `value`, or one of the strings "nan", "inf" and "-inf". */
 struct json_object *cli_json_double(double value);
 
+/* A JSON string, in which bytes that are not UTF-8 are replaced. */
+struct json_object *cli_json_text(const char *text, gssize size);
+/* A copy of text from a file that cannot steer the terminal. `size` -1: it is terminated. */
+char *cli_printable(const char *text, gssize size);
+
 /* A table for people, on standard output. `alignment` has an 'l' or an 'r' for each column. Cells are added row by row,
  * headings first. Printing frees the table. */
 typedef struct cli_table cli_table;
 cli_table *cli_table_new(const char *alignment);
 void cli_table_add(cli_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void cli_table_add_all(cli_table *table, ...) G_GNUC_NULL_TERMINATED;
 void cli_table_print(cli_table *table);
 
 #endif

@@ -17,7 +17,8 @@ void cli_print_overview(FILE *out) {
     for (cli_group group = 0; cli_group_titles[group]; group++) {
         fprintf(out, "\n%s:\n", cli_group_titles[group]);
         for (const cli_verb *const *verb = cli_verbs; *verb; verb++)
-            if ((*verb)->group == group) fprintf(out, "  %-9s %s\n", (*verb)->name, (*verb)->summary);
+            if ((*verb)->group == group && !(*verb)->hidden)
+                fprintf(out, "  %-9s %s\n", (*verb)->name, (*verb)->summary);
     }
     fputs("\nAn INPUT is a path, a glob, a URL, @list.txt or a name under /store/.\n"
           "'barn COMMAND --help' says more, and 'barn --version' gives the release.\n",
@@ -44,7 +45,7 @@ void cli_print_help(FILE *out, const cli_verb *verb, const char *path) {
     if (verb->subverbs) {
         fputs("\nCommands:\n", out);
         for (const cli_verb *sub = verb->subverbs; sub->name; sub++)
-            fprintf(out, "  %-9s %s\n", sub->name, sub->summary);
+            if (!sub->hidden) fprintf(out, "  %-9s %s\n", sub->name, sub->summary);
         return;
     }
     cli_call unused;

@@ -44,11 +44,15 @@ static int show_help(FILE *out, const cli_verb *verb) {
     return out == stdout ? 0 : CLI_EXIT_MISUSE;
 }
 
+static int exit_status(const barn_error *err) {
+    return err->code == BARN_ERROR_USAGE ? CLI_EXIT_MISUSE : CLI_EXIT_FAILURE;
+}
+
 static int report(const barn_error *err) {
+    fflush(stdout);
     fprintf(stderr, "%s: %s\n", path, err->message);
-    if (err->code != BARN_ERROR_USAGE) return CLI_EXIT_FAILURE;
-    fprintf(stderr, "Try '%s --help'.\n", path);
-    return CLI_EXIT_MISUSE;
+    if (err->code == BARN_ERROR_USAGE) fprintf(stderr, "Try '%s --help'.\n", path);
+    return exit_status(err);
 }
 
 static int run_verb(const cli_verb *verb, char **words) {
@@ -57,11 +61,13 @@ static int run_verb(const cli_verb *verb, char **words) {
     bool wants_help = false;
     if (!cli_parse(verb, words, &call, &wants_help, &err)) return report(&err);
     if (wants_help) return show_help(stdout, verb);
-    bool succeeded = verb->run(&call, &err);
+    bool succeeded = (!(verb->shared & CLI_RUN) || cli_join_ranks(&err)) && verb->run(&call, &err);
     cli_progress_clear();
-    if (succeeded) return call.status;
-    cli_deliver_interrupt();
-    return report(&err);
+    if (!succeeded) cli_deliver_interrupt();
+    int status = cli_agree(succeeded, &err) ? call.status : cli_speaks() ? report(&err) : exit_status(&err);
+    fflush(stdout); /* a launcher may end this rank as soon as another has left */
+    cli_leave_ranks();
+    return status;
 }
 
 static int dispatch(char **words) {

@@ -34,7 +34,7 @@ GArray *cli_verb_options(const cli_verb *verb, cli_call *call) {
          {"skip-bad-files", 0, 0, G_OPTION_ARG_NONE, &call->skip_bad_files,
           "Leave out, whole, each file that cannot be read", NULL}},
         {CLI_RUN, {"profile", 0, 0, G_OPTION_ARG_NONE, &call->profile, "Say where the time went", NULL}},
-        {CLI_RUN, {"seed", 0, 0, G_OPTION_ARG_INT64, &call->seed, "The seed of gauss() and uniform()", "N"}},
+        {CLI_SEED, {"seed", 0, 0, G_OPTION_ARG_INT64, &call->seed, "The seed of gauss() and uniform()", "N"}},
     };
     GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
     for (const GOptionEntry *own = verb->options; own && own->long_name; own++) {
@@ -51,7 +51,18 @@ GArray *cli_verb_options(const cli_verb *verb, cli_call *call) {
 
 GArray *cli_verb_settings(const cli_verb *verb) {
     GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
-    (void)verb, (void)take_setting;
+    const barn_setting *setting;
+    for (size_t i = 0; (verb->shared & CLI_INPUT) && (setting = barn_setting_at(i)); i++) {
+        g_autofree char *word = g_strconcat("--", setting->name, NULL);
+        if (find_option(verb->options, word) || find_option((GOptionEntry *)entries->data, word)) continue;
+        GOptionEntry entry = {.long_name = setting->name,
+                              .flags = setting->argument ? G_OPTION_FLAG_FILENAME : G_OPTION_FLAG_NO_ARG,
+                              .arg = G_OPTION_ARG_CALLBACK,
+                              .arg_data = take_setting,
+                              .description = setting->help,
+                              .arg_description = setting->argument};
+        g_array_append_val(entries, entry);
+    }
     return entries;
 }
 

@@ -15,6 +15,24 @@ json_object *cli_json_double(double value) {
     return isfinite(value) ? json_object_new_double_s(value, text) : json_object_new_string(text);
 }
 
+json_object *cli_json_text(const char *text, gssize size) {
+    if (size < 0) size = (gssize)strlen(text);
+    g_autoptr(GString) valid = g_string_sized_new((gsize)size);
+    for (const char *end = text + size, *stop; text < end; text = stop + 1) {
+        bool is_whole = g_utf8_validate_len(text, (gsize)(end - text), &stop);
+        g_string_append_len(valid, text, stop - text);
+        if (!is_whole) g_string_append_unichar(valid, *stop ? 0xFFFD : 0);
+    }
+    return json_object_new_string_len(valid->str, (int)valid->len);
+}
+
+char *cli_printable(const char *text, gssize size) {
+    char *valid = g_utf8_make_valid(size ? text : "", size);
+    for (char *c = valid; *c; c = g_utf8_next_char(c))
+        if (g_unichar_iscntrl(g_utf8_get_char(c))) memset(c, ' ', (size_t)(g_utf8_next_char(c) - c));
+    return valid;
+}
+
 struct cli_table {
     char *alignment;
     GPtrArray *cells;
@@ -31,10 +49,14 @@ void cli_table_add(cli_table *table, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    /* Names come from files, and must not steer the terminal. */
-    for (char *c = text; *c; c++)
-        if (g_ascii_iscntrl(*c)) *c = ' ';
-    g_ptr_array_add(table->cells, g_utf8_make_valid(text, -1));
+    g_ptr_array_add(table->cells, cli_printable(text, -1));
+}
+
+void cli_table_add_all(cli_table *table, ...) {
+    va_list cells;
+    va_start(cells, table);
+    for (const char *cell; (cell = va_arg(cells, const char *));) cli_table_add(table, "%s", cell);
+    va_end(cells);
 }
 
 void cli_table_print(cli_table *table) {

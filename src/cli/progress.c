@@ -22,6 +22,8 @@ atomic_bool *cli_catch_interrupt(void) {
     return &interrupted;
 }
 
+bool cli_is_interrupted(void) { return interrupted; }
+
 void cli_deliver_interrupt(void) {
     if (!interrupted) return;
     /* A shell stops its loop only if the command died of the signal. */
@@ -44,11 +46,13 @@ static void append_count(GString *line, double count) {
 }
 
 void cli_progress(uint64_t events, double fraction) {
+    static uint64_t events_before;
     gint64 now = g_get_monotonic_time();
-    if (!started) {
+    if (!started || events < events_before) { /* a new pass */
         started = now;
         next_drawn = isatty(STDERR_FILENO) ? now + FIRST_SHOWN_US : G_MAXINT64;
     }
+    events_before = events;
     if (now < next_drawn) return;
     next_drawn = now + REDRAWN_US;
 

@@ -1,4 +1,4 @@
-/* verbs.h - the table of verbs, and what is made from it: option parsing and help. */
+/* verbs.h - the inside of the command's frame: the table of verbs, and what the files that serve them share. */
 #ifndef BARN_CLI_VERBS_H
 #define BARN_CLI_VERBS_H
 
@@ -20,6 +20,17 @@ void cli_print_overview(FILE *out);
 /* `path` is the command up to and with the verb, such as "barn store ls". */
 void cli_print_help(FILE *out, const cli_verb *verb, const char *path);
 
+/* Joins the ranks of an MPI job, if this process is one of them and has not yet. */
+bool cli_join_ranks(barn_error *err);
+/* False on all ranks but 0. */
+bool cli_speaks(void);
+void cli_leave_ranks(void);
+
+/* Appends one row of a column, as JSON or for people. */
+void cli_append_cell(GString *out, const barn_column *column, size_t row, bool json);
+void cli_append_json_text(GString *out, const char *text, gssize size);
+
+bool cli_is_interrupted(void);
 /* Ends the process by the signal that cli_catch_interrupt caught, if there was one. */
 void cli_deliver_interrupt(void);
 

@@ -131,13 +131,23 @@ static bool add_to_total(barn_result *total, const barn_result *part, barn_error
     return add_outputs(total, part, BARN_CUTS, scale, err) && add_outputs(total, part, BARN_HISTOGRAMS, scale, err);
 }
 
+const char *barn_result_group_of(const barn_named_entry *sample) {
+    const char *group = ((const barn_result *)sample->item)->info.group;
+    return group ? group : sample->name;
+}
+
 barn_result *barn_result_total(const barn_result *result, barn_sample_choice choice, barn_error *err) {
+    return barn_result_group_total(result, NULL, choice, err);
+}
+
+barn_result *barn_result_group_total(const barn_result *result, const char *group, barn_sample_choice choice,
+                                     barn_error *err) {
     g_autoptr(barn_result) total = barn_result_new();
     if (!add_to_total(total, result, err)) return NULL;
     BARN_EACH_NAMED(entry, result->samples) {
         const barn_result *sample = entry->item;
         if (choice != BARN_ALL_SAMPLES && sample->info.is_data != (choice == BARN_DATA_SAMPLES)) continue;
-        if (add_to_total(total, sample, err)) continue;
+        if ((group && !g_str_equal(group, barn_result_group_of(entry))) || add_to_total(total, sample, err)) continue;
         barn_error_prefix(err, "cannot add sample '%s' to the others", entry->name);
         return NULL;
     }

@@ -64,6 +64,8 @@ bool barn_histogram_round(const barn_histogram *histogram, double *values, doubl
 static inline bool barn_same_number(double a, double b) { return a == b || (isnan(a) && isnan(b)); }
 
 void barn_result_make_sample(barn_result *result, const barn_sample_info *info);
+/* A sample that names no group is one of its own. */
+const char *barn_result_group_of(const barn_named_entry *sample);
 
 /* NULL if there is no such variation. */
 const barn_outputs *barn_result_outputs(const barn_result *result, const char *variation);

@@ -1,0 +1,48 @@
+/* verb_explain.c - barn explain: the plan that an analysis compiles to. */
+#include "cli.h"
+
+static char *samples, *sample_name;
+
+static bool find_input(const barn_dataset *dataset, size_t *input, barn_error *err) {
+    for (*input = 0; *input < barn_dataset_size(dataset); ++*input) {
+        const barn_sample *sample = barn_dataset_sample(dataset, *input);
+        if (!sample_name || (sample && g_str_equal(sample->name, sample_name))) return true;
+    }
+    return sample_name ? barn_fail(err, BARN_ERROR_NOT_FOUND, "no input belongs to a sample '%s'", sample_name)
+                       : barn_fail(err, BARN_ERROR_NOT_FOUND, "there is no input");
+}
+
+static bool explain(cli_call *call, barn_error *err) {
+    g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
+    g_auto(cli_job) job = {0};
+    size_t input;
+    if (!analysis || !cli_job_open(&job, call, call->arguments + 1, samples, err) ||
+        !find_input(job.dataset, &input, err))
+        return false;
+    g_autoptr(barn_source) source = barn_dataset_open(job.dataset, input, err);
+    if (!source) return false;
+    const barn_sample *sample = barn_dataset_sample(job.dataset, input);
+    g_autofree char *text = barn_analysis_explain(analysis, source, sample ? sample->constants : NULL,
+                                                  sample ? sample->constant_count : 0, err);
+    if (text && job.speaks) puts(g_strchomp(text));
+    return text != NULL;
+}
+
+static const GOptionEntry options[] = {
+    CLI_SAMPLES_OPTION(samples),
+    {"sample", 0, 0, G_OPTION_ARG_STRING, &sample_name, "Explain this sample's plan (default: the first)", "NAME"},
+    {0},
+};
+
+const cli_verb cli_verb_explain = {
+    .name = "explain",
+    .group = CLI_GROUP_ANALYSE,
+    .usage = "ANALYSIS INPUT...",
+    .summary = "Check an analysis, and show the columns and steps of its plan",
+    .example = "barn explain dimuon.barn events.root",
+    .description = "The plan is that for the first input. No event is read.",
+    .shared = CLI_INPUT | CLI_WHERE,
+    .options = options,
+    .min_arguments = 1,
+    .run = explain,
+};

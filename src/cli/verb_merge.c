@@ -1,0 +1,42 @@
+/* verb_merge.c - barn merge: the exact sum of saved results. */
+#include "cli.h"
+
+static char *root_names;
+
+static bool merge_file(barn_result *sum, const char *path, barn_error *err) {
+    g_autoptr(barn_result) part = barn_result_load(path, err);
+    if (!part) return false;
+    const char *twice = barn_result_overlap(sum, part);
+    const char *ours = barn_result_extra(sum, "analysis"), *theirs = barn_result_extra(part, "analysis");
+    if (twice) cli_warn("'%s' and an earlier result both cover '%s', whose events now count twice", path, twice);
+    if (ours && theirs && !g_str_equal(ours, theirs))
+        cli_warn("'%s' comes from another analysis than the first result", path);
+    return barn_result_set_extra(part, "profile", NULL, err) &&
+           (barn_result_merge(sum, part, err) || barn_error_prefix(err, "cannot add '%s'", path));
+}
+
+static bool merge(cli_call *call, barn_error *err) {
+    g_autoptr(barn_dataset) files = barn_dataset_new(NULL, NULL); /* expands globs and lists */
+    g_autoptr(barn_result) sum = barn_result_new();
+    if (!cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err)) return false;
+    for (char **argument = call->arguments; *argument; argument++)
+        if (!barn_dataset_add(files, *argument, err)) return false;
+    for (size_t i = 0; i < barn_dataset_size(files); i++)
+        if (!merge_file(sum, barn_dataset_url(files, i), err)) return false;
+    return cli_emit_result(call, sum, &(cli_result_style){.root_names = root_names}, err);
+}
+
+const cli_verb cli_verb_merge = {
+    .name = "merge",
+    .group = CLI_GROUP_RESULTS,
+    .usage = "RESULT...",
+    .summary = "Add saved results, exactly",
+    .example = "barn merge first.json second.json -o all.json",
+    .description = "The sum has the bits of one run over all the inputs, in any order, and samples are\n"
+                   "normalised anew. A RESULT may also be a glob, @list.txt or a ROOT file of histograms.\n"
+                   "With one RESULT, this converts it: -o takes .json, .root, .svg, .png or .pdf.",
+    .shared = CLI_JSON | CLI_OUTPUT,
+    .options = (const GOptionEntry[]){CLI_NAMES_OPTION(root_names), {0}},
+    .min_arguments = 1,
+    .run = merge,
+};

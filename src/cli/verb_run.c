@@ -1,0 +1,65 @@
+/* verb_run.c - barn run: the main job. */
+#include "cli.h"
+
+static char *samples, *checkpoint, *root_names;
+static double checkpoint_seconds;
+
+static bool note_analysis(barn_result *result, barn_analysis *analysis, barn_error *err) {
+    if (barn_result_extra(result, "analysis")) return true;
+    g_autofree char *hash = barn_analysis_hash(analysis, err);
+    g_autofree char *json = hash ? g_strdup_printf("\"%s\"", hash) : NULL;
+    return json && barn_result_set_extra(result, "analysis", json, err);
+}
+
+static barn_result *run_job(cli_job *job, barn_analysis *analysis, barn_error *err) {
+    if (cli_output_kind(job->call->output) == CLI_TO_ROWS) {
+        g_autoptr(barn_result) result = NULL;
+        return cli_emit_rows(job, analysis, 0, &result, err) ? g_steal_pointer(&result) : NULL;
+    }
+    job->options.checkpoint = checkpoint;
+    job->options.checkpoint_seconds = checkpoint_seconds;
+    if (checkpoint) cli_catch_interrupt();
+    return barn_run(analysis, job->dataset, &job->options, err);
+}
+
+static bool run(cli_call *call, barn_error *err) {
+    if (checkpoint && cli_output_kind(call->output) == CLI_TO_ROWS)
+        return barn_fail(err, BARN_ERROR_USAGE, "--checkpoint keeps results, and cannot keep the rows for '%s'",
+                         call->output);
+    g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
+    g_auto(cli_job) job = {0};
+    if (!analysis || !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
+        (root_names && !barn_result_check_root_names(root_names, err)) ||
+        !cli_job_open(&job, call, call->arguments + 1, samples, err))
+        return false;
+    g_autoptr(barn_result) result = run_job(&job, analysis, err);
+    return result && note_analysis(result, analysis, err) &&
+           cli_emit_run(&job, result, &(cli_result_style){.root_names = root_names}, err);
+}
+
+static const GOptionEntry options[] = {
+    CLI_SAMPLES_OPTION(samples),
+    {"checkpoint", 0, 0, G_OPTION_ARG_FILENAME, &checkpoint, "Save the state there, and go on from it if it exists",
+     "FILE"},
+    {"checkpoint-every", 0, 0, G_OPTION_ARG_DOUBLE, &checkpoint_seconds, "Time between saves (default: 30)", "SECONDS"},
+    CLI_NAMES_OPTION(root_names),
+    {0},
+};
+
+const cli_verb cli_verb_run = {
+    .name = "run",
+    .group = CLI_GROUP_ANALYSE,
+    .usage = "ANALYSIS INPUT...",
+    .summary = "Run an analysis over events",
+    .example = "barn run dimuon.barn events.root\n"
+               "barn run dimuon.barn --samples samples.yaml -o result.json",
+    .description = "Without -o or --json, histograms are drawn in the terminal. The ending of -o chooses:\n"
+                   "  .json             the whole result, for 'barn merge', 'barn plot' and 'barn fit'\n"
+                   "  .root             histograms, for ROOT, Combine and cabinetry\n"
+                   "  .svg .png .pdf    pictures\n"
+                   "  .csv .jsonl .h5   the columns that the analysis keeps",
+    .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED,
+    .options = options,
+    .min_arguments = 1,
+    .run = run,
+};

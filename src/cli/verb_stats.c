@@ -1,0 +1,102 @@
+/* verb_stats.c - barn stats: the count, sum and extremes of columns. */
+#include "cli.h"
+#include <barn/tally.h>
+#include <json.h>
+
+static char **names;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_tally, barn_tally_free)
+
+static json_object *scalar_to_json(barn_scalar scalar) {
+    return scalar.type == BARN_I64   ? json_object_new_int64(scalar.i64)
+           : scalar.type == BARN_U64 ? json_object_new_uint64(scalar.u64)
+                                     : cli_json_double(scalar.f64);
+}
+
+static json_object *column_to_json(const barn_column_tally *column) {
+    bool is_text = column->type == BARN_STRING;
+    json_object *json = json_object_new_object();
+    json_object_object_add(json, "count", json_object_new_uint64(column->count));
+    json_object_object_add(json, "nan", json_object_new_uint64(column->nan));
+    json_object_object_add(json, "sum", is_text ? NULL : scalar_to_json(column->sum));
+    json_object_object_add(json, "min", column->finite ? scalar_to_json(column->min) : NULL);
+    json_object_object_add(json, "max", column->finite ? scalar_to_json(column->max) : NULL);
+    json_object_object_add(
+        json, is_text ? "bytes" : "inf",
+        json_object_new_uint64(is_text ? column->text_bytes : column->count - column->nan - column->finite));
+    json_object_object_add(json, "type", json_object_new_string(barn_type_name(column->type)));
+    return json;
+}
+
+static void print_json(const barn_tally *tally) {
+    json_object *json = json_object_new_object(), *columns = json_object_new_object();
+    for (size_t i = 0; i < tally->count; i++) {
+        g_autofree char *name = g_utf8_make_valid(tally->columns[i].name, -1);
+        json_object_object_add(columns, name, column_to_json(&tally->columns[i]));
+    }
+    json_object_object_add(json, "events", json_object_new_uint64(tally->events));
+    json_object_object_add(json, "columns", columns);
+    cli_print_take_json(json);
+}
+
+static double to_double(barn_scalar scalar) {
+    return scalar.type == BARN_I64 ? (double)scalar.i64 : scalar.type == BARN_U64 ? (double)scalar.u64 : scalar.f64;
+}
+
+static void add_scalar(cli_table *table, barn_scalar scalar) {
+    if (scalar.type == BARN_I64)
+        cli_table_add(table, "%" PRId64, scalar.i64);
+    else if (scalar.type == BARN_U64)
+        cli_table_add(table, "%" PRIu64, scalar.u64);
+    else
+        cli_table_add(table, "%.7g", scalar.f64);
+}
+
+static void print_table(const barn_tally *tally) {
+    cli_table *table = cli_table_new("llrrrrrr");
+    cli_table_add_all(table, "column", "type", "count", "nan", "sum", "mean", "min", "max", NULL);
+    for (const barn_column_tally *column = tally->columns; column < tally->columns + tally->count; column++) {
+        cli_table_add_all(table, column->name, barn_type_name(column->type), NULL);
+        cli_table_add(table, "%" PRIu64, column->count);
+        cli_table_add(table, "%" PRIu64, column->nan);
+        if (!column->finite) {
+            cli_table_add_all(table, "-", "-", "-", "-", NULL);
+            continue;
+        }
+        add_scalar(table, column->sum);
+        cli_table_add(table, "%.7g", to_double(column->sum) / (double)column->finite);
+        add_scalar(table, column->min);
+        add_scalar(table, column->max);
+    }
+    printf("%" PRIu64 " event%s\n\n", tally->events, tally->events == 1 ? "" : "s");
+    cli_table_print(table);
+}
+
+static bool stats(cli_call *call, barn_error *err) {
+    g_auto(cli_job) job = {0};
+    if (!cli_job_open(&job, call, call->arguments, NULL, err)) return false;
+    g_autoptr(barn_tally) tally =
+        barn_tally_new(job.dataset, (const char *const *)names, names ? g_strv_length(names) : 0, &job.options, err);
+    cli_progress_clear();
+    if (tally && job.speaks) (call->json ? print_json : print_table)(tally);
+    return tally != NULL;
+}
+
+static const GOptionEntry options[] = {
+    {"column", 'c', 0, G_OPTION_ARG_STRING_ARRAY, &names, "A column to take; may be repeated (default: all)", "NAME"},
+    {0},
+};
+
+const cli_verb cli_verb_stats = {
+    .name = "stats",
+    .group = CLI_GROUP_LOOK,
+    .usage = "INPUT...",
+    .summary = "Count, sum and bound the values of columns",
+    .example = "barn stats events.root --column Muon_pt --column MET_pt",
+    .description = "The count is of values that are not missing. The sum, minimum and maximum are of the\n"
+                   "finite ones, and the sum is exact until it is printed.",
+    .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_RUN,
+    .options = options,
+    .min_arguments = 1,
+    .run = stats,
+};
