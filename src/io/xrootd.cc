@@ -20,7 +20,6 @@ using Status = XrdCl::XRootDStatus;
 
 constexpr size_t MAX_PIECES = 1024;          /* in one vector read */
 constexpr uint64_t MAX_PIECE_SIZE = 2097136; /* the protocol's limit */
-constexpr uint64_t SLOWEST_BYTES_PER_SECOND = 1 << 20;
 
 bool check(const Status &status, barn_error *err) {
     if (status.IsOK()) return true;
@@ -48,11 +47,9 @@ void configure(unsigned timeout_s) {
     settings->PutInt("TimeoutResolution", 1);
 }
 
-/* XrdCl limits the time of a whole request. It counts in whole seconds, so one more keeps the limit from being short.
- */
-uint16_t time_for(unsigned timeout_s, uint64_t bytes = 0) {
-    return uint16_t(MIN(timeout_s + 1 + bytes / SLOWEST_BYTES_PER_SECOND, UINT16_MAX));
-}
+/* The limit for a whole request that moves no data; those that do may take long, as long as the server is not silent.
+ * XrdCl counts whole seconds, so one more keeps the limit from being short. */
+uint16_t time_for(unsigned timeout_s) { return uint16_t(timeout_s + 1); }
 
 struct remote_file {
     std::string url;
@@ -121,10 +118,9 @@ bool read_ranges(void *data, const barn_range *ranges, size_t count, uint64_t *r
     if (!file) return false;
     std::list<vector_read> reads = plan_reads(ranges, count);
     std::list<std::future<Status>> outcomes;
-    uint64_t queued = 0;
     for (vector_read &read : reads) {
         outcomes.push_back(read.outcome.get_future());
-        Status sent = file->VectorRead(read.pieces, nullptr, &read, time_for(remote.timeout_s, queued += read.size));
+        Status sent = file->VectorRead(read.pieces, nullptr, &read);
         if (!sent.IsOK()) read.outcome.set_value(sent);
     }
     *requests += reads.size();
@@ -160,9 +156,9 @@ bool write_file(const char *url, unsigned timeout_s, int fd, uint64_t size, barn
         size_t count = MIN(size - done, BLOCK);
         if (barn_fd_read(fd, block.data(), count, int64_t(done)) < 0)
             return barn_fail_errno(err, "cannot read it back");
-        if (!check(file->Write(done, uint32_t(count), block.data(), time_for(timeout_s, count)), err)) return false;
+        if (!check(file->Write(done, uint32_t(count), block.data()), err)) return false;
     }
-    return check(file->Close(time_for(timeout_s, size)), err);
+    return check(file->Close(), err);
 }
 
 bool upload(const char *url, const char *temporary, unsigned timeout_s, int fd, uint64_t size, bool replace,

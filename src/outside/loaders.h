@@ -5,10 +5,12 @@
 #include "outside/outside.h"
 
 bool barn_correction_load(const char *path, const char *name, barn_function *out, barn_error *err);
-/* Likewise from JSON text. */
-bool barn_correction_parse(const char *text, size_t size, const char *name, barn_function *out, barn_error *err);
 bool barn_lookup_load(const char *path, const char *name, barn_function *out, barn_error *err);
 bool barn_lumi_mask_load(const char *path, barn_function *out, barn_error *err);
 bool barn_extern_load(const char *path, const char *name, barn_function *out, barn_error *err);
+
+/* The same from JSON text. */
+bool barn_correction_parse(const char *text, size_t size, const char *name, barn_function *out, barn_error *err);
+bool barn_lumi_mask_parse(const char *text, size_t size, barn_function *out, barn_error *err);
 
 #endif

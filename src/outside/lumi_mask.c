@@ -65,11 +65,9 @@ static int by_first(const void *lhs, const void *rhs) {
 
 static void mask_free(void *self) { g_array_unref(self); }
 
-bool barn_lumi_mask_load(const char *path, barn_function *out, barn_error *err) {
+bool barn_lumi_mask_parse(const char *text, size_t size, barn_function *out, barn_error *err) {
     static const barn_type parameters[] = {BARN_I64, BARN_I64};
-    g_auto(barn_buffer) text = {0};
-    g_autoptr(json_object) runs =
-        barn_document_read(path, &text, err) ? barn_document_parse(text.data, text.size, err) : NULL;
+    g_autoptr(json_object) runs = barn_document_parse(text, size, err);
     if (!runs) return false;
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(span));
     json_object_iter run;
@@ -81,4 +79,9 @@ bool barn_lumi_mask_load(const char *path, barn_function *out, barn_error *err) 
     for (size_t i = 1; i < spans->len; i++) all[i].last = MAX(all[i].last, all[i - 1].last); /* ranges may overlap */
     *out = (barn_function){g_steal_pointer(&spans), 2, parameters, BARN_BOOL, mask_call, mask_free};
     return true;
+}
+
+bool barn_lumi_mask_load(const char *path, barn_function *out, barn_error *err) {
+    g_auto(barn_buffer) text = {0};
+    return barn_document_read(path, &text, err) && barn_lumi_mask_parse(text.data, text.size, out, err);
 }
