@@ -21,7 +21,8 @@ bool barn_csv_is_missing_text(csv_cell cell) {
 }
 
 static bool is_missing(csv_cell cell) {
-    static const char *const words[] = {"", "NA", "N/A", "#N/A", "<NA>", "null", "None"};
+    if (spells(cell, "NA")) return memcmp(cell.begin, "Na", 2) != 0;
+    static const char *const words[] = {"", "N/A", "#N/A", "<NA>", "null", "None"};
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         if (spells(cell, words[i])) return true;
     return false;

@@ -1,0 +1,166 @@
+"""Small files as people save them: each gives the table, or a message that names the cause and the option."""
+
+import gzip
+import json
+import math
+
+import pytest
+from barn import Error
+from harness import public_data
+from reader import Source, check_digest
+
+HEADER = ["run", "pt (GeV)", "name", "good"]
+ROWS = [["7", "1.5", "mu", "true"], ["8", "-22.25", "e", "false"], ["9", "", "tau", "true"], ["10", "3e2", "mu", "true"]]
+TABLE = {
+    "run": [7, 8, 9, 10],
+    "pt (GeV)": [1.5, -22.25, None, 300.0],
+    "name": ["mu", "e", "tau", "mu"],
+    "good": [True, False, True, True],
+}
+
+
+def save(separator=",", cell=str, header=HEADER, end="\n"):
+    return "".join(separator.join(map(cell, row)) + end for row in [header, *ROWS] if row)
+
+
+def comma(text):
+    return text.replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **settings):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return {name: Source(path, **settings).read(name) for name in Source(path, **settings).fields}
+
+    return read
+
+
+FORMS = {
+    "plain": save(),
+    "semicolons": save(";"),
+    "tabs": save("\t"),
+    "bars": save("|"),
+    "aligned": save(" ", lambda text: (f'"{text}"' if " " in text else text or "NA").rjust(12)),
+    "decimal commas": save(";", comma),
+    "decimal commas and tabs": save("\t", comma),
+    "quoted decimal commas": save(",", lambda text: f'"{comma(text)}"'),
+    "quotes": save(",", lambda text: f'"{text}"'),
+    "byte order mark": "\ufeff" + save(),
+    "mark before a quote": "\ufeff" + save(",", lambda text: f'"{text}"'),
+    "CR LF": save(end="\r\n"),
+    "CR": save(end="\r"),
+    "CR CR LF": save(end="\r\r\n"),
+    "no last line end": save()[:-1],
+    "blank lines": "\n \n" + save(end="\n\n") + "\t\n",
+    "empty rows": save() + ",,,\n,,,\n",
+    "comments": "# made by a script, v2\n" + save(end="\n# a remark, with 'a \" quote\n"),
+    "title": "Muons of 2011, run A\n" + save(),
+    "title and blank": "Muons\nExported: 2024-01-05\n\n" + save(),
+    "padded title": "Muons;;;\n;;;\n" + save(";"),
+    "commented header": "# " + save(),
+    "spaces": save(" , "),
+    "spaces around quotes": save(", ", lambda text: f'"{text}" '),
+    "trailing separators": save(end=",\n"),
+    "Excel's hint": "sep=;\n" + save(";"),
+    "NA": save(",", lambda text: text or "NA"),
+    "#N/A": save(",", lambda text: text or "#N/A"),
+    "capitals": save().replace("true", "TRUE").replace("false", "False"),
+    "plus and minus signs": save().replace("1.5", "+1.5").replace("-", "\u2212"),
+    "Fortran": save().replace("3e2", "0.3D+03"),
+    "UTF-16": save("\t", end="\r\n").encode("utf-16"),
+    "gzip": gzip.compress(save().encode()),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_table(read, form):
+    assert read(FORMS[form]) == TABLE
+
+
+def test_no_header(read):
+    assert read(save(header=None)) == dict(zip(["c1", "c2", "c3", "c4"], TABLE.values(), strict=True))
+    assert read(save(header=None), names=",".join(HEADER)) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("text", "table"),
+    [
+        ("x\n1\n2\n", {"x": [1, 2]}),
+        ("x,y\n", {"x": [], "y": []}),
+        ("pt in GeV\n1.5\n2\n", {"pt in GeV": [1.5, 2]}),
+        ("x\n1,5\n2,25\n", None),
+        ("a,b\nred,blue\ngreen,red\n", {"a": ["red", "green"], "b": ["blue", "red"]}),
+        ('a,b\n"x,""y""\nz",1\n5" disk,2\n', {"a": ['x,"y"\nz', '5" disk'], "b": [1, 2]}),
+        ('a,b\n"",1\n,2\nNA,3\n"NA",4\nNa,5\n', {"a": ["", None, None, "NA", "Na"], "b": [1, 2, 3, 4, 5]}),
+        (",x\n0,1.5\n1,2.5\n", {"c1": [0, 1], "x": [1.5, 2.5]}),
+        ("id\n9007199254740993\n-9223372036854775808\n", {"id": [2**53 + 1, -(2**63)]}),
+        ("id\n18446744073709551615\n1\n", {"id": [2**64 - 1, 1]}),
+        ("x,y\ninf,1\n-Infinity,2\n1e999,3\n", {"x": [math.inf, -math.inf, math.inf], "y": [1, 2, 3]}),
+        ("x;y\n1.234,5;1\n1.234;2\n", {"x": [1234.5, 1234], "y": [1, 2]}),
+        ('x,y\n"1,234.5",1\n"1,234,567",2\n', {"x": [1234.5, 1234567], "y": [1, 2]}),
+        ("x,y\n#N/A,1\n2,3\n", {"x": [None, 2], "y": [1, 3]}),
+    ],
+)
+def test_odd_tables(read, text, table):
+    if table is None:
+        assert read(text, decimal=",") == {"x": [1.5, 2.25]}
+    else:
+        assert read(text) == table
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "settings", "table"),
+    [
+        ("x,y\n1,2\n3,4x\n5,6\n", r"line 3, column 2 \(y\): '4x' is not a number; --types", {"types": "y=text"}, None),
+        ("x\n1,5\n2,25\n", "--decimal ,", {"decimal": ","}, {"x": [1.5, 2.25]}),
+        ("x;y\n1.234;1\n2.345;2\n", "line 2, column 1.*--decimal", {"decimal": ","}, {"x": [1234, 2345], "y": [1, 2]}),
+        ("x,2020\n1,2\n3,4\n", "--header yes", {"header": "yes"}, {"x": [1, 3], "2020": [2, 4]}),
+        ("0,1\n0.5,1.5\n2.5,3.5\n", "--header yes", {"header": "yes"}, {"0": [0.5, 2.5], "1": [1.5, 3.5]}),
+        ("m,t\nGeV,ns\n1,2\n", "--skip-lines 2 --names", {"skip_lines": "2", "names": "m,t"}, {"m": [1], "t": [2]}),
+        ("c,n\nred,1\n#f00,2\n", "line 3 .*--comment none", {"comment": "none"}, {"c": ["red", "#f00"], "n": [1, 2]}),
+        ('a,n\nx,1\n"y,2\n', "line 3, column 1.*--quote none", {"quote": "none"}, {"a": ["x", '"y'], "n": [1, 2]}),
+        (b"a,n\n\xb5,1\n", "line 2.*--encoding", {"encoding": "cp1252"}, {"a": ["µ"], "n": [1]}),
+        ("x,x\n1,2\n", "--names", {"names": "a,b"}, {"a": [1], "b": [2]}),
+    ],
+)
+def test_the_named_option_settles_it(read, text, message, settings, table):
+    with pytest.raises(Error, match=message):
+        read(text)
+    assert read(text, **settings) == (table or {"x": [1, 3, 5], "y": ["2", "4x", "6"]})
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "message"),
+    [
+        ("x,y,z\n1,2,3\n4,5\n6,7,8\n", {}, "line 3, column 3: the row has 2 cells"),
+        ("x,y\r\n1,2\r\n\r\n3,4,5\r\n6,7\r\n", {}, "line 4, column 3: the row has 3 cells"),
+        ('a,b\n"x\ny",1\n"z",2\n"w",?\n', {}, r"line 5, column 2 \(b\)"),
+        ("x;y\n1,5;1\n2,5;2\n3.5;3\n", {}, "line 4, column 1.*another decimal mark"),
+        ("x,y\n1,2\n0x10,3\n4,5\n", {}, "'0x10' is not a number"),
+        ("# nothing\n\n", {}, "no table"),
+        ("x\n1.5\n", {"types": "x=int"}, "not a 64-bit whole number"),
+        ("mass\n1\n", {"types": "mas=int"}, "did you mean 'mass'"),
+        ("x,y\n1,2\n", {"names": "a"}, "gives 1 names, but the table has 2"),
+        ("x\n1\n", {"chunk_size": "lots"}, "--chunk-size takes"),
+        (",".join(["1"] * 100001) + "\n", {}, "more than 100000 columns"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_input_is_named(read, text, settings, message):
+    with pytest.raises(Error, match=message):
+        read(text, **settings)
+
+
+@pytest.mark.parametrize("name", ["Zmumu_Run2011A.csv", "4mu_2012.csv"])
+def test_public_files(name, read):
+    (expected,) = (f for f in json.loads(public_data("csv", "expected.json").read_text())["files"] if f["file"] == name)
+    text = public_data("csv", name).read_text()
+    table = read(text)
+    assert list(table) == [column["name"] for column in expected["columns"]]
+    for column in expected["columns"]:
+        check_digest(table[column["name"]], column)
+        assert type(table[column["name"]][0]) is {"int64": int, "float64": float}[column["dtype"]]
+    assert read("\ufeffCMS open data\r\n" + comma(text.replace(",", ";")).replace("\n", "\r\n")) == table
+    assert read(text.replace(",", "   ")) == table
