@@ -119,6 +119,8 @@ barn_analysis *cli_take_analysis(const cli_call *call, barn_analysis *analysis, 
 enum { CLI_TO_RESULT = 1 << 0, CLI_TO_PICTURE = 1 << 1, CLI_TO_ROWS = 1 << 2 };
 /* Fails early, before the work, if -o has no ending of these kinds or cannot be written. */
 bool cli_check_output(const cli_call *call, unsigned kinds, barn_error *err);
+/* Fails if `output`, which may be NULL, is the file `input`. */
+bool cli_check_not_input(const char *output, const char *input, barn_error *err);
 /* The kind that the ending of a path, which may be NULL, stands for; or 0. */
 unsigned cli_output_kind(const char *path);
 /* In any letter case. */

@@ -27,14 +27,11 @@ static void warn_of_skipped(void *context, const char *url, const char *reason) 
     if (job->speaks) cli_warn("left out '%s': %s", url, reason);
 }
 
-static bool check_not_input(const char *output, const barn_dataset *dataset, barn_error *err) {
+bool cli_check_not_input(const char *output, const char *input, barn_error *err) {
     struct stat written, read;
-    if (!output || stat(output, &written) != 0 || !S_ISREG(written.st_mode)) return true;
-    for (size_t i = 0; i < barn_dataset_size(dataset); i++)
-        if (stat(barn_dataset_url(dataset, i), &read) == 0 && read.st_dev == written.st_dev &&
-            read.st_ino == written.st_ino)
-            return barn_fail(err, BARN_ERROR_FAILED, "'%s' is an input, and would be overwritten", output);
-    return true;
+    if (!output || stat(output, &written) != 0 || !S_ISREG(written.st_mode) || stat(input, &read) != 0) return true;
+    return read.st_dev != written.st_dev || read.st_ino != written.st_ino ||
+           barn_fail(err, BARN_ERROR_FAILED, "'%s' is an input, and would be overwritten", output);
 }
 
 static bool fill_dataset(const cli_job *job, char *const *inputs, const char *samples, barn_error *err) {
@@ -44,7 +41,9 @@ static bool fill_dataset(const cli_job *job, char *const *inputs, const char *sa
     if (samples && !barn_dataset_add_samples(job->dataset, samples, err)) return false;
     for (; *inputs; inputs++)
         if (!barn_dataset_add(job->dataset, *inputs, err)) return false;
-    return check_not_input(job->call->output, job->dataset, err);
+    for (size_t i = 0; i < barn_dataset_size(job->dataset); i++)
+        if (!cli_check_not_input(job->call->output, barn_dataset_url(job->dataset, i), err)) return false;
+    return true;
 }
 
 bool cli_job_open(cli_job *job, const cli_call *call, char *const *inputs, const char *samples, barn_error *err) {

@@ -10,7 +10,12 @@ from harness import public_data
 from reader import Source, check_digest
 
 HEADER = ["run", "pt (GeV)", "name", "good"]
-ROWS = [["7", "1.5", "mu", "true"], ["8", "-22.25", "e", "false"], ["9", "", "tau", "true"], ["10", "3e2", "mu", "true"]]
+ROWS = [
+    ["7", "1.5", "mu", "true"],
+    ["8", "-22.25", "e", "false"],
+    ["9", "", "tau", "true"],
+    ["10", "3e2", "mu", "true"],
+]
 TABLE = {
     "run": [7, 8, 9, 10],
     "pt (GeV)": [1.5, -22.25, None, 300.0],

@@ -98,7 +98,7 @@ bool barn_fit_pose(fit_problem *problem, const barn_histogram *histogram, const 
 }
 
 double barn_fit_norm(const fit_problem *problem, fit_component component, const double *parameters) {
-    if (!component.shape->area) return 0;
+    if (!component.shape->area || parameters[component.first] == 0) return 0;
     const double *own = parameters + component.first;
     return own[0] / component.shape->area(problem, own + 1, problem->low, problem->high);
 }

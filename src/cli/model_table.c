@@ -1,0 +1,77 @@
+/* model_table.c - see model_table.h. */
+#include "model_table.h"
+#include "cli.h"
+
+/* Tables have a row for each feature, and a column for each of the first few components, classes or clusters. */
+enum { MOST_COLUMNS = 10 };
+
+static json_object *get(json_object *model, const char *key) { return json_object_object_get(model, key); }
+
+static json_object *item(json_object *model, const char *key, size_t index) {
+    return json_object_array_get_idx(get(model, key), index);
+}
+
+static void add_value(cli_table *table, json_object *value, int digits) {
+    if (json_object_is_type(value, json_type_double))
+        cli_table_add(table, "%.*g", digits, json_object_get_double(value));
+    else
+        cli_table_add(table, "%s", value ? json_object_get_string(value) : "");
+}
+
+static void print_linear(json_object *model) {
+    json_object *errors = get(model, "standard_errors");
+    cli_table *table = cli_table_new("lrr");
+    cli_table_add_all(table, "term", "coefficient", errors ? "standard error" : "", NULL);
+    json_object_object_foreach(get(model, "coefficients"), name, value) {
+        cli_table_add(table, "%s", name);
+        add_value(table, value, 10);
+        add_value(table, get(errors, name), 4);
+    }
+    cli_table_print(table);
+    printf("\nR² %.6g, residual deviation %.6g\n", json_object_get_double(get(model, "r_squared")),
+           json_object_get_double(get(model, "residual_sd")));
+}
+
+/* `matrix` has a list for each column. `rows` has headings and keys in turn, for the rows above the features. */
+static void print_columns(json_object *model, const char *matrix, const char *prefix, size_t first,
+                          const char *const *rows) {
+    size_t all = json_object_array_length(get(model, matrix)), columns = MIN(all, MOST_COLUMNS);
+    g_autofree char *alignment = g_strnfill(columns + 1, 'r');
+    alignment[0] = 'l';
+    cli_table *table = cli_table_new(alignment);
+    for (size_t k = 0; prefix && k <= columns; k++) cli_table_add(table, k ? "%s%zu" : "", prefix, first + k - 1);
+    for (; *rows; rows += 2) {
+        cli_table_add(table, "%s", rows[0]);
+        for (size_t k = 0; k < columns; k++) add_value(table, item(model, rows[1], k), 6);
+    }
+    for (size_t i = 0; i < json_object_array_length(get(model, "features")); i++) {
+        add_value(table, item(model, "features", i), 0);
+        for (size_t k = 0; k < columns; k++) add_value(table, json_object_array_get_idx(item(model, matrix, k), i), 6);
+    }
+    cli_table_print(table);
+    if (all > columns) printf("(and %zu more, in --json)\n", all - columns);
+}
+
+void cli_print_model(barn_model_kind kind, json_object *model) {
+    uint64_t left_out = json_object_get_uint64(get(model, "left_out"));
+    printf("%" PRIu64 " rows", json_object_get_uint64(get(model, "n")));
+    if (left_out) printf("; %" PRIu64 " more left out for a missing value", left_out);
+    puts("\n");
+    switch (kind) {
+    case BARN_MODEL_LINEAR: print_linear(model); break;
+    case BARN_MODEL_PCA:
+        print_columns(
+            model, "components", "pc", 1,
+            (const char *[]){"(variance)", "explained_variance", "(share)", "explained_variance_ratio", NULL});
+        break;
+    case BARN_MODEL_BAYES:
+        print_columns(model, "means", NULL, 0, (const char *[]){"means", "classes", "(prior)", "priors", NULL});
+        putchar('\n');
+        print_columns(model, "variances", NULL, 0, (const char *[]){"variances", "classes", NULL});
+        break;
+    case BARN_MODEL_KMEANS:
+        print_columns(model, "centers", "cluster ", 0, (const char *[]){"(rows)", "counts", NULL});
+        printf("\ninertia %.6g after %d rounds\n", json_object_get_double(get(model, "inertia")),
+               json_object_get_int(get(model, "rounds")));
+    }
+}

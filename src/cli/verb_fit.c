@@ -1,0 +1,169 @@
+/* verb_fit.c - barn fit: a peak on a background, fitted to a histogram of a result. */
+#include "cli.h"
+#include <barn/fit.h>
+#include <barn/output.h>
+#include <math.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_fit, barn_fit_free)
+
+static char *signal_shape, *background_shape, *range, *sample_name, *variation, **starts, **fixes;
+static gboolean is_log;
+
+static bool read_range(barn_fit_options *options, barn_error *err) {
+    if (!range) return true;
+    char *middle, *end;
+    options->low = g_ascii_strtod(range, &middle);
+    options->high = g_ascii_strtod(middle, &end);
+    return (*middle == ' ' && end > middle && !*end && options->low < options->high) ||
+           barn_fail(err, BARN_ERROR_USAGE, "--range needs two ascending numbers, not '%s'", range);
+}
+
+/* Each word is NAME=VALUE, or several with commas. The names stay in the words. */
+static bool read_parameters(char **words, bool fixed, GArray *given, barn_error *err) {
+    for (; words && *words; words++) {
+        for (char *rest = *words, *item; (item = strsep(&rest, ","));) {
+            char *equals = strchr(item, '='), *end = NULL;
+            barn_fit_parameter parameter = {.value = equals ? g_ascii_strtod(equals + 1, &end) : 0, .fixed = fixed};
+            if (!equals || end == equals + 1 || *g_strchomp(end))
+                return barn_fail(err, BARN_ERROR_USAGE, "--%s needs NAME=NUMBER, not '%s'", fixed ? "fix" : "start",
+                                 item);
+            *equals = '\0';
+            parameter.name = g_strstrip(item);
+            g_array_append_val(given, parameter);
+        }
+    }
+    return true;
+}
+
+/* The sample that was named; or else the data, if there are any; or else all. */
+static barn_result *choose_events(const barn_result *result, barn_error *err) {
+    g_autoptr(GString) known = g_string_new(NULL);
+    const barn_result *sample;
+    const char *name;
+    bool has_data = false;
+    for (size_t i = 0; (sample = barn_result_sample_at(result, i, &name)); i++) {
+        if (g_strcmp0(name, sample_name) == 0) return barn_result_total(sample, BARN_ALL_SAMPLES, err);
+        has_data |= barn_result_sample_info(sample)->is_data;
+        g_string_append_printf(known, "%s '%s'", i ? "," : ", only", name);
+    }
+    if (!sample_name) return barn_result_total(result, has_data ? BARN_DATA_SAMPLES : BARN_ALL_SAMPLES, err);
+    barn_fail(err, BARN_ERROR_NOT_FOUND, "the result has no sample '%s'%s", sample_name, known->str);
+    return NULL;
+}
+
+static const barn_histogram *choose_histogram(const barn_result *result, const char *name, barn_error *err) {
+    const barn_histogram *histogram = barn_result_histogram_at(result, NULL, 0);
+    if (!name && histogram && !barn_result_histogram_at(result, NULL, 1)) name = barn_histogram_name(histogram);
+    if (name) return barn_result_histogram(result, variation, name, err);
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (size_t i = 0; (histogram = barn_result_histogram_at(result, NULL, i)); i++)
+        g_string_append_printf(known, " '%s'", barn_histogram_name(histogram));
+    barn_fail(err, BARN_ERROR_USAGE, "name one of the result's histograms:%s",
+              known->len ? known->str : " it has none");
+    return NULL;
+}
+
+/* The places after the point that show two digits of the error. */
+static int places_for(const barn_fit_parameter *parameter) {
+    return (int)CLAMP(1 - floor(log10(parameter->error)), 0, 40);
+}
+
+static char *describe_quality(const barn_fit *fit) {
+    return g_strdup_printf("χ²/ndf = %.1f/%zu, p = %.2g", fit->chi2, fit->ndf, fit->p_value);
+}
+
+static void print_fit(const barn_fit *fit, const char *name) {
+    g_autofree char *quality = describe_quality(fit), *printable = cli_printable(name, -1);
+    printf("%s: signal %s, background %s, %zu bins from %g to %g\n\n", printable, fit->signal, fit->background,
+           fit->bins, fit->low, fit->high);
+    cli_table *table = cli_table_new("lrr");
+    cli_table_add_all(table, "parameter", "value", "error", NULL);
+    for (const barn_fit_parameter *p = fit->parameters; p < fit->parameters + fit->count; p++) {
+        cli_table_add(table, "%s", p->name);
+        cli_table_add(table, p->fixed ? "%.*g" : "%.*f", p->fixed ? 10 : places_for(p), p->value);
+        cli_table_add(table, p->fixed ? "fixed" : "%.*f", p->fixed ? 0 : places_for(p), p->error);
+    }
+    cli_table_print(table);
+    printf("\n%s\n", quality);
+}
+
+static bool save_picture(const char *path, const barn_fit *fit, const barn_histogram *histogram, barn_error *err) {
+    g_autoptr(GString) note = g_string_new(NULL);
+    for (const barn_fit_parameter *p = fit->parameters; p < fit->parameters + fit->count; p++)
+        if (p->fixed)
+            g_string_append_printf(note, "%s = %g (fixed)\n", p->name, p->value);
+        else
+            g_string_append_printf(note, "%s = %.*f ± %.*f\n", p->name, places_for(p), p->value, places_for(p),
+                                   p->error);
+    g_autofree char *quality = describe_quality(fit);
+    const barn_plot_curve curves[] = {{"fit", fit->points, fit->curve_x, fit->curve_total, false},
+                                      {"background", fit->points, fit->curve_x, fit->curve_background, true}};
+    bool has_both = !g_str_equal(fit->signal, "none") && !g_str_equal(fit->background, "none");
+    barn_plot_options options = {
+        .note = g_string_append(note, quality)->str, .log = is_log, .curves = curves, .curve_count = has_both ? 2 : 1};
+    size_t size;
+    g_autofree void *picture = barn_plot_histogram(histogram, barn_plot_format(path), &options, &size, err);
+    return picture && barn_output_save(path, 0, picture, size, err);
+}
+
+static bool emit(const cli_call *call, const barn_fit *fit, const barn_histogram *histogram, barn_error *err) {
+    g_autofree char *json = barn_fit_to_json(fit, err);
+    if (!json) return false;
+    if (call->output && (barn_plot_format(call->output) ? !save_picture(call->output, fit, histogram, err)
+                                                        : !barn_output_save(call->output, 0, json, strlen(json), err)))
+        return false;
+    if (fit->warning) cli_warn("%s", fit->warning);
+    if (call->json)
+        puts(json);
+    else
+        print_fit(fit, barn_histogram_name(histogram));
+    return true;
+}
+
+static bool fit(cli_call *call, barn_error *err) {
+    if (call->output && !barn_plot_format(call->output) && !cli_ends_with(call->output, ".json"))
+        return barn_fail(err, BARN_ERROR_USAGE, "-o takes a name that ends in .svg, .png, .pdf or .json");
+    if (!cli_check_not_input(call->output, call->arguments[0], err)) return false;
+    g_autoptr(GArray) given = g_array_new(false, false, sizeof(barn_fit_parameter));
+    barn_fit_options options = {.signal = signal_shape, .background = background_shape};
+    if (!read_range(&options, err) || !read_parameters(starts, false, given, err) ||
+        !read_parameters(fixes, true, given, err))
+        return false;
+    options.given = (barn_fit_parameter *)given->data;
+    options.given_count = given->len;
+    g_autoptr(barn_result) result = barn_result_load(call->arguments[0], err);
+    g_autoptr(barn_result) chosen = result ? choose_events(result, err) : NULL;
+    const barn_histogram *histogram = chosen ? choose_histogram(chosen, call->arguments[1], err) : NULL;
+    g_autoptr(barn_fit) found = histogram ? barn_fit_new(histogram, &options, err) : NULL;
+    return found && emit(call, found, histogram, err);
+}
+
+static const GOptionEntry options[] = {
+    {"signal", 0, 0, G_OPTION_ARG_STRING, &signal_shape, "gaussian (default), crystal-ball, breit-wigner or none",
+     "SHAPE"},
+    {"background", 0, 0, G_OPTION_ARG_STRING, &background_shape, "exponential (default), poly0 to poly9, argus or none",
+     "SHAPE"},
+    {"range", 0, 0, G_OPTION_ARG_STRING, &range, "Fit the bins whose centres lie between these", "LO HI"},
+    {"start", 0, 0, G_OPTION_ARG_STRING_ARRAY, &starts, "Start a parameter at this value", "NAME=VALUE"},
+    {"fix", 0, 0, G_OPTION_ARG_STRING_ARRAY, &fixes, "Hold a parameter at this value", "NAME=VALUE"},
+    {"sample", 0, 0, G_OPTION_ARG_STRING, &sample_name, "The sample (default: the data, or else all)", "NAME"},
+    {"variation", 0, 0, G_OPTION_ARG_STRING, &variation, "A variation in place of the nominal result", "NAME"},
+    CLI_LOG_OPTION(is_log),
+    {0},
+};
+
+const cli_verb cli_verb_fit = {
+    .name = "fit",
+    .group = CLI_GROUP_RESULTS,
+    .usage = "RESULT [HISTOGRAM]",
+    .summary = "Fit a peak on a background",
+    .example = "barn fit result.json mass --signal breit-wigner --range 70 110 -o fit.png",
+    .description = "A binned, extended likelihood fit, which finds its own starting values. The parameters\n"
+                   "'signal' and 'background' are the yields within the range. RESULT may be a ROOT file.\n"
+                   "-o takes .svg, .png, .pdf or .json. A fit that does not converge says why, and fails.",
+    .shared = CLI_JSON | CLI_OUTPUT,
+    .options = options,
+    .min_arguments = 1,
+    .max_arguments = 2,
+    .run = fit,
+};
