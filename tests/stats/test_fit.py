@@ -11,17 +11,37 @@ from scipy import stats
 from stats.fitting import check_against_iminuit, cumulative
 
 CASES = {
-    "small peak": ("gaussian", "exponential", (100, 160), dict(signal=400, mean=125, sigma=1.8, background=3e4, slope=-0.03)),
+    "small peak": (
+        "gaussian",
+        "exponential",
+        (100, 160),
+        dict(signal=400, mean=125, sigma=1.8, background=3e4, slope=-0.03),
+    ),
     "few entries": ("gaussian", "poly0", (100, 160), dict(signal=30, mean=125, sigma=2, background=60)),
     "many entries": ("gaussian", "poly1", (0, 1), dict(signal=1e7, mean=0.3, sigma=0.02, background=1e7, c1=0.3)),
     "Z": ("breit-wigner", "exponential", (60, 120), dict(signal=1e4, mean=91, width=3.5, background=900, slope=-0.04)),
-    "tail below": ("crystal-ball", "poly2", (2.6, 3.5), dict(signal=1e5, mean=3.097, sigma=0.03, alpha=1.2, n=2.5, background=2e4, c1=-0.3, c2=0.1)),
+    "tail below": (
+        "crystal-ball",
+        "poly2",
+        (2.6, 3.5),
+        dict(signal=1e5, mean=3.097, sigma=0.03, alpha=1.2, n=2.5, background=2e4, c1=-0.3, c2=0.1),
+    ),
     "tail above": ("crystal-ball", "none", (0, 20), dict(signal=2e4, mean=6, sigma=1, alpha=-0.9, n=3)),
-    "threshold": ("gaussian", "argus", (5.2, 5.295), dict(signal=900, mean=5.279, sigma=0.003, background=8000, endpoint=5.2905, curvature=-20)),
-    "in MeV": ("gaussian", "exponential", (8e4, 1e5), dict(signal=3000, mean=9.1e4, sigma=900, background=5000, slope=1e-4)),
+    "threshold": (
+        "gaussian",
+        "argus",
+        (5.2, 5.295),
+        dict(signal=900, mean=5.279, sigma=0.003, background=8000, endpoint=5.2905, curvature=-20),
+    ),
+    "in MeV": (
+        "gaussian",
+        "exponential",
+        (8e4, 1e5),
+        dict(signal=3000, mean=9.1e4, sigma=900, background=5000, slope=1e-4),
+    ),
     "far from zero": ("gaussian", "none", (1000, 1001), dict(signal=500, mean=1000.4, sigma=0.05)),
     "no peak": ("none", "poly3", (-5, 5), dict(background=1e4, c1=0.2, c2=-0.3, c3=0.1)),
-}  # fmt: skip
+}
 
 
 def save(path, edges, values, variances=None):

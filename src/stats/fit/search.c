@@ -81,13 +81,7 @@ static void try_from(const fit_problem *problem, fit_attempt attempt, fit_attemp
     if (isnan(best->chi2) || badness(&attempt) < badness(best) - 1e-3) *best = attempt;
 }
 
-fit_attempt barn_fit_search(const fit_problem *problem) {
-    fit_attempt start = {0}, best = {.chi2 = NAN};
-    for (size_t i = 0; i < problem->count; i++) start.parameters[i] = plain_start(problem, i);
-    if (!problem->signal.shape->area) {
-        try_from(problem, start, &best);
-        return best;
-    }
+static void try_peaks(const fit_problem *problem, fit_attempt start, fit_attempt *best) {
     if (problem->background.shape->area) fit_background(problem, start.parameters);
     g_autofree double *floor = g_new0(double, problem->bins);
     barn_fit_add_component(problem, problem->background, start.parameters, floor);
@@ -99,10 +93,32 @@ fit_attempt barn_fit_search(const fit_problem *problem) {
         fit_attempt attempt = start;
         if (!problem->given[width]) attempt.parameters[width] = ldexp(problem->high - problem->low, -2 - (int)i);
         place_peak(problem, floor, attempt.parameters);
-        try_from(problem, attempt, &best);
+        try_from(problem, attempt, best);
         if (!either_side) continue;
         attempt.parameters[tail] *= -1;
-        try_from(problem, attempt, &best);
+        try_from(problem, attempt, best);
     }
+}
+
+/* χ² may have a minimum of its own for each bin that an endpoint lies in. */
+static void try_endpoints(const fit_problem *problem, size_t endpoint, fit_attempt *best) {
+    fit_attempt start = {0};
+    memcpy(start.parameters, best->parameters, sizeof start.parameters);
+    double middle = start.parameters[endpoint], bin = (problem->high - problem->low) / (double)problem->bins;
+    for (int step = -6; step <= 6; step++) {
+        start.parameters[endpoint] = middle + step * bin / 2;
+        try_from(problem, start, best);
+    }
+}
+
+fit_attempt barn_fit_search(const fit_problem *problem) {
+    fit_attempt start = {0}, best = {.chi2 = NAN};
+    for (size_t i = 0; i < problem->count; i++) start.parameters[i] = plain_start(problem, i);
+    if (problem->signal.shape->area)
+        try_peaks(problem, start, &best);
+    else
+        try_from(problem, start, &best);
+    for (size_t i = 0; i < problem->count; i++)
+        if (problem->variables[i].role == FIT_ENDPOINT && !problem->fixed[i]) try_endpoints(problem, i, &best);
     return best;
 }
