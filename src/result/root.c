@@ -1,4 +1,5 @@
 /* root.c - names the histograms of a result for a ROOT file. */
+#include "format/root/write/write.h"
 #include "result/state.h"
 
 typedef enum { HISTOGRAM, SAMPLE, GROUP, VARIATION, COMBINE_VARIATION, PART_COUNT } name_part;
@@ -110,5 +111,5 @@ bool barn_result_save_root(const barn_result *result, const char *path, const ch
         paths[i] = list.histograms.entries[i].name;
         histograms[i] = list.histograms.entries[i].item;
     }
-    return barn_fail(err, BARN_ERROR_UNSUPPORTED, "cannot write '%s': this build has no ROOT writer", path);
+    return barn_root_write_histograms(path, paths, histograms, count, err);
 }

@@ -1,0 +1,216 @@
+/* classes.c - see classes.h. Versions and checksums are as ROOT 6 itself records them. */
+#include "format/root/write/classes.h"
+#include "format/root/streamer.h"
+
+typedef struct {
+    const char *name;
+    int type;
+    const char *type_name;
+    int size; /* in ROOT's memory; for a number, in the file too */
+    double value;
+} member;
+
+typedef struct {
+    const char *name;
+    int version;
+    uint32_t checksum;
+    const member *members; /* ends with a NULL name */
+} class_info;
+
+/* clang-format off */
+#define CLASS(name, version, checksum, ...) {name, version, checksum, (const member[]){__VA_ARGS__, {0}}}
+#define BASE(name) {name, ROOT_TYPE_BASE, "BASE", 0, 0}
+#define TOBJECT {"TObject", ROOT_TYPE_TOBJECT, "BASE", 0, 0}
+#define TNAMED {"TNamed", ROOT_TYPE_TNAMED, "BASE", 0, 0}
+#define SHORT(name, value) {name, ROOT_TYPE_SHORT, "short", 2, value}
+#define INT(name, value) {name, ROOT_TYPE_INT, "int", 4, value}
+#define FLOAT(name, value) {name, ROOT_TYPE_FLOAT, "float", 4, value}
+#define DOUBLE(name, value) {name, ROOT_TYPE_DOUBLE, "double", 8, value}
+#define STRING(name) {name, ROOT_TYPE_TSTRING, "TString", 24, 0}
+#define ARRAY(name) {name, ROOT_TYPE_ANY, "TArrayD", 24, 0}
+#define AXIS(name) {name, ROOT_TYPE_OBJECT, "TAxis", 216, 0}
+
+static const class_info classes[] = {
+    CLASS("TH1D", 3, 0xf9b1569f, BASE("TH1"), BASE("TArrayD")),
+    CLASS("TH2D", 4, 0x7fba82f0, BASE("TH2"), BASE("TArrayD")),
+    CLASS("TH3D", 4, 0x64b9ff86, BASE("TH3"), BASE("TArrayD")),
+    CLASS("TH1", 8, 0x1c3740c4, TNAMED, BASE("TAttLine"), BASE("TAttFill"), BASE("TAttMarker"), INT("fNcells", 0),
+          AXIS("fXaxis"), AXIS("fYaxis"), AXIS("fZaxis"), SHORT("fBarOffset", 0), SHORT("fBarWidth", 1000),
+          DOUBLE("fEntries", 0), DOUBLE("fTsumw", 0), DOUBLE("fTsumw2", 0), DOUBLE("fTsumwx", 0),
+          DOUBLE("fTsumwx2", 0), DOUBLE("fMaximum", -1111), DOUBLE("fMinimum", -1111), DOUBLE("fNormFactor", 0),
+          ARRAY("fContour"), ARRAY("fSumw2"), STRING("fOption"),
+          {"fFunctions", ROOT_TYPE_OWNED_OBJECT, "TList*", 8, 0},
+          {"fBufferSize", ROOT_TYPE_COUNTER, "int", 4, 0},
+          {"fBuffer", ROOT_TYPE_POINTER_TO + ROOT_TYPE_DOUBLE, "double*", 8, 0},
+          {"fBinStatErrOpt", ROOT_TYPE_INT, "TH1::EBinErrorOpt", 4, 0},
+          {"fStatOverflows", ROOT_TYPE_INT, "TH1::EStatOverflows", 4, 2}),
+    CLASS("TH2", 5, 0x0182347f, BASE("TH1"), DOUBLE("fScalefactor", 1), DOUBLE("fTsumwy", 0), DOUBLE("fTsumwy2", 0),
+          DOUBLE("fTsumwxy", 0)),
+    CLASS("TH3", 6, 0x42d2445f, BASE("TH1"), BASE("TAtt3D"), DOUBLE("fTsumwy", 0), DOUBLE("fTsumwy2", 0),
+          DOUBLE("fTsumwxy", 0), DOUBLE("fTsumwz", 0), DOUBLE("fTsumwz2", 0), DOUBLE("fTsumwxz", 0),
+          DOUBLE("fTsumwyz", 0)),
+    CLASS("TAxis", 10, 0x5a496e70, TNAMED, BASE("TAttAxis"), INT("fNbins", 1), DOUBLE("fXmin", 0), DOUBLE("fXmax", 1),
+          ARRAY("fXbins"), INT("fFirst", 0), INT("fLast", 0),
+          {"fBits2", ROOT_TYPE_USHORT, "unsigned short", 2, 0},
+          {"fTimeDisplay", ROOT_TYPE_BOOL, "bool", 1, 0},
+          STRING("fTimeFormat"),
+          {"fLabels", ROOT_TYPE_OBJECT_POINTER, "THashList*", 8, 0},
+          {"fModLabs", ROOT_TYPE_OBJECT_POINTER, "TList*", 8, 0}),
+    CLASS("TAttAxis", 4, 0x5c6fff3e, INT("fNdivisions", 510), SHORT("fAxisColor", 1), SHORT("fLabelColor", 1),
+          SHORT("fLabelFont", 42), FLOAT("fLabelOffset", 0.005), FLOAT("fLabelSize", 0.035),
+          FLOAT("fTickLength", 0.03), FLOAT("fTitleOffset", 1), FLOAT("fTitleSize", 0.035), SHORT("fTitleColor", 1),
+          SHORT("fTitleFont", 42)),
+    CLASS("TAttLine", 2, 0x94074549, SHORT("fLineColor", 602), SHORT("fLineStyle", 1), SHORT("fLineWidth", 1)),
+    CLASS("TAttFill", 2, 0xffd92a92, SHORT("fFillColor", 0), SHORT("fFillStyle", 1001)),
+    CLASS("TAttMarker", 2, 0x291d8bec, SHORT("fMarkerColor", 1), SHORT("fMarkerStyle", 1), FLOAT("fMarkerSize", 1)),
+    CLASS("TAtt3D", 1, 0x0000757a, {0}),
+    CLASS("TNamed", 1, 0xdfb74a3c, TOBJECT, STRING("fName"), STRING("fTitle")),
+    CLASS("TObject", 1, 0x901bc02d,
+          {"fUniqueID", ROOT_TYPE_UINT, "unsigned int", 4, 0},
+          {"fBits", ROOT_TYPE_BITS, "unsigned int", 4, 0}),
+    CLASS("TString", 2, 0x00017419, {0}),
+    CLASS("THashList", 0, 0xcc7e49c1, BASE("TList")),
+    CLASS("TList", 5, 0x69c5c3bb, BASE("TSeqCollection")),
+    CLASS("TSeqCollection", 0, 0xfc6c3bc6, BASE("TCollection")),
+    CLASS("TCollection", 3, 0x57e3cb9c, TOBJECT, STRING("fName"), INT("fSize", 0)),
+};
+/* clang-format on */
+
+static const class_info *class_named(const char *name) {
+    static const class_info tarray = {"TArrayD", 1, 0x7139ef34, NULL}; /* which no file describes */
+    for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
+        if (strcmp(classes[i].name, name) == 0) return &classes[i];
+    return &tarray;
+}
+
+static bool is_base(const member *m) { return strcmp(m->type_name, "BASE") == 0; }
+
+static void put_tobject(root_pen *pen) {
+    enum { ON_HEAP_AND_ALIVE = 0x03000000 };
+    root_put(pen, 2, 1);
+    root_put(pen, 4, 0);
+    root_put(pen, 4, ON_HEAP_AND_ALIVE);
+}
+
+/* Starts a TList (version 5) or TObjArray (3), and returns its place for root_end_count. */
+static size_t begin_list(root_pen *pen, int version, size_t count) {
+    size_t frame = root_begin_frame(pen, version);
+    put_tobject(pen);
+    root_put_string(pen, "");
+    root_put(pen, 4, count);
+    return frame;
+}
+
+static void put_number(root_pen *pen, const member *m, double value) {
+    if (m->type == ROOT_TYPE_DOUBLE) {
+        root_put_double(pen, value);
+    } else if (m->type == ROOT_TYPE_FLOAT) {
+        uint32_t bits;
+        memcpy(&bits, &(float){(float)value}, sizeof bits);
+        root_put(pen, 4, bits);
+    } else {
+        root_put(pen, m->size, (uint64_t)value);
+    }
+}
+
+static void put_member(root_pen *pen, const member *m, const root_setting *settings) {
+    root_setting value = {.number = m->value, .text = ""};
+    for (const root_setting *setting = settings; setting->name; setting++)
+        if (strcmp(setting->name, m->name) == 0) value = *setting;
+    if (m->type == ROOT_TYPE_TOBJECT) {
+        put_tobject(pen);
+    } else if (m->type == ROOT_TYPE_ANY || strcmp(m->name, "TArrayD") == 0) {
+        root_put(pen, 4, (size_t)value.number);
+        for (size_t i = 0; i < (size_t)value.number; i++) root_put_double(pen, value.numbers[i]);
+    } else if (is_base(m)) {
+        root_put_object(pen, m->name, settings);
+    } else if (m->type < ROOT_TYPE_ARRAY_OF) {
+        put_number(pen, m, value.number);
+    } else if (m->type == ROOT_TYPE_OBJECT) {
+        root_put_object(pen, m->type_name, value.members);
+    } else if (m->type == ROOT_TYPE_TSTRING) {
+        root_put_string(pen, value.text);
+    } else if (m->type == ROOT_TYPE_OWNED_OBJECT) {
+        root_end_count(pen, begin_list(pen, 5, 0));
+    } else {
+        root_put(pen, m->type == ROOT_TYPE_OBJECT_POINTER ? 4 : 1, 0); /* null */
+    }
+}
+
+void root_put_object(root_pen *pen, const char *class_name, const root_setting *settings) {
+    const class_info *info = class_named(class_name);
+    size_t frame = root_begin_frame(pen, info->version);
+    for (const member *m = info->members; m->name; m++) put_member(pen, m, settings);
+    root_end_count(pen, frame);
+}
+
+static void put_named(root_pen *pen, const char *name, const char *title) {
+    root_put_object(pen, "TNamed", (root_setting[]){{"fName", .text = name}, {"fTitle", .text = title}, {0}});
+}
+
+/* Starts an object behind a pointer. Its class's name is spelt out each time. */
+static size_t begin_pointer(root_pen *pen, const char *class_name) {
+    size_t place = root_begin_count(pen);
+    root_put(pen, 4, UINT32_MAX);
+    root_put_bytes(pen, class_name, strlen(class_name) + 1);
+    return place;
+}
+
+static const char *element_class(const member *m) {
+    if (is_base(m)) return "TStreamerBase";
+    if (m->type < ROOT_TYPE_ARRAY_OF) return "TStreamerBasicType";
+    switch (m->type) {
+    case ROOT_TYPE_OBJECT: return "TStreamerObject";
+    case ROOT_TYPE_ANY: return "TStreamerObjectAny";
+    case ROOT_TYPE_TSTRING: return "TStreamerString";
+    case ROOT_TYPE_OWNED_OBJECT:
+    case ROOT_TYPE_OBJECT_POINTER: return "TStreamerObjectPointer";
+    default: return "TStreamerBasicPointer";
+    }
+}
+
+static void put_element(root_pen *pen, const class_info *holder, const member *m) {
+    bool counted = m->type > ROOT_TYPE_POINTER_TO && m->type < ROOT_TYPE_OBJECT;
+    size_t pointer = begin_pointer(pen, element_class(m));
+    size_t frame = root_begin_frame(pen, is_base(m) ? 3 : 2), common = root_begin_frame(pen, 4);
+    put_named(pen, m->name, counted ? "[fBufferSize]" : m->type == ROOT_TYPE_OWNED_OBJECT ? "->" : "");
+    root_put(pen, 4, m->type);
+    root_put(pen, 4, m->size);
+    root_put(pen, 8, 0); /* no array */
+    for (int i = 0; i < ROOT_MAX_DIMENSIONS; i++)
+        root_put(pen, 4, i == 1 && is_base(m) ? class_named(m->name)->checksum : 0);
+    root_put_string(pen, m->type_name);
+    root_end_count(pen, common);
+    if (is_base(m)) root_put(pen, 4, class_named(m->name)->version);
+    if (counted) {
+        root_put(pen, 4, holder->version);
+        root_put_string(pen, m[-1].name);
+        root_put_string(pen, holder->name);
+    }
+    root_end_count(pen, frame);
+    root_end_count(pen, pointer);
+}
+
+static void put_class(root_pen *pen, const class_info *info) {
+    size_t pointer = begin_pointer(pen, "TStreamerInfo"), frame = root_begin_frame(pen, 9), count = 0;
+    put_named(pen, info->name, "");
+    root_put(pen, 4, info->checksum);
+    root_put(pen, 4, info->version);
+    while (info->members[count].name) count++;
+    size_t array_pointer = begin_pointer(pen, "TObjArray"), array = begin_list(pen, 3, count);
+    root_put(pen, 4, 0); /* the lowest index */
+    for (size_t i = 0; i < count; i++) put_element(pen, info, &info->members[i]);
+    root_end_count(pen, array);
+    root_end_count(pen, array_pointer);
+    root_end_count(pen, frame);
+    root_end_count(pen, pointer);
+}
+
+void root_put_streamer_info(root_pen *pen) {
+    size_t list = begin_list(pen, 5, G_N_ELEMENTS(classes));
+    for (size_t i = 0; i < G_N_ELEMENTS(classes); i++) {
+        put_class(pen, &classes[i]);
+        root_put_string(pen, ""); /* the item's drawing option */
+    }
+    root_end_count(pen, list);
+}

@@ -1,0 +1,21 @@
+/* classes.h - the classes that a histogram is made of. One table gives their objects and their streamer info. */
+#ifndef BARN_FORMAT_ROOT_WRITE_CLASSES_H
+#define BARN_FORMAT_ROOT_WRITE_CLASSES_H
+
+#include "format/root/write/pen.h"
+
+/* The value of one member, in place of its default. A list of them ends with a NULL name. */
+typedef struct root_setting {
+    const char *name;
+    double number; /* or the length of `numbers` */
+    const char *text;
+    const double *numbers;              /* of a TArrayD */
+    const struct root_setting *members; /* of an object */
+} root_setting;
+
+/* Appends a TH1D, TH2D or TH3D. The settings reach the members of its bases too. */
+void root_put_object(root_pen *pen, const char *class_name, const root_setting *settings);
+/* Appends the list that describes those classes. */
+void root_put_streamer_info(root_pen *pen);
+
+#endif

@@ -1,0 +1,12 @@
+/* write.h - writes histograms to a new ROOT file. */
+#ifndef BARN_FORMAT_ROOT_WRITE_WRITE_H
+#define BARN_FORMAT_ROOT_WRITE_WRITE_H
+
+#include <barn/histogram.h>
+
+/* Each becomes a TH1D, TH2D or TH3D with its squared weights. A name such as "dir/name" makes directories.
+ * The file appears whole or not at all. */
+bool barn_root_write_histograms(const char *path, const char *const *names, const barn_histogram *const *histograms,
+                                size_t count, barn_error *err);
+
+#endif
