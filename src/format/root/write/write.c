@@ -72,8 +72,8 @@ static bool pack_object(writer *w) {
     for (size_t done = 0; done < plain->size; done += BLOCK_SIZE) {
         size_t size = MIN(BLOCK_SIZE, plain->size - done), start = w->packed.size;
         if (!barn_buffer_extend(&w->packed, 9, 1, NULL) ||
-            !barn_codec_compress(&w->codec, BARN_CODEC_ZLIB, ZLIB_LEVEL, (uint8_t *)plain->data + done, size, &w->packed,
-                                 NULL))
+            !barn_codec_compress(&w->codec, BARN_CODEC_ZLIB, ZLIB_LEVEL, (uint8_t *)plain->data + done, size,
+                                 &w->packed, NULL))
             return false;
         size_t packed = w->packed.size - start - 9;
         if (packed > BLOCK_SIZE) return false;
@@ -162,7 +162,8 @@ static folder *folder_for(writer *w, const char *name, barn_error *err) {
     for (const char *part = name, *slash; f && (slash = strchr(part, '/')); part = slash + 1) {
         g_autofree char *path = g_strndup(name, slash - name);
         if (!g_hash_table_contains(w->paths, path))
-            g_hash_table_insert(w->paths, g_strdup(path), add_folder(w, f, barn_arena_text(&w->arena, part, slash - part)));
+            g_hash_table_insert(w->paths, g_strdup(path),
+                                add_folder(w, f, barn_arena_text(&w->arena, part, slash - part)));
         f = g_hash_table_lookup(w->paths, path);
     }
     if (f && g_hash_table_insert(w->paths, g_strdup(name), NULL)) return f;
