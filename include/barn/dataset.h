@@ -55,5 +55,19 @@ BARN_API barn_source *barn_source_from_columns(const char *name, barn_schema sch
                                                size_t chunks, void (*release)(void *owner), void *owner,
                                                barn_error *err);
 
+/* Numbers in memory. The first axis counts events, and each further one is a level of lists. */
+typedef struct {
+    const char *name;
+    barn_type type;
+    const void *values;
+    int axes;
+    size_t shape[BARN_MAX_DEPTH + 1];
+    ptrdiff_t strides[BARN_MAX_DEPTH + 1]; /* in bytes */
+} barn_array;
+
+/* As barn_source_from_columns, for arrays with any strides. Each run sees the values as they are then. */
+BARN_API barn_source *barn_source_from_arrays(const char *name, const barn_array *arrays, size_t count,
+                                              void (*release)(void *owner), void *owner, barn_error *err);
+
 BARN_END_DECLS
 #endif

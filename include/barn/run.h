@@ -62,8 +62,12 @@ BARN_API const barn_schema *barn_dataset_schema(barn_dataset *dataset, const bar
                                                 barn_error *err);
 
 /* Loads the columns that runs have read so far, and from now on keeps in memory whatever they read.
- * Under ranks, each partition stays with the rank that loads it. Runs on a cached dataset must not overlap. */
+ * Under ranks, each partition stays with the rank that loads it. Of runs that overlap, only the first uses the cache. */
 BARN_API bool barn_dataset_cache(barn_dataset *dataset, const barn_run_options *options, barn_error *err);
+
+/* Sets whether the events differ between the ranks, in which case the dataset can only be local. It may read them all,
+ * on every rank, so it is meant for data in memory. */
+BARN_API bool barn_dataset_differs(barn_dataset *dataset, const barn_run_options *options, bool *differs, barn_error *err);
 
 /* Where some events are from. */
 typedef struct {
@@ -98,6 +102,7 @@ typedef struct {
     bool same_types; /* opens every input first, so that all batches have the same, widest types */
     uint64_t limit;  /* ends after so many rows; 0: no limit */
     /* Under ranks each gets the rows of one share, in the order of the ranks. With `gather`, rank 0 gets them all.
+     * (Of a cached dataset, each gets those that it holds, unless it gathers or skims.)
      * With `everywhere`, every rank gets them all, and holds them all in memory. */
     bool gather, everywhere;
 

@@ -22,6 +22,7 @@ typedef struct {
 struct barn_cache {
     barn_dataset *dataset;
     bool spread;
+    atomic_bool claimed;
     pthread_mutex_t lock;
     barn_arena arena;
     size_t count;
@@ -67,6 +68,10 @@ static held_partition *find_partition(barn_cache *cache, const held_input *input
     pthread_mutex_unlock(&cache->lock);
     return held;
 }
+
+bool barn_cache_claim(barn_cache *cache) { return !atomic_exchange(&cache->claimed, true); }
+
+void barn_cache_release(barn_cache *cache) { cache->claimed = false; }
 
 bool barn_cache_is_spread(const barn_cache *cache) { return cache->spread; }
 
@@ -303,10 +308,11 @@ bool barn_dataset_cache(barn_dataset *dataset, const barn_run_options *options, 
     if (dataset->cache) return true;
     barn_run_options whole = options ? *options : (barn_run_options){0};
     whole.share = whole.shares = 0;
-    barn_cache *cache = dataset->cache = g_new(barn_cache, 1);
     size_t count = barn_dataset_size(dataset);
+    barn_cache *cache = g_new(barn_cache, 1);
     *cache = (barn_cache){.dataset = dataset, .count = count, .inputs = g_new0(held_input, count)};
     pthread_mutex_init(&cache->lock, NULL);
+    dataset->cache = cache;
     bool several = barn_ranks_size(whole.ranks) > 1;
     if ((several || g_hash_table_size(dataset->used) > 0) && !fill(dataset, &whole, err)) {
         g_clear_pointer(&dataset->cache, barn_cache_free);

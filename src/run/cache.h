@@ -5,6 +5,9 @@
 #include "run/dataset.h"
 
 void barn_cache_free(barn_cache *cache);
+/* A cache serves one job at a time. False if another has it. */
+bool barn_cache_claim(barn_cache *cache);
+void barn_cache_release(barn_cache *cache);
 /* A source that stands for an input, for one job. */
 barn_source *barn_cache_open(barn_cache *cache, size_t input, barn_error *err);
 /* Whether each of several ranks holds a part, and if so, which partitions (or BARN_ANY_PARTITION) are this one's. */

@@ -92,6 +92,14 @@ static bool check_job(const barn_job *job, barn_error *err) {
     return true;
 }
 
+/* A cache that is spread over the ranks serves only jobs in which each can do the part that it holds. */
+static void choose_cache(barn_job *job, bool can_be_placed) {
+    barn_cache *cache = job->dataset->cache;
+    if (!cache || (barn_cache_is_spread(cache) && !can_be_placed) || !barn_cache_claim(cache)) return;
+    job->cache = cache;
+    job->placed = barn_cache_is_spread(cache);
+}
+
 barn_job *barn_job_new(barn_dataset *dataset, const barn_run_options *options, barn_job_mode mode,
                        const barn_job_ops *ops, void *context, barn_error *err) {
     g_autoptr(barn_job) job = g_new0(barn_job, 1);
@@ -116,11 +124,8 @@ barn_job *barn_job_new(barn_dataset *dataset, const barn_run_options *options, b
     pthread_mutex_init(&job->lock, NULL);
 
     bool shared = barn_ranks_size(ranks) > 1 && !dataset->local, ok = check_job(job, err);
-    /* A cache that is spread over the ranks serves only jobs that may be done in any order, by all of them. */
-    bool spread = dataset->cache && barn_cache_is_spread(dataset->cache);
-    job->placed = spread && shared && mode == BARN_JOB_DYNAMIC;
-    job->cache = !spread || job->placed ? dataset->cache : NULL;
-    if (ok) choose_share(job, shared && mode != BARN_JOB_DYNAMIC);
+    choose_cache(job, shared && (mode == BARN_JOB_DYNAMIC || ops->takes_held));
+    if (ok) choose_share(job, shared && mode != BARN_JOB_DYNAMIC && !job->placed);
     if (!barn_ranks_agree(ranks, ok && check_paths(job, err), err)) return NULL;
     if (shared && !check_same_inputs(job, err)) return NULL;
     if (shared && mode == BARN_JOB_DYNAMIC && !job->placed)
@@ -355,6 +360,7 @@ void barn_job_free(barn_job *job) {
     pthread_mutex_lock(&job->lock);
     disband(job);
     pthread_mutex_unlock(&job->lock);
+    if (job->cache) barn_cache_release(job->cache);
     barn_dealer_free(job->dealer);
     clear_skips(job);
     g_array_unref(job->skips);

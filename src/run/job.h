@@ -41,6 +41,8 @@ typedef struct {
     bool (*tick)(void *context, barn_error *err);
     /* Supervisor of rank 0: what another rank gave to barn_job_deposit. */
     bool (*receive)(void *context, const void *bytes, size_t size, barn_error *err);
+    /* In place of its share, a rank may take the partitions that it holds in the dataset's cache. */
+    bool takes_held;
 } barn_job_ops;
 
 #define BARN_ANY_PARTITION UINT64_MAX

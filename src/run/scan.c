@@ -29,7 +29,8 @@ struct barn_scan {
     uint64_t rows;      /* handed out */
     int giver;          /* when gathering, the rank whose packets are due */
     barn_buffer shared; /* with `everywhere`, the packets of all ranks */
-    size_t next_shared;
+    GQueue shared_parcels;
+    bool local;
     bool finished, failed; /* the job */
     barn_error error;
 };
@@ -101,13 +102,15 @@ barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const 
     barn_scan_options *own = &scan->options;
     if (scan_options) *own = *scan_options;
     scan->ranks = run.ranks;
+    scan->local = dataset->local;
     own->everywhere &= barn_ranks_size(run.ranks) > 1;
     own->gather &= barn_ranks_size(run.ranks) > 1 && !own->everywhere;
     scan->prepares_early = !own->limit && !own->everywhere && !(own->gather && barn_ranks_rank(run.ranks) > 0);
     scan->planner = barn_planner_new(analysis, dataset, own->skim ? BARN_ROWS_SKIM : BARN_ROWS_KEPT);
+    barn_producer producer = {scan, produce, discard, .takes_held = !own->gather && !own->skim};
     if (barn_survey_rows(dataset, scan->planner, own->same_types, &run, &scan->arena, &scan->shape, err))
         scan->runner =
-            barn_runner_new(analysis, dataset, scan->planner, &(barn_producer){scan, produce, discard}, &run, err);
+            barn_runner_new(analysis, dataset, scan->planner, &producer, &run, err);
     if (scan->runner)
         scan->job = barn_runner_job(scan->runner);
     else
@@ -196,13 +199,23 @@ static void share_all(barn_scan *scan) {
     scan->failed = !finish_job(scan) || !barn_ranks_concatenate(scan->ranks, &scan->shared, &scan->error);
 }
 
+static int compare_parcels(const void *first, const void *second, G_GNUC_UNUSED void *context) {
+    const barn_place *a = &((const parcel *)first)->packet.place, *b = &((const parcel *)second)->packet.place;
+    if (a->input != b->input) return a->input < b->input ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
 static parcel *next_shared(barn_scan *scan) {
-    if (!scan->finished) share_all(scan);
-    if (scan->failed || scan->next_shared == scan->shared.size) return NULL;
-    parcel *p = g_new0(parcel, 1);
-    open_parcel(p, (char *)scan->shared.data + scan->next_shared);
-    scan->next_shared += p->packet.size;
-    return p;
+    if (scan->finished) return g_queue_pop_head(&scan->shared_parcels);
+    share_all(scan);
+    for (size_t at = 0; !scan->failed && at < scan->shared.size;) {
+        parcel *p = g_new0(parcel, 1);
+        open_parcel(p, (char *)scan->shared.data + at);
+        g_queue_push_tail(&scan->shared_parcels, p);
+        at += p->packet.size;
+    }
+    if (!scan->local) g_queue_sort(&scan->shared_parcels, compare_parcels, NULL);
+    return g_queue_pop_head(&scan->shared_parcels);
 }
 
 static parcel *next_parcel(barn_scan *scan) {
@@ -268,6 +281,7 @@ barn_result *barn_scan_finish(barn_scan *scan, barn_error *err) {
 void barn_scan_close(barn_scan *scan) {
     if (!scan) return;
     discard(scan, scan->current);
+    while (scan->shared_parcels.length > 0) discard(scan, g_queue_pop_head(&scan->shared_parcels));
     if (scan->job && !scan->finished) {
         barn_job_stop(scan->job, NULL);
         finish_job(scan);

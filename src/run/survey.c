@@ -83,7 +83,7 @@ static void clear(void *context) { ((survey *)context)->first = SIZE_MAX; }
 
 bool barn_survey_rows(barn_dataset *dataset, barn_planner *planner, bool all, const barn_run_options *options,
                       barn_arena *arena, barn_batch *shape, barn_error *err) {
-    static const barn_job_ops ops = {.open = open_input, .wants = wants};
+    static const barn_job_ops ops = {.open = open_input, .wants = wants, .takes_held = true};
     survey s = {dataset, planner, all, PTHREAD_MUTEX_INITIALIZER, .first = SIZE_MAX};
     barn_run_options own = *options;
     own.share = own.shares = 0;
