@@ -62,12 +62,14 @@ BARN_API const barn_schema *barn_dataset_schema(barn_dataset *dataset, const bar
                                                 barn_error *err);
 
 /* Loads the columns that runs have read so far, and from now on keeps in memory whatever they read.
- * Under ranks, each partition stays with the rank that loads it. Of runs that overlap, only the first uses the cache. */
+ * Under ranks, each partition stays with the rank that loads it. Of runs that overlap, only the first uses the cache.
+ */
 BARN_API bool barn_dataset_cache(barn_dataset *dataset, const barn_run_options *options, barn_error *err);
 
 /* Sets whether the events differ between the ranks, in which case the dataset can only be local. It may read them all,
  * on every rank, so it is meant for data in memory. */
-BARN_API bool barn_dataset_differs(barn_dataset *dataset, const barn_run_options *options, bool *differs, barn_error *err);
+BARN_API bool barn_dataset_differs(barn_dataset *dataset, const barn_run_options *options, bool *differs,
+                                   barn_error *err);
 
 /* Where some events are from. */
 typedef struct {

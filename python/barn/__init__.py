@@ -10,18 +10,43 @@ from .errors import AnalysisError as AnalysisError
 from .errors import Error as Error
 from .errors import InputError as InputError
 from .errors import NotFoundError as NotFoundError
+from .errors import SkippedFileWarning as SkippedFileWarning
 from .errors import UsageError as UsageError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._batched import batched as batched
+    from ._dataset import Dataset as Dataset
+    from ._dataset import open as open
+    from ._histogram import Axis as Axis
+    from ._histogram import Histogram as Histogram
+    from ._job import rank as rank
+    from ._job import rank_count as rank_count
+    from ._result import Result as Result
+    from ._result import load as load
+
 # Each public name and the module that defines it. Modules load on first use, so that `import barn` costs nothing.
-_HOMES: dict[str, str] = {}
+_HOMES = {
+    "Axis": "_histogram",
+    "Dataset": "_dataset",
+    "Histogram": "_histogram",
+    "Result": "_result",
+    "batched": "_batched",
+    "load": "_result",
+    "open": "_dataset",
+    "rank": "_job",
+    "rank_count": "_job",
+}
 _SUBMODULES = ("grid", "model", "shell", "store")
 
-__all__ = ["AnalysisError", "Error", "InputError", "NotFoundError", "UsageError", *_HOMES]
+__all__ = ["AnalysisError", "Error", "InputError", "NotFoundError", "SkippedFileWarning", "UsageError", *_HOMES]
 
 
 def __getattr__(name: str) -> object:
     if name in _SUBMODULES:
         return importlib.import_module(f".{name}", __name__)
+    if name == "__version__":
+        return importlib.import_module("._lib", __name__).version()
     if name not in _HOMES:
         raise AttributeError(f"module 'barn' has no attribute '{name}'")
     value = globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)

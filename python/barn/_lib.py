@@ -1,40 +1,39 @@
-"""Finds libbarn, declares its functions, and turns its errors into exceptions."""
+"""Loads libbarn, declares its functions, and turns its errors into exceptions."""
 
 from __future__ import annotations
 
 import ctypes
+import operator
 import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ._place import COMMAND as COMMAND
+from ._place import PREFIX as PREFIX
 from .errors import error_class
 
-
-def _find_prefix() -> str:
-    """The directory with lib/libbarn: inside an installed package, or else the build tree of a checkout."""
-    package = os.path.dirname(os.path.abspath(__file__))
-    checkout = os.path.dirname(os.path.dirname(package))
-    places = [os.path.join(package, "native"), os.environ.get("BARN_BUILD") or os.path.join(checkout, "build")]
-    for place in places:
-        if os.path.exists(os.path.join(place, "lib", "libbarn.so.0")):
-            return os.path.abspath(place)
-    raise ImportError(f"there is no lib/libbarn.so.0 in {places[1]}; run `make`, set BARN_BUILD, or `pip install .`")
-
-
-PREFIX = _find_prefix()
-COMMAND = os.path.join(PREFIX, "bin" if os.path.basename(PREFIX) == "native" else "", "barn")
 library = ctypes.CDLL(os.path.join(PREFIX, "lib", "libbarn.so.0"))
 
 Pointer = ctypes.c_void_p
 Text = ctypes.c_char_p
 Size = ctypes.c_size_t
 Bool = ctypes.c_bool
+BOOL, I64, F64, STRING = 0, 7, 10, 11  # of barn_type
 
 
 class ErrorStruct(ctypes.Structure):
     """barn_error"""
 
     _fields_ = [("code", ctypes.c_int), ("message", ctypes.c_char * 2048)]
+    FORMAT, ANALYSIS = 4, 6  # of barn_code
+
+    @staticmethod
+    def fail(pointer: Any, code: int, exception: BaseException) -> bool:
+        """Fills the barn_error of a callback, which may be NULL. Returns False."""
+        if pointer:
+            pointer[0].code = code
+            pointer[0].message = f"{type(exception).__name__}: {exception}".encode(errors="replace")[:1500]
+        return False
 
     def exception(self) -> Exception:
         return error_class(self.code)(self.message.decode(errors="replace"))
@@ -90,10 +89,26 @@ def encode_all(texts: Iterable[str], what: str = "each name") -> ctypes.Array[ct
     return (Text * (len(encoded) + 1))(*encoded)
 
 
+def integer(value: Any, what: str, low: int, high: int) -> int:
+    """A whole number that is safe to hand to C."""
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{what} must be a whole number, not {type(value).__name__}")
+    if not low <= operator.index(value) <= high:
+        raise ValueError(f"{what} must be from {low} to {high}, not {value}")
+    return operator.index(value)
+
+
+decode = os.fsdecode
+
+
+def version() -> str:
+    return decode(function("barn_version", Text)())
+
+
 def take_text(address: int) -> str:
     """Decodes and frees a text that the library handed over."""
     try:
-        return os.fsdecode(ctypes.string_at(address))
+        return decode(ctypes.string_at(address))
     finally:
         free(address)
 

@@ -26,3 +26,7 @@ def error_class(code: int) -> type[Error]:
     return {1: UsageError, 2: NotFoundError, 3: InputError, 4: InputError, 5: InputError, 6: AnalysisError}.get(
         code, Error
     )
+
+
+class SkippedFileWarning(UserWarning):
+    """A bad file was left out, as skip_bad_files allows."""

@@ -153,7 +153,8 @@ static bool take_text(const selection *s, int64_t offset_bytes, barn_column *out
 static bool take_views(const selection *s, barn_column *out, barn_error *err) {
     enum { VIEW_BYTES = 16, INLINE_BYTES = 12 };
     barn_buffer *text = &s->scratch->values;
-    if (!barn_buffer_resize(&s->scratch->text_offsets, s->count + 1, sizeof(uint32_t), err) || !barn_buffer_resize(text, 0, 1, err))
+    if (!barn_buffer_resize(&s->scratch->text_offsets, s->count + 1, sizeof(uint32_t), err) ||
+        !barn_buffer_resize(text, 0, 1, err))
         return false;
     uint32_t *offsets = s->scratch->text_offsets.data;
     offsets[0] = 0;
@@ -161,7 +162,8 @@ static bool take_views(const selection *s, barn_column *out, barn_error *err) {
         int32_t view[4] = {0};
         if (is_valid(s, i)) memcpy(view, (const char *)s->array->buffers[1] + at(s, i) * VIEW_BYTES, sizeof view);
         bool apart = view[0] > INLINE_BYTES;
-        if (view[0] < 0 || (apart && (view[2] < 0 || view[2] >= s->array->n_buffers - 3 || view[3] < 0))) return malformed(err);
+        if (view[0] < 0 || (apart && (view[2] < 0 || view[2] >= s->array->n_buffers - 3 || view[3] < 0)))
+            return malformed(err);
         const char *bytes = apart ? (const char *)s->array->buffers[2 + view[2]] + view[3] : (const char *)&view[1];
         if (!barn_buffer_append(text, bytes, view[0], err)) return false;
         if (text->size > UINT32_MAX) return too_long(err);
@@ -174,14 +176,17 @@ static bool take_views(const selection *s, barn_column *out, barn_error *err) {
 
 static double half_to_double(int64_t bits) {
     int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-    double size = exponent == 31 ? (fraction ? NAN : INFINITY) : ldexp(exponent ? 1024 + fraction : fraction, MAX(exponent, 1) - 25);
+    double size = exponent == 31 ? (fraction ? NAN : INFINITY)
+                                 : ldexp(exponent ? 1024 + fraction : fraction, MAX(exponent, 1) - 25);
     return bits >> 15 ? -size : size;
 }
 
 static double decimal_to_double(const char *values, arrow_layout layout, int64_t index) {
     int128 digits = 0;
-    if (layout.size == sizeof digits) memcpy(&digits, values + index * layout.size, sizeof digits);
-    else digits = integer_at(values, layout.size == 4 ? BARN_I32 : BARN_I64, index);
+    if (layout.size == sizeof digits)
+        memcpy(&digits, values + index * layout.size, sizeof digits);
+    else
+        digits = integer_at(values, layout.size == 4 ? BARN_I32 : BARN_I64, index);
     return layout.scale >= 0 ? (double)digits / pow(10, layout.scale) : (double)digits * pow(10, -layout.scale);
 }
 
@@ -195,11 +200,16 @@ static bool take_numbers(const selection *s, arrow_layout layout, barn_column *o
     if (!barn_buffer_resize(&s->scratch->values, s->count, size, err)) return false;
     char *copy = s->scratch->values.data;
     for (size_t i = 0; i < s->count; i++) {
-        if (!is_valid(s, i)) memset(copy + i * size, 0, size);
-        else if (layout.kind == ARROW_BITS) copy[i] = bit((const uint8_t *)values, at(s, i));
-        else if (layout.kind == ARROW_HALF) ((double *)copy)[i] = half_to_double(integer_at(values, BARN_U16, at(s, i)));
-        else if (layout.kind == ARROW_DECIMAL) ((double *)copy)[i] = decimal_to_double(values, layout, at(s, i));
-        else memcpy(copy + i * size, values + at(s, i) * size, size);
+        if (!is_valid(s, i))
+            memset(copy + i * size, 0, size);
+        else if (layout.kind == ARROW_BITS)
+            copy[i] = bit((const uint8_t *)values, at(s, i));
+        else if (layout.kind == ARROW_HALF)
+            ((double *)copy)[i] = half_to_double(integer_at(values, BARN_U16, at(s, i)));
+        else if (layout.kind == ARROW_DECIMAL)
+            ((double *)copy)[i] = decimal_to_double(values, layout, at(s, i));
+        else
+            memcpy(copy + i * size, values + at(s, i) * size, size);
     }
     out->values = copy;
     return true;
@@ -207,11 +217,12 @@ static bool take_numbers(const selection *s, arrow_layout layout, barn_column *o
 
 static bool has_parts(const struct ArrowArray *array, const arrow_step *step) {
     arrow_kind kind = step->layout.kind;
-    int buffers = kind == ARROW_STRUCT || kind == ARROW_FIXED_LIST                               ? 1
+    int buffers = kind == ARROW_STRUCT || kind == ARROW_FIXED_LIST                           ? 1
                   : kind == ARROW_LIST_VIEW || kind == ARROW_TEXT || kind == ARROW_TEXT_VIEW ? 3
-                                                                                                 : 2;
+                                                                                             : 2;
     bool nests = kind == ARROW_STRUCT || barn_arrow_is_list(kind);
-    return array->n_buffers >= buffers && (!nests || step->child < array->n_children) && step->indexes == !!array->dictionary;
+    return array->n_buffers >= buffers && (!nests || step->child < array->n_children) &&
+           step->indexes == !!array->dictionary;
 }
 
 bool barn_arrow_convert(const struct ArrowArray *array, const arrow_step *steps, size_t first, size_t rows,
@@ -224,14 +235,18 @@ bool barn_arrow_convert(const struct ArrowArray *array, const arrow_step *steps,
         if (!has_parts(s.array, step)) return malformed(err);
         if (!mark_nulls(&s, err)) return false;
         bool ok = true;
-        if (step->indexes) ok = enter_dictionary(&s, layout.type, err);
-        else if (layout.kind == ARROW_STRUCT) ok = enter_struct(&s, s.array->children[step->child], err);
-        else if (barn_arrow_is_list(layout.kind)) ok = enter_list(&s, layout, out, err);
+        if (step->indexes)
+            ok = enter_dictionary(&s, layout.type, err);
+        else if (layout.kind == ARROW_STRUCT)
+            ok = enter_struct(&s, s.array->children[step->child], err);
+        else if (barn_arrow_is_list(layout.kind))
+            ok = enter_list(&s, layout, out, err);
         else {
             out->type = layout.type;
             out->valid = s.valid;
             if (layout.kind == ARROW_TEXT_VIEW) return take_views(&s, out, err);
-            return layout.kind == ARROW_TEXT ? take_text(&s, layout.size, out, err) : take_numbers(&s, layout, out, err);
+            return layout.kind == ARROW_TEXT ? take_text(&s, layout.size, out, err)
+                                             : take_numbers(&s, layout, out, err);
         }
         if (!ok) return false;
     }

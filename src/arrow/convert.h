@@ -8,7 +8,7 @@
 /* One array on the way from a record batch down to a column's values. */
 typedef struct {
     arrow_layout layout;
-    bool indexes; /* its integers point into its dictionary, which is the next step */
+    bool indexes;  /* its integers point into its dictionary, which is the next step */
     int64_t child; /* the next step, in a struct or a list */
 } arrow_step;
 

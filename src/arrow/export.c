@@ -49,7 +49,9 @@ typedef struct {
     const void *pointers[3];
 } storage;
 
-static barn_buffer *part(struct ArrowArray *array, int index) { return &((storage *)array->private_data)->parts[index]; }
+static barn_buffer *part(struct ArrowArray *array, int index) {
+    return &((storage *)array->private_data)->parts[index];
+}
 
 static void release_array(struct ArrowArray *array) {
     for (int64_t i = 0; i < array->n_children; i++) {
@@ -64,8 +66,12 @@ static void release_array(struct ArrowArray *array) {
 
 static void init_array(struct ArrowArray *array, int buffers, size_t children) {
     storage *own = g_new0(storage, 1);
-    *array = (struct ArrowArray){.n_buffers = buffers, .n_children = (int64_t)children, .buffers = own->pointers,
-                                 .children = g_new(struct ArrowArray *, children), .release = release_array, .private_data = own};
+    *array = (struct ArrowArray){.n_buffers = buffers,
+                                 .n_children = (int64_t)children,
+                                 .buffers = own->pointers,
+                                 .children = g_new(struct ArrowArray *, children),
+                                 .release = release_array,
+                                 .private_data = own};
     for (size_t i = 0; i < children; i++) array->children[i] = g_new(struct ArrowArray, 1);
 }
 
@@ -89,7 +95,8 @@ static bool put_bits(barn_buffer *bits, size_t first, const uint8_t *bytes, size
 }
 
 /* Adds the offsets of the elements *begin to *end - 1, and moves that span down a level. */
-static bool put_offsets(struct ArrowArray *array, const uint32_t *offsets, size_t *begin, size_t *end, barn_error *err) {
+static bool put_offsets(struct ArrowArray *array, const uint32_t *offsets, size_t *begin, size_t *end,
+                        barn_error *err) {
     barn_buffer *buffer = part(array, 1);
     if (buffer->size == 0 && !barn_buffer_append(buffer, &(int32_t){0}, sizeof(int32_t), err)) return false;
     size_t count = *end - *begin;

@@ -50,11 +50,13 @@ static bool read_arrow(barn_reader *base, size_t slot, const barn_rows *rows, ba
     if (source->table.fetch) {
         size_t top = steps++->child;
         array = &reader->fetched[top];
-        if (!array->release && !source->table.fetch(source->table.self, reader->at->piece, top, array, err)) return false;
+        if (!array->release && !source->table.fetch(source->table.self, reader->at->piece, top, array, err))
+            return false;
     } else {
         array = &g_array_index(source->batches, struct ArrowArray, reader->at->piece);
     }
-    return barn_arrow_convert(array, steps, reader->at->first + rows->first, rows->count, &reader->scratch[slot], out, err);
+    return barn_arrow_convert(array, steps, reader->at->first + rows->first, rows->count, &reader->scratch[slot], out,
+                              err);
 }
 
 static void free_reader(barn_reader *base) {
@@ -99,7 +101,8 @@ static arrow_source *new_source(const char *name) {
 }
 
 /* Adds the columns below one node of the schema. `field` is as far as the nodes above have made it. */
-static void add_fields(arrow_source *source, const struct ArrowSchema *node, barn_field field, arrow_step *steps, int level) {
+static void add_fields(arrow_source *source, const struct ArrowSchema *node, barn_field field, arrow_step *steps,
+                       int level) {
     arrow_layout layout = barn_arrow_layout(node->format);
     steps[level] = (arrow_step){layout, node->dictionary != NULL, 0};
     field.nullable |= level > 0 && (node->flags & ARROW_FLAG_NULLABLE);
@@ -115,7 +118,8 @@ static void add_fields(arrow_source *source, const struct ArrowSchema *node, bar
     } else if (layout.kind == ARROW_STRUCT) {
         for (const char *prefix = field.name; steps[level].child < node->n_children; steps[level].child++) {
             const struct ArrowSchema *child = node->children[steps[level].child];
-            field.name = barn_arena_printf(&source->arena, "%s%s%s", prefix, *prefix ? "." : "", child->name ? child->name : "");
+            field.name =
+                barn_arena_printf(&source->arena, "%s%s%s", prefix, *prefix ? "." : "", child->name ? child->name : "");
             add_fields(source, child, field, steps, level + 1);
         }
         return;
@@ -152,12 +156,14 @@ static void add_piece(arrow_source *source, size_t piece, size_t rows, size_t pa
 
 static bool check_stream(struct ArrowArrayStream *stream, int code, barn_error *err) {
     const char *message = code ? stream->get_last_error(stream) : NULL;
-    return code == 0 || barn_fail(err, BARN_ERROR_IO, "the Arrow stream failed: %s", message ? message : g_strerror(code));
+    return code == 0 ||
+           barn_fail(err, BARN_ERROR_IO, "the Arrow stream failed: %s", message ? message : g_strerror(code));
 }
 
 static bool read_stream(arrow_source *source, struct ArrowArrayStream *stream, barn_error *err) {
     struct ArrowSchema schema;
-    if (!check_stream(stream, stream->get_schema(stream, &schema), err) || !take_schema(source, &schema, err)) return false;
+    if (!check_stream(stream, stream->get_schema(stream, &schema), err) || !take_schema(source, &schema, err))
+        return false;
     for (struct ArrowArray batch; check_stream(stream, stream->get_next(stream, &batch), err);) {
         if (!batch.release) return true;
         add_piece(source, source->batches->len, MAX(batch.length, 0), PARTITION_ROWS);

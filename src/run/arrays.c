@@ -31,7 +31,8 @@ static bool seek_arrays(barn_reader *reader, uint64_t index, barn_partition *par
 static bool is_packed(const barn_array *array) {
     size_t size = barn_type_size(array->type);
     bool packed = (uintptr_t)array->values % size == 0;
-    for (int axis = array->axes - 1; axis >= 0; size *= array->shape[axis--]) packed &= array->strides[axis] == (ptrdiff_t)size;
+    for (int axis = array->axes - 1; axis >= 0; size *= array->shape[axis--])
+        packed &= array->strides[axis] == (ptrdiff_t)size;
     return packed;
 }
 
@@ -40,7 +41,8 @@ static char *gather(const barn_array *array, int axis, const char *from, size_t 
     ptrdiff_t stride = array->strides[axis];
     size_t size = barn_type_size(array->type);
     if (axis + 1 < array->axes) {
-        for (size_t i = 0; i < count; i++) out = gather(array, axis + 1, from + (ptrdiff_t)i * stride, array->shape[axis + 1], out);
+        for (size_t i = 0; i < count; i++)
+            out = gather(array, axis + 1, from + (ptrdiff_t)i * stride, array->shape[axis + 1], out);
         return out;
     }
 #define GATHER(SIZE)                                                                                                   \
@@ -55,7 +57,8 @@ static char *gather(const barn_array *array, int axis, const char *from, size_t 
 static bool read_arrays(barn_reader *reader, size_t slot, const barn_rows *rows, barn_column *out, barn_error *err) {
     const barn_array *array = &((array_source *)reader->source)->arrays[reader->columns[slot]];
     slot_memory *memory = &((array_reader *)reader)->slots[slot];
-    const char *first = (const char *)array->values + (reader->partition.first_row + (int64_t)rows->first) * array->strides[0];
+    const char *first =
+        (const char *)array->values + (reader->partition.first_row + (int64_t)rows->first) * array->strides[0];
     *out = (barn_column){.type = array->type, .depth = array->axes - 1, .rows = rows->count, .values = first};
     size_t count = rows->count;
     for (int level = 0; level < out->depth; level++) {
@@ -101,11 +104,11 @@ static void close_arrays(barn_source *base) {
 
 static bool check_array(const barn_array *array, const barn_array *first, barn_error *err) {
     if (array->type >= BARN_STRING || array->axes < 1 || array->axes > BARN_MAX_DEPTH + 1)
-        return barn_fail(err, BARN_ERROR_USAGE, "the column '%s' must be an array of numbers with 1 to %d axes", array->name,
-                         BARN_MAX_DEPTH + 1);
+        return barn_fail(err, BARN_ERROR_USAGE, "the column '%s' must be an array of numbers with 1 to %d axes",
+                         array->name, BARN_MAX_DEPTH + 1);
     return array->shape[0] == first->shape[0] ||
-           barn_fail(err, BARN_ERROR_USAGE, "the column '%s' has %zu rows, but '%s' has %zu", array->name, array->shape[0],
-                     first->name, first->shape[0]);
+           barn_fail(err, BARN_ERROR_USAGE, "the column '%s' has %zu rows, but '%s' has %zu", array->name,
+                     array->shape[0], first->name, first->shape[0]);
 }
 
 barn_source *barn_source_from_arrays(const char *name, const barn_array *arrays, size_t count,
@@ -117,7 +120,9 @@ barn_source *barn_source_from_arrays(const char *name, const barn_array *arrays,
     barn_field *fields = barn_arena_new(&source->arena, barn_field, count + 1);
     for (size_t i = 0; i < count; i++) {
         if (!check_array(&arrays[i], arrays, err)) return NULL;
-        fields[i] = (barn_field){.name = barn_arena_text_or_null(&source->arena, arrays[i].name), .type = arrays[i].type, .depth = arrays[i].axes - 1};
+        fields[i] = (barn_field){.name = barn_arena_text_or_null(&source->arena, arrays[i].name),
+                                 .type = arrays[i].type,
+                                 .depth = arrays[i].axes - 1};
     }
     if (count > 0) source->arrays = barn_arena_copy(&source->arena, arrays, count * sizeof *arrays);
     barn_source_info *info = &base->info;

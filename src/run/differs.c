@@ -28,11 +28,13 @@ static bool hash_partition(void *context, barn_job_input *input, const barn_plac
 }
 
 /* Compares the last of so many shares. */
-static bool compare(barn_dataset *dataset, const barn_run_options *options, uint64_t shares, bool *differs, barn_error *err) {
+static bool compare(barn_dataset *dataset, const barn_run_options *options, uint64_t shares, bool *differs,
+                    barn_error *err) {
     static const barn_job_ops ops = {.open = choose_all, .visit = hash_partition};
     barn_run_options alone = {.threads = barn_run_threads(options), .share = shares - 1, .shares = shares};
     atomic_uint_fast64_t sum = 0;
-    if (!barn_ranks_agree(options->ranks, barn_job_run(dataset, &alone, BARN_JOB_DYNAMIC, &ops, &sum, err), err)) return false;
+    if (!barn_ranks_agree(options->ranks, barn_job_run(dataset, &alone, BARN_JOB_DYNAMIC, &ops, &sum, err), err))
+        return false;
     uint64_t mine = sum;
     size_t size = sizeof mine;
     g_autofree uint64_t *first = barn_ranks_broadcast(options->ranks, 0, &mine, &size);

@@ -109,8 +109,7 @@ barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const 
     scan->planner = barn_planner_new(analysis, dataset, own->skim ? BARN_ROWS_SKIM : BARN_ROWS_KEPT);
     barn_producer producer = {scan, produce, discard, .takes_held = !own->gather && !own->skim};
     if (barn_survey_rows(dataset, scan->planner, own->same_types, &run, &scan->arena, &scan->shape, err))
-        scan->runner =
-            barn_runner_new(analysis, dataset, scan->planner, &producer, &run, err);
+        scan->runner = barn_runner_new(analysis, dataset, scan->planner, &producer, &run, err);
     if (scan->runner)
         scan->job = barn_runner_job(scan->runner);
     else

@@ -1,0 +1,103 @@
+"""Makes a barn_analysis from a path, a text or a function, and hands batched Python functions in to it."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._batched import Batched, Function, c_function
+from ._lib import Bool, Handle, Pointer, Text, encode, fallible, function, integer, take_text
+
+Source = str | os.PathLike[str] | Callable[[], object]
+
+_new = fallible("barn_analysis_new", Pointer, Text, Text, Text)
+_load = fallible("barn_analysis_load", Pointer, Text)
+_select = fallible("barn_analysis_select", Pointer, Text)
+_where = fallible("barn_analysis_where", Bool, Pointer, Text)
+_pack = fallible("barn_analysis_pack", Pointer, Pointer)
+_unpack = fallible("barn_analysis_unpack", Pointer, Text)
+_hash = fallible("barn_analysis_hash", Pointer, Pointer)
+_set_seed = function("barn_analysis_set_seed", None, Pointer, ctypes.c_uint64)
+_take_function = function("barn_analysis_take_function", None, Pointer, Text, ctypes.POINTER(Function))
+_free = function("barn_analysis_free", None, Pointer)
+
+
+@dataclass
+class Analysis:
+    """A barn_analysis, with the Python functions that it calls and the exceptions that they have raised."""
+
+    handle: Handle
+    functions: dict[str, Batched] = field(default_factory=dict)
+    raised: list[BaseException] = field(default_factory=list)
+    _callbacks: list[Function] = field(default_factory=list)
+
+    @property
+    def _as_parameter_(self) -> Pointer:
+        return self.handle._as_parameter_
+
+    def add_functions(self, functions: Mapping[str, Callable[..., Any]] | None) -> None:
+        if not isinstance(functions, Mapping | None):
+            raise TypeError("functions must be a dict of names and functions")
+        for name, given in (functions or {}).items():
+            self.functions[name] = given if isinstance(given, Batched) else Batched(given)
+            self._callbacks.append(c_function(name, self.functions[name], self.raised))
+            _take_function(self, encode(name, "a function's name"), self._callbacks[-1])
+
+    def pack(self) -> str:
+        return take_text(_pack(self))
+
+    def hash(self) -> str:
+        return take_text(_hash(self))
+
+
+def is_path(source: object) -> bool:
+    if isinstance(source, str):
+        return "\n" not in source and (source.endswith(".barn") or os.path.isfile(source))
+    return isinstance(source, os.PathLike)
+
+
+def _parse(source: Source) -> Analysis:
+    if callable(source):
+        from ._source import translate
+
+        text = translate(source)
+        analysis = Analysis(Handle(_new(encode(text.text), encode(text.name), None), _free))
+        analysis.add_functions(text.functions)
+        return analysis
+    if is_path(source):
+        return Analysis(Handle(_load(encode(source)), _free))
+    if not isinstance(source, str):
+        raise TypeError(f"an analysis is a path, a text or a function, not {type(source).__name__}")
+    import textwrap
+
+    return Analysis(Handle(_new(encode(textwrap.dedent(source)), b"<text>", None), _free))
+
+
+def _finish(analysis: Analysis, where: Iterable[str], functions: Mapping[str, Any] | None, seed: int) -> Analysis:
+    for condition in where:
+        _where(analysis, encode(condition))
+    analysis.add_functions(functions)
+    _set_seed(analysis, integer(seed, "seed", 0, 2**64 - 1))
+    return analysis
+
+
+def make(
+    source: Source, where: Iterable[str] = (), functions: Mapping[str, Any] | None = None, seed: int = 0
+) -> Analysis:
+    return _finish(_parse(source), where, functions, seed)
+
+
+def select(
+    expressions: str, where: Iterable[str] = (), functions: Mapping[str, Any] | None = None, seed: int = 0
+) -> Analysis:
+    """An analysis that keeps 'EXPR, ...'."""
+    return _finish(Analysis(Handle(_select(encode(expressions)), _free)), where, functions, seed)
+
+
+def unpack(bundle: str, functions: Mapping[str, Any]) -> Analysis:
+    analysis = Analysis(Handle(_unpack(encode(bundle)), _free))
+    analysis.add_functions(functions)
+    return analysis

@@ -1,0 +1,78 @@
+"""Runs an analysis on a dask.distributed cluster: a task for each share of the dataset, merged as they come."""
+
+from __future__ import annotations
+
+import importlib
+import warnings
+from typing import Any
+
+from . import _analysis
+from ._dataset import run_analysis
+from ._inputs import Inputs
+from ._job import Job, Settings
+from ._progress import reporter
+from ._result import Result, merge
+from .errors import InputError, SkippedFileWarning
+
+_TASKS_PER_THREAD = 4
+_FEWEST_TASKS = 16  # a cluster that scales itself may have no worker yet
+_INPUTS_PER_TASK = 8
+
+
+class _Order:
+    """What every task needs. It travels to each worker once."""
+
+    def __init__(self, analysis: _analysis.Analysis, inputs: Inputs, settings: Settings, shares: int) -> None:
+        self.bundle, self.functions, self.inputs, self.shares = (
+            analysis.pack(),
+            analysis.functions,
+            inputs.pack(),
+            shares,
+        )
+        self.settings = Settings(settings.threads, settings.skip_bad_files, progress=False, alone=True)
+
+    def itself(self) -> _Order:
+        return self
+
+
+def run_share(share: int, order: _Order) -> Result:
+    analysis = _analysis.unpack(order.bundle, order.functions)
+    job = Job(order.settings, analysis.raised, warns=False)
+    job.options.share, job.options.shares = share, order.shares
+    return Result._take(job.call(run_analysis, analysis, Inputs.unpack(order.inputs).handle, job))
+
+
+def _gather(client: Any, futures: list[Any], settings: Settings) -> Result:
+    arrivals = importlib.import_module("distributed").as_completed(futures, loop=client.loop)
+    count, total = len(futures), None
+    with reporter(settings.progress) as report:
+        for done, future in enumerate(arrivals, 1):
+            part: Result = future.result()
+            future.release()  # or a worker's death would have it computed again
+            if total is None:
+                total = part
+            else:
+                merge(total._handle, part._handle)
+            report(total.events, done / count)
+    assert total is not None
+    return total
+
+
+def run(client: Any, analysis: _analysis.Analysis, inputs: Inputs, settings: Settings) -> Result:
+    if not all(hasattr(client, name) for name in ("submit", "map", "nthreads")):
+        raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}")
+    urls = inputs.urls()
+    shares = max(_TASKS_PER_THREAD * sum(client.nthreads().values()), _FEWEST_TASKS, len(urls) // _INPUTS_PER_TASK)
+    # A task's result can be made again if its worker dies, which scattered data cannot.
+    order = client.submit(_Order(analysis, inputs, settings, shares).itself, pure=False)
+    futures = client.map(run_share, range(shares), order=order, pure=False)
+    try:
+        total = _gather(client, futures, settings)
+    except BaseException:
+        client.cancel(futures)
+        raise
+    if total.skipped.keys() and len(total.skipped) == len(set(urls)):
+        raise InputError(f"no input could be read: {next(iter(total.skipped.values()))}")
+    for url, reason in total.skipped.items():
+        warnings.warn(f"left out '{url}': {reason}", SkippedFileWarning, stacklevel=3)
+    return total

@@ -1,0 +1,264 @@
+"""Datasets: what barn.open returns."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from . import _analysis, _draw
+from ._inputs import Inputs
+from ._job import Job, ProgressFunction, Settings
+from ._lib import Bool, Handle, Pointer, encode, encode_optional, fallible, function, integer, take_text
+from ._result import Profile, Result, free_result
+from .errors import UsageError
+
+if TYPE_CHECKING:
+    from ._histogram import Histogram
+    from ._rows import Rows
+
+Functions = Mapping[str, Callable[..., Any]]
+Path = str | os.PathLike[str]
+
+run_analysis = fallible("barn_run", Pointer, Pointer, Pointer, Pointer)
+_cache = fallible("barn_dataset_cache", Bool, Pointer, Pointer)
+_profile_new = function("barn_profile_new", Pointer)
+_profile_free = function("barn_profile_free", None, Pointer)
+_profile_table = function("barn_profile_table", Pointer, Pointer)
+_profile_json = function("barn_profile_json", Pointer, Pointer)
+_cache_lock = threading.Lock()
+
+
+def _attach_profile(result: Result, profile: Handle) -> None:
+    import json
+
+    text = take_text(_profile_json(profile))
+    result._set_extra("profile", text)
+    result.profile = Profile(json.loads(text))
+    result.profile.table = take_text(_profile_table(profile)).rstrip("\n")
+
+
+class Dataset:
+    """Events from files or memory, and the conditions that select among them. Nothing is read until it is needed."""
+
+    def __init__(self, inputs: Inputs, settings: Settings, conditions: tuple[str, ...] = ()) -> None:
+        if not isinstance(inputs, Inputs):
+            raise TypeError("datasets come from barn.open()")
+        self._inputs, self._settings, self._conditions = inputs, settings, conditions
+
+    def _handle(self) -> Handle:
+        return self._inputs.for_job(self._settings)
+
+    def _job(self, threads: int | None = None, analysis: _analysis.Analysis | None = None) -> Job:
+        settings = self._settings if threads is None else dataclasses.replace(self._settings, threads=threads)
+        return Job(settings, *([analysis.raised] if analysis else []))
+
+    def close(self) -> None:
+        """Frees the cache and lets go of data in memory, for the dataset's selections too."""
+        self._inputs.close()
+
+    def __enter__(self) -> Dataset:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def files(self) -> list[str]:
+        return self._inputs.urls()
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The names and types of the first input's columns. "float32[]" is a list in each event."""
+        return self._inputs.columns()
+
+    def __repr__(self) -> str:
+        try:
+            files = self.files
+        except UsageError:
+            return "<closed barn.Dataset>"
+        what = repr(files[0]) if len(files) == 1 else f"{len(files)} inputs"
+        return f"<barn.Dataset of {what}{''.join(f' where {condition}' for condition in self._conditions)}>"
+
+    def where(self, condition: str) -> Dataset:
+        """The events that pass a further condition. It shows in cut flows under its own text."""
+        if not isinstance(condition, str):
+            raise TypeError(f"a condition is a string, not {type(condition).__name__}")
+        _ = self._inputs.handle, _analysis.make("pass", [condition])  # so that a mistake shows here
+        return Dataset(self._inputs, self._settings, (*self._conditions, condition))
+
+    def cache(self) -> Dataset:
+        """Loads the columns used so far into memory, and keeps there whatever is read from now on."""
+        job = self._job()
+        with _cache_lock:
+            job.call(_cache, self._handle(), job)
+        self._inputs.set_local(False)  # what is cached no longer changes
+        return self
+
+    def count(self) -> int:
+        """The number of events that pass the conditions."""
+        result = self.run("pass")
+        return int(result.cutflow[-1].events) if self._conditions else result.events
+
+    def draw(
+        self,
+        expression: str,
+        bins: int | Sequence[Any] | None = None,
+        range: Sequence[Any] | None = None,
+        *,
+        where: str | None = None,
+        weight: str | None = None,
+        label: str | Sequence[str] | None = None,
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> Histogram:
+        """A histogram of an expression; "x, y" gives two axes. Without a range or edges, a first pass finds one.
+
+        `bins` is a number, a list of edges, or a tuple with one of these for each axis. A `where` that has the shape
+        of the expression selects single values.
+        """
+        return _draw.draw(self, expression, bins, range, where, weight, label, threads, seed)
+
+    def run(
+        self,
+        analysis: _analysis.Source,
+        *,
+        functions: Functions | None = None,
+        threads: int | None = None,
+        seed: int = 0,
+        client: Any = None,
+        checkpoint: Path | None = None,
+        checkpoint_every: float = 30,
+        profile: bool = False,
+    ) -> Result:
+        """Runs an analysis: a path, a text, or a function of no arguments.
+
+        `functions` are Python functions that the analysis may call by name: see barn.batched.
+        `client` is a dask.distributed.Client whose workers do the reading. With `checkpoint`, a run that was killed
+        goes on from that file. With `profile`, result.profile says where the time went.
+        """
+        compiled = _analysis.make(analysis, self._conditions, functions, seed)
+        if client is not None:
+            if checkpoint or profile:
+                raise UsageError(
+                    "a run on Dask has no checkpoint or profile; Dask retries tasks, and shows their times"
+                )
+            from . import _dask
+
+            result = _dask.run(
+                client, compiled, self._inputs, dataclasses.replace(self._settings, threads=threads or 1)
+            )
+        else:
+            job = self._job(threads, compiled)
+            job.options.checkpoint = encode_optional(checkpoint, "checkpoint")
+            job.options.checkpoint_seconds = checkpoint_every
+            spent = Handle(_profile_new(), _profile_free)
+            job.options.profile = spent._as_parameter_ if profile else None
+            result = Result._take(
+                job.call(lambda _: run_analysis(compiled, self._handle(), job), spent, release=free_result)
+            )
+            if profile:
+                _attach_profile(result, spent)
+        result._set_extra("analysis", f'"{compiled.hash()}"')
+        return result
+
+    def _rows(
+        self,
+        what: Sequence[Any],
+        analysis: Any,
+        functions: Functions | None,
+        seed: int,
+        threads: int | None,
+        **how: Any,
+    ) -> Rows:
+        from ._rows import Rows
+
+        if (
+            len(what) == 1
+            and analysis is None
+            and (callable(what[0]) or _analysis.is_path(what[0]) and str(what[0]).endswith(".barn"))
+        ):
+            analysis, what = what[0], []
+        if what and analysis is not None:
+            raise TypeError("give expressions or an analysis, not both")
+        if len(what) == 1 and isinstance(what[0], list | tuple):
+            what = what[0]
+        if what:
+            joined = ", ".join(encode(each, "an expression").decode() for each in what)
+            compiled = _analysis.select(joined, self._conditions, functions, seed)
+        else:
+            everything = ", ".join(f"{name!r}: col({name!r})" for name in self.columns) if analysis is None else ""
+            compiled = _analysis.make(
+                f"keep(**{{{everything}}})" if analysis is None else analysis, self._conditions, functions, seed
+            )
+        return Rows(compiled, self._handle(), self._job(threads, compiled), **how)
+
+    def arrays(
+        self,
+        *expressions: Any,
+        analysis: _analysis.Source | None = None,
+        limit: int | None = None,
+        functions: Functions | None = None,
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> Any:
+        """A pyarrow.Table, in input order: of the expressions, of what an analysis keeps, or else of all columns.
+
+        Under MPI every rank gets all rows.
+        """
+        most = 0 if limit is None else max(integer(limit, "limit", 0, 2**63 - 1), 1)
+        rows = self._rows(expressions, analysis, functions, seed, threads, rows=1 << 20, limit=most, everywhere=True)
+        return rows.table().slice(0, limit)
+
+    def iterate(
+        self,
+        *expressions: Any,
+        analysis: _analysis.Source | None = None,
+        rows: int = 100_000,
+        functions: Functions | None = None,
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> Any:
+        """As arrays(), in bounded memory: a pyarrow.RecordBatchReader, which yields batches of `rows` rows.
+
+        Under MPI each rank gets a part of the rows.
+        """
+        import importlib
+
+        size = integer(rows, "rows", 1, 2**31 - 1)
+        scan = self._rows(expressions, analysis, functions, seed, threads, rows=size, limit=0, everywhere=False)
+        return importlib.import_module("pyarrow").RecordBatchReader.from_batches(scan.schema, scan.batches())
+
+
+def open(
+    *inputs: Any,
+    tree: str | None = None,
+    samples: Path | None = None,
+    skip_bad_files: bool = False,
+    threads: int | None = None,
+    progress: bool | ProgressFunction = True,
+    local: bool | None = None,
+    alone: bool = False,
+    **format_options: object,
+) -> Dataset:
+    """A dataset of paths, globs, URLs, "@list.txt" and /store/ names, or of a file of `samples`.
+
+    An input may also be data in memory, which is not copied: a dict of arrays, a NumPy record array, a pandas, Polars
+    or Awkward table, or anything else with __arrow_c_stream__. Other keywords are the command's options for file
+    formats, such as event_key="run,evt". `progress` may be a function of the events done and the fraction.
+
+    Under MPI, all ranks make the same calls and share the work. With `local`, each rank's inputs are its own part of
+    the events; that is the default for data in memory that differs between ranks. With `alone`, a rank works by itself.
+    """
+    settings = Settings(threads, bool(skip_bad_files), progress, bool(alone))
+    opened = Inputs.new(tree, format_options)
+    opened.add(inputs)
+    if samples is not None:
+        opened.add_samples(samples)
+    if local is not None:
+        opened.set_local(local)
+    if not local and not opened.urls():
+        raise UsageError("there is no input")
+    return Dataset(opened, settings)

@@ -1,0 +1,175 @@
+"""The barn_dataset behind a dataset and all its selections."""
+
+from __future__ import annotations
+
+import ctypes
+import glob
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ._job import Job, Settings, rank_count
+from ._lib import (
+    Bool,
+    Handle,
+    Pointer,
+    Size,
+    Text,
+    decode,
+    encode,
+    encode_all,
+    encode_optional,
+    fallible,
+    function,
+    take_text,
+)
+from .errors import NotFoundError, UsageError
+
+
+class _Field(ctypes.Structure):
+    _fields_ = [
+        ("name", Text),
+        ("type", ctypes.c_int),
+        ("depth", ctypes.c_int),
+        ("nullable", Bool),
+        ("alias", Bool),
+        ("stored_type", Text),
+        ("unreadable", Text),
+        ("stored_bytes", ctypes.c_uint64),
+    ]
+
+
+class _SourceInfo(ctypes.Structure):
+    """The beginning of barn_source_info."""
+
+    _fields_ = [("url", Text), ("table", Text), ("count", Size), ("fields", ctypes.POINTER(_Field))]
+
+
+_new = function("barn_dataset_new", Pointer, Text, Pointer)
+_free = function("barn_dataset_free", None, Pointer)
+_add = fallible("barn_dataset_add", Bool, Pointer, Text)
+_add_source = function("barn_dataset_add_source", None, Pointer, Pointer)
+_add_samples = fallible("barn_dataset_add_samples", Bool, Pointer, Text)
+_set_local = function("barn_dataset_set_local", None, Pointer)
+_differs = fallible("barn_dataset_differs", Bool, Pointer, Pointer, ctypes.POINTER(Bool))
+_size = function("barn_dataset_size", Size, Pointer)
+_url = function("barn_dataset_url", Text, Pointer, Size)
+_open = fallible("barn_dataset_open", Pointer, Pointer, Size)
+_pack = fallible("barn_dataset_pack", Pointer, Pointer)
+_unpack = fallible("barn_dataset_unpack", Pointer, Text)
+_setting_at = function("barn_setting_at", ctypes.POINTER(Text), Size)
+_describe = function("barn_source_describe", ctypes.POINTER(_SourceInfo), Pointer)
+_close_source = function("barn_source_close", None, Pointer)
+_type_name = function("barn_type_name", Text, ctypes.c_int)
+
+
+def _format_settings(given: Mapping[str, object]) -> Iterator[str]:
+    """Names and values in turn. The keyword event_key is the command's option --event-key."""
+    known: list[str] = []
+    while given and (setting := _setting_at(len(known))):
+        known.append(decode(setting[0]).replace("-", "_"))
+    for name, value in given.items():
+        if name not in known:
+            raise TypeError(f"open() has no option '{name}'; those of the file formats are {', '.join(known)}")
+        if value is not None and value is not False:
+            yield name.replace("_", "-")
+            yield (
+                "true"
+                if value is True
+                else ",".join(map(str, value))
+                if isinstance(value, list | tuple)
+                else str(value)
+            )
+
+
+class Inputs:
+    def __init__(self, handle: Handle, sources: list[Handle]) -> None:
+        self._handle: Handle | None = handle
+        self._sources = sources  # the handle keeps this list alive
+        self._parquet: list[str] = []
+        self._undecided = False  # whether each rank has events of its own
+
+    @classmethod
+    def new(cls, tree: str | None, settings: Mapping[str, object]) -> Inputs:
+        sources: list[Handle] = []
+        address = _new(encode_optional(tree, "tree"), encode_all(_format_settings(settings)))
+        return cls(Handle(address, _free, sources), sources)
+
+    @property
+    def handle(self) -> Handle:
+        if self._handle is None:
+            raise UsageError("the dataset is closed")
+        return self._handle
+
+    def close(self) -> None:
+        self._handle, self._sources = None, []
+
+    def _add_source(self, source: Handle) -> None:
+        self._sources.append(source)
+        _add_source(self.handle, source)
+
+    def _add_parquet(self, pattern: str) -> None:
+        from ._memory import parquet_source
+
+        paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(os.path.expanduser(pattern)))
+        if not paths:
+            raise NotFoundError(f"no file matches '{pattern}'")
+        for path in paths:
+            self._add_source(parquet_source(path))
+            self._parquet.append(os.path.abspath(path))
+
+    def add(self, given: Any) -> None:
+        if isinstance(given, list | tuple) or isinstance(given, Iterator) and not hasattr(given, "__arrow_c_stream__"):
+            for each in given:
+                self.add(each)
+        elif not isinstance(given, str | os.PathLike):
+            from ._memory import source
+
+            self._add_source(source(given))
+            self._undecided = True
+        elif encode(given).lower().endswith((b".parquet", b".pq")):
+            self._add_parquet(os.fspath(given))
+        else:
+            _add(self.handle, encode(given))
+
+    def add_samples(self, path: str | os.PathLike[str]) -> None:
+        _add_samples(self.handle, encode(path, "samples"))
+
+    def set_local(self, local: bool) -> None:
+        self._undecided = False
+        if local:
+            _set_local(self.handle)
+
+    def for_job(self, settings: Settings) -> Handle:
+        """The handle, once it is settled whether data in memory is one dataset on all ranks, or a part on each."""
+        if self._undecided and not settings.alone and rank_count() > 1:
+            job, differs = Job(settings), Bool()
+            job.call(_differs, self.handle, job, differs)
+            if differs.value:  # if not, arrays may still change before the next job
+                self.set_local(True)
+        return self.handle
+
+    def urls(self) -> list[str]:
+        return [decode(_url(self.handle, i)) for i in range(_size(self.handle))]
+
+    def columns(self) -> dict[str, str]:
+        source = Handle(_open(self.handle, 0), _close_source, self.handle)
+        info = _describe(source)[0]
+        fields = (field for field in info.fields[: info.count] if not field.alias and not field.unreadable)
+        return {decode(field.name): decode(_type_name(field.type)) + "[]" * field.depth for field in fields}
+
+    def pack(self) -> str | list[str]:
+        """What another process needs to open the same inputs."""
+        return (
+            self._parquet
+            if self._parquet and len(self._parquet) == _size(self.handle)
+            else take_text(_pack(self.handle))
+        )
+
+    @classmethod
+    def unpack(cls, packed: str | list[str]) -> Inputs:
+        if isinstance(packed, str):
+            return cls(Handle(_unpack(encode(packed)), _free), [])
+        inputs = cls.new(None, {})
+        inputs.add(packed)
+        return inputs

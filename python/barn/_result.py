@@ -1,0 +1,226 @@
+"""What a run gives: histograms by name, a cut flow, variations and samples."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from . import _plot
+from ._histogram import Histogram
+from ._lib import Bool, Handle, Pointer, Size, Text, decode, encode, encode_optional, fallible, function, take_text
+from .errors import NotFoundError, UsageError
+
+
+class _CutRow(ctypes.Structure):
+    _fields_ = [("name", Text), ("events", ctypes.c_uint64), ("weight", ctypes.c_double)]
+
+
+_TextOut = ctypes.POINTER(Text)
+free_result = function("barn_result_free", None, Pointer)
+merge = fallible("barn_result_merge", Bool, Pointer, Pointer)
+_copy = fallible("barn_result_copy", Pointer, Pointer)
+_events = function("barn_result_events", ctypes.c_uint64, Pointer)
+_variation_at = function("barn_result_variation_at", Text, Pointer, Size)
+_histogram_at = function("barn_result_histogram_at", Pointer, Pointer, Text, Size)
+_histogram = fallible("barn_result_histogram", Pointer, Pointer, Text, Text)
+_histogram_name = function("barn_histogram_name", Text, Pointer)
+_cut_at = function("barn_result_cut_at", Bool, Pointer, Text, Size, ctypes.POINTER(_CutRow))
+_sample_at = function("barn_result_sample_at", Pointer, Pointer, Size, _TextOut)
+_sample_info = function("barn_result_sample_info", Pointer, Pointer)
+_total = fallible("barn_result_total", Pointer, Pointer, ctypes.c_int)
+_skipped_at = function("barn_result_skipped_at", Text, Pointer, Size, _TextOut)
+_set_extra = fallible("barn_result_set_extra", Bool, Pointer, Text, Text)
+_to_json = fallible("barn_result_to_json", Pointer, Pointer)
+_from_json = fallible("barn_result_from_json", Pointer, Text, Size)
+_save = fallible("barn_result_save", Bool, Pointer, Text)
+_save_root = fallible("barn_result_save_root", Bool, Pointer, Text, Text)
+_load = fallible("barn_result_load", Pointer, Text)
+
+_SHOWN_HISTOGRAMS = 6
+
+
+def _listed(item_at: Callable[[int], Any]) -> Iterator[Any]:
+    return itertools.takewhile(bool, map(item_at, itertools.count()))
+
+
+def _borrowed(address: int, owner: Handle) -> Handle:
+    return Handle(address, lambda _: None, owner)
+
+
+class Cut(dict[str, Any]):
+    """A row of the cut flow, as in the JSON. `name`, `events` and `weight` are attributes too."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+class Profile(list[dict[str, Any]]):
+    """Where the time went: a row for each rank and thread. It prints as a table."""
+
+    table = ""
+
+    def __repr__(self) -> str:
+        return self.table
+
+
+class Result(Mapping[str, Histogram]):
+    """Histograms by name. Results add exactly, in any order, and they pickle.
+
+    Where there are samples, the histograms and the cut flow are their scaled sum.
+    """
+
+    profile: Profile | None = None
+
+    def __init__(self, handle: Handle, variation: bytes | None = None, path: tuple[Result, str] | None = None) -> None:
+        if not isinstance(handle, Handle):
+            raise TypeError("results come from run() and barn.load()")
+        self._handle, self._variation = handle, variation
+        self._path = path  # for a sample or a variation: the result that it is in, and its name there
+
+    @classmethod
+    def _take(cls, address: int) -> Result:
+        return cls(Handle(address, free_result))
+
+    def _set_extra(self, key: str, json: str) -> None:
+        _set_extra(self._handle, encode(key), encode(json))
+
+    @functools.cached_property
+    def _outputs(self) -> Handle:
+        has_samples = _sample_at(self._handle, 0, Text())
+        return Handle(_total(self._handle, 0), free_result) if has_samples else self._handle
+
+    @functools.cached_property
+    def _names(self) -> list[str]:
+        found = _listed(lambda i: _histogram_at(self._outputs, self._variation, i))
+        return [decode(_histogram_name(histogram)) for histogram in found]
+
+    def __getitem__(self, name: str) -> Histogram:
+        try:
+            address = _histogram(self._outputs, self._variation, encode(name, "a histogram's name"))
+        except NotFoundError as error:
+            raise KeyError(str(error)) from None
+        return Histogram(_borrowed(address, self._outputs))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    @property
+    def histograms(self) -> dict[str, Histogram]:
+        return dict(self)
+
+    @property
+    def events(self) -> int:
+        """The number of events that were read."""
+        return int(_events(self._handle))
+
+    @property
+    def cutflow(self) -> list[Cut]:
+        row = _CutRow()
+        found = _listed(lambda i: _cut_at(self._outputs, self._variation, i, row))
+        return [Cut(name=decode(row.name), events=row.events, weight=row.weight) for _ in found]
+
+    @property
+    def variations(self) -> dict[str, Result]:
+        names = () if self._variation else _listed(lambda i: _variation_at(self._outputs, i))
+        variations = {decode(name): Result(self._handle, name, (self, decode(name))) for name in names}
+        for variation in variations.values():
+            variation._outputs = self._outputs
+        return variations
+
+    @property
+    def samples(self) -> dict[str, Result]:
+        """Each sample's own result, scaled to its cross-section."""
+        name = Text()
+        found = () if self._variation else _listed(lambda i: _sample_at(self._handle, i, name))
+        named = ((decode(name.value or b""), address) for address in found)
+        return {key: Result(_borrowed(address, self._handle), None, (self, key)) for key, address in named}
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The files that were left out, and why."""
+        reason = Text()
+        return {
+            decode(url): decode(reason.value or b"") for url in _listed(lambda i: _skipped_at(self._handle, i, reason))
+        }
+
+    def _whole(self) -> Handle:
+        if self._variation:
+            raise UsageError("this is one variation; use the result that it is in")
+        return Handle(_total(self._handle, 0), free_result) if _sample_info(self._handle) else self._handle
+
+    def __add__(self, other: Result) -> Result:
+        if not isinstance(other, Result):
+            return NotImplemented
+        total = self._take(_copy(self._whole()))
+        merge(total._handle, other._whole())
+        return total
+
+    def __radd__(self, other: int) -> Result:
+        return self if isinstance(other, int) and other == 0 else NotImplemented  # for sum()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Result):
+            return NotImplemented
+        return all(
+            getattr(self, part) == getattr(other, part)
+            for part in ("events", "cutflow", "histograms", "variations", "samples")
+        )
+
+    def to_json(self) -> str:
+        """The text that `barn run --json` prints."""
+        return take_text(_to_json(self._whole()))
+
+    @classmethod
+    def from_json(cls, text: str) -> Result:
+        data = encode(text, "the JSON")
+        return cls._take(_from_json(data, len(data)))
+
+    def _part(self, kind: str, name: str) -> Any:
+        return getattr(self, kind)[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._path:
+            return Result._part, (self._path[0], "variations" if self._variation else "samples", self._path[1])
+        return Result.from_json, (self.to_json(),), {"profile": self.profile}
+
+    def save(self, path: str | os.PathLike[str], names: str | None = None) -> None:
+        """Writes JSON, or histograms if the path ends in .root. `names` is the template for their names there."""
+        if encode(path, "the path").lower().endswith(b".root"):
+            _save_root(self._whole(), encode(path), encode_optional(names, "names"))
+        elif encode(path).lower().endswith((b".svg", b".png", b".pdf")):
+            self.plot(path)
+        else:
+            _save(self._whole(), encode(path))
+
+    def plot(self, path: str | os.PathLike[str], *names: str, **options: Any) -> None:
+        """Draws the named histograms, or all, as `barn plot` does. Options: those of Histogram.plot, and no_ratio."""
+        _plot.save(path, _plot.result_picture(self._whole(), names, _plot.format_of(path), options))
+
+    def __repr__(self) -> str:
+        cuts = [f"  {cut.events:>12,}  {cut.name}" for cut in self.cutflow]
+        names = ", ".join(self._names[:20]) + (f", ... ({len(self)} in all)" if len(self) > 20 else "")
+        return "\n".join([f"Result of {self.events:,} events", *cuts, f"histograms: {names or 'none'}"])
+
+    def _repr_html_(self) -> str:
+        import base64
+        import html
+
+        text = f"<pre>{html.escape(repr(self))}</pre>"
+        for name in () if self._variation else self._names[:_SHOWN_HISTOGRAMS]:
+            svg = base64.b64encode(_plot.result_picture(self._whole(), [name], b"svg", {})).decode()
+            text += f'<img alt="{html.escape(name)}" width="480" src="data:image/svg+xml;base64,{svg}">'
+        return text
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Reads a saved result, or the histograms of a ROOT file."""
+    return Result._take(_load(encode(path, "the path")))
