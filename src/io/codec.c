@@ -1,5 +1,6 @@
 /* codec.c - whole blocks into and out of the compression libraries. */
 #include "io/codec.h"
+#include <errno.h>
 #include <libdeflate.h>
 #include <lz4.h>
 #include <lzma.h>
@@ -39,6 +40,7 @@ bool barn_codec_decompress(barn_codec *codec, barn_codec_kind kind, const void *
     static const char *const names[] = {"zlib", "deflate", "zstd", "LZ4", "LZMA"};
     uint64_t start = barn_now_ns();
     bool ok = false;
+    errno = 0; /* the libraries have no common way to tell a lack of memory from damage */
     switch (kind) {
     case BARN_CODEC_ZLIB:
     case BARN_CODEC_DEFLATE: ok = inflate_block(codec, kind == BARN_CODEC_ZLIB, in, in_size, out, out_size); break;
@@ -50,6 +52,7 @@ bool barn_codec_decompress(barn_codec *codec, barn_codec_kind kind, const void *
         codec->cost->decompress_ns += barn_now_ns() - start;
         codec->cost->decompressed_bytes += out_size;
     }
+    if (!ok && errno == ENOMEM) return barn_fail(err, BARN_ERROR_LIMIT, "out of memory for %s", names[kind]);
     return ok || barn_fail(err, BARN_ERROR_FORMAT, "damaged %s data: %zu bytes do not unpack to the %zu expected",
                            names[kind], in_size, out_size);
 }
@@ -82,7 +85,7 @@ bool barn_codec_compress(barn_codec *codec, barn_codec_kind kind, int level, con
     if (!end) return false;
     size_t size = (zlib ? pack_zlib : pack_zstd)(codec, level, in, in_size, end, room);
     out->size -= room - size;
-    return size > 0 || barn_fail(err, BARN_ERROR_FAILED, "cannot compress %zu bytes at level %d", in_size, level);
+    return size > 0 || barn_fail(err, BARN_ERROR_LIMIT, "out of memory to compress %zu bytes", in_size);
 }
 
 void barn_codec_clear(barn_codec *codec) {

@@ -26,10 +26,9 @@ bool barn_fd_write(int fd, const void *bytes, size_t size) {
 }
 
 bool barn_fd_copy(int from, int to) {
-    enum { BLOCK = 1 << 20 };
-    g_autofree char *block = g_malloc(BLOCK);
+    g_autofree char *block = g_malloc(BARN_COPY_BLOCK);
     for (;;) {
-        ssize_t got = barn_fd_read(from, block, BLOCK, -1);
+        ssize_t got = barn_fd_read(from, block, BARN_COPY_BLOCK, -1);
         if (got <= 0) return got == 0;
         if (!barn_fd_write(to, block, (size_t)got)) return false;
     }

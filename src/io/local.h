@@ -5,6 +5,8 @@
 #include "base/base.h"
 #include <sys/types.h>
 
+enum { BARN_COPY_BLOCK = 128 << 10 };
+
 /* Reads `size` bytes, fewer only at the end; from the descriptor's position if `offset` is -1. Returns -1 on failure.
  */
 BARN_INTERNAL ssize_t barn_fd_read(int fd, void *out, size_t size, int64_t offset);

@@ -224,10 +224,9 @@ bool barn_stream_read(barn_stream *stream, void *out, size_t size, size_t *got, 
 }
 
 static bool copy_rest(barn_stream *stream, int fd, barn_error *err) {
-    enum { BLOCK = 1 << 20 };
-    g_autofree char *block = g_malloc(BLOCK);
-    for (size_t got = BLOCK; got == BLOCK;) {
-        if (!barn_stream_read(stream, block, BLOCK, &got, NULL, err)) return false;
+    g_autofree char *block = g_malloc(BARN_COPY_BLOCK);
+    for (size_t got = BARN_COPY_BLOCK; got == BARN_COPY_BLOCK;) {
+        if (!barn_stream_read(stream, block, BARN_COPY_BLOCK, &got, NULL, err)) return false;
         if (fd < 0 || !barn_fd_write(fd, block, got))
             return barn_fail_errno(err, "cannot keep a temporary copy in '%s'", g_get_tmp_dir());
     }

@@ -1,5 +1,7 @@
 /* unwrap.c - streams through gzip, zstd and xz files, which may be several files joined end to end. */
 #include "io/unwrap.h"
+#include "base/buffer.h"
+#include <errno.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -14,8 +16,7 @@ typedef struct {
 struct barn_unwrapper {
     barn_stream *packed;
     const struct wrapping *wrapping;
-    uint8_t *block;
-    size_t block_size;
+    barn_buffer block;
     window in;
     bool drained;  /* `packed` has no more */
     bool complete; /* what has been consumed is a whole file */
@@ -88,28 +89,34 @@ barn_unwrapper *barn_unwrapper_new(barn_stream *packed) {
         barn_unwrapper *u = g_new0(barn_unwrapper, 1);
         u->packed = packed;
         u->wrapping = w;
-        u->block_size = barn_stream_is_remote(packed) ? REMOTE_BLOCK : LOCAL_BLOCK;
-        u->block = g_malloc(u->block_size);
         return u;
     }
     return NULL;
+}
+
+static bool refill(barn_unwrapper *u, barn_read_cost *cost, barn_error *err) {
+    size_t size = barn_stream_is_remote(u->packed) ? REMOTE_BLOCK : LOCAL_BLOCK;
+    if (!barn_buffer_resize(&u->block, size, 1, err) ||
+        !barn_stream_read(u->packed, u->block.data, size, &u->in.left, cost, err))
+        return false;
+    u->in.next = u->block.data;
+    u->drained = u->in.left < size;
+    return true;
 }
 
 bool barn_unwrapper_read(barn_unwrapper *u, void *out, size_t size, size_t *got, barn_read_cost *cost,
                          barn_error *err) {
     window to = {out, size};
     while (to.left > 0) {
-        if (u->in.left == 0 && !u->drained) {
-            u->in.next = u->block;
-            if (!barn_stream_read(u->packed, u->block, u->block_size, &u->in.left, cost, err)) return false;
-            u->drained = u->in.left < u->block_size;
-        }
+        if (u->in.left == 0 && !u->drained && !refill(u, cost, err)) return false;
         bool starved = u->in.left == 0;
         if (starved && u->complete) break;
         size_t room = to.left;
         uint64_t start = barn_now_ns();
+        errno = 0;
         if (!u->wrapping->step(u, &to))
-            return barn_fail(err, BARN_ERROR_FORMAT, "the %s data are damaged", u->wrapping->name);
+            return errno == ENOMEM ? barn_fail(err, BARN_ERROR_LIMIT, "out of memory for %s", u->wrapping->name)
+                                   : barn_fail(err, BARN_ERROR_FORMAT, "the %s data are damaged", u->wrapping->name);
         if (starved && to.left == room && !u->complete)
             return barn_fail(err, BARN_ERROR_FORMAT, "the %s data are cut short", u->wrapping->name);
         if (cost) {
@@ -127,6 +134,6 @@ void barn_unwrapper_free(barn_unwrapper *u) {
     inflateEnd(&u->gzip);
     ZSTD_freeDCtx(u->zstd);
     lzma_end(&u->xz);
-    g_free(u->block);
+    barn_buffer_clear(&u->block);
     g_free(u);
 }

@@ -8,10 +8,9 @@ import subprocess
 
 import cramjam
 import pytest
+from barn.errors import Error
 from harness import BARN, PROJECT, barn, barn_error, barn_json
 from remote.stream import save
-
-from barn.errors import Error
 
 RNTUPLE = PROJECT / "tests/fixtures/rntuple-small-keys.root"
 CSV = "".join(f"{line}\n" for line in ["x,y", *(f"{i},{i / 4}" for i in range(3000))]).encode()

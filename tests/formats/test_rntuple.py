@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 import uproot
 import xxhash
+from barn.errors import Error
 from harness import PROJECT, barn, barn_error, public_data
 from reader import Source, check_digest
-
-from barn.errors import Error
 
 FEATURES = PROJECT / "tests/fixtures/rntuple-features.root"
 ENTRIES = range(300)
