@@ -118,7 +118,7 @@ def test_odd_tables(read, text, table):
 @pytest.mark.parametrize(
     ("text", "message", "settings", "table"),
     [
-        ("x,y\n1,2\n3,4x\n5,6\n", r"line 3, column 2 \(y\): '4x' is not a number; --types", {"types": "y=text"}, None),
+        ("x,y\n1,2\n3,4x\n5,6\n", r"line 3, column 2: '4x' is not a number; --types", {"types": "y=text"}, None),
         ("x\n1,5\n2,25\n", "--decimal ,", {"decimal": ","}, {"x": [1.5, 2.25]}),
         ("x;y\n1.234;1\n2.345;2\n", "line 2, column 1.*--decimal", {"decimal": ","}, {"x": [1234, 2345], "y": [1, 2]}),
         ("x,2020\n1,2\n3,4\n", "--header yes", {"header": "yes"}, {"x": [1, 3], "2020": [2, 4]}),
@@ -141,9 +141,10 @@ def test_the_named_option_settles_it(read, text, message, settings, table):
     [
         ("x,y,z\n1,2,3\n4,5\n6,7,8\n", {}, "line 3, column 3: the row has 2 cells"),
         ("x,y\r\n1,2\r\n\r\n3,4,5\r\n6,7\r\n", {}, "line 4, column 3: the row has 3 cells"),
-        ('a,b\n"x\ny",1\n"z",2\n"w",?\n', {}, r"line 5, column 2 \(b\)"),
+        ('a,b\n"x\ny",1\n"z",2\n"w",?\n', {}, r"line 5, column 2"),
         ("x;y\n1,5;1\n2,5;2\n3.5;3\n", {}, "line 4, column 1.*another decimal mark"),
         ("x,y\n1,2\n0x10,3\n4,5\n", {}, "'0x10' is not a number"),
+        ("x,y\n1,1\n(2.5),2\n3-,3\n", {}, r"'\(2.5\)' is not a number"),
         ("# nothing\n\n", {}, "no table"),
         ("x\n1.5\n", {"types": "x=int"}, "not a 64-bit whole number"),
         ("mass\n1\n", {"types": "mas=int"}, "did you mean 'mass'"),

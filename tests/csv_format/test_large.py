@@ -113,7 +113,7 @@ def test_an_early_guess_spoils_no_later_value(late, tmp_path):
 
 @pytest.mark.parametrize("name", ["x.csv", "x.csv.gz"])
 def test_late_faults_have_their_line(late, name):
-    with pytest.raises(Error, match=rf"line {late.count + 2}, column 1 \(x\): 'oops' is not a number"):
+    with pytest.raises(Error, match=rf"line {late.count + 2}, column 1: 'oops' is not a number"):
         late(1, "oops", name)
     with pytest.raises(Error, match=f"line {late.count + 2}, column 3: the row has 3 cells"):
         late(1, "1,2", name)

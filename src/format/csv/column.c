@@ -52,6 +52,12 @@ static csv_value value_of(const decoder *d, csv_cell cell) {
     return csv_has_short_decimals() && read_short(cell, d->mark, &value) ? value : barn_csv_value(cell);
 }
 
+/* Like (1.5) or 1.5-, as accounts write negative numbers. */
+static bool is_signed_oddly(const decoder *d, csv_cell cell) {
+    if (cell.end - cell.begin < 2 || cell.end[-1] != (*cell.begin == '(' ? ')' : '-')) return false;
+    return value_of(d, (csv_cell){cell.begin + (*cell.begin == '('), cell.end - 1, false}).kind == CSV_NUMBER;
+}
+
 csv_survey barn_csv_survey(const csv_block *block, const csv_dialect *dialect, size_t column) {
     csv_survey survey = {0};
     if (!block->rows) return survey;
@@ -59,6 +65,7 @@ csv_survey barn_csv_survey(const csv_block *block, const csv_dialect *dialect, s
     for (size_t row = 0; row < d.count; row++) {
         csv_value value = value_of(&d, cell_at(&d, row));
         survey.kinds[value.kind]++;
+        survey.signed_oddly += value.kind == CSV_TEXT && is_signed_oddly(&d, cell_at(&d, row));
         survey.grouped |= value.grouped;
         if (value.mark) {
             survey.marked[value.mark == ',']++;
@@ -81,8 +88,8 @@ static bool refuse(const decoder *d, csv_cell cell, const char *problem, const c
         if (g_ascii_iscntrl(*c)) *c = ' ';
     g_autofree char *advice =
         type ? g_strdup_printf("; --types '%s=%s' reads the column so", d->column->name, type) : g_strdup("");
-    return barn_fail(err, BARN_ERROR_FORMAT, "line %" PRIu64 ", column %zu (%s): '%s%s' %s%s",
-                     barn_csv_line_at(d->block, cell.begin), d->column->index + 1, d->column->name, shown,
+    return barn_fail(err, BARN_ERROR_FORMAT, "line %" PRIu64 ", column %zu: '%s%s' %s%s",
+                     barn_csv_line_at(d->block, cell.begin), d->column->index + 1, shown,
                      size > SHOWN_BYTES ? "..." : "", problem, advice);
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     size_t kinds[CSV_TEXT + 1]; /* cells of each */
-    size_t whole;
+    size_t whole, signed_oddly;
     bool negative;
     uint64_t largest; /* magnitude of a whole number */
     /* For '.' and then ',': the numbers that have the mark, and those of them in which it cannot group thousands. */

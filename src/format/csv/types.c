@@ -8,7 +8,8 @@ static const uint64_t LARGE = UINT64_C(1) << 50;
 
 static void choose_type(csv_column *column, const csv_survey *survey, bool whole_file) {
     size_t numbers = survey->kinds[CSV_NUMBER], bools = survey->kinds[CSV_BOOL];
-    column->type = survey->kinds[CSV_TEXT] > numbers + bools ? BARN_STRING : bools && !numbers ? BARN_BOOL : BARN_F64;
+    size_t texts = survey->kinds[CSV_TEXT] - (numbers ? survey->signed_oddly : 0);
+    column->type = texts > numbers + bools ? BARN_STRING : bools && !numbers ? BARN_BOOL : BARN_F64;
     if (column->type != BARN_F64 || survey->whole < numbers) return;
     bool unsigned_only = survey->largest > (uint64_t)INT64_MAX + survey->negative;
     if (numbers && (whole_file || survey->largest >= LARGE) && !(unsigned_only && survey->negative))
