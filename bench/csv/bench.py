@@ -37,7 +37,9 @@ def check_gram_matrix(peers: dict[str, frame.Timing]) -> None:
         theirs = json.loads(timing.output)
         frame.require(theirs["rows"] == group["n"], f"{name} has {theirs['rows']} rows")
         frame.require(math.isclose(theirs["trace"], trace, rel_tol=1e-11), f"the trace of {name}")
-        frame.require(math.isclose(theirs["sum"], sum(map(sum, group["products"])), rel_tol=1e-11), f"the sum of {name}")
+        frame.require(
+            math.isclose(theirs["sum"], sum(map(sum, group["products"])), rel_tol=1e-11), f"the sum of {name}"
+        )
 
 
 def peers() -> None:
@@ -83,7 +85,9 @@ def cold() -> None:
     pairs = [(evicted(read), evicted(linear(sample(), 2))) for _ in range(frame.REPEATS)]
     disk, ours = map(statistics.median, zip(*pairs, strict=True))
     warm = frame.race({"": linear(sample(), 2)})[""].seconds
-    frame.table("Seconds, with the file evicted from the page cache", ["dd", "barn", "barn, warm"], [[disk, ours, warm]])
+    frame.table(
+        "Seconds, with the file evicted from the page cache", ["dd", "barn", "barn, warm"], [[disk, ours, warm]]
+    )
     frame.target("barn over the slower of the disk and its warm self", ours / max(disk, warm), most=1.1)
 
 

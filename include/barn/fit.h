@@ -2,7 +2,7 @@
 #ifndef BARN_FIT_H
 #define BARN_FIT_H
 
-#include <barn/histogram.h>
+#include <barn/plot.h>
 
 BARN_BEGIN_DECLS
 
@@ -41,7 +41,15 @@ typedef struct {
 /* Fits a histogram of one axis. A fit that does not converge is BARN_ERROR_FAILED, with the reason. */
 BARN_API barn_fit *barn_fit_new(const barn_histogram *histogram, const barn_fit_options *options, barn_error *err);
 BARN_API void barn_fit_free(barn_fit *fit);
-/* The format "barn-fit/1". The caller frees the text with barn_free. */
+
+/* The caller frees what these return with barn_free. */
+
+/* A line for each parameter, and one for χ². */
+BARN_API char *barn_fit_to_text(const barn_fit *fit);
+/* As barn_plot_histogram, with the fit's curves, and its text unless `options` has a note. */
+BARN_API void *barn_fit_plot(const barn_fit *fit, const barn_histogram *histogram, const char *format,
+                             const barn_plot_options *options, size_t *size, barn_error *err);
+/* The format "barn-fit/1". */
 BARN_API char *barn_fit_to_json(const barn_fit *fit, barn_error *err);
 
 BARN_END_DECLS

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ._batched import batched as batched
     from ._dataset import Dataset as Dataset
     from ._dataset import open as open
+    from ._fit import Fit as Fit
+    from ._fit import fit as fit
     from ._histogram import Axis as Axis
     from ._histogram import Histogram as Histogram
     from ._job import rank as rank
@@ -29,9 +31,11 @@ if TYPE_CHECKING:
 _HOMES = {
     "Axis": "_histogram",
     "Dataset": "_dataset",
+    "Fit": "_fit",
     "Histogram": "_histogram",
     "Result": "_result",
     "batched": "_batched",
+    "fit": "_fit",
     "load": "_result",
     "open": "_dataset",
     "rank": "_job",

@@ -2,7 +2,6 @@
 #include "cli.h"
 #include <barn/fit.h>
 #include <barn/output.h>
-#include <math.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_fit, barn_fit_free)
 
@@ -63,46 +62,16 @@ static const barn_histogram *choose_histogram(const barn_result *result, const c
     return NULL;
 }
 
-/* The places after the point that show two digits of the error. */
-static int places_for(const barn_fit_parameter *parameter) {
-    return (int)CLAMP(1 - floor(log10(parameter->error)), 0, 40);
-}
-
-static char *describe_quality(const barn_fit *fit) {
-    return g_strdup_printf("χ²/ndf = %.1f/%zu, p = %.2g", fit->chi2, fit->ndf, fit->p_value);
-}
-
 static void print_fit(const barn_fit *fit, const char *name) {
-    g_autofree char *quality = describe_quality(fit), *printable = cli_printable(name, -1);
-    printf("%s: signal %s, background %s, %zu bins from %g to %g\n\n", printable, fit->signal, fit->background,
-           fit->bins, fit->low, fit->high);
-    cli_table *table = cli_table_new("lrr");
-    cli_table_add_all(table, "parameter", "value", "error", NULL);
-    for (const barn_fit_parameter *p = fit->parameters; p < fit->parameters + fit->count; p++) {
-        cli_table_add(table, "%s", p->name);
-        cli_table_add(table, p->fixed ? "%.*g" : "%.*f", p->fixed ? 10 : places_for(p), p->value);
-        cli_table_add(table, p->fixed ? "fixed" : "%.*f", p->fixed ? 0 : places_for(p), p->error);
-    }
-    cli_table_print(table);
-    printf("\n%s\n", quality);
+    g_autofree char *text = barn_fit_to_text(fit), *printable = cli_printable(name, -1);
+    printf("%s: signal %s, background %s, %zu bins from %g to %g\n\n%s\n", printable, fit->signal, fit->background,
+           fit->bins, fit->low, fit->high, text);
 }
 
 static bool save_picture(const char *path, const barn_fit *fit, const barn_histogram *histogram, barn_error *err) {
-    g_autoptr(GString) note = g_string_new(NULL);
-    for (const barn_fit_parameter *p = fit->parameters; p < fit->parameters + fit->count; p++)
-        if (p->fixed)
-            g_string_append_printf(note, "%s = %g (fixed)\n", p->name, p->value);
-        else
-            g_string_append_printf(note, "%s = %.*f ± %.*f\n", p->name, places_for(p), p->value, places_for(p),
-                                   p->error);
-    g_autofree char *quality = describe_quality(fit);
-    const barn_plot_curve curves[] = {{"fit", fit->points, fit->curve_x, fit->curve_total, false},
-                                      {"background", fit->points, fit->curve_x, fit->curve_background, true}};
-    bool has_both = !g_str_equal(fit->signal, "none") && !g_str_equal(fit->background, "none");
-    barn_plot_options options = {
-        .note = g_string_append(note, quality)->str, .log = is_log, .curves = curves, .curve_count = has_both ? 2 : 1};
     size_t size;
-    g_autofree void *picture = barn_plot_histogram(histogram, barn_plot_format(path), &options, &size, err);
+    barn_plot_options options = {.log = is_log};
+    g_autofree void *picture = barn_fit_plot(fit, histogram, barn_plot_format(path), &options, &size, err);
     return picture && barn_output_save(path, 0, picture, size, err);
 }
 

@@ -3,7 +3,7 @@ list(FILTER models EXCLUDE REGEX "/lapack\\.c$")
 if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/lang/CMakeLists.txt)
   set(models)
 endif()
-barn_part(stats SOURCES fit/fit.c ${models})
+barn_part(stats SOURCES fit/fit.c fit/show.c ${models})
 
 pkg_check_modules(GSL IMPORTED_TARGET gsl)
 if(GSL_FOUND)

@@ -112,5 +112,5 @@ def test_table_warning_and_files(tmp_path):
     path = save(tmp_path / "h.root", *draw("Z"))
     done = barn("fit", path, "-o", tmp_path / "fit.json")
     mean = json.loads((tmp_path / "fit.json").read_text())["parameters"]["mean"]
-    assert ["mean", f"{mean['value']:.3f}", f"{mean['error']:.3f}"] in map(str.split, done.stdout.splitlines())
+    assert f"mean = {mean['value']:.3f} ± {mean['error']:.3f}" in done.stdout
     assert "describe the data poorly" in done.stderr
