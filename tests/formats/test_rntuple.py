@@ -109,6 +109,14 @@ def test_a_large_cluster_is_shared_among_partitions(tmp_path):
     assert [x for row in source.read("x", 100_000) for x in row] == list(range(counts.sum()))
 
 
+def test_lists_nested_past_the_limit_leave_the_other_fields_readable(tmp_path):
+    with uproot.recreate(tmp_path / "deep.root") as file:
+        file.mkrntuple("Events", {"six": ak.Array([[[[[[[1]]]]]]]), "seven": ak.Array([[[[[[[[1]]]]]]]])})
+    assert Source(tmp_path / "deep.root").read("six") == [[[[[[[1]]]]]]]
+    with pytest.raises(Error, match="'seven'.*nested too deeply"):
+        Source(tmp_path / "deep.root").read("seven")
+
+
 def test_public_files_match_their_digests():
     checked = 0
     for file in json.loads(public_data("root", "expected.json").read_text())["files"]:
@@ -202,6 +210,7 @@ FORGERIES = {
     "column type 0x7F": lambda f: f.put(f.find("<HHI", 0x07, 32, 1, start=f.header), "<H", 0x7F),
     "sharded": lambda f: f.put(f.find("<QQ", 0, 100, start=f.page_lists[0]) + 15, "<B", 1),
     "do not follow each other": lambda f: f.put(f.find("<QQ", 0, 100, start=f.page_lists[0]) + 8, "<Q", 99),
+    "up to 2^32 - 1": lambda f: f.put(f.find("<QQ", 0, 100, start=f.page_lists[0]) + 8, "<Q", 2**32),
     "the page at byte": lambda f: f.put(page_record(f), "<I", 2**31 - 1),
     "cut short or damaged": lambda f: f.put(page_record(f) + 4, "<I", 2**31 - 1),
     "ends before it starts": lambda f: f.put(f.first_page + 80, "<Q", 0),

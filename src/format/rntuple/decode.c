@@ -1,6 +1,9 @@
 /* decode.c - the column encodings. The loops are written for the compiler to vectorise.
  * A split page holds the first byte of every element, then every second byte, and so on. */
 #include "format/rntuple/decode.h"
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
@@ -139,6 +142,28 @@ void rntuple_decode(const rntuple_encoding *encoding, barn_type type, const uint
         gather(stored->packing, encoding->bits / 8, page, total, first, count, out);
 }
 
+/* Turns differences into running sums that go on from `sum`, and returns the last. */
+static uint32_t accumulate(uint32_t *values, size_t count, uint32_t sum) {
+    size_t i = 0;
+#ifdef __SSE2__
+    __m128i carried = _mm_set1_epi32((int)sum);
+    for (; i + 4 <= count; i += 4) {
+        __m128i sums = _mm_loadu_si128((const __m128i *)(values + i));
+        sums = _mm_add_epi32(sums, _mm_slli_si128(sums, 4));
+        sums = _mm_add_epi32(sums, _mm_slli_si128(sums, 8));
+        _mm_storeu_si128((__m128i *)(values + i), _mm_add_epi32(sums, carried));
+        carried = _mm_add_epi32(carried, _mm_shuffle_epi32(sums, 0xff));
+    }
+    sum = (uint32_t)_mm_cvtsi128_si32(carried);
+#endif
+    for (; i < count; i++) values[i] = sum += values[i];
+    return sum;
+}
+
+static bool is_zero(const uint8_t *bytes, size_t size) {
+    return size == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);
+}
+
 bool rntuple_decode_indices(const rntuple_encoding *encoding, const uint8_t *page, size_t total, uint32_t *out) {
     size_t width = encoding->bits / 8;
     if (column_types[encoding->code].packing == PLAIN) {
@@ -147,14 +172,11 @@ bool rntuple_decode_indices(const rntuple_encoding *encoding, const uint8_t *pag
         for (size_t i = 0; i < total && width == 8; i++) high |= packed_at(page, 32, 2 * i + 1);
         return high == 0;
     }
-    uint8_t high = 0;
-    for (size_t i = 4 * total; i < width * total; i++) high |= page[i];
-    uint64_t sum = 0;
-    for (size_t done = 0; done < total; done += 4 * BLOCK) {
-        size_t end = MIN(total, done + 4 * BLOCK);
-        unsplit_4(page + done, total, end - done, (uint8_t *)(out + done));
-#pragma GCC unroll 4
-        for (size_t i = done; i < end; i++) out[i] = (uint32_t)(sum += out[i]);
+    uint32_t sum = 0;
+    for (size_t done = 0; done < total; done += BLOCK) {
+        size_t count = MIN(BLOCK, total - done);
+        unsplit_4(page + done, total, count, (uint8_t *)(out + done));
+        sum = accumulate(out + done, count, sum);
     }
-    return high == 0 && sum <= UINT32_MAX;
+    return width == 4 || is_zero(page + 4 * total, 4 * total);
 }

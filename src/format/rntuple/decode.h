@@ -31,7 +31,8 @@ barn_type rntuple_encoding_type(const rntuple_encoding *encoding);
  * Up to 8 bytes after the page are read. Not for indices. */
 void rntuple_decode(const rntuple_encoding *encoding, barn_type type, const uint8_t *page, size_t total, size_t first,
                     size_t count, void *out);
-/* Decodes a whole page of indices, since each may depend on all before it. Fails if one needs over 32 bits. */
+/* Decodes a whole page of indices, since each may depend on all before it. Fails if what is stored needs over 32 bits;
+ * sums that pass 32 bits wrap, which the number of elements that they count gives away. */
 bool rntuple_decode_indices(const rntuple_encoding *encoding, const uint8_t *page, size_t total, uint32_t *out);
 
 #endif

@@ -31,6 +31,9 @@ static void enter_cluster(rntuple_cursor *cursor, const rntuple_pager *pager) {
 bool rntuple_cursor_check(rntuple_cursor *cursor, const rntuple_pager *pager, uint64_t first, uint64_t count,
                           barn_error *err) {
     if (cursor->cluster != pager->cluster) enter_cluster(cursor, pager);
+    if (cursor->count > UINT32_MAX)
+        return barn_fail(err, BARN_ERROR_LIMIT, "the cluster at entry %" PRIu64 " has 2^32 or more elements",
+                         pager->cluster->first_row);
     if (first <= cursor->count && count <= cursor->count - first) return true;
     return barn_fail(err, BARN_ERROR_FORMAT,
                      "the cluster at entry %" PRIu64 " is damaged: it has %" PRIu64 " elements, but needs %" PRIu64,
