@@ -26,20 +26,30 @@ if TYPE_CHECKING:
     from ._job import rank_count as rank_count
     from ._result import Result as Result
     from ._result import load as load
+    from .extension import BuildError as BuildError
+    from .extension import extend as extend
+    from .extension import view as view
+    from .picture import render as render
+    from .picture import watch as watch
 
 # Each public name and the module that defines it. Modules load on first use, so that `import barn` costs nothing.
 _HOMES = {
     "Axis": "_histogram",
+    "BuildError": "extension",
     "Dataset": "_dataset",
     "Fit": "_fit",
     "Histogram": "_histogram",
     "Result": "_result",
     "batched": "_batched",
+    "extend": "extension",
     "fit": "_fit",
     "load": "_result",
     "open": "_dataset",
     "rank": "_job",
     "rank_count": "_job",
+    "render": "picture",
+    "view": "extension",
+    "watch": "picture",
 }
 _SUBMODULES = ("grid", "model", "shell", "store")
 

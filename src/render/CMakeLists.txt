@@ -1,0 +1,5 @@
+barn_part(render SOURCES picture.c)
+pkg_check_modules(PICTURES QUIET IMPORTED_TARGET cairo libpng)
+if(PICTURES_FOUND)
+  barn_module(render SOURCES png.c LIBS PkgConfig::PICTURES)
+endif()
