@@ -11,8 +11,7 @@ static bool unpack_block(barn_codec *codec, const uint8_t *header, size_t size, 
     static const struct {
         char tag[3];
         barn_codec_kind kind;
-    } algorithms[] = {{"ZS", BARN_CODEC_ZSTD},
-                      {"ZL", BARN_CODEC_ZLIB},
+    } algorithms[] = {{"ZL", BARN_CODEC_ZLIB},
                       {"L4", BARN_CODEC_LZ4},
                       {"XZ", BARN_CODEC_XZ},
                       {"CS", BARN_CODEC_DEFLATE}};
@@ -32,17 +31,27 @@ static bool unpack_block(barn_codec *codec, const uint8_t *header, size_t size, 
                      header[1]);
 }
 
-bool barn_root_blocks_unpack(barn_codec *codec, const uint8_t *in, size_t in_size, size_t out_size, barn_buffer *out,
-                             barn_error *err) {
-    while (out_size > 0) {
-        if (in_size < HEADER_SIZE || size_at(in + 3) > in_size - HEADER_SIZE || size_at(in + 6) > out_size)
+bool barn_root_blocks_unpack_start(barn_codec *codec, const uint8_t *in, size_t in_size, size_t out_size, size_t needed,
+                                   barn_buffer *out, barn_error *err) {
+    for (size_t done = 0; done < needed;) {
+        if (in_size < HEADER_SIZE || size_at(in + 3) > in_size - HEADER_SIZE || size_at(in + 6) > out_size - done)
             return barn_fail(err, BARN_ERROR_FORMAT, "damaged data: the sizes of the compressed blocks do not add up");
-        size_t packed = size_at(in + 3), unpacked = size_at(in + 6);
-        void *end = barn_buffer_extend(out, unpacked, 1, err);
-        if (!end || !unpack_block(codec, in, packed, end, unpacked, err)) return false;
+        size_t packed = size_at(in + 3), claimed = size_at(in + 6), unpacked = claimed;
+        void *end = barn_buffer_extend(out, claimed, 1, err);
+        if (!end) return false;
+        if (!(memcmp(in, "ZS", 2) == 0
+                  ? barn_codec_decompress_start(codec, in + HEADER_SIZE, packed, end, &unpacked, needed - done, err)
+                  : unpack_block(codec, in, packed, end, claimed, err)))
+            return false;
+        out->size -= claimed - unpacked;
         in += HEADER_SIZE + packed;
         in_size -= HEADER_SIZE + packed;
-        out_size -= unpacked;
+        done += unpacked;
     }
     return true;
+}
+
+bool barn_root_blocks_unpack(barn_codec *codec, const uint8_t *in, size_t in_size, size_t out_size, barn_buffer *out,
+                             barn_error *err) {
+    return barn_root_blocks_unpack_start(codec, in, in_size, out_size, out_size, out, err);
 }

@@ -11,5 +11,8 @@
 /* Appends the `out_size` bytes that the blocks hold to `out`, which grows only as blocks prove sound. */
 bool barn_root_blocks_unpack(barn_codec *codec, const uint8_t *in, size_t in_size, size_t out_size, barn_buffer *out,
                              barn_error *err);
+/* Likewise, but may stop once it has `needed` bytes, where that leaves no checksum of them unchecked. */
+bool barn_root_blocks_unpack_start(barn_codec *codec, const uint8_t *in, size_t in_size, size_t out_size, size_t needed,
+                                   barn_buffer *out, barn_error *err);
 
 #endif

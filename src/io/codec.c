@@ -4,6 +4,7 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <lzma.h>
+#define ZSTD_STATIC_LINKING_ONLY /* for unpacking block by block, which the shared library offers too */
 #include <zstd.h>
 
 enum { XZ_MEMORY_LIMIT = 256 << 20 }; /* the strongest preset needs 65 MB */
@@ -55,6 +56,41 @@ bool barn_codec_decompress(barn_codec *codec, barn_codec_kind kind, const void *
     if (!ok && errno == ENOMEM) return barn_fail(err, BARN_ERROR_LIMIT, "out of memory for %s", names[kind]);
     return ok || barn_fail(err, BARN_ERROR_FORMAT, "damaged %s data: %zu bytes do not unpack to the %zu expected",
                            names[kind], in_size, out_size);
+}
+
+/* Returns how many bytes it unpacked; fewer than `needed` if the frame is damaged. */
+static size_t unpack_zstd_blocks(ZSTD_DCtx *reader, const uint8_t *in, size_t in_size, uint8_t *out, size_t out_size,
+                                 size_t needed) {
+    size_t done = 0;
+    ZSTD_decompressBegin(reader);
+    for (size_t step; done < needed && (step = ZSTD_nextSrcSizeToDecompress(reader)) && step <= in_size;) {
+        size_t size = ZSTD_decompressContinue(reader, out + done, out_size - done, in, step);
+        if (ZSTD_isError(size)) break;
+        done += size;
+        in += step;
+        in_size -= step;
+    }
+    return done;
+}
+
+bool barn_codec_decompress_start(barn_codec *codec, const void *in, size_t in_size, void *out, size_t *out_size,
+                                 size_t needed, barn_error *err) {
+    ZSTD_frameHeader header;
+    if (!codec->zstd_reader) codec->zstd_reader = ZSTD_createDCtx();
+    if (codec->zstd_reader && needed < *out_size && *out_size > ZSTD_BLOCKSIZE_MAX && ZSTD_getFrameHeader(&header, in, in_size) == 0 &&
+        !header.checksumFlag && header.frameContentSize == *out_size) {
+        uint64_t start = barn_now_ns();
+        size_t done = unpack_zstd_blocks(codec->zstd_reader, in, in_size, out, *out_size, needed);
+        if (codec->cost) {
+            codec->cost->decompress_ns += barn_now_ns() - start;
+            codec->cost->decompressed_bytes += done;
+        }
+        if (done >= needed) {
+            *out_size = done;
+            return true;
+        }
+    }
+    return barn_codec_decompress(codec, BARN_CODEC_ZSTD, in, in_size, out, *out_size, err);
 }
 
 /* These two return the packed size, or 0. */

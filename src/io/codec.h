@@ -23,6 +23,10 @@ typedef struct {
 /* The block must unpack to exactly `out_size` bytes. */
 BARN_INTERNAL bool barn_codec_decompress(barn_codec *codec, barn_codec_kind kind, const void *in, size_t in_size,
                                          void *out, size_t out_size, barn_error *err);
+/* Unpacks at least the first `needed` of a zstd frame's `*out_size` bytes, and sets `*out_size` to how many it did.
+ * A frame that has a checksum is unpacked whole. */
+BARN_INTERNAL bool barn_codec_decompress_start(barn_codec *codec, const void *in, size_t in_size, void *out,
+                                               size_t *out_size, size_t needed, barn_error *err);
 /* Appends the packed block to `out`. For BARN_CODEC_ZLIB and BARN_CODEC_ZSTD. */
 BARN_INTERNAL bool barn_codec_compress(barn_codec *codec, barn_codec_kind kind, int level, const void *in,
                                        size_t in_size, barn_buffer *out, barn_error *err);

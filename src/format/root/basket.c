@@ -37,6 +37,15 @@ barn_range root_baskets_range(const root_baskets *baskets, size_t index) {
     return position > 0 && size > 0 ? (barn_range){position, size, NULL} : (barn_range){0};
 }
 
+bool root_buffer_prepare(barn_buffer *buffer, uint64_t size, barn_error *err) {
+    enum { MOST_ON_TRUST = 16 << 20 }; /* `size` is only a claim */
+    size = MIN(size, MOST_ON_TRUST);
+    buffer->size = 0;
+    bool ok = barn_buffer_resize(buffer, size > buffer->capacity ? size + size / 2 : 0, 1, err);
+    buffer->size = 0;
+    return ok;
+}
+
 static bool name_basket(const root_track *track, barn_error *err) {
     barn_range range = root_baskets_range(&track->baskets, track->index);
     if (range.size == 0) return barn_error_prefix(err, "basket %zu, in the tree's record", track->index);
@@ -109,18 +118,16 @@ static const uint8_t *unpack(root_track *track, const uint8_t *record, const bar
         if (!barn_buffer_append(&track->loader->stored, stored, stored_size, err)) return NULL;
         stored = track->loader->stored.data;
     }
-    track->bytes.size = 0;
-    (void)needed;
+    if (!root_buffer_prepare(&track->bytes, key->object_size, err)) return NULL;
     bool ok = track->was_plain ? barn_buffer_append(&track->bytes, stored, stored_size, err)
-                               : barn_root_blocks_unpack(&track->loader->codec, stored, stored_size, key->object_size,
-                                                         &track->bytes, err);
+                               : barn_root_blocks_unpack_start(&track->loader->codec, stored, stored_size, key->object_size, needed, &track->bytes, err);
     return ok ? track->bytes.data : NULL;
 }
 
 static bool load_stored(root_track *track, barn_range range, uint64_t entries, bool with_table, barn_error *err) {
     /* A branch whose baskets are not compressed reads them straight into its own buffer. */
     barn_buffer *target = track->was_plain ? &track->bytes : &track->loader->stored;
-    target->size = 0;
+    if (!root_buffer_prepare(target, range.size, err)) return false;
     root_cursor c = {.data = barn_fetch_read(track->loader->fetch, range.offset, range.size, target, err),
                      .size = range.size};
     basket_header header;

@@ -53,6 +53,10 @@ typedef struct {
     barn_buffer bytes, start_buffer;
 } root_track;
 
+/* Empties a buffer, and gives it room for somewhat more than `size` bytes. Memory costs time when it is first touched,
+ * so one that is replaced for each slightly larger basket costs several times over. */
+bool root_buffer_prepare(barn_buffer *buffer, uint64_t size, barn_error *err);
+
 /* Loads the basket that holds an entry, unless it is the current one. */
 bool root_track_load(root_track *track, uint64_t entry, bool with_table, barn_error *err);
 /* Sets `starts`. Without a table, entries are as long as `sums` (running totals, one for each entry of the basket and

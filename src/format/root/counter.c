@@ -25,8 +25,9 @@ bool root_counter_cover(root_counter *counter, uint64_t first, uint64_t end, con
                         barn_error *err) {
     if (first >= counter->first && end <= counter->end) return true;
     counter->first = counter->end = counter->offsets.size = 0;
-    if (!barn_buffer_resize(&counter->sums, 1, sizeof(uint32_t), err)) return false;
-    *(uint32_t *)counter->sums.data = 0;
+    if (!root_buffer_prepare(&counter->sums, (end - first + 1) * sizeof(uint32_t), err) ||
+        !barn_buffer_append(&counter->sums, &(uint32_t){0}, sizeof(uint32_t), err))
+        return false;
     root_slot *slot = &counter->slot;
     for (uint64_t entry = first; entry < end; entry += STEP) {
         root_request step = {{.first = entry, .count = MIN(STEP, end - entry)}, request->scratch, request->marks};

@@ -1,7 +1,10 @@
-/* numbers.c - see numbers.h. Built with -O3, which turns the swapping loops into byte shuffles. */
+/* numbers.c - see numbers.h. */
 #include "format/root/numbers.h"
 #include "format/root/streamer.h"
 #include <stdlib.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 static const struct {
     barn_type type;
@@ -101,26 +104,37 @@ static double unpack(const root_number *number, const uint8_t *stored) {
 }
 
 #define SWAP_ALL(BITS)                                                                                                 \
-    for (size_t i = 0; i < count; i++) {                                                                               \
+    for (size_t i = 0; i < size; i += (BITS) / 8) {                                                                    \
         uint##BITS##_t value;                                                                                          \
-        memcpy(&value, stored + i * sizeof value, sizeof value);                                                       \
-        ((uint##BITS##_t *)values)[i] = GUINT##BITS##_FROM_BE(value);                                                  \
+        memcpy(&value, stored + i, sizeof value);                                                                      \
+        value = GUINT##BITS##_FROM_BE(value);                                                                          \
+        memcpy(values + i, &value, sizeof value);                                                                      \
     }
 
-__attribute__((always_inline)) static inline void swap(size_t width, const uint8_t *restrict stored, size_t count,
-                                                       void *restrict values) {
+static void swap(size_t width, const uint8_t *restrict stored, size_t size, uint8_t *restrict values) {
     switch (width) {
     case 2: SWAP_ALL(16) break;
     case 4: SWAP_ALL(32) break;
     case 8: SWAP_ALL(64) break;
-    default: memcpy(values, stored, count);
+    default: memcpy(values, stored, size);
     }
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx2"))) static void swap_avx2(size_t width, const uint8_t *restrict stored, size_t count,
-                                                      void *restrict values) {
-    swap(width, stored, count, values);
+/* Returns how many bytes it did. A basket has left the cache by the time that it is read, so this fetches ahead. */
+__attribute__((target("avx2"))) static size_t swap_avx2(size_t width, const uint8_t *stored, size_t size,
+                                                        uint8_t *values) {
+    enum { LINE = 64, AHEAD = 2048 };
+    __m128i places = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    __m256i order = _mm256_broadcastsi128_si256(_mm_xor_si128(places, _mm_set1_epi8((char)(width - 1))));
+    size_t done = 0;
+    for (; done + LINE <= size; done += LINE) {
+        __builtin_prefetch(stored + done + AHEAD);
+        for (size_t i = done; i < done + LINE; i += sizeof order)
+            _mm256_storeu_si256((__m256i *)(values + i),
+                                _mm256_shuffle_epi8(_mm256_loadu_si256((const __m256i *)(stored + i)), order));
+    }
+    return done;
 }
 #endif
 
@@ -137,13 +151,11 @@ void root_numbers_decode(const root_number *number, const uint8_t *stored, size_
         }
         return;
     }
+    size_t size = count * number->width, done = 0;
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
-        swap_avx2(number->width, stored, count, values);
-        return;
-    }
+    if (__builtin_cpu_supports("avx2")) done = swap_avx2(number->width, stored, size, values);
 #endif
-    swap(number->width, stored, count, values);
+    swap(number->width, stored + done, size - done, (uint8_t *)values + done);
 }
 
 int64_t root_number_integer(barn_type type, const uint8_t *stored) {
