@@ -88,13 +88,13 @@ def use_root() -> Path:
     return prefix / "bin"
 
 
-def compiled_with_root(source: Path) -> Path:
+def compiled_with_root(source: Path, *libraries: str) -> Path:
     """A C++ peer, fully optimised for this machine. It is compiled again when its source changes."""
     config = use_root() / "root-config"
 
     def compile_to(path: Path) -> None:
         compiler, flags = run([config, "--cxx"]).strip(), run([config, "--cflags", "--libs"]).split()
-        run([Path(compiler).name, "-O3", "-march=native", "-fno-math-errno", source, *flags, "-o", path])
+        run([Path(compiler).name, "-O3", "-march=native", "-fno-math-errno", source, *flags, *libraries, "-o", path])
 
     program = DATA / source.stem
     if program.exists() and program.stat().st_mtime < source.stat().st_mtime:

@@ -11,10 +11,8 @@ static bool unpack_block(barn_codec *codec, const uint8_t *header, size_t size, 
     static const struct {
         char tag[3];
         barn_codec_kind kind;
-    } algorithms[] = {{"ZL", BARN_CODEC_ZLIB},
-                      {"L4", BARN_CODEC_LZ4},
-                      {"XZ", BARN_CODEC_XZ},
-                      {"CS", BARN_CODEC_DEFLATE}};
+    } algorithms[] = {
+        {"ZL", BARN_CODEC_ZLIB}, {"L4", BARN_CODEC_LZ4}, {"XZ", BARN_CODEC_XZ}, {"CS", BARN_CODEC_DEFLATE}};
     const uint8_t *in = header + HEADER_SIZE;
     for (size_t i = 0; i < G_N_ELEMENTS(algorithms); i++) {
         if (memcmp(header, algorithms[i].tag, 2) != 0) continue;

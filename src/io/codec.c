@@ -77,8 +77,9 @@ bool barn_codec_decompress_start(barn_codec *codec, const void *in, size_t in_si
                                  size_t needed, barn_error *err) {
     ZSTD_frameHeader header;
     if (!codec->zstd_reader) codec->zstd_reader = ZSTD_createDCtx();
-    if (codec->zstd_reader && needed < *out_size && *out_size > ZSTD_BLOCKSIZE_MAX && ZSTD_getFrameHeader(&header, in, in_size) == 0 &&
-        !header.checksumFlag && header.frameContentSize == *out_size) {
+    if (codec->zstd_reader && needed<*out_size && * out_size> ZSTD_BLOCKSIZE_MAX &&
+        ZSTD_getFrameHeader(&header, in, in_size) == 0 && !header.checksumFlag &&
+        header.frameContentSize == *out_size) {
         uint64_t start = barn_now_ns();
         size_t done = unpack_zstd_blocks(codec->zstd_reader, in, in_size, out, *out_size, needed);
         if (codec->cost) {

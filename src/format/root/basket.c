@@ -120,7 +120,8 @@ static const uint8_t *unpack(root_track *track, const uint8_t *record, const bar
     }
     if (!root_buffer_prepare(&track->bytes, key->object_size, err)) return NULL;
     bool ok = track->was_plain ? barn_buffer_append(&track->bytes, stored, stored_size, err)
-                               : barn_root_blocks_unpack_start(&track->loader->codec, stored, stored_size, key->object_size, needed, &track->bytes, err);
+                               : barn_root_blocks_unpack_start(&track->loader->codec, stored, stored_size,
+                                                               key->object_size, needed, &track->bytes, err);
     return ok ? track->bytes.data : NULL;
 }
 
