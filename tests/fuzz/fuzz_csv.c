@@ -4,7 +4,7 @@
 #include "io/stream.h"
 #include <barn/csv.h>
 
-enum { REPEATED = 0xf8, LONG_FILE = 1200 << 10, MOST_COLUMNS = 8 };
+enum { REPEATED = 0x80, LONG_FILE = 3000, MOST_COLUMNS = 8 };
 
 static const char *const choices[][5] = {
     {NULL},
@@ -45,8 +45,7 @@ static void read_source(barn_source *source) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2) return 0;
     g_autoptr(GByteArray) text = g_byte_array_new();
-    /* Long files are slow, so only a few inputs make one. */
-    bool repeated = data[0] >= REPEATED && size % 32 == 0;
+    bool repeated = data[0] & REPEATED;
     do g_byte_array_append(text, data + 1, size - 1);
     while (repeated && text->len < LONG_FILE);
     barn_stream *stream = barn_stream_from_memory("fuzz.csv", text->data, text->len);

@@ -8,7 +8,10 @@
 
 /* Partition k holds the rows that begin in the k-th CSV_BLOCK bytes after the header. Summaries are rounded once a
  * partition, so a change of this size changes their last bits. Text and bounds fit a core's cache together. */
-enum { CSV_BLOCK = 512 << 10, CSV_LONGEST_ROW = 32 << 20 };
+#ifndef CSV_BLOCK
+#define CSV_BLOCK (512 << 10)
+#endif
+enum { CSV_LONGEST_ROW = 64 * CSV_BLOCK };
 
 /* A file's bytes as UTF-8. If it is `sequential`, they are read in order and by one thread at a time. */
 typedef struct {

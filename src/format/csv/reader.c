@@ -8,8 +8,8 @@
 #include "format/csv/source.h"
 
 /* Read with each block, so that its last row seldom needs a second read. */
-enum { OVERLAP = 4 << 10 };
-enum { FIRST_LOOK_BACK = 16 << 10, LAST_LOOK_BACK = 4 * CSV_BLOCK };
+enum { OVERLAP = CSV_BLOCK / 128 };
+enum { FIRST_LOOK_BACK = CSV_BLOCK / 32, LAST_LOOK_BACK = 4 * CSV_BLOCK };
 
 typedef struct {
     barn_reader base;
@@ -67,8 +67,9 @@ static bool look_back(csv_reader *reader, const csv_block *block, size_t distanc
         if (line > origin) break;
         const char *outside = barn_csv_skip_to(dialect, line, false, origin + 1, end);
         const char *inside = barn_csv_skip_to(dialect, line, true, origin + 1, end);
-        bool too_long =
-            origin - line > 2 * CSV_BLOCK && !barn_csv_skip_to(dialect, line, true, line, line + 2 * CSV_BLOCK);
+        /* Inside quotes, the row may be one that its own partition refuses. */
+        const char *next = barn_csv_skip_to(dialect, line, true, line, end);
+        bool too_long = (next ? MIN(next, origin) : origin) - line > 2 * CSV_BLOCK;
         if (outside && (outside == inside || too_long)) *position = outside - origin;
         if (outside) break;
     }

@@ -1,7 +1,7 @@
 /* source.c - CSV as a format: a file of one table, whose layout is read from a sample at its start. */
 #include "format/csv/source.h"
 
-enum { SAMPLE = 2 << 20 };
+enum { SAMPLE = 4 * CSV_BLOCK };
 
 static const char TABLE[] = "rows";
 
