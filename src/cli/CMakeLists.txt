@@ -17,3 +17,12 @@ set_target_properties(barn_command PROPERTIES OUTPUT_NAME barn RUNTIME_OUTPUT_DI
                                               INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS barn_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
 target_link_options(barn_command PRIVATE LINKER:--unresolved-symbols=ignore-all LINKER:--export-dynamic)
+
+# The command writes its own manual page and completion script.
+if(NOT CMAKE_CROSSCOMPILING AND NOT BARN_SANITIZE AND NOT SKBUILD)
+  add_custom_command(TARGET barn_command POST_BUILD BYPRODUCTS barn.1 barn.bash
+                     COMMAND barn_command manual > barn.1 COMMAND barn_command completion > barn.bash)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/barn.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/barn.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+          RENAME barn)
+endif()

@@ -144,6 +144,9 @@ typedef bool cli_total_visitor(const barn_result *total, const char *kind, const
 bool cli_each_kind_of_sample(const barn_result *result, cli_total_visitor *visit, const void *context, barn_error *err);
 /* Draws a histogram on standard output, as wide as suits the terminal. `options` may be NULL. */
 bool cli_print_histogram(const barn_histogram *histogram, const barn_plot_options *options, barn_error *err);
+/* The same, with the `kind` that a cli_total_visitor gets after the title. `options` must be given. */
+bool cli_print_histogram_of_kind(const barn_histogram *histogram, const char *kind, const barn_plot_options *options,
+                                 barn_error *err);
 
 /* Writes the rows that an analysis keeps to -o (.csv, .jsonl, .h5), or else prints them as a table or with --json.
  * `limit` 0 means all; `result` is then NULL, or where to put what barn_run would have returned. */

@@ -49,6 +49,15 @@ bool cli_print_histogram(const barn_histogram *histogram, const barn_plot_option
     return text != NULL;
 }
 
+bool cli_print_histogram_of_kind(const barn_histogram *histogram, const char *kind, const barn_plot_options *options,
+                                 barn_error *err) {
+    barn_plot_options titled = *options;
+    const char *name = options->title ? options->title : barn_histogram_name(histogram);
+    g_autofree char *title = kind ? g_strdup_printf("%s (%s)", name, kind) : g_strdup(name);
+    titled.title = title;
+    return cli_print_histogram(histogram, &titled, err);
+}
+
 static void add_share(cli_table *table, uint64_t part, uint64_t whole) {
     if (whole)
         cli_table_add(table, "%.2f%%", 100 * (double)part / (double)whole);
@@ -122,12 +131,7 @@ static bool print_histograms(const barn_result *result, const char *kind, const 
                              barn_error *err) {
     size_t count = 0;
     for (const barn_histogram *histogram; (histogram = barn_result_histogram_at(result, NULL, count)); count++) {
-        if (count >= MOST_DRAWN) continue;
-        barn_plot_options titled = *options;
-        const char *name = options->title ? options->title : barn_histogram_name(histogram);
-        g_autofree char *title = kind ? g_strdup_printf("%s (%s)", name, kind) : g_strdup(name);
-        titled.title = title;
-        if (!cli_print_histogram(histogram, &titled, err)) return false;
+        if (count < MOST_DRAWN && !cli_print_histogram_of_kind(histogram, kind, options, err)) return false;
     }
     if (count > MOST_DRAWN)
         printf("%zu more histograms: save the result with -o, and name them to 'barn plot'\n\n", count - MOST_DRAWN);

@@ -21,7 +21,8 @@ void cli_print_overview(FILE *out) {
                 fprintf(out, "  %-9s %s\n", (*verb)->name, (*verb)->summary);
     }
     fputs("\nAn INPUT is a path, a glob, a URL, @list.txt or a name under /store/.\n"
-          "'barn COMMAND --help' says more, and 'barn --version' gives the release.\n",
+          "'barn COMMAND --help' says more, and 'barn --version' gives the release.\n"
+          "'barn manual' prints the manual page, and 'barn completion' a script for the shell.\n",
           out);
 }
 

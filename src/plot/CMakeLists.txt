@@ -1,1 +1,7 @@
-barn_part(plot SOURCES bins.c plot.c text.c ticks.c)
+barn_part(plot)
+
+pkg_check_modules(CAIRO IMPORTED_TARGET cairo)
+if(CAIRO_FOUND)
+  file(GLOB picture_sources CONFIGURE_DEPENDS picture/*.c)
+  barn_module(plot SOURCES ${picture_sources} LIBS PkgConfig::CAIRO)
+endif()

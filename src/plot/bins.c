@@ -63,9 +63,17 @@ void barn_bins_clear(barn_bins *bins) {
     *bins = (barn_bins){0};
 }
 
-char *barn_plot_printable(const char *text, bool lines) {
+bool barn_bins_are_even(const barn_bins *bins) {
+    const double *edges = bins->edges[0];
+    double width = (edges[bins->counts[0]] - edges[0]) / bins->counts[0];
+    for (uint32_t i = 0; i < bins->counts[0]; i++)
+        if (fabs(edges[i + 1] - edges[i] - width) > 1e-6 * width) return false;
+    return true;
+}
+
+char *barn_plot_printable(const char *text) {
     char *copy = g_utf8_make_valid(text, -1);
     for (char *c = copy; *c; c++)
-        if (g_ascii_iscntrl(*c) && !(lines && *c == '\n')) *c = ' ';
+        if (g_ascii_iscntrl(*c)) *c = ' ';
     return copy;
 }

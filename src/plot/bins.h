@@ -17,9 +17,11 @@ typedef struct {
 /* `bins` borrows the labels. Clear it after a failure too. */
 BARN_INTERNAL bool barn_bins_read(barn_bins *bins, const barn_histogram *histogram, barn_error *err);
 BARN_INTERNAL void barn_bins_clear(barn_bins *bins);
+/* Whether the bins of the first axis are equally wide. */
+BARN_INTERNAL bool barn_bins_are_even(const barn_bins *bins);
 
-/* A copy that is valid UTF-8, with spaces for control characters other than line ends if `lines`. */
-BARN_INTERNAL char *barn_plot_printable(const char *text, bool lines);
+/* A copy that is valid UTF-8, with spaces for control characters. */
+BARN_INTERNAL char *barn_plot_printable(const char *text);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(barn_bins, barn_bins_clear)
 

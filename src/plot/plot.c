@@ -1,6 +1,6 @@
 /* plot.c - the public functions that make pictures, in front of the module that draws them. */
 #include "base/base.h"
-#include <barn/plot.h>
+#include "plot/maker.h"
 
 const char *barn_plot_format(const char *path) {
     static const char *const formats[] = {"svg", "png", "pdf"};
@@ -10,12 +10,9 @@ const char *barn_plot_format(const char *path) {
     return NULL;
 }
 
-typedef void *picture_maker(const barn_result *result, const char *const *names, const char *format,
-                            const barn_plot_options *options, size_t *size, barn_error *err);
-
 void *barn_plot_result(const barn_result *result, const char *const *names, const char *format,
                        const barn_plot_options *options, size_t *size, barn_error *err) {
-    picture_maker *make = (picture_maker *)barn_module_symbol("plot", "barn_picture_make", "libcairo2-dev", err);
+    barn_picture_maker *make = (barn_picture_maker *)barn_module_symbol("plot", "barn_picture_make", "libcairo2-dev", err);
     return make ? make(result, names, format, options ? options : &(barn_plot_options){0}, size, err) : NULL;
 }
 

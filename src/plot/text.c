@@ -94,13 +94,6 @@ static layout lay_out(size_t bins, size_t room) {
     return (layout){cells, group, MIN(room / cells, 4)};
 }
 
-static bool is_even(const double *edges, size_t bins) {
-    double width = (edges[bins] - edges[0]) / (double)bins;
-    for (size_t i = 0; i < bins; i++)
-        if (fabs(edges[i + 1] - edges[i] - width) > 1e-6 * width) return false;
-    return true;
-}
-
 /* Writes a label centred on a column, unless it would touch the one before. */
 static bool place_label(GString *labels, size_t column, const char *text) {
     size_t start = MARGIN + column - MIN(strlen(text) / 2, MARGIN);
@@ -116,7 +109,7 @@ static void draw_x_axis(const canvas *c, layout x) {
     g_autofree bool *marked = g_new0(bool, width + 1);
     g_autoptr(GString) labels = g_string_new(NULL);
     char text[BARN_NUMBER_SIZE];
-    if (is_even(edges, bins)) {
+    if (barn_bins_are_even(c->bins)) {
         barn_ticks ticks = barn_ticks_find(edges[0], edges[bins], (double)width / TICK_SPACING);
         double per_unit = (double)(bins * x.repeat) / (double)x.group / (edges[bins] - edges[0]);
         for (size_t i = 0; i < ticks.count; i++) {
@@ -215,7 +208,7 @@ static void append_figures(GString *out, const barn_bins *bins) {
 static void append_heading(GString *out, const char *title, const char *x, const char *y) {
     g_autofree char *axes = x && y ? g_strdup_printf("%s against %s", y, x) : g_strdup(x);
     g_autofree char *heading = g_strjoin(": ", title, g_strcmp0(axes, title) ? axes : NULL, NULL);
-    g_autofree char *printable = barn_plot_printable(heading, false);
+    g_autofree char *printable = barn_plot_printable(heading);
     g_string_append_printf(out, "%s\n", printable);
 }
 
