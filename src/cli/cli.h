@@ -37,7 +37,10 @@ enum {
 #define CLI_SAMPLES_OPTION(path)                                                                                       \
     { "samples", 0, 0, G_OPTION_ARG_FILENAME, &(path), "Take the inputs from a YAML or JSON list of samples", "FILE" }
 #define CLI_NAMES_OPTION(text)                                                                                         \
-    { "names", 0, 0, G_OPTION_ARG_STRING, &(text), "In a .root file (default: " BARN_ROOT_NAMES ")", "TEMPLATE" }
+    {                                                                                                                  \
+        "root-names", 0, 0, G_OPTION_ARG_STRING, &(text), "Names in a .root file (default: " BARN_ROOT_NAMES ")",      \
+            "TEMPLATE"                                                                                                 \
+    }
 #define CLI_LOG_OPTION(flag)                                                                                           \
     { "log", 0, 0, G_OPTION_ARG_NONE, &(flag), "Draw the contents on a log scale", NULL }
 

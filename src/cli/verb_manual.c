@@ -36,7 +36,8 @@ static void print_options(const GArray *entries) {
 static void print_verb(const cli_verb *verb, const char *parent) {
     if (verb->hidden) return;
     g_autofree char *path = g_strjoin(" ", parent, verb->name, NULL);
-    g_autofree char *heading = g_strjoin(" ", path, verb->usage, NULL), *summary = g_strconcat(verb->summary, ".", NULL);
+    g_autofree char *heading = g_strjoin(" ", path, verb->usage, NULL),
+                    *summary = g_strconcat(verb->summary, ".", NULL);
     puts(".SS");
     print_roff(heading);
     print_roff(summary);

@@ -84,7 +84,8 @@ static void test_many_large_terms(void) {
     for (int doublings = 1; doublings < 16; doublings++) {
         for (size_t i = 0; i < FILLS; i++) weights[i] = ldexp(2 - 0x1p-52, doublings);
         for (int sign = 0; sign < 2; sign++) {
-            for (int i = 0; i < 20; i++) g_assert_true(barn_histogram_add(book(result, NULL), FILLS, cells, weights, &err));
+            for (int i = 0; i < 20; i++)
+                g_assert_true(barn_histogram_add(book(result, NULL), FILLS, cells, weights, &err));
             for (size_t i = 0; i < FILLS; i++) weights[i] = -weights[i];
         }
         g_assert_cmpfloat(value_of(result, NULL, 0), ==, 1);

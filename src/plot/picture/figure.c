@@ -117,7 +117,8 @@ static void clear_layer(void *item) { barn_bins_clear(&((layer *)item)->bins); }
 
 bool figure_make(figure *f, const sample_totals *totals, const char *name, const barn_plot_options *options,
                  barn_error *err) {
-    *f = (figure){.name = name, .options = options, .totals = totals, .layers = g_array_new(FALSE, TRUE, sizeof(layer))};
+    *f =
+        (figure){.name = name, .options = options, .totals = totals, .layers = g_array_new(FALSE, TRUE, sizeof(layer))};
     g_array_set_clear_func(f->layers, clear_layer);
     if (!totals->all && options->curve_count) return read_if_there(&f->points, totals->filled, NULL, name, err);
     if (!read_if_there(&f->filled, totals->filled, NULL, name, err) ||

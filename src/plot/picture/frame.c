@@ -104,7 +104,8 @@ static void draw_x_axis(cairo_t *cr, const frame *f, const char *title) {
 
 /* Returns the width of the widest number. */
 static double draw_y_ticks(cairo_t *cr, const frame *f, bool is_bar) {
-    g_autoptr(GArray) ticks = find_ticks(&f->y, f->y.from - f->y.to < TALL_FRAME ? 0.6 * Y_TICK_SPACING : Y_TICK_SPACING);
+    g_autoptr(GArray) ticks =
+        find_ticks(&f->y, f->y.from - f->y.to < TALL_FRAME ? 0.6 * Y_TICK_SPACING : Y_TICK_SPACING);
     double widest = 0;
     for (const tick *t = (tick *)ticks->data; t && t < (tick *)ticks->data + ticks->len; t++) {
         double length = (t->is_major ? MAJOR_TICK : MINOR_TICK) / (is_bar ? 2.0 : 1);

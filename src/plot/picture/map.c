@@ -71,7 +71,8 @@ static void draw_many_cells(cairo_t *cr, const frame *f, const barn_bins *bins, 
 }
 
 static void draw_bar(cairo_t *cr, const frame *f, scale z) {
-    frame bar = {{.from = f->x.to + BAR_GAP, .to = f->x.to + BAR_GAP + BAR_WIDTH}, {z.low, z.high, z.log, f->y.from, f->y.to}};
+    frame bar = {{.from = f->x.to + BAR_GAP, .to = f->x.to + BAR_GAP + BAR_WIDTH},
+                 {z.low, z.high, z.log, f->y.from, f->y.to}};
     cairo_pattern_t *gradient = cairo_pattern_create_linear(0, bar.y.from, 0, bar.y.to);
     for (int step = 0; step <= BAR_STEPS; step++) {
         uint32_t rgb = colour_at((double)step / BAR_STEPS);
@@ -90,9 +91,9 @@ static void draw_bar(cairo_t *cr, const frame *f, scale z) {
 void draw_map(cairo_t *cr, const figure *f) {
     const barn_plot_options *options = f->options;
     const barn_bins *bins = figure_bins(f);
-    frame box = {
-        scale_of_edges(bins->edges[0], bins->counts[0], options->log_x, LEFT_MARGIN, PANEL_WIDTH - RIGHT_MARGIN - BAR_ROOM),
-        scale_of_edges(bins->edges[1], bins->counts[1], false, PANEL_HEIGHT - BOTTOM_MARGIN, TOP_MARGIN)};
+    frame box = {scale_of_edges(bins->edges[0], bins->counts[0], options->log_x, LEFT_MARGIN,
+                                PANEL_WIDTH - RIGHT_MARGIN - BAR_ROOM),
+                 scale_of_edges(bins->edges[1], bins->counts[1], false, PANEL_HEIGHT - BOTTOM_MARGIN, TOP_MARGIN)};
     scale z = fit_colours(bins, options->log);
     cairo_save(cr);
     frame_clip(cr, &box);

@@ -5,7 +5,14 @@
 #include "plot/picture/figure.h"
 #include <cairo.h>
 
-enum { PANEL_WIDTH = 640, PANEL_HEIGHT = 500, LEFT_MARGIN = 88, RIGHT_MARGIN = 24, TOP_MARGIN = 38, BOTTOM_MARGIN = 60 };
+enum {
+    PANEL_WIDTH = 640,
+    PANEL_HEIGHT = 500,
+    LEFT_MARGIN = 88,
+    RIGHT_MARGIN = 24,
+    TOP_MARGIN = 38,
+    BOTTOM_MARGIN = 60
+};
 enum { TITLE_SIZE = 17, TICK_SIZE = 14, LEGEND_SIZE = 14, NOTE_SIZE = 12 };
 enum { BLACK = 0x000000, WHITE = 0xffffff, GREY = 0x707070 };
 

@@ -36,8 +36,9 @@ static bool open_picture(picture *p, const char *format, size_t panels, barn_err
         return barn_fail(err, BARN_ERROR_USAGE, "a picture is in the format svg, png or pdf");
     if (panels == 0) return barn_fail(err, BARN_ERROR_FAILED, "there is no histogram to draw");
     if (panels > MOST_PANELS && !p->is_pdf)
-        return barn_fail(err, BARN_ERROR_LIMIT, "%zu histograms are more than the %d of one picture; name some, or write a PDF",
-                         panels, MOST_PANELS);
+        return barn_fail(err, BARN_ERROR_LIMIT,
+                         "%zu histograms are more than the %d of one picture; name some, or write a PDF", panels,
+                         MOST_PANELS);
     p->columns = p->is_pdf ? 1 : panels == 3 ? 3 : (size_t)ceil(sqrt((double)panels));
     int width = (int)p->columns * PANEL_WIDTH;
     int height = (p->is_pdf ? 1 : (int)((panels + p->columns - 1) / p->columns)) * PANEL_HEIGHT;
@@ -66,11 +67,13 @@ static char *make_corner(const figure *f) {
     char number[BARN_NUMBER_SIZE];
     double luminosity = f->totals->luminosity;
     if (luminosity > 0)
-        return g_strdup_printf("%s %s^{−1}", barn_plot_number(luminosity >= 1000 ? luminosity / 1000 : luminosity, number),
+        return g_strdup_printf("%s %s^{−1}",
+                               barn_plot_number(luminosity >= 1000 ? luminosity / 1000 : luminosity, number),
                                luminosity >= 1000 ? "fb" : "pb");
     const barn_bins *bins = figure_bins(f);
     double outside = bins->underflow + bins->overflow;
-    return outside && !f->totals->all ? g_strdup_printf("%s out of range", barn_plot_number(outside, number)) : g_strdup("");
+    return outside && !f->totals->all ? g_strdup_printf("%s out of range", barn_plot_number(outside, number))
+                                      : g_strdup("");
 }
 
 static void draw_heading(cairo_t *cr, const figure *f) {
@@ -81,7 +84,8 @@ static void draw_heading(cairo_t *cr, const figure *f) {
     g_autofree char *heading = g_strjoin(", ", title, kind, NULL), *corner = make_corner(f);
     double right = PANEL_WIDTH - RIGHT_MARGIN, room = right - LEFT_MARGIN - label_width(cr, corner, TICK_SIZE) - 12;
     set_colour(cr, BLACK, 1);
-    label_draw(cr, heading, TITLE_SIZE * fmin(1, room / label_width(cr, heading, TITLE_SIZE)), LEFT_MARGIN, TOP_MARGIN - 10, 0);
+    label_draw(cr, heading, TITLE_SIZE * fmin(1, room / label_width(cr, heading, TITLE_SIZE)), LEFT_MARGIN,
+               TOP_MARGIN - 10, 0);
     label_draw(cr, corner, TICK_SIZE, right, TOP_MARGIN - 10, 1);
 }
 

@@ -26,7 +26,9 @@ static point point_at(const barn_bins *bins, uint32_t bin) {
                    (n + 1) * pow(1 - 1 / (9 * (n + 1)) + 1 / (3 * sqrt(n + 1)), 3)};
 }
 
-static double centre_of(const panel *p, uint32_t bin) { return p->bins->edges[0][bin] / 2 + p->bins->edges[0][bin + 1] / 2; }
+static double centre_of(const panel *p, uint32_t bin) {
+    return p->bins->edges[0][bin] / 2 + p->bins->edges[0][bin + 1] / 2;
+}
 
 /* NaN beyond the curve's ends. */
 static double curve_at(const barn_plot_curve *curve, double x) {
@@ -215,7 +217,10 @@ void draw_stack(cairo_t *cr, const figure *f) {
     const barn_plot_options *options = f->options;
     const barn_bins *bins = figure_bins(f);
     bool has_ratio = !options->no_ratio && f->points.axis_count && (f->filled.axis_count || options->curve_count);
-    panel p = {cr, f, bins, bins->counts[0],
+    panel p = {cr,
+               f,
+               bins,
+               bins->counts[0],
                .main.x = scale_of_edges(bins->edges[0], bins->counts[0], options->log_x, LEFT_MARGIN,
                                         PANEL_WIDTH - RIGHT_MARGIN),
                .main.y = {.log = options->log,
