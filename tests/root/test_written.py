@@ -153,3 +153,21 @@ def test_random_damage_gives_an_answer_or_names_the_file(tmp_path):
         assert done.returncode == 0 or (done.returncode == 1 and "bad.root" in done.stderr), done.stderr
         refused += done.returncode
     assert refused > 40
+
+
+def test_a_large_zstd_basket_is_unpacked_only_up_to_its_table(tmp_path):
+    columns = events(200_000)
+    path = write(tmp_path / "a.root", columns, 200_000, "zstd")
+    place, size, key_size = basket_of(path, "pt", 0)
+    content = bytearray(path.read_bytes())
+    content[place + size - 1000 : place + size] = bytes(1000)
+    path.write_bytes(content)
+    assert Source(path).read("pt", keep=lambda entry: entry > 199_900) == columns["pt"][199_901:].tolist()
+    content[place + key_size + 30 : place + key_size + 2000] = bytes(1970)
+    path.write_bytes(content)
+    assert f"basket 0 at byte {place}: damaged zstd data" in barn_error("stats", path)
+
+
+def test_directories_nested_past_the_limit(tmp_path):
+    path = write(tmp_path / "a.root", events(3), 3, trees=["d/" * 66 + "Events"])
+    assert "nested more than 64 deep" in barn_error("ls", path)
