@@ -1,0 +1,38 @@
+/* layout.h - the names and numbers of barn's own HDF5 files, which docs/store-format.md specifies. */
+#ifndef BARN_FORMAT_HDF5_LAYOUT_H
+#define BARN_FORMAT_HDF5_LAYOUT_H
+
+#include "io/stream.h"
+
+/* Attributes of the file. */
+#define H5_BARN_VERSION "barn_version"
+#define H5_BARN_UUID "barn_uuid"
+#define H5_BARN_CHECKSUM "barn_checksum"
+#define H5_BARN_EVENTS "barn_events"
+/* Of a particle table. */
+#define H5_BARN_PARENT "barn_parent"
+#define H5_BARN_ENDS "barn_ends"
+/* Of a column. */
+#define H5_BARN_NAME "barn_name"
+#define H5_BARN_ORDER "barn_order"
+#define H5_BARN_VALID "barn_valid"
+#define H5_BARN_TYPE "barn_type"
+#define H5_BARN_SCALE "scale_factor"
+#define H5_BARN_OFFSET "add_offset"
+/* Of the datasets that are there for barn's sake. */
+#define H5_BARN_ROLE "barn_role"
+
+#define H5_EVENT_TABLE "Events"
+
+enum { H5_LAYOUT_VERSION = 1, H5_SUPERBLOCK_SIZE = 48, H5_HASH_SIZE = 17 };
+
+/* The H5_BARN_CHECKSUM of the bytes from the superblock's end to `end`. */
+bool h5_hash_data(barn_stream *stream, uint64_t end, char text[H5_HASH_SIZE], barn_error *err);
+
+/* The code that stands for NaN in a column of scaled integers of at most 32 bits: the largest. */
+static inline int64_t h5_scaled_nan(barn_type type) {
+    bool is_signed = type == BARN_I8 || type == BARN_I16 || type == BARN_I32;
+    return ((int64_t)1 << (8 * barn_type_size(type) - is_signed)) - 1;
+}
+
+#endif

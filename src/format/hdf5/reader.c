@@ -1,0 +1,221 @@
+/* reader.c - reads rows of a column: down through its levels of lists, then the values. */
+#include "column/gather.h"
+#include "format/hdf5/layout.h"
+#include "format/hdf5/lists.h"
+#include "format/hdf5/source.h"
+#include <math.h>
+
+typedef struct {
+    const h5_column *column;
+    h5_lists *joined, *lists[BARN_MAX_DEPTH];
+    h5_cursor *rows, valid;
+    barn_buffer axes[BARN_MAX_DEPTH], spans, values, unscaled;
+    /* Where the particles are not in the order of the events. */
+    barn_column whole;
+    barn_gather sorted;
+} slot;
+
+typedef struct {
+    barn_reader base;
+    const h5_source *source;
+    h5_io io;
+    h5_span partition;
+    slot *slots;
+    size_t slot_count;
+    GHashTable *lists, *cursors; /* that slots share, by their way down from the events */
+    barn_buffer order;
+} reader;
+
+static bool is_unsorted(const slot *s) { return s->joined && s->joined->join.join->order.data; }
+
+static bool add_axis(barn_buffer *offsets, uint64_t *count, uint32_t extent, barn_error *err) {
+    if (*count > UINT32_MAX / MAX(extent, 1)) return barn_fail(err, BARN_ERROR_LIMIT, "a batch holds over 2^32 values");
+    size_t known = offsets->size / sizeof(uint32_t);
+    if (known <= *count && !barn_buffer_resize(offsets, *count + 1, sizeof(uint32_t), err)) return false;
+    for (size_t i = known; i <= *count; i++) ((uint32_t *)offsets->data)[i] = i * extent;
+    *count *= extent;
+    return true;
+}
+
+static const void *unscale(slot *s, const uint8_t *rows, size_t row_count, barn_error *err) {
+    const h5_column *column = s->column;
+    size_t count = row_count * h5_values_in_row(&column->values);
+    const int64_t *codes = h5_decode_integers(&column->values, rows, row_count, &s->values, err);
+    if (!codes || !barn_buffer_resize(&s->unscaled, count, barn_type_size(column->unscaled_type), err)) return NULL;
+    int64_t not_a_number = h5_scaled_nan(column->values.type->number);
+    for (size_t i = 0; i < count; i++) {
+        double value = codes[i] == not_a_number ? NAN : (double)codes[i] * column->scale + column->offset;
+        if (column->unscaled_type == BARN_F32)
+            ((float *)s->unscaled.data)[i] = (float)value;
+        else
+            ((double *)s->unscaled.data)[i] = value;
+    }
+    return s->unscaled.data;
+}
+
+static bool read_values(reader *r, slot *s, h5_span span, barn_column *out, barn_error *err) {
+    const h5_values *values = &s->column->values;
+    const uint8_t *rows = h5_cursor_read(s->rows, &r->io, span.first, span.count, err);
+    if (!rows || (s->valid.dataset && !(out->valid = h5_cursor_read(&s->valid, &r->io, span.first, span.count, err))))
+        return false;
+    if (values->type->kind == H5_NUMBER) {
+        out->values = s->column->scaled ? unscale(s, rows, span.count, err)
+                                        : h5_decode_numbers(values, rows, span.count, &s->values, err);
+        return out->values != NULL;
+    }
+    if (!h5_decode_spans(r->io.file, &r->io.heap, values, rows, span.count, &s->spans, &s->values, err)) return false;
+    *(values->type->kind == H5_SEQUENCE ? &out->offsets[out->depth++] : &out->text_offsets) = s->spans.data;
+    out->values = s->values.data;
+    return true;
+}
+
+/* Reads rows of the column's own table, adding levels to `out`. */
+static bool read_table(reader *r, slot *s, h5_span span, bool offsets_only, barn_column *out, barn_error *err) {
+    const h5_column *column = s->column;
+    for (int i = 0; i < column->list_count; i++) {
+        if (!h5_lists_read(s->lists[i], &r->io, r->partition, span, err)) return false;
+        out->offsets[out->depth++] = s->lists[i]->offsets.data;
+        span = s->lists[i]->items;
+    }
+    if (!h5_check_rows(column->values.dataset, span.first, span.count, err)) return false;
+    uint64_t count = span.count;
+    for (int i = 0; i < column->axis_count; i++) {
+        if (!add_axis(&s->axes[i], &count, column->axes[i], err)) return false;
+        out->offsets[out->depth++] = s->axes[i].data;
+    }
+    return (offsets_only && column->values.type->kind == H5_NUMBER) || read_values(r, s, span, out, err);
+}
+
+static bool read_unsorted(reader *r, slot *s, h5_span span, barn_column *out, barn_error *err) {
+    const h5_join *join = s->joined->join.join;
+    if (!s->whole.values) {
+        s->whole = (barn_column){.type = out->type, .rows = join->particles->table->rows};
+        if (!h5_load_whole(&r->io, s->rows->dataset, err) ||
+            !read_table(r, s, (h5_span){0, s->whole.rows}, false, &s->whole, err))
+            return false;
+    }
+    if (!barn_buffer_resize(&r->order, span.count, sizeof(int64_t), err)) return false;
+    int64_t *order = r->order.data;
+    for (size_t i = 0; i < span.count; i++) order[i] = ((const uint32_t *)join->order.data)[span.first + i];
+    if (!barn_gather_start(&s->sorted, out->type, s->whole.depth, err) ||
+        !barn_gather_rows(&s->sorted, &s->whole, order, span.count, err))
+        return false;
+    for (int level = 0; level < s->whole.depth; level++) out->offsets[out->depth++] = s->sorted.column.offsets[level];
+    out->text_offsets = s->sorted.column.text_offsets;
+    out->values = s->sorted.column.values;
+    return true;
+}
+
+static bool read_slot(barn_reader *base, size_t index, const barn_rows *rows, barn_column *out, barn_error *err) {
+    reader *r = (reader *)base;
+    slot *s = &r->slots[index];
+    h5_span span = {r->partition.first + rows->first, rows->count};
+    *out = (barn_column){.type = h5_column_type(s->column), .rows = rows->count};
+    if (s->joined) {
+        if (!h5_lists_read(s->joined, &r->io, r->partition, span, err)) return false;
+        out->offsets[out->depth++] = s->joined->offsets.data;
+        span = s->joined->items;
+    }
+    if (is_unsorted(s)) return read_unsorted(r, s, span, out, err);
+    return read_table(r, s, span, rows->offsets_only, out, err);
+}
+
+static bool list_slot(reader *r, const slot *s, h5_span span, barn_buffer *ranges, barn_error *err) {
+    if (is_unsorted(s)) return true;
+    if (s->joined && !h5_lists_locate(s->joined, &r->io, &span, err)) return false;
+    for (int i = 0; i < s->column->list_count; i++)
+        if (!h5_lists_locate(s->lists[i], &r->io, &span, err)) return false;
+    return h5_list_ranges(r->io.file, s->rows->dataset, span.first, span.count, ranges, err) &&
+           (!s->valid.dataset || h5_list_ranges(r->io.file, s->valid.dataset, span.first, span.count, ranges, err));
+}
+
+static bool list_ranges(void *context, uint64_t partition, barn_buffer *ranges, barn_error *err) {
+    reader *r = context;
+    for (size_t i = 0; i < r->slot_count; i++)
+        if (!list_slot(r, &r->slots[i], h5_source_partition(r->source, partition), ranges, err)) return false;
+    return true;
+}
+
+static bool seek(barn_reader *base, uint64_t index, barn_partition *partition, barn_error *err) {
+    reader *r = (reader *)base;
+    r->partition = h5_source_partition(r->source, index);
+    *partition = (barn_partition){true, r->partition.count, (int64_t)r->partition.first};
+    for (size_t i = 0; i < r->slot_count; i++)
+        if (r->slots[i].joined) r->slots[i].joined->join_sought = false;
+    return barn_fetch_seek(r->io.fetch, index, err);
+}
+
+static void free_reader(barn_reader *base) {
+    reader *r = (reader *)base;
+    for (slot *s = r->slots; s < r->slots + r->slot_count; s++) {
+        h5_cursor_clear(&s->valid);
+        for (int i = 0; i < BARN_MAX_DEPTH; i++) barn_buffer_clear(&s->axes[i]);
+        barn_buffer_clear(&s->spans);
+        barn_buffer_clear(&s->values);
+        barn_buffer_clear(&s->unscaled);
+        barn_gather_clear(&s->sorted);
+    }
+    g_free(r->slots);
+    g_hash_table_unref(r->lists);
+    g_hash_table_unref(r->cursors);
+    barn_buffer_clear(&r->order);
+    h5_io_clear(&r->io);
+    g_free(r);
+}
+
+static void free_lists(gpointer lists) {
+    h5_lists_clear(lists);
+    g_free(lists);
+}
+
+static void free_cursor(gpointer cursor) {
+    h5_cursor_clear(cursor);
+    g_free(cursor);
+}
+
+/* The zeroed or used struct for `what` below the level `above`. */
+static void *share(GHashTable *table, const h5_lists *above, const void *what, size_t size) {
+    g_autoptr(GBytes) key = g_bytes_new((const void *[]){above, what}, 2 * sizeof(void *));
+    void *shared = g_hash_table_lookup(table, key);
+    if (!shared) g_hash_table_insert(table, g_bytes_ref(key), shared = g_malloc0(size));
+    return shared;
+}
+
+static bool set_up(reader *r, slot *s, const h5_field *field, barn_error *err) {
+    s->column = field->column;
+    h5_lists *above = NULL;
+    if (field->join) {
+        uint64_t start = barn_now_ns();
+        if (!h5_join_prepare(field->join, err)) return false;
+        r->base.cost.join_ns += barn_now_ns() - start;
+        above = s->joined = share(r->lists, NULL, field->join, sizeof(h5_lists));
+        above->join.join = field->join;
+    }
+    for (int i = 0; i < s->column->list_count; i++) {
+        above = s->lists[i] = share(r->lists, above, s->column->ends[i], sizeof(h5_lists));
+        above->ends.dataset = s->column->ends[i]->dataset;
+    }
+    s->rows = share(r->cursors, above, s->column->values.dataset, sizeof(h5_cursor));
+    s->rows->dataset = s->column->values.dataset;
+    s->valid.dataset = s->column->valid;
+    return h5_load_chunks(r->io.file, s->rows->dataset, err);
+}
+
+barn_reader *h5_reader_new(barn_source *base, const size_t *columns, size_t count, barn_error *err) {
+    static const barn_reader_ops ops = {.seek = seek, .read = read_slot, .free = free_reader};
+    reader *r = g_new(reader, 1);
+    *r = (reader){
+        .base.ops = &ops,
+        .source = (h5_source *)base,
+        .slots = g_new0(slot, count + 1),
+        .slot_count = count,
+        .lists = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_lists),
+        .cursors = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_cursor)};
+    h5_io_init(&r->io, r->source->file->container, base->info.partitions, list_ranges, r, &r->base.cost);
+    for (size_t i = 0; i < count; i++) {
+        if (set_up(r, &r->slots[i], &r->source->fields[columns[i]], err)) continue;
+        free_reader(&r->base);
+        return NULL;
+    }
+    return &r->base;
+}

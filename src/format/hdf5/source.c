@@ -1,0 +1,147 @@
+/* source.c - a table as events: its schema, with the other tables as collections, its notes and its partitions. */
+#include "format/hdf5/source.h"
+#include "format/hdf5/layout.h"
+#include <sys/stat.h>
+
+typedef struct {
+    h5_source *source;
+    GArray *fields, *places; /* of barn_field and h5_field */
+    GHashTable *names;
+    double bytes; /* of all columns, unpacked */
+} lister;
+
+static void add_field(lister *l, const char *name, const h5_column *column, h5_join *join, bool alias) {
+    if (!g_hash_table_add(l->names, (char *)name)) return;
+    const h5_values *values = &column->values;
+    barn_field field = {.name = name,
+                        .type = h5_column_type(column),
+                        .depth = h5_column_depth(column) + (join != NULL),
+                        .nullable = column->nullable,
+                        .alias = alias,
+                        .stored_type = values->type ? values->type->name : NULL,
+                        .unreadable = column->unreadable};
+    if (field.depth > BARN_MAX_DEPTH) field.unreadable = "its lists nest too deeply";
+    field.depth = MIN(field.depth, BARN_MAX_DEPTH);
+    if (!alias && !field.unreadable) {
+        uint64_t size = values->dataset->shape.extent[0] * h5_values_in_row(values) * values->type->size;
+        field.stored_bytes = values->dataset->filter_count ? 0 : size;
+        l->bytes += (double)size;
+    }
+    g_array_append_val(l->fields, field);
+    g_array_append_val(l->places, ((h5_field){column, join}));
+}
+
+static void add_prefixed(lister *l, const h5_table *table, h5_join *join) {
+    const char *prefix = g_str_equal(table->path, "/") ? "root" : table->path;
+    for (const h5_column *c = table->columns; c < table->columns + table->column_count; c++) {
+        char *name = barn_arena_printf(&l->source->arena, "%s.%s", prefix, c->name);
+        add_field(l, g_strdelimit(name, "/", '.'), c, join, !join);
+    }
+}
+
+static void add_tables(lister *l, const h5_table *events, bool joined) {
+    const h5_file *file = l->source->file;
+    for (size_t i = 0; i < events->column_count; i++) add_field(l, events->columns[i].name, &events->columns[i], NULL, false);
+    for (size_t i = 0; joined && i < file->catalog.table_count; i++) {
+        if (!file->ids[i] || &file->catalog.tables[i] == events) continue;
+        h5_join *join = h5_join_new(file->ids[events - file->catalog.tables], file->ids[i]);
+        g_ptr_array_add(l->source->joins, join);
+        add_prefixed(l, &file->catalog.tables[i], join);
+    }
+    if (events != file->catalog.events && !g_str_equal(events->path, "/")) add_prefixed(l, events, NULL);
+}
+
+static void choose_partitions(h5_source *source, const h5_table *table, double bytes) {
+    enum { MOST_ROWS = 1 << 17, MOST_BYTES = 64 << 20, MOST_TOGETHER = 64 };
+    uint64_t rows = MOST_ROWS, chunk_rows = 0;
+    while (rows > 1 && (double)rows * bytes > (double)MOST_BYTES * (double)table->rows) rows /= 2;
+    if (table->rows / rows > 1 << 20) rows = MOST_ROWS; /* such sizes are damage, which reading will show */
+    for (const h5_column *c = table->columns; c < table->columns + table->column_count; c++)
+        if (!c->unreadable && !c->list_count && c->values.dataset->filter_count)
+            chunk_rows = MAX(chunk_rows, c->values.dataset->chunk_extent[0]);
+    source->partition_rows = rows;
+    source->base.info.partitions = (int64_t)((table->rows + rows - 1) / rows);
+    source->base.info.chunk = MIN(chunk_rows / rows, MOST_TOGETHER);
+}
+
+static void add_attributes(h5_source *source, const h5_object *object, const char *prefix, GPtrArray *notes) {
+    for (const h5_attribute *a = object->attributes; a < object->attributes + object->attribute_count; a++) {
+        if (g_str_has_prefix(a->name, "barn_")) continue;
+        g_autofree char *name = g_utf8_make_valid(a->name, -1);
+        g_ptr_array_add(notes, barn_arena_printf(&source->arena, "%s%s", prefix, name));
+        g_ptr_array_add(notes, (char *)h5_attribute_summary(source->file->container, a));
+    }
+}
+
+static const char *const *make_notes(h5_source *source, const h5_table *table, bool joined) {
+    const h5_file *file = source->file;
+    g_autoptr(GPtrArray) notes = g_ptr_array_new();
+    if (file->ids[table - file->catalog.tables]) {
+        const char *remark = file->key.doubtful ? " (doubtful, so not used; confirm it with --event-key)"
+                             : joined           ? ""
+                                                : " (repeats here, so these are flat rows)";
+        g_ptr_array_add(notes, "event key");
+        g_ptr_array_add(notes, barn_arena_printf(&source->arena, "%s%s", file->key.text, remark));
+    }
+    add_attributes(source, table->object, "", notes);
+    if (table->object != file->container->root) add_attributes(source, file->container->root, "/", notes);
+    g_ptr_array_add(notes, NULL);
+    return barn_arena_copy(&source->arena, notes->pdata, notes->len * sizeof(char *));
+}
+
+/* Other writers leave no UUID, so the size and the time of the last change stand in. */
+static const char *find_identity(h5_source *source) {
+    h5_container *file = source->file->container;
+    const char *uuid = h5_text_of(file, file->root, H5_BARN_UUID);
+    struct stat status;
+    if (uuid || !barn_stream_path(file->stream) || fstat(barn_stream_fd(file->stream), &status) != 0) return uuid;
+    return barn_arena_printf(&source->arena, "%jd bytes, changed at %jd.%09ld", (intmax_t)status.st_size,
+                             (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+static void close_source(barn_source *base) {
+    h5_source *source = (h5_source *)base;
+    g_ptr_array_unref(source->joins);
+    barn_arena_clear(&source->arena);
+    g_free(source);
+}
+
+barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) {
+    static const barn_source_ops ops = {.new_reader = h5_reader_new, .close = close_source};
+    h5_file *file = (h5_file *)base;
+    bool joined;
+    const h5_table *table = h5_choose_table(file, name, &joined, err);
+    if (!table) return NULL;
+
+    h5_source *source = g_new0(h5_source, 1);
+    *source = (h5_source){{&ops, .info = {.table = table->path, .events = (int64_t)table->rows}},
+                          .file = file,
+                          .joins = g_ptr_array_new_with_free_func((GDestroyNotify)h5_join_free)};
+    g_autoptr(GArray) fields = g_array_new(false, false, sizeof(barn_field));
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(h5_field));
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    lister l = {source, fields, places, names, 0};
+    add_tables(&l, table, joined);
+    barn_source_info *info = &source->base.info;
+    info->schema = (barn_schema){fields->len, barn_arena_copy(&source->arena, fields->data, fields->len * sizeof(barn_field))};
+    source->fields = barn_arena_copy(&source->arena, places->data, places->len * sizeof(h5_field));
+    choose_partitions(source, table, l.bytes);
+
+    pthread_mutex_lock(&file->container->lock);
+    info->notes = make_notes(source, table, joined);
+    info->identity = find_identity(source);
+    pthread_mutex_unlock(&file->container->lock);
+    return &source->base;
+}
+
+void h5_source_set_partitions(barn_source *base, const h5_span *spans, size_t count) {
+    h5_source *source = (h5_source *)base;
+    source->spans = barn_arena_copy(&source->arena, spans, count * sizeof *spans);
+    base->info.partitions = (int64_t)count;
+}
+
+h5_span h5_source_partition(const h5_source *source, uint64_t index) {
+    if (source->spans) return source->spans[index];
+    uint64_t first = index * source->partition_rows;
+    return (h5_span){first, MIN(source->partition_rows, (uint64_t)source->base.info.events - first)};
+}

@@ -1,0 +1,39 @@
+/* source.h - an open file, and one of its tables as events: what file.c, source.c and reader.c share. */
+#ifndef BARN_FORMAT_HDF5_SOURCE_H
+#define BARN_FORMAT_HDF5_SOURCE_H
+
+#include "format/hdf5/hdf5.h"
+#include "format/hdf5/join.h"
+
+typedef struct {
+    barn_file base;
+    h5_container *container;
+    h5_catalog catalog;
+    h5_key key;
+    h5_ids **ids; /* for each table; NULL where it has none */
+} h5_file;
+
+/* Where a field of the schema is. */
+typedef struct {
+    const h5_column *column;
+    h5_join *join; /* NULL for a column of the event table */
+} h5_field;
+
+typedef struct {
+    barn_source base;
+    h5_file *file;
+    barn_arena arena;
+    GPtrArray *joins;
+    const h5_field *fields;
+    uint64_t partition_rows;
+    const h5_span *spans; /* the partitions, if they are not simply `partition_rows` each */
+} h5_source;
+
+/* Finds the table of that name, or with none the event table. `joined` tells whether other tables belong to it. */
+const h5_table *h5_choose_table(h5_file *file, const char *name, bool *joined, barn_error *err);
+
+barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err);
+h5_span h5_source_partition(const h5_source *source, uint64_t index);
+barn_reader *h5_reader_new(barn_source *base, const size_t *columns, size_t count, barn_error *err);
+
+#endif
