@@ -35,7 +35,8 @@ typedef struct {
 } barn_table_column;
 
 /* Adds rows to a table of the caller's own design, which ties particles to events by id columns.
- * The columns must be equally long, and the same in each call for that table. A refused call adds nothing. */
+ * The columns must be equally long, and the same in each call for that table; a call that breaks this adds nothing.
+ * Packing rules see the names as TABLE.COLUMN. A file holds such tables or batches of events, not both. */
 BARN_API bool barn_writer_append_table(barn_writer *writer, const char *table, const barn_table_column *columns,
                                        size_t count, barn_error *err);
 

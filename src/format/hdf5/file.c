@@ -86,18 +86,21 @@ bool h5_file_read_all(barn_file *base, const char *table, const char *column, ba
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
 
-bool h5_hash_data(barn_stream *stream, uint64_t end, char text[H5_HASH_SIZE], barn_error *err) {
-    size_t step = barn_stream_is_remote(stream) ? 16 << 20 : 256 << 10;
+bool h5_hash_data(h5_read_callback *read, void *context, uint64_t end, size_t step, char text[H5_HASH_SIZE], barn_error *err) {
     g_autoptr(XXH3_state_t) state = XXH3_createState();
     g_auto(barn_buffer) block = {0};
     if (!barn_buffer_resize(&block, step, 1, err)) return false;
     XXH3_64bits_reset(state);
     for (uint64_t offset = H5_SUPERBLOCK_SIZE; offset < end; offset += step) {
-        if (!barn_stream_read_at(stream, offset, MIN(step, end - offset), block.data, NULL, err)) return false;
+        if (!read(context, offset, MIN(step, end - offset), block.data, err)) return false;
         XXH3_64bits_update(state, block.data, MIN(step, end - offset));
     }
     g_snprintf(text, H5_HASH_SIZE, "%016" PRIx64, (uint64_t)XXH3_64bits_digest(state));
     return true;
+}
+
+static bool read_stream(void *stream, uint64_t offset, size_t size, void *out, barn_error *err) {
+    return barn_stream_read_at(stream, offset, size, out, NULL, err);
 }
 
 /* Opening has checked the superblock and the root group, which is the last structure. The hash covers all between. */
@@ -107,7 +110,8 @@ bool h5_file_verify(barn_file *base, barn_error *err) {
     const char *stated = h5_text_of(file, file->root, H5_BARN_CHECKSUM);
     pthread_mutex_unlock(&file->lock);
     char found[H5_HASH_SIZE];
-    bool ok = h5_hash_data(file->stream, file->root_address, found, err) &&
+    size_t step = barn_stream_is_remote(file->stream) ? 16 << 20 : 256 << 10;
+    bool ok = h5_hash_data(read_stream, file->stream, file->root_address, step, found, err) &&
               (g_strcmp0(stated, found) == 0 ||
                barn_fail(err, BARN_ERROR_FORMAT, "the file is damaged or was changed: its checksum is %s, not %s", found,
                          stated ? stated : "stated"));

@@ -33,7 +33,7 @@ static id_kind kind_of(const char *name) {
 }
 
 static bool can_be_id(const h5_column *column) {
-    return column->values.type && h5_is_integer(column->values.type) && !column->list_count && column->axis_count <= 1 &&
+    return column->values.type && h5_is_integer(column->values.type) && !column->scaled && !column->list_count && column->axis_count <= 1 &&
            h5_values_in_row(&column->values) <= H5_MAX_ID_WIDTH;
 }
 

@@ -161,6 +161,14 @@ static bool is_hidden(const finder *f, const h5_link *link) {
            (link->object && starts_with(f, link->object, "CLASS", "TINDEX"));
 }
 
+static void read_scale(const finder *f, h5_column *column, const h5_object *object) {
+    const char *type = h5_text_of(f->file, object, H5_BARN_TYPE);
+    column->scaled = type && h5_is_integer(object->dataset->type) && object->dataset->type->size <= 4;
+    column->unscaled_type = g_strcmp0(type, barn_type_name(BARN_F32)) == 0 ? BARN_F32 : BARN_F64;
+    column->scale = h5_attribute_number(h5_find_attribute(object, H5_BARN_SCALE), 0, 1);
+    column->offset = h5_attribute_number(h5_find_attribute(object, H5_BARN_OFFSET), 0, 0);
+}
+
 static void add_group(finder *f, GArray *columns, const char *prefix, const h5_object *group, int depth) {
     bool legend = starts_with(f, group, "datatype", "table{");
     for (const h5_link *link = group->links; link < group->links + group->link_count && ++f->names < MAX_NAMES; link++) {
@@ -170,6 +178,7 @@ static void add_group(finder *f, GArray *columns, const char *prefix, const h5_o
         if (!child) {
             column.unreadable = "it is a link to another file, or to nothing";
         } else if (has_rows(child)) {
+            read_scale(f, &column, child);
             if (!is_table_dataset(child)) add_dataset(f, columns, column, child->dataset);
         } else if (is_legend_list(child)) {
             add_legend_list(f, columns, column, child);
@@ -274,11 +283,7 @@ static void read_barn_attributes(const finder *f, h5_column *column, const h5_ob
         else
             column->unreadable = "the flags that say which values it has are damaged";
     }
-    const char *type = h5_text_of(f->file, object, H5_BARN_TYPE);
-    column->scaled = type && h5_is_integer(object->dataset->type) && object->dataset->type->size <= 4;
-    column->unscaled_type = g_strcmp0(type, barn_type_name(BARN_F32)) == 0 ? BARN_F32 : BARN_F64;
-    column->scale = h5_attribute_number(h5_find_attribute(object, H5_BARN_SCALE), 0, 1);
-    column->offset = h5_attribute_number(h5_find_attribute(object, H5_BARN_OFFSET), 0, 0);
+    read_scale(f, column, object);
 }
 
 static int by_order(const void *lhs, const void *rhs) {

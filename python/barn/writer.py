@@ -1,0 +1,101 @@
+"""Writes HDF5 tables that barn and any HDF5 reader open."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Mapping, Sequence
+from types import TracebackType
+from typing import Any
+
+import numpy as np
+
+from ._lib import Bool, Handle, Pointer, Size, Text, encode, encode_all, encode_optional, fallible, function
+from .errors import UsageError
+
+_TYPES = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64".split()  # as in barn_type
+_STRING = len(_TYPES)
+
+
+class _Options(ctypes.Structure):
+    """barn_writer_options"""
+
+    _fields_ = [("compression", Text), ("threads", ctypes.c_uint), ("packing", ctypes.POINTER(Text))]
+
+
+class _Column(ctypes.Structure):
+    """barn_table_column"""
+
+    _fields_ = [("name", Text), ("type", ctypes.c_int), ("rows", Size), ("width", Size), ("values", Pointer)]
+
+
+_open = fallible("barn_writer_open", Pointer, Text, ctypes.POINTER(_Options))
+_append = fallible("barn_writer_append_table", Bool, Pointer, Text, ctypes.POINTER(_Column), Size)
+_set_attribute = fallible("barn_writer_set_attribute", Bool, Pointer, Text, Text, Text)
+_commit = fallible("barn_writer_commit", Bool, Pointer)
+_close = function("barn_writer_close", None, Pointer)
+
+
+def _describe(name: str, values: Any) -> tuple[_Column, object]:
+    """The column, and the object that owns its memory."""
+    if np.ma.is_masked(values):
+        raise UsageError(f"'{name}' has masked values; fill them first")
+    array = np.asarray(values)
+    if array.ndim not in (1, 2) or array.shape[1:] == (0,):
+        raise UsageError(f"'{name}' has the shape {array.shape}; a column has one value or one array in each row")
+    rows, width = len(array), array.shape[1] if array.ndim == 2 else 0
+    if array.dtype.name in _TYPES:
+        array = np.require(array, array.dtype.newbyteorder("="), "CA")
+        return _Column(encode(name), _TYPES.index(array.dtype.name), rows, width, array.ctypes.data), array
+    if array.dtype.kind not in "OSUT" or not all(isinstance(text, str | bytes) for text in array.flat):
+        raise UsageError(f"'{name}' holds {array.dtype}; a column holds bools, integers, float32, float64 or strings")
+    texts = encode_all(map(os.fsdecode, array.flat), f"a string of '{name}'")
+    return _Column(encode(name), _STRING, rows, width, ctypes.addressof(texts)), texts
+
+
+class Writer:
+    """An HDF5 file of tables, which appears whole when the `with` block ends without an error.
+
+    with barn.Writer("events.h5") as out:
+        out.append("Info", {"event": [1, 2], "rho": [3.5, 4.0]})
+        out.append("Electron", {"event": [2, 2], "pt": [41.0, 17.5]})
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, compress: str = "gzip", pack: Sequence[str] = (), threads: int = 1
+    ) -> None:
+        options = _Options(encode(compress), threads, encode_all([pack] if isinstance(pack, str) else pack))
+        self._handle: Handle | None = Handle(_open(encode(path), options), _close)
+
+    def _live(self) -> Handle:
+        if self._handle is None:
+            raise UsageError("the writer is closed")
+        return self._handle
+
+    def append(self, table: str, columns: Mapping[str, Any]) -> None:
+        """Adds rows to a table. The columns must be equally long, and the same in each call for that table."""
+        described = [_describe(name, values) for name, values in columns.items()]
+        _append(self._live(), encode(table), (_Column * len(described))(*(c for c, _ in described)), len(described))
+
+    def set_attribute(self, name: str, value: str, table: str | None = None) -> None:
+        """Sets a text attribute of a table, or of the file."""
+        _set_attribute(self._live(), encode_optional(table), encode(name), encode(value))
+
+    def commit(self) -> None:
+        """Finishes the file and gives it its name."""
+        handle, self._handle = self._live(), None
+        _commit(handle)
+
+    def close(self) -> None:
+        """Discards the file unless it was committed."""
+        self._handle = None
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if kind is None and self._handle is not None:
+            self.commit()
+        self.close()
