@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ._job import rank_count as rank_count
     from ._result import Result as Result
     from ._result import load as load
+    from ._writer import Writer as Writer
     from .extension import BuildError as BuildError
     from .extension import extend as extend
     from .extension import view as view
@@ -40,6 +41,7 @@ _HOMES = {
     "Fit": "_fit",
     "Histogram": "_histogram",
     "Result": "_result",
+    "Writer": "_writer",
     "batched": "_batched",
     "extend": "extension",
     "fit": "_fit",

@@ -36,14 +36,16 @@ static barn_file *open_file(barn_stream *stream, const char *const *settings, ba
 static barn_match match(const uint8_t *head, size_t size) {
     for (size_t at = 0; at + 8 <= size; at = MAX(2 * at, 512))
         if (memcmp(head + at, H5_SIGNATURE, 8) == 0) return BARN_MATCH_SURE;
-    return size == BARN_STREAM_HEAD && memcmp(head + size - 8, &(uint64_t){0}, 8) == 0 ? BARN_MATCH_WEAK : BARN_MATCH_NO;
+    return size == BARN_STREAM_HEAD && memcmp(head + size - 8, &(uint64_t){0}, 8) == 0 ? BARN_MATCH_WEAK
+                                                                                       : BARN_MATCH_NO;
 }
 
 const barn_format barn_format_hdf5 = {
     .name = "HDF5",
     .endings = (const char *const[]){".h5", ".hdf5", ".lh5", ".hdf", NULL},
-    .settings = (const barn_setting[]){{"event-key", "COLUMNS", "HDF5: the columns of event ids, such as run,subrun,evt"},
-                                       {NULL, NULL, NULL}},
+    .settings =
+        (const barn_setting[]){{"event-key", "COLUMNS", "HDF5: the columns of event ids, such as run,subrun,evt"},
+                               {NULL, NULL, NULL}},
     .match = match,
     .open = open_file,
 };
@@ -86,7 +88,8 @@ bool h5_file_read_all(barn_file *base, const char *table, const char *column, ba
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
 
-bool h5_hash_data(h5_read_callback *read, void *context, uint64_t end, size_t step, char text[H5_HASH_SIZE], barn_error *err) {
+bool h5_hash_data(h5_read_callback *read, void *context, uint64_t end, size_t step, char text[H5_HASH_SIZE],
+                  barn_error *err) {
     g_autoptr(XXH3_state_t) state = XXH3_createState();
     g_auto(barn_buffer) block = {0};
     if (!barn_buffer_resize(&block, step, 1, err)) return false;
@@ -113,7 +116,7 @@ bool h5_file_verify(barn_file *base, barn_error *err) {
     size_t step = barn_stream_is_remote(file->stream) ? 16 << 20 : 256 << 10;
     bool ok = h5_hash_data(read_stream, file->stream, file->root_address, step, found, err) &&
               (g_strcmp0(stated, found) == 0 ||
-               barn_fail(err, BARN_ERROR_FORMAT, "the file is damaged or was changed: its checksum is %s, not %s", found,
-                         stated ? stated : "stated"));
+               barn_fail(err, BARN_ERROR_FORMAT, "the file is damaged or was changed: its checksum is %s, not %s",
+                         found, stated ? stated : "stated"));
     return ok || barn_file_blame(base->url, err);
 }

@@ -125,7 +125,9 @@ bool h5_ids_load(h5_ids *ids, barn_error *err) {
     return ok;
 }
 
-static h5_order order_of_pair(const int64_t *a, const int64_t *b, size_t width) { return 1 - h5_id_compare(a, b, width); }
+static h5_order order_of_pair(const int64_t *a, const int64_t *b, size_t width) {
+    return 1 - h5_id_compare(a, b, width);
+}
 
 static h5_order order_of(const int64_t *ids, size_t count, size_t width) {
     if (width == 1) { /* signs of differences need no 64-bit comparison, so this vectorises on every CPU */

@@ -115,7 +115,8 @@ static bool sort_particles(h5_join *join, const h5_id_index *index, barn_error *
     if (!barn_buffer_resize(&storage, count, sizeof(uint32_t), err) ||
         !barn_buffer_resize(&join->order, count, sizeof(uint32_t), err))
         return false;
-    uint32_t *owners = storage.data, *starts = memset(join->starts.data, 0, join->starts.size), *order = join->order.data;
+    uint32_t *owners = storage.data, *starts = memset(join->starts.data, 0, join->starts.size),
+             *order = join->order.data;
     for (size_t i = 0; i < count; i++) {
         const int64_t *id = (const int64_t *)join->particles->all.data + i * join->particles->width;
         int64_t event = h5_id_index_find(index, id);
@@ -137,7 +138,8 @@ static bool join_in_memory(h5_join *join, barn_error *err) {
         return barn_fail(err, BARN_ERROR_FORMAT, "the event %s is in '%s' twice; name more id columns with --event-key",
                          text, events->table->path);
     }
-    if (!h5_ids_load(particles, err) || !barn_buffer_resize(&join->starts, events->table->rows + 1, sizeof(uint32_t), err))
+    if (!h5_ids_load(particles, err) ||
+        !barn_buffer_resize(&join->starts, events->table->rows + 1, sizeof(uint32_t), err))
         return false;
     uint32_t *starts = join->starts.data;
     starts[0] = 0;
@@ -154,8 +156,8 @@ bool h5_join_prepare(h5_join *join, barn_error *err) {
     if (!h5_ids_survey(events, err) || !h5_ids_survey(particles, err)) return false;
     pthread_mutex_lock(&join->lock);
     if (!join->ready) {
-        join->in_memory =
-            events->order != H5_ASCENDING || particles->order == H5_UNSORTED || barn_stream_is_remote(events->file->stream);
+        join->in_memory = events->order != H5_ASCENDING || particles->order == H5_UNSORTED ||
+                          barn_stream_is_remote(events->file->stream);
         join->ready = !join->in_memory || join_in_memory(join, err);
     }
     bool ok = join->ready;

@@ -33,8 +33,8 @@ static id_kind kind_of(const char *name) {
 }
 
 static bool can_be_id(const h5_column *column) {
-    return column->values.type && h5_is_integer(column->values.type) && !column->scaled && !column->list_count && column->axis_count <= 1 &&
-           h5_values_in_row(&column->values) <= H5_MAX_ID_WIDTH;
+    return column->values.type && h5_is_integer(column->values.type) && !column->scaled && !column->list_count &&
+           column->axis_count <= 1 && h5_values_in_row(&column->values) <= H5_MAX_ID_WIDTH;
 }
 
 static const h5_column *find_column(const h5_table *table, const char *name) {

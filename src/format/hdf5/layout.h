@@ -29,7 +29,8 @@ enum { H5_LAYOUT_VERSION = 1, H5_SUPERBLOCK_SIZE = 48, H5_HASH_SIZE = 17 };
 typedef bool h5_read_callback(void *context, uint64_t offset, size_t size, void *out, barn_error *err);
 
 /* The H5_BARN_CHECKSUM of the bytes from the superblock's end to `end`, which are read `step` at a time. */
-bool h5_hash_data(h5_read_callback *read, void *context, uint64_t end, size_t step, char text[H5_HASH_SIZE], barn_error *err);
+bool h5_hash_data(h5_read_callback *read, void *context, uint64_t end, size_t step, char text[H5_HASH_SIZE],
+                  barn_error *err);
 
 /* The code that stands for NaN in a column of scaled integers of at most 32 bits: the largest. */
 static inline int64_t h5_scaled_nan(barn_type type) {

@@ -42,7 +42,8 @@ static bool read_ends(h5_lists *lists, h5_io *io, h5_span rows, uint32_t *offset
         lists->items.first = before ? ends[0] : 0;
         sound = rebase_wide(ends + before, rows.count, (int64_t)lists->items.first, offsets + 1);
     }
-    return sound || barn_fail(err, BARN_ERROR_FORMAT, "the ends of the lists in '%s' fall, or leap by over 2^32, after row %" PRIu64,
+    return sound || barn_fail(err, BARN_ERROR_FORMAT,
+                              "the ends of the lists in '%s' fall, or leap by over 2^32, after row %" PRIu64,
                               values.dataset->path, rows.first);
 }
 
@@ -68,7 +69,8 @@ bool h5_lists_read(h5_lists *lists, h5_io *io, h5_span partition, h5_span rows, 
     if (!barn_buffer_resize(&lists->offsets, rows.count + 1, sizeof(uint32_t), err)) return false;
     uint32_t *offsets = lists->offsets.data;
     offsets[0] = 0;
-    if (lists->join.join ? !read_joined(lists, io, partition, rows, offsets, err) : !read_ends(lists, io, rows, offsets, err)) {
+    if (lists->join.join ? !read_joined(lists, io, partition, rows, offsets, err)
+                         : !read_ends(lists, io, rows, offsets, err)) {
         lists->offsets.size = 0;
         return false;
     }
@@ -85,7 +87,8 @@ static bool find_start(const h5_lists *lists, h5_io *io, uint64_t row, uint64_t 
     const uint8_t *all = h5_load_whole(io, dataset, err);
     h5_values values = h5_values_of(dataset);
     g_auto(barn_buffer) scratch = {0};
-    const int64_t *end = all ? h5_decode_integers(&values, all + (row - 1) * dataset->row_size, 1, &scratch, err) : NULL;
+    const int64_t *end =
+        all ? h5_decode_integers(&values, all + (row - 1) * dataset->row_size, 1, &scratch, err) : NULL;
     if (end) *start = *end;
     return end != NULL;
 }

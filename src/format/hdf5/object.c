@@ -74,7 +74,8 @@ static bool read_first_block(header *h, uint64_t address, barn_error *err) {
     }
     unsigned flags = in.next[5];
     h->ordered = flags & ORDERED;
-    size_t field = 6 + (flags & HAS_TIMES ? 16 : 0) + (flags & HAS_THRESHOLDS ? 4 : 0), width = 1 << (flags & SIZE_BITS);
+    size_t field = 6 + (flags & HAS_TIMES ? 16 : 0) + (flags & HAS_THRESHOLDS ? 4 : 0),
+           width = 1 << (flags & SIZE_BITS);
     if (!load(h, address + field, width, NULL, H5_PLAIN, &in, err) ||
         !load(h, address, field + width + h5_uint(&in, width), "OHDR", H5_CHECKSUMMED, &in, err))
         return false;

@@ -62,7 +62,8 @@ static bool load_plain(h5_cursor *cursor, h5_io *io, uint64_t first, uint64_t co
     const h5_dataset *dataset = cursor->dataset;
     if (!barn_stream_is_remote(io->file->stream))
         count = MIN(MAX(count, WINDOW_BYTES / dataset->row_size), dataset->shape.extent[0] - first);
-    uint64_t kept = first >= cursor->first && first < cursor->first + cursor->count ? cursor->first + cursor->count - first : 0;
+    uint64_t kept =
+        first >= cursor->first && first < cursor->first + cursor->count ? cursor->first + cursor->count - first : 0;
     uint8_t *old = cursor->window.data;
     if (kept) memmove(old, old + (first - cursor->first) * dataset->row_size, kept * dataset->row_size);
     cursor->count = 0;
@@ -246,7 +247,8 @@ bool h5_list_ranges(h5_container *file, h5_dataset *dataset, uint64_t first, uin
     }
     uint64_t first_slab = first / dataset->chunk_extent[0], last_slab = (first + count - 1) / dataset->chunk_extent[0];
     const h5_chunk *end = h5_chunk_from(dataset, (last_slab + 1) * dataset->chunks_in_slab);
-    for (const h5_chunk *chunk = h5_chunk_from(dataset, first_slab * dataset->chunks_in_slab); ok && chunk < end; chunk++)
+    for (const h5_chunk *chunk = h5_chunk_from(dataset, first_slab * dataset->chunks_in_slab); ok && chunk < end;
+         chunk++)
         ok = barn_buffer_append(ranges, &(barn_range){chunk->address, chunk->size, NULL}, sizeof(barn_range), err);
     return ok;
 }

@@ -41,7 +41,8 @@ static void add_prefixed(lister *l, const h5_table *table, h5_join *join) {
 
 static void add_tables(lister *l, const h5_table *events, bool joined) {
     const h5_file *file = l->source->file;
-    for (size_t i = 0; i < events->column_count; i++) add_field(l, events->columns[i].name, &events->columns[i], NULL, false);
+    for (size_t i = 0; i < events->column_count; i++)
+        add_field(l, events->columns[i].name, &events->columns[i], NULL, false);
     for (size_t i = 0; joined && i < file->catalog.table_count; i++) {
         if (!file->ids[i] || &file->catalog.tables[i] == events) continue;
         h5_join *join = h5_join_new(file->ids[events - file->catalog.tables], file->ids[i]);
@@ -123,7 +124,8 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
     lister l = {source, fields, places, names, 0};
     add_tables(&l, table, joined);
     barn_source_info *info = &source->base.info;
-    info->schema = (barn_schema){fields->len, barn_arena_copy(&source->arena, fields->data, fields->len * sizeof(barn_field))};
+    info->schema =
+        (barn_schema){fields->len, barn_arena_copy(&source->arena, fields->data, fields->len * sizeof(barn_field))};
     source->fields = barn_arena_copy(&source->arena, places->data, places->len * sizeof(h5_field));
     choose_partitions(source, table, l.bytes);
 

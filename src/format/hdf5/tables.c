@@ -171,7 +171,8 @@ static void read_scale(const finder *f, h5_column *column, const h5_object *obje
 
 static void add_group(finder *f, GArray *columns, const char *prefix, const h5_object *group, int depth) {
     bool legend = starts_with(f, group, "datatype", "table{");
-    for (const h5_link *link = group->links; link < group->links + group->link_count && ++f->names < MAX_NAMES; link++) {
+    for (const h5_link *link = group->links; link < group->links + group->link_count && ++f->names < MAX_NAMES;
+         link++) {
         const h5_object *child = link->object;
         if (is_hidden(f, link)) continue;
         h5_column column = {.name = join(f, prefix, ".", link->name)};
@@ -248,7 +249,8 @@ static void explore(finder *f, const char *path, const h5_object *group, int dep
     if (depth == H5_MAX_NESTING) return;
     f->ancestors[depth] = group;
     inner = add_table(f, path, group, inner) && g_array_index(f->tables, h5_table, f->tables->len - 1).self_contained;
-    for (const h5_link *link = group->links; link < group->links + group->link_count && ++f->names < MAX_NAMES; link++) {
+    for (const h5_link *link = group->links; link < group->links + group->link_count && ++f->names < MAX_NAMES;
+         link++) {
         const h5_object *child = link->object;
         if (!child || is_hidden(f, link) || is_legend_list(child) || h5_find_child(child, "encoded_data")) continue;
         if (child->is_group)
@@ -256,7 +258,8 @@ static void explore(finder *f, const char *path, const h5_object *group, int dep
         else if (is_table_dataset(child))
             add_table(f, join(f, path, "/", link->name), child, false);
         else if (child->dataset && !has_rows(child))
-            g_array_append_val(f->objects, ((barn_object){join(f, path, "/", link->name), BARN_OBJECT_OTHER, "scalar"}));
+            g_array_append_val(f->objects,
+                               ((barn_object){join(f, path, "/", link->name), BARN_OBJECT_OTHER, "scalar"}));
     }
 }
 

@@ -11,7 +11,9 @@ h5_values h5_values_of(h5_dataset *dataset) {
 size_t h5_values_in_row(const h5_values *values) { return values->dataset->row_size / values->stride * values->run; }
 
 static bool is_half(const h5_type *type) { return type->number == BARN_F32 && type->size == 2; }
-static bool is_swapped(const h5_type *type) { return type->size > 1 && type->big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN); }
+static bool is_swapped(const h5_type *type) {
+    return type->size > 1 && type->big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN);
+}
 
 bool h5_values_are_native(const h5_values *values) {
     const h5_type *type = values->type;
@@ -62,7 +64,8 @@ const void *h5_decode_numbers(const h5_values *values, const uint8_t *rows, size
     size_t count = row_count * h5_values_in_row(values);
     out->size = 0;
     if (!barn_buffer_resize(out, count, barn_type_size(values->type->number), err)) return NULL;
-    if (count) convert(values->type, rows + values->offset, count / values->run, values->stride, values->run, out->data);
+    if (count)
+        convert(values->type, rows + values->offset, count / values->run, values->stride, values->run, out->data);
     return out->data;
 }
 
@@ -75,9 +78,9 @@ const int64_t *h5_decode_integers(const h5_values *values, const uint8_t *rows, 
     out->size = 0;
     if (!narrow || !barn_buffer_resize(out, count, sizeof(int64_t), err)) return NULL;
     int64_t *restrict wide = out->data;
-#define WIDEN(TAG, T) \
-    case BARN_##TAG: \
-        for (size_t i = 0; i < count; i++) wide[i] = (int64_t)((const T *)narrow)[i]; \
+#define WIDEN(TAG, T)                                                                                                  \
+    case BARN_##TAG:                                                                                                   \
+        for (size_t i = 0; i < count; i++) wide[i] = (int64_t)((const T *)narrow)[i];                                  \
         break;
     switch (values->type->number) {
         BARN_NUMBERS(WIDEN) /* NOLINT(bugprone-signed-char-misuse) */
@@ -144,7 +147,7 @@ double h5_attribute_number(const h5_attribute *attribute, size_t index, double a
         BARN_NUMBERS(MEMBER)
     } number = {0};
     convert(attribute->type, attribute->data + index * attribute->type->size, 1, 0, 1, (uint8_t *)&number);
-#define AS_DOUBLE(TAG, T) \
+#define AS_DOUBLE(TAG, T)                                                                                              \
     case BARN_##TAG: return (double)number.as_##TAG;
     switch (attribute->type->number) {
         BARN_NUMBERS(AS_DOUBLE)

@@ -61,11 +61,21 @@ static herr_t driver_write(H5FD_t *base G_GNUC_UNUSED, H5FD_mem_t type G_GNUC_UN
 
 static const H5FD_class_t driver = {
 #if H5_VERSION_GE(1, 14, 0)
-    .version = H5FD_CLASS_VERSION, .value = DRIVER_VALUE,
+    .version = H5FD_CLASS_VERSION,
+    .value = DRIVER_VALUE,
 #endif
-    .name = "barn_stream", .maxaddr = INT64_MAX, .fc_degree = H5F_CLOSE_WEAK, .fapl_size = sizeof(library_file *),
-    .open = driver_open, .close = driver_close, .get_eoa = driver_get_end, .set_eoa = driver_set_end,
-    .get_eof = driver_size, .read = driver_read, .write = driver_write, .fl_map = H5FD_FLMAP_DICHOTOMY};
+    .name = "barn_stream",
+    .maxaddr = INT64_MAX,
+    .fc_degree = H5F_CLOSE_WEAK,
+    .fapl_size = sizeof(library_file *),
+    .open = driver_open,
+    .close = driver_close,
+    .get_eoa = driver_get_end,
+    .set_eoa = driver_set_end,
+    .get_eof = driver_size,
+    .read = driver_read,
+    .write = driver_write,
+    .fl_map = H5FD_FLMAP_DICHOTOMY};
 
 /* h5py brings this filter itself, so there is no plug-in for it. Its third value is the size of a chunk. */
 static size_t unpack_lzf(unsigned flags, size_t count, const unsigned values[], size_t size, size_t *capacity,
@@ -132,8 +142,8 @@ static void *open_file(barn_stream *stream, barn_error *err) {
 static bool check_filters(const h5_dataset *dataset, barn_error *err) {
     for (int i = 0; i < dataset->filter_count; i++)
         if (H5Zfilter_avail(dataset->filters[i]) <= 0)
-            return barn_fail(err, BARN_ERROR_UNSUPPORTED, "it needs HDF5 filter %u; install %s, or set HDF5_PLUGIN_PATH",
-                             dataset->filters[i],
+            return barn_fail(err, BARN_ERROR_UNSUPPORTED,
+                             "it needs HDF5 filter %u; install %s, or set HDF5_PLUGIN_PATH", dataset->filters[i],
                              dataset->filters[i] == FILTER_BLOSC ? "hdf5-filter-plugin-blosc-serial" : "its plug-in");
     return true;
 }

@@ -11,8 +11,8 @@
 typedef struct table table;
 struct table {
     h5_node *group;
-    h5_node *ends;   /* in the table above: where the list of each of its rows ends here */
-    h5_node *owners; /* here: the row above that each row belongs to */
+    h5_node *ends;           /* in the table above: where the list of each of its rows ends here */
+    h5_node *owners;         /* here: the row above that each row belongs to */
     const uint32_t *offsets; /* of the batch at hand, once a column has brought them */
     table *sibling;          /* a copy that was made for that batch */
     /* For naming. */
@@ -68,7 +68,8 @@ static size_t first_word(const char *name) {
 h5_events *h5_events_new(h5_sink *sink, barn_schema schema, const char *const *packing, barn_error *err) {
     for (size_t i = 0; i < schema.count; i++) {
         if (strlen(schema.fields[i].name) <= H5_MAX_NAME) continue;
-        barn_fail(err, BARN_ERROR_LIMIT, "the name '%.40s...' is longer than %d bytes", schema.fields[i].name, H5_MAX_NAME);
+        barn_fail(err, BARN_ERROR_LIMIT, "the name '%.40s...' is longer than %d bytes", schema.fields[i].name,
+                  H5_MAX_NAME);
         return NULL;
     }
     h5_events *events = g_new(h5_events, 1);
@@ -116,7 +117,8 @@ static bool append_lists(h5_events *events, const table *t, const uint32_t *offs
     if (rows == 0) return true;
     uint64_t first_owner = t->ends->rows, before = t->owners->rows, count = offsets[rows] - offsets[0];
     if (first_owner + rows > UINT32_MAX || before + count > UINT32_MAX)
-        return barn_fail(err, BARN_ERROR_LIMIT, "a table of one file has at most 2^32 - 1 rows; import into the store instead");
+        return barn_fail(err, BARN_ERROR_LIMIT,
+                         "a table of one file has at most 2^32 - 1 rows; import into the store instead");
     events->scratch.size = 0;
     if (!barn_buffer_resize(&events->scratch, rows + count + 1, sizeof(uint32_t), err)) return false;
     uint32_t *ends = events->scratch.data, *owners = memset(ends + rows, 0, (count + 1) * sizeof *ends);
@@ -125,7 +127,8 @@ static bool append_lists(h5_events *events, const table *t, const uint32_t *offs
         owners[offsets[i + 1] - offsets[0]]++;
     }
     for (size_t i = 0, owner = first_owner; i < count; i++) owners[i] = owner += owners[i];
-    return h5_sink_append(events->sink, t->ends, ends, rows, err) && h5_sink_append(events->sink, t->owners, owners, count, err);
+    return h5_sink_append(events->sink, t->ends, ends, rows, err) &&
+           h5_sink_append(events->sink, t->owners, owners, count, err);
 }
 
 static bool append_flags(h5_events *events, member *m, const uint8_t *valid, size_t count, barn_error *err) {
@@ -152,12 +155,14 @@ static const void *blank(h5_events *events, barn_type type, const void *values, 
     return events->blanked.data;
 }
 
-static const void *store_texts(h5_events *events, const barn_column *column, size_t begin, size_t end, barn_error *err) {
+static const void *store_texts(h5_events *events, const barn_column *column, size_t begin, size_t end,
+                               barn_error *err) {
     if (!barn_buffer_resize(&events->scratch, end - begin, H5_REFERENCE_SIZE, err)) return NULL;
     uint8_t *reference = events->scratch.data;
     for (size_t i = begin; i < end; i++, reference += H5_REFERENCE_SIZE) {
         size_t size = column->valid && !column->valid[i] ? 0 : column->text_offsets[i + 1] - column->text_offsets[i];
-        if (!h5_sink_store_text(events->sink, (const char *)column->values + column->text_offsets[i], size, reference, err))
+        if (!h5_sink_store_text(events->sink, (const char *)column->values + column->text_offsets[i], size, reference,
+                                err))
             return NULL;
     }
     return events->scratch.data;
@@ -183,11 +188,13 @@ static bool append_member(h5_events *events, member *m, const barn_column *colum
 
 static bool check_columns(const h5_events *events, const barn_column *columns, size_t count, barn_error *err) {
     if (count != events->count)
-        return barn_fail(err, BARN_ERROR_USAGE, "the first batch had %zu columns, and this has %zu", events->count, count);
+        return barn_fail(err, BARN_ERROR_USAGE, "the first batch had %zu columns, and this has %zu", events->count,
+                         count);
     for (size_t i = 0; i < count; i++) {
         const member *m = &events->members[i];
         if (columns[i].type != m->outlet.type || columns[i].depth != m->depth)
-            return barn_fail(err, BARN_ERROR_USAGE, "the column '%s' has another type than in the first batch", m->name);
+            return barn_fail(err, BARN_ERROR_USAGE, "the column '%s' has another type than in the first batch",
+                             m->name);
         if (columns[i].rows != columns[0].rows)
             return barn_fail(err, BARN_ERROR_USAGE, "the column '%s' has %zu rows, but '%s' has %zu", m->name,
                              columns[i].rows, events->members[0].name, columns[0].rows);
@@ -246,7 +253,8 @@ static void name_table(h5_events *events, table *t, h5_node *parent, const char 
         t->common = strlen(name);
     t->name = h5_node_adopt(root, name, t->group);
     h5_node_set_label(t->group, H5_BARN_PARENT, parent_name);
-    h5_node_set_label(t->group, H5_BARN_ENDS, h5_node_adopt(parent, barn_arena_printf(&events->arena, "%s_end", t->name), t->ends));
+    h5_node_set_label(t->group, H5_BARN_ENDS,
+                      h5_node_adopt(parent, barn_arena_printf(&events->arena, "%s_end", t->name), t->ends));
     h5_node_adopt(t->group, g_str_equal(parent_name, H5_EVENT_TABLE) ? "event_index" : "parent_index", t->owners);
     h5_node_set_label(t->ends, H5_BARN_ROLE, "ends");
     h5_node_set_label(t->owners, H5_BARN_ROLE, "index");
@@ -267,7 +275,8 @@ static void name_member(h5_events *events, const member *m, h5_node *group) {
     h5_node_set_value(node, H5_BARN_ORDER, BARN_U32, &(uint32_t){m - events->members});
     if (m->nullable) h5_node_set_label(node, H5_BARN_VALID, "");
     if (!m->valid) return;
-    h5_node_set_label(node, H5_BARN_VALID, h5_node_adopt(group, barn_arena_printf(&events->arena, "%s_valid", name), m->valid));
+    h5_node_set_label(node, H5_BARN_VALID,
+                      h5_node_adopt(group, barn_arena_printf(&events->arena, "%s_valid", name), m->valid));
     h5_node_set_label(m->valid, H5_BARN_ROLE, "valid");
 }
 

@@ -47,7 +47,8 @@ bool h5_packing_check(const char *const *rules, const barn_schema *schema, barn_
         bool used = !schema;
         for (size_t i = 0; !used && i < schema->count; i++)
             used = applies(*rules, schema->fields[i].name, schema->fields[i].type);
-        if (!used) return barn_fail(err, BARN_ERROR_USAGE, "'%s' matches no floating-point column that is written", *rules);
+        if (!used)
+            return barn_fail(err, BARN_ERROR_USAGE, "'%s' matches no floating-point column that is written", *rules);
     }
     return true;
 }
@@ -61,16 +62,16 @@ h5_packing h5_packing_choose(const char *const *rules, const char *name, barn_ty
 }
 
 /* Rounds to the nearest, but never up to infinity; what is not finite stays as it is. */
-#define DEFINE_ROUND(NAME, WORD, MANTISSA) \
-    static void NAME(const char *values, size_t count, unsigned bits, WORD *restrict out) { \
-        const WORD one = 1, exponent = (WORD)-1 >> 1 >> MANTISSA << MANTISSA; \
-        const WORD step = one << (MANTISSA - MIN(bits, MANTISSA)); \
-        for (size_t i = 0; i < count; i++) { \
-            WORD word; \
-            memcpy(&word, values + i * sizeof word, sizeof word); \
-            WORD near = (word + step / 2) & -step; \
-            out[i] = (word & exponent) == exponent ? word : (near & exponent) == exponent ? word & -step : near; \
-        } \
+#define DEFINE_ROUND(NAME, WORD, MANTISSA)                                                                             \
+    static void NAME(const char *values, size_t count, unsigned bits, WORD *restrict out) {                            \
+        const WORD one = 1, exponent = (WORD)-1 >> 1 >> MANTISSA << MANTISSA;                                          \
+        const WORD step = one << (MANTISSA - MIN(bits, MANTISSA));                                                     \
+        for (size_t i = 0; i < count; i++) {                                                                           \
+            WORD word;                                                                                                 \
+            memcpy(&word, values + i * sizeof word, sizeof word);                                                      \
+            WORD near = (word + step / 2) & -step;                                                                     \
+            out[i] = (word & exponent) == exponent ? word : (near & exponent) == exponent ? word & -step : near;       \
+        }                                                                                                              \
     }
 DEFINE_ROUND(round_floats, uint32_t, 23)
 DEFINE_ROUND(round_doubles, uint64_t, 52)
@@ -84,7 +85,8 @@ static bool scale(const h5_packing *packing, barn_type type, const void *values,
         double steps = rint((value - packing->offset) / packing->scale);
         if (steps < (double)least || steps >= (double)not_a_number)
             return barn_fail(err, BARN_ERROR_LIMIT, "%g does not fit %s in steps of %g, which holds %g to %g", value,
-                             barn_type_name(packing->stored), packing->scale, packing->offset + (double)least * packing->scale,
+                             barn_type_name(packing->stored), packing->scale,
+                             packing->offset + (double)least * packing->scale,
                              packing->offset + (double)(not_a_number - 1) * packing->scale);
         int64_t code = isnan(steps) ? not_a_number : (int64_t)steps;
         if (size == 1) ((uint8_t *)out)[i] = code;
@@ -102,6 +104,7 @@ const void *h5_pack(const h5_packing *packing, barn_type type, const void *value
     if (packing->kind == H5_SCALED) return scale(packing, type, values, count, out->data, err) ? out->data : NULL;
     if (type == BARN_F32) round_floats(values, count, packing->bits, out->data);
     if (type == BARN_F64) round_doubles(values, count, packing->bits, out->data);
-    for (size_t i = 0; type == BARN_BOOL && i < count; i++) ((uint8_t *)out->data)[i] = ((const uint8_t *)values)[i] != 0;
+    for (size_t i = 0; type == BARN_BOOL && i < count; i++)
+        ((uint8_t *)out->data)[i] = ((const uint8_t *)values)[i] != 0;
     return out->data;
 }

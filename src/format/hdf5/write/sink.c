@@ -94,8 +94,8 @@ static bool pack(const packing *p, h5_workbench *bench, barn_error *err) {
     bench->shuffled.size = bench->packed.size = 0;
     if (!barn_buffer_resize(&bench->shuffled, size, 1, err)) return false;
     h5_shuffle(p->rows.data, size / item_size, item_size, bench->shuffled.data);
-    return barn_codec_compress(&bench->codec, zstd ? BARN_CODEC_ZSTD : BARN_CODEC_ZLIB, zstd ? H5_ZSTD_LEVEL : H5_GZIP_LEVEL,
-                               bench->shuffled.data, size, &bench->packed, err) &&
+    return barn_codec_compress(&bench->codec, zstd ? BARN_CODEC_ZSTD : BARN_CODEC_ZLIB,
+                               zstd ? H5_ZSTD_LEVEL : H5_GZIP_LEVEL, bench->shuffled.data, size, &bench->packed, err) &&
            place_chunk(p->sink, p->column, p->chunk, &bench->packed, err);
 }
 

@@ -10,7 +10,8 @@ static void put(GString *out, uint64_t value, size_t size) {
     g_string_append_len(out, (const char *)&(uint64_t){GUINT64_TO_LE(value)}, (gssize)size);
 }
 
-#define PUT_BYTES(out, ...) g_string_append_len(out, (const char *)(const uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}))
+#define PUT_BYTES(out, ...)                                                                                            \
+    g_string_append_len(out, (const char *)(const uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}))
 
 static void patch(GString *out, size_t at, uint64_t value, size_t size) {
     memcpy(out->str + at, &(uint64_t){GUINT64_TO_LE(value)}, size);
@@ -33,8 +34,12 @@ static void put_type(GString *out, barn_type type) {
         PUT_BYTES(out, 0x19, 1, 1, 0, H5_REFERENCE_SIZE, 0, 0, 0);
         put_type(out, BARN_U8);
         break;
-    case BARN_F32: PUT_BYTES(out, 0x11, 0x20 | BYTE_ORDER_BIT, 31, 0, 4, 0, 0, 0, 0, 0, 32, 0, 23, 8, 0, 23, 127, 0, 0, 0); break;
-    case BARN_F64: PUT_BYTES(out, 0x11, 0x20 | BYTE_ORDER_BIT, 63, 0, 8, 0, 0, 0, 0, 0, 64, 0, 52, 11, 0, 52, 255, 3, 0, 0); break;
+    case BARN_F32:
+        PUT_BYTES(out, 0x11, 0x20 | BYTE_ORDER_BIT, 31, 0, 4, 0, 0, 0, 0, 0, 32, 0, 23, 8, 0, 23, 127, 0, 0, 0);
+        break;
+    case BARN_F64:
+        PUT_BYTES(out, 0x11, 0x20 | BYTE_ORDER_BIT, 63, 0, 8, 0, 0, 0, 0, 0, 64, 0, 52, 11, 0, 52, 255, 3, 0, 0);
+        break;
     default: {
         bool is_signed = (type - BARN_I8) % 2 == 0;
         PUT_BYTES(out, 0x10, is_signed << 3 | BYTE_ORDER_BIT, 0, 0, size, 0, 0, 0, 0, 0, 8 * size, 0);

@@ -24,12 +24,14 @@ bool h5_compression_parse(const char *name, h5_compression *compression, barn_er
 
 static bool check_name(const char *what, const char *name, barn_error *err) {
     if (*name && !strchr(name, '/') && !g_str_equal(name, ".") && strlen(name) <= H5_MAX_NAME) return true;
-    return barn_fail(err, BARN_ERROR_USAGE, "'%.80s' cannot name %s: a name has 1 to %d bytes and no '/'", name, what, H5_MAX_NAME);
+    return barn_fail(err, BARN_ERROR_USAGE, "'%.80s' cannot name %s: a name has 1 to %d bytes and no '/'", name, what,
+                     H5_MAX_NAME);
 }
 
 static bool check_attribute_name(const char *name, barn_error *err) {
     return check_name("an attribute", name, err) &&
-           (!g_str_has_prefix(name, "barn_") || barn_fail(err, BARN_ERROR_USAGE, "attributes named barn_* are barn's own"));
+           (!g_str_has_prefix(name, "barn_") ||
+            barn_fail(err, BARN_ERROR_USAGE, "attributes named barn_* are barn's own"));
 }
 
 bool h5_set_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err) {
@@ -55,7 +57,8 @@ barn_writer *barn_writer_open(const char *path, const barn_writer_options *optio
 }
 
 static bool check_unspent(const barn_writer *writer, barn_error *err) {
-    return !writer->spent || barn_fail(err, BARN_ERROR_USAGE, "the writer of '%s' has finished or failed", writer->sink->path);
+    return !writer->spent ||
+           barn_fail(err, BARN_ERROR_USAGE, "the writer of '%s' has finished or failed", writer->sink->path);
 }
 
 static bool refuse_mixture(barn_error *err) {
@@ -86,17 +89,19 @@ static bool check_table(const barn_writer *writer, const h5_node *table, const b
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     for (const barn_table_column *c = columns; c < columns + count; c++) {
         if (!check_name("a column", c->name, err)) return false;
-        if (!g_hash_table_add(names, (char *)c->name)) return barn_fail(err, BARN_ERROR_USAGE, "'%s' is given twice", c->name);
+        if (!g_hash_table_add(names, (char *)c->name))
+            return barn_fail(err, BARN_ERROR_USAGE, "'%s' is given twice", c->name);
         if (c->type > BARN_STRING || c->width > H5_MAX_BLOCK / H5_REFERENCE_SIZE)
             return barn_fail(err, BARN_ERROR_USAGE, "'%s' has no valid type, or rows of over 2^26 values", c->name);
         if (c->rows != columns->rows)
-            return barn_fail(err, BARN_ERROR_USAGE, "its columns must be equally long, but '%s' has %zu rows and '%s' has %zu",
-                             columns->name, columns->rows, c->name, c->rows);
+            return barn_fail(err, BARN_ERROR_USAGE,
+                             "its columns must be equally long, but '%s' has %zu rows and '%s' has %zu", columns->name,
+                             columns->rows, c->name, c->rows);
         const h5_outlet *outlet = find_outlet(writer, table, c->name);
         if (table && !outlet) return barn_fail(err, BARN_ERROR_USAGE, "it has no column '%s'", c->name);
         if (table && (outlet->type != c->type || outlet->node->width != c->width))
-            return barn_fail(err, BARN_ERROR_USAGE, "'%s' has another type or width than at first, when it was %s", c->name,
-                             barn_type_name(outlet->type));
+            return barn_fail(err, BARN_ERROR_USAGE, "'%s' has another type or width than at first, when it was %s",
+                             c->name, barn_type_name(outlet->type));
     }
     return true;
 }
@@ -123,7 +128,8 @@ static bool append_column(h5_sink *sink, const h5_outlet *outlet, const barn_tab
     if (!barn_buffer_resize(&scratch, count, H5_REFERENCE_SIZE, err)) return false;
     for (size_t i = 0; i < count; i++) {
         const char *text = ((const char *const *)column->values)[i];
-        if (!h5_sink_store_text(sink, text, text ? strlen(text) : 0, (uint8_t *)scratch.data + i * H5_REFERENCE_SIZE, err))
+        if (!h5_sink_store_text(sink, text, text ? strlen(text) : 0, (uint8_t *)scratch.data + i * H5_REFERENCE_SIZE,
+                                err))
             return false;
     }
     return h5_sink_append(sink, outlet->node, scratch.data, column->rows, err);
@@ -147,7 +153,8 @@ bool barn_writer_set_attribute(barn_writer *writer, const char *table, const cha
     if (!check_unspent(writer, err) || !check_attribute_name(name, err)) return false;
     if (!table) return h5_set_text(writer->sink, writer->sink->root, name, value, err);
     GPtrArray *texts = g_hash_table_lookup(writer->attributes, table);
-    if (!texts) g_hash_table_insert(writer->attributes, g_strdup(table), texts = g_ptr_array_new_with_free_func(g_free));
+    if (!texts)
+        g_hash_table_insert(writer->attributes, g_strdup(table), texts = g_ptr_array_new_with_free_func(g_free));
     g_ptr_array_add(texts, g_strdup(name));
     g_ptr_array_add(texts, g_strdup(value));
     return true;
@@ -159,7 +166,8 @@ static bool attach_attributes(barn_writer *writer, barn_error *err) {
     GPtrArray *texts;
     for (const char *name; g_hash_table_iter_next(&each, (gpointer *)&name, (gpointer *)&texts);) {
         h5_node *table = g_tree_lookup(writer->sink->root->children, name);
-        if (!table) return barn_fail(err, BARN_ERROR_USAGE, "an attribute was set for '%s', but there is no such table", name);
+        if (!table)
+            return barn_fail(err, BARN_ERROR_USAGE, "an attribute was set for '%s', but there is no such table", name);
         for (guint i = 0; i < texts->len; i += 2)
             if (!h5_set_text(writer->sink, table, texts->pdata[i], texts->pdata[i + 1], err)) return false;
     }

@@ -13,7 +13,19 @@ import numpy as np
 from ._lib import Bool, Handle, Pointer, Size, Text, encode, encode_all, encode_optional, fallible, function
 from .errors import UsageError
 
-_TYPES = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64".split()  # as in barn_type
+_TYPES = [
+    "bool",
+    "int8",
+    "uint8",
+    "int16",
+    "uint16",
+    "int32",
+    "uint32",
+    "int64",
+    "uint64",
+    "float32",
+    "float64",
+]  # as in barn_type
 _STRING = len(_TYPES)
 
 
