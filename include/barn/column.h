@@ -36,6 +36,7 @@ typedef struct {
     int depth;               /* levels of lists around the values; each dimension of a fixed-size array is one */
     bool nullable;           /* values may be missing */
     bool alias;              /* another name for a column that is listed too; left out when "all columns" are meant */
+    uint32_t original;       /* of an alias: the index of that column plus 1, or 0 if it is not known */
     const char *stored_type; /* as the file calls it, or NULL */
     const char *unreadable;  /* why barn cannot read the column, or NULL */
     uint64_t stored_bytes;   /* in the file, or 0 if not known */

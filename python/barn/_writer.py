@@ -57,7 +57,7 @@ def _describe(name: str, values: Any) -> tuple[_Column, object]:
         raise UsageError(f"'{name}' has the shape {array.shape}; a column has one value or one array in each row")
     rows, width = len(array), array.shape[1] if array.ndim == 2 else 0
     if array.dtype.name in _TYPES:
-        array = np.require(array, array.dtype.newbyteorder("="), "CA")
+        array = np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
         return _Column(encode(name), _TYPES.index(array.dtype.name), rows, width, array.ctypes.data), array
     if array.dtype.kind not in "OSUT" or not all(isinstance(text, str | bytes) for text in array.flat):
         raise UsageError(f"'{name}' holds {array.dtype}; a column holds bools, integers, float32, float64 or strings")

@@ -5,19 +5,21 @@
 
 typedef struct {
     h5_source *source;
+    const h5_table *events;
     GArray *fields, *places; /* of barn_field and h5_field */
     GHashTable *names;
     double bytes; /* of all columns, unpacked */
 } lister;
 
 static void add_field(lister *l, const char *name, const h5_column *column, h5_join *join, bool alias) {
-    if (!g_hash_table_add(l->names, (char *)name)) return;
+    if (!g_hash_table_add(l->names, (char *)name) && (join || alias)) return;
     const h5_values *values = &column->values;
     barn_field field = {.name = name,
                         .type = h5_column_type(column),
                         .depth = h5_column_depth(column) + (join != NULL),
                         .nullable = column->nullable,
                         .alias = alias,
+                        .original = alias ? column - l->events->columns + 1 : 0,
                         .stored_type = values->type ? values->type->name : NULL,
                         .unreadable = column->unreadable};
     if (field.depth > BARN_MAX_DEPTH) field.unreadable = "its lists nest too deeply";
@@ -39,7 +41,8 @@ static void add_prefixed(lister *l, const h5_table *table, h5_join *join) {
     }
 }
 
-static void add_tables(lister *l, const h5_table *events, bool joined) {
+static void add_tables(lister *l, bool joined) {
+    const h5_table *events = l->events;
     const h5_file *file = l->source->file;
     for (size_t i = 0; i < events->column_count; i++)
         add_field(l, events->columns[i].name, &events->columns[i], NULL, false);
@@ -121,8 +124,8 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
     g_autoptr(GArray) fields = g_array_new(false, false, sizeof(barn_field));
     g_autoptr(GArray) places = g_array_new(false, false, sizeof(h5_field));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    lister l = {source, fields, places, names, 0};
-    add_tables(&l, table, joined);
+    lister l = {source, table, fields, places, names, 0};
+    add_tables(&l, joined);
     barn_source_info *info = &source->base.info;
     info->schema =
         (barn_schema){fields->len, barn_arena_copy(&source->arena, fields->data, fields->len * sizeof(barn_field))};

@@ -188,6 +188,7 @@ static void add_aliases(builder *b) {
         barn_field field = g_array_index(fields, barn_field, a->column);
         field.name = a->name;
         field.alias = true;
+        field.original = a->column + 1;
         g_array_append_val(fields, field);
         g_ptr_array_add(b->tree->columns, b->tree->columns->pdata[a->column]);
     }
