@@ -70,20 +70,20 @@ static h5_dataset *find_bytes(const h5_file *file, const char *table, const char
     return NULL;
 }
 
-bool h5_file_read_bytes(barn_file *base, const char *table, const char *column, uint64_t first, uint64_t size,
+bool h5_file_read_bytes(barn_file *file, const char *table, const char *column, uint64_t first, uint64_t size,
                         barn_buffer *out, barn_error *err) {
-    h5_file *file = (h5_file *)base;
+    const h5_file *own = (h5_file *)file;
     g_auto(h5_io) io;
-    h5_io_init(&io, file->container, 0, NULL, NULL, NULL);
-    g_auto(h5_cursor) cursor = {.dataset = find_bytes(file, table, column, err)};
+    h5_io_init(&io, own->container, 0, NULL, NULL, NULL);
+    g_auto(h5_cursor) cursor = {.dataset = find_bytes(own, table, column, err)};
     const uint8_t *bytes = cursor.dataset ? h5_cursor_read(&cursor, &io, first, size, err) : NULL;
     out->size = 0;
     return bytes && barn_buffer_append(out, bytes, size, err);
 }
 
-bool h5_file_read_all(barn_file *base, const char *table, const char *column, barn_buffer *out, barn_error *err) {
-    const h5_dataset *dataset = find_bytes((h5_file *)base, table, column, err);
-    return dataset && h5_file_read_bytes(base, table, column, 0, dataset->shape.count, out, err);
+bool h5_file_read_all(barn_file *file, const char *table, const char *column, barn_buffer *out, barn_error *err) {
+    const h5_dataset *dataset = find_bytes((h5_file *)file, table, column, err);
+    return dataset && h5_file_read_bytes(file, table, column, 0, dataset->shape.count, out, err);
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
@@ -107,16 +107,16 @@ static bool read_stream(void *stream, uint64_t offset, size_t size, void *out, b
 }
 
 /* Opening has checked the superblock and the root group, which is the last structure. The hash covers all between. */
-bool h5_file_verify(barn_file *base, barn_error *err) {
-    h5_container *file = ((h5_file *)base)->container;
-    pthread_mutex_lock(&file->lock);
-    const char *stated = h5_text_of(file, file->root, H5_BARN_CHECKSUM);
-    pthread_mutex_unlock(&file->lock);
+bool h5_file_verify(barn_file *file, barn_error *err) {
+    h5_container *container = ((h5_file *)file)->container;
+    pthread_mutex_lock(&container->lock);
+    const char *stated = h5_text_of(container, container->root, H5_BARN_CHECKSUM);
+    pthread_mutex_unlock(&container->lock);
     char found[H5_HASH_SIZE];
-    size_t step = barn_stream_is_remote(file->stream) ? 16 << 20 : 256 << 10;
-    bool ok = h5_hash_data(read_stream, file->stream, file->root_address, step, found, err) &&
+    size_t step = barn_stream_is_remote(container->stream) ? 16 << 20 : 256 << 10;
+    bool ok = h5_hash_data(read_stream, container->stream, container->root_address, step, found, err) &&
               (g_strcmp0(stated, found) == 0 ||
                barn_fail(err, BARN_ERROR_FORMAT, "the file is damaged or was changed: its checksum is %s, not %s",
                          found, stated ? stated : "stated"));
-    return ok || barn_file_blame(base->url, err);
+    return ok || barn_file_blame(file->url, err);
 }

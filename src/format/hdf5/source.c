@@ -139,10 +139,10 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
     return &source->base;
 }
 
-void h5_source_set_partitions(barn_source *base, const h5_span *spans, size_t count) {
-    h5_source *source = (h5_source *)base;
-    source->spans = barn_arena_copy(&source->arena, spans, count * sizeof *spans);
-    base->info.partitions = (int64_t)count;
+void h5_source_set_partitions(barn_source *source, const h5_span *spans, size_t count) {
+    h5_source *own = (h5_source *)source;
+    own->spans = barn_arena_copy(&own->arena, spans, count * sizeof *spans);
+    source->info.partitions = (int64_t)count;
 }
 
 h5_span h5_source_partition(const h5_source *source, uint64_t index) {

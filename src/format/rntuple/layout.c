@@ -278,6 +278,24 @@ static void weigh_columns(walker *w) {
         }
 }
 
+/* An alias stands for the column that has the same values below the same steps. */
+static void find_originals(const rntuple_layout *layout) {
+    g_autoptr(GHashTable) originals = g_hash_table_new(NULL, NULL);
+    barn_field *fields = (void *)layout->fields->data;
+    const rntuple_leaf *leaves = (void *)layout->leaves->data;
+    for (int aliases = 0; aliases <= 1; aliases++) {
+        for (guint i = 0; i < layout->fields->len; i++) {
+            if (fields[i].alias != aliases || !leaves[i].track.column_count) continue;
+            gpointer key = GUINT_TO_POINTER(leaves[i].track.columns[0]);
+            guint found = GPOINTER_TO_UINT(g_hash_table_lookup(originals, key));
+            if (!aliases) g_hash_table_insert(originals, key, GUINT_TO_POINTER(i + 1));
+            if (aliases && found && leaves[found - 1].step == leaves[i].step &&
+                fields[found - 1].type == fields[i].type)
+                fields[i].original = found;
+        }
+    }
+}
+
 bool rntuple_layout_make(rntuple_layout *layout, rntuple_descriptor *d, barn_error *err) {
     layout->fields = g_array_new(false, false, sizeof(barn_field));
     layout->leaves = g_array_new(false, false, sizeof(rntuple_leaf));
@@ -291,6 +309,7 @@ bool rntuple_layout_make(rntuple_layout *layout, rntuple_descriptor *d, barn_err
         bool nameless = g_str_has_prefix(field->name, "_collection");
         walk(&w, id, (place){.name = field->name, .stored_type = field->type_name, .per_row = 1, .nameless = nameless});
     }
+    find_originals(layout);
     g_hash_table_unref(w.steps);
     barn_arena_clear(&w.scratch);
     return d->arena.used <= MAX_NAME_BYTES ||
