@@ -114,9 +114,17 @@ static void write_objects(const char *name, int split) {
     tree.Branch("p4", &p4, kBasket, split);
     tree.Branch("Hit", &hits, kBasket, split);
     tree.Branch("jets", &jets, kBasket, split);
+    TClonesArray *clones = &event.tracks, whole("TVector3");
+    whole.BypassStreamer(false);
+    TArrayF array(2);
+    tree.Branch("Track", &clones, kBasket, split);
+    tree.Branch("whole", &whole, kBasket, 0);
+    tree.Branch("array", &array, kBasket, 0);
     for (int i = 0; i < kEntries; i++) {
         fill(event, i);
         p4.SetXYZT(i, 2, 3, 100), hits = event.hits, jets.assign(i % 3, p4);
+        array[1] = i, whole.Clear();
+        for (int k = 0; k < i % 4; k++) new (whole[k]) TVector3(i, k, 0);
         tree.Fill();
     }
     tree.Write();

@@ -193,6 +193,12 @@ bool root_track_delimit(root_track *track, const uint32_t *sums, barn_error *err
     return true;
 }
 
+void root_loader_clear(root_loader *loader) {
+    barn_fetch_free(loader->fetch);
+    barn_codec_clear(&loader->codec);
+    barn_buffer_clear(&loader->stored);
+}
+
 void root_track_clear(root_track *track) {
     barn_buffer_clear(&track->bytes);
     barn_buffer_clear(&track->start_buffer);

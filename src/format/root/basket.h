@@ -34,6 +34,8 @@ typedef struct {
     barn_buffer stored;
 } root_loader;
 
+void root_loader_clear(root_loader *loader);
+
 /* A branch as one thread reads it, with the basket that it last loaded. Zero it, and set the first two fields. */
 typedef struct {
     root_loader *loader;

@@ -1,4 +1,5 @@
 /* branch.c - finds the shape of a branch's entries, from its leaves or from the streamer info of its class. */
+#include "format/root/basket.h"
 #include "format/root/tree.h"
 #include <stdlib.h>
 
@@ -107,11 +108,30 @@ static void lay_out_leaf_list(root_shaper *shaper, const root_object *leaves, ro
     }
 }
 
+/* Only the entries of an unsplit TClonesArray name the class of its objects, so this reads the first. */
+static root_shape *shape_of_clones(root_shaper *shaper, barn_stream *stream, const root_object *branch, bool named) {
+    barn_read_cost cost = {0};
+    root_loader loader = {.fetch = barn_fetch_new(stream, 0, NULL, NULL, &cost)};
+    root_track track = {.loader = &loader, .baskets = root_baskets_of(branch)};
+    root_cursor c = {0};
+    if (root_track_load(&track, 0, false, NULL)) c = (root_cursor){.data = track.data, .size = track.size};
+    if (named) root_bytes(&c, root_u8(&c) + 1);
+    root_text item = root_clones_begin(&c).item_class;
+    root_shape *shape = c.failed ? root_shape_opaque(shaper, "its TClonesArray has no first entry to tell its class")
+                                 : root_shape_of_clones(shaper, barn_arena_text(shaper->arena, item.text, item.size));
+    root_track_clear(&track);
+    root_loader_clear(&loader);
+    return shape;
+}
+
 /* A TBranchObject's entry: perhaps the class's name, as a string and a 0; then the object. */
-static void lay_out_object(root_shaper *shaper, const root_object *leaf, root_layout *layout) {
+static void lay_out_object(root_shaper *shaper, barn_stream *stream, const root_object *leaf, root_layout *layout) {
     layout->stored_type = get_name(shaper, layout->branch, "fClassName");
-    layout->shape = root_shape_of_class(shaper, layout->stored_type, NULL);
-    if (!root_get_integer(leaf, "fVirtual", 1) || layout->shape->kind == ROOT_SHAPE_OPAQUE) return;
+    bool named = root_get_integer(leaf, "fVirtual", 1);
+    layout->shape = strcmp(layout->stored_type, "TClonesArray") == 0
+                        ? shape_of_clones(shaper, stream, layout->branch, named)
+                        : root_shape_of_class(shaper, layout->stored_type, NULL);
+    if (!named || layout->shape->kind == ROOT_SHAPE_OPAQUE) return;
     root_member members[] = {{.shape = root_shape_new(shaper, (root_shape){.kind = ROOT_SHAPE_STRING})},
                              {.shape = root_shape_number(shaper, ROOT_TYPE_CHAR, "")},
                              {.name = "", .shape = layout->shape, .is_base = true}};
@@ -188,14 +208,14 @@ static void lay_out_element(root_shaper *shaper, bool has_children, root_layout 
     }
 }
 
-root_layout root_branch_layout(root_shaper *shaper, const root_object *branch) {
+root_layout root_branch_layout(root_shaper *shaper, barn_stream *stream, const root_object *branch) {
     root_layout layout = {.branch = branch};
     const root_object *leaves = root_get_object(branch, "fLeaves");
     bool has_children = root_item_count(root_get_object(branch, "fBranches")) > 0;
     if (strcmp(branch->class_name, "TBranchElement") == 0) {
         lay_out_element(shaper, has_children, &layout);
     } else if (strcmp(branch->class_name, "TBranchObject") == 0) {
-        if (!has_children) lay_out_object(shaper, root_item(leaves, 0), &layout);
+        if (!has_children) lay_out_object(shaper, stream, root_item(leaves, 0), &layout);
     } else if (strcmp(branch->class_name, "TBranch") != 0) {
         layout.shape = root_shape_opaque(shaper, "it is a %s", branch->class_name);
     } else if (root_item_count(leaves) == 1) {

@@ -127,7 +127,7 @@ static bool is_hidden(const lineage *derived, const char *name) {
 
 static void add_columns(builder *b, const root_shape *shape, const lineage *derived) {
     if (shape->item) {
-        bool is_list = shape->kind == ROOT_SHAPE_REPEAT;
+        bool is_list = shape->kind != ROOT_SHAPE_FRAME;
         b->column.depth += is_list;
         add_columns(b, shape->item, NULL);
         b->column.depth -= is_list;
@@ -138,7 +138,7 @@ static void add_columns(builder *b, const root_shape *shape, const lineage *deri
     for (size_t i = 0; i < shape->member_count && !is_full(b); i++) {
         const root_member *member = &shape->members[i];
         if (!member->name) continue;
-        if (!member->is_base) {
+        if (!member->is_base && (derived || !shape->is_wrapper)) {
             bool hidden = shape->klass && is_hidden(derived, member->name);
             g_string_append_printf(b->members, ".%s%s%s", hidden ? shape->klass->name : "", hidden ? "::" : "",
                                    member->name);
@@ -152,7 +152,7 @@ static void add_columns(builder *b, const root_shape *shape, const lineage *deri
 
 static void add_branch(builder *b, const branch *entry) {
     b->branch = entry;
-    b->column = (root_column){.layout = root_branch_layout(&b->shaper, entry->object)};
+    b->column = (root_column){.layout = root_branch_layout(&b->shaper, b->tree->stream, entry->object)};
     root_layout *layout = &b->column.layout;
     if (entry->object->count == 0) layout->shape = root_shape_opaque(&b->shaper, "%s", entry->problem);
     if (!layout->shape) return;

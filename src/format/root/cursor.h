@@ -106,12 +106,34 @@ static inline void root_frame_skip(root_cursor *c, root_frame frame) {
     if (!c->failed) c->pos = frame.end;
 }
 
-/* Returns the object's fUniqueID. */
-static inline uint32_t root_skip_tobject(root_cursor *c) {
+/* Returns the object's fBits. */
+static inline uint32_t root_read_tobject(root_cursor *c) {
     root_frame_open(c);
-    uint32_t unique_id = root_u32(c);
-    if (root_u32(c) & ROOT_REFERENCED) root_u16(c);
-    return unique_id;
+    root_u32(c); /* fUniqueID */
+    uint32_t bits = root_u32(c);
+    if (bits & ROOT_REFERENCED) root_u16(c);
+    return bits;
+}
+
+/* What stands before the objects of a TClonesArray: frame | TObject | name | "Class;version" | length | lowest index */
+typedef struct {
+    root_frame frame;
+    bool memberwise; /* or else each object is behind a byte, which is 0 for a gap */
+    root_text item_class;
+    uint32_t length;
+} root_clones;
+
+static inline root_clones root_clones_begin(root_cursor *c) {
+    enum { BYPASS_STREAMER = 1 << 12 };
+    root_clones clones = {.frame = root_frame_open(c)};
+    clones.memberwise = root_read_tobject(c) & BYPASS_STREAMER;
+    root_string(c);
+    clones.item_class = root_string(c);
+    const char *version = memchr(clones.item_class.text, ';', clones.item_class.size);
+    if (version) clones.item_class.size = version - clones.item_class.text;
+    clones.length = root_u32(c);
+    root_u32(c);
+    return clones;
 }
 
 #endif

@@ -11,8 +11,7 @@ typedef struct {
     barn_arena *arena;
     barn_buffer stack;     /* the values of the objects being read, innermost last */
     GHashTable *referable; /* objects by their reference */
-    root_object *current;
-    size_t first_value; /* of the current object, in the stack */
+    size_t first_value;    /* of the object being read, in the stack */
     int depth;
     size_t steps_left; /* a member may take no bytes, so the bytes alone do not bound the work */
     bool exhausted;
@@ -70,8 +69,6 @@ static void read_members(parser *p, const char *class_name, const root_class *kl
 
 static void read_object(parser *p, root_object *object, const root_class *klass) {
     size_t outer_first = p->first_value, first = p->stack.size / sizeof(root_value);
-    root_object *outer = p->current;
-    p->current = object;
     p->first_value = first;
     read_members(p, object->class_name, klass);
     size_t count = p->stack.size / sizeof(root_value) - first;
@@ -82,7 +79,6 @@ static void read_object(parser *p, root_object *object, const root_class *klass)
     }
     p->stack.size = first * sizeof(root_value);
     p->first_value = outer_first;
-    p->current = outer;
 }
 
 static root_object *new_object(parser *p, const char *class_name) {
@@ -171,10 +167,10 @@ static void read_members(parser *p, const char *class_name, const root_class *kl
     if (array_code) {
         read_numbers(p, "fArray", array_code, "", root_u32(&p->c));
     } else if (strcmp(class_name, "TObject") == 0) {
-        p->current->unique_id = root_skip_tobject(&p->c);
+        root_read_tobject(&p->c);
     } else if (strcmp(class_name, "TNamed") == 0 || strcmp(class_name, "TObjString") == 0) {
         root_frame frame = root_frame_open(&p->c);
-        p->current->unique_id = root_skip_tobject(&p->c);
+        root_read_tobject(&p->c);
         read_text(p, "fName");
         if (class_name[1] == 'N') read_text(p, "fTitle");
         root_frame_close(&p->c, frame);

@@ -26,7 +26,6 @@ typedef struct {
 struct root_object {
     const char *class_name;
     uint32_t count;
-    uint32_t unique_id; /* TObject's */
     const root_value *values;
     const uint8_t *bytes; /* of an object behind a pointer */
     size_t size;

@@ -113,9 +113,7 @@ static void reader_free(barn_reader *base) {
     g_free(r->slots);
     g_hash_table_unref(r->counters);
     g_hash_table_unref(r->tracks);
-    barn_fetch_free(r->loader.fetch);
-    barn_codec_clear(&r->loader.codec);
-    barn_buffer_clear(&r->loader.stored);
+    root_loader_clear(&r->loader);
     barn_buffer_clear(&r->scratch);
     g_free(r->marks);
     g_free(r);

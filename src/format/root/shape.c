@@ -194,7 +194,9 @@ static root_shape *shape_of_handwritten(root_shaper *shaper, const char *name) {
     if (root_tarray_code(name)) {
         root_member member = number_member(shaper, "fArray", root_tarray_code(name));
         member.shape = root_shape_repeat(shaper, ROOT_LENGTH_PREFIX, member.shape);
-        return root_shape_record(shaper, &member, 1);
+        root_shape *array = root_shape_record(shaper, &member, 1);
+        array->is_wrapper = true;
+        return array;
     }
     if (g_strv_contains(unknown, name)) return root_shape_opaque(shaper, "it holds an unsplit %s", name);
     return NULL;
@@ -276,6 +278,7 @@ static root_shape *shape_of_described(root_shaper *shaper, const root_class *kla
         shaper,
         (root_shape){
             .kind = ROOT_SHAPE_RECORD, .klass = klass, .members = members, .member_count = count, .framed = true});
+    record->is_wrapper = strcmp(klass->name, "TObjString") == 0;
     g_hash_table_insert(shaper->records, (void *)klass, record);
     return record;
 }
@@ -337,4 +340,10 @@ root_shape *root_shape_unframed(root_shaper *shaper, root_shape *shape, bool spr
     copy->framed = false;
     copy->spread = spread;
     return copy;
+}
+
+root_shape *root_shape_of_clones(root_shaper *shaper, const char *class_name) {
+    root_shape *item = shape_of_type(shaper, class_name, NULL, 0);
+    if (!item->klass) return root_shape_opaque(shaper, "it holds an unsplit TClonesArray of %s", class_name);
+    return root_shape_new(shaper, (root_shape){.kind = ROOT_SHAPE_CLONES, .item = item});
 }

@@ -14,6 +14,7 @@ typedef enum {
     ROOT_SHAPE_STRING,  /* as root_string reads it */
     ROOT_SHAPE_CHARS,   /* a length of four bytes, then the bytes */
     ROOT_SHAPE_REPEAT,  /* a list of `item` */
+    ROOT_SHAPE_CLONES,  /* a list of `item` in an unsplit TClonesArray */
     ROOT_SHAPE_FRAME,   /* a byte count and a version around `item` */
     ROOT_SHAPE_RECORD,  /* `members` in turn */
     ROOT_SHAPE_POINTER, /* can only be passed over */
@@ -62,6 +63,7 @@ struct root_shape {
     root_member *members;
     bool framed;      /* each object has its own frame */
     bool spread;      /* a run of them is always stored member by member */
+    bool is_wrapper;  /* it has one value, which goes by the name of the record unless that is a base */
     bool is_map_item; /* stored object by object, its members have no frames */
 };
 
@@ -90,6 +92,8 @@ root_shape *root_shape_record(root_shaper *shaper, const root_member *members, s
 
 /* A described class as a branch stores it, with no frame. Any other shape is given back. */
 root_shape *root_shape_unframed(root_shaper *shaper, root_shape *shape, bool spread);
+/* An unsplit TClonesArray of the named class. */
+root_shape *root_shape_of_clones(root_shaper *shaper, const char *class_name);
 /* A whole object, string or container, as it is written when nothing holds it. `klass` may be NULL. */
 root_shape *root_shape_of_class(root_shaper *shaper, const char *name, const root_class *klass);
 /* A member that has a branch to itself. If another member gives its length, that is found at `count_from`. */

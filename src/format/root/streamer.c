@@ -28,7 +28,7 @@ root_pointer root_pointer_read(root_cursor *c, size_t key_size) {
 }
 
 size_t root_list_begin(root_cursor *c, root_frame frame, bool is_array) {
-    if (frame.version > 2) root_skip_tobject(c);
+    if (frame.version > 2) root_read_tobject(c);
     if (frame.version > 1) root_string(c);
     size_t count = root_u32(c);
     if (is_array) root_u32(c); /* the lowest index */
@@ -49,7 +49,7 @@ static char *read_text(parser *p) {
 
 static void read_named(parser *p, const char **name, const char **title) {
     root_frame frame = root_frame_open(&p->c);
-    root_skip_tobject(&p->c);
+    root_read_tobject(&p->c);
     *name = read_text(p);
     *title = read_text(p);
     root_frame_close(&p->c, frame);

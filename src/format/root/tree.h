@@ -21,7 +21,7 @@ typedef struct {
     bool is_collection;               /* its number is the size of a split collection, and no column */
 } root_layout;
 
-root_layout root_branch_layout(root_shaper *shaper, const root_object *branch);
+root_layout root_branch_layout(root_shaper *shaper, barn_stream *stream, const root_object *branch);
 
 typedef struct {
     root_layout layout;

@@ -181,6 +181,20 @@ static void walk_records(walker *w, const root_shape *record, uint64_t count, or
     }
 }
 
+static void walk_clones(walker *w, const root_shape *shape, const place *at) {
+    root_cursor *c = &w->c;
+    root_clones clones = root_clones_begin(c);
+    c->failed |= clones.length && !root_text_is(clones.item_class, shape->item->klass->name);
+    place inner = {at->path, at->level + 1};
+    add_list(w, at->level, clones.length);
+    if (clones.memberwise && clones.length) walk(w, shape->item, clones.length, MEMBERWISE, &inner);
+    for (uint32_t i = 0; !clones.memberwise && i < clones.length && !c->failed; i++) {
+        c->failed |= !root_u8(c);
+        walk(w, shape->item, 1, OBJECTWISE, &inner);
+    }
+    root_frame_close(c, clones.frame);
+}
+
 static void pass_over(root_cursor *c, const root_shape *shape, uint64_t count) {
     for (; count > 0 && !c->failed; count--) {
         uint32_t word = root_u32(c);
@@ -200,6 +214,7 @@ static void walk(walker *w, const root_shape *shape, uint64_t count, order store
     case ROOT_SHAPE_STRING:
     case ROOT_SHAPE_CHARS: walk_texts(w, shape, count, at); break;
     case ROOT_SHAPE_REPEAT: walk_lists(w, shape, count, stored, at); break;
+    case ROOT_SHAPE_CLONES: walk_clones(w, shape, at); break; /* a branch has only one, so it is on the path */
     case ROOT_SHAPE_FRAME: walk_frame(w, shape, count, at); break;
     case ROOT_SHAPE_RECORD: walk_records(w, shape, count, stored, at); break;
     case ROOT_SHAPE_POINTER:
