@@ -76,9 +76,13 @@ BARN_API bool barn_grid_serve(const barn_grid_server_options *options, const bar
 /* Runs jobs until the pilot's time is over or the host asks it to stop. `settings` is a JSON object. */
 BARN_API bool barn_grid_pilot(barn_grid *grid, const char *settings, const barn_grid_host *host, barn_error *err);
 
-/* The process that a pilot starts for a job, as `barn grid wrap DIRECTORY PHASE`. It forks, and must have one thread.
- */
-BARN_API bool barn_grid_wrap(const char *directory, const char *phase, barn_error *err);
+/* A shell script that fetches barn from the server and starts such a pilot. It holds this client's token. */
+BARN_API char *barn_grid_pilot_script(barn_grid *grid, const char *settings, barn_error *err);
+/* Writes the program, with all the libraries that it needs, as a tar.gz file. Returns the file's SHA-256. */
+BARN_API char *barn_grid_pack_runtime(const char *program, const char *path, barn_error *err);
+
+/* The whole life of the process that a pilot starts for a job, as `barn grid wrap DIRECTORY PHASE`. */
+BARN_API bool barn_grid_wrap(const char *directory, const char *phase, const barn_grid_host *host, barn_error *err);
 /* The work of one job of barn_grid_run or barn_grid_skim, as `barn grid part` in the job's directory. */
 BARN_API bool barn_grid_part(barn_error *err);
 

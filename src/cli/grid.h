@@ -1,0 +1,49 @@
+/* grid.h - what the files of `barn grid` share. */
+#ifndef BARN_CLI_GRID_H
+#define BARN_CLI_GRID_H
+
+#include "cli.h"
+#include <barn/grid.h>
+#include <json.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_grid, barn_grid_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+
+/* The options of all subverbs. One that stands for a key of a JSON object is kept as text, which the library checks. */
+typedef struct {
+    char *config;
+    char *directory, *listen, *database;
+    int port, pilots;
+    char *name, *key, *cores, *memory, *time, *priority, *count, *retries;
+    char **sites, **tags, **inputs, **outputs, **data, **after, **software, **variables;
+    char *state, *user, *timeout;
+    char *settings, *site, *node, *mode, *idle, *scratch;
+    char *role, *subject, *lifetime, *token, *proxy;
+    gboolean wait, errors, remove, restore;
+} cli_grid_options;
+
+extern cli_grid_options cli_grid;
+
+/* Each leaves the key out if its value is NULL. A text of digits becomes a number. */
+void cli_grid_put(json_object *object, const char *key, const char *text);
+void cli_grid_put_number(json_object *object, const char *key, const char *text);
+void cli_grid_put_list(json_object *object, const char *key, char *const *texts);
+/* The text of a member; "" if there is none. */
+const char *cli_grid_text(json_object *object, const char *key);
+/* A GET if `body` is NULL, and else a POST. */
+json_object *cli_grid_call(barn_grid *grid, const char *path, json_object *body, barn_error *err);
+/* A whole text file; "-" is standard input. */
+char *cli_grid_read(const char *path, barn_error *err);
+/* Prints an array of objects as JSON, or their members `keys` (separated by spaces) as a table. */
+void cli_grid_print(const cli_call *call, json_object *rows, const char *keys);
+
+typedef bool cli_grid_action(cli_call *call, barn_error *err);
+/* grid_jobs.c */
+cli_grid_action cli_grid_submit, cli_grid_status, cli_grid_wait, cli_grid_output, cli_grid_kill, cli_grid_delete;
+/* grid_admin.c */
+cli_grid_action cli_grid_info, cli_grid_token, cli_grid_revoke, cli_grid_share, cli_grid_aside, cli_grid_credential,
+    cli_grid_software, cli_grid_replica;
+/* grid_daemons.c */
+cli_grid_action cli_grid_serve, cli_grid_pilot, cli_grid_script, cli_grid_runtime, cli_grid_wrap, cli_grid_part;
+
+#endif

@@ -1,0 +1,265 @@
+/* client.c - the connection to the server, and the calls about jobs that were submitted. */
+#include "grid/client.h"
+#include <fcntl.h>
+
+enum { PATIENCE = 120, FIRST_PATIENCE = 3, LONGEST_WAIT = 20, SILENCE = LONGEST_WAIT + 40 }; /* seconds */
+
+static const grid_field config_fields[] = {
+    {"version", GRID_INTEGER, .least = 1},
+    {"url", GRID_LINE, .required = true},
+    {"token", .kind = GRID_WORD},
+    {"ca", .kind = GRID_TEXT},
+    {"certificate", .kind = GRID_LINE},
+    {"key", .kind = GRID_LINE},
+    {"patience", .kind = GRID_SECONDS},
+    {"pilot", GRID_OBJECT, .fields = barn_grid_pilot_fields},
+    {0},
+};
+
+static void resolve_path(grid_json *config, const char *key, const char *config_path) {
+    if (!member(config, key)) return;
+    g_autofree char *absolute = g_canonicalize_filename(config_path, NULL);
+    g_autofree char *directory = g_path_get_dirname(absolute);
+    g_autofree char *path = g_canonicalize_filename(text_of(config, key), directory);
+    put_text(config, key, path);
+}
+
+static bool check_config(grid_json *config, barn_error *err) {
+    if (integer_of(config, "version") > 1)
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "version %s is newer than this barn", text_of(config, "version"));
+    if (!barn_grid_check(config, config_fields, err)) return false;
+    return g_str_has_prefix(text_of(config, "url"), "https://") ||
+           barn_fail(err, BARN_ERROR_USAGE, "url: must start with https://");
+}
+
+static grid_json *read_config(const char *given, barn_error *err) {
+    if (!given) given = g_getenv("BARN_GRID");
+    if (!given || !*given) {
+        barn_fail(err, BARN_ERROR_NOT_FOUND,
+                  "no grid is set up: set BARN_GRID to a client.conf, such as `barn grid serve --dir DIR` writes");
+        return NULL;
+    }
+    g_autofree char *path = g_file_test(given, G_FILE_TEST_IS_DIR)
+                                ? g_build_filename(given, "client.conf", NULL)
+                                : g_strdup(strcmp(given, "-") ? given : "/dev/stdin");
+    g_autoptr(grid_json) config = barn_grid_read_json(path, err);
+    if (!config) return NULL;
+    if (!check_config(config, err)) {
+        barn_error_prefix(err, "%s", path);
+        return NULL;
+    }
+    resolve_path(config, "certificate", path);
+    resolve_path(config, "key", path);
+    return g_steal_pointer(&config);
+}
+
+barn_grid *barn_grid_open(const char *config, barn_error *err) {
+    g_autoptr(barn_grid) grid = g_new0(barn_grid, 1);
+    if (!(grid->config = read_config(config, err))) return NULL;
+    if (!(grid->https = barn_module_symbol("grid_https", "barn_grid_https", "libcurl4-openssl-dev", err))) return NULL;
+    grid->connection = grid->https->open();
+    grid->patience = number_or(grid->config, "patience", PATIENCE);
+    grid->silence = SILENCE;
+    return g_steal_pointer(&grid);
+}
+
+barn_grid *barn_grid_copy(const barn_grid *grid) {
+    barn_grid *copy = g_memdup2(grid, sizeof *grid);
+    copy->config = NULL;
+    json_object_deep_copy(grid->config, &copy->config, NULL);
+    copy->connection = grid->https->open();
+    return copy;
+}
+
+void barn_grid_close(barn_grid *grid) {
+    if (!grid) return;
+    if (grid->connection) grid->https->close(grid->connection);
+    json_object_put(grid->config);
+    g_free(grid);
+}
+
+void barn_grid_set_stop(barn_grid *grid, barn_stop stop) { grid->stop = stop; }
+
+static bool fail_with_answer(const grid_exchange *exchange, barn_error *err) {
+    g_autoptr(grid_json) answer = barn_grid_parse(exchange->body->str, exchange->body->len, NULL);
+    barn_code code = BARN_ERROR_FAILED;
+    if (exchange->status == 400) code = BARN_ERROR_FORMAT;
+    if (exchange->status == 404) code = BARN_ERROR_NOT_FOUND;
+    if (exchange->status == 413) code = BARN_ERROR_LIMIT;
+    if (exchange->status == 429 || exchange->status >= 502) code = BARN_ERROR_IO;
+    if (text_of(answer, "error")) return barn_fail(err, code, "%s", text_of(answer, "error"));
+    return barn_fail(err, code, "the server answered with status %ld", exchange->status);
+}
+
+/* Fails with BARN_ERROR_IO if trying again may help. */
+static bool try_once(barn_grid *grid, grid_exchange *exchange, barn_error *err) {
+    g_string_truncate(exchange->body, 0);
+    if (exchange->download >= 0 && (ftruncate(exchange->download, 0) != 0 || lseek(exchange->download, 0, SEEK_SET)))
+        return barn_fail_errno(err, "cannot write a temporary file");
+    bool answered = grid->https->exchange(grid->connection, exchange, err);
+    grid->status = exchange->status;
+    if (!answered) return barn_error_prefix(err, "no answer from the grid at %s", text_of(grid->config, "url"));
+    grid->reached = true;
+    return exchange->status == 200 || fail_with_answer(exchange, err);
+}
+
+static char *transfer(barn_grid *grid, const char *path, grid_exchange exchange, barn_error *err) {
+    g_autofree char *url = g_strconcat(text_of(grid->config, "url"), path, NULL);
+    g_autoptr(GString) body = g_string_new(NULL);
+    exchange.url = url;
+    exchange.token = text_of(grid->config, "token");
+    exchange.ca = text_of(grid->config, "ca");
+    exchange.certificate = text_of(grid->config, "certificate");
+    exchange.key = text_of(grid->config, "key");
+    exchange.silence = grid->silence;
+    exchange.stop = grid->stop;
+    exchange.body = body;
+    barn_error failure;
+    double first_failure = 0, delay = 0.05;
+    while (!try_once(grid, &exchange, &failure)) {
+        if (first_failure == 0) first_failure = seconds_now();
+        double patience = grid->reached ? grid->patience : MIN(grid->patience, FIRST_PATIENCE);
+        bool again = failure.code == BARN_ERROR_IO && seconds_now() - first_failure < patience;
+        if (again && !barn_grid_pause(grid->stop, delay)) again = barn_fail(&failure, BARN_ERROR_CANCELLED, "stopped");
+        if (!again) {
+            if (err) *err = failure;
+            return NULL;
+        }
+        delay = MIN(delay * 1.5, grid->silence / 12);
+    }
+    return g_string_free(g_steal_pointer(&body), false);
+}
+
+char *barn_grid_request(barn_grid *grid, const char *path, const char *json, barn_error *err) {
+    if (*path == '/') return transfer(grid, path, (grid_exchange){.json = json, .upload = -1, .download = -1}, err);
+    barn_fail(err, BARN_ERROR_USAGE, "a route starts with '/', unlike '%s'", path);
+    return NULL;
+}
+
+grid_json *barn_grid_call(barn_grid *grid, const char *path, grid_json *body, barn_error *err) {
+    g_autofree char *answer = barn_grid_request(grid, path, body ? as_text(body) : NULL, err);
+    return answer ? barn_grid_parse(answer, strlen(answer), err) : NULL;
+}
+
+bool barn_grid_upload(barn_grid *grid, const char *path, int fd, barn_error *err) {
+    g_autofree char *answer = transfer(grid, path, (grid_exchange){.upload = fd, .download = -1}, err);
+    return answer != NULL;
+}
+
+bool barn_grid_download(barn_grid *grid, const char *path, int fd, barn_error *err) {
+    g_autofree char *answer = transfer(grid, path, (grid_exchange){.upload = -1, .download = fd}, err);
+    return answer != NULL;
+}
+
+/* Posts the ids in lists that the server accepts, and joins the arrays of jobs that come back. */
+static grid_json *call_for_jobs(barn_grid *grid, const char *path, const int64_t *jobs, size_t count, double wait,
+                                barn_error *err) {
+    g_autoptr(grid_json) all = json_object_new_array();
+    for (size_t first = 0; first < count; first += GRID_MAX_LIST) {
+        g_autoptr(grid_json) body = object_with("ids", json_object_new_array());
+        for (size_t i = first; i < MIN(count, first + GRID_MAX_LIST); i++)
+            append(member(body, "ids"), json_object_new_int64(jobs[i]));
+        if (wait > 0) put_number(body, "wait", wait);
+        g_autoptr(grid_json) answer = barn_grid_call(grid, path, body, err);
+        if (!answer) return NULL;
+        const grid_json *some = member(answer, "jobs");
+        for (size_t i = 0; i < length_of(some); i++) append(all, json_object_get(item_at(some, i)));
+    }
+    return g_steal_pointer(&all);
+}
+
+grid_json *barn_grid_watch(barn_grid *grid, const int64_t *jobs, size_t count, double seconds, barn_error *err) {
+    double until = seconds < 0 ? G_MAXDOUBLE : seconds_now() + seconds;
+    for (size_t ended = 0; ended < count;) {
+        double wait = MIN(until - seconds_now(), LONGEST_WAIT);
+        if (wait <= 0) break;
+        size_t asked = MIN(count - ended, GRID_MAX_LIST), i = 0;
+        g_autoptr(grid_json) some = call_for_jobs(grid, "/api/jobs/status", jobs + ended, asked, wait, err);
+        if (!some) return NULL;
+        while (i < length_of(some) && job_has_ended(item_at(some, i))) i++;
+        if (i == count) return g_steal_pointer(&some);
+        ended += i;
+    }
+    return call_for_jobs(grid, "/api/jobs/status", jobs, count, 0, err);
+}
+
+static char *take_as_text(grid_json *value) {
+    char *text = value ? g_strdup(as_text(value)) : NULL;
+    json_object_put(value);
+    return text;
+}
+
+char *barn_grid_status(barn_grid *grid, const int64_t *jobs, size_t count, barn_error *err) {
+    return barn_grid_wait(grid, jobs, count, 0, err);
+}
+
+char *barn_grid_wait(barn_grid *grid, const int64_t *jobs, size_t count, double seconds, barn_error *err) {
+    return take_as_text(barn_grid_watch(grid, jobs, count, seconds, err));
+}
+
+char *barn_grid_kill(barn_grid *grid, const int64_t *jobs, size_t count, barn_error *err) {
+    return take_as_text(call_for_jobs(grid, "/api/jobs/kill", jobs, count, 0, err));
+}
+
+bool barn_grid_delete(barn_grid *grid, const int64_t *jobs, size_t count, barn_error *err) {
+    g_autoptr(grid_json) none = call_for_jobs(grid, "/api/jobs/delete", jobs, count, 0, err);
+    return none != NULL;
+}
+
+/* The last attempt of a job that has ended. Short output is in it; the rest is in an archive. */
+static grid_json *last_attempt(barn_grid *grid, int64_t id, barn_error *err) {
+    g_autofree char *path = g_strdup_printf("/api/jobs/%" PRId64, id);
+    g_autoptr(grid_json) job = barn_grid_call(grid, path, NULL, err);
+    if (!job) return NULL;
+    const grid_json *history = member(job, "history");
+    if (job_has_ended(job) && length_of(history)) return json_object_get(item_at(history, length_of(history) - 1));
+    if (job_has_ended(job))
+        barn_fail(err, BARN_ERROR_NOT_FOUND, "job %" PRId64 " never ran: %s", id, text_or(job, "reason", ""));
+    else
+        barn_fail(err, BARN_ERROR_NOT_FOUND, "job %" PRId64 " has no output yet: it is %s", id, text_of(job, "state"));
+    return NULL;
+}
+
+int barn_grid_output(barn_grid *grid, int64_t job, barn_error *err) {
+    g_autofree char *path = g_strdup_printf("/api/jobs/%" PRId64 "/output", job);
+    int fd = barn_grid_scratch_file(NULL, err);
+    if (fd < 0 || barn_grid_download(grid, path, fd, err)) return fd;
+    close(fd);
+    return -1;
+}
+
+bool barn_grid_print(barn_grid *grid, int64_t job, const char *stream, int fd, barn_error *err) {
+    g_autoptr(grid_json) attempt = last_attempt(grid, job, err);
+    if (!attempt) return false;
+    const char *text = text_or(attempt, stream, "");
+    if (!integer_of(attempt, "archive")) return barn_grid_write(fd, text, strlen(text), err);
+    const grid_archiver *archiver = grid_archiver_load(err);
+    g_auto(grid_fd) archive = archiver ? barn_grid_output(grid, job, err) : -1;
+    return archive >= 0 && archiver->extract(archive, stream, fd, err);
+}
+
+static bool save_stream(const grid_json *attempt, const char *stream, const char *directory, barn_error *err) {
+    g_autofree char *path = g_build_filename(directory, stream, NULL);
+    GError *error = NULL;
+    return g_file_set_contents(path, text_or(attempt, stream, ""), -1, &error) ||
+           barn_fail_take_gerror(err, BARN_ERROR_IO, error);
+}
+
+bool barn_grid_fetch(barn_grid *grid, int64_t job, const char *directory, barn_error *err) {
+    g_autoptr(grid_json) attempt = last_attempt(grid, job, err);
+    if (!attempt) return false;
+    if (g_mkdir_with_parents(directory, 0777) != 0) return barn_fail_errno(err, "cannot make '%s'", directory);
+    if (!integer_of(attempt, "archive"))
+        return save_stream(attempt, "stdout", directory, err) && save_stream(attempt, "stderr", directory, err);
+    const grid_archiver *archiver = grid_archiver_load(err);
+    g_auto(grid_fd) archive = archiver ? barn_grid_output(grid, job, err) : -1;
+    return archive >= 0 && archiver->unpack(archive, directory, err);
+}
+
+bool barn_grid_serve(const barn_grid_server_options *options, const barn_grid_host *host, barn_error *err) {
+    const grid_server_module *module = grid_server_load(err);
+    grid_server *server = module ? module->open(options, host, err) : NULL;
+    bool served = server && module->serve(server, err);
+    if (server) module->close(server);
+    return served;
+}

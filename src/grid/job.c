@@ -1,0 +1,160 @@
+/* job.c - what a job and a pilot may say about themselves. */
+#include "grid/message.h"
+
+enum { MAX_STEPS = 100, MAX_TAGS = 32, MAX_CORES = 4096 };
+
+static const grid_field module_fields[] = {
+    {"command", .kind = GRID_COMMAND},
+    {"analysis", .kind = GRID_PATH},
+    {"inputs", GRID_LINE, .list = GRID_MAX_LIST},
+    {"output", .kind = GRID_PATH},
+    {"options", GRID_TEXT, .list = 100},
+    {0},
+};
+
+static const grid_field step_fields[] = {
+    {"name", GRID_LINE, .required = true},
+    {"after", GRID_LINE, .list = MAX_STEPS},
+    {"inputs", GRID_PATH, .list = 100},
+    {"outputs", GRID_PATH, .list = 100},
+    {"modules", GRID_OBJECT, .required = true, .list = 100, .fields = module_fields},
+    {0},
+};
+
+static const grid_field requirement_fields[] = {
+    {"cores", GRID_INTEGER, .least = 1, .most = MAX_CORES},
+    {"memory", .kind = GRID_MEGABYTES},
+    {"time", .kind = GRID_SECONDS},
+    {"site", GRID_WORD, .list = MAX_TAGS},
+    {"tags", GRID_WORD, .list = MAX_TAGS},
+    {0},
+};
+
+static const grid_field output_fields[] = {
+    {"file", GRID_PATH, .required = true},
+    {"name", GRID_LOGICAL, .required = true},
+    {0},
+};
+
+static const grid_field software_fields[] = {
+    {"name", GRID_WORD, .required = true},
+    {"version", GRID_WORD, .required = true},
+    {0},
+};
+
+const grid_field barn_grid_job_fields[] = {
+    {"name", GRID_TEXT, .most = 256},
+    {"command", .kind = GRID_COMMAND},
+    {"steps", GRID_OBJECT, .list = MAX_STEPS, .fields = step_fields},
+    {"environment", .kind = GRID_VARIABLES},
+    {"input_sandbox", GRID_LINE, .list = GRID_MAX_LIST}, /* the client packs these files, */
+    {"sandbox", .kind = GRID_HASH},                      /* and names the archive here */
+    {"output_sandbox", GRID_PATH, .list = 100},
+    {"input_data", GRID_LOGICAL, .list = GRID_MAX_LIST},
+    {"stream", GRID_CHOICE, .list = 4, .choices = "http https root roots"},
+    {"output_data", GRID_OBJECT, .list = 100, .fields = output_fields},
+    {"software", GRID_OBJECT, .list = MAX_TAGS, .fields = software_fields},
+    {"requirements", GRID_OBJECT, .fields = requirement_fields},
+    {"priority", GRID_INTEGER, .least = -1000, .most = 1000},
+    {"after", GRID_JOB, .list = GRID_MAX_LIST},
+    {"count", GRID_INTEGER, .least = 1, .most = GRID_MAX_JOBS},
+    {"retries", GRID_INTEGER, .most = 100},
+    {"stall", .kind = GRID_SECONDS},
+    {0},
+};
+
+const grid_field barn_grid_pilot_fields[] = {
+    {"site", .kind = GRID_WORD},
+    {"node", .kind = GRID_WORD},
+    {"user", .kind = GRID_WORD},
+    {"mode", GRID_CHOICE, .choices = "one fill multi"},
+    {"cores", GRID_INTEGER, .least = 1, .most = MAX_CORES},
+    {"memory", .kind = GRID_MEGABYTES},
+    {"time", .kind = GRID_SECONDS},
+    {"idle", .kind = GRID_SECONDS},
+    {"tags", GRID_WORD, .list = MAX_TAGS},
+    {"only_tags", GRID_WORD, .list = MAX_TAGS},
+    {"min_cores", GRID_INTEGER, .least = 1, .most = MAX_CORES},
+    {"min_disk", .kind = GRID_MEGABYTES},
+    {"scratch", .kind = GRID_LINE},
+    {"software", .kind = GRID_LINE},
+    {"cache", .kind = GRID_LINE},
+    {"check", .kind = GRID_COMMAND},
+    {"contain", .kind = GRID_COMMAND},
+    {"environment", .kind = GRID_VARIABLES},
+    {0},
+};
+
+static bool check_modules(const grid_json *step, barn_error *err) {
+    const grid_json *modules = member(step, "modules");
+    if (!length_of(modules)) return barn_fail(err, BARN_ERROR_USAGE, "it has no modules");
+    for (size_t i = 0; i < length_of(modules); i++) {
+        const grid_json *module = item_at(modules, i);
+        if (!member(module, "command") == !member(module, "analysis"))
+            return barn_fail(err, BARN_ERROR_USAGE, "a module has either a 'command' or an 'analysis'");
+        if (member(module, "command") && (member(module, "inputs") || member(module, "options")))
+            return barn_fail(err, BARN_ERROR_USAGE, "a module's 'inputs' and 'options' are for an 'analysis'");
+    }
+    return true;
+}
+
+static bool check_step(const grid_json *steps, size_t index, barn_error *err) {
+    const grid_json *step = item_at(steps, index), *after = member(step, "after");
+    for (size_t i = 0; i < index; i++)
+        if (text_is(item_at(steps, i), "name", text_of(step, "name")))
+            return barn_fail(err, BARN_ERROR_USAGE, "two steps have this name");
+    for (size_t i = 0; i < length_of(after); i++) {
+        bool known = false;
+        for (size_t k = 0; k < length_of(steps); k++) known |= text_is(item_at(steps, k), "name", text_at(after, i));
+        if (!known) return barn_fail(err, BARN_ERROR_USAGE, "there is no step '%s' to come after", text_at(after, i));
+    }
+    return check_modules(step, err);
+}
+
+/* Marks the steps that `step` comes after: those that it names, and those that make a file that it reads. */
+static void find_earlier(const grid_json *steps, size_t index, bool earlier[MAX_STEPS]) {
+    const grid_json *step = item_at(steps, index), *inputs = member(step, "inputs");
+    g_autoptr(GHashTable) read = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < length_of(inputs); i++) g_hash_table_add(read, (char *)text_at(inputs, i));
+    for (size_t k = 0; k < length_of(steps); k++) {
+        const grid_json *other = item_at(steps, k), *outputs = member(other, "outputs");
+        earlier[k] = list_has(member(step, "after"), text_of(other, "name"));
+        for (size_t i = 0; i < length_of(outputs) && k != index; i++)
+            earlier[k] |= g_hash_table_contains(read, text_at(outputs, i));
+    }
+}
+
+static bool order_steps(grid_json *job, barn_error *err) {
+    const grid_json *steps = member(job, "steps");
+    size_t count = length_of(steps);
+    bool earlier[MAX_STEPS][MAX_STEPS], placed[MAX_STEPS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!check_step(steps, i, err)) return barn_error_prefix(err, "step '%s'", text_of(item_at(steps, i), "name"));
+        find_earlier(steps, i, earlier[i]);
+    }
+    g_autoptr(grid_json) ordered = json_object_new_array();
+    while (length_of(ordered) < count) {
+        size_t next = 0;
+        for (; next < count; next++) {
+            bool ready = !placed[next];
+            for (size_t k = 0; k < count && ready; k++) ready = !earlier[next][k] || placed[k];
+            if (ready) break;
+        }
+        if (next == count) return barn_fail(err, BARN_ERROR_USAGE, "the steps wait for each other in a circle");
+        placed[next] = true;
+        append(ordered, json_object_get(item_at(steps, next)));
+    }
+    put(job, "steps", g_steal_pointer(&ordered));
+    return true;
+}
+
+bool barn_grid_order_job(grid_json *job, barn_error *err) {
+    if (!member(job, "command") == !length_of(member(job, "steps")))
+        return barn_fail(err, BARN_ERROR_USAGE, "a job has either a 'command' or 'steps'");
+    const grid_json *outputs = member(job, "output_data");
+    for (size_t i = 0; i < length_of(outputs) && integer_of(job, "count") > 1; i++)
+        if (!strstr(text_of(item_at(outputs, i), "name"), "{index}"))
+            return barn_fail(err, BARN_ERROR_USAGE, "all the copies would write '%s'; put {index} in the name",
+                             text_of(item_at(outputs, i), "name"));
+    return member(job, "command") || order_steps(job, err);
+}

@@ -1,0 +1,44 @@
+/* part.c - the work of one job of `barn run --grid` or `barn skim --grid`. */
+#include "grid/split.h"
+
+static uint64_t number_in(const char *variable) {
+    return g_getenv(variable) ? g_ascii_strtoull(g_getenv(variable), NULL, 10) : 0;
+}
+
+/* A node with no rules of its own that can see the client's store shares a file system with it. */
+static void choose_store(const grid_json *task, const grid_json *part) {
+    if (g_getenv("BARN_RULES") || flag_of(part, "placed")) return;
+    const char *place = text_or(task, "rules", text_or(task, "store", ""));
+    if (g_file_test(place, G_FILE_TEST_EXISTS))
+        g_setenv(member(task, "rules") ? "BARN_RULES" : "BARN_STORE", place, true);
+}
+
+static barn_dataset *inputs_of(const grid_json *task, const grid_json *part, barn_error *err) {
+    g_autoptr(barn_dataset) all = barn_dataset_unpack(text_or(task, "dataset", ""), err);
+    if (!all) return NULL;
+    size_t first = MIN((size_t)integer_of(part, "first"), barn_dataset_size(all));
+    size_t count = MIN((size_t)integer_of(part, "count"), barn_dataset_size(all) - first);
+    g_autofree size_t *inputs = g_new(size_t, count);
+    for (size_t i = 0; i < count; i++) inputs[i] = first + i;
+    return barn_dataset_subset(all, inputs, count);
+}
+
+bool barn_grid_part(barn_error *err) {
+    const char *text = g_getenv(SPLIT_PART);
+    if (!text) return barn_fail(err, BARN_ERROR_USAGE, "this is for the jobs of `barn run --grid`");
+    g_autoptr(grid_json) part = barn_grid_parse(text, strlen(text), err);
+    g_autoptr(grid_json) task = part ? barn_grid_read_json(SPLIT_TASK, err) : NULL;
+    if (!task) return false;
+    if (integer_of(task, "version") != SPLIT_VERSION)
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "this node has barn %s, and the client another", barn_version());
+    choose_store(task, part);
+    g_autoptr(barn_analysis) analysis = barn_analysis_unpack(text_or(task, "analysis", ""), err);
+    g_autoptr(barn_dataset) dataset = analysis ? inputs_of(task, part, err) : NULL;
+    if (!dataset) return false;
+    barn_run_options options = {.threads = (unsigned)number_in("BARN_CORES"),
+                                .share = number_in("BARN_INDEX"),
+                                .shares = (uint64_t)integer_of(part, "shares"),
+                                .skip_bad_files = flag_of(task, "skip_bad_files")};
+    g_autoptr(barn_result) result = barn_run(analysis, dataset, &options, err);
+    return result && barn_result_save(result, SPLIT_RESULT, err);
+}

@@ -1,0 +1,119 @@
+/* data.c - a job's input and output data: from logical names to files and back. */
+#include "grid/pilot/wrap.h"
+#include "io/stream.h"
+#include <barn/output.h>
+
+enum { COPY_BLOCK = 8 << 20 };
+
+static char *barn_rules_write_url(const char *name, barn_error *err) {
+    (void)err;
+    return g_strconcat(g_getenv("BARN_STORE"), name + strlen("/store"), NULL);
+}
+
+static char **barn_rules_read_urls(const char *name, barn_error *err) {
+    return g_memdup2((char *[]){barn_rules_write_url(name, err), NULL}, 2 * sizeof(char *));
+}
+
+/* Best first: files at this site, then this site's servers, then other sites' servers. */
+static GStrv places_of(const char *name, const grid_json *replicas, const char *site, barn_error *err) {
+    g_auto(GStrv) by_rule = barn_rules_read_urls(name, err);
+    g_autoptr(GStrvBuilder) places = g_strv_builder_new();
+    for (int remote = 0; remote < 2; remote++) {
+        for (char **url = by_rule; url && *url; url++)
+            if (barn_url_is_remote(*url) == remote) g_strv_builder_add(places, *url);
+        for (size_t i = 0; i < length_of(replicas); i++) {
+            const char *url = text_of(item_at(replicas, i), "url");
+            if (url && text_is(item_at(replicas, i), "site", site) && barn_url_is_remote(url) == remote)
+                g_strv_builder_add(places, url);
+        }
+    }
+    for (size_t i = 0; i < length_of(replicas); i++) {
+        const char *url = text_of(item_at(replicas, i), "url");
+        if (url && !text_is(item_at(replicas, i), "site", site) && barn_url_is_remote(url))
+            g_strv_builder_add(places, url);
+    }
+    return g_strv_builder_end(places);
+}
+
+static bool copy(barn_stream *from, const char *to, unsigned flags, barn_error *err) {
+    if (!barn_url_is_remote(to)) {
+        g_autofree char *directory = g_path_get_dirname(to);
+        if (g_mkdir_with_parents(directory, 0777) != 0) return barn_fail_errno(err, "cannot make '%s'", directory);
+    }
+    g_autoptr(barn_output) output = barn_output_open(to, flags, err);
+    g_autofree char *block = g_malloc(COPY_BLOCK);
+    for (size_t got = COPY_BLOCK; output && got == COPY_BLOCK;)
+        if (!barn_stream_read(from, block, COPY_BLOCK, &got, NULL, err) || !barn_output_write(output, block, got, err))
+            return false;
+    return output && barn_output_commit(output, err);
+}
+
+/* barn's own analyses stream anything; a job with commands says what these can. */
+static bool can_stream(const grid_json *description, const char *url) {
+    if (member(description, "stream")) return list_has(member(description, "stream"), g_uri_peek_scheme(url));
+    const grid_json *steps = member(description, "steps");
+    for (size_t i = 0; i < length_of(steps); i++) {
+        const grid_json *modules = member(item_at(steps, i), "modules");
+        for (size_t k = 0; k < length_of(modules); k++)
+            if (member(item_at(modules, k), "command")) return false;
+    }
+    return !member(description, "command");
+}
+
+static char *resolve(const grid_json *order, size_t index, const char *name, const char *directory, barn_error *err) {
+    barn_fail(err, BARN_ERROR_NOT_FOUND, "this site knows no place for it");
+    g_auto(GStrv) places = places_of(name, item_at(member(order, "replicas"), index), text_of(order, "site"), err);
+    for (char **url = places; *url; url++) {
+        g_autoptr(barn_stream) stream = barn_stream_open(*url, err);
+        if (!stream) continue;
+        if (!barn_stream_is_remote(stream) || can_stream(member(order, "description"), *url)) return g_strdup(*url);
+        g_autofree char *path = g_strconcat(directory, name, NULL);
+        if (copy(stream, path, 0, err)) return g_steal_pointer(&path);
+    }
+    /* A collection is no single file, and keeps its name. */
+    barn_file *collection = barn_file_open(name, NULL, NULL);
+    barn_file_close(collection);
+    return collection ? g_strdup(name) : NULL;
+}
+
+grid_json *barn_grid_resolve_inputs(const grid_json *order, const char *directory, barn_error *err) {
+    const grid_json *names = member(member(order, "description"), "input_data");
+    g_autoptr(grid_json) found = json_object_new_array();
+    for (size_t i = 0; i < length_of(names); i++) {
+        g_autofree char *name = barn_grid_expand(text_at(names, i), integer_of(order, "index"));
+        g_autofree char *place = resolve(order, i, name, directory, err);
+        if (!place) {
+            barn_error_prefix(err, "the input '%s'", name);
+            return NULL;
+        }
+        append_text(found, place);
+    }
+    return g_steal_pointer(&found);
+}
+
+grid_json *barn_grid_store_outputs(const grid_json *order, bool replace) {
+    const grid_json *outputs = member(member(order, "description"), "output_data");
+    barn_error err;
+    for (size_t i = 0; i < length_of(outputs); i++) {
+        const char *file = text_of(item_at(outputs, i), "file");
+        if (g_file_test(file, G_FILE_TEST_IS_REGULAR)) continue;
+        barn_fail(&err, BARN_ERROR_NOT_FOUND, "it did not make '%s'", file);
+        return wrap_result("failed", err.message);
+    }
+    g_autoptr(grid_json) result = wrap_result("done", NULL);
+    grid_json *stored = put(result, "stored", json_object_new_array());
+    for (size_t i = 0; i < length_of(outputs); i++) {
+        g_autofree char *name = barn_grid_expand(text_of(item_at(outputs, i), "name"), integer_of(order, "index"));
+        g_autofree char *path = g_canonicalize_filename(text_of(item_at(outputs, i), "file"), NULL);
+        g_autofree char *url = barn_rules_write_url(name, &err);
+        g_autoptr(barn_stream) stream = url ? barn_stream_open(path, &err) : NULL;
+        if (!stream || !copy(stream, url, BARN_OUTPUT_DURABLE | (replace ? 0 : BARN_OUTPUT_NEW), &err)) {
+            /* Another try would replace the file, which may be someone else's. */
+            g_autoptr(barn_stream) taken = url && !replace ? barn_stream_open(url, NULL) : NULL;
+            barn_error_prefix(&err, "the output '%s'", name);
+            return wrap_result(taken ? "stopped" : "fault", err.message);
+        }
+        append_text(stored, url);
+    }
+    return g_steal_pointer(&result);
+}

@@ -1,0 +1,237 @@
+/* wrap.c - sets a job's directory up, runs its steps, and packs what it leaves. */
+#include "grid/pilot/wrap.h"
+#include "grid/modules/modules.h"
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+enum { DEFAULT_STALL = 1800, FULL_DISK = 1 << 20 };
+
+typedef struct {
+    const char *directory;
+    grid_json *order;
+    const grid_json *description;
+    grid_json *inputs; /* physical names */
+    GStrv environment;
+    grid_watchdog dog;
+} job;
+
+static char *path_in(const job *self, const char *name) { return g_build_filename(self->directory, name, NULL); }
+
+static void set_variable(job *self, const char *name, const char *value) {
+    self->environment = g_environ_setenv(self->environment, name, value, true);
+}
+
+static void prepend_to_path(job *self, const char *directory) {
+    const char *before = g_environ_getenv(self->environment, "PATH");
+    g_autofree char *path = g_strconcat(directory, ":", before ? before : "/usr/bin:/bin", NULL);
+    set_variable(self, "PATH", path);
+}
+
+/* In the wrapper's own environment, since it too reads and writes data as the user. */
+static bool pass_credential(const job *self, const char *key, const char *variable, barn_error *err) {
+    const char *text = text_of(member(self->order, "credential"), key);
+    g_autofree char *path = path_in(self, key);
+    return !text || (barn_grid_save(path, text, false, err) && g_setenv(variable, path, true));
+}
+
+static bool enter_directory(job *self, barn_error *err) {
+    g_autofree char *work = path_in(self, "work"), *temporary = path_in(self, "tmp");
+    if (!barn_grid_make_directory(work, err) || !barn_grid_make_directory(temporary, err)) return false;
+    g_setenv("HOME", temporary, true);
+    g_setenv("TMPDIR", temporary, true);
+    g_setenv("PWD", work, true);
+    return pass_credential(self, "token", "BEARER_TOKEN_FILE", err) &&
+           pass_credential(self, "proxy", "X509_USER_PROXY", err) &&
+           (chdir(work) == 0 || barn_fail_errno(err, "cannot enter '%s'", work));
+}
+
+static bool link_software(job *self, barn_error *err) {
+    const grid_json *software = member(self->description, "software");
+    if (!length_of(software)) return true;
+    g_autofree char *links = path_in(self, "software");
+    if (!barn_grid_make_directory(links, err)) return false;
+    set_variable(self, "BARN_SOFTWARE", links);
+    for (size_t i = length_of(software); i-- > 0;) {
+        g_autofree char *link = g_build_filename(links, text_of(item_at(software, i), "name"), NULL);
+        g_autofree char *programs = g_build_filename(link, "bin", NULL);
+        if (symlink(text_of(item_at(software, i), "path"), link) != 0)
+            return barn_fail_errno(err, "cannot make '%s'", link);
+        prepend_to_path(self, programs);
+    }
+    return true;
+}
+
+static bool list_inputs(job *self, barn_error *err) {
+    const grid_json *names = member(self->description, "input_data");
+    if (!length_of(names)) return true;
+    g_autofree char *copies = path_in(self, "data"), *path = path_in(self, "inputs.txt");
+    if (!(self->inputs = barn_grid_resolve_inputs(self->order, copies, err))) return false;
+    g_autoptr(GString) pairs = g_string_new(NULL);
+    for (size_t i = 0; i < length_of(names); i++) {
+        g_autofree char *name = barn_grid_expand(text_at(names, i), integer_of(self->order, "index"));
+        g_string_append_printf(pairs, "%s\t%s\n", name, text_at(self->inputs, i));
+    }
+    set_variable(self, "BARN_INPUTS", path);
+    return barn_grid_save(path, pairs->str, false, err);
+}
+
+static bool unpack_sandbox(const job *self, barn_error *err) {
+    if (!member(self->description, "sandbox")) return true;
+    g_autofree char *path = path_in(self, WRAP_SANDBOX);
+    g_auto(grid_fd) archive = open(path, O_RDONLY | O_CLOEXEC);
+    const grid_archiver *archiver = grid_archiver_load(err);
+    return (archiver && archiver->unpack(archive, ".", err)) || barn_error_prefix(err, "the input sandbox");
+}
+
+static grid_json *sandbox_failure(const barn_error *err) {
+    return wrap_result(err->code == BARN_ERROR_IO ? "fault" : "stopped", err->message);
+}
+
+static const char *cores_of(const job *self) {
+    return text_or(member(self->description, "requirements"), "cores", "1");
+}
+
+static grid_json *set_up(job *self, const char *program) {
+    static const char *const variables[][2] = {{"BARN_JOB", "job"},     {"BARN_ATTEMPT", "attempt"},
+                                               {"BARN_INDEX", "index"}, {"BARN_USER", "owner"},
+                                               {"BARN_SITE", "site"},   {"BARN_NODE", "node"}};
+    self->environment = barn_grid_set_variables(g_get_environ(), member(self->description, "environment"));
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        set_variable(self, variables[i][0], text_of(self->order, variables[i][1]));
+    set_variable(self, "BARN_CORES", cores_of(self));
+    g_autofree char *programs = g_path_get_dirname(program);
+    prepend_to_path(self, programs);
+    barn_error err;
+    if (!unpack_sandbox(self, &err)) return sandbox_failure(&err);
+    return link_software(self, &err) && list_inputs(self, &err) ? NULL : wrap_result("fault", err.message);
+}
+
+static void add_expanded(const job *self, GStrvBuilder *words, const grid_json *texts) {
+    for (size_t i = 0; i < length_of(texts); i++) {
+        g_autofree char *word = barn_grid_expand(text_at(texts, i), integer_of(self->order, "index"));
+        g_strv_builder_add(words, member(self->description, "count") ? word : text_at(texts, i));
+    }
+}
+
+static grid_json *run_module(job *self, const grid_json *module) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    add_expanded(self, builder, member(module, "command"));
+    if (member(module, "analysis")) {
+        g_strv_builder_add_many(builder, "barn", "run", "-j", cores_of(self), "-o",
+                                text_or(module, "output", "result.json"), NULL);
+        add_expanded(self, builder, member(module, "options"));
+        g_strv_builder_add_many(builder, "--", text_of(module, "analysis"), NULL);
+        add_expanded(self, builder, member(module, "inputs"));
+        if (!member(module, "inputs")) barn_grid_add_words(builder, self->inputs);
+    }
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    return barn_grid_watchdog_run(&self->dog, (const char *const *)words, self->environment);
+}
+
+static grid_json *require_files(const grid_json *patterns, const char *complaint) {
+    for (size_t i = 0; i < length_of(patterns); i++) {
+        g_autoptr(GPtrArray) found = barn_grid_match(".", text_at(patterns, i));
+        if (found->len) continue;
+        g_autofree char *reason = g_strdup_printf("%s '%s'", complaint, text_at(patterns, i));
+        return wrap_result("failed", reason);
+    }
+    return NULL;
+}
+
+static grid_json *run_step(job *self, const grid_json *step) {
+    const grid_json *modules = member(step, "modules");
+    grid_json *result = require_files(member(step, "inputs"), "it has no input");
+    for (size_t i = 0; !result && i < length_of(modules); i++) result = run_module(self, item_at(modules, i));
+    if (!result) result = require_files(member(step, "outputs"), "it did not make");
+    if (!result) return NULL;
+    g_autofree char *reason = g_strdup_printf("step '%s': %s", text_of(step, "name"), text_of(result, "reason"));
+    put_text(result, "reason", reason);
+    return result;
+}
+
+static bool fits_in_report(int fd) {
+    bool whole;
+    g_free(barn_grid_tail(fd, GRID_MAX_LOG, &whole));
+    return whole;
+}
+
+/* Short text on the two streams travels in the result, and needs no archive. */
+static bool pack_output(const job *self, grid_json *result, barn_error *err) {
+    const grid_json *patterns = member(self->description, "output_sandbox");
+    if (!length_of(patterns) && fits_in_report(self->dog.out) && fits_in_report(self->dog.errors)) return true;
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(grid_entry));
+    g_array_append_vals(entries, (grid_entry[]){{"../" WRAP_STDOUT, "stdout"}, {"../" WRAP_STDERR, "stderr"}}, 2);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < length_of(patterns); i++) {
+        g_autoptr(GPtrArray) found = barn_grid_match(".", text_at(patterns, i));
+        for (size_t k = 0; k < found->len; k++) {
+            if (!barn_grid_path_stays_inside(found->pdata[k]) || g_hash_table_contains(names, found->pdata[k]))
+                continue;
+            char *name = g_strdup(found->pdata[k]);
+            g_hash_table_add(names, name);
+            g_array_append_vals(entries, &(grid_entry){name, name}, 1);
+        }
+    }
+    g_auto(grid_fd) archive = open("../" WRAP_OUTPUT, O_WRONLY | O_CLOEXEC);
+    const grid_archiver *archiver = grid_archiver_load(err);
+    if (!archiver || !archiver->pack(archive, (grid_entry *)entries->data, entries->len, false, err))
+        return barn_error_prefix(err, "the output sandbox");
+    put_flag(result, "archive", true);
+    return true;
+}
+
+static bool disk_is_full(void) {
+    struct statvfs disk;
+    return statvfs(".", &disk) == 0 && disk.f_bavail * disk.f_frsize < FULL_DISK;
+}
+
+static grid_json *run_job(job *self, const char *program) {
+    const grid_json *requirements = member(self->description, "requirements");
+    const grid_json *steps = member(self->description, "steps");
+    g_auto(grid_fd) out = open("../" WRAP_STDOUT, O_RDWR | O_APPEND | O_CLOEXEC);
+    g_auto(grid_fd) errors = open("../" WRAP_STDERR, O_RDWR | O_APPEND | O_CLOEXEC);
+    self->dog = (grid_watchdog){.time_limit = number_of(requirements, "time"),
+                                .memory_limit = number_or(requirements, "memory", number_of(self->order, "memory")),
+                                .stall_limit = number_or(self->description, "stall", DEFAULT_STALL),
+                                .out = out,
+                                .errors = errors};
+    grid_json *result = set_up(self, program);
+    barn_grid_watchdog_start(&self->dog);
+    if (!result && member(self->description, "command")) result = run_module(self, self->description);
+    for (size_t i = 0; !result && i < length_of(steps); i++) result = run_step(self, item_at(steps, i));
+    if (!result) result = require_files(member(self->description, "output_sandbox"), "it did not make");
+    if (!result) result = wrap_result("done", NULL);
+    barn_grid_watchdog_finish(&self->dog, result);
+
+    barn_error err;
+    g_autoptr(grid_json) worse = NULL;
+    if (!text_is(result, "outcome", "lost") && !pack_output(self, result, &err) && text_is(result, "outcome", "done"))
+        worse = sandbox_failure(&err);
+    /* Even a job that says it went well may have lost output. */
+    if (disk_is_full()) {
+        json_object_put(worse);
+        worse = wrap_result("fault", "the node's disk is full");
+    }
+    put_same(result, "outcome", worse);
+    put_same(result, "reason", worse);
+    return result;
+}
+
+bool barn_grid_wrap(const char *directory, const char *phase, const barn_grid_host *host, barn_error *err) {
+    job self = {.directory = directory};
+    g_autofree char *path = path_in(&self, WRAP_ORDER);
+    g_autoptr(grid_json) order = self.order = barn_grid_read_json(path, err);
+    if (!order) return false;
+    self.description = member(order, "description");
+    umask(022);
+    barn_error failure;
+    g_autoptr(grid_json) result = !enter_directory(&self, &failure) ? wrap_result("fault", failure.message)
+                                  : g_str_equal(phase, "run")
+                                      ? run_job(&self, host->program)
+                                      : barn_grid_store_outputs(order, g_str_equal(phase, "replace"));
+    if (!barn_grid_tell_pilot(result)) barn_grid_remove_tree(directory); /* the pilot has died, and cannot */
+    json_object_put(self.inputs);
+    g_strfreev(self.environment);
+    return true;
+}

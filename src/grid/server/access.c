@@ -1,0 +1,163 @@
+/* access.c - who is calling: tokens, certificate subjects, and what is kept for each user. */
+#include "grid/server/request.h"
+
+enum { DEFAULT_LIFETIME = 365 * 86400, MAX_CREDENTIAL = 64 << 10 };
+
+static char *proof_of(const char *token, const char *subject) {
+    return token ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1) : g_strconcat("x509:", subject, NULL);
+}
+
+bool grid_authenticate(grid_server *server, grid_request *request, const char *token, const char *subject) {
+    if (!token && !subject) return grid_refuse(request, 401, "a token or a trusted certificate is needed");
+    g_autofree char *proof = proof_of(token, subject);
+    const grid_pilot *pilot = g_hash_table_lookup(server->proofs, proof);
+    if (pilot) {
+        request->role = ROLE_ENROLLED;
+        request->pilot = pilot->id;
+        return true;
+    }
+    const grid_json *row = request->token = db_row(&server->db, "SELECT * FROM tokens WHERE proof = $1", TEXT(proof));
+    if (!row && token) return grid_refuse(request, 401, "the server does not know this token");
+    if (!row) return grid_refuse(request, 401, "no admin has entered the subject '%s'", subject);
+    if (member(row, "revoked")) return grid_refuse(request, 401, "this credential was revoked");
+    if (number_of(row, "expires") <= server->now) return grid_refuse(request, 401, "this credential has expired");
+    request->role = text_is(row, "role", "admin") ? ROLE_ADMIN : text_is(row, "role", "user") ? ROLE_USER : ROLE_PILOT;
+    request->name = text_of(row, "name");
+    return true;
+}
+
+grid_json *grid_issue(grid_server *server, const grid_json *grant) {
+    grid_db *db = &server->db;
+    const char *name = text_of(grant, "name"), *role = text_or(grant, "role", "user");
+    g_autofree char *token = member(grant, "subject") ? NULL : barn_grid_secret();
+    g_autofree char *proof = proof_of(token, text_of(grant, "subject"));
+    int64_t id = db_take_ids(db, "token", 1);
+    if (!token)
+        db_write(db, "UPDATE tokens SET proof = NULL, revoked = $2 WHERE proof = $1", TEXT(proof), REAL(server->now));
+    db_write(db, "INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, NULL)", INT(id), TEXT(proof),
+             TEXT(name), TEXT(role), TEXT(text_of(grant, "site")), TEXT(text_of(grant, "serves")),
+             INT(integer_of(grant, "pilot")), REAL(server->now),
+             REAL(server->now + number_or(grant, "lifetime", DEFAULT_LIFETIME)));
+    if (!g_str_equal(role, "pilot"))
+        db_write(db, "INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING", TEXT(name));
+    grid_json *issued = object_with("id", json_object_new_int64(id));
+    put_text(issued, "token", token);
+    return issued;
+}
+
+grid_json *grid_client_config(const grid_server *server, const char *token) {
+    grid_json *config = object_with("version", json_object_new_int(1));
+    put_text(config, "url", server->url);
+    put_text(config, "token", token);
+    put_text(config, "ca", server->ca);
+    return config;
+}
+
+/* Whoever starts the server is its first admin. The token in the file is kept for as long as it is good. */
+bool grid_write_client_config(grid_server *server, barn_error *err) {
+    g_autofree char *path = grid_path(server, "client.conf");
+    g_autoptr(grid_json) holder = barn_grid_read_json(path, NULL);
+    g_autofree char *proof = proof_of(text_or(holder, "token", ""), NULL);
+    grid_begin(server);
+    if (!db_integer(&server->db, "SELECT 1 FROM tokens WHERE proof = $1 AND revoked IS NULL AND expires > $2",
+                    TEXT(proof), REAL(server->now))) {
+        g_autofree char *name = barn_grid_word(g_get_user_name());
+        g_autoptr(grid_json) grant = object_with("name", json_object_new_string(name));
+        put_text(grant, "role", "admin");
+        json_object_put(holder);
+        holder = grid_issue(server, grant);
+    }
+    g_autoptr(grid_json) config = grid_client_config(server, text_of(holder, "token"));
+    g_autofree char *text = g_strconcat(as_text(config), "\n", NULL);
+    g_autofree char *before = NULL;
+    bool same = g_file_get_contents(path, &before, NULL, NULL) && g_str_equal(before, text);
+    return grid_commit(server, err) && (same || barn_grid_save(path, text, true, err));
+}
+
+static void issue(grid_server *server, grid_request *request) {
+    if (!text_is(request->body, "role", "pilot") &&
+        (member(request->body, "site") || member(request->body, "serves"))) {
+        grid_refuse(request, 400, "only a pilot's credential can be held to a site or a user");
+        return;
+    }
+    grid_json *issued = grid_issue(server, request->body);
+    put(issued, "config", grid_client_config(server, text_of(issued, "token")));
+    grid_reply(request, issued);
+}
+
+static void list_tokens(grid_server *server, grid_request *request) {
+    grid_json *tokens = db_rows(&server->db,
+                                "SELECT id, name, role, site, serves, created, expires, revoked, "
+                                "CASE WHEN proof LIKE 'x509:%' THEN substr(proof, 6) END AS subject FROM tokens "
+                                "WHERE pilot = 0 AND (name = $1 OR $2 = 1) ORDER BY id",
+                                TEXT(request->name), INT(request->role == ROLE_ADMIN));
+    grid_reply(request, object_with("tokens", tokens));
+}
+
+/* The pilots that were started with a credential end with it. */
+static void revoke_token(grid_server *server, grid_request *request) {
+    int64_t id = integer_of(request->body, "id");
+    g_autoptr(grid_json) row = db_row(&server->db, "SELECT name FROM tokens WHERE id = $1 AND pilot = 0", INT(id));
+    if (!row || !may_see(request, text_of(row, "name"))) {
+        grid_refuse(request, 404, "you have no credential %" PRId64, id);
+        return;
+    }
+    db_write(&server->db, "UPDATE tokens SET revoked = $2 WHERE id = $1", INT(id), REAL(server->now));
+    g_autoptr(GList) running = g_hash_table_get_values(server->proofs);
+    for (GList *link = running; link; link = link->next)
+        if (integer_of(((grid_pilot *)link->data)->row, "token") == id)
+            grid_end_pilot(server, link->data, "ended", "its credential was revoked");
+    grid_reply(request, NULL);
+}
+
+static void set_share(grid_server *server, grid_request *request) {
+    const char *name = text_of(request->body, "user");
+    double share = number_of(request->body, "share");
+    if (share < 1e-6) {
+        grid_refuse(request, 400, "share: must be above 0");
+    } else if (!db_write(&server->db, "UPDATE users SET share = $2 WHERE name = $1", TEXT(name), REAL(share))) {
+        grid_refuse(request, 404, "there is no user %s", name);
+    } else {
+        grid_account_of(server, name)->share = share;
+        grid_reply(request, NULL);
+    }
+}
+
+static void set_data_credential(grid_server *server, grid_request *request) {
+    const char *text = json_object_object_length(request->body) ? as_text(request->body) : NULL;
+    db_write(&server->db, "UPDATE users SET credential = $2 WHERE name = $1", TEXT(request->name), TEXT(text));
+    grid_reply(request, NULL);
+}
+
+static const grid_field grant_fields[] = {
+    {"name", GRID_WORD, .required = true},
+    {"role", GRID_CHOICE, .choices = "user pilot admin"},
+    {"subject", GRID_LINE, .most = 1024},
+    {"site", .kind = GRID_WORD},
+    {"serves", .kind = GRID_WORD},
+    {"lifetime", .kind = GRID_SECONDS},
+    {0},
+};
+
+static const grid_field revoke_fields[] = {{"id", GRID_INTEGER, .required = true}, {0}};
+
+static const grid_field share_fields[] = {
+    {"user", GRID_WORD, .required = true},
+    {"share", GRID_NUMBER, .required = true},
+    {0},
+};
+
+static const grid_field credential_fields[] = {
+    {"token", GRID_TEXT, .most = MAX_CREDENTIAL},
+    {"proxy", GRID_TEXT, .most = MAX_CREDENTIAL},
+    {0},
+};
+
+const grid_route grid_access_routes[] = {
+    {"POST", "/api/tokens", ROLE_ADMIN, issue, .fields = grant_fields},
+    {"GET", "/api/tokens", ROLE_PEOPLE, .handle = list_tokens},
+    {"POST", "/api/tokens/revoke", ROLE_PEOPLE, revoke_token, .fields = revoke_fields},
+    {"POST", "/api/shares", ROLE_ADMIN, set_share, .fields = share_fields},
+    {"POST", "/api/credential", ROLE_PEOPLE, set_data_credential, .fields = credential_fields},
+    {0},
+};

@@ -1,0 +1,249 @@
+/* attempts.c - a pilot's calls about its work: heartbeats, matches and results.
+ *
+ * In a sync the pilot lists the attempts that it holds, and the answer makes that list equal to the server's: it hands
+ * over what is missing and cancels the rest. So a call or an answer may be lost or repeated without harm. */
+#include "grid/server/request.h"
+#include <math.h>
+
+enum { DEFAULT_IDLE = 60, MAX_HELD = 4096, MAX_MATCHES = 64 };
+static const double LAST_FRACTION = 0.1; /* of its time, in which a pilot takes no more jobs */
+
+static bool has_attempt(const grid_json *list, const grid_json *attempt) {
+    int64_t job = integer_of(attempt, "job"), number = integer_of(attempt, "attempt");
+    for (size_t i = 0; i < length_of(list); i++)
+        if (integer_of(item_at(list, i), "job") == job && integer_of(item_at(list, i), "attempt") == number)
+            return true;
+    return false;
+}
+
+static void record_use(grid_server *server, int64_t pilot, int64_t job, int64_t attempt, const grid_json *report) {
+    db_write(&server->db,
+             "UPDATE attempts SET cpu = $4, memory = $5, stdout = $6, stderr = $7 "
+             "WHERE job = $1 AND attempt = $2 AND pilot = $3 AND ended IS NULL",
+             INT(job), INT(attempt), INT(pilot), REAL(number_of(report, "cpu")), REAL(number_of(report, "memory")),
+             TEXT(text_of(report, "stdout")), TEXT(text_of(report, "stderr")));
+}
+
+/* All that the pilot needs to run an attempt. */
+static grid_json *order_for(grid_server *server, const grid_json *attempt) {
+    grid_json *order = json_object_new_object();
+    g_autoptr(grid_json) row = db_row(&server->db,
+                                      "SELECT j.owner, j.id - j.spec AS \"index\", s.body, u.credential FROM jobs j "
+                                      "JOIN specs s ON s.id = j.spec JOIN users u ON u.name = j.owner WHERE j.id = $1",
+                                      INT(integer_of(attempt, "job")));
+    put_same(order, "job", attempt);
+    put_same(order, "attempt", attempt);
+    put_same(order, "owner", row);
+    put_same(order, "index", row);
+    put(order, "credential", db_parse(row, "credential"));
+    const grid_json *inputs = member(put(order, "description", db_parse(row, "body")), "input_data");
+    grid_json *replicas = length_of(inputs) ? put(order, "replicas", json_object_new_array()) : NULL;
+    for (size_t i = 0; i < length_of(inputs); i++) {
+        g_autofree char *name = barn_grid_expand(text_at(inputs, i), integer_of(row, "index"));
+        append(replicas, grid_replicas_of(server, name, text_of(row, "owner")));
+    }
+    return order;
+}
+
+static void occupy(grid_pilot *pilot, const grid_json *attempt) {
+    pilot->free.cores =
+        text_is(pilot->settings, "mode", "multi") ? pilot->free.cores - integer_of(attempt, "cores") : 0;
+    pilot->free.memory -= number_of(attempt, "reserved");
+}
+
+/* Why the pilot takes no more jobs, or NULL. */
+static const char *reason_to_drain(grid_server *server, const grid_pilot *pilot) {
+    if (text_is(pilot->settings, "mode", "one") && pilot->jobs > 0) return "it has run its job";
+    if (pilot->free.time < LAST_FRACTION * number_of(pilot->settings, "time")) return "its time is nearly over";
+    if (db_integer(&server->db, "SELECT 1 FROM aside WHERE site = $1 AND node = $2 AND until > $3",
+                   TEXT(pilot->free.site), TEXT(pilot->free.node), REAL(server->now)))
+        return "its node is set aside";
+    return NULL;
+}
+
+static size_t reconcile(grid_server *server, grid_pilot *pilot, const grid_json *held, grid_json *answer) {
+    g_autoptr(grid_json) running =
+        db_rows(&server->db, "SELECT job, attempt, cores, reserved FROM attempts WHERE pilot = $1 AND ended IS NULL",
+                INT(pilot->id));
+    pilot->free = grid_pilot_offer(server, pilot);
+    for (size_t i = 0; i < length_of(running); i++) {
+        occupy(pilot, item_at(running, i));
+        if (!has_attempt(held, item_at(running, i)))
+            append(member(answer, "jobs"), order_for(server, item_at(running, i)));
+    }
+    for (size_t i = 0; i < length_of(held); i++) {
+        if (has_attempt(running, item_at(held, i))) continue;
+        grid_json *cancel = append(member(answer, "cancel"), json_object_new_object());
+        put_same(cancel, "job", item_at(held, i));
+        put_same(cancel, "attempt", item_at(held, i));
+    }
+    return length_of(running);
+}
+
+static void match(grid_server *server, grid_pilot *pilot, grid_json *orders) {
+    for (grid_queue *queue; length_of(orders) < MAX_MATCHES && (queue = grid_choose(server, &pilot->free));) {
+        g_autoptr(grid_json) attempt = grid_start_attempt(server, queue, pilot);
+        if (!attempt) return;
+        occupy(pilot, attempt);
+        append(orders, order_for(server, attempt));
+    }
+}
+
+static void hear(grid_server *server, grid_request *request, grid_pilot *pilot) {
+    pilot->seen = server->now;
+    pilot->turn = MAX(pilot->turn, integer_of(request->body, "turn"));
+    const grid_json *held = member(request->body, "held");
+    for (size_t i = 0; i < length_of(held) && pilot->turn == integer_of(request->body, "turn"); i++) {
+        const grid_json *beat = item_at(held, i);
+        if (member(beat, "cpu"))
+            record_use(server, pilot->id, integer_of(beat, "job"), integer_of(beat, "attempt"), beat);
+    }
+}
+
+static void sync_pilot(grid_server *server, grid_request *request) {
+    grid_pilot *pilot = g_hash_table_lookup(server->pilots, &request->pilot);
+    if (!pilot) {
+        grid_refuse(request, 401, "the server has given this pilot up");
+        return;
+    }
+    if (!request->rounds) hear(server, request, pilot);
+    if (integer_of(request->body, "turn") < pilot->turn) {
+        grid_refuse(request, 409, "the pilot has called again since");
+        return;
+    }
+    pilot->poked = false;
+    request->version = server->arrivals;
+    g_autoptr(grid_json) answer = object_with("jobs", json_object_new_array());
+    put(answer, "cancel", json_object_new_array());
+    size_t running = reconcile(server, pilot, member(request->body, "held"), answer);
+
+    const char *stop = reason_to_drain(server, pilot);
+    if (stop) pilot->free.cores = 0;
+    match(server, pilot, member(answer, "jobs"));
+    if (running || length_of(member(answer, "jobs"))) {
+        stop = NULL;
+    } else if (!stop) {
+        double idle = number_or(pilot->settings, "idle", DEFAULT_IDLE);
+        if (server->now >= pilot->busy + idle) stop = "there is no work for it";
+        request->until = MIN(request->until, pilot->busy + idle);
+    }
+    put_text(answer, "stop", stop);
+    if (stop || length_of(member(answer, "jobs")) || length_of(member(answer, "cancel")) || !may_wait(server, request))
+        grid_reply(request, g_steal_pointer(&answer));
+}
+
+static bool sync_wakes(grid_server *server, grid_request *request) {
+    const grid_pilot *pilot = g_hash_table_lookup(server->pilots, &request->pilot);
+    if (!pilot || pilot->poked) return true;
+    if (request->version == server->arrivals) return false;
+    request->version = server->arrivals;
+    return grid_choose(server, &pilot->free) != NULL;
+}
+
+static grid_json *own_attempt(grid_server *server, grid_request *request) {
+    grid_json *attempt = db_row(&server->db, "SELECT * FROM attempts WHERE job = $1 AND attempt = $2 AND pilot = $3",
+                                INT(request->numbers[0]), INT(request->numbers[1]), INT(request->pilot));
+    if (!attempt) grid_refuse(request, 404, "this pilot has no such attempt");
+    return attempt;
+}
+
+grid_json *grid_held_attempt(grid_server *server, grid_request *request) {
+    g_autoptr(grid_json) attempt = own_attempt(server, request);
+    if (!member(attempt, "ended")) return g_steal_pointer(&attempt);
+    grid_refuse(request, 409, "the attempt is over");
+    return NULL;
+}
+
+/* The logical names of the job's output data, in order. */
+static GPtrArray *output_names(grid_server *server, int64_t id) {
+    g_autoptr(grid_json) job = grid_job_row(server, id);
+    g_autoptr(grid_json) spec = db_parse(job, "body");
+    const grid_json *outputs = member(spec, "output_data");
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < length_of(outputs); i++)
+        g_ptr_array_add(names, barn_grid_expand(text_of(item_at(outputs, i), "name"), id - integer_of(job, "spec")));
+    return names;
+}
+
+/* Asked before output data is written. The first attempt to ask may only create files, so if it turns out to be late it
+ * overwrites nothing; a later one replaces what the first may have left. */
+static void claim_outputs(grid_server *server, grid_request *request) {
+    g_autoptr(grid_json) attempt = grid_held_attempt(server, request);
+    if (!attempt) return;
+    int64_t job = request->numbers[0], number = request->numbers[1];
+    g_autoptr(GPtrArray) names = output_names(server, job);
+    for (size_t i = 0; i < names->len; i++) {
+        if (!db_integer(&server->db, "SELECT 1 FROM replicas WHERE name = $1", TEXT(names->pdata[i]))) continue;
+        grid_refuse(request, 403, "the catalogue has '%s' already", (char *)names->pdata[i]);
+        return;
+    }
+    db_write(&server->db, "UPDATE attempts SET claimed = 1 WHERE job = $1 AND attempt = $2", INT(job), INT(number));
+    bool replace = db_integer(&server->db, "SELECT 1 FROM attempts WHERE job = $1 AND attempt < $2 AND claimed = 1",
+                              INT(job), INT(number));
+    grid_reply(request, object_with("replace", json_object_new_boolean(replace)));
+}
+
+static void catalogue_outputs(grid_server *server, const grid_json *attempt, const grid_json *urls) {
+    g_autoptr(GPtrArray) names = output_names(server, integer_of(attempt, "job"));
+    bool for_group = db_integer(&server->db, "SELECT 1 FROM pilots WHERE id = $1 AND serves IS NULL",
+                                INT(integer_of(attempt, "pilot")));
+    for (size_t i = 0; i < MIN(names->len, length_of(urls)); i++)
+        if (!grid_name_is_foreign(server, names->pdata[i], text_of(attempt, "owner")))
+            grid_add_replica(server, names->pdata[i], text_of(attempt, "site"), text_at(urls, i),
+                             text_of(attempt, "owner"), for_group);
+}
+
+static void take_result(grid_server *server, grid_request *request) {
+    g_autoptr(grid_json) attempt = grid_held_attempt(server, request);
+    if (!attempt) return;
+    const grid_json *result = request->body;
+    int64_t job = request->numbers[0], number = request->numbers[1];
+    record_use(server, request->pilot, job, number, result);
+    if (member(result, "status"))
+        db_write(&server->db, "UPDATE attempts SET status = $3 WHERE job = $1 AND attempt = $2", INT(job), INT(number),
+                 INT(integer_of(result, "status")));
+    put_number(attempt, "cpu", number_of(result, "cpu"));
+    put_number(attempt, "memory", number_of(result, "memory"));
+    bool done = text_is(result, "outcome", "done");
+    if (done && member(result, "stored")) catalogue_outputs(server, attempt, member(result, "stored"));
+    grid_end_attempt(server, attempt, text_of(result, "outcome"), done ? NULL : text_or(result, "reason", "it failed"));
+    grid_reply(request, NULL);
+}
+
+static const grid_field held_fields[] = {
+    {"job", GRID_INTEGER, .required = true},
+    {"attempt", GRID_INTEGER, .required = true},
+    {"cpu", .kind = GRID_NUMBER},
+    {"memory", .kind = GRID_NUMBER},
+    {"stdout", GRID_TEXT, .most = 3 * GRID_MAX_LOG}, /* a byte that is not UTF-8 becomes three */
+    {"stderr", GRID_TEXT, .most = 3 * GRID_MAX_LOG},
+    {0},
+};
+
+static const grid_field sync_fields[] = {
+    {"turn", GRID_INTEGER, .required = true},
+    {"held", GRID_OBJECT, .list = MAX_HELD, .fields = held_fields},
+    {"wait", .kind = GRID_SECONDS},
+    {0},
+};
+
+static const grid_field result_fields[] = {
+    {"outcome", GRID_CHOICE, .required = true, .choices = "done failed stopped fault lost"},
+    {"reason", GRID_TEXT, .most = GRID_MAX_LOG},
+    {"status", GRID_INTEGER, .most = 255},
+    {"cpu", .kind = GRID_NUMBER},
+    {"memory", .kind = GRID_NUMBER},
+    {"stdout", GRID_TEXT, .most = 3 * GRID_MAX_LOG},
+    {"stderr", GRID_TEXT, .most = 3 * GRID_MAX_LOG},
+    {"stored", GRID_LINE, .list = 100},
+    {0},
+};
+
+static const grid_field no_fields[] = {{0}};
+
+const grid_route grid_attempt_routes[] = {
+    {"POST", "/api/pilot/sync", ROLE_ENROLLED, sync_pilot, .fields = sync_fields, .wakes = sync_wakes},
+    {"POST", "/api/attempts/#/#/result", ROLE_ENROLLED, take_result, .fields = result_fields},
+    {"POST", "/api/attempts/#/#/claim", ROLE_ENROLLED, claim_outputs, .fields = no_fields},
+    {0},
+};

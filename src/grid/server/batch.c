@@ -1,0 +1,85 @@
+/* batch.c - how a pilot is started through Slurm, through HTCondor, and as a local process.
+ * Nothing that a user wrote goes into these files: a pilot learns of its jobs only once it runs. */
+#include "grid/server/director.h"
+#include <fcntl.h>
+#include <math.h>
+#include <sys/mman.h>
+
+static GStrv prepare_slurm(const grid_json *site, const char *stem, const char *script, barn_error *err) {
+    const grid_json *pilot = member(site, "pilot"), *options = member(site, "options");
+    g_autoptr(GString) text = g_string_new("#!/bin/sh\n#SBATCH --no-requeue --output=/dev/null --chdir=/tmp\n");
+    g_string_append_printf(text, "#SBATCH --ntasks=1 --cpus-per-task=%" PRId64 "\n", integer_of(pilot, "cores"));
+    if (member(pilot, "memory"))
+        g_string_append_printf(text, "#SBATCH --mem=%.0fM\n", ceil(number_of(pilot, "memory")));
+    if (member(pilot, "time")) /* with a minute to start and to report */
+        g_string_append_printf(text, "#SBATCH --time=%.0f\n", ceil(number_of(pilot, "time") / 60) + 1);
+    for (size_t i = 0; i < length_of(options); i++) g_string_append_printf(text, "#SBATCH %s\n", text_at(options, i));
+    g_string_append(text, script);
+    g_autofree char *path = g_strconcat(stem, ".sh", NULL);
+    if (!barn_grid_save(path, text->str, false, err)) return NULL;
+    return g_strdupv((char *[]){"sbatch", "--parsable", "--job-name=barn-pilot", path, NULL});
+}
+
+static GStrv prepare_htcondor(const grid_json *site, const char *stem, const char *script, barn_error *err) {
+    const grid_json *pilot = member(site, "pilot"), *options = member(site, "options");
+    g_autofree char *script_path = g_strconcat(stem, ".sh", NULL), *path = g_strconcat(stem, ".sub", NULL);
+    g_autofree char *whole_script = g_strconcat("#!/bin/sh\n", script, NULL);
+    g_autoptr(GString) text = g_string_new("universe = vanilla\nbatch_name = barn-pilot\nshould_transfer_files = YES\n"
+                                           "when_to_transfer_output = ON_EXIT\ntransfer_output_files = \"\"\n");
+    g_string_append_printf(text, "executable = %s\nrequest_cpus = %" PRId64 "\n", script_path,
+                           integer_of(pilot, "cores"));
+    if (member(pilot, "memory"))
+        g_string_append_printf(text, "request_memory = %.0f\n", ceil(number_of(pilot, "memory")));
+    for (size_t i = 0; i < length_of(options); i++) g_string_append_printf(text, "%s\n", text_at(options, i));
+    g_string_append(text, "queue\n");
+    if (!barn_grid_save(script_path, whole_script, false, err) || !barn_grid_save(path, text->str, false, err))
+        return NULL;
+    return g_strdupv((char *[]){"condor_submit", "-terse", path, NULL});
+}
+
+static const grid_batch batch_systems[] = {
+    {"slurm", prepare_slurm,
+     (const char *const[]){"squeue", "--me", "--all", "--name=barn-pilot", "--noheader", "--format=%i", NULL},
+     "scancel"},
+    /* Idle or running. A pilot that is held drops out, and is removed. */
+    {"htcondor", prepare_htcondor,
+     (const char *const[]){"condor_q", "-constraint", "JobStatus <= 2", "-af:j", "JobStatus", NULL}, "condor_rm"},
+};
+
+const grid_batch *grid_batch_of(const grid_json *site) {
+    for (size_t i = 0; i < G_N_ELEMENTS(batch_systems); i++)
+        if (text_is(site, "batch", batch_systems[i].name)) return &batch_systems[i];
+    return NULL;
+}
+
+char *grid_batch_id(const char *line) {
+    line += strspn(line, " \n");
+    return g_ascii_isdigit(*line) ? g_strndup(line, strspn(line, G_CSET_DIGITS ".")) : NULL;
+}
+
+char *grid_local_start(grid_server *server, const grid_json *site, grid_json *config, pid_t *child, barn_error *err) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    barn_grid_add_words(builder, member(site, "launcher"));
+    g_strv_builder_add_many(builder, text_or(site, "program", server->host->program), "grid", "pilot", "--config", "-",
+                            NULL);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    g_autofree char *log_path = grid_path(server, "pilots.log");
+    g_auto(grid_fd) log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    g_auto(grid_fd) input = memfd_create("config", MFD_CLOEXEC);
+    const char *text = as_text(config);
+    if (!barn_grid_write(input, text, strlen(text), err)) return NULL;
+    lseek(input, 0, SEEK_SET);
+    *child = barn_grid_spawn((const char *const *)words, (grid_launch){.in = input, .out = log, .errors = log}, err);
+    if (!*child) return NULL;
+    grid_process process = {0};
+    barn_grid_process(*child, &process);
+    return g_strdup_printf("%d:%" PRIu64, (int)*child, process.birth);
+}
+
+pid_t grid_local_process(const char *batch) {
+    char *rest;
+    grid_process process;
+    bool alive = barn_grid_process((pid_t)g_ascii_strtoll(batch, &rest, 10), &process) && !process.ended &&
+                 *rest == ':' && process.birth == g_ascii_strtoull(rest + 1, NULL, 10);
+    return alive ? process.pid : 0;
+}

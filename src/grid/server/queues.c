@@ -1,0 +1,223 @@
+/* queues.c - task queues of like jobs, and the choice among them: first by fair share, then by priority. */
+#include "grid/server/server.h"
+#include <math.h>
+
+static const double MEMORY_SECONDS = 3600; /* past use fades by 1/e in this time */
+
+void grid_free_account(void *account) {
+    g_free(((grid_account *)account)->name);
+    g_free(account);
+}
+
+grid_account *grid_account_of(grid_server *server, const char *name) {
+    grid_account *account = g_hash_table_lookup(server->accounts, name);
+    if (account) return account;
+    g_autoptr(grid_json) row = db_row(&server->db, "SELECT * FROM users WHERE name = $1", TEXT(name));
+    account = g_new(grid_account, 1);
+    *account = (grid_account){.name = g_strdup(name),
+                              .share = number_or(row, "share", 1),
+                              .recent = number_of(row, "recent"),
+                              .recent_at = number_of(row, "recent_at")};
+    g_hash_table_insert(server->accounts, account->name, account);
+    return account;
+}
+
+static double recent_use(const grid_account *account, double now) {
+    return account->recent * exp(MIN(account->recent_at - now, 0) / MEMORY_SECONDS);
+}
+
+void grid_charge(grid_server *server, grid_account *account, double core_seconds) {
+    account->recent = recent_use(account, server->now) + core_seconds;
+    account->recent_at = server->now;
+    db_write(&server->db, "UPDATE users SET recent = $2, recent_at = $3 WHERE name = $1", TEXT(account->name),
+             REAL(account->recent), REAL(account->recent_at));
+}
+
+/* Cores in use now plus their recent average, for each share. */
+static double load_of(const grid_account *account, double now) {
+    return ((double)account->cores + recent_use(account, now) / MEMORY_SECONDS) / account->share;
+}
+
+static grid_queue queue_for(grid_server *server, grid_json *needs) {
+    return (grid_queue){.account = grid_account_of(server, text_of(needs, "owner")),
+                        .cores = integer_or(needs, "cores", 1),
+                        .priority = integer_of(needs, "priority"),
+                        .memory = number_of(needs, "memory"),
+                        .time = number_of(needs, "time"),
+                        .needs = needs,
+                        .sites = member(needs, "site"),
+                        .tags = member(needs, "tags"),
+                        .avoid = member(needs, "avoid"),
+                        .avoiding = member(needs, "avoid") != NULL};
+}
+
+static grid_queue *add_queue(grid_server *server, int64_t id, grid_json *needs) {
+    grid_queue *queue = g_new(grid_queue, 1);
+    *queue = queue_for(server, json_object_get(needs));
+    queue->id = id;
+    queue->served = server->matches;
+    queue->account->queues++;
+    g_hash_table_insert(server->queues, &queue->id, queue);
+    return queue;
+}
+
+void grid_free_queue(void *queue) {
+    json_object_put(((grid_queue *)queue)->needs);
+    g_free(queue);
+}
+
+void grid_load_queues(grid_server *server) {
+    g_hash_table_remove_all(server->queues);
+    g_hash_table_remove_all(server->accounts);
+    g_autoptr(grid_json) queues =
+        db_rows(&server->db, "SELECT id, needs, (SELECT COUNT(*) FROM jobs WHERE queue = q.id) AS n FROM queues q");
+    for (size_t i = 0; i < length_of(queues); i++) {
+        const grid_json *row = item_at(queues, i);
+        g_autoptr(grid_json) needs = db_parse(row, "needs");
+        add_queue(server, integer_of(row, "id"), needs)->waiting = integer_of(row, "n");
+    }
+    g_autoptr(grid_json) running = db_rows(&server->db, "SELECT owner, cores FROM attempts WHERE ended IS NULL");
+    for (size_t i = 0; i < length_of(running); i++) {
+        grid_account *account = grid_account_of(server, text_of(item_at(running, i), "owner"));
+        account->running++;
+        account->cores += integer_of(item_at(running, i), "cores");
+    }
+    server->arrivals++;
+}
+
+/* Of the sites that the job allows, those that hold all of its input that the catalogue knows. If none does, the job
+ * may run at any of them, and reads from afar. */
+static grid_json *sites_for(grid_server *server, const grid_json *spec, int64_t index) {
+    grid_json *allowed = member(member(spec, "requirements"), "site");
+    if (!length_of(allowed)) allowed = NULL;
+    g_autoptr(grid_json) sites = json_object_get(allowed);
+    const grid_json *inputs = member(spec, "input_data");
+    for (size_t i = 0; i < length_of(inputs); i++) {
+        g_autofree char *name = barn_grid_expand(text_at(inputs, i), index);
+        g_autoptr(grid_json) replicas = grid_replicas_of(server, name, NULL);
+        if (!length_of(replicas)) continue;
+        g_autoptr(grid_json) before = g_steal_pointer(&sites);
+        sites = json_object_new_array();
+        for (size_t k = 0; k < length_of(replicas); k++) {
+            const char *site = text_of(item_at(replicas, k), "site");
+            if (!before || list_has(before, site)) append_text(sites, site);
+        }
+        if (!length_of(sites)) return json_object_get(allowed);
+    }
+    return g_steal_pointer(&sites);
+}
+
+static grid_json *needs_of(grid_server *server, const char *owner, const grid_json *spec, int64_t index,
+                           grid_json *avoid) {
+    grid_json *needs = object_with("owner", json_object_new_string(owner));
+    const grid_json *requirements = member(spec, "requirements");
+    put_integer(needs, "priority", integer_of(spec, "priority"));
+    put_integer(needs, "cores", integer_or(requirements, "cores", 1));
+    put_same(needs, "memory", requirements);
+    put_same(needs, "time", requirements);
+    put_same(needs, "tags", requirements);
+    put(needs, "site", sites_for(server, spec, index));
+    if (length_of(avoid)) put(needs, "avoid", json_object_get(avoid));
+    return needs;
+}
+
+static void enqueue_alike(grid_server *server, grid_json *needs, int64_t first, int64_t last) {
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, as_text(needs), -1);
+    hash[15] = 0;
+    int64_t id = g_ascii_strtoll(hash, NULL, 16);
+    int64_t count = db_write(
+        &server->db, "UPDATE jobs SET state = 'queued', queue = $3 WHERE id BETWEEN $1 AND $2 AND state = 'waiting'",
+        INT(first), INT(last), INT(id));
+    if (!count) return;
+    grid_queue *queue = g_hash_table_lookup(server->queues, &id);
+    if (!queue) {
+        queue = add_queue(server, id, needs);
+        db_write(&server->db, "INSERT INTO queues VALUES ($1, $2)", INT(id), TEXT(as_text(needs)));
+    }
+    queue->waiting += count;
+    server->arrivals++;
+}
+
+void grid_enqueue(grid_server *server, const char *owner, const grid_json *spec, int64_t origin, int64_t first,
+                  int64_t last, grid_json *avoid) {
+    int64_t step = length_of(member(spec, "input_data")) ? 1 : last - first + 1;
+    for (int64_t id = first; id <= last; id += step) {
+        g_autoptr(grid_json) needs = needs_of(server, owner, spec, id - origin, avoid);
+        enqueue_alike(server, needs, id, id + step - 1);
+    }
+}
+
+void grid_dequeue(grid_server *server, int64_t id) {
+    grid_queue *queue = g_hash_table_lookup(server->queues, &id);
+    if (!queue || --queue->waiting > 0) return;
+    db_write(&server->db, "DELETE FROM queues WHERE id = $1", INT(id));
+    queue->account->queues--;
+    g_hash_table_remove(server->queues, &id);
+}
+
+static bool node_meets_job(const grid_queue *queue, const grid_offer *offer) {
+    if (queue->cores > offer->cores || queue->memory > offer->memory || queue->time > offer->time) return false;
+    if (queue->sites && !list_has(queue->sites, offer->site)) return false;
+    for (size_t i = 0; i < length_of(queue->tags); i++)
+        if (!list_has(offer->tags, text_at(queue->tags, i)) && !list_has(offer->only_tags, text_at(queue->tags, i)))
+            return false;
+    if (!queue->avoiding || !offer->node) return true;
+    g_autofree char *place = g_strconcat(offer->site, "/", offer->node, NULL);
+    return !list_has(queue->avoid, place);
+}
+
+static bool job_meets_pilot(const grid_queue *queue, const grid_offer *offer) {
+    if (queue->cores < offer->min_cores || (offer->serves && strcmp(offer->serves, queue->account->name) != 0))
+        return false;
+    for (size_t i = 0; i < length_of(offer->only_tags); i++)
+        if (list_has(queue->tags, text_at(offer->only_tags, i))) return true;
+    return !length_of(offer->only_tags);
+}
+
+bool grid_fits(const grid_queue *queue, const grid_offer *offer) {
+    return job_meets_pilot(queue, offer) && node_meets_job(queue, offer);
+}
+
+static bool comes_before(const grid_queue *a, const grid_queue *b, double now) {
+    if (a->account == b->account) return a->priority != b->priority ? a->priority > b->priority : a->served < b->served;
+    double load_a = load_of(a->account, now), load_b = load_of(b->account, now);
+    return load_a != load_b ? load_a < load_b : strcmp(a->account->name, b->account->name) < 0;
+}
+
+grid_queue *grid_choose(grid_server *server, const grid_offer *offer) {
+    grid_queue *best = NULL, *queue;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, server->queues);
+    while (offer->cores > 0 && g_hash_table_iter_next(&each, NULL, (void **)&queue))
+        if (grid_fits(queue, offer) && (!best || comes_before(queue, best, server->now))) best = queue;
+    return best;
+}
+
+static bool fits_elsewhere(grid_server *server, grid_json *needs) {
+    grid_queue queue = queue_for(server, needs);
+    const grid_pilot *pilot;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, server->proofs);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&pilot)) {
+        grid_offer offer = grid_pilot_offer(server, pilot);
+        if (grid_fits(&queue, &offer)) return true;
+    }
+    return false;
+}
+
+bool grid_other_node_fits(grid_server *server, const char *owner, const grid_json *spec, int64_t index,
+                          grid_json *avoid) {
+    g_autoptr(grid_json) needs = needs_of(server, owner, spec, index, avoid);
+    return fits_elsewhere(server, needs);
+}
+
+void grid_review_avoidance(grid_server *server) {
+    grid_queue *queue;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, server->queues);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&queue)) {
+        bool avoiding = queue->avoid && fits_elsewhere(server, queue->needs);
+        server->arrivals += queue->avoiding && !avoiding;
+        queue->avoiding = avoiding;
+    }
+}

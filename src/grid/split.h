@@ -1,0 +1,22 @@
+/* split.h - an analysis as grid jobs, each of which runs `barn grid part` on a run of consecutive inputs.
+ *
+ * All share a sandbox with the file SPLIT_TASK: {"version", "analysis": a bundle, "dataset", "skip_bad_files", the
+ * client's "store" and "rules", and for a skim, "skim"}. A job's part of it is in the variable SPLIT_PART:
+ * {"first", "count": its inputs, "shares": how many copies divide them, "placed": the catalogue chose its site}. */
+#ifndef BARN_GRID_SPLIT_H
+#define BARN_GRID_SPLIT_H
+
+#include "grid/client.h"
+#include <barn/result.h>
+
+#define SPLIT_TASK "task.json"
+#define SPLIT_PART "BARN_PART"
+#define SPLIT_RESULT "result.json"
+
+enum { SPLIT_VERSION = 1 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_dataset, barn_dataset_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_result, barn_result_free)
+
+#endif

@@ -1,0 +1,123 @@
+/* submit.c - hands jobs and software to the server, with the files that they name. */
+#include "grid/client.h"
+#include <fcntl.h>
+
+static char *store_archive(barn_grid *grid, int fd, barn_error *err) {
+    g_autofree char *hash = barn_grid_hash_file(fd, err);
+    if (!hash) return NULL;
+    g_autofree char *path = g_strconcat("/api/files/", hash, NULL);
+    return barn_grid_upload(grid, path, fd, err) ? g_steal_pointer(&hash) : NULL;
+}
+
+char *barn_grid_store_files(barn_grid *grid, const grid_entry *entries, size_t count, barn_error *err) {
+    const grid_archiver *archiver = grid_archiver_load(err);
+    g_auto(grid_fd) fd = archiver ? barn_grid_scratch_file(NULL, err) : -1;
+    return fd >= 0 && archiver->pack(fd, entries, count, false, err) ? store_archive(grid, fd, err) : NULL;
+}
+
+bool barn_grid_publish(barn_grid *grid, const char *name, const char *version, const char *path, barn_error *err) {
+    g_auto(grid_fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return barn_fail_errno(err, "cannot read '%s'", path);
+    g_autofree char *hash = g_file_test(path, G_FILE_TEST_IS_DIR)
+                                ? barn_grid_store_files(grid, &(grid_entry){path, "."}, 1, err)
+                                : store_archive(grid, fd, err);
+    if (!hash) return false;
+    g_autoptr(grid_json) body = json_object_new_object();
+    put_text(body, "name", name);
+    put_text(body, "version", version);
+    put_text(body, "hash", hash);
+    g_autoptr(grid_json) answer = barn_grid_call(grid, "/api/software", body, err);
+    return answer != NULL;
+}
+
+/* A program or an analysis that a job names by a relative path travels with it, unless a step makes it. */
+static void add_named_file(const grid_json *module, const char *directory, grid_json *files) {
+    const char *name = member(module, "command") ? text_at(member(module, "command"), 0) : text_of(module, "analysis");
+    if (!name || !barn_grid_path_stays_inside(name) || (member(module, "command") && !strchr(name, '/'))) return;
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !list_has(files, name)) append_text(files, name);
+}
+
+static grid_json *sandbox_patterns(const grid_json *job, const char *directory) {
+    grid_json *files = json_object_new_array();
+    const grid_json *listed = member(job, "input_sandbox"), *steps = member(job, "steps");
+    for (size_t i = 0; i < length_of(listed); i++) append_text(files, text_at(listed, i));
+    add_named_file(job, directory, files);
+    for (size_t i = 0; i < length_of(steps); i++) {
+        const grid_json *modules = member(item_at(steps, i), "modules");
+        for (size_t k = 0; k < length_of(modules); k++) add_named_file(item_at(modules, k), directory, files);
+    }
+    return files;
+}
+
+/* A file below `directory` keeps its relative path; any other goes by its last name. */
+static char *store_sandbox(barn_grid *grid, const grid_json *patterns, const char *directory, barn_error *err) {
+    g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(grid_entry));
+    g_autofree char *root = g_canonicalize_filename(directory, NULL);
+    for (size_t i = 0; i < length_of(patterns); i++) {
+        g_autoptr(GPtrArray) found = barn_grid_match(root, text_at(patterns, i));
+        if (!found->len) {
+            barn_fail(err, BARN_ERROR_NOT_FOUND, "no file '%s' for the input sandbox", text_at(patterns, i));
+            return NULL;
+        }
+        for (size_t k = 0; k < found->len; k++) {
+            const char *given = found->pdata[k];
+            g_autofree char *path = g_canonicalize_filename(given, root);
+            g_autofree char *name = barn_grid_path_stays_inside(given) ? g_strdup(given) : g_path_get_basename(path);
+            const char *earlier = g_hash_table_lookup(paths, name);
+            if (earlier && g_str_equal(earlier, path)) continue;
+            if (earlier) {
+                barn_fail(err, BARN_ERROR_USAGE, "'%s' and '%s' would have one name in the sandbox", earlier, path);
+                return NULL;
+            }
+            g_array_append_vals(entries, &(grid_entry){path, name}, 1);
+            g_hash_table_insert(paths, g_steal_pointer(&name), g_steal_pointer(&path));
+        }
+    }
+    return barn_grid_store_files(grid, (grid_entry *)entries->data, entries->len, err);
+}
+
+/* `stored` maps lists of patterns to their hashes, since the jobs of one submission tend to share a sandbox. */
+static bool prepare_job(barn_grid *grid, grid_json *job, const char *directory, grid_json *stored, barn_error *err) {
+    if (!barn_grid_check(job, barn_grid_job_fields, err) || !barn_grid_order_job(job, err)) return false;
+    g_autoptr(grid_json) patterns = sandbox_patterns(job, directory);
+    json_object_object_del(job, "input_sandbox");
+    if (!length_of(patterns)) return true;
+    if (!member(stored, as_text(patterns))) {
+        g_autofree char *hash = store_sandbox(grid, patterns, directory, err);
+        if (!hash) return false;
+        put_text(stored, as_text(patterns), hash);
+    }
+    put_text(job, "sandbox", text_of(stored, as_text(patterns)));
+    return true;
+}
+
+int64_t *barn_grid_submit_jobs(barn_grid *grid, grid_json *jobs, const char *key, size_t *count, barn_error *err) {
+    g_autofree char *own_key = key ? NULL : barn_grid_secret();
+    g_autoptr(grid_json) body = object_with("jobs", json_object_get(jobs));
+    put_text(body, "key", key ? key : own_key);
+    g_autoptr(grid_json) answer = barn_grid_call(grid, "/api/jobs", body, err);
+    if (!answer) return NULL;
+    *count = (size_t)CLAMP(integer_of(answer, "count"), 1, GRID_MAX_JOBS);
+    int64_t *ids = g_new(int64_t, *count);
+    for (size_t i = 0; i < *count; i++) ids[i] = integer_of(answer, "first") + (int64_t)i;
+    return ids;
+}
+
+int64_t *barn_grid_submit(barn_grid *grid, const char *json, const char *directory, const char *key, size_t *count,
+                          barn_error *err) {
+    g_autoptr(grid_json) jobs = barn_grid_parse(json, strlen(json), err);
+    if (!jobs) return NULL;
+    if (!json_object_is_type(jobs, json_type_array)) {
+        grid_json *job = jobs;
+        append(jobs = json_object_new_array(), job);
+    }
+    g_autoptr(grid_json) stored = json_object_new_object();
+    for (size_t i = 0; i < length_of(jobs); i++) {
+        if (prepare_job(grid, item_at(jobs, i), directory ? directory : ".", stored, err)) continue;
+        if (length_of(jobs) > 1) barn_error_prefix(err, "jobs[%zu]", i);
+        return NULL;
+    }
+    return barn_grid_submit_jobs(grid, jobs, key, count, err);
+}
