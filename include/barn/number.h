@@ -8,7 +8,7 @@ BARN_BEGIN_DECLS
 
 enum { BARN_NUMBER_SIZE = 32 };
 
-/* Writes a short text that reads back to `value` in any locale, or nan, inf or -inf. Returns `text`. */
+/* Writes the shortest text that reads back to `value` in any locale, or nan, inf or -inf. Returns `text`. */
 BARN_API char *barn_format_double(double value, char text[BARN_NUMBER_SIZE]);
 
 BARN_END_DECLS

@@ -1,5 +1,6 @@
 /* cells.c - see cells.h. */
 #include "result/cells.h"
+#include "result/limbs.h"
 #include <math.h>
 
 /* A window at position band * BAND_BITS; or, with INFINITE_BAND, the `infinities` of exact.h. */
@@ -9,7 +10,7 @@ typedef struct {
     uint32_t next; /* as in `chains` */
 } spill;
 
-enum { BAND_BITS = 32, INFINITE_BAND = -1 };
+enum { BAND_BITS = 32, INFINITE_BAND = -1, MOST_LIMB_CELLS = 1024 };
 
 void barn_cells_clear(barn_cells *cells) {
     g_free(cells->counts);
@@ -120,12 +121,7 @@ double barn_largest_magnitude(size_t n, const double *values) {
     return largest;
 }
 
-static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
-    if (!cells->windows) {
-        double largest = barn_largest_magnitude(n, weights);
-        if (!need_windows(cells, barn_window_position(largest), barn_window_position(largest * largest), err))
-            return false;
-    }
+static bool fill_one_by_one(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
     barn_int128 *windows = cells->windows;
     int weights_position = cells->positions[BARN_WEIGHTS], squares_position = cells->positions[BARN_SQUARES];
     for (size_t i = 0; i < n; i++) {
@@ -136,6 +132,42 @@ static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, c
             if (!add_double(cells, slot, weight, err)) return false;
         }
         if (!barn_window_add(&windows[slot + 1], squares_position, square) && !add_double(cells, slot + 1, square, err))
+            return false;
+    }
+    return true;
+}
+
+/* At most BARN_LIMB_TERMS weights, into at most MOST_LIMB_CELLS cells. */
+static bool fill_by_limbs(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
+    _Alignas(64) barn_limbs sums[BARN_SUM_KINDS * MOST_LIMB_CELLS];
+    size_t slots = BARN_SUM_KINDS * cells->count;
+    memset(sums, 0, slots * sizeof *sums);
+    for (size_t first = 0; first < n; first += BARN_LIMB_BLOCK) {
+        size_t count = MIN(n - first, BARN_LIMB_BLOCK);
+        if (!barn_limbs_fill(sums, cells->positions, count, indices + first, weights + first) &&
+            !fill_one_by_one(cells, count, indices + first, weights + first, err))
+            return false;
+    }
+    for (size_t slot = 0; slot < slots; slot++) {
+        barn_int128 term = barn_limbs_join(sums[slot]), sum;
+        if (!__builtin_add_overflow(cells->windows[slot], term, &sum))
+            cells->windows[slot] = sum;
+        else if (!add_integer(cells, slot, term, cells->positions[slot % BARN_SUM_KINDS], err))
+            return false;
+    }
+    return true;
+}
+
+static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
+    if (!cells->windows) {
+        double largest = barn_largest_magnitude(n, weights);
+        if (!need_windows(cells, barn_window_position(largest), barn_window_position(largest * largest), err))
+            return false;
+    }
+    for (size_t first = 0; first < n; first += BARN_LIMB_TERMS) {
+        size_t count = MIN(n - first, BARN_LIMB_TERMS);
+        bool repays = cells->count <= MIN(count, MOST_LIMB_CELLS); /* limbs cost a pass over the cells */
+        if (!(repays ? fill_by_limbs : fill_one_by_one)(cells, count, indices + first, weights + first, err))
             return false;
     }
     return true;
@@ -258,9 +290,8 @@ void barn_cells_print(const barn_cells *cells, int kind, GString *out) {
     for (size_t i = 0; i < cells->count; i++) {
         size_t slot = BARN_SUM_KINDS * i + (size_t)kind;
         if (i) g_string_append_c(out, ' ');
-        if (!(cells->counts && cells->counts[i]) && !(cells->windows && cells->windows[slot]) &&
-            !first_spill(cells, slot)) {
-            g_string_append_c(out, '0');
+        if (!(cells->counts && cells->counts[i]) && !first_spill(cells, slot)) {
+            barn_window_print(cells->windows ? cells->windows[slot] : 0, cells->positions[kind], out);
             continue;
         }
         barn_exact sum;

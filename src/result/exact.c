@@ -1,5 +1,6 @@
 /* exact.c - see exact.h. */
 #include "result/exact.h"
+#include "result/limbs.h"
 #include <math.h>
 
 enum {
@@ -7,6 +8,7 @@ enum {
     HIGHEST_POSITION = 2045,
     MAX_BITS = HIGHEST_POSITION + 53 + 64, /* of 2^64 terms */
     SAMPLED_VALUES = 16,
+    EXPONENT_SIZE = 8,
 };
 
 static void carry(int64_t digits[BARN_EXACT_DIGITS]) {
@@ -49,6 +51,17 @@ static G_GNUC_NO_INLINE void add_one(barn_exact *sum, double value) {
         sum->infinities |= barn_infinity_bits(value);
 }
 
+static void add_one_by_one(barn_exact *sum, int position, size_t n, const double *values) {
+    barn_int128 window = 0;
+    for (size_t i = 0; i < n; i++) {
+        if (barn_window_add(&window, position, values[i]) || values[i] == 0) continue;
+        add_one(sum, values[i]);
+        barn_exact_add_integer(sum, window, position); /* it may have been full */
+        window = 0;
+    }
+    barn_exact_add_integer(sum, window, position);
+}
+
 void barn_exact_add(barn_exact *sum, size_t n, const double *values) {
     if (!values) {
         barn_exact_add_integer(sum, n, BARN_POSITION_OF_ONE);
@@ -58,14 +71,14 @@ void barn_exact_add(barn_exact *sum, size_t n, const double *values) {
     for (size_t i = 0; i < MIN(n, SAMPLED_VALUES); i++)
         if (fabs(values[i]) > largest) largest = fabs(values[i]);
     int position = barn_window_position(largest);
-    barn_int128 window = 0;
-    for (size_t i = 0; i < n; i++) {
-        if (barn_window_add(&window, position, values[i]) || values[i] == 0) continue;
-        add_one(sum, values[i]);
-        barn_exact_add_integer(sum, window, position); /* it may have been full */
-        window = 0;
+    for (size_t first = 0; first < n; first += BARN_LIMB_TERMS) {
+        size_t count = MIN(n - first, BARN_LIMB_TERMS);
+        barn_limbs limbs = {0};
+        if (barn_limbs_sum(&limbs, position, count, values + first))
+            barn_exact_add_integer(sum, barn_limbs_join(limbs), position);
+        else
+            add_one_by_one(sum, position, count, values + first);
     }
-    barn_exact_add_integer(sum, window, position);
 }
 
 void barn_exact_merge(barn_exact *into, const barn_exact *from) {
@@ -126,6 +139,17 @@ double barn_exact_round(const barn_exact *sum, bool *inexact) {
 }
 
 static const char *const infinity_names[] = {NULL, "inf", "-inf", "nan"};
+static const char hexadecimal[] = "0123456789abcdef";
+
+/* Writes backwards from `end`, and returns the start. */
+static char *prepend_exponent(char *end, int position) {
+    int exponent = position - BARN_POSITION_OF_ONE;
+    char *start = end;
+    for (int rest = abs(exponent); rest || start == end; rest /= 10) *--start = (char)('0' + rest % 10);
+    if (exponent < 0) *--start = '-';
+    *--start = 'p';
+    return start;
+}
 
 void barn_exact_print(const barn_exact *sum, GString *out) {
     uint32_t digits[BARN_EXACT_DIGITS];
@@ -137,9 +161,22 @@ void barn_exact_print(const barn_exact *sum, GString *out) {
     }
     if (negative) g_string_append_c(out, '-');
     for (int position = highest - (highest - lowest) % 4; position >= lowest; position -= 4)
-        g_string_append_c(out, "0123456789abcdef"[bits_at(digits, position) & 15]);
-    char exponent[16];
-    g_string_append_len(out, exponent, g_snprintf(exponent, sizeof exponent, "p%d", lowest - BARN_POSITION_OF_ONE));
+        g_string_append_c(out, hexadecimal[bits_at(digits, position) & 15]);
+    char text[EXPONENT_SIZE], *end = text + sizeof text, *start = prepend_exponent(end, lowest);
+    g_string_append_len(out, start, end - start);
+}
+
+void barn_window_print(barn_int128 window, int position, GString *out) {
+    if (!window) {
+        g_string_append_c(out, '0');
+        return;
+    }
+    barn_uint128 magnitude = window < 0 ? -(barn_uint128)window : (barn_uint128)window;
+    int zeros = (uint64_t)magnitude ? __builtin_ctzll((uint64_t)magnitude) : 64 + __builtin_ctzll(magnitude >> 64);
+    char text[1 + 32 + EXPONENT_SIZE], *end = text + sizeof text, *start = prepend_exponent(end, position + zeros);
+    for (magnitude >>= zeros; magnitude; magnitude >>= 4) *--start = hexadecimal[magnitude & 15];
+    if (window < 0) *--start = '-';
+    g_string_append_len(out, start, end - start);
 }
 
 static bool parse_word(const char *word, const char *end, barn_exact *sum) {
@@ -152,7 +189,7 @@ static bool parse_word(const char *word, const char *end, barn_exact *sum) {
         }
     bool negative = *word == '-';
     word += negative;
-    const char *mark = word + strspn(word, "0123456789abcdef");
+    const char *mark = word + strspn(word, hexadecimal);
     if (mark == word || *mark != 'p' || mark + 1 == end) return false;
     char *stop;
     gint64 exponent = g_ascii_strtoll(mark + 1, &stop, 10);

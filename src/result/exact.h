@@ -42,6 +42,8 @@ enum { BARN_WINDOW_SHIFTS = 63 };
 
 /* The position for a window that suits values up to about `largest`, and down to 2^-52 of that. */
 int barn_window_position(double largest);
+/* As barn_exact_print would. */
+void barn_window_print(barn_int128 window, int position, GString *out);
 
 /* False, with no change, if the value does not fit. Zeros never do. */
 static inline bool barn_window_add(barn_int128 *window, int position, double value) {

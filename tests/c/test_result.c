@@ -121,7 +121,7 @@ static char *split_and_merge(size_t parts, int spread) {
 static void test_any_split(void) {
     for (int spread = 0; spread <= 300; spread = 10 * spread + 3) {
         g_autofree char *whole = split_and_merge(1, spread), *few = split_and_merge(2, spread);
-        g_autofree char *many = split_and_merge(37, spread);
+        g_autofree char *many = split_and_merge(700, spread); /* too few fills at once for limbs */
         g_assert_cmpstr(few, ==, whole);
         g_assert_cmpstr(many, ==, whole);
     }

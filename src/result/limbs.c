@@ -1,0 +1,94 @@
+/* limbs.c - see limbs.h. */
+#include "result/limbs.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+enum { LOWEST_POSITION = 64, HIGHEST_POSITION = 1900 }; /* so that the constants are normal numbers */
+
+typedef struct {
+    double high, low; /* 1.5 * 2^52 units of each limb */
+} grid;
+
+ALWAYS_INLINE uint64_t bits_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static double rounding_constant(int position) {
+    uint64_t bits = (uint64_t)(position + 1) << 52 | UINT64_C(1) << 51;
+    double constant;
+    memcpy(&constant, &bits, sizeof constant);
+    return constant;
+}
+
+static bool make_grid(int position, grid *g) {
+    *g = (grid){rounding_constant(position + BARN_LIMB_SHIFT + BARN_LIMB_BITS), rounding_constant(position + BARN_LIMB_SHIFT)};
+    return position >= LOWEST_POSITION && position <= HIGHEST_POSITION;
+}
+
+/* Returns 0 if the value fits. */
+ALWAYS_INLINE uint64_t split(double value, grid g, uint64_t *high, uint64_t *low) {
+    double coarse = value + g.high, rest = value - (coarse - g.high), fine = rest + g.low;
+    *high = bits_of(coarse) - bits_of(g.high);
+    *low = bits_of(fine) - bits_of(g.low);
+    uint64_t too_large = (*high + (UINT64_C(1) << (BARN_LIMB_BITS - 1))) >> BARN_LIMB_BITS;
+    return too_large | bits_of(rest - (fine - g.low)) << 1;
+}
+
+ALWAYS_INLINE bool sum_block(barn_limbs *sum, grid g, size_t n, const double *weights) {
+    uint64_t misfit = 0, highs = 0, lows = 0;
+    for (size_t i = 0; i < n; i++) {
+        uint64_t high, low;
+        misfit |= split(weights[i], g, &high, &low);
+        highs += high;
+        lows += low;
+    }
+    if (!misfit) *sum = (barn_limbs){sum->high + (int64_t)highs, sum->low + (int64_t)lows};
+    return !misfit;
+}
+
+ALWAYS_INLINE bool fill_block(barn_limbs *sums, const grid *grids, size_t n, const int64_t *cells,
+                              const double *weights) {
+    typedef uint64_t cell_limbs __attribute__((vector_size(32), aligned(8), may_alias));
+    _Alignas(64) uint64_t planes[4][BARN_LIMB_BLOCK];
+    _Alignas(64) uint64_t limbs[4 * BARN_LIMB_BLOCK];
+    grid of_weights = grids[0], of_squares = grids[1];
+    uint64_t misfit = 0;
+    for (size_t i = 0; i < n; i++) misfit |= split(weights[i], of_weights, &planes[0][i], &planes[1][i]);
+    for (size_t i = 0; i < n; i++) misfit |= split(weights[i] * weights[i], of_squares, &planes[2][i], &planes[3][i]);
+    if (misfit) return false;
+    for (size_t i = 0; i < n; i++)
+        for (size_t k = 0; k < 4; k++) limbs[4 * i + k] = planes[k][i];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < n; i++) ((cell_limbs *)sums)[cells[i]] += ((cell_limbs *)limbs)[i];
+    return true;
+}
+
+/* Every instruction set gives the same integers, so there is nothing for a user to choose. */
+#ifdef __x86_64__
+#define WIDE __attribute__((target("avx2")))
+#define HAS_WIDE __builtin_cpu_supports("avx2")
+#else
+#define WIDE
+#define HAS_WIDE false
+#endif
+
+static WIDE bool sum_wide(barn_limbs *sum, grid g, size_t n, const double *weights) {
+    return sum_block(sum, g, n, weights);
+}
+
+static WIDE bool fill_wide(barn_limbs *sums, const grid *grids, size_t n, const int64_t *cells, const double *weights) {
+    return fill_block(sums, grids, n, cells, weights);
+}
+
+bool barn_limbs_sum(barn_limbs *sum, int position, size_t n, const double *weights) {
+    grid g;
+    return make_grid(position, &g) && (HAS_WIDE ? sum_wide(sum, g, n, weights) : sum_block(sum, g, n, weights));
+}
+
+bool barn_limbs_fill(barn_limbs *sums, const int *positions, size_t n, const int64_t *cells, const double *weights) {
+    grid grids[2];
+    return make_grid(positions[0], &grids[0]) && make_grid(positions[1], &grids[1]) &&
+           (HAS_WIDE ? fill_wide(sums, grids, n, cells, weights) : fill_block(sums, grids, n, cells, weights));
+}
