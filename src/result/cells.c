@@ -121,7 +121,8 @@ double barn_largest_magnitude(size_t n, const double *values) {
     return largest;
 }
 
-static bool fill_one_by_one(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
+static bool fill_one_by_one(barn_cells *cells, size_t n, const int64_t *indices, const double *weights,
+                            barn_error *err) {
     barn_int128 *windows = cells->windows;
     int weights_position = cells->positions[BARN_WEIGHTS], squares_position = cells->positions[BARN_SQUARES];
     for (size_t i = 0; i < n; i++) {

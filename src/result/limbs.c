@@ -23,7 +23,8 @@ static double rounding_constant(int position) {
 }
 
 static bool make_grid(int position, grid *g) {
-    *g = (grid){rounding_constant(position + BARN_LIMB_SHIFT + BARN_LIMB_BITS), rounding_constant(position + BARN_LIMB_SHIFT)};
+    *g = (grid){rounding_constant(position + BARN_LIMB_SHIFT + BARN_LIMB_BITS),
+                rounding_constant(position + BARN_LIMB_SHIFT)};
     return position >= LOWEST_POSITION && position <= HIGHEST_POSITION;
 }
 
