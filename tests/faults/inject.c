@@ -111,7 +111,8 @@ static int stream_close(void *fd) {
 static FILE *rebuild_stream(int fd, const char *mode) {
     int *kept = malloc(sizeof fd);
     *kept = fd;
-    FILE *stream = fopencookie(kept, mode, (cookie_io_functions_t){stream_read, stream_write, stream_seek, stream_close});
+    FILE *stream =
+        fopencookie(kept, mode, (cookie_io_functions_t){stream_read, stream_write, stream_seek, stream_close});
     stream->_fileno = fd;
     return stream;
 }

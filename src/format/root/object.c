@@ -202,7 +202,8 @@ bool root_document_read(root_document *document, barn_root_container *container,
     read_object(&p, object, klass);
     barn_buffer_clear(&p.stack);
     document->object = object;
-    if (p.exhausted) return barn_fail(err, BARN_ERROR_LIMIT, "out of memory for the many parts of the %s", key->class_name);
+    if (p.exhausted)
+        return barn_fail(err, BARN_ERROR_LIMIT, "out of memory for the many parts of the %s", key->class_name);
     if (p.c.failed || object->count == 0)
         return barn_fail(err, BARN_ERROR_FORMAT,
                          "the %s at byte %" PRIu64 " is damaged: it does not fit the file's streamer info",
