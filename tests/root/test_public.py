@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from harness import public_data
 from reader import Source, check_digest, flatten
 
@@ -28,3 +29,10 @@ def test_links_stored_member_by_member():
     assert len(set(flatten(source.read(MISREAD_BY_UPROOT))) - {0}) == 1  # the hash of the jets' container
     for indices in source.read(MISREAD_BY_UPROOT.replace("Key", "Index")):
         assert indices == [*range(len(indices) - 1), 2**32 - 1]  # each jet in turn, then none
+
+
+def test_classes_that_write_themselves():
+    keeping = Source(public_data("root", "uproot-issue-607.root"), "MGTree")
+    assert keeping.read("event.fETotal")[0] == pytest.approx(86.983590)
+    departing = Source(public_data("root", "uproot-issue124.root"), "KM3NET_EVENT")
+    assert b"writes itself" in departing.fields["KM3NETDAQ::JDAQPreamble.length"].unreadable

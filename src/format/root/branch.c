@@ -1,5 +1,4 @@
 /* branch.c - finds the shape of a branch's entries, from its leaves or from the streamer info of its class. */
-#include "format/root/basket.h"
 #include "format/root/tree.h"
 #include <stdlib.h>
 
@@ -108,28 +107,19 @@ static void lay_out_leaf_list(root_shaper *shaper, const root_object *leaves, ro
     }
 }
 
-/* Only the entries of an unsplit TClonesArray name the class of its objects, so this reads the first. */
-static root_shape *shape_of_clones(root_shaper *shaper, barn_stream *stream, const root_object *branch, bool named) {
-    barn_read_cost cost = {0};
-    root_loader loader = {.fetch = barn_fetch_new(stream, 0, NULL, NULL, &cost)};
-    root_track track = {.loader = &loader, .baskets = root_baskets_of(branch)};
-    root_cursor c = {0};
-    if (root_track_load(&track, 0, false, NULL)) c = (root_cursor){.data = track.data, .size = track.size};
-    if (named) root_bytes(&c, root_u8(&c) + 1);
-    root_text item = root_clones_begin(&c).item_class;
-    root_shape *shape = c.failed ? root_shape_opaque(shaper, "its TClonesArray has no first entry to tell its class")
-                                 : root_shape_of_clones(shaper, barn_arena_text(shaper->arena, item.text, item.size));
-    root_track_clear(&track);
-    root_loader_clear(&loader);
-    return shape;
+/* Whether a class that may write itself by hand is one of ROOT's own, which keep to their streamer info. */
+static bool is_trusted(const char *class_name) {
+    static const char *const names[] = {"TLorentzVector", "TVector2", "TVector3", "TObject", "TNamed", NULL};
+    return g_strv_contains(names, class_name);
 }
 
 /* A TBranchObject's entry: perhaps the class's name, as a string and a 0; then the object. */
 static void lay_out_object(root_shaper *shaper, barn_stream *stream, const root_object *leaf, root_layout *layout) {
     layout->stored_type = get_name(shaper, layout->branch, "fClassName");
+    layout->is_doubtful = !is_trusted(layout->stored_type);
     bool named = root_get_integer(leaf, "fVirtual", 1);
     layout->shape = strcmp(layout->stored_type, "TClonesArray") == 0
-                        ? shape_of_clones(shaper, stream, layout->branch, named)
+                        ? root_probe_clones(shaper, stream, layout->branch, named)
                         : root_shape_of_class(shaper, layout->stored_type, NULL);
     if (!named || layout->shape->kind == ROOT_SHAPE_OPAQUE) return;
     root_member members[] = {{.shape = root_shape_new(shaper, (root_shape){.kind = ROOT_SHAPE_STRING})},
@@ -171,6 +161,7 @@ static root_shape *shape_of_member(root_shaper *shaper, const char *class_name, 
         find_element(class_of_branch(shaper, branch, class_name), id, get_name(shaper, branch, "fName"));
     if (element) {
         layout->stored_type = element->is_base ? element->name : element->type_name;
+        layout->is_doubtful = element->is_base && !in_collection && !is_trusted(element->name);
         if (element->count_name)
             *(in_collection ? &layout->inner_counter : &layout->counted_by) =
                 root_get_object(branch, in_collection ? "fBranchCount2" : "fBranchCount");
@@ -204,6 +195,7 @@ static void lay_out_element(root_shaper *shaper, bool has_children, root_layout 
         layout->shape = shape_of_member(shaper, class_name, false, layout);
     } else {
         layout->shape = root_shape_of_class(shaper, class_name, class_of_branch(shaper, branch, class_name));
+        layout->is_doubtful = type == CUSTOM_STREAMER && layout->shape->klass && !is_trusted(class_name);
         if (type != CUSTOM_STREAMER) layout->shape = root_shape_unframed(shaper, layout->shape, false);
     }
 }

@@ -86,6 +86,17 @@ static void tidy(char *name) {
     *out = 0;
 }
 
+/* Others name their counter by its leaf, or by its branch if that is a TBranchElement. */
+static void offer_as_counter(builder *b, root_column *column) {
+    const root_object *object = b->branch->object;
+    if (strcmp(object->class_name, "TBranch") == 0) {
+        const root_object *leaf = root_item(root_get_object(object, "fLeaves"), b->path_size ? b->path[0] : 0);
+        g_hash_table_insert(b->tree->counters, (void *)leaf, column);
+    } else if (b->path_size == 0) {
+        g_hash_table_insert(b->tree->counters, (void *)object, column);
+    }
+}
+
 static void add_column(builder *b, const root_shape *leaf, const char *problem) {
     barn_field field = b->field;
     if (b->members->len) field.name = barn_arena_printf(b->arena, "%s%s", field.name, b->members->str);
@@ -98,15 +109,8 @@ static void add_column(builder *b, const root_shape *leaf, const char *problem) 
     root_column *column = barn_arena_copy(b->arena, &b->column, sizeof b->column);
     column->leaf = field.unreadable ? NULL : leaf;
     if (b->path_size) column->path = barn_arena_copy(b->arena, b->path, b->path_size * sizeof *b->path);
-    if (field.depth == 0 && field.type > BARN_BOOL && field.type < BARN_F32 && !field.unreadable &&
-        !column->layout.counted_by) {
-        const root_object *leaves = root_get_object(b->branch->object, "fLeaves");
-        bool is_leaf = strcmp(b->branch->object->class_name, "TBranch") == 0;
-        if (is_leaf || !b->path_size)
-            g_hash_table_insert(
-                b->tree->counters,
-                (void *)(is_leaf ? root_item(leaves, b->path_size ? b->path[0] : 0) : b->branch->object), column);
-    }
+    bool is_integer = field.depth == 0 && field.type > BARN_BOOL && field.type < BARN_F32;
+    if (is_integer && !field.unreadable && !column->layout.counted_by) offer_as_counter(b, column);
     if (column->layout.is_collection) return;
     if (b->branch->dotted != b->field.name || strchr(field.name, '[') || g_str_has_suffix(b->field.name, ".")) {
         char *name = barn_arena_printf(b->arena, "%s%s", b->branch->dotted, b->members->str);
@@ -150,6 +154,17 @@ static void add_columns(builder *b, const root_shape *shape, const lineage *deri
     }
 }
 
+/* Marks the branch's columns, which begin at `first`, if its class is not stored as the file describes it. */
+static void check_streamer(builder *b, size_t first) {
+    barn_field *fields = &g_array_index(b->tree->fields, barn_field, 0);
+    size_t end = b->tree->fields->len;
+    while (first < end && fields[first].unreadable) first++;
+    if (first == end ||
+        !root_probe_misfits(b->tree->stream, b->tree->columns->pdata[first], fields[first].type, b->shaper.mark_count))
+        return;
+    for (; first < end; first++) fields[first].unreadable = "its class writes itself in a way of its own";
+}
+
 static void add_branch(builder *b, const branch *entry) {
     b->branch = entry;
     b->column = (root_column){.layout = root_branch_layout(&b->shaper, b->tree->stream, entry->object)};
@@ -171,6 +186,7 @@ static void add_branch(builder *b, const branch *entry) {
     add_columns(b, layout->shape, NULL);
     if (b->tree->fields->len == count && !layout->is_collection)
         add_column(b, &(root_shape){.kind = ROOT_SHAPE_OPAQUE}, "its class stores no members");
+    if (layout->is_doubtful) check_streamer(b, count);
 }
 
 /* An alias never hides a column, and one that two columns would share goes to neither. */

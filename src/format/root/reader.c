@@ -89,7 +89,7 @@ static bool reader_seek(barn_reader *base, uint64_t index, barn_partition *parti
     return ok;
 }
 
-static void slot_clear(root_slot *slot) {
+void root_slot_clear(root_slot *slot) {
     for (size_t i = 0; i < G_N_ELEMENTS(slot->offsets); i++) barn_buffer_clear(&slot->offsets[i]);
     barn_buffer_clear(&slot->values);
 }
@@ -101,7 +101,7 @@ static void track_free(void *track) {
 
 static void counter_free(void *data) {
     root_counter *counter = data;
-    slot_clear(&counter->slot);
+    root_slot_clear(&counter->slot);
     barn_buffer_clear(&counter->sums);
     barn_buffer_clear(&counter->offsets);
     g_free(counter);
@@ -109,7 +109,7 @@ static void counter_free(void *data) {
 
 static void reader_free(barn_reader *base) {
     tree_reader *r = (tree_reader *)base;
-    for (size_t i = 0; i < r->slot_count; i++) slot_clear(&r->slots[i]);
+    for (size_t i = 0; i < r->slot_count; i++) root_slot_clear(&r->slots[i]);
     g_free(r->slots);
     g_hash_table_unref(r->counters);
     g_hash_table_unref(r->tracks);

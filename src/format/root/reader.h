@@ -54,6 +54,7 @@ bool root_read_counted(root_slot *slot, const root_request *request, barn_column
 
 /* Chooses the fastest method that suits the slot's column. */
 void root_slot_choose_method(root_slot *slot);
+void root_slot_clear(root_slot *slot);
 
 /* Makes the window hold the given entries. */
 bool root_counter_cover(root_counter *counter, uint64_t first, uint64_t end, const root_request *request,

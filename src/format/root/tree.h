@@ -3,6 +3,7 @@
  *   tree.c      opens it, and cuts its entries into partitions
  *   branch.c    finds the shape of a branch's entries
  *   columns.c   makes a column of every number or string in those shapes
+ *   probe.c     looks at a first entry where the description is not enough
  *   reader.c    reads columns: flat.c the plain ones in bulk, walk.c any other entry by entry */
 #ifndef BARN_FORMAT_ROOT_TREE_H
 #define BARN_FORMAT_ROOT_TREE_H
@@ -19,6 +20,7 @@ typedef struct {
     const root_object *counted_by;    /* the leaf or branch that gives the length of its outer list; or NULL */
     const root_object *inner_counter; /* the branch of ROOT_LENGTH_INNER_COUNTER; or NULL */
     bool is_collection;               /* its number is the size of a split collection, and no column */
+    bool is_doubtful; /* its class has a Streamer of its own, which need not keep to the streamer info */
 } root_layout;
 
 root_layout root_branch_layout(root_shaper *shaper, barn_stream *stream, const root_object *branch);
@@ -29,6 +31,11 @@ typedef struct {
     const root_shape *leaf; /* the number or string at its end */
     int depth;
 } root_column;
+
+/* The shape of a branch that is an unsplit TClonesArray. `named`: an entry starts with the name of that class. */
+root_shape *root_probe_clones(root_shaper *shaper, barn_stream *stream, const root_object *branch, bool named);
+/* Whether the first entry loads, and yet does not have the column's shape. */
+bool root_probe_misfits(barn_stream *stream, const root_column *column, barn_type type, size_t mark_count);
 
 /* Entries that share few baskets with the others. A long one is several partitions. */
 typedef struct {

@@ -164,11 +164,18 @@ static void walk_members(walker *w, const root_shape *record, uint64_t count, or
     }
 }
 
+/* A base with no members is stored as such a frame, or not at all. */
+static bool starts_empty_frame(root_cursor c) {
+    root_frame frame = root_frame_open(&c);
+    return !c.failed && frame.end == c.pos;
+}
+
 static void walk_records(walker *w, const root_shape *record, uint64_t count, order stored, const place *at) {
     if (stored == MEMBERWISE || record->spread) {
         walk_members(w, record, count, MEMBERWISE, at);
         return;
     }
+    if (stored == AS_BASE && record->member_count == 0 && !starts_empty_frame(w->c)) return;
     for (; count > 0 && !w->c.failed; count--) {
         root_frame frame = record->framed ? root_frame_open(&w->c) : (root_frame){0};
         if (!at && frame.end && stored != AS_BASE) {
