@@ -1,4 +1,5 @@
 /* dataset.c - turns paths, globs and lists into the inputs of a dataset. */
+#include "io/rules.h"
 #include "run/cache.h"
 #include <glob.h>
 #include <sys/stat.h>
@@ -70,6 +71,14 @@ static bool add_matches(adder *to, const char *pattern, barn_error *err) {
     return to->dataset->inputs->len > before || barn_fail(err, BARN_ERROR_NOT_FOUND, "no file matches '%s'", pattern);
 }
 
+static bool add_store_matches(adder *to, const char *pattern, barn_error *err) {
+    g_autoptr(barn_rules) rules = barn_rules_load(err);
+    g_auto(GStrv) names = rules ? barn_rules_glob(rules, pattern, err) : NULL;
+    for (char **name = names; name && *name; name++)
+        barn_dataset_append(to->dataset, (barn_member){.url = *name, .sample = to->sample});
+    return names != NULL;
+}
+
 static bool names_something(const char *pattern) {
     glob_t found;
     if (g_file_test(pattern, G_FILE_TEST_EXISTS)) return true;
@@ -130,6 +139,7 @@ static bool add_input(adder *to, const char *input, const char *directory, barn_
     bool local = barn_url_is_local_path(name);
     g_autofree char *path = resolve(name, directory);
     if (list) return add_list(to, path, err);
+    if (barn_is_logical(name) && strpbrk(name, "*?[{")) return add_store_matches(to, name, err);
     if (local && (strpbrk(name, "*?[{") || name[0] == '~') && !g_file_test(path, G_FILE_TEST_EXISTS))
         return add_matches(to, path, err);
     barn_dataset_append(to->dataset, (barn_member){.url = path, .sample = to->sample, .unchecked = local});

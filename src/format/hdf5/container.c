@@ -5,30 +5,6 @@ enum { PAGE_SIZE = 4096, SUPERBLOCK_SIZE = 128, FIRST_USER_BLOCK = 512 };
 
 bool h5_damaged(barn_error *err, const char *what) { return barn_fail(err, BARN_ERROR_FORMAT, "damaged %s", what); }
 
-static uint32_t rotate(uint32_t value, int bits) { return value << bits | value >> (32 - bits); }
-
-uint32_t h5_checksum(const uint8_t *bytes, size_t size) {
-    static const int mix_bits[] = {4, 6, 8, 16, 19, 4}, final_bits[] = {14, 11, 25, 16, 4, 14, 24};
-    uint32_t seed = 0xdeadbeef + (uint32_t)size, state[3] = {seed, seed, seed};
-    if (size == 0) return seed;
-    for (;; bytes += 12, size -= 12) {
-        uint32_t words[3] = {0};
-        memcpy(words, bytes, MIN(size, 12));
-        for (int i = 0; i < 3; i++) state[i] += GUINT32_FROM_LE(words[i]);
-        if (size <= 12) break;
-        for (int i = 0; i < 6; i++) {
-            uint32_t *before = &state[(i + 2) % 3];
-            state[i % 3] = (state[i % 3] - *before) ^ rotate(*before, mix_bits[i]);
-            *before += state[(i + 1) % 3];
-        }
-    }
-    for (int i = 0; i < 7; i++) {
-        uint32_t before = state[(i + 1) % 3];
-        state[(i + 2) % 3] = (state[(i + 2) % 3] ^ before) - rotate(before, final_bits[i]);
-    }
-    return state[2];
-}
-
 /* Adds the pages of a range that are not in memory to `wanted`, and makes room for them. */
 static void want_pages(h5_container *file, uint64_t offset, uint64_t size, GArray *wanted) {
     uint64_t file_size = barn_stream_size(file->stream);

@@ -1,0 +1,217 @@
+"""The event store. Reading needs none of this: `barn.open("/store/NAME")` opens a collection like any file."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict
+
+from . import _analysis, _dataset
+from ._dataset import Dataset
+from ._lib import (
+    Bool,
+    Pointer,
+    Text,
+    encode,
+    encode_all,
+    encode_optional,
+    fallible,
+    integer,
+    take_text,
+)
+from ._result import Result, free_result
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Unpack
+
+__all__ = ["Entry", "Options", "import_events", "ls", "merge", "mv", "reindex", "rm", "show", "skim", "verify"]
+
+Words = str | Sequence[str]
+_Texts = ctypes.POINTER(Text)
+_OnWritten = ctypes.CFUNCTYPE(None, Pointer, Text, ctypes.c_uint64)
+_OnWarning = ctypes.CFUNCTYPE(None, Pointer, Text)
+
+
+class Options(TypedDict, total=False):
+    """How a collection is written, as with the options of the same names of `barn import` and `barn skim`."""
+
+    components: Mapping[str, Words]
+    own: Words
+    clusters: Sequence[Words]
+    compress: str
+    pack: Words
+    file_size: int
+    meta: Mapping[str, str]
+    weights: Words
+    borrow: bool
+    threads: int
+
+
+class Entry(NamedTuple):
+    name: str
+    kind: str
+    events: int
+    bytes: int
+
+
+class _Options(ctypes.Structure):
+    """barn_store_options"""
+
+    _fields_ = [
+        ("components", _Texts),
+        ("own", _Texts),
+        ("clusters", _Texts),
+        ("compression", Text),
+        ("packing", _Texts),
+        ("file_bytes", ctypes.c_uint64),
+        ("metadata", _Texts),
+        ("weights", _Texts),
+        ("borrow", Bool),
+        ("context", Pointer),
+        ("on_written", _OnWritten),
+        ("on_warning", _OnWarning),
+    ]
+
+
+class _Query(ctypes.Structure):
+    """barn_store_query"""
+
+    _fields_ = [("pattern", Text), ("has_run", Bool), ("run", ctypes.c_int64), ("made_from", Text), ("lender", Text)]
+
+
+class _Entry(ctypes.Structure):
+    """barn_store_entry"""
+
+    _fields_ = [("name", Text), ("kind", Text), ("events", ctypes.c_uint64), ("bytes", ctypes.c_uint64)]
+
+
+_OnEntry = ctypes.CFUNCTYPE(None, Pointer, ctypes.POINTER(_Entry))
+_import = fallible("barn_store_import", Bool, Pointer, Text, ctypes.POINTER(_Options), Pointer)
+_merge = fallible("barn_store_merge", Bool, Pointer, Text, ctypes.POINTER(_Options), Pointer)
+_skim = fallible("barn_store_skim", Pointer, Pointer, Pointer, Text, ctypes.POINTER(_Options), Pointer)
+_describe = fallible("barn_store_describe", Pointer, Text)
+_verify = fallible("barn_store_verify", Bool, Text)
+_remove = fallible("barn_store_remove", Bool, _Texts, Bool)
+_move = fallible("barn_store_move", Bool, Text, Text, Bool)
+_list = fallible("barn_store_list", Bool, ctypes.POINTER(_Query), _OnEntry, Pointer)
+_reindex = fallible("barn_store_reindex", Bool, _Texts, _OnWarning, Pointer)
+
+
+def _words(words: Words) -> Sequence[str]:
+    return [words] if isinstance(words, str) else words
+
+
+class _Listener:
+    """Collects the library's warnings, and raises them when the `with` block ends."""
+
+    def __enter__(self) -> Any:
+        self.texts: list[bytes] = []
+        return _OnWarning(lambda _, text: self.texts.append(text))
+
+    def __exit__(self, *_: object) -> None:
+        for text in self.texts:
+            warnings.warn(text.decode(errors="replace"), stacklevel=3)
+
+
+def _convert(options: Options, on_warning: Any) -> _Options:
+    for unknown in options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"there is no option '{unknown}'; there are {', '.join(Options.__annotations__)}")
+    return _Options(
+        components=encode_all(f"{name}={','.join(_words(c))}" for name, c in options.get("components", {}).items()),
+        own=encode_all(_words(options.get("own", ()))),
+        clusters=encode_all(",".join(_words(cluster)) for cluster in _words(options.get("clusters", ()))),  # type: ignore[arg-type]
+        compression=encode_optional(options.get("compress")),
+        packing=encode_all(_words(options.get("pack", ()))),
+        file_bytes=integer(options.get("file_size", 0), "file_size", 0, 1 << 62),
+        metadata=encode_all(f"{key}={value}" for key, value in options.get("meta", {}).items()),
+        weights=encode_all(_words(options["weights"])) if "weights" in options else None,
+        borrow=options.get("borrow", False),
+        on_warning=on_warning,
+    )
+
+
+def _events(events: Any) -> Dataset:
+    return events if isinstance(events, Dataset) else _dataset.open(events)
+
+
+def _take_all(write: Callable[..., object], events: Dataset, to: str, options: Options) -> None:
+    job = events._job(options.get("threads"))
+    with _Listener() as on_warning:
+        job.call(write, events._handle(), encode(to), _convert(options, on_warning), job)
+
+
+def import_events(events: Any, to: str, **options: Unpack[Options]) -> None:
+    """Copies a dataset, or whatever barn.open takes, into a collection. A selection makes a skim that owns all."""
+    events = _events(events)
+    if events._conditions:
+        options["own"] = "all"
+        skim(events, to, **options)
+    else:
+        _take_all(_import, events, to, options)
+
+
+def skim(
+    events: Any,
+    to: str,
+    analysis: _analysis.Source = "pass",
+    *,
+    functions: _dataset.Functions | None = None,
+    seed: int = 0,
+    **options: Unpack[Options],
+) -> Result:
+    """Saves the events that pass the dataset's conditions and the analysis as pointers, and returns the result."""
+    events = _events(events)
+    compiled = _analysis.make(analysis, events._conditions, functions, seed)
+    job = events._job(options.get("threads"), compiled)
+    with _Listener() as on_warning:
+        converted = _convert(options, on_warning)
+        return Result._take(
+            job.call(_skim, compiled, events._handle(), encode(to), converted, job, release=free_result)
+        )
+
+
+def merge(names: Words, to: str, **options: Unpack[Options]) -> None:
+    """Joins collections in order. It copies what they own, unless `borrow` is set."""
+    _take_all(_merge, _dataset.open(names), to, options)
+
+
+def ls(
+    pattern: str | None = None, *, run: int | None = None, made_from: str | None = None, borrowing: str | None = None
+) -> list[Entry]:
+    """The collections that meet all the conditions, from the bookkeeping."""
+    found: list[Entry] = []
+
+    def add(_: int, entry: Any) -> None:
+        name, kind = entry[0].name.decode(errors="replace"), entry[0].kind.decode(errors="replace")
+        found.append(Entry(name, kind, entry[0].events, entry[0].bytes))
+
+    query = _Query(encode_optional(pattern), run is not None, run or 0, *map(encode_optional, (made_from, borrowing)))
+    _list(query, _OnEntry(add), None)
+    return found
+
+
+def show(name: str) -> dict[str, Any]:
+    """What a collection owns, what it borrows and where it comes from."""
+    return dict(json.loads(take_text(_describe(encode(name)))))
+
+
+def verify(name: str) -> None:
+    """Raises an error unless all checksums and pointers hold."""
+    _verify(encode(name))
+
+
+def mv(name: str, to: str, *, force: bool = False) -> None:
+    _move(encode(name), encode(to), force)
+
+
+def rm(*names: str, force: bool = False) -> None:
+    _remove(encode_all(names), force)
+
+
+def reindex(*remote: str) -> None:
+    """Rebuilds the bookkeeping from the local places, and from the named collections on servers."""
+    with _Listener() as on_warning:
+        _reindex(encode_all(remote), on_warning, None)

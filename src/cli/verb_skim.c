@@ -1,0 +1,47 @@
+/* verb_skim.c - barn skim: the events that pass, as a collection of pointers. */
+#include "store_options.h"
+#include <json-c/json.h>
+
+static bool note_written(barn_result *result, barn_error *err) {
+    json_object *written = cli_store_written();
+    bool ok = barn_result_set_extra(result, "collections", json_object_to_json_string(written), err);
+    json_object_put(written);
+    return ok;
+}
+
+static bool run(cli_call *call, barn_error *err) {
+    barn_store_options options;
+    if (!cli_store_options(call, &options, err) || !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err))
+        return false;
+    g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
+    g_auto(cli_job) job = {0};
+    if (!analysis || !cli_job_open(&job, call, call->arguments + 1, NULL, err)) return false;
+    g_autoptr(barn_result) result = barn_store_skim(analysis, job.dataset, cli_store.to, &options, &job.options, err);
+    if (!result || (call->json && !note_written(result, err))) return false;
+    return !(call->json || call->output) || cli_emit_run(&job, result, NULL, err);
+}
+
+static const GOptionEntry options[] = {
+    CLI_STORE_OPTIONS,
+    CLI_STORE_OWN_OPTION,
+    {"weight", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cli_store.weights,
+     "Record this column's sum before the cuts (default: those named *weight*)", "COLUMN"},
+    {0},
+};
+
+const cli_verb cli_verb_skim = {
+    .name = "skim",
+    .group = CLI_GROUP_STORE,
+    .usage = "ANALYSIS INPUT... --to /store/NAME",
+    .summary = "Save the events that pass, as pointers, with their kept columns",
+    .example = "barn skim dimuon.barn events.root --to /store/skims/zmumu\n"
+               "barn skim dimuon.barn events.root --to /store/skims/zmumu_copy --own Muon",
+    .description =
+        "A skim has every column of its input and takes a few bits an event; what the analysis keeps becomes\n"
+        "the component 'usr'. If the analysis calls skim(\"a\"), the marked events go to /store/NAME/a.\n"
+        "-o and --json give the cut flow and histograms, as for 'barn run'.",
+    .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED,
+    .options = options,
+    .min_arguments = 2,
+    .run = run,
+};

@@ -1,0 +1,29 @@
+/* job.h - what import, skim and merge share: the collections that they write, from the start to the commit. */
+#ifndef BARN_STORE_JOB_H
+#define BARN_STORE_JOB_H
+
+#include "store/builder.h"
+
+typedef struct {
+    store_plan *plan;
+    barn_run_options run; /* the caller's, but with the job as the context of its callbacks */
+    barn_run_options callers;
+    h5_pool *pool;
+    GPtrArray *builders;
+    GHashTable *skipped; /* the URLs of the inputs that were left out */
+    char *table;         /* of the first events */
+    bool leads;
+} store_job;
+
+/* Under ranks, all make the calls that return bool, and all fail if one does. */
+bool store_job_init(store_job *job, store_kind kind, barn_dataset *dataset, const char *name,
+                    const barn_store_options *options, const barn_run_options *run, barn_error *err);
+/* Starts the collection `name` or, if there are `marks`, one below it for each. */
+bool store_job_begin(store_job *job, const char *name, const barn_batch *marks, barn_analysis *analysis,
+                     barn_error *err);
+/* `ok` is false if this rank has failed since store_job_begin. */
+bool store_job_commit(store_job *job, bool ok, barn_error *err);
+void store_job_clear(store_job *job);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(store_job, store_job_clear)
+
+#endif

@@ -1,0 +1,119 @@
+/* skim.c - runs an analysis, and hands the events that it passes to the collections that it marks them for. */
+#include "result/fill.h"
+#include "store/job.h"
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+/* A worker reads the columns to copy with a reader of its own, beside that of the analysis. */
+typedef struct {
+    barn_reader *reader;
+    uint64_t partition;
+    size_t matches[STORE_MAX_COMPONENTS];
+} worker;
+
+typedef struct {
+    store_job job;
+    worker *workers;
+    unsigned worker_count;
+    barn_scan *scan;
+    barn_buffer chosen;
+} skimmer;
+
+static void skimmer_clear(skimmer *s) {
+    barn_scan_close(s->scan);
+    for (unsigned i = 0; i < s->worker_count; i++) barn_reader_free(s->workers[i].reader);
+    g_free(s->workers);
+    barn_buffer_clear(&s->chosen);
+    store_job_clear(&s->job);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(skimmer, skimmer_clear)
+
+static bool follow(worker *w, const store_plan *plan, const barn_place *place, barn_error *err) {
+    if (!w->reader || w->reader->source != place->source) {
+        g_clear_pointer(&w->reader, barn_reader_free);
+        g_autofree size_t *columns = g_new(size_t, plan->reads->len + 1);
+        if (place->source->info.partitions < 0)
+            return barn_fail(err, BARN_ERROR_UNSUPPORTED, "%s: a stream cannot be skimmed; import it first",
+                             place->source->info.url);
+        if (!store_match_components(plan, place->source, w->matches, err) ||
+            !store_choose_columns(plan, place->source, columns, err) ||
+            !(w->reader = barn_reader_new(place->source, columns, plan->reads->len, err)))
+            return false;
+    }
+    if (w->reader->partition.exists && w->partition == place->index) return true;
+    w->partition = place->index;
+    return barn_reader_seek(w->reader, place->index, &(barn_partition){0}, err);
+}
+
+static bool prepare(void *context, const barn_place *place, const barn_batch *batch, void **product, barn_error *err) {
+    skimmer *s = context;
+    worker *w = &s->workers[place->thread];
+    return batch->rows == 0 || (follow(w, s->job.plan, place, err) &&
+                                (*product = store_piece_new(s->job.plan, w->matches, w->reader, place->index,
+                                                            batch->partition_rows, batch->rows, err)));
+}
+
+static void discard(void *context G_GNUC_UNUSED, void *product) { store_piece_free(product); }
+
+/* A bit for each of up to 64 marks. */
+static uint64_t pack_marks(const uint8_t *marks, size_t count) {
+    uint64_t bits = 0;
+    size_t i = 0;
+#ifdef __SSE2__
+    for (; i + 16 <= count; i += 16)
+        bits |= (uint64_t)_mm_movemask_epi8(_mm_slli_epi16(_mm_loadu_si128((const __m128i *)(marks + i)), 7)) << i;
+#endif
+    for (; i < count; i++) bits |= (uint64_t)marks[i] << i;
+    return bits;
+}
+
+static size_t list_marked(const uint8_t *marks, size_t rows, uint32_t *chosen) {
+    size_t count = 0;
+    for (size_t first = 0; first < rows; first += 64)
+        for (uint64_t bits = pack_marks(marks + first, MIN(64, rows - first)); bits; bits &= bits - 1)
+            chosen[count++] = first + __builtin_ctzll(bits);
+    return count;
+}
+
+static bool distribute(skimmer *s, const barn_scan_rows *rows, barn_error *err) {
+    const barn_batch *batch = rows->batch;
+    const store_piece *piece = rows->product;
+    size_t column_count = piece->column_count + batch->schema.count;
+    g_autofree barn_column *columns = g_new(barn_column, column_count);
+    for (size_t i = 0; i < column_count; i++)
+        columns[i] = i < piece->column_count ? piece->columns[i].column : batch->columns[i - piece->column_count];
+    if (!s->job.table) s->job.table = g_strdup(rows->place.source->info.table);
+    if (!barn_buffer_resize(&s->chosen, batch->rows, sizeof(uint32_t), err)) return false;
+    for (guint i = 0; i < s->job.builders->len; i++) {
+        size_t count = batch->skim_count ? list_marked(batch->skim_marks[i], batch->rows, s->chosen.data) : batch->rows;
+        const uint32_t *chosen = count < batch->rows ? s->chosen.data : NULL;
+        if (count && !store_builder_add(s->job.builders->pdata[i], &rows->place, piece, columns, column_count, chosen,
+                                        count, err))
+            return false;
+    }
+    return true;
+}
+
+static barn_result *take_rows(skimmer *s, barn_error *err) {
+    for (barn_scan_rows rows; barn_scan_next(s->scan, &rows, err);) {
+        if (!rows.batch) return barn_scan_finish(s->scan, err);
+        if (!distribute(s, &rows, err)) break;
+    }
+    return NULL;
+}
+
+barn_result *barn_store_skim(barn_analysis *analysis, barn_dataset *dataset, const char *name,
+                             const barn_store_options *options, const barn_run_options *run, barn_error *err) {
+    g_auto(skimmer) s = {0};
+    if (!store_job_init(&s.job, STORE_SKIM, dataset, name, options, run, err)) return NULL;
+    s.workers = g_new0(worker, s.worker_count = barn_run_threads(run));
+    barn_scan_options scan = {.skim = true, .same_types = true, .context = &s, .prepare = prepare, .discard = discard};
+    if (!(s.scan = barn_scan_open(analysis, dataset, &scan, &s.job.run, err)) ||
+        !store_job_begin(&s.job, name, barn_scan_schema(s.scan), analysis, err))
+        return NULL;
+    g_autoptr(barn_result) result = take_rows(&s, err);
+    g_clear_pointer(&s.scan, barn_scan_close);
+    return store_job_commit(&s.job, result != NULL, err) ? g_steal_pointer(&result) : NULL;
+}
