@@ -176,7 +176,8 @@ def render(
 def _composite(picture: _lib.Handle, pixels: int, legend: str | None, path: Any, particles: int) -> Picture:
     world, png = _world(), None
     if world:
-        mpi, own = sys.modules["mpi4py.MPI"], numpy.ctypeslib.as_array(_pixels(picture), (pixels,))
+        mpi = sys.modules["mpi4py.MPI"]
+        own = [numpy.ctypeslib.as_array(_pixels(picture), (pixels,)), mpi.UINT32_T]
         world.Reduce(*((own, None) if world.rank else (mpi.IN_PLACE, own)), op=mpi.MIN)
 
     def finish() -> str:

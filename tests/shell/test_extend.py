@@ -68,9 +68,11 @@ def test_arrays_are_views(kinds):
     kinds.grid = [[1, 2, 3], [4, 5, 6]]
     kinds.grid[1, 2] = 60
     assert kinds.total(kinds.buffer(), 6) == 75
+    assert kinds.rows[:2].tolist() == [[1, 2, 3], [4, 5, 60]]
     kinds.scale(kinds.grid[0], 3, 2)
     assert barn.view(kinds.buffer(), 3, 2).tolist() == [[2, 4], [6, 4], [5, 60]]
     assert (kinds.length((3, 4, 12)), kinds.total(range(5), 5), kinds.primes.tolist()) == (13, 10, [2, 3, 5])
+    assert kinds.open_ended[1] == 2.5
     kinds.counts[1] = 80
     assert kinds.counts[:3].tolist() == [7, 80, 9] and kinds.counts[:3].dtype == numpy.int32
     kinds.counts = numpy.arange(1000, dtype="i4")

@@ -116,7 +116,10 @@ def extend(
     product, module = _loaded.get(wanted.name, (None, None))
     if not product or not module or not shell.once(product.is_current, wanted):
         earlier = [build.library_of(each) for other, (each, _) in reversed(_loaded.items()) if other != wanted.name]
-        product = shell.once(build.build, wanted, earlier)
+        try:
+            product = shell.once(build.build, wanted, earlier)
+        except BuildError as error:
+            raise error.with_traceback(None) from None  # the same on the rank that built as on the others
         with shell.files("direct") if shell.active() else contextlib.nullcontext():
             module = _load(wanted.name, build.install(product))
         _loaded.pop(wanted.name, None)

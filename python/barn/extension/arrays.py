@@ -10,6 +10,8 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
+_ENDLESS = "a C pointer has no end; say how many values there are, as in pointer[:n]"
+
 record_types: dict[type, numpy.dtype[Any]] = {}  # of the classes that SWIG made for structs
 _stored: dict[int, object] = {}  # arrays whose address is in a C variable, and so must live on
 
@@ -17,14 +19,15 @@ _stored: dict[int, object] = {}  # arrays whose address is in a C variable, and 
 class Pointer:
     """A C pointer to numbers. It does not know how many: pointer[:n] is a view of the first n."""
 
-    def __init__(self, address: int, code: str, constant: bool, owner: object) -> None:
+    def __init__(self, address: int, code: str, constant: bool, owner: object, width: int = 1) -> None:
         self.address, self.dtype, self.constant, self.owner = address, numpy.dtype(code), constant, owner
+        self._row = (width,) if width > 1 else ()  # as for double (*)[3]
 
     def _reach(self, index: int | slice) -> NDArray[Any]:
         end = index.stop if isinstance(index, slice) else index + 1 if index >= 0 else None
         if end is None or end < 0:
-            raise IndexError("a C pointer has no end; say how many values there are, as in pointer[:n]")
-        return view(self, end)
+            raise IndexError(_ENDLESS)
+        return view(self, end, *self._row)
 
     def __getitem__(self, index: int | slice) -> Any:
         return self._reach(index)[index]
@@ -33,7 +36,7 @@ class Pointer:
         self._reach(index)[index] = value
 
     def __iter__(self) -> Any:
-        raise TypeError("a C pointer has no end; say how many values there are, as in pointer[:n]")
+        raise TypeError(_ENDLESS)
 
     def __repr__(self) -> str:
         return f"<pointer to {self.dtype} at {self.address:#x}; [:n] views n of them>"

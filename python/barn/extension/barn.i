@@ -4,12 +4,19 @@
 #define __restrict__
 #define __attribute__(x)
 #define _Noreturn
+#define _Alignas(x)
+#define alignas(x)
+#define _Static_assert(...)
+#define _Thread_local
+#define __thread
+#define _Atomic
 #define _Bool bool
+#define complex _Complex
 %include <stdint.i>
 typedef unsigned long size_t;
 typedef long ssize_t, ptrdiff_t;
 
-#pragma SWIG nowarn=201, 314, 451, 454, 462, 511
+#pragma SWIG nowarn=201, 314, 451, 454, 462, 506, 511
 %ignore main;
 %pythonnondynamic; /* a misspelt member is an error */
 %pythoncallback;   /* a function can be passed where C wants a pointer to one */
@@ -43,6 +50,11 @@ static PyObject *barn_arrays(void) {
     return module ? module : (module = PyImport_ImportModule("barn.extension.arrays"));
 }
 
+SWIGINTERN PyObject *barn_pointer(const volatile void *address, int code, int constant, size_t width) {
+    if (!address) Py_RETURN_NONE;
+    return BARN_ARRAYS("Pointer", "KCiOn", BARN_ADDRESS(address), code, constant, Py_None, (Py_ssize_t)width);
+}
+
 /* Returns the address of an argument, which is good while *kept is. Leaves *kept NULL after an error. */
 SWIGINTERN void *barn_argument(PyObject *value, int code, int constant, size_t least, const char *function,
                                PyObject **kept, size_t *length) {
@@ -70,35 +82,46 @@ SWIGINTERN void *barn_argument(PyObject *value, int code, int constant, size_t l
 }
 %typemap(varin) PATTERN {
     PyObject *kept;
-    const void *values = barn_argument($input, BARN_CODE((TYPE)0), 1, sizeof $1 / sizeof(TYPE), "$name_set", &kept, NULL);
+    size_t count = sizeof $1 / sizeof(TYPE);
+    const void *values = barn_argument($input, BARN_CODE((TYPE)0), 1, count, "$name_set", &kept, NULL);
     if (!kept) SWIG_fail;
     memmove((void *)$1, values, sizeof $1);
     Py_DECREF(kept);
 }
 %enddef
 
-%define %barn_qualified(TYPE, CONSTANT)
-%barn_argument(TYPE *, TYPE, CONSTANT, 0)
-%barn_argument(TYPE [], TYPE, CONSTANT, 0)
-%barn_argument(TYPE [ANY], TYPE, CONSTANT, $1_dim0)
-%barn_argument(TYPE [ANY][ANY], TYPE, CONSTANT, ($1_dim0) * ($1_dim1))
-%barn_argument(TYPE [ANY][ANY][ANY], TYPE, CONSTANT, ($1_dim0) * ($1_dim1) * ($1_dim2))
-%barn_array(TYPE [ANY], TYPE, CONSTANT, "n", (Py_ssize_t)($1_dim0))
-%barn_array(TYPE [ANY][ANY], TYPE, CONSTANT, "nn", (Py_ssize_t)($1_dim0), (Py_ssize_t)($1_dim1))
-%barn_array(TYPE [ANY][ANY][ANY], TYPE, CONSTANT, "nnn", (Py_ssize_t)($1_dim0), (Py_ssize_t)($1_dim1), (Py_ssize_t)($1_dim2))
-%typemap(out) TYPE *, TYPE [] {
-    $result = $1 ? BARN_ARRAYS("Pointer", "KCiO", BARN_ADDRESS($1), BARN_CODE((TYPE)0), CONSTANT, Py_None) : SWIG_Py_Void();
+%define %barn_pointer(PATTERN, TYPE, CONSTANT)
+%barn_argument(PATTERN, TYPE, CONSTANT, 0)
+%typemap(out) PATTERN {
+    $result = barn_pointer($1, BARN_CODE((TYPE)0), CONSTANT, sizeof *$1 / sizeof(TYPE));
 }
-%typemap(varout) TYPE *, TYPE [] {
-    $result = $1 ? BARN_ARRAYS("Pointer", "KCiO", BARN_ADDRESS($1), BARN_CODE((TYPE)0), CONSTANT, Py_None) : SWIG_Py_Void();
+%typemap(varout) PATTERN {
+    $result = barn_pointer($1, BARN_CODE((TYPE)0), CONSTANT, sizeof *$1 / sizeof(TYPE));
 }
-%typemap(varin) TYPE * {
+%typemap(varin) PATTERN {
     PyObject *kept;
     void *address = barn_argument($input, BARN_CODE((TYPE)0), CONSTANT, 0, "$name_set", &kept, NULL);
     if (!kept) SWIG_fail;
     $1 = address;
     Py_DECREF(kept);
 }
+%enddef
+
+%define %barn_qualified(TYPE, CONSTANT)
+%barn_argument(TYPE [][ANY], TYPE, CONSTANT, 0)
+%barn_argument(TYPE [ANY], TYPE, CONSTANT, $1_dim0)
+%barn_argument(TYPE [ANY][ANY], TYPE, CONSTANT, ($1_dim0) * ($1_dim1))
+%barn_argument(TYPE [ANY][ANY][ANY], TYPE, CONSTANT, ($1_dim0) * ($1_dim1) * ($1_dim2))
+%barn_array(TYPE [ANY], TYPE, CONSTANT, "n", (Py_ssize_t)($1_dim0))
+%barn_array(TYPE [ANY][ANY], TYPE, CONSTANT, "nn", (Py_ssize_t)($1_dim0), (Py_ssize_t)($1_dim1))
+%barn_array(TYPE [ANY][ANY][ANY], TYPE, CONSTANT, "nnn", (Py_ssize_t)($1_dim0), (Py_ssize_t)($1_dim1),
+            (Py_ssize_t)($1_dim2))
+%barn_pointer(TYPE *, TYPE, CONSTANT)
+%barn_pointer(TYPE [], TYPE, CONSTANT)
+%barn_pointer(TYPE (*)[2], TYPE, CONSTANT)
+%barn_pointer(TYPE (*)[3], TYPE, CONSTANT)
+%barn_pointer(TYPE (*)[4], TYPE, CONSTANT)
+%typemap(varin) TYPE [] = SWIGTYPE [];
 /* One argument in Python for two in C, once an interface file has applied it. */
 %typemap(in) (TYPE *ARRAY, size_t LENGTH) (PyObject *kept = NULL, size_t length = 0) {
     $1 = ($1_ltype)barn_argument($input, BARN_CODE((TYPE)0), CONSTANT, 0, "$symname", &kept, &length);
@@ -153,6 +176,13 @@ SWIGINTERN void *barn_argument(PyObject *value, int code, int constant, size_t l
 %barn_scalar(float, PyNumber_Float)
 %barn_scalar(double, PyNumber_Float)
 
+%typemap(in) MPI_Comm {
+    PyObject *handle = PyObject_CallMethod($input, "py2f", NULL);
+    if (!handle) SWIG_exception_fail(SWIG_TypeError, "$symname: $1_name must be a communicator of mpi4py");
+    $1 = MPI_Comm_f2c((MPI_Fint)PyLong_AsLong(handle));
+    Py_DECREF(handle);
+}
+
 /* SWIG keeps the address of each function NAME in the constant NAME_cb_ptr. */
 %typemap(in) SWIGTYPE ((*)(ANY)) {
     PyObject *pointer = BARN_ARRAYS("to_function", "(O)", $input);
@@ -165,8 +195,10 @@ SWIGINTERN void *barn_argument(PyObject *value, int code, int constant, size_t l
 }
 
 %typemap(out) SWIGTYPE [ANY] {
-    $result = BARN_ARRAYS("from_structs", "Nn", SWIG_NewPointerObj((void *)$1, $1_descriptor, 0), (Py_ssize_t)($1_dim0));
+    PyObject *first = SWIG_NewPointerObj((void *)$1, $1_descriptor, 0);
+    $result = BARN_ARRAYS("from_structs", "Nn", first, (Py_ssize_t)($1_dim0));
 }
 %typemap(varout) SWIGTYPE [ANY] {
-    $result = BARN_ARRAYS("from_structs", "Nn", SWIG_NewPointerObj((void *)$1, $1_descriptor, 0), (Py_ssize_t)($1_dim0));
+    PyObject *first = SWIG_NewPointerObj((void *)$1, $1_descriptor, 0);
+    $result = BARN_ARRAYS("from_structs", "Nn", first, (Py_ssize_t)($1_dim0));
 }

@@ -26,7 +26,7 @@ class Recipe(NamedTuple):
 def _find(source: str | os.PathLike[str]) -> Path:
     path = Path(source).expanduser().absolute()
     for candidate in path, path / f"{path.name}.i", APPLICATIONS / source / f"{path.name}.i":
-        if candidate.is_file():
+        if candidate.suffix and candidate.is_file():
             if re.search(r'["\n]', str(candidate)):
                 raise UsageError(f"C cannot include a path with a quote or a line end in it: {str(candidate)!r}")
             return candidate.resolve()

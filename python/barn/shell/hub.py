@@ -127,16 +127,20 @@ class Hub:
         if failure or exit_status:
             self._after(PATIENCE, self._report_early)
         if not self._running:
-            say(report_failures(self._unreported) + self._ledger.close())
+            self._report_failures()
+            say(self._ledger.close())
             self._links[0].send(
                 "verdict", self._verdict._replace(failed=self._verdict.failed or self._ledger.refusals > 0)
             )
             self._reset(None)
 
-    def _report_early(self) -> None:
-        """Some ranks have failed, and the others may be waiting for them."""
+    def _report_failures(self) -> None:
         say(report_failures(self._unreported))
         self._unreported.clear()
+
+    def _report_early(self) -> None:
+        """Some ranks have failed, and the others may be waiting for them."""
+        self._report_failures()
         if self._statement and self._statement.vital:
             self._on_interrupt(0)
         elif not self._interrupted:
@@ -175,12 +179,27 @@ class Hub:
 
     def _give_up(self) -> None:
         problem = f"{name_ranks(self._running)} cannot be interrupted"
+        self._report_failures()
         if self._statement and self._statement.vital:
-            say(report_failures(self._unreported))
             self._abort(f"{problem}, so the job was ended")
         else:
             self._stuck = True
             say(f"barn shell: {problem}; wait, or press Ctrl-C again to end the job\n")
+            if free := self._free():
+                self._links[0].send("stuck", name_ranks(free))
+
+    def _free(self) -> set[int]:
+        return set(range(len(self._links))) - self._running
+
+    def _on_rescue(self, _: int, source: str) -> None:
+        """The ranks that have finished run a further statement, such as the call that the others are waiting for."""
+        if self._statement and self._stuck:
+            self._interrupted = self._stuck = False
+            for rank in self._free():
+                self._running.add(rank)
+                self._arbiter.resumed(rank)
+                self._links[rank].send("run", Statement(self._statement.number, source, "<rescue>"))
+            self._after(PATIENCE, self._report_early)
 
 
 def start(links: Sequence[Link], signals: int, launcher_id: int | None) -> subprocess.Popen[bytes]:

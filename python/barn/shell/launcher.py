@@ -28,6 +28,7 @@ _FATAL = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 # Defaults for Open MPI on one machine: shared memory, any number of ranks, any user, and no pinning of threads.
 _SETTINGS = {
+    "OMPI_MCA_ras": "^slurm",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",

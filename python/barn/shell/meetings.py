@@ -198,6 +198,9 @@ class Arbiter:
         for meeting in self._unsettled.values():
             meeting.waiting.pop(rank, None)
 
+    def resumed(self, rank: int) -> None:
+        self._finished.discard(rank)
+
     def advance(self) -> float | None:
         """Settles what can be settled, and returns when to look again."""
         now = time.monotonic()

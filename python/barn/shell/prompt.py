@@ -8,9 +8,12 @@ import os
 import re
 import select
 import sys
+import threading
 import warnings
 from collections import deque
 from typing import Any
+
+from .reports import say
 
 _HISTORY_LINES = 2000
 _STARTS_STATEMENT = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
@@ -108,6 +111,16 @@ class Prompt:
             return input(prompt)
         finally:
             sys.stdin = shared
+
+
+def ask_for_rescue(lines: Lines, ranks: str, too_late: threading.Event) -> str | None:
+    """Asks for one line while a statement is still running, and so from another thread, with no line editing."""
+    say(f"The other ranks can run a line that frees them, such as the call they wait for.\n{ranks}> ")
+    while not too_late.is_set():
+        if lines.flowing():
+            return lines.read()
+    say("\n")
+    return None
 
 
 def typed_by_a_person() -> bool:

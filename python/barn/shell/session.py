@@ -29,7 +29,7 @@ from .file_modes import Files
 from .hub import Statement, Verdict
 from .ledger import Account
 from .meetings import PATIENCE, Meetings
-from .prompt import Lines, Prompt, read_piped, typed_by_a_person
+from .prompt import Lines, Prompt, ask_for_rescue, read_piped, typed_by_a_person
 from .reports import say
 from .streams import SharedInput, Streams
 
@@ -48,7 +48,9 @@ class Session:
         self._thread = threading.get_ident()
         self._statements = 0
         self._running: int | None = None
-        self._interruptible = False
+        self._interruptible = self._prompting = False
+        self._statement_over = threading.Event()
+        self._rescuer: threading.Thread | None = None
         self.meetings = Meetings(self._link, self.rank, self.size)
         self.streams = Streams(self.rank)
         self.files = Files(self.meetings, self.size, self._report_writes)
@@ -115,11 +117,19 @@ class Session:
             self._link.send("place", reports.describe_place(sys._current_frames()[self._thread]))
         elif name == "stop":
             self._stop(arguments[0])
+        elif name == "stuck":
+            if self._prompting:
+                self._rescuer = threading.Thread(target=self._rescue, args=arguments, daemon=True)
+                self._rescuer.start()
         elif name == "cancel":
             self._interrupt(None)
         else:
             time.sleep(PATIENCE)  # so that mpirun, too, blames the rank that died first
             os._exit(1)
+
+    def _rescue(self, ranks: str) -> None:
+        if source := ask_for_rescue(_lines, ranks, self._statement_over):
+            self._link.send("rescue", source)
 
     def _stop(self, statement: int) -> None:
         """A simulation that stops by itself leaves all ranks at one step, so it is given the chance to."""
@@ -188,6 +198,10 @@ class Session:
         self._link.send("run", Statement(self._statements, source, filename, script is not None, vital))
         verdict = self.follow()
         assert isinstance(verdict, Verdict)
+        if self._rescuer:
+            self._statement_over.set()
+            self._rescuer.join()
+            self._statement_over.clear()
         return verdict
 
     def _run_script(self, path: str, vital: bool) -> Verdict:
@@ -241,6 +255,7 @@ class Session:
         with self.streams.shown():
             print(f"Python {sys.version.split()[0]} on {reports.name_ranks(range(self.size))}. Ctrl-D leaves.")
             prompt = Prompt(_lines, self.names)
+        self._prompting = True
         return self._converse(prompt)
 
     def lead(self, script: str | None, wants_prompt: bool, header: str | None) -> None:

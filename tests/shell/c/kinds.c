@@ -8,6 +8,8 @@ int steps;
 real gravity = 9.81;
 const char *title = "kinds";
 double grid[2][3];
+double (*rows)[3] = grid;
+float open_ended[] = {1.5f, 2.5f};
 const int primes[3] = {2, 3, 5};
 int32_t *counts = own_counts;
 struct body bodies[BODIES];

@@ -25,6 +25,8 @@ extern int steps;
 extern real gravity;
 extern const char *title;
 extern double grid[2][3];
+extern double (*rows)[3];
+extern float open_ended[];
 extern const int primes[3];
 extern int32_t *counts;
 extern struct body bodies[BODIES];

@@ -1,0 +1,22 @@
+# The sources are installed, since barn.extend compiles them for the CPU that they run on.
+install(DIRECTORY ./ DESTINATION share/barn/apps/md PATTERN CMakeLists.txt EXCLUDE)
+
+# The program with no Python. It too is built for this machine's CPU, and so is not installed.
+pkg_search_module(MD_MPI QUIET IMPORTED_TARGET ompi-c mpich)
+pkg_check_modules(MD_ZLIB QUIET IMPORTED_TARGET zlib)
+if(BARN_TESTS AND MD_MPI_FOUND AND MD_ZLIB_FOUND)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  add_library(md STATIC ${sources})
+  include(CheckCCompilerFlag)
+  check_c_compiler_flag(-march=native HAVE_MARCH_NATIVE)
+  target_compile_options(md PRIVATE -O3 -ffp-contract=fast -Wno-psabi $<$<BOOL:${HAVE_MARCH_NATIVE}>:-march=native>)
+  target_compile_definitions(md PUBLIC _GNU_SOURCE)
+  target_include_directories(md PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(md PUBLIC PkgConfig::MD_MPI PkgConfig::MD_ZLIB m)
+  add_executable(barn-md main.c)
+  target_link_libraries(barn-md PRIVATE md barn)
+  target_link_options(barn-md PRIVATE LINKER:--allow-shlib-undefined)
+  set_target_properties(barn-md PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL target_link_libraries fuzz_checkpoint PRIVATE md barn_static)
+endif()

@@ -1,0 +1,203 @@
+/* checkpoint.c - saving a simulation, and restarting it on any number of ranks.
+ *
+ *     header | the table's energies, then its forces | one md_record an atom, in any order | CRC-32 of all before it
+ *
+ * Numbers are in the writer's byte order. Nothing in the file depends on the layout. */
+#include "internal.h"
+#include <barn/output.h>
+#include <errno.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#define MAGIC "barn-md\n"
+enum { VERSION = 1 };
+
+/* Every field is eight bytes, so there is no padding. */
+typedef struct {
+    char magic[8];
+    int64_t version, atoms, last_id, step;
+    double time, dt, mass, skin, box[3];
+    int64_t periodic[3];
+    int64_t pair_kind, points;
+    double cutoff, epsilon, sigma, r_min;
+    int64_t own_integrator, own_boundary;
+} header;
+
+typedef struct {
+    FILE *file;
+    uLong crc;
+} stream;
+
+static md_buffer chunk_space;
+
+static bool is_finite(const md_record *atom) {
+    const double *x = atom->position, *v = atom->velocity;
+    return isfinite(x[0] + x[1] + x[2] + v[0] + v[1] + v[2]);
+}
+
+/* --- Writing --- */
+
+/* A failed write sticks to the stream, and the commit reports it. */
+static void put(stream *out, const void *bytes, size_t size) {
+    if (!size) return;
+    out->crc = crc32_z(out->crc, bytes, size);
+    fwrite(bytes, 1, size, out->file);
+}
+
+static void put_header(stream *out, int64_t atoms) {
+    const md_pair *p = &md.pair;
+    header h = {.version = VERSION, .atoms = atoms, .last_id = md.last_id, .step = md_step, .time = md_time};
+    memcpy(h.magic, MAGIC, sizeof h.magic);
+    h.dt = md_dt, h.mass = md_mass, h.skin = md_skin;
+    for (int axis = 0; axis < 3; axis++) h.box[axis] = md.domain.box[axis], h.periodic[axis] = md.domain.periodic[axis];
+    h.pair_kind = p->kind, h.points = p->points;
+    h.cutoff = p->cutoff, h.epsilon = p->epsilon, h.sigma = p->sigma, h.r_min = p->r_min;
+    h.own_integrator = md.before_forces != NULL, h.own_boundary = md.boundary != NULL;
+    put(out, &h, sizeof h);
+    put(out, p->energy, p->points * sizeof(double));
+    put(out, p->force, p->points * sizeof(double));
+}
+
+static bool put_atoms(const md_atoms *atoms, void *out) {
+    md_record *records = md_reserve(&chunk_space, MD_CHUNK, sizeof *records);
+    for (size_t first = 0, count; first < atoms->count; first += count) {
+        for (count = 0; count < MD_CHUNK && first + count < atoms->count; count++) {
+            records[count] = md_record_at(atoms, first + count);
+            if (!is_finite(&records[count])) /* a ruined state must not replace the last good one */
+                return md_fail("atom %lld is lost at step %ld, so no checkpoint was written",
+                               (long long)records[count].id, md_step);
+        }
+        put(out, records, count * sizeof *records);
+    }
+    return true;
+}
+
+md_ok md_checkpoint(const char *path) {
+    if (!md_agree(path || md_fail("a checkpoint needs a path")) || !md_update()) return false;
+    int64_t atoms = md.atoms.count;
+    MPI_Allreduce(MPI_IN_PLACE, &atoms, 1, MPI_INT64_T, MPI_SUM, md.comm);
+    barn_error error = {0};
+    barn_output *output = md.rank ? NULL : barn_output_open(path, BARN_OUTPUT_DURABLE, &error);
+    if (!md_agree(md.rank || output || md_fail("%s", error.message))) return false;
+    stream out = {.file = output ? barn_output_file(output) : NULL};
+    if (output) put_header(&out, atoms);
+    bool ok = md_gather(put_atoms, &out);
+    if (output) {
+        uint32_t crc = out.crc;
+        put(&out, &crc, sizeof crc);
+        ok = ok && (barn_output_commit(output, &error) || md_fail("%s", error.message));
+        barn_output_close(output);
+    }
+    return md_agree(ok);
+}
+
+/* --- Reading: rank 0 checks the whole file before any rank gives up its atoms. --- */
+
+static bool get(stream *in, void *bytes, size_t size) {
+    if (fread(bytes, 1, size, in->file) != size)
+        return md_fail("%s", ferror(in->file) ? strerror(errno) : "it is damaged: it ends too soon");
+    in->crc = crc32_z(in->crc, bytes, size);
+    return true;
+}
+
+static bool get_header(stream *in, header *h) {
+    struct stat status;
+    if (fstat(fileno(in->file), &status)) return md_fail("%s", strerror(errno));
+    bool whole = get(in, h, sizeof *h);
+    if (ferror(in->file)) return false;
+    if (memcmp(h->magic, MAGIC, sizeof h->magic) != 0) return md_fail("it is not a checkpoint");
+    if (!whole) return false;
+    if (h->version != VERSION)
+        return md_fail("it has the format version %lld, and this program reads version %d", (long long)h->version,
+                       VERSION);
+    if (h->atoms < 0 || h->points < 0 || h->points > MD_MAX_TABLE) return md_fail("it is damaged: bad counts");
+    double size =
+        sizeof *h + 2.0 * h->points * sizeof(double) + (double)h->atoms * sizeof(md_record) + sizeof(uint32_t);
+    return size == (double)status.st_size ||
+           md_fail("it is damaged: it has %lld bytes where its header calls for %.0f", (long long)status.st_size, size);
+}
+
+static size_t chunk_at(const header *h, int64_t first) {
+    return h->atoms - first < MD_CHUNK ? (size_t)(h->atoms - first) : MD_CHUNK;
+}
+
+/* Reads to the end, and returns to the first atom. */
+static bool verify_atoms(stream *in, const header *h) {
+    md_record *records = md_reserve(&chunk_space, MD_CHUNK, sizeof *records);
+    long start = ftell(in->file);
+    bool finite = true;
+    for (int64_t first = 0; first < h->atoms; first += MD_CHUNK) {
+        if (!get(in, records, chunk_at(h, first) * sizeof *records)) return false;
+        for (size_t i = 0; i < chunk_at(h, first); i++) finite &= is_finite(&records[i]);
+    }
+    uint32_t computed = in->crc, stored;
+    if (!get(in, &stored, sizeof stored)) return false;
+    if (stored != computed) return md_fail("it is damaged: its checksum does not match");
+    if (!finite) return md_fail("it is damaged: an atom is not at a finite place or speed");
+    return fseek(in->file, start, SEEK_SET) == 0 || md_fail("%s", strerror(errno));
+}
+
+static md_pair pair_of(const header *h, const double *samples) {
+    return (md_pair){.kind = (md_pair_kind)h->pair_kind,
+                     .cutoff = h->cutoff,
+                     .epsilon = h->epsilon,
+                     .sigma = h->sigma,
+                     .r_min = h->r_min,
+                     .points = h->pair_kind == MD_TABLE ? h->points : 0,
+                     .energy = samples,
+                     .force = samples + h->points,
+                     .function = h->pair_kind == MD_FUNCTION ? md.pair.function : NULL};
+}
+
+static bool check_usable(const header *h, const md_pair *pair) {
+    if (h->pair_kind < 0 || h->pair_kind > MD_FUNCTION || h->step < 0 || h->last_id < 0 || h->last_id > INT64_MAX / 2)
+        return md_fail("it is damaged: its header makes no sense");
+    const char *missing = pair->kind == MD_FUNCTION && !pair->function ? "potential"
+                          : h->own_integrator && !md.before_forces     ? "integrator"
+                          : h->own_boundary && !md.boundary            ? "boundary"
+                                                                       : NULL;
+    if (missing) return md_fail("it was run with the user's own %s; set that again first", missing);
+    return md_check_pair(pair) && md_check_positive("dt", h->dt) && md_check_positive("mass", h->mass) &&
+           md_check_positive("skin", h->skin) && md_check_atom_count(h->atoms);
+}
+
+static bool deal_atoms(stream *in, const header *h) {
+    md_record *records = md_reserve(&chunk_space, MD_CHUNK, sizeof *records);
+    for (int64_t first = 0; first < h->atoms; first += MD_CHUNK) {
+        size_t count = chunk_at(h, first);
+        if (!md_agree(md.rank || get(in, records, count * sizeof *records))) return false;
+        MPI_Bcast(records, count * sizeof *records, MPI_BYTE, 0, md.comm);
+        for (size_t i = 0; i < count; i++)
+            if (md_owner(records[i].position) == md.rank) md_append(&records[i]);
+    }
+    return true;
+}
+
+static bool load(stream *in) {
+    static md_buffer table_space;
+    header h = {0};
+    if (!md_agree(md.rank || get_header(in, &h))) return false;
+    MPI_Bcast(&h, sizeof h, MPI_BYTE, 0, md.comm);
+    double *samples = md_reserve(&table_space, h.points, 2 * sizeof *samples);
+    if (!md_agree(md.rank || (get(in, samples, 2 * h.points * sizeof *samples) && verify_atoms(in, &h)))) return false;
+    MPI_Bcast(samples, 2 * h.points, MPI_DOUBLE, 0, md.comm);
+    md_pair pair = pair_of(&h, samples);
+    if (!md_agree(check_usable(&h, &pair)) ||
+        !md_reset(h.box, (bool[]){h.periodic[0], h.periodic[1], h.periodic[2]}, h.cutoff + h.skin))
+        return false;
+    md_set_pair(&pair);
+    md.last_id = h.last_id, md_step = h.step, md_time = h.time;
+    md_dt = h.dt, md_mass = h.mass, md_skin = h.skin;
+    return deal_atoms(in, &h) && md_update();
+}
+
+md_ok md_restart(const char *path) {
+    if (!md_agree(path || md_fail("a restart needs a path"))) return false;
+    stream in = {0};
+    bool ok = md_agree(md.rank || (in.file = fopen(path, "rb")) || md_fail("%s", strerror(errno))) && load(&in);
+    if (in.file) fclose(in.file);
+    if (ok) return true;
+    char cause[512];
+    snprintf(cause, sizeof cause, "%s", md_error());
+    return md_fail("cannot restart from '%s': %s", path, cause);
+}
