@@ -52,6 +52,7 @@ OBJECTS = {
     "event.text": lambda i: "a" * (i % 3),
     "event.flags": each(lambda i, k: k % 2 == 1),
     "event.lists": lambda i: [[i] * (i % 2), [-i] * (i % 3)],
+    "event.heap": each(lambda i, k: i),
     "event.ids": each(lambda i, k: i + k),
     "event.rings.y": each(lambda i, k: [k] * k),
     "event.met.fCoordinates.fPt": lambda i: 10 + i,

@@ -63,6 +63,7 @@ struct Event : Header {
     std::vector<std::vector<Point>> rings;
     TClonesArray tracks{"Track"};
     Point *pointer = nullptr;
+    std::vector<float> *heap = nullptr;
     ROOT::Math::PtEtaPhiMVector met;
     int last = 0;
 };
@@ -86,6 +87,7 @@ static void fill(Event &e, int i) {
     e.lists[0].assign(i % 2, i), e.lists[1].assign(i % 3, -i);
     e.tracks.Clear();
     e.pointer = i % 2 ? new Point{1, 2} : nullptr;
+    e.heap = i % 4 ? new std::vector<float>(i % 4, i) : nullptr;
     e.met = {10. + i, 0, 1, 0};
     for (int k = 0; k < e.n; k++) {
         weights[k] = i + 0.5 * k;

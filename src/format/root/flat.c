@@ -29,7 +29,7 @@ void root_slot_choose_method(root_slot *slot) {
                slot->counter) {
         slot->method = ROOT_READ_COUNTED;
         slot->item = item;
-    } else if (shape->kind == ROOT_SHAPE_FRAME && item->kind == ROOT_SHAPE_REPEAT &&
+    } else if (shape->kind == ROOT_SHAPE_FRAME && !shape->pointed && item->kind == ROOT_SHAPE_REPEAT &&
                item->length_from == ROOT_LENGTH_PREFIX && item->item->kind == ROOT_SHAPE_NUMBER) {
         slot->method = ROOT_READ_VECTOR;
     }

@@ -223,7 +223,9 @@ static root_shape *shape_of_element(root_shaper *shaper, const root_element *ele
     const uint32_t *dimensions = element->dimensions;
     if (element->is_container) {
         root_shape *container = shape_of_type(shaper, element->class_name, NULL, element->item_type);
-        return framed(shaper, root_shape_array(shaper, dimensions, dimension_count, container));
+        root_shape *frame = framed(shaper, root_shape_array(shaper, dimensions, dimension_count, container));
+        frame->pointed = g_str_has_suffix(element->type_name, "*") && frame->item == container && container->item;
+        return frame;
     }
     if (element->is_base) {
         const root_class *klass = root_class_version(element->klass, element->base_version, 0);

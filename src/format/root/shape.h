@@ -57,6 +57,7 @@ struct root_shape {
     uint32_t length;
     const root_member *length_member;
     bool flagged; /* a byte comes first, which is 0 for a null pointer and so an empty list */
+    bool pointed; /* FRAME: of a pointer to a container, which some writers store as any other pointer */
 
     const root_class *klass;
     size_t member_count;

@@ -135,7 +135,26 @@ static void read_item_version(walker *w, const root_shape *shape, int frame_vers
     check_version(w, shape->klass, frame);
 }
 
+/* A null pointer is 0. Any other has a byte count, then a class tag with its top bit set where a frame has a version.
+ */
+static bool starts_pointer(root_cursor c) { return root_u32(&c) == 0 || root_u8(&c) & 0x80; }
+
+static void walk_pointed_lists(walker *w, const root_shape *list, uint64_t count, const place *at) {
+    for (; count > 0 && !w->c.failed; count--) {
+        bool is_null = root_u32(&w->c) == 0;
+        if (is_null && at) add_list(w, at->level, 0);
+        if (is_null) continue;
+        if (root_u32(&w->c) == UINT32_MAX)
+            while (root_u8(&w->c)) continue; /* the class's name */
+        walk(w, list, 1, OBJECTWISE, at);
+    }
+}
+
 static void walk_frame(walker *w, const root_shape *shape, uint64_t count, const place *at) {
+    if (shape->pointed && starts_pointer(w->c)) {
+        walk_pointed_lists(w, shape->item, count, at);
+        return;
+    }
     root_frame frame = root_frame_open(&w->c);
     if (!at && frame.end) {
         root_frame_skip(&w->c, frame);
