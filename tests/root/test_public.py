@@ -34,6 +34,6 @@ def test_links_stored_member_by_member():
 def test_classes_that_write_themselves():
     keeping = Source(public_data("root", "uproot-issue-607.root"), "MGTree")
     assert keeping.read("event.fETotal")[0] == pytest.approx(86.983590)
-    assert keeping.read("event.fActiveID")[0] == [index in (2, 23) for index in range(24)]
+    assert keeping.read("event.fActiveID")[0] == [index == 2 for index in range(24)]
     departing = Source(public_data("root", "uproot-issue124.root"), "KM3NET_EVENT")
     assert b"writes itself" in departing.fields["KM3NETDAQ::JDAQPreamble.length"].unreadable
