@@ -95,6 +95,8 @@ bool md_check_box(void);
 bool md_check_atom_count(double atoms);
 /* Returns the buffer's memory, grown to `count` items with its content kept. Ends the job if memory has run out. */
 void *md_reserve(md_buffer *buffer, size_t count, size_t item_size);
+/* Makes the columns long enough for one more atom. */
+void md_make_room(void);
 void md_append(const md_record *record);
 md_record md_record_at(const md_atoms *atoms, size_t index);
 /* Column `index` of md_atoms, in the order of its fields. */

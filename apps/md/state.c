@@ -104,7 +104,8 @@ md_atoms md_atoms_over(void *memory, size_t stride, size_t count) {
 
 void *md_column(const md_atoms *atoms, int index) { return atoms->x + index * (atoms->y - atoms->x); }
 
-static void grow_columns(void) {
+void md_make_room(void) {
+    if (md.atoms.count < capacity) return;
     /* The odd cache line keeps the columns out of each other's cache sets. */
     size_t stride = (capacity * 2 / PAGE_ITEMS + 1) * PAGE_ITEMS + LINE_ITEMS;
     md_buffer larger = {0};
@@ -119,7 +120,7 @@ static void grow_columns(void) {
 }
 
 void md_append(const md_record *record) {
-    if (md.atoms.count == capacity) grow_columns();
+    md_make_room();
     md_atoms *a = &md.atoms;
     size_t i = a->count++;
     a->x[i] = record->position[0], a->y[i] = record->position[1], a->z[i] = record->position[2];

@@ -94,6 +94,7 @@ static void find_energies(void) {
 }
 
 md_atoms *md_particles(void) {
+    if (!md.atoms.x) md_make_room(); /* a rank that has never had an atom still has columns */
     find_energies();
     md.exposed = true;
     return &md.atoms;

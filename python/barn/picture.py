@@ -189,7 +189,7 @@ def _composite(picture: _lib.Handle, pixels: int, legend: str | None, path: Any,
 
     address = _on_all_ranks(finish)[0]
     place = f" in {os.fspath(path)}" if path is not None else f" at {address}" if address else ""
-    return Picture(png, f"{particles:,} particles{place}")
+    return Picture(png, f"{particles:,} particle{'s' * (particles != 1)}{place}")
 
 
 def watch(port: int = 0) -> str:

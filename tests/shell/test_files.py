@@ -7,7 +7,7 @@ import textwrap
 from shell.sessions import Shell, run_script
 
 ORDINARY = """
-    import csv, gzip, json, logging, os, pathlib, pickle, shutil, tempfile, zipfile
+    import bz2, csv, gzip, json, logging, os, pathlib, pickle, shutil, tempfile, zipfile
     import numpy
 
     if not os.path.exists("out"):
@@ -39,6 +39,8 @@ ORDINARY = """
         archive.writestr(zipfile.ZipInfo("a"), "text")
     with gzip.GzipFile("a.gz", "wb", mtime=0) as file:
         pickle.dump([1, 2], file)
+    with bz2.open("a.bz2", "at") as file:
+        file.write("once")
     with tempfile.TemporaryDirectory() as scratch:
         pathlib.Path(scratch, "a").write_text("own")
     with open("large", "wb") as file:

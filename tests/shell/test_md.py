@@ -146,6 +146,16 @@ def test_the_program_and_the_shell_restart_each_other(md, tmp_path):
     numpy.testing.assert_allclose(atoms_of(md, "vx pe"), before, atol=1e-10)
 
 
+def test_a_rank_may_never_have_had_an_atom(tmp_path):
+    script = """
+        md = barn.extend("md")
+        box(40, 10, 10); add_atom(1, 1, 1, 2, 0, 0); timesteps(1, 0, 1, 1)
+        pprint(particles()["ke"].tolist())
+        print(render("a.png"), barn.open(particles()).draw("ke").values().sum())
+    """
+    assert run_script(2, script, tmp_path) == "rank 0: [2.0]\nrank 1: []\n<picture of 1 particle in a.png> 1.0\n"
+
+
 def test_the_first_checkpoint_format_still_opens(md):
     md.do(f"restart({str(CHECKPOINT)!r})")
     assert md.value("md.step, md.dt, energy().atoms") == (10, 0.004, 32)
@@ -195,6 +205,7 @@ def test_a_damaged_checkpoint_changes_nothing(md, tmp_path):
         ("md.dt = 5; timesteps(1)", "is lost at step 0"),
         ("md.dt = 0.1; timesteps(100)", "shorten dt"),
         ("particles()['x'][:rank == 2] = numpy.nan; timesteps(1)", "is lost at step 0: it is at (nan"),
+        ("box(9, 9, 9); [add_atom(i / 1e5, 1, 1, 0, 0, 0) for i in range(33000)]; energy()", "atoms crowd around"),
         ("cell(99, 0, 0)", "there is no cell (99, 0, 0)"),
         ("checkpoint('none/a')", "none/a"),
         ("snapshot('none/a.h5')", "none/a.h5"),

@@ -145,7 +145,9 @@ def test_piped_input_goes_on_after_an_error_and_fails_at_the_end(tmp_path):
 
 def test_misuse_is_named(tmp_path):
     assert "-n takes 1 to 512 ranks" in barn("shell", "-n", 0, status=2).stderr
-    assert "leave out -n" in barn("shell", "-n", 2, status=2, env={"PMI_RANK": "0"}).stderr
+    assert "not 513" in barn("shell", "-n", 513, status=2).stderr
+    assert "leave out -n" in barn("shell", "-n", 2, status=2, env={"PMI_SIZE": "2"}).stderr
     assert "BARN_PYTHON" in barn("shell", status=1, env={"BARN_PYTHON": str(tmp_path / "none")}).stderr
     assert "install openmpi-bin" in run(BARN, "shell", cwd=tmp_path, status=1, BARN_MPIRUN=tmp_path / "none")
+    assert "3 ranks were started, but mpi4py sees 1" in run(BARN, "shell", cwd=tmp_path, status=1, PMI_SIZE=3)
     assert "cannot read 'none.py'" in run(BARN, "shell", "none.py", cwd=tmp_path, status=1)

@@ -7,6 +7,7 @@ import functools
 import io
 import os
 import shutil
+import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -24,6 +25,8 @@ _CHANGES = {
     shutil: {"copy": 2, "copy2": 2, "copyfile": 2, "move": 2, "copytree": 0, "rmtree": 0, "make_archive": 0},
 }
 _LOOKS = ("stat", "listdir")  # of os; broadcast along with reads
+
+_ALIASES_OF_OPEN = {"bz2": "_builtin_open", "tarfile": "bltn_open"}  # in modules that were imported before the shell
 
 _plain_open = io.open
 
@@ -59,6 +62,9 @@ class Files:
         self._replaced: list[tuple[Any, str, Any]] = []
         self._replace(builtins, "open", self._open)
         self._replace(io, "open", self._open)
+        for name, alias in _ALIASES_OF_OPEN.items():
+            if hasattr(sys.modules.get(name), alias):
+                self._replace(sys.modules[name], alias, self._open)
         for module, functions in _CHANGES.items():
             for name, paths in functions.items():
                 self._replace(module, name, functools.partial(self._change, getattr(module, name), paths))

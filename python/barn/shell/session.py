@@ -35,6 +35,7 @@ from .streams import SharedInput, Streams
 
 # Signals from outside go to the hub, so that all ranks act together. This one is the shell's own, and interrupts.
 _INTERRUPT = signal.SIGUSR2
+_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")  # of which a launcher sets one
 
 _lines = Lines()  # outlives a session, with what it has read ahead
 
@@ -278,9 +279,10 @@ def run(words: list[str], prompt: bool = False, header: str | None = None) -> in
     `words` are a script and its arguments, or empty. `header` declares commands of the program that we are part of.
     """
     comm = MPI.COMM_WORLD
-    expected = int(os.environ.get("OMPI_COMM_WORLD_SIZE") or os.environ.get("PMI_SIZE") or comm.size)
+    expected = next((int(os.environ[name]) for name in _SIZE_VARIABLES if name in os.environ), comm.size)
     if expected != comm.size:
-        say(f"barn shell: {expected} ranks were started, but mpi4py sees {comm.size}: it belongs to another MPI\n")
+        say(f"barn shell: {expected} ranks were started, but mpi4py sees {comm.size}; ")
+        say("use the mpirun of mpi4py's own MPI, or give srun the right --mpi\n")
         return 1
     sys.dont_write_bytecode |= comm.rank > 0
     sys.argv = words or [""]
