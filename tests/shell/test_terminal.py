@@ -13,8 +13,8 @@ PROMPT = r"barn(\[\d\])?> "
 
 
 class Terminal:
-    def __init__(self, *command, cwd, **settings):
-        program, *arguments = isolated(*command)
+    def __init__(self, command, cwd, **settings):
+        program, *arguments = command
         settings = environment(TERM="dumb", BARN_HISTORY=cwd / "history", **settings)
         self.screen = pexpect.spawn(program, arguments, cwd=cwd, env=settings, encoding="utf-8", timeout=200)
         self.screen.setwinsize(50, 200)
@@ -48,7 +48,7 @@ def test_steering_a_shock_on_four_ranks(tmp_path):
         "    for (size_t i = 0; i < atoms->count; i++) atoms->vx[i] *= factor;\n"
         "}\n"
     )
-    with Terminal(BARN, "shell", "-n", 4, cwd=tmp_path) as enter:
+    with Terminal(isolated(BARN, "shell", "-n", 4), tmp_path) as enter:
         assert enter('md = barn.extend("md")') == ""
         assert enter("shock(flyer=4, target=8, width=5, speed=4, density=1.08, temperature=0.01)") == ""
         totals = [float(each) for each in re.findall(r"total +(\S+)", enter("timesteps(100, 50)"))]
@@ -90,7 +90,7 @@ def test_steering_a_shock_on_four_ranks(tmp_path):
 
 
 def test_editing_completion_and_history(tmp_path):
-    with Terminal(BARN, "shell", "-n", 2, cwd=tmp_path) as enter:
+    with Terminal(isolated(BARN, "shell", "-n", 2), tmp_path) as enter:
         enter("long_name = 7 * 6")
         assert enter("comm.Get_si\t + long_n\t") == "44\n"
         enter("\x10\x01-", r"\n40\r\n" + PROMPT)  # the line before, to its start
@@ -102,7 +102,7 @@ def test_editing_completion_and_history(tmp_path):
         enter("this")
         assert enter("pprint(word, 1)") == "rank 1: this\n"
         assert enter.leave() == 0
-    with Terminal(BARN, "shell", cwd=tmp_path) as enter:
+    with Terminal(isolated(BARN, "shell"), tmp_path) as enter:
         enter("\x12long_name = \x05; long_name", r"\n42\r\n" + PROMPT)  # search backwards, to the line's end
         enter.screen.sendcontrol("\\")
         enter.screen.expect(pexpect.EOF)
@@ -110,7 +110,7 @@ def test_editing_completion_and_history(tmp_path):
 
 
 def test_the_other_ranks_can_free_a_stuck_one(tmp_path):
-    with Terminal(BARN, "shell", "-n", 2, cwd=tmp_path, BARN_SHELL_PATIENCE=0.2) as enter:
+    with Terminal(isolated(BARN, "shell", "-n", 2), tmp_path, BARN_SHELL_PATIENCE=0.2) as enter:
         enter("state = 42")
         enter("comm.bcast(0), 1 / (1 - rank), comm.recv(source=1)", "still running on rank 0")
         enter.screen.sendintr()
@@ -120,6 +120,6 @@ def test_the_other_ranks_can_free_a_stuck_one(tmp_path):
 
 
 def test_a_prompt_under_the_users_mpirun(tmp_path):
-    with Terminal("mpirun.openmpi", "-n", 2, BARN, "shell", cwd=tmp_path) as enter:
+    with Terminal(isolated("mpirun.openmpi", "-n", 2, BARN, "shell"), tmp_path) as enter:
         assert enter("comm.allreduce(5)") == "10\n"
         assert enter.leave() == 0

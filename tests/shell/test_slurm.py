@@ -1,0 +1,21 @@
+"""The prompt under a real srun."""
+
+import pytest
+from grid.rig import isolated
+from grid.slurm import Slurm
+from harness import BARN
+from parallel.launch import ENVIRONMENT
+from shell.test_terminal import Terminal
+
+
+@pytest.mark.system
+@isolated
+def test_a_terminal_under_srun(tmp_path):
+    command = ["srun", "--mpi=pmix", "--pty", "-n", "3", str(BARN), "shell"]
+    with Slurm() as slurm, Terminal(command, tmp_path, **ENVIRONMENT, **slurm.env) as enter:
+        assert enter("comm.allred\trank)") == "3\n"
+        assert enter("pprint(rank, 2)") == "rank 2: 2\n"
+        enter("import time; comm.barrier(); print('asleep'); time.sleep(1000)", "\nasleep")
+        enter.screen.sendintr()
+        enter.screen.expect("On ranks 0-2:\r+\nKeyboardInterrupt.*barn> ")
+        assert enter.leave() == 0
