@@ -45,6 +45,7 @@ static barn_file *open_first_file(barn_stream *stream, const char *first_name, b
         return NULL;
     }
     collection->first_bytes = barn_stream_size(stream);
+    collection->remote = barn_stream_is_remote(stream);
     collection->object = (barn_object){collection->header->table, BARN_OBJECT_TABLE, "collection"};
     return &collection->base;
 }

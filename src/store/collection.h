@@ -12,6 +12,7 @@ typedef struct {
     char *name;            /* logical; or else the path or URL of the first file, without its suffix */
     barn_file *first_file; /* as plain HDF5 */
     uint64_t first_bytes;
+    bool remote;
     barn_rules *rules;
     store_header *header;
     barn_object object;

@@ -129,7 +129,8 @@ barn_source *store_source_open(barn_file *file, const char *table, barn_error *e
                                            .partitions = (int64_t)store_segment_count(header),
                                            .identity = barn_json_optional_text(header->about, "uuid"),
                                            .notes = make_notes(source),
-                                           .origin = header->origin};
+                                           .origin = header->origin,
+                                           .chunk = collection->remote ? H5_REMOTE_TOGETHER : 0};
     if (place_segments(source, err)) return &source->base;
     close_source(&source->base);
     return NULL;

@@ -1,6 +1,6 @@
 /* inject.c - a preloaded library that makes one call fail.
  *
- *   FAULT_KIND       read, write or memory
+ *   FAULT_KIND       read, write or memory; full, where all later writes fail too; or kill, which dies before a write
  *   FAULT_AT         which call of that kind fails, counted from 1 over all threads
  *   FAULT_DIRECTORY  only files below it count, named or not
  *
@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,8 +34,10 @@ __attribute__((constructor)) static void start(void) {
 static bool is(const char *wanted) { return kind && strcmp(kind, wanted) == 0; }
 
 static bool strikes(int cause) {
-    if (--countdown != 0) return false;
-    syscall(SYS_write, STDERR_FILENO, "(fault)\n", strlen("(fault)\n"));
+    long left = --countdown;
+    if (left > 0 || (left < 0 && !is("full"))) return false;
+    if (left == 0) syscall(SYS_write, STDERR_FILENO, "(fault)\n", strlen("(fault)\n"));
+    if (is("kill")) raise(SIGKILL);
     errno = cause;
     return true;
 }
@@ -45,9 +48,10 @@ static bool is_watched(int fd) {
     return readlink(link, path, sizeof path - 1) > 0 && strncmp(path, directory, strlen(directory)) == 0;
 }
 
+static bool is_writing(void) { return is("write") || is("full") || is("kill"); }
 static bool read_fails(int fd) { return is("read") && is_watched(fd) && strikes(EIO); }
-static bool write_fails(int fd) { return is("write") && is_watched(fd) && strikes(ENOSPC); }
-static bool naming_fails(void) { return is("write") && strikes(ENOSPC); }
+static bool write_fails(int fd) { return is_writing() && is_watched(fd) && strikes(ENOSPC); }
+static bool naming_fails(void) { return is_writing() && strikes(ENOSPC); }
 static bool memory_fails(size_t size) { return size >= LARGE && is("memory") && strikes(ENOMEM); }
 
 /* The C library's headers name the parameters otherwise, so each is defined under a name of its own. */
@@ -75,6 +79,7 @@ WRAP(int, fsync, (int fd), (fd), write_fails(fd), -1)
 WRAP(int, fdatasync, (int fd), (fd), write_fails(fd), -1)
 WRAP(int, link, (const char *from, const char *to), (from, to), naming_fails(), -1)
 WRAP(int, linkat, (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags), naming_fails(), -1)
+WRAP(int, unlink, (const char *name), (name), is("kill") && strikes(0), -1)
 WRAP(int, rename, (const char *from, const char *to), (from, to), naming_fails(), -1)
 WRAP(int, renameat2, (int a, const char *from, int b, const char *to, unsigned flags), (a, from, b, to, flags),
      naming_fails(), -1)

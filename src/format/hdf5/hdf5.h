@@ -16,6 +16,9 @@ bool h5_file_read_bytes(barn_file *file, const char *table, const char *column, 
 /* Checks every byte of a file that barn wrote. */
 bool h5_file_verify(barn_file *file, barn_error *err);
 
+/* The partitions that a thread takes at once from a server, so that few chunks between two of them travel twice. */
+enum { H5_REMOTE_TOGETHER = 4 };
+
 typedef struct {
     uint64_t first, count;
 } h5_span;

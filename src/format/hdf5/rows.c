@@ -4,6 +4,7 @@
 
 /* Unfiltered rows are read ahead by this much: few system calls, yet a dozen columns stay in the cache. */
 enum { WINDOW_BYTES = 32 << 10 };
+enum { FEW_CHUNKS = 6 };
 
 void h5_io_init(h5_io *io, h5_container *file, uint64_t partitions, barn_list_ranges list, void *context,
                 barn_read_cost *cost) {
@@ -246,6 +247,9 @@ bool h5_list_ranges(h5_container *file, h5_dataset *dataset, uint64_t first, uin
         return ok;
     }
     uint64_t first_slab = first / dataset->chunk_extent[0], last_slab = (first + count - 1) / dataset->chunk_extent[0];
+    /* A chunk that straddles two runs would travel twice. Where that is a good share, the first run's reader, who is
+     * likely to go on, keeps it instead. */
+    first_slab += first % dataset->chunk_extent[0] && count < FEW_CHUNKS * dataset->chunk_extent[0];
     const h5_chunk *end = h5_chunk_from(dataset, (last_slab + 1) * dataset->chunks_in_slab);
     for (const h5_chunk *chunk = h5_chunk_from(dataset, first_slab * dataset->chunks_in_slab); ok && chunk < end;
          chunk++)

@@ -66,6 +66,8 @@ static void choose_partitions(h5_source *source, const h5_table *table, double b
     source->partition_rows = rows;
     source->base.info.partitions = (int64_t)((table->rows + rows - 1) / rows);
     source->base.info.chunk = MIN(chunk_rows / rows, MOST_TOGETHER);
+    if (barn_stream_is_remote(source->file->container->stream))
+        source->base.info.chunk = MAX(source->base.info.chunk, H5_REMOTE_TOGETHER);
 }
 
 static void add_attributes(h5_source *source, const h5_object *object, const char *prefix, GPtrArray *notes) {

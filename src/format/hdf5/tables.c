@@ -197,7 +197,7 @@ static void settle_rows(const finder *f, h5_table *table) {
     g_autoptr(GHashTable) votes = g_hash_table_new(NULL, NULL);
     size_t most = 0;
     for (h5_column *c = table->columns; c < table->columns + table->column_count; c++) {
-        if (c->unreadable) continue;
+        if (!c->values.dataset) continue;
         size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(votes, GSIZE_TO_POINTER(c->rows))) + 1;
         g_hash_table_insert(votes, GSIZE_TO_POINTER(c->rows), GSIZE_TO_POINTER(count));
         if (count > most || (count == most && c->rows > table->rows)) table->rows = c->rows;
