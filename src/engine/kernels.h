@@ -1,0 +1,55 @@
+/* kernels.h - the loops that are compiled once for each instruction set. All sets with FMA give the same bits. */
+#ifndef BARN_ENGINE_KERNELS_H
+#define BARN_ENGINE_KERNELS_H
+
+#include "base/base.h"
+#include "engine/ops.h"
+
+/* A register holds LANES values. Kernels may run on into its padding, so that they need no scalar tail. */
+enum { LANES = 1024, LANE_PADDING = 64 };
+
+/* Operand k is one value for all lanes if bit k of `constants` is set. At least one operand is a register. */
+typedef void lanewise_kernel(size_t n, void *restrict out, const void *const *in, unsigned constants);
+
+/* out[i] = values[positions[i]], widened to a lane. `size` > 0 bounds the positions. */
+typedef void load_kernel(size_t n, void *restrict out, const void *values, size_t size, const lane_I *positions);
+
+typedef struct {
+    uint32_t bins;
+    const double *edges;
+    double scale;  /* bins per unit, or 0 where the edges must be searched */
+    double margin; /* how far rounding can move a scaled value */
+} axis;
+
+typedef struct {
+    size_t parent; /* the lane that is being expanded */
+    lane_I done;   /* its items so far */
+} expansion;
+
+typedef struct {
+    const char *name;
+    lanewise_kernel *lanewise[LANEWISE_COUNT]; /* NULL for SCALAR_OPS; [OP_SELECT] takes I and F lanes */
+    lanewise_kernel *select_bool;
+    load_kernel *load[BARN_TYPE_COUNT];
+    void (*starts)(size_t n, lane_I *restrict out, const uint32_t *offsets, size_t size, const lane_I *positions);
+    void (*lengths)(size_t n, lane_I *restrict out, const uint32_t *offsets, size_t size, const lane_I *positions);
+    /* Lists the lanes whose condition holds, and returns their number. */
+    size_t (*filter)(size_t n, lane_I *restrict out, const lane_B *condition);
+    /* Makes the next block of a loop's lanes, and returns their number: 0 at the end. */
+    size_t (*expand)(expansion *at, size_t parents, const lane_I *counts, size_t capacity, lane_I *restrict owner,
+                     lane_I *restrict index);
+    void (*bin)(size_t n, lane_I *restrict out, const lane_F *x, const axis *on);
+    bool (*all_finite)(size_t n, const lane_F *x);
+} kernels;
+
+extern const kernels kernels_baseline, kernels_avx2, kernels_avx512;
+
+/* The widest set that this CPU runs, or the one that BARN_ISA names. */
+const kernels *kernels_choose(barn_error *err);
+lanewise_kernel *kernels_find(const kernels *set, opcode op, lane_type result);
+
+/* The number of ordered or unordered ways to take k of n; -1 if that overflows. */
+int64_t count_tuples(int64_t n, int64_t k, bool ordered);
+extern lanewise_kernel *const scalar_kernels[LANEWISE_COUNT];
+
+#endif

@@ -1,0 +1,158 @@
+/* list_steps.c - the sinks that reduce a loop's lanes to its parent's, and the steps on arrays. */
+#include "engine/executor.h"
+
+/* BEST keeps its running state in the padding of its result. */
+typedef struct {
+    lane_I next_owner; /* 1 + the owner of the last lane seen */
+    immediate key;
+} best_state;
+
+static best_state *state_of_best(const action *a) {
+    return (best_state *)((char *)a->out + LANES * lane_size(a->step->node->type));
+}
+
+static bool run_reset(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
+    const node *sink = a->step->node;
+    if (sink->array)
+        ((barn_buffer *)a->out)->size = 0;
+    else
+        memset(a->out, 0, n * lane_size(sink->type));
+    if (sink->op == OP_BEST) *state_of_best(a) = (best_state){0};
+    return true;
+}
+
+#define FOR_LANES(T, STATEMENT)                                                                                        \
+    do {                                                                                                               \
+        const lane_I *owner = a->in[0];                                                                                \
+        const T *value = a->in[1];                                                                                     \
+        T *restrict out = a->out;                                                                                      \
+        for (size_t i = 0; i < n; i++) STATEMENT;                                                                      \
+    } while (0)
+
+static bool run_scatter(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
+    if (a->step->node->type == LANE_B)
+        FOR_LANES(lane_B, out[owner[i]] = value[i]);
+    else
+        FOR_LANES(immediate, out[owner[i]] = value[i]);
+    return true;
+}
+
+static lane_I add_or_overflow(lane_I sum, lane_I value) {
+    return sum == INT64_MIN || __builtin_add_overflow(sum, value, &sum) ? INT64_MIN : sum;
+}
+
+static bool run_sum(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
+    if (a->step->node->type == LANE_F)
+        FOR_LANES(lane_F, out[owner[i]] += value[i]);
+    else if (a->step->node->bits < 64)
+        FOR_LANES(uint64_t, out[owner[i]] += value[i]);
+    else
+        FOR_LANES(lane_I, out[owner[i]] = add_or_overflow(out[owner[i]], value[i]));
+    return true;
+}
+
+static bool run_any(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
+    FOR_LANES(lane_B, out[owner[i]] |= value[i]);
+    return true;
+}
+
+/* Masks in place of branches: which lane wins cannot be predicted. */
+#define BEST_LOOP(T, BETTER)                                                                                           \
+    for (size_t i = 0; i < n; i++) {                                                                                   \
+        immediate key = keys[i], best = state.key;                                                                     \
+        int64_t wins = -(int64_t)((owner[i] + 1 != state.next_owner) | (BETTER));                                      \
+        T *out = (T *)a->out + owner[i];                                                                               \
+        state = (best_state){owner[i] + 1, {.i = (key.i & wins) | (best.i & ~wins)}};                                  \
+        *out = (T)((((const T *)a->in[2])[i] & wins) | (*out & ~wins));                                                \
+    }
+#define BEST_LOOPS(T)                                                                                                  \
+    if (floating && greatest) {                                                                                        \
+        BEST_LOOP(T, key.f > best.f)                                                                                   \
+    } else if (floating) {                                                                                             \
+        BEST_LOOP(T, key.f < best.f)                                                                                   \
+    } else {                                                                                                           \
+        BEST_LOOP(T, greatest ? key.i > best.i : key.i < best.i)                                                       \
+    }
+
+static bool run_best(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
+    typedef int64_t __attribute__((may_alias)) word;
+    const lane_I *owner = a->in[0];
+    const immediate *keys = a->in[1];
+    bool floating = a->step->node->inputs[1]->type == LANE_F, greatest = a->step->node->immediate.i;
+    best_state state = *state_of_best(a);
+    if (a->step->node->type == LANE_B) {
+        BEST_LOOPS(lane_B)
+    } else {
+        BEST_LOOPS(word)
+    }
+    *state_of_best(a) = state;
+    return true;
+}
+
+static bool run_collect(barn_executor *x, action *a, size_t n) {
+    const node *sink = a->step->node;
+    if (array_length(a->out, sink->type) + n > MAX_ARRAY_ITEMS)
+        return site_fail(sink->site, x->err, BARN_ERROR_LIMIT,
+                         "this list has over %d items in one batch of events; use a generator, or select earlier",
+                         MAX_ARRAY_ITEMS);
+    return barn_buffer_append(a->out, a->in[1], n * lane_size(sink->type), x->err);
+}
+
+static bool run_at(barn_executor *x, action *a, size_t n) {
+    const barn_buffer *array = a->in[0];
+    lane_type type = a->step->node->type;
+    gather_lanes(x, type, n, a->out, array->data, array_length(array, type), a->in[1]);
+    return true;
+}
+
+static void running_sum(size_t n, lane_I *restrict out, const lane_I *counts) {
+    lane_I sum = 0;
+    for (size_t i = 0; i < n; sum += counts[i++]) out[i] = sum;
+}
+
+static bool run_starts(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
+    running_sum(n, a->out, a->in[0]);
+    return true;
+}
+
+static bool run_array_starts(barn_executor *x, action *a, G_GNUC_UNUSED size_t n) {
+    const barn_buffer *counts = a->in[0];
+    barn_buffer *out = a->out;
+    if (!barn_buffer_resize(out, counts->size, 1, x->err)) return false;
+    running_sum(array_length(counts, LANE_I), out->data, counts->data);
+    return true;
+}
+
+static bool run_group(barn_executor *x, action *a, size_t n) {
+    const barn_buffer *array = a->in[0];
+    const lane_I *owners = array->data;
+    size_t size = array_length(array, LANE_I);
+    barn_buffer *out = a->out;
+    if (!barn_buffer_resize(out, size, sizeof(lane_I), x->err) ||
+        !barn_buffer_resize(&a->scratch, 2 * n, sizeof(lane_I), x->err))
+        return false;
+    lane_I *counts = memset(a->scratch.data, 0, a->scratch.size), *next = counts + n;
+    for (size_t i = 0; i < size; i++) counts[owners[i]]++;
+    running_sum(n, next, counts);
+    for (size_t i = 0; i < size; i++) ((lane_I *)out->data)[next[owners[i]]++] = (lane_I)i;
+    return true;
+}
+
+step_function *list_step(opcode op) {
+    switch (op) {
+    case OP_RESET: return run_reset;
+    case OP_SCATTER: return run_scatter;
+    case OP_SUM: return run_sum;
+    case OP_ANY: return run_any;
+    case OP_BEST: return run_best;
+    case OP_COLLECT: return run_collect;
+    case OP_AT: return run_at;
+    case OP_STARTS: return run_starts;
+    case OP_ARRAY_STARTS: return run_array_starts;
+    case OP_GROUP: return run_group;
+    case OP_SORT: return run_sort;
+    case OP_COMBINATION:
+    case OP_PERMUTATION: return run_tuples;
+    default: return NULL;
+    }
+}

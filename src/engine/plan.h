@@ -1,0 +1,119 @@
+/* plan.h - a compiled analysis: the columns that it reads, its steps and its outputs.
+ * src/lang builds the graph and describes views and outputs; plan_finish turns the graph into steps. */
+#ifndef BARN_ENGINE_PLAN_H
+#define BARN_ENGINE_PLAN_H
+
+#include "engine/engine.h"
+#include "engine/graph.h"
+#include "result/fill.h"
+
+typedef struct view view;
+typedef struct collection collection;
+
+/* The records under one prefix. Their positions are those of one of its columns, the leader. */
+struct collection {
+    const char *name;
+    collection *parent; /* whose items hold these lists; NULL if events do */
+    int level;          /* of the records: 1 for a list in each event */
+    size_t member_count;
+    const size_t *members; /* columns that can lead, the default first */
+    view *lists;           /* the leader, one level out: the view that gives starts and lengths */
+};
+
+/* One list level of a column, addressed by its own positions or by those of a collection. */
+struct view {
+    size_t column; /* in the schema; for a collection's `lists`, set by plan_finish */
+    int level;
+    collection *aligned_to; /* or NULL */
+    collection *leads;      /* the collection whose `lists` this is, or NULL */
+    site site;
+    /* Set by plan_finish. */
+    scope *needed_in; /* the innermost scope outside loops that holds every use; NULL if there is none */
+    bool values_needed;
+    const view *outer; /* the same column one level out, where that is aligned too */
+    size_t slot, number;
+};
+
+typedef enum { OUTPUT_HISTOGRAM, OUTPUT_CUT, OUTPUT_SUMMARY } output_kind;
+
+typedef struct {
+    output_kind kind;
+    const char *variation, *name;
+    size_t count; /* axes or features */
+    const barn_axis_spec *axes;
+    const char *const *features;
+    barn_type group_type;
+    size_t number;
+} output;
+
+/* The operands of ROWS are arrays: the rows, each skim's marks, then for each column the lengths at each of its list
+ * levels, its values and, if it is nullable, their validity. */
+typedef struct {
+    barn_batch empty;
+} row_layout;
+
+typedef struct {
+    const char *name;
+    barn_function function;
+    const barn_type *types; /* of the arguments */
+} call_target;
+
+typedef struct {
+    size_t column;
+    const char *name;
+    scope *needed_in;
+    bool values_needed;
+} column_read;
+
+/* A step's operands and result are numbers of registers. */
+typedef struct {
+    opcode op;
+    const node *node;
+    uint32_t out, count;
+    uint32_t *in;
+    unsigned constants; /* which operands of a lane-wise step are single values */
+    uint32_t end;       /* LOOP and ROUNDS: the step after the body */
+} plan_step;
+
+/* LOOP's operands are (count, owner, index). ROUNDS' are (owner, owner of `again`), then (state, first, next) for each
+ * state. Both write to some of them. */
+enum { LOOP_COUNT, LOOP_OWNER, LOOP_INDEX };
+enum { ROUNDS_OWNER, ROUNDS_AGAIN, ROUNDS_STATES };
+
+typedef enum {
+    REGISTER_B = LANE_B,
+    REGISTER_I = LANE_I,
+    REGISTER_F = LANE_F,
+    REGISTER_ARRAY,
+    REGISTER_CONSTANT
+} register_kind;
+
+typedef struct {
+    register_kind kind;
+    const node *node; /* the first value that it holds */
+} register_info;
+
+struct barn_plan {
+    graph graph;
+    GPtrArray *views, *outputs, *variations; /* view, output, char */
+    GPtrArray *texts;                        /* the constant strings, by number; the first is empty */
+    GPtrArray *notes;                        /* lines for barn_analysis_explain */
+    row_layout rows;
+    /* Set by plan_finish, which also leaves in `views` only those that are used, outer levels first. */
+    GArray *reads, *columns, *steps, *registers; /* column_read, size_t, plan_step, register_info */
+};
+
+barn_plan *plan_new(barn_error *err);
+view *plan_add_view(barn_plan *plan, view wanted);
+void plan_finish(barn_plan *plan, barn_schema schema);
+char *plan_describe(const barn_plan *plan);
+
+/* The result of a TEXT_ operation. */
+lane_I text_operation(opcode op, barn_text a, barn_text b);
+
+/* The parts of plan_finish. */
+GPtrArray *schedule_live_nodes(graph *g);
+void schedule_steps(barn_plan *plan);
+void allocate_registers(barn_plan *plan);
+
+#endif

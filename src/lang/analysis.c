@@ -1,0 +1,201 @@
+/* analysis.c - an analysis's texts, the files that it imports, and the functions that it loads or is handed. */
+#include "lang/analysis.h"
+#include <glib/gstdio.h>
+
+barn_analysis *analysis_alloc(analysis_kind kind, const char *directory) {
+    barn_analysis *a = g_new0(barn_analysis, 1);
+    g_autofree char *absolute = g_canonicalize_filename(directory ? directory : ".", NULL);
+    a->kind = kind;
+    a->directory = barn_arena_printf(&a->arena, "%s", absolute);
+    pthread_mutex_init(&a->lock, NULL);
+    return a;
+}
+
+static void free_functions(const pile *parts) {
+    for (size_t i = 0; i < parts->count; i++) {
+        const barn_function *function = &((analysis_part *)parts->items[i])->function;
+        if (function->free) function->free(function->self);
+    }
+}
+
+static void remove_copy(G_GNUC_UNUSED void *name, void *path, G_GNUC_UNUSED void *context) { g_remove(path); }
+
+void barn_analysis_free(barn_analysis *a) {
+    if (!a) return;
+    free_functions(&a->handed_in);
+    free_functions(&a->loaded);
+    if (a->bundled) {
+        g_hash_table_foreach(a->bundled, remove_copy, NULL);
+        g_hash_table_unref(a->bundled);
+    }
+    if (a->copies) g_rmdir(a->copies);
+    pthread_mutex_destroy(&a->lock);
+    barn_arena_clear(&a->arena);
+    g_free(a);
+}
+
+char *analysis_path(const barn_analysis *a, const char *name) {
+    const char *copy = a->bundled ? g_hash_table_lookup(a->bundled, name) : NULL;
+    return copy ? g_strdup(copy) : g_canonicalize_filename(name, a->directory);
+}
+
+char *analysis_module_file(barn_arena *arena, const char *module) {
+    char *file = barn_arena_printf(arena, "%s.barn", module);
+    for (char *p = file; p < file + strlen(module); p++) *p = (char)(*p == '.' ? '/' : *p);
+    return file;
+}
+
+const analysis_part *analysis_find(const pile *parts, const char *key) {
+    for (size_t i = parts->count; i-- > 0;)
+        if (strcmp(((analysis_part *)parts->items[i])->key, key) == 0) return parts->items[i];
+    return NULL;
+}
+
+static analysis_part *add_part(barn_analysis *a, pile *parts, const char *key) {
+    analysis_part *part = barn_arena_new(&a->arena, analysis_part, 1);
+    part->key = barn_arena_printf(&a->arena, "%s", key);
+    pile_add(&a->arena, parts, part);
+    return part;
+}
+
+/* Takes a text as editors save it: with any line ends, with a byte-order mark, or in UTF-16. */
+static const char *clean_text(barn_analysis *a, const char *name, const char *text, size_t size, barn_error *err) {
+    g_autofree char *converted = NULL;
+    const char *end;
+    if (size > MAX_TEXT_BYTES)
+        return barn_fail(err, BARN_ERROR_LIMIT, "%s: an analysis may have %d bytes", name, MAX_TEXT_BYTES), NULL;
+    if (size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0)) {
+        gsize written;
+        converted = g_convert(text, (gssize)size, "UTF-8", "UTF-16", NULL, &written, NULL);
+        if (converted) text = converted, size = written;
+    }
+    if (!g_utf8_validate_len(text, size, &end)) {
+        unsigned line = site_line((site){&(site_file){name, text}, (uint32_t)(end - text), 0});
+        return barn_fail(err, BARN_ERROR_FORMAT,
+                         "%s:%u: this is not UTF-8 text; an analysis is a text file, saved as UTF-8", name, line),
+               NULL;
+    }
+    char *clean = barn_arena_alloc(&a->arena, size + 1), *out = clean;
+    for (const char *p = text + (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0); p < end; p++)
+        if (*p != '\r' || p + 1 == end || p[1] != '\n') *out++ = (char)(*p == '\r' ? '\n' : *p);
+    return clean;
+}
+
+static bool add_file(barn_analysis *a, const char *name, const char *path, site_file *out, barn_error *err) {
+    FILE *file = fopen(path, "rb");
+    if (!file) return barn_fail_errno(err, "cannot open '%s'", name);
+    g_autofree char *text = g_malloc(MAX_TEXT_BYTES + 1);
+    size_t size = fread(text, 1, MAX_TEXT_BYTES + 1, file);
+    bool read = !ferror(file) || barn_fail_errno(err, "cannot read '%s'", name);
+    fclose(file);
+    return read && analysis_add_text(a, name, text, size, false, out, err);
+}
+
+/* One that is missing is reported where the compiler reaches it. */
+static bool add_module(barn_analysis *a, const syntax *import, barn_error *err) {
+    const char *file = analysis_module_file(&a->arena, import->text);
+    g_autofree char *path = analysis_path(a, file);
+    if (analysis_find(&a->modules, file) || !g_file_test(path, G_FILE_TEST_IS_REGULAR)) return true;
+    if (a->modules.count == MAX_IMPORTS)
+        return site_fail(import->where, err, BARN_ERROR_LIMIT, "over %d files are imported", MAX_IMPORTS);
+    return add_file(a, file, path, &add_part(a, &a->modules, file)->file, err);
+}
+
+/* Notes a string that may name a file, with a star for each field of an f-string. */
+static void note_string(barn_analysis *a, const syntax *s) {
+    g_autoptr(GString) pattern = g_string_new(s->text);
+    for (size_t i = 0; i < s->count; i++)
+        g_string_append(pattern, s->kids[i]->kind == S_STRING ? s->kids[i]->text : "*");
+    const char *ending = strrchr(pattern->str, '.');
+    if (ending && ending[1] && !strchr(ending, '*') && pattern->len < PATH_MAX)
+        pile_add(&a->arena, &a->mentioned, barn_arena_printf(&a->arena, "%s", pattern->str));
+}
+
+static void note_files(barn_analysis *a, const syntax *s, pile *imports, barn_arena *arena) {
+    static const char *const loaders[] = {"correction", "lookup", "lumi_mask", "extern", NULL};
+    if (s->kind == S_IMPORT || s->kind == S_FROM) pile_add(arena, imports, s);
+    if (s->kind == S_STRING || s->kind == S_JOINED) note_string(a, s);
+    if (s->kind == S_NAME || s->kind == S_ATTRIBUTE) a->loads_files |= g_strv_contains(loaders, s->text);
+    for (size_t i = 0; i < s->count; i++)
+        if (s->kids[i]) note_files(a, s->kids[i], imports, arena);
+}
+
+bool analysis_add_text(barn_analysis *a, const char *name, const char *text, size_t size, bool expression,
+                       site_file *out, barn_error *err) {
+    g_auto(barn_arena) arena = {0};
+    pile imports = {0};
+    *out = (site_file){barn_arena_printf(&a->arena, "%s", name), clean_text(a, name, text, size, err)};
+    const syntax *tree = out->text ? (expression ? syntax_parse_expression : syntax_parse)(&arena, out, err) : NULL;
+    if (!tree) return false;
+    note_files(a, tree, &imports, &arena);
+    for (size_t i = 0; i < imports.count; i++)
+        if (!add_module(a, imports.items[i], err)) return false;
+    return true;
+}
+
+barn_analysis *barn_analysis_new(const char *text, const char *name, const char *directory, barn_error *err) {
+    g_autoptr(barn_analysis) a = analysis_alloc(ANALYSIS_STATEMENTS, directory);
+    return analysis_add_text(a, name ? name : "analysis", text, strlen(text), false, &a->main, err)
+               ? g_steal_pointer(&a)
+               : NULL;
+}
+
+barn_analysis *barn_analysis_load(const char *path, barn_error *err) {
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autoptr(barn_analysis) a = analysis_alloc(ANALYSIS_STATEMENTS, directory);
+    return add_file(a, path, path, &a->main, err) ? g_steal_pointer(&a) : NULL;
+}
+
+barn_analysis *barn_analysis_select(const char *expressions, barn_error *err) {
+    g_autoptr(barn_analysis) a = analysis_alloc(ANALYSIS_SELECT, NULL);
+    return analysis_add_text(a, "expression", expressions, strlen(expressions), true, &a->main, err)
+               ? g_steal_pointer(&a)
+               : NULL;
+}
+
+barn_analysis *barn_analysis_draw(const char *expression, const char *where, const barn_binning *binning,
+                                  barn_error *err) {
+    g_autoptr(barn_analysis) a = analysis_alloc(ANALYSIS_DRAW, NULL);
+    if (binning->axes > BARN_MAX_AXES)
+        return barn_fail(err, BARN_ERROR_LIMIT, "a histogram has 1 to %d axes", BARN_MAX_AXES), NULL;
+    a->binning = *binning;
+    if (!analysis_add_text(a, "expression", expression, strlen(expression), true, &a->main, err)) return NULL;
+    return !where || analysis_add_text(a, "where", where, strlen(where), true, &a->draw_where, err)
+               ? g_steal_pointer(&a)
+               : NULL;
+}
+
+bool barn_analysis_where(barn_analysis *a, const char *condition, barn_error *err) {
+    site_file *cut = barn_arena_new(&a->arena, site_file, 1);
+    if (!analysis_add_text(a, "where", condition, strlen(condition), true, cut, err)) return false;
+    for (size_t i = 0; i < a->cuts.count; i++)
+        if (strcmp(((site_file *)a->cuts.items[i])->text, cut->text) == 0) return true;
+    pile_add(&a->arena, &a->cuts, cut);
+    return true;
+}
+
+void barn_analysis_set_seed(barn_analysis *a, uint64_t seed) { a->seed = seed; }
+
+const char *barn_analysis_text(const barn_analysis *a) { return a->main.text; }
+
+void barn_analysis_take_function(barn_analysis *a, const char *name, const barn_function *function) {
+    barn_function *kept = &add_part(a, &a->handed_in, name)->function;
+    *kept = *function;
+    if (function->arity > 0)
+        kept->parameters =
+            barn_arena_copy(&a->arena, function->parameters, (size_t)function->arity * sizeof(barn_type));
+}
+
+const barn_function *analysis_outside(barn_analysis *a, barn_outside_kind kind, const char *file, const char *name,
+                                      barn_error *err) {
+    g_autofree char *path = analysis_path(a, file), *key = g_strdup_printf("%d\n%s\n%s", kind, path, name ? name : "");
+    barn_function function;
+    pthread_mutex_lock(&a->lock);
+    analysis_part *part = (analysis_part *)analysis_find(&a->loaded, key);
+    if (!part && barn_outside_load(kind, path, name, &function, err)) {
+        part = add_part(a, &a->loaded, key);
+        part->function = function;
+    }
+    pthread_mutex_unlock(&a->lock);
+    return part ? &part->function : NULL;
+}

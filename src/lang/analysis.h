@@ -1,0 +1,54 @@
+/* analysis.h - the inside of a barn_analysis. */
+#ifndef BARN_LANG_ANALYSIS_H
+#define BARN_LANG_ANALYSIS_H
+
+#include "engine/engine.h"
+#include "lang/syntax.h"
+#include "outside/outside.h"
+#include <pthread.h>
+
+typedef enum { ANALYSIS_STATEMENTS, ANALYSIS_SELECT, ANALYSIS_DRAW } analysis_kind;
+
+typedef struct {
+    const char *key; /* a module's path, or what identifies a function */
+    site_file file;
+    barn_function function;
+} analysis_part;
+
+struct barn_analysis {
+    barn_arena arena;
+    analysis_kind kind;
+    site_file main;
+    site_file draw_where; /* its text is NULL if there is none */
+    barn_binning binning;
+    pile cuts;      /* site_file */
+    pile modules;   /* analysis_part */
+    pile handed_in; /* analysis_part */
+    pile mentioned; /* char: strings in the texts, as patterns, which may name files */
+    bool loads_files;
+    uint64_t seed;
+    const char *directory;
+    /* For an unpacked analysis. */
+    GHashTable *bundled; /* a file's name to the path of its copy */
+    pile carried;        /* char: those names in order */
+    const char *copies;  /* their directory */
+    pthread_mutex_t lock;
+    pile loaded; /* analysis_part, under the lock */
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
+
+barn_analysis *analysis_alloc(analysis_kind kind, const char *directory);
+/* Checks the syntax of a text, reads what it imports, and keeps a clean copy in `out`. */
+bool analysis_add_text(barn_analysis *a, const char *name, const char *text, size_t size, bool expression,
+                       site_file *out, barn_error *err);
+/* Where to read a file that the text names. The caller frees the path. */
+char *analysis_path(const barn_analysis *a, const char *name);
+/* "dir/name.barn" for dir.name. */
+char *analysis_module_file(barn_arena *arena, const char *module);
+const analysis_part *analysis_find(const pile *parts, const char *key);
+/* Loads a function once; it lasts as long as the analysis. */
+const barn_function *analysis_outside(barn_analysis *a, barn_outside_kind kind, const char *file, const char *name,
+                                      barn_error *err);
+
+#endif

@@ -1,0 +1,264 @@
+/* carry.c - loops over what differs from event to event.
+ *
+ * If no item depends on an earlier one, all run at once. Otherwise the loop runs in rounds, one item of every event at
+ * a time, and each name that the body changes is carried along. The body is compiled again until their types stop
+ * widening. */
+#include "lang/compiler.h"
+
+enum { MAX_ATTEMPTS = 100 };
+
+typedef enum {
+    CARRIED,
+    GROWING, /* a list that is only appended to: each round makes a piece */
+    OUTCOME, /* set by the round that ends the loop */
+} slot_kind;
+
+typedef struct {
+    binding *binding;
+    slot_kind kind;
+    value *first, *last;
+    syntax *growing_before;
+} slot;
+
+typedef struct {
+    syntax *s;
+    value *list;
+    pile slots;
+    bool in_rounds;
+    uint32_t serial;
+    bool share; /* try the rounds that an earlier variation made */
+} loop;
+
+static slot *find_slot(const loop *l, const binding *b) {
+    for (size_t i = 0; i < l->slots.count; i++)
+        if (((slot *)l->slots.items[i])->binding == b) return l->slots.items[i];
+    return NULL;
+}
+
+static void add_slot(compiler *c, loop *l, binding *b, slot_kind kind) {
+    compiler_spend(c, l->slots.count / 64);
+    pile_add(&c->arena, &l->slots,
+             barn_arena_copy(&c->arena, &(slot){b, kind, b->value, NULL, b->growing}, sizeof(slot)));
+}
+
+static void note_name(compiler *c, void *context, const char *name, name_use use) {
+    loop *l = context;
+    binding *b = use == NAME_APPENDED ? frame_lookup(c, c->frame, name) : frame_binding(c, c->frame, name);
+    slot *known = b ? find_slot(l, b) : NULL;
+    if (known && use != NAME_APPENDED) known->kind = CARRIED;
+    if (known || !b) return;
+    bool grows = use == NAME_APPENDED && l->list && l->s->mode != LOOP_CARRYING_LISTS && is_list(b->value);
+    l->in_rounds |= use == NAME_UPDATED;
+    add_slot(c, l, b, grows ? GROWING : CARRIED);
+}
+
+/* Adds slots for what the body changed that its text does not show, as through a function. True if there was any. */
+static bool find_more_slots(compiler *c, loop *l, undo_point point) {
+    pile changes = undo_changes(c, point);
+    size_t known = l->slots.count;
+    for (size_t i = 0; i < changes.count; i++) {
+        binding *b = ((change *)changes.items[i])->binding;
+        if (b != c->frame->left && !find_slot(l, b)) add_slot(c, l, b, *b->name ? CARRIED : OUTCOME);
+    }
+    l->in_rounds |= l->slots.count > known;
+    return l->slots.count > known;
+}
+
+static void start_piece(compiler *c, const loop *l, const slot *each) {
+    binding_set(c, each->binding, list_join_all(c, NULL, 0));
+    each->binding->growing = l->s;
+}
+
+static bool run_parallel(compiler *c, loop *l, undo_point point) {
+    scope *base = c->g->at;
+    value *item = list_enter(c, l->list), *unknown = value_unusable(c, NULL, l->s);
+    for (size_t i = 0; i < l->slots.count; i++) {
+        slot *each = l->slots.items[i];
+        if (each->kind == GROWING)
+            start_piece(c, l, each);
+        else
+            binding_set(c, each->binding, each->last = unknown);
+    }
+    assign(c, l->s->kids[3], item, LOOP_TARGET);
+    run_statement(c, l->s->kids[1]);
+    if (find_more_slots(c, l, point)) return false;
+    scope *inner = c->g->at;
+    for (size_t i = 0; i < l->slots.count; i++, c->g->at = inner) {
+        slot *each = l->slots.items[i];
+        if (each->kind == GROWING) each->last = list_flatten(c, base, usable(c, each->binding->value));
+    }
+    return true;
+}
+
+static node *make_state(compiler *c, void *states, node *first) {
+    node *state =
+        graph_node(c->g, OP_STATE, first->type, (immediate){.i = (int64_t)((pile *)states)->count}, 1, &first);
+    pile_add(&c->arena, states, state);
+    return state;
+}
+
+static node *note_next(compiler *c, void *nexts, node *next) {
+    pile_add(&c->arena, nexts, graph_import(c->g, next));
+    return next;
+}
+
+/* Enters the rounds and binds the states. The first state is the number of the round. */
+static scope *start_rounds(compiler *c, loop *l, pile *states) {
+    scope *base = c->g->at;
+    uintptr_t key[] = {(uintptr_t)base, l->serial};
+    void **earlier = compiler_memo(c, 'r', key, sizeof key);
+    scope *rounds = l->share && *earlier ? *earlier : graph_rounds(c->g);
+    if (!*earlier) *earlier = rounds;
+    c->g->at = rounds;
+    rounds->index = make_state(c, states, integer(c, 0));
+    rounds->index->bits = 40;
+    for (size_t i = 0; i < l->slots.count; i++) {
+        slot *each = l->slots.items[i];
+        if (each->kind == GROWING) start_piece(c, l, each);
+        if (each->kind != CARRIED) continue;
+        c->g->at = base;
+        if (!each->first) each->first = binding_default(c, each->binding);
+        value *widened = value_widen(c, each->first, each->first);
+        value *stored = value_store(c, each->first = widened, base, STORE_LISTS);
+        c->g->at = rounds;
+        binding_set(c, each->binding, value_restore(c, stored_map(c, stored, make_state, states), rounds, NULL));
+    }
+    return rounds;
+}
+
+/* Runs the body once, and returns where another round follows. */
+static node *run_body(compiler *c, const loop *l, node *round) {
+    if (l->list) {
+        assign(c, l->s->kids[3], list_item(c, l->list, round), LOOP_TARGET);
+        run_statement(c, l->s->kids[1]);
+        node *more = op2(c, OP_ILT, op2(c, OP_IADD, round, integer(c, 1)), list_length(c, l->list));
+        return both(c, more, negation(c, c->frame->broke->value->data));
+    }
+    node *condition = eval_condition(c, l->s->kids[0]);
+    branch(c, condition, (path){run_on_path, l->s->kids[1]}, (path){0});
+    node *again = both(c, condition, negation(c, c->frame->broke->value->data));
+    return check(c, again, both(c, again, op2(c, OP_IEQ, round, integer(c, MAX_WHILE_ROUNDS))),
+                 plan_printf(c, "this loop has not ended after %d rounds", MAX_WHILE_ROUNDS));
+}
+
+/* Gives each carried value the shape of its first one. False if that had to widen. */
+static bool match_shapes(compiler *c, const loop *l, scope *base) {
+    scope *rounds = c->g->at;
+    bool same = true;
+    for (size_t i = 0; i < l->slots.count; i++, c->g->at = rounds) {
+        slot *each = l->slots.items[i];
+        value *now = each->last = each->binding->value ? each->binding->value : binding_default(c, each->binding);
+        if (each->kind != CARRIED) continue;
+        each->last = value_widen(c, now, each->first);
+        c->g->at = base;
+        value *first = each->last ? value_widen(c, each->first, each->last) : NULL;
+        if (!first)
+            first = value_unusable(c,
+                                   scratch_printf(c, "'%s' is %s before a loop and %s in it", each->binding->name,
+                                                  value_describe(c, each->first), value_describe(c, now)),
+                                   NULL);
+        same &= first == each->first;
+        each->first = first;
+    }
+    return same;
+}
+
+static void limit_length(compiler *c, value *carried) {
+    if (carried->kind != V_LIST) return;
+    node *too_long = op2(c, OP_ILT, integer(c, MAX_CARRIED_ITEMS), list_length(c, carried));
+    too_long = both(c, too_long, op2(c, OP_ILT, integer(c, MAX_CARRIED_ITEMS), c->g->at->home->index));
+    demand(c, check(c, c->g->yes, too_long,
+                    plan_printf(c, "a list that this loop changes has over %d items after as many rounds",
+                                MAX_CARRIED_ITEMS)));
+}
+
+/* False if the rounds are an earlier variation's, and went on differently there. */
+static bool close_rounds(compiler *c, const loop *l, node *again, const pile *states) {
+    scope *rounds = c->g->at;
+    pile nexts = {0};
+    graph_filter(c->g, again);
+    note_next(c, &nexts, op2(c, OP_IADD, rounds->index, integer(c, 1)));
+    for (size_t i = 0; i < l->slots.count; i++) {
+        slot *each = l->slots.items[i];
+        if (each->kind != CARRIED) continue;
+        if (!l->list) limit_length(c, each->last);
+        stored_map(c, value_store(c, each->last, c->g->at, STORE_LISTS), note_next, &nexts);
+    }
+    g_assert(nexts.count == states->count);
+    bool same = !rounds->again || rounds->again == c->g->at;
+    for (size_t i = 0; i < nexts.count; i++)
+        same &= !((node *)states->items[i])->next || ((node *)states->items[i])->next == nexts.items[i];
+    for (size_t i = 0; same && i < nexts.count; i++) ((node *)states->items[i])->next = nexts.items[i];
+    if (same) rounds->again = c->g->at;
+    c->g->at = rounds;
+    return same;
+}
+
+/* The list of a value's forms in the lanes of the current scope, which come round by round and not event by event. */
+static value *by_event(compiler *c, value *v, scope *base, node *count) {
+    value *stored = value_store(c, v, base, STORE_VARYING);
+    node *order = array_operation(c, base, OP_GROUP, sink(c, OP_COLLECT, base, graph_lanes_in(c->g, base)));
+    node *position = array_operation(c, base, OP_STARTS, count);
+    c->g->at = base;
+    if (!is_constant(count)) position = op2(c, OP_IADD, position, graph_loop(c->g, count));
+    return value_restore(c, stored, base, array_at(c, order, position));
+}
+
+static bool run_rounds(compiler *c, loop *l, undo_point point) {
+    scope *base = c->g->at;
+    pile states = {0};
+    scope *rounds = start_rounds(c, l, &states);
+    node *again = run_body(c, l, rounds->index);
+    if (find_more_slots(c, l, point) || !match_shapes(c, l, base)) return false;
+    if (!close_rounds(c, l, again, &states)) return l->share = false;
+    for (size_t i = 0; i < l->slots.count; i++, c->g->at = rounds) {
+        slot *each = l->slots.items[i];
+        if (each->kind == GROWING) {
+            value *piece = by_event(c, usable(c, each->last), base, sink(c, OP_SUM, base, integer(c, 1)));
+            each->last = list_flatten(c, base, piece);
+        } else {
+            graph_filter(c->g, negation(c, again));
+            each->last = by_event(c, each->last, base, integer(c, 1));
+        }
+    }
+    return true;
+}
+
+/* False if the body must be compiled again, with what has been learnt. */
+static bool attempt(compiler *c, loop *l) {
+    scope *base = c->g->at;
+    size_t known = l->slots.count;
+    undo_point point = undo_begin(c);
+    bool done = (l->in_rounds ? run_rounds : run_parallel)(c, l, point);
+    if (!done) undo_effects(c, point);
+    undo_end(c, point);
+    c->g->at = base;
+    for (size_t i = 0; i < l->slots.count; i++) {
+        slot *each = l->slots.items[i];
+        each->binding->growing = each->growing_before;
+        if (i >= known) each->first = each->binding->value;
+        if (!done) continue;
+        value *last = each->kind == GROWING ? value_binary(c, O_ADD, each->first, each->last) : each->last;
+        binding_set(c, each->binding, value_settle(c, last));
+    }
+    return done;
+}
+
+static value *attempt_rounds(compiler *c, void *context) {
+    loop *l = context;
+    for (int count = 0; !attempt(c, l); count++)
+        if (count == MAX_ATTEMPTS) refuse_limit(c, "what this loop carries nests deeper in every round");
+    binding_set(c, c->frame->left, c->frame->broke->value);
+    return c->none;
+}
+
+void run_event_loop(compiler *c, syntax *s, value *list) {
+    loop l = {s, list, .in_rounds = !list || s->mode != LOOP_PARALLEL, .serial = ++c->loops, .share = true};
+    scan_assignments(
+        c,
+        &(syntax){.kind = s->kind, .count = 4, .kids = (syntax *[]){NULL, s->kids[1], NULL, list ? s->kids[3] : NULL}},
+        note_name, &l);
+    if (!l.in_rounds && attempt(c, &l)) return;
+    if (list) l.list = list_with_momenta(c, list_settle(c, list));
+    branch(c, list ? value_truth(c, value_as_list(c, list)) : c->g->yes, (path){attempt_rounds, &l}, (path){0});
+}

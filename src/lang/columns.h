@@ -1,0 +1,46 @@
+/* columns.h - the input's columns as a tree of records and collections, which their names make. */
+#ifndef BARN_LANG_COLUMNS_H
+#define BARN_LANG_COLUMNS_H
+
+#include "lang/compiler.h"
+
+typedef struct {
+    const char *key; /* the name, with a dot for every separator */
+    const barn_field *field;
+    size_t column;
+} column_entry;
+
+struct column_index {
+    size_t count;
+    column_entry *entries; /* sorted by key */
+};
+
+/* A prefix, as the record that each item of a collection has there, or each event. */
+struct place {
+    const char *key, *spelt; /* empty for the event itself */
+    collection *of;          /* NULL for events */
+    uint32_t serial;
+    const column_entry *first, *end; /* the columns below the prefix */
+    place *items;                    /* set if the prefix is a list of records, and not one */
+    bool is_item, has_references, noted;
+    const column_entry *parts[PART_COUNT]; /* of a four-vector */
+};
+
+column_index *column_index_new(barn_arena *arena, barn_schema schema);
+char *column_key(barn_arena *arena, const char *name, char separator);
+static inline int place_level(const place *p) { return p->of ? p->of->level : 0; }
+/* The part of a column's name that follows the prefix. */
+const char *place_member_name(const place *p, const column_entry *member);
+
+place *place_of_event(compiler *c);
+/* The prefix `name` within `p`, or NULL. */
+place *place_below(compiler *c, place *p, const char *name);
+/* The column or prefix `name` of the record at `index`, or NULL. A column that cannot be read is unusable. */
+value *place_field(compiler *c, place *p, node *index, const char *name);
+/* The record or collection that a prefix is, for the record at `index` that holds it. */
+value *place_prefix(compiler *c, place *below, node *index);
+value *place_column(compiler *c, place *p, node *index, const column_entry *member);
+/* Where the event's list of a collection starts. */
+node *collection_start(compiler *c, const collection *of);
+
+#endif

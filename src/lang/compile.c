@@ -1,0 +1,92 @@
+/* compile.c - from an analysis and a schema to a plan: one pass over the text for the nominal result, and one more for
+ * each variation. All passes add to one graph, which is how they share their work. */
+#include "lang/builtins.h"
+#include "lang/columns.h"
+
+static void keep_selected(compiler *c, syntax *all) {
+    bool several = all->kind == S_TUPLE && !all->parenthesised;
+    for (size_t i = 0; i < (several ? all->count : 1); i++) {
+        syntax *s = several ? all->kids[i] : all;
+        value *v = eval(c, s);
+        c->g->site = s->where;
+        keep_value(c, syntax_text(&c->arena, s), v);
+    }
+}
+
+static void run_text(compiler *c) {
+    barn_analysis *a = c->analysis;
+    for (size_t i = 0; i < a->cuts.count; i++) {
+        const site_file *cut = a->cuts.items[i];
+        syntax *condition = compiler_parse(c, cut, true);
+        c->g->site = condition->where;
+        add_cut(c, cut->text, eval_condition(c, condition));
+    }
+    syntax *tree = compiler_parse(c, &a->main, a->kind != ANALYSIS_STATEMENTS);
+    if (a->kind == ANALYSIS_STATEMENTS)
+        run_statement(c, tree);
+    else if (a->kind == ANALYSIS_SELECT)
+        keep_selected(c, tree);
+    else
+        add_draw(c, tree, a->draw_where.text ? compiler_parse(c, &a->draw_where, true) : NULL);
+}
+
+static void run_pass(compiler *c, const char *variation) {
+    size_t first_effect = c->g->effects->len;
+    barn_arena_clear(&c->arena);
+    g_hash_table_remove_all(c->bindings);
+    c->trail = c->active = c->modules = c->outputs = c->kept = (pile){0};
+    c->depth = c->undoable = c->serial = c->marks = c->loops = 0;
+    c->variation = variation;
+    c->top = c->g->at = c->g->root;
+    c->g->site = (site){0};
+    c->none = value_copy(c, &(value){.kind = V_NONE, .valid = c->g->no});
+    value_text(c, ""); /* string 0, which lanes that have none get */
+    c->event = frame_new(c, NULL, FRAME_MODULE);
+    c->frame = frame_new(c, c->event, FRAME_MODULE);
+    start_weight(c);
+    run_text(c);
+    if (!variation) rows_finish(c);
+    outputs_finish(c, first_effect);
+}
+
+static bool attempt(compiler *c) {
+    barn_plan_free(c->plan);
+    g_hash_table_remove_all(c->memo);
+    c->again = false;
+    if (!(c->plan = plan_new(c->err))) return false;
+    c->g = &c->plan->graph;
+    if (setjmp(c->escape)) return false;
+    run_pass(c, NULL);
+    for (guint i = 0; i < c->plan->variations->len; i++) {
+        c->steps = 0;
+        run_pass(c, c->plan->variations->pdata[i]);
+    }
+    plan_finish(c->plan, c->options->schema);
+    return true;
+}
+
+barn_plan *barn_plan_compile(barn_analysis *analysis, const barn_plan_options *options, barn_error *err) {
+    compiler c = {.analysis = analysis, .options = options, .err = err};
+    c.trees = g_hash_table_new(NULL, NULL);
+    c.memo = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    c.bindings = bindings_new();
+    c.columns = column_index_new(&c.lasting, options->schema);
+    bool done;
+    do done = attempt(&c);
+    while (!done && c.again);
+    g_hash_table_unref(c.trees);
+    g_hash_table_unref(c.memo);
+    g_hash_table_unref(c.bindings);
+    barn_arena_clear(&c.arena);
+    barn_arena_clear(&c.lasting);
+    if (!done) g_clear_pointer(&c.plan, barn_plan_free);
+    return c.plan;
+}
+
+char *barn_analysis_explain(barn_analysis *analysis, barn_source *source, const barn_constant *sample,
+                            size_t sample_count, barn_error *err) {
+    const barn_source_info *info = barn_source_describe(source);
+    barn_plan_options options = {info->table, info->schema, sample, sample_count, .rows = BARN_ROWS_KEPT};
+    g_autoptr(barn_plan) plan = barn_plan_compile(analysis, &options, err);
+    return plan ? plan_describe(plan) : NULL;
+}

@@ -1,0 +1,189 @@
+/* expression.c - evaluates an expression to its symbolic value. */
+#include "lang/compiler.h"
+
+pile eval_items(compiler *c, syntax *const *items, size_t count) {
+    pile values = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (items[i]->kind != S_STAR) {
+            pile_add(&c->arena, &values, eval_held(c, items[i], NULL));
+            continue;
+        }
+        value *spread_out = value_iterable(c, eval(c, items[i]->kids[0]));
+        if (spread_out->kind == V_LIST) refuse(c, "'*' needs a list that is equally long in every event");
+        for (size_t k = 0; k < spread_out->count; k++) pile_add(&c->arena, &values, spread_out->items[k]);
+    }
+    return values;
+}
+
+static value *eval_list(compiler *c, syntax *s) {
+    value **parts = scratch(c, value *, s->count);
+    for (size_t i = 0; i < s->count; i++) {
+        if (s->kids[i]->kind == S_STAR)
+            parts[i] = value_iterable(c, eval(c, s->kids[i]->kids[0]));
+        else
+            parts[i] = value_sequence(c, V_FIXED, 1, (value **)eval_items(c, s->kids + i, 1).items);
+    }
+    return list_join_all(c, parts, s->count);
+}
+
+static value *eval_dict(compiler *c, syntax *s) {
+    pile keys = {0}, items = {0};
+    for (size_t i = 0; i < s->count; i += 2) {
+        if (s->kids[i]) pile_add(&c->arena, &keys, eval(c, s->kids[i]));
+        value *item = eval_held(c, s->kids[i + 1], NULL);
+        if (s->kids[i])
+            pile_add(&c->arena, &items, item);
+        else if (item->kind != V_DICT)
+            refuse_value(c, item, "'**' needs a dict");
+        for (size_t k = 0; !s->kids[i] && k < item->count; k++) {
+            pile_add(&c->arena, &keys, item->keys[k]);
+            pile_add(&c->arena, &items, value_mask(c, item->items[k], item->valid));
+        }
+    }
+    return dict_new(c, &keys, &items);
+}
+
+static value *eval_string(compiler *c, syntax *s) {
+    if (s->kind == S_FORMATTED) {
+        value *shown = eval(c, s->kids[0]);
+        const char *specification = s->kids[1] ? constant_text(c, eval(c, s->kids[1]), "a format") : "";
+        return value_text(c, value_format(c, shown, specification, s->integer));
+    }
+    return text_join(c, "", s->count, (value **)eval_items(c, s->kids, s->count).items);
+}
+
+static value *logic_item(compiler *c, value **operands, G_GNUC_UNUSED size_t count, const void *context) {
+    return value_bool(c, op2(c, *(const opcode *)context, value_truth(c, operands[0]), value_truth(c, operands[1])));
+}
+
+static value *elementwise_logic(compiler *c, opcode op, value *a, value *b) {
+    return broadcast(c, OVER_ARRAYS, (value *[]){a, b}, 2, logic_item, &op);
+}
+
+typedef struct {
+    syntax *operand;
+    value *settled; /* the operand before it */
+    bool is_array;
+} logic_step;
+
+static value *with_truth(compiler *c, value *v) { return value_pair(c, v, value_bool(c, value_truth(c, v))); }
+
+static value *go_on(compiler *c, void *context) {
+    logic_step *step = context;
+    value *v = eval(c, step->operand);
+    step->is_array = v->is_array;
+    return with_truth(c, v->is_array ? c->none : v);
+}
+
+static value *stop_here(compiler *c, void *context) { return with_truth(c, ((logic_step *)context)->settled); }
+
+/* Operands that do not mix, as in `muons and muons[0].pt > 20`, leave a value that is good only for its truth. */
+static value *eval_logic(compiler *c, syntax *s) {
+    opcode op = s->kind == S_AND ? OP_AND : OP_OR;
+    value *v = eval(c, s->kids[0]);
+    for (size_t i = 1; i < s->count; i++) {
+        logic_step step = {s->kids[i], v, v->is_array};
+        node *open = v->is_array ? NULL : op == OP_AND ? value_truth(c, v) : negation(c, value_truth(c, v));
+        if (open == c->g->no) break;
+        if (open == c->g->yes) {
+            v = eval(c, s->kids[i]);
+            continue;
+        }
+        value *pair = open ? branch(c, open, (path){go_on, &step}, (path){stop_here, &step}) : NULL;
+        if (!pair || step.is_array) {
+            v = elementwise_logic(c, op, v, eval(c, s->kids[i]));
+        } else if ((v = pair->items[0])->kind == V_UNUSABLE) {
+            v = value_unusable(c, v->complaint, v->loop);
+            v->data = pair->items[1]->data;
+        }
+    }
+    return v;
+}
+
+static value *eval_operand(compiler *c, syntax *s, const syntax *comparison) {
+    if (!syntax_is_bare_bit_operation(s)) return eval(c, s);
+    value *sides[] = {eval_operand(c, s->kids[0], comparison), eval_operand(c, s->kids[1], comparison)};
+    for (int i = 0; i < 2; i++) {
+        value_kind kind = innermost_item(sides[i])->kind;
+        bool flag = kind == V_BOOL && !(s->op == O_BIT_XOR && innermost_item(sides[!i])->kind == V_BOOL);
+        if (flag || (kind == V_FLOAT && s->op != O_BIT_XOR))
+            refuse(c, "%s", syntax_precedence_complaint(&c->arena, comparison));
+    }
+    return value_binary(c, s->op, sides[0], sides[1]);
+}
+
+static value *eval_comparison(compiler *c, syntax *s) {
+    value *left = eval_operand(c, s->kids[0], s), *all = NULL;
+    for (size_t i = 1; i < s->count; i++) {
+        value *right = eval_operand(c, s->kids[i]->kids[0], s), *link = value_compare(c, s->kids[i]->op, left, right);
+        all = all ? elementwise_logic(c, OP_AND, all, link) : link;
+        left = right;
+    }
+    return all;
+}
+
+static value *eval_on_path(compiler *c, void *s) { return eval(c, s); }
+
+node *eval_condition(compiler *c, syntax *s) {
+    site outer = compiler_enter(c, s);
+    node *truth = value_truth(c, eval(c, s));
+    compiler_leave(c, outer);
+    return truth;
+}
+
+static value *eval_choice(compiler *c, syntax *s) {
+    value *v =
+        branch(c, eval_condition(c, s->kids[0]), (path){eval_on_path, s->kids[1]}, (path){eval_on_path, s->kids[2]});
+    return v->data ? v : usable(c, v);
+}
+
+static value *eval_subscript(compiler *c, syntax *s) {
+    value *owner = eval(c, s->kids[0]), *ends[3];
+    if (s->kids[1]->kind != S_SLICE) return value_subscript(c, owner, eval(c, s->kids[1]));
+    for (int i = 0; i < 3; i++) ends[i] = s->kids[1]->kids[i] ? eval(c, s->kids[1]->kids[i]) : NULL;
+    return value_slice(c, owner, ends[0], ends[1], ends[2]);
+}
+
+static value *eval_kind(compiler *c, syntax *s) {
+    switch (s->kind) {
+    case S_NAME:
+    case S_ATTRIBUTE: return eval_path(c, s);
+    case S_INT:
+        return value_scalar(c, s->integer > INT64_MAX ? V_UINT : V_INT, integer(c, (int64_t)s->integer), c->g->yes);
+    case S_FLOAT: return value_float(c, s->number);
+    case S_STRING: return value_text(c, s->text);
+    case S_BOOL: return value_bool(c, graph_bool(c->g, s->integer));
+    case S_NONE: return c->none;
+    case S_JOINED:
+    case S_FORMATTED: return eval_string(c, s);
+    case S_TUPLE: {
+        pile items = eval_items(c, s->kids, s->count);
+        return value_sequence(c, V_TUPLE, items.count, (value **)items.items);
+    }
+    case S_LIST: return eval_list(c, s);
+    case S_DICT: return eval_dict(c, s);
+    case S_UNARY: return value_unary(c, s->op, eval(c, s->kids[0]));
+    case S_BINARY: {
+        value *left = eval(c, s->kids[0]);
+        return value_binary(c, s->op, left, eval(c, s->kids[1]));
+    }
+    case S_AND:
+    case S_OR: return eval_logic(c, s);
+    case S_COMPARE: return eval_comparison(c, s);
+    case S_CHOICE: return eval_choice(c, s);
+    case S_LAMBDA: return eval_function(c, s);
+    case S_CALL: return eval_call(c, s);
+    case S_SUBSCRIPT: return eval_subscript(c, s);
+    case S_COMPREHENSION:
+    case S_DICT_COMPREHENSION: return eval_comprehension(c, s);
+    case S_SET: refuse(c, "a set can only follow 'in'; use a list");
+    default: refuse(c, "'*' can only spread a list into a list, a tuple or a call");
+    }
+}
+
+value *eval(compiler *c, syntax *s) {
+    site outer = compiler_enter(c, s);
+    value *v = eval_kind(c, s);
+    compiler_leave(c, outer);
+    return v;
+}
