@@ -47,7 +47,7 @@ struct node {
     node *next;          /* STATE: its value in the next round */
     site site;           /* for errors at run time */
     const char *message; /* CHECK */
-    uint32_t visit, reg; /* the scheduler's */
+    uint32_t visit, stage, reg; /* the scheduler's */
     bool pending;
 };
 

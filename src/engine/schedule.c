@@ -1,7 +1,7 @@
 /* schedule.c - orders the graph's live nodes into steps.
  *
- * Nodes run in the order in which they were made. The sinks of one loop wait until something needs one of them, and
- * then run together in one pass, which computes whatever they need inside the loop. A later pass computes its own.
+ * A pass over a loop computes whatever its sinks need inside the loop, so sinks should share passes. Nodes therefore run
+ * in stages: a stage is all that can be done before another pass has to end, in the order in which it was made.
  * Every step writes a register of its own here; allocate_registers then shares them. */
 #include "engine/plan.h"
 
@@ -26,6 +26,19 @@ static gint by_id(gconstpointer a, gconstpointer b) {
     return (x > y) - (x < y);
 }
 
+/* What a node needs besides its inputs: the lanes that it runs in and, for rounds, how they go on. Some are NULL. */
+typedef struct {
+    node *lanes, *outer_lanes, *index, *next_round;
+} context;
+
+static node *lanes_of(const scope *s) { return s->rows ? s->rows : s->owner; }
+
+static context context_of(const node *n) {
+    const scope *s = n->from;
+    if (n->op != OP_OWNER) return (context){.lanes = lanes_of(s), .next_round = n->op == OP_STATE ? n->next : NULL};
+    return (context){lanes_of(s), lanes_of(s->parent), s->again ? NULL : s->index, s->again ? s->again->owner : NULL};
+}
+
 /* The roots, and all that they need whose value lives within `region`, in order. */
 static GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *region) {
     uint32_t mark = ++g->node_count; /* any number that was never a mark */
@@ -33,16 +46,44 @@ static GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *re
     for (guint i = 0; i < roots->len; i++) visit(found, roots->pdata[i], g->root, mark);
     for (guint i = 0; i < found->len; i++) {
         node *n = found->pdata[i];
-        scope *s = n->from;
+        context around = context_of(n);
+        node *others[] = {around.lanes, around.outer_lanes, around.index, around.next_round};
         for (uint32_t k = 0; k < n->count; k++) visit(found, n->inputs[k], region, mark);
-        visit(found, s->rows ? s->rows : s->owner, region, mark);
-        if (n->op == OP_STATE) visit(found, n->next, region, mark);
-        if (n->op != OP_OWNER) continue;
-        visit(found, s->parent->rows ? s->parent->rows : s->parent->owner, region, mark);
-        visit(found, s->again ? s->again->owner : s->index, region, mark);
+        for (size_t k = 0; k < G_N_ELEMENTS(others); k++) visit(found, others[k], region, mark);
     }
     g_ptr_array_sort(found, by_id);
     return found;
+}
+
+static bool ends_pass(const node *n, const scope *region) { return n->scope->home == region && n->from->home != region; }
+
+static void follow(node *n, const node *needed, const scope *region, bool *changed) {
+    if (!needed || !scope_within(needed->scope, region)) return;
+    uint32_t stage = needed->stage + ends_pass(needed, region);
+    *changed |= stage > n->stage;
+    n->stage = MAX(n->stage, stage);
+}
+
+static gint by_stage(gconstpointer a, gconstpointer b) {
+    uint32_t x = (*(node *const *)a)->stage, y = (*(node *const *)b)->stage;
+    return x == y ? by_id(a, b) : x > y ? 1 : -1;
+}
+
+/* Rounds need what was made after them, so one sweep may not be enough. */
+static void sort_into_stages(GPtrArray *nodes, const scope *region) {
+    for (guint i = 0; i < nodes->len; i++) ((node *)nodes->pdata[i])->stage = 0;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (guint i = 0; i < nodes->len; i++) {
+            node *n = nodes->pdata[i];
+            context around = context_of(n);
+            for (uint32_t k = 0; k < n->count; k++) follow(n, n->inputs[k], region, &changed);
+            follow(n, around.lanes, region, &changed);
+            follow(n, around.outer_lanes, region, &changed);
+            if (n->scope != region) follow(n, around.next_round, region, &changed);
+        }
+    }
+    g_ptr_array_sort(nodes, by_stage);
 }
 
 GPtrArray *schedule_live_nodes(graph *g) { return needed_nodes(g, g->effects, g->root); }
@@ -94,9 +135,9 @@ static void add_reads(scheduler *s, const node *rows) {
     if (needed) add_step(s, OP_READ, rows, 0, 1, &rows->reg);
 }
 
-static void add_body(scheduler *s, scope *region, const GPtrArray *nodes);
+static void add_body(scheduler *s, scope *region, GPtrArray *nodes);
 
-static void add_loop(scheduler *s, scope *loop, const GPtrArray *nodes) {
+static void add_loop(scheduler *s, scope *loop, GPtrArray *nodes) {
     uint32_t in[] = {in_lanes(s, loop->owner->inputs[0]), define(s, loop->owner), define(s, loop->index)};
     guint at = s->plan->steps->len;
     add_step(s, OP_LOOP, loop->owner, 0, G_N_ELEMENTS(in), in);
@@ -104,7 +145,7 @@ static void add_loop(scheduler *s, scope *loop, const GPtrArray *nodes) {
     g_array_index(s->plan->steps, plan_step, at).end = s->plan->steps->len;
 }
 
-static void add_rounds(scheduler *s, scope *rounds, const GPtrArray *nodes) {
+static void add_rounds(scheduler *s, scope *rounds, GPtrArray *nodes) {
     g_autoptr(GPtrArray) states = g_ptr_array_new();
     for (guint i = 0; i < nodes->len; i++) {
         node *n = nodes->pdata[i];
@@ -170,19 +211,24 @@ static void add_here(scheduler *s, node *n, const scope *region) {
     if (n == n->scope->rows) add_reads(s, n);
 }
 
-static void add_body(scheduler *s, scope *region, const GPtrArray *nodes) {
+static void run_passes_for(scheduler *s, const node *n, const scope *region, GArray *waiting) {
+    for (uint32_t k = 0; k < n->count; k++) {
+        const node *input = n->inputs[k];
+        if (input->pending && input->scope->home == region)
+            run_pass(s, region, waiting, find_pass(waiting, loop_of(input, region)));
+    }
+}
+
+static void add_body(scheduler *s, scope *region, GPtrArray *nodes) {
     g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(pass));
-    for (guint i = 0; i < nodes->len; i++) {
-        node *n = nodes->pdata[i];
-        for (uint32_t k = 0; k < n->count; k++) {
-            node *input = n->inputs[k];
-            if (input->pending && input->scope->home == region)
-                run_pass(s, region, waiting, find_pass(waiting, loop_of(input, region)));
-        }
-        if (n->from->home == region)
-            add_here(s, n, region);
-        else if (n->scope->loop_depth <= region->loop_depth)
-            wait_for_pass(waiting, n, region);
+    sort_into_stages(nodes, region);
+    node **all = (node **)nodes->pdata;
+    g_autofree uint32_t *stages = g_new(uint32_t, nodes->len); /* inner loops sort their nodes anew */
+    for (guint i = 0; i < nodes->len; i++) stages[i] = all[i]->stage;
+    for (guint i = 0, end = 0; i < nodes->len; i++) {
+        for (; end < nodes->len && stages[end] == stages[i]; end++) run_passes_for(s, all[end], region, waiting);
+        if (all[i]->from->home == region) add_here(s, all[i], region);
+        else if (all[i]->scope->loop_depth <= region->loop_depth) wait_for_pass(waiting, all[i], region);
     }
     while (waiting->len) run_pass(s, region, waiting, 0);
 }

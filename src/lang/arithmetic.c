@@ -1,7 +1,7 @@
 /* arithmetic.c - the arithmetic and bit operators, for every kind of value. */
 #include "lang/compiler.h"
 
-static const char overflow[] = "the result does not fit in a 64-bit integer";
+static const char overflow[] = "integer overflow: the result does not fit in 64 bits";
 
 node *as_int(compiler *c, value *v) {
     if (v->kind == V_BOOL) return op1(c, OP_BOOL_TO_INT, v->data);

@@ -5,14 +5,14 @@
  *
  * It holds no path of the machine that made it, so the same analysis has the same hash everywhere. */
 #include "lang/analysis.h"
+#include "result/json.h"
 #include <glob.h>
-#include <json.h>
 
 #define FORMAT "barn-analysis/1"
 
 static const char *const kinds[] = {"statements", "select", "draw"};
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+
 
 static bool pack_file(const barn_analysis *a, const char *name, json_object *files, size_t *total, barn_error *err) {
     g_autofree char *path = analysis_path(a, name);

@@ -137,8 +137,10 @@ static node *run_body(compiler *c, const loop *l, node *round) {
     node *condition = eval_condition(c, l->s->kids[0]);
     branch(c, condition, (path){run_on_path, l->s->kids[1]}, (path){0});
     node *again = both(c, condition, negation(c, c->frame->broke->value->data));
-    return check(c, again, both(c, again, op2(c, OP_IEQ, round, integer(c, MAX_WHILE_ROUNDS))),
+    again = check(c, again, both(c, again, op2(c, OP_IEQ, round, integer(c, MAX_WHILE_ROUNDS))),
                  plan_printf(c, "this loop has not ended after %d rounds", MAX_WHILE_ROUNDS));
+    demand(c, again);
+    return again;
 }
 
 /* Gives each carried value the shape of its first one. False if that had to widen. */

@@ -46,6 +46,7 @@ static node *tuple_count(compiler *c, node *length, int k, bool ordered) {
     }
     count = check(c, count, op2(c, OP_ILT, integer(c, MAX_LOOP_ITEMS), count), too_many(c));
     count->bits = MIN(count->bits, 30);
+    demand(c, count);
     return count;
 }
 

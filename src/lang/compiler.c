@@ -2,12 +2,16 @@
 #include "lang/compiler.h"
 #include "base/buffer.h"
 
+static const char *in_variation(compiler *c) {
+    return c->variation ? scratch_printf(c, " (in the variation '%s')", c->variation) : "";
+}
+
 #define REFUSE(code)                                                                                                   \
     va_list args;                                                                                                      \
     va_start(args, format);                                                                                            \
     char *message = g_strdup_vprintf(format, args);                                                                    \
     va_end(args);                                                                                                      \
-    site_fail(c->g->site, c->err, code, "%s", message);                                                                \
+    site_fail(c->g->site, c->err, code, "%s%s", message, in_variation(c));                                                                \
     g_free(message);                                                                                                   \
     longjmp(c->escape, 1)
 

@@ -116,7 +116,8 @@ value *list_as_loop(compiler *c, value *sequence) {
 }
 
 value *list_at(compiler *c, value *sequence, node *index, node *valid) {
-    valid = both(c, valid, op2(c, OP_ULT, index, list_length(c, sequence)));
+    node *length = sequence->kind == V_LIST ? list_length(c, sequence) : integer(c, (int64_t)sequence->count);
+    valid = both(c, sequence->kind == V_LIST ? valid : both(c, valid, sequence->valid), op2(c, OP_ULT, index, length));
     if (valid == c->g->no) return c->none;
     if (sequence->kind == V_LIST)
         return sequence->item->unreached ? c->none : value_mask(c, list_item(c, sequence, index), valid);

@@ -113,6 +113,8 @@ pile record_field_names(compiler *c, value *record) {
 
 static _Noreturn void refuse_field(compiler *c, value *v, const char *name) {
     value *record = innermost_item(v);
+    for (; v != record; v = v->kind == V_LIST ? v->item : v->items[0])
+        if (v->kind == V_LIST) c->g->at = v->inner;
     if (record->kind != V_RECORD)
         refuse(c, "%s has no field '%s'%s", value_describe(c, record), name,
                record->kind == V_TUPLE ? "; unpack it, or add its items up" : "");

@@ -34,7 +34,7 @@ static value *sum_list(compiler *c, value *list) {
     if (parts[PX]) return vector_new(c, parts, c->g->yes);
     if (total->type == LANE_I && total->bits == 64)
         total =
-            check(c, total, op2(c, OP_IEQ, total, integer(c, INT64_MIN)), "the sum does not fit in a 64-bit integer");
+            check(c, total, op2(c, OP_IEQ, total, integer(c, INT64_MIN)), "integer overflow: the sum does not fit in 64 bits");
     return value_scalar(c, total->type == LANE_F ? V_FLOAT : V_INT, total, c->g->yes);
 }
 
@@ -170,7 +170,7 @@ static value *extreme_of_fixed(compiler *c, value **items, size_t count, const v
         value *key = key_of(c, by->key, items[i]);
         if (key->kind == V_RECORD || is_list(key)) order_of(c, key);
         node *beats = compare_items(c, by->greatest ? O_GREATER : O_LESS, key, best_key);
-        beats = both(c, key->valid, either(c, negation(c, best_key->valid), beats));
+        if (key->valid != best_key->valid) beats = both(c, key->valid, either(c, negation(c, best_key->valid), beats));
         best = usable(c, value_select(c, beats, items[i], best));
         best_key = by->key ? value_select(c, beats, key, best_key) : best;
     }

@@ -20,7 +20,7 @@ static barn_text text_of(const compiler *c, const node *number) {
 
 const char *constant_text(compiler *c, value *v, const char *what) {
     if (v->kind != V_STR) refuse_value(c, v, scratch_printf(c, "%s must be a string", what));
-    if (!is_known(v)) refuse(c, "%s must be the same in every event", what);
+    if (!is_known(v)) refuse(c, "%s must be a constant, the same in every event", what);
     return text_of(c, v->data).data;
 }
 

@@ -81,7 +81,7 @@ const char *value_describe(compiler *c, const value *v) {
 
 static void need_constant(compiler *c, value *v, bool suits, const char *what, const char *kind) {
     if (!suits) refuse_value(c, v, scratch_printf(c, "%s must be %s", what, kind));
-    if (!is_known(v)) refuse(c, "%s must be the same in every event", what);
+    if (!is_known(v)) refuse(c, "%s must be a constant, the same in every event", what);
 }
 
 int64_t constant_int(compiler *c, value *v, const char *what) {
