@@ -1,8 +1,5 @@
 file(GLOB models CONFIGURE_DEPENDS model/*.c)
 list(FILTER models EXCLUDE REGEX "/lapack\\.c$")
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/lang/CMakeLists.txt)
-  set(models)
-endif()
 barn_part(stats SOURCES fit/fit.c fit/show.c ${models})
 
 pkg_check_modules(GSL IMPORTED_TARGET gsl)

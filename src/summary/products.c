@@ -2,7 +2,7 @@
  *
  * A textbook double-double dot product takes ten operations a term. This takes four. The running sum starts at a bias
  * so large that all of the block's terms cannot move it by more than a quarter. Then the difference of two successive
- * sums is exact, and a second fused multiply-add gives what the first one rounded away. The error is about 2^-95 of
+ * sums is exact, and a second fused multiply-add gives what the first one rounded away. The error is about 2^-92 of
  * sqrt(Γii Γjj). Each element is summed by itself, in the order of the rows, so the vector width cannot matter. */
 #include "summary/products.h"
 #include <math.h>

@@ -53,6 +53,26 @@ def test_numbers_have_the_bits_of_strtod(tmp_path):
         assert [value.hex() for value in Source(tmp_path / "x.csv").read(name)] == [float(t).hex() for t in texts]
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_runs_of_short_decimals(tmp_path, mark):
+    rng, texts = random.Random(2), []
+    odd = ["", "5.", ".5", "-.5", "-0.0", "1e5", "9007199254740991", "9007199254740992", "-9999999999999.99", " 1"]
+    for _ in range(30000):
+        digits = "".join(rng.choices("0123456789", k=rng.randint(1, 15)))
+        point = rng.randint(0, len(digits) - 1)
+        usual = rng.choice(["", "-"]) + rng.choice([digits, f"{digits[:point]}.{digits[point:]}"])
+        texts.append(rng.choice(odd) if rng.random() < 0.02 else usual)
+
+    def read(texts):
+        (tmp_path / "x.csv").write_text("x;y\n" + "".join(f"{text};1\n".replace(".", mark) for text in texts))
+        return Source(tmp_path / "x.csv").read("x")
+
+    assert list(map(repr, read(texts))) == [repr(float(text) if text else None) for text in texts]
+    for place, bad in enumerate([".", "-", "-.", "1.2.3", "--1", "1-2", "1/2", "1:2"]):
+        with pytest.raises(Error, match=f"line {22 + place}, column 1: .* is not a number"):
+            read(["0.5"] * (20 + place) + [bad] + ["0.5"] * 20)
+
+
 PIECES = {
     "anything": ['"', '""', ",", "\n", "\r\n", "word", "1,2\n", "# no comment\n", " "],
     "rows within quotes": ["1,text\n", "22,more text\n"],

@@ -161,10 +161,16 @@ CSV_DECIMAL_TARGET static size_t decode_short(const decoder *d, size_t row) {
     csv_decimal decimal;
     if (d->column->type == BARN_F64) {
         double *values = d->values;
-        for (; row < count && csv_short_decimal(base + bounds[0] + 1, base + bounds[1], mark, &decimal);
-             bounds += stride) {
+        for (size_t run = 1; row < count && csv_short_decimal(base + bounds[0] + 1, base + bounds[1], mark, &decimal);
+             run++) {
             if (!mark && decimal.mark) break;
             values[row++] = csv_decimal_value(decimal);
+#ifdef __x86_64__
+            /* Only a run of short cells promises four more. */
+            if (run % 4 == 0 && __builtin_cpu_supports("avx2"))
+                row += csv_read_fours(base, bounds + stride, stride, count - row, mark ? mark : '\n', values + row);
+#endif
+            bounds = d->bounds + row * stride;
         }
     } else if (d->column->type == BARN_I64) {
         int64_t *values = d->values;

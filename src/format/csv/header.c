@@ -28,7 +28,7 @@ static csv_cell cell_of(const finder *f, size_t column) {
 /* Which columns hold mostly numbers or truth values. The caller frees the array. */
 static bool *find_value_columns(const finder *f) {
     size_t width = f->dialect->width;
-    g_autofree size_t *values = g_new0(size_t, width), *texts = g_new0(size_t, width);
+    g_autofree uint16_t *values = g_new0(uint16_t, width), *texts = g_new0(uint16_t, width);
     for (size_t i = 0; i < f->count; i++) {
         if (!f->lines[i].values || !fits(f, load(f, f->lines[i].text, NULL))) continue;
         for (size_t column = 0; column < width; column++) {
@@ -200,17 +200,17 @@ bool barn_csv_find_header(csv_layout *layout, const csv_block *sample, const csv
     csv_dialect *dialect = &layout->dialect;
     *dialect = (csv_dialect){.separator = options->separator, .quote = options->quote, .comment = options->comment};
     const char *top = skip_top(sample, options, dialect);
-    g_autoptr(GArray) lines = barn_csv_guess_separator(sample, top, options, dialect);
+    g_auto(barn_buffer) bounds = {0};
+    if (!barn_buffer_resize(&bounds, CSV_MAX_COLUMNS + 1, sizeof(uint32_t), err)) return false;
+    g_autoptr(GArray) lines = barn_csv_guess_separator(sample, top, options, dialect, bounds.data);
     if (!lines->len)
         return barn_fail(err, BARN_ERROR_FORMAT,
                          "it holds no table: every line is blank, a comment or in an open quote");
     const csv_line *first = (csv_line *)lines->data, *header = NULL;
-    size_t widest = MAX(dialect->width, first->record.filled);
-    if (widest > CSV_MAX_COLUMNS)
+    if (MAX(dialect->width, first->record.filled) > CSV_MAX_COLUMNS)
         return barn_fail(err, BARN_ERROR_LIMIT, "it has more than %d columns", CSV_MAX_COLUMNS);
 
-    g_autofree uint32_t *bounds = g_new(uint32_t, widest + 1);
-    finder f = {.sample = sample, .dialect = dialect, .lines = first, .count = lines->len, .bounds = bounds};
+    finder f = {.sample = sample, .dialect = dialect, .lines = first, .count = lines->len, .bounds = bounds.data};
     if (!choose_header(&f, options, &header, err)) return false;
     if (header && !fits(&f, load(&f, header->text, NULL))) return fail_unlike(&f, header, header + (f.count > 1), err);
     layout->first_row = MIN((size_t)((header ? header->record.next : first->text) - sample->text), sample->size);

@@ -36,9 +36,10 @@ typedef struct {
     size_t texts;
 } csv_line;
 
-/* Chooses the separator and the width, for the records from `text` on. Returns the first of them, as csv_line. */
+/* Chooses the separator and the width, for the records from `text` on. Returns the first of them, as csv_line.
+ * `bounds` is scratch, for CSV_MAX_COLUMNS + 1 numbers. */
 GArray *barn_csv_guess_separator(const csv_block *sample, const char *text, const csv_options *options,
-                                 csv_dialect *dialect);
+                                 csv_dialect *dialect, uint32_t *bounds);
 
 typedef struct {
     csv_dialect dialect;

@@ -77,8 +77,7 @@ static double score(const csv_dialect *dialect, const csv_line *lines, size_t co
 }
 
 GArray *barn_csv_guess_separator(const csv_block *sample, const char *text, const csv_options *options,
-                                 csv_dialect *dialect) {
-    g_autofree uint32_t *bounds = g_new(uint32_t, CSV_MAX_COLUMNS + 1);
+                                 csv_dialect *dialect, uint32_t *bounds) {
     size_t size = sample->text + sample->size - text;
     if (!dialect->separator) {
         /* Where commas are decimal marks, they can part cells only if numbers are quoted. */

@@ -123,6 +123,14 @@ static bool record_recipe(barn_result *result, const model_recipe *recipe, bool 
     return barn_result_set_extra(result, "model", json_object_to_json_string(json), err);
 }
 
+static bool add_earlier(barn_result *result, const barn_result *earlier, barn_error *err) {
+    const char *twice = barn_result_overlap(earlier, result);
+    /* Pipes and data in memory bring other events under the same name. */
+    if (twice && strchr(twice, '/') && !g_str_has_prefix(twice, "/dev/") && !g_str_has_prefix(twice, "/proc/"))
+        return barn_fail(err, BARN_ERROR_FAILED, "the summary has the events of '%s' already", twice);
+    return barn_result_merge(result, earlier, err);
+}
+
 barn_result *barn_model_summarize(barn_dataset *dataset, const barn_model_options *options, const barn_result *earlier,
                                   const barn_run_options *run, barn_error *err) {
     g_auto(model_recipe) recipe = {0};
@@ -134,9 +142,7 @@ barn_result *barn_model_summarize(barn_dataset *dataset, const barn_model_option
         barn_recipe_summarize(&recipe, grouped ? recipe.target : NULL, options->seed, err);
     g_autoptr(barn_result) result = analysis ? barn_run(analysis, dataset, run, err) : NULL;
     if (!result || !record_recipe(result, &recipe, grouped, err)) return NULL;
-    const char *twice = earlier ? barn_result_overlap(earlier, result) : NULL;
-    if (twice) barn_fail(err, BARN_ERROR_FAILED, "the summary has the events of '%s' already", twice);
-    return twice || (earlier && !barn_result_merge(result, earlier, err)) ? NULL : g_steal_pointer(&result);
+    return !earlier || add_earlier(result, earlier, err) ? g_steal_pointer(&result) : NULL;
 }
 
 /* The features of a summary, by the two ways in which they may be asked for. */

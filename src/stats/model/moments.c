@@ -24,7 +24,8 @@ bool barn_moments_prepare(model_moments *moments, barn_error *err) {
         if (!moments->about_origin) moments->sums[i] = pooled(moments, 0, at);
         moments->means[i] = barn_wide_divide(moments->sums[i], moments->weight);
         double ratio = fabs(pooled(moments, at, at).high / barn_moments_scatter(moments, i, i).high);
-        moments->cancellation[i] = ratio * MODEL_PRECISION < 1 ? ratio : INFINITY;
+        /* The rounding errors of a constant all lean one way, and so reach a few times the usual. */
+        moments->cancellation[i] = ratio * MODEL_PRECISION < 1.0 / 64 ? ratio : INFINITY;
     }
     return true;
 }

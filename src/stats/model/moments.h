@@ -27,7 +27,7 @@ typedef struct {
 } model_moments;
 
 /* The relative error of Γ, and the greatest that a model may have. */
-static const double MODEL_PRECISION = 0x1p-95, MODEL_WORST_ERROR = 1e-6;
+static const double MODEL_PRECISION = 0x1p-92, MODEL_WORST_ERROR = 1e-6;
 
 /* Fails unless the weights add up to more than 0. */
 bool barn_moments_prepare(model_moments *moments, barn_error *err);
