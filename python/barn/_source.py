@@ -116,9 +116,12 @@ class _Linker(ast.NodeTransformer):
     def __init__(self, text: Text, function: types.FunctionType) -> None:
         self.text = text
         self.outer = _outer_values(function)
+        self.linked: set[ast.AST] = set()
 
     def resolve(self, node: ast.expr) -> tuple[str, object] | None:
         """The name and value of `x` or `x.y.z`, if x is from the outside."""
+        if node in self.linked:
+            return None
         if isinstance(node, ast.Name) and node.id in self.outer and isinstance(node.ctx, ast.Load):
             return node.id, self.outer[node.id]
         base = self.resolve(node.value) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) else None
@@ -131,7 +134,10 @@ class _Linker(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.AST:
         found = self.resolve(node)
         name = found and self.text.bring(*found)
-        return ast.Name(name) if name else self.generic_visit(node)
+        if not name:
+            return self.generic_visit(node)
+        self.linked.add(replacement := ast.Name(name, ast.Load()))
+        return replacement
 
     visit_Attribute = visit_Name
 
@@ -157,7 +163,7 @@ class _Linker(ast.NodeTransformer):
             loops[0].iter = self.visit(loops[0].iter)
             bound, targets = set(), [loop.target for loop in loops]
         names = (each for target in targets for each in ast.walk(target) if isinstance(each, ast.Name))
-        bound |= {name.id for name in names if isinstance(getattr(name, "ctx", None), ast.Store)}
+        bound |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
         self.outer = {name: value for name, value in outer.items() if name not in bound}
         self.generic_visit(node)
         self.outer = outer

@@ -1,6 +1,1 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-file(GLOB language CONFIGURE_DEPENDS ../lang/CMakeLists.txt)
-if(NOT language)
-  list(FILTER sources EXCLUDE REGEX "/export[.]c$")
-endif()
-barn_part(arrow SOURCES ${sources})
+barn_part(arrow)

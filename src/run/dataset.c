@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 
+enum { MAX_BRACE_GROUPS = 32, MAX_BRACE_CHOICES = 100000 };
 enum { MAX_LIST_DEPTH = 8, MAX_LIST_BYTES = 1 << 28, MAX_INPUTS = 10 * 1000 * 1000 };
 
 const char *barn_arena_text_or_null(barn_arena *arena, const char *text) {
@@ -57,6 +58,19 @@ typedef struct {
 static bool add_input(adder *to, const char *input, const char *directory, barn_error *err);
 
 static int compare_paths(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
+
+/* Each group of braces multiplies the patterns that glob() tries. */
+static bool check_braces(const char *pattern, barn_error *err) {
+    double patterns = 1, choices = 1;
+    size_t groups = 0;
+    for (const char *c = pattern; *c; c++) {
+        if (*c == '{') patterns *= choices, choices = 1, groups++;
+        choices += *c == ',';
+    }
+    return (groups <= MAX_BRACE_GROUPS && patterns * choices <= MAX_BRACE_CHOICES) ||
+           barn_fail(err, BARN_ERROR_LIMIT, "a pattern has at most %d groups of braces, which make at most %d choices",
+                     MAX_BRACE_GROUPS, MAX_BRACE_CHOICES);
+}
 
 /* Sorts by bytes, so that ranks in different locales see one order. */
 static bool add_matches(adder *to, const char *pattern, barn_error *err) {
@@ -137,6 +151,7 @@ static bool add_input(adder *to, const char *input, const char *directory, barn_
     bool list = input[0] == '@';
     const char *name = input + list;
     bool local = barn_url_is_local_path(name);
+    if (local && !check_braces(name, err)) return false;
     g_autofree char *path = resolve(name, directory);
     if (list) return add_list(to, path, err);
     if (barn_is_logical(name) && strpbrk(name, "*?[{")) return add_store_matches(to, name, err);

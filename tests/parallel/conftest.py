@@ -1,0 +1,1 @@
+from toy_events import sample  # noqa: F401
