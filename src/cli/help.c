@@ -32,7 +32,7 @@ static void print_options(FILE *out, const char *title, const GArray *entries) {
         if (entry->flags & G_OPTION_FLAG_HIDDEN) continue;
         char short_form[] = {'-', entry->short_name, ',', 0};
         g_autofree char *long_form = g_strjoin(" ", entry->long_name, entry->arg_description, NULL);
-        fprintf(out, "  %3s --%-22s %s\n", entry->short_name ? short_form : "", long_form, entry->description);
+        fprintf(out, "  %3s --%-24s %s\n", entry->short_name ? short_form : "", long_form, entry->description);
     }
 }
 

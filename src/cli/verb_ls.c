@@ -141,10 +141,21 @@ static void add_column_row(cli_table *table, json_object *column) {
     g_autofree char *size = bytes ? g_format_size(bytes) : g_strdup("");
     cli_table_add(table, "  %s", text_of(column, "name"));
     cli_table_add_all(table, type->str, size, NULL);
-    cli_table_add(table, "%s%s%s", text_of(column, "stored_type"), *unreadable ? ": " : "", unreadable);
+    const char *stored = text_of(column, "stored_type");
+    if (g_str_equal(stored, text_of(column, "type"))) stored = "";
+    cli_table_add(table, "%s%s%s", stored, *stored && *unreadable ? ": " : "", unreadable);
 }
 
-static void print_table(json_object *json, json_object *columns) {
+/* A table may have the columns of others that are joined to it, which are shown under these alone. */
+static bool is_joined(const char *column, const char *table, GHashTable *tables) {
+    for (const char *dot = column; (dot = strchr(dot, '.')); dot++) {
+        g_autofree char *prefix = g_strndup(column, (gsize)(dot - column));
+        if (g_hash_table_contains(tables, prefix) && !g_str_equal(prefix, table)) return true;
+    }
+    return false;
+}
+
+static void print_table(json_object *json, json_object *columns, GHashTable *tables) {
     size_t count = json_object_array_length(columns);
     const char *events = text_of(json, "events"), *class = text_of(json, "class");
     putchar('\n');
@@ -153,8 +164,16 @@ static void print_table(json_object *json, json_object *columns) {
     json_object_object_foreach(json_object_object_get(json, "notes"), name, note)
         print_take_line(g_strdup_printf("  (%s: %s)", name, json_object_get_string(note)));
     cli_table *table = cli_table_new("llrl");
-    for (size_t i = 0; i < count; i++) add_column_row(table, json_object_array_get_idx(columns, i));
+    size_t joined = 0;
+    for (size_t i = 0; i < count; i++) {
+        json_object *column = json_object_array_get_idx(columns, i);
+        if (is_joined(text_of(column, "name"), text_of(json, "path"), tables))
+            joined++;
+        else
+            add_column_row(table, column);
+    }
     cli_table_print(table);
+    if (joined) printf("  and %zu from the other tables\n", joined);
 }
 
 static void add_object_row(cli_table *table, json_object *json) {
@@ -171,6 +190,11 @@ static void add_object_row(cli_table *table, json_object *json) {
 static void print_listing(json_object *json) {
     json_object *objects = json_object_object_get(json, "objects");
     print_take_line(g_strdup_printf("%s: %s", text_of(json, "file"), text_of(json, "format")));
+    g_autoptr(GHashTable) tables = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < json_object_array_length(objects); i++) {
+        json_object *object = json_object_array_get_idx(objects, i);
+        if (json_object_object_get(object, "columns")) g_hash_table_add(tables, (void *)text_of(object, "path"));
+    }
     cli_table *others = cli_table_new("lll");
     bool has_others = false;
     for (size_t i = 0; i < json_object_array_length(objects); i++) {
@@ -178,7 +202,7 @@ static void print_listing(json_object *json) {
                     *columns = json_object_object_get(object, "columns");
         has_others |= !columns;
         if (columns)
-            print_table(object, columns);
+            print_table(object, columns, tables);
         else
             add_object_row(others, object);
     }

@@ -3,19 +3,18 @@
 
 /* Prints lines of text that roff will not take for requests. */
 static void print_roff(const char *text) {
-    fputs("\\&", stdout);
-    for (; *text; text++) {
+    for (const char *start = text; *text; text++) {
+        if (*text == '.' && (text == start || text[-1] == '\n')) fputs("\\&", stdout);
         if (*text == '\\' || *text == '-' || *text == '\'')
             fputs(*text == '\\' ? "\\e" : *text == '-' ? "\\-" : "\\(aq", stdout);
         else
             putchar(*text);
-        if (*text == '\n') fputs("\\&", stdout);
     }
     putchar('\n');
 }
 
-static void print_verbatim(const char *text) {
-    puts(".PP\n.nf");
+static void print_paragraph(const char *text, bool is_verbatim) {
+    puts(is_verbatim ? ".PP\n.nf" : ".PP");
     print_roff(text);
     puts(".fi");
 }
@@ -41,8 +40,8 @@ static void print_verb(const cli_verb *verb, const char *parent) {
     puts(".SS");
     print_roff(heading);
     print_roff(summary);
-    if (verb->description) print_verbatim(verb->description);
-    if (verb->example) print_verbatim(verb->example);
+    if (verb->description) print_paragraph(verb->description, false);
+    if (verb->example) print_paragraph(verb->example, true);
     cli_call unused;
     g_autoptr(GArray) options = cli_verb_options(verb, &unused);
     print_options(options);

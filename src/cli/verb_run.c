@@ -54,7 +54,7 @@ const cli_verb cli_verb_run = {
     .example = "barn run dimuon.barn events.root\n"
                "barn run dimuon.barn --samples samples.yaml -o result.json",
     .description = "Without -o or --json, histograms are drawn in the terminal. The ending of -o chooses:\n"
-                   "  .json             the whole result, for 'barn merge', 'barn plot' and 'barn fit'\n"
+                   "  .json             the whole result, for merge, plot and fit\n"
                    "  .root             histograms, for ROOT, Combine and cabinetry\n"
                    "  .svg .png .pdf    pictures\n"
                    "  .csv .jsonl .h5   the columns that the analysis keeps",
