@@ -16,7 +16,6 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(barn_command PROPERTIES OUTPUT_NAME barn RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                                               INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS barn_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
-target_link_options(barn_command PRIVATE LINKER:--unresolved-symbols=ignore-all LINKER:--export-dynamic)
 
 # The command writes its own manual page and completion script.
 if(NOT CMAKE_CROSSCOMPILING AND NOT BARN_SANITIZE AND NOT SKBUILD)

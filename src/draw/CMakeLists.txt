@@ -1,3 +1,1 @@
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/lang/CMakeLists.txt)
-  barn_part(draw)
-endif()
+barn_part(draw)

@@ -1,5 +1,4 @@
 import pytest
-from harness import PROJECT
 
 from language.events import make_events, write_events
 
@@ -12,6 +11,3 @@ def events():
 @pytest.fixture(scope="session")
 def data(events, tmp_path_factory):
     return write_events(tmp_path_factory.mktemp("events") / "events.root", events)
-
-
-collect_ignore_glob = [] if (PROJECT / "src/lang/CMakeLists.txt").exists() else ["test_*"]

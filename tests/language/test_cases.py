@@ -18,7 +18,7 @@ import pytest
 import uproot
 from harness import barn_error
 
-from language.compare import SETTINGS, compare, is_equal, run_barn
+from language.compare import SETTINGS, Difference, compare, is_equal, run_barn
 
 HERE = Path(__file__).parent
 
@@ -33,7 +33,7 @@ def cases():
 def check_error(path, data, marker):
     text = path.read_text()
     line = text.count("\n", 0, marker.start()) + 2
-    message = barn_error("run", path, data)
+    message = barn_error("run", path, data, *(["-o", path.with_suffix(".jsonl")] if "keep(" in text else []))
     assert f"{path.name}:{line}:" in message
     assert text.splitlines()[line - 1].strip() in message
     assert "^" in message
@@ -70,3 +70,20 @@ def test_case(text, path, events, data):
         wanted = ast.literal_eval(literal)
         got = [row[name] for row in rows[: len(wanted)]]
         assert is_equal(got, wanted, is_rough=True), f"{name} is {got}"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("keep(a=Jet.pt >= 20)", "keep(a=Jet.pt > 20)"),
+        ("keep(a=y)", "keep(a=y * (1 + 1e-15))"),
+        ("keep(a=Muon[1].pt)", "keep(a=Muon[1].pt or 0.0)"),
+        ("cut('c', flag)", "cut('c', flag or entry == 0)"),
+        ("hist('h', y, range=(0, 1), weight=-n)", "hist('h', y, range=(0, 1), weight=n)"),
+        ("hist('h', vary(y, up=1.0), range=(0, 1))", "hist('h', vary(y, up=0.0), range=(0, 1))"),
+    ],
+)
+def test_the_comparison_sees_a_difference(ours, theirs, path, events, data):
+    path.write_text(ours)
+    with pytest.raises(Difference, match="CPython"):
+        compare(path, data, events, theirs)

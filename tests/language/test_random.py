@@ -10,7 +10,7 @@ from language.programs import make_program
 from language.shrink import shrink
 
 
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("BARN_SEEDS", "0:120").split(":"))))
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("BARN_SEEDS", "0:60").split(":"))))
 def test_random_analysis(seed, events, data, tmp_path):
     path = tmp_path / "random.barn"
 

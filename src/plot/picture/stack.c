@@ -58,7 +58,7 @@ static double bottom_of_scale(const panel *p, double top) {
             if (isfinite(value) && (!log || value > 0)) least = fmin(least, value);
         }
     if (!log) return 1.15 * least;
-    return fmax(least / (p->f->layers->len > 1 ? 20 : 2), 1e-10 * top);
+    return fmax(least / (p->f->layers->len > 1 ? 6 : 2), 1e-10 * top);
 }
 
 /* The top of the scale that keeps the marks between two places below a box of that height. */

@@ -1,0 +1,28 @@
+import awkward as ak
+import numpy as np
+import pytest
+import uproot
+
+
+@pytest.fixture
+def write_tree(tmp_path):
+    """Writes columns as a TTree, in baskets of 20,000 events."""
+
+    def write(name, **columns):
+        columns = {key: value if isinstance(value, ak.Array) else np.asarray(value) for key, value in columns.items()}
+        with uproot.recreate(tmp_path / name, compression=None) as file:
+            tree = file.mktree("Events", {key: ak.type(value).content for key, value in columns.items()})
+            for start in range(0, len(next(iter(columns.values()))), 20_000):
+                tree.extend({key: value[start : start + 20_000] for key, value in columns.items()})
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def write_text(tmp_path):
+    def write(name, text):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return write
