@@ -205,7 +205,7 @@ def test_a_damaged_checkpoint_changes_nothing(md, tmp_path):
         ("md.dt = 5; timesteps(1)", "is lost at step 0"),
         ("md.dt = 0.1; timesteps(100)", "shorten dt"),
         ("particles()['x'][:rank == 2] = numpy.nan; timesteps(1)", "is lost at step 0: it is at (nan"),
-        ("box(9, 9, 9); [add_atom(i / 1e5, 1, 1, 0, 0, 0) for i in range(33000)]; energy()", "atoms crowd around"),
+        ("box(9, 9, 9); _ = [add_atom(i / 1e5, 1, 1, 0, 0, 0) for i in range(33000)]; energy()", "atoms crowd around"),
         ("cell(99, 0, 0)", "there is no cell (99, 0, 0)"),
         ("checkpoint('none/a')", "none/a"),
         ("snapshot('none/a.h5')", "none/a.h5"),
