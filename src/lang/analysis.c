@@ -24,6 +24,7 @@ void barn_analysis_free(barn_analysis *a) {
     if (!a) return;
     free_functions(&a->handed_in);
     free_functions(&a->loaded);
+    barn_outside_cache_clear(&a->unpacked);
     if (a->bundled) {
         g_hash_table_foreach(a->bundled, remove_copy, NULL);
         g_hash_table_unref(a->bundled);
@@ -192,7 +193,7 @@ const barn_function *analysis_outside(barn_analysis *a, barn_outside_kind kind, 
     barn_function function;
     pthread_mutex_lock(&a->lock);
     analysis_part *part = (analysis_part *)analysis_find(&a->loaded, key);
-    if (!part && barn_outside_load(kind, path, name, &function, err)) {
+    if (!part && barn_outside_load(&a->unpacked, kind, path, name, &function, err)) {
         part = add_part(a, &a->loaded, key);
         part->function = function;
     }

@@ -33,7 +33,8 @@ struct barn_analysis {
     pile carried;        /* char: those names in order */
     const char *copies;  /* their directory */
     pthread_mutex_t lock;
-    pile loaded; /* analysis_part, under the lock */
+    pile loaded;                 /* analysis_part, under the lock */
+    barn_outside_cache unpacked; /* likewise */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)

@@ -90,7 +90,6 @@ typedef struct {
 typedef enum { UPDATE_ADD, UPDATE_MULTIPLY, UPDATE_DIVIDE, UPDATE_LAST } correction_update;
 
 typedef struct {
-    const char *name;
     const char *names[CORRECTION_MAX_INPUTS];
     barn_type types[CORRECTION_MAX_INPUTS];
     size_t input_count;

@@ -99,8 +99,8 @@ static uint32_t next_random(uint64_t *state) {
 }
 
 static double next_flat(uint64_t *state) {
-    double low = next_random(state);
-    return MIN((low + next_random(state) * 0x1p32) * 0x1p-64, 1 - 0x1p-53);
+    double low = next_random(state), high = next_random(state);
+    return fmin((low + high * 0x1p32) * 0x1p-64, 1 - 0x1p-53);
 }
 
 /* The "std" distributions are defined by a C++ library; these are GCC's. Both normal ones use the polar method. */
@@ -256,7 +256,7 @@ bool correction_call(void *self, size_t rows, const barn_argument *arguments, si
         load_inputs(&b, arguments, first, size);
         if (evaluate_stack(&b, size, (double *)out + first)) continue;
         *failed_row = first + b.failed_row;
-        return barn_error_prefix(err, "correction '%s'", c->name);
+        return false;
     }
     return true;
 }

@@ -6,10 +6,18 @@
 #include "outside/correction.h"
 
 typedef struct {
-    const char *text;
-    size_t size;
+    barn_buffer text;
     json_object *outline;
 } correction_file;
+
+static void file_free(void *data) {
+    correction_file *file = data;
+    barn_buffer_clear(&file->text);
+    json_object_put(file->outline);
+    g_free(file);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(correction_file, file_free)
 
 /* Keeps the line ends, so that messages about the outline give true line numbers. */
 static GString *make_outline(const char *text, size_t size) {
@@ -41,8 +49,8 @@ static json_object *parse_data(const correction_file *file, json_object *entry, 
     if (json_object_is_type(data, json_type_array)) {
         uint64_t start = json_object_get_uint64(json_object_array_get_idx(data, 0));
         uint64_t size = json_object_get_uint64(json_object_array_get_idx(data, 1));
-        if (start <= file->size && size <= file->size - start)
-            return barn_document_parse(file->text + start, size, err);
+        if (start <= file->text.size && size <= file->text.size - start)
+            return barn_document_parse((const char *)file->text.data + start, size, err);
     }
     barn_fail(err, BARN_ERROR_FORMAT, "\"data\" is neither a number nor a node");
     return NULL;
@@ -132,24 +140,23 @@ static void correction_free(void *self) {
     g_free(self);
 }
 
-bool barn_correction_parse(const char *text, size_t size, const char *name, barn_function *out, barn_error *err) {
-    g_autoptr(GString) outline_text = make_outline(text, size);
-    g_autoptr(json_object) outline = barn_document_parse(outline_text->str, outline_text->len, err);
-    if (!outline) return false;
-    json_object *version = barn_document_member(outline, "schema_version", json_type_int, err);
+static bool read_outline(correction_file *file, barn_error *err) {
+    g_autoptr(GString) text = make_outline(file->text.data, file->text.size);
+    if (!(file->outline = barn_document_parse(text->str, text->len, err))) return false;
+    json_object *version = barn_document_member(file->outline, "schema_version", json_type_int, err);
     if (!version) return barn_error_prefix(err, "not a correctionlib file");
-    if (json_object_get_int(version) != 2)
-        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "it has schema version %d; barn reads version 2",
-                         json_object_get_int(version));
+    return json_object_get_int(version) == 2 ||
+           barn_fail(err, BARN_ERROR_UNSUPPORTED, "it has schema version %d; barn reads version 2",
+                     json_object_get_int(version));
+}
 
-    correction_file file = {text, size, outline};
+static bool pick(const correction_file *file, const char *name, barn_function *out, barn_error *err) {
     barn_nearest nearest = {.wanted = name};
-    json_object *plain = find_entry(&file, "corrections", &nearest);
-    json_object *entry = plain ? plain : find_entry(&file, "compound_corrections", &nearest);
-    if (!entry) return refuse_name(&file, &nearest, err);
+    json_object *plain = find_entry(file, "corrections", &nearest);
+    json_object *entry = plain ? plain : find_entry(file, "compound_corrections", &nearest);
+    if (!entry) return refuse_name(file, &nearest, err);
     correction *c = g_new0(correction, 1);
-    c->name = barn_arena_text(&c->arena, name, strlen(name));
-    if (!read_inputs(c, entry, false, err) || !(plain ? read_plain : read_compound)(c, &file, entry, err)) {
+    if (!read_inputs(c, entry, false, err) || !(plain ? read_plain : read_compound)(c, file, entry, err)) {
         correction_free(c);
         return barn_error_prefix(err, "correction '%s'", name);
     }
@@ -157,7 +164,18 @@ bool barn_correction_parse(const char *text, size_t size, const char *name, barn
     return true;
 }
 
-bool barn_correction_load(const char *path, const char *name, barn_function *out, barn_error *err) {
-    g_auto(barn_buffer) text = {0};
-    return barn_document_read(path, &text, err) && barn_correction_parse(text.data, text.size, name, out, err);
+bool barn_correction_parse(const char *text, size_t size, const char *name, barn_function *out, barn_error *err) {
+    g_autoptr(correction_file) file = g_new0(correction_file, 1);
+    return barn_buffer_append(&file->text, text, size, err) && read_outline(file, err) && pick(file, name, out, err);
+}
+
+bool barn_correction_load(barn_outside_cache *cache, const char *path, const char *name, barn_function *out,
+                          barn_error *err) {
+    if (!cache->files) cache->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_free);
+    if (!g_hash_table_contains(cache->files, path)) {
+        g_autoptr(correction_file) file = g_new0(correction_file, 1);
+        if (!barn_document_read(path, &file->text, err) || !read_outline(file, err)) return false;
+        g_hash_table_insert(cache->files, g_strdup(path), g_steal_pointer(&file));
+    }
+    return pick(g_hash_table_lookup(cache->files, path), name, out, err);
 }

@@ -4,7 +4,8 @@
 
 #include "outside/outside.h"
 
-bool barn_correction_load(const char *path, const char *name, barn_function *out, barn_error *err);
+bool barn_correction_load(barn_outside_cache *cache, const char *path, const char *name, barn_function *out,
+                          barn_error *err);
 bool barn_lookup_load(const char *path, const char *name, barn_function *out, barn_error *err);
 bool barn_lumi_mask_load(const char *path, barn_function *out, barn_error *err);
 bool barn_extern_load(const char *path, const char *name, barn_function *out, barn_error *err);

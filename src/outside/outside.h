@@ -12,7 +12,15 @@ typedef enum {
     BARN_OUTSIDE_EXTERN,
 } barn_outside_kind;
 
+/* Keeps files unpacked, since an analysis takes dozens of corrections from one. A zeroed cache is empty. */
+typedef struct {
+    GHashTable *files;
+} barn_outside_cache;
+
+void barn_outside_cache_clear(barn_outside_cache *cache);
+
 /* Loads the function `name` (NULL for a luminosity mask) from a local file. The caller calls out->free. */
-bool barn_outside_load(barn_outside_kind kind, const char *path, const char *name, barn_function *out, barn_error *err);
+bool barn_outside_load(barn_outside_cache *cache, barn_outside_kind kind, const char *path, const char *name,
+                       barn_function *out, barn_error *err);
 
 #endif
