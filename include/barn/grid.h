@@ -3,7 +3,7 @@
 #ifndef BARN_GRID_H
 #define BARN_GRID_H
 
-#include <barn/run.h>
+#include <barn/store.h>
 
 BARN_BEGIN_DECLS
 
@@ -53,6 +53,11 @@ typedef struct {
 /* barn_run, as grid jobs split by where the data is. `threads` is for each job (0: one). Cancelling kills the jobs. */
 BARN_API barn_result *barn_grid_run(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
                                     const barn_grid_options *grid, barn_error *err);
+
+/* barn_store_skim likewise. Each job skims whole inputs into the store, and the caller's process joins the parts. */
+BARN_API barn_result *barn_grid_skim(barn_analysis *analysis, barn_dataset *dataset, const char *name,
+                                     const barn_store_options *store, const barn_run_options *options,
+                                     const barn_grid_options *grid, barn_error *err);
 
 /* What a server or a pilot needs from the program that it runs in. That program must ignore SIGPIPE. */
 typedef struct {

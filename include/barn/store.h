@@ -31,6 +31,9 @@ typedef struct {
     void *context;
     void (*on_written)(void *context, const char *name, uint64_t events);
     void (*on_warning)(void *context, const char *text);
+
+    /* For a merge of the parts of one skim: what that skim read, which is recorded in place of the parts. Or NULL. */
+    const barn_dataset *skim_of;
 } barn_store_options;
 
 /* Each collection appears whole or not at all, and a name that is taken is an error. Under ranks, all make the call. */

@@ -34,7 +34,9 @@ from ._lib import (
 from .errors import Error
 
 if TYPE_CHECKING:
-    from . import _analysis
+    from typing import Unpack
+
+    from . import _analysis, store
     from ._dataset import Dataset
     from ._result import Result
 
@@ -57,6 +59,7 @@ _print = fallible("barn_grid_print", Bool, Pointer, _Id, Text, ctypes.c_int)
 _fetch = fallible("barn_grid_fetch", Bool, Pointer, _Id, Text)
 _publish = fallible("barn_grid_publish", Bool, Pointer, Text, Text, Text)
 _run = fallible("barn_grid_run", Pointer, Pointer, Pointer, Pointer, Pointer)
+_skim = fallible("barn_grid_skim", Pointer, Pointer, Pointer, Text, Pointer, Pointer, Pointer)
 
 
 class _Options(ctypes.Structure):
@@ -221,12 +224,34 @@ class Grid:
         from ._result import Result, free_result
 
         compiled = _analysis.make(analysis, events._conditions, None, seed)
-        options = _Options(self._config, 0 if jobs is None else integer(jobs, "jobs", 1, 100000))
         work = events._job(threads, compiled)
-        address = work.call(_run, compiled, events._handle(), work, ctypes.byref(options), release=free_result)
+        address = work.call(_run, compiled, events._handle(), work, self._split(jobs), release=free_result)
         result = Result._take(address)
         result._set_extra("analysis", f'"{compiled.hash()}"')
         return result
+
+    def skim(
+        self,
+        events: Dataset,
+        to: str,
+        analysis: _analysis.Source = "pass",
+        *,
+        jobs: int | None = None,
+        seed: int = 0,
+        **options: Unpack[store.Options],
+    ) -> Result:
+        """barn.store.skim(events, to, analysis), as grid jobs."""
+        from . import _analysis, store
+        from ._result import Result, free_result
+
+        compiled = _analysis.make(analysis, events._conditions, None, seed)
+        work = events._job(options.get("threads", 1), compiled)
+        with store._Listener() as on_warning:
+            arguments = encode(to), ctypes.byref(store._convert(options, on_warning)), work, self._split(jobs)
+            return Result._take(work.call(_skim, compiled, events._handle(), *arguments, release=free_result))
+
+    def _split(self, jobs: int | None) -> object:
+        return ctypes.byref(_Options(self._config, 0 if jobs is None else integer(jobs, "jobs", 1, 100000)))
 
 
 def connect(config: Path | None = None) -> Grid:

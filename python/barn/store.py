@@ -73,6 +73,7 @@ class _Options(ctypes.Structure):
         ("context", Pointer),
         ("on_written", _OnWritten),
         ("on_warning", _OnWarning),
+        ("skim_of", Pointer),
     ]
 
 

@@ -20,9 +20,20 @@ typedef struct {
     char *settings, *site, *node, *mode, *idle, *scratch;
     char *role, *subject, *lifetime, *token, *proxy;
     gboolean wait, errors, remove, restore;
+    gboolean wanted; /* --grid, of run and skim */
+    barn_grid_options split;
 } cli_grid_options;
 
 extern cli_grid_options cli_grid;
+
+/* clang-format off */
+#define CLI_GRID_OPTIONS \
+    {"grid", 0, 0, G_OPTION_ARG_NONE, &cli_grid.wanted, "Run as jobs of the grid that BARN_GRID names; -j is for each", NULL}, \
+    {"jobs", 0, 0, G_OPTION_ARG_INT, &cli_grid.split.jobs, "With --grid, make about so many jobs", "N"}
+/* clang-format on */
+
+/* Checks these two options, and lets Ctrl-C kill the jobs. */
+bool cli_grid_check(const cli_call *call, barn_error *err);
 
 /* Each leaves the key out if its value is NULL. A text of digits becomes a number. */
 void cli_grid_put(json_object *object, const char *key, const char *text);

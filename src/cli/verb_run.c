@@ -1,5 +1,5 @@
 /* verb_run.c - barn run: the main job. */
-#include "cli.h"
+#include "grid.h"
 
 static char *samples, *checkpoint, *root_names;
 static double checkpoint_seconds;
@@ -19,7 +19,8 @@ static barn_result *run_job(cli_job *job, barn_analysis *analysis, barn_error *e
     job->options.checkpoint = checkpoint;
     job->options.checkpoint_seconds = checkpoint_seconds;
     if (checkpoint) cli_catch_interrupt();
-    return barn_run(analysis, job->dataset, &job->options, err);
+    return cli_grid.wanted ? barn_grid_run(analysis, job->dataset, &job->options, &cli_grid.split, err)
+                           : barn_run(analysis, job->dataset, &job->options, err);
 }
 
 static bool run(cli_call *call, barn_error *err) {
@@ -28,7 +29,7 @@ static bool run(cli_call *call, barn_error *err) {
                          call->output);
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
     g_auto(cli_job) job = {0};
-    if (!analysis || !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
+    if (!analysis || !cli_grid_check(call, err) || !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
         (root_names && !barn_result_check_root_names(root_names, err)) ||
         !cli_job_open(&job, call, call->arguments + 1, samples, err))
         return false;
@@ -43,6 +44,7 @@ static const GOptionEntry options[] = {
      "FILE"},
     {"checkpoint-every", 0, 0, G_OPTION_ARG_DOUBLE, &checkpoint_seconds, "Time between saves (default: 30)", "SECONDS"},
     CLI_NAMES_OPTION(root_names),
+    CLI_GRID_OPTIONS,
     {0},
 };
 

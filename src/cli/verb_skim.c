@@ -1,4 +1,5 @@
 /* verb_skim.c - barn skim: the events that pass, as a collection of pointers. */
+#include "grid.h"
 #include "store_options.h"
 #include <json-c/json.h>
 
@@ -15,8 +16,8 @@ static bool run(cli_call *call, barn_error *err) {
         return false;
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
     g_auto(cli_job) job = {0};
-    if (!analysis || !cli_job_open(&job, call, call->arguments + 1, NULL, err)) return false;
-    g_autoptr(barn_result) result = barn_store_skim(analysis, job.dataset, cli_store.to, &options, &job.options, err);
+    if (!analysis || !cli_grid_check(call, err) || !cli_job_open(&job, call, call->arguments + 1, NULL, err)) return false;
+    g_autoptr(barn_result) result = cli_grid.wanted ? barn_grid_skim(analysis, job.dataset, cli_store.to, &options, &job.options, &cli_grid.split, err) : barn_store_skim(analysis, job.dataset, cli_store.to, &options, &job.options, err);
     if (!result || (call->json && !note_written(result, err))) return false;
     return !(call->json || call->output) || cli_emit_run(&job, result, NULL, err);
 }
@@ -26,6 +27,7 @@ static const GOptionEntry options[] = {
     CLI_STORE_OWN_OPTION,
     {"weight", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cli_store.weights,
      "Record this column's sum before the cuts (default: those named *weight*)", "COLUMN"},
+    CLI_GRID_OPTIONS,
     {0},
 };
 

@@ -8,9 +8,9 @@ static uint64_t number_in(const char *variable) {
 /* A node with no rules of its own that can see the client's store shares a file system with it. */
 static void choose_store(const grid_json *task, const grid_json *part) {
     if (g_getenv("BARN_RULES") || flag_of(part, "placed")) return;
-    const char *place = text_or(task, "rules", text_or(task, "store", ""));
-    if (g_file_test(place, G_FILE_TEST_EXISTS))
-        g_setenv(member(task, "rules") ? "BARN_RULES" : "BARN_STORE", place, true);
+    if (!g_file_test(text_or(task, "rules", text_or(task, "store", "")), G_FILE_TEST_EXISTS)) return;
+    g_setenv("BARN_STORE", text_or(task, "store", ""), true);
+    if (member(task, "rules")) g_setenv("BARN_RULES", text_of(task, "rules"), true);
 }
 
 static barn_dataset *inputs_of(const grid_json *task, const grid_json *part, barn_error *err) {
@@ -18,6 +18,11 @@ static barn_dataset *inputs_of(const grid_json *task, const grid_json *part, bar
     if (!all) return NULL;
     size_t first = MIN((size_t)integer_of(part, "first"), barn_dataset_size(all));
     size_t count = MIN((size_t)integer_of(part, "count"), barn_dataset_size(all) - first);
+    if (member(task, "skim")) { /* a skim records the totals of whole inputs */
+        size_t share = number_in("BARN_INDEX"), shares = MAX((size_t)integer_of(part, "shares"), share + 1);
+        first += count * share / shares;
+        count = count * (share + 1) / shares - count * share / shares;
+    }
     g_autofree size_t *inputs = g_new(size_t, count);
     for (size_t i = 0; i < count; i++) inputs[i] = first + i;
     return barn_dataset_subset(all, inputs, count);
@@ -35,10 +40,12 @@ bool barn_grid_part(barn_error *err) {
     g_autoptr(barn_analysis) analysis = barn_analysis_unpack(text_or(task, "analysis", ""), err);
     g_autoptr(barn_dataset) dataset = analysis ? inputs_of(task, part, err) : NULL;
     if (!dataset) return false;
+    const grid_json *skim = member(task, "skim");
     barn_run_options options = {.threads = (unsigned)number_in("BARN_CORES"),
-                                .share = number_in("BARN_INDEX"),
-                                .shares = (uint64_t)integer_of(part, "shares"),
+                                .share = skim ? 0 : number_in("BARN_INDEX"),
+                                .shares = skim ? 0 : (uint64_t)integer_of(part, "shares"),
                                 .skip_bad_files = flag_of(task, "skip_bad_files")};
-    g_autoptr(barn_result) result = barn_run(analysis, dataset, &options, err);
+    g_autoptr(barn_result) result =
+        skim ? barn_grid_skim_part(analysis, dataset, skim, &options, err) : barn_run(analysis, dataset, &options, err);
     return result && barn_result_save(result, SPLIT_RESULT, err);
 }

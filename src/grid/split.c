@@ -11,6 +11,7 @@ typedef struct {
     int64_t *jobs;
     size_t count, merged;
     barn_result *result;
+    grid_json *written;
     barn_progress progress;
     double started;
 } split;
@@ -34,7 +35,7 @@ static bool is_cancelled(void *context) {
     return self->options.on_progress && !self->options.on_progress(self->options.context, &self->progress);
 }
 
-static grid_json *describe_task(barn_analysis *analysis, const split *self, barn_error *err) {
+static grid_json *describe_task(barn_analysis *analysis, const split *self, grid_json *skim, barn_error *err) {
     g_autofree char *bundle = barn_analysis_pack(analysis, err);
     g_autofree char *dataset = bundle ? barn_dataset_pack(self->dataset, err) : NULL;
     if (!dataset) return NULL;
@@ -43,8 +44,12 @@ static grid_json *describe_task(barn_analysis *analysis, const split *self, barn
     put_text(task, "dataset", dataset);
     put_flag(task, "skip_bad_files", self->options.skip_bad_files);
     const char *rules = g_getenv("BARN_RULES"), *store = g_getenv("BARN_STORE");
-    g_autofree char *place = g_canonicalize_filename(rules && *rules ? rules : store && *store ? store : "store", NULL);
-    put_text(task, rules && *rules ? "rules" : "store", place);
+    g_autofree char *rules_path = rules && *rules ? g_canonicalize_filename(rules, NULL) : NULL;
+    g_autofree char *store_path = g_canonicalize_filename(store && *store ? store : "store", NULL);
+    put_text(task, "rules", rules_path);
+    put_text(task, "store", store_path);
+    if (skim && !rules_path) g_mkdir_with_parents(store_path, 0777);
+    put(task, "skim", json_object_get(skim));
     return task;
 }
 
@@ -110,7 +115,7 @@ static bool submit_parts(split *self, grid_json *task, size_t wanted, barn_error
     for (size_t first = 0, end = 0, size = length_of(places); first < size; first = end) {
         while (end < size && json_object_equal(item_at(places, first), item_at(places, end))) end++;
         size_t shares = MAX(wanted * end / size - wanted * first / size, 1);
-        if (self->options.skip_bad_files) shares = MIN(shares, end - first);
+        if (self->options.skip_bad_files || member(task, "skim")) shares = MIN(shares, end - first);
         grid_json *job = append(jobs, describe_jobs(self, first, end - first, shares, item_at(places, first)));
         put_text(job, "sandbox", sandbox);
         if (member(task, "skim")) put_text(job, "name", "barn skim");
@@ -140,6 +145,8 @@ static bool merge_next(split *self, barn_error *err) {
         barn_result_from_json(g_mapped_file_get_contents(text), g_mapped_file_get_length(text), err);
     if (!part || !barn_result_merge(self->result, part, err))
         return barn_error_prefix(err, "the result of grid job %" PRId64, self->jobs[self->merged]);
+    const char *written = barn_result_extra(part, SPLIT_WRITTEN);
+    if (written) append(self->written, json_tokener_parse(written));
     self->progress.events = barn_result_events(self->result);
     self->merged++;
     return true;
@@ -174,7 +181,7 @@ static bool open_split(split *self, barn_dataset *dataset, const barn_run_option
     if (self->options.checkpoint || self->options.profile || self->options.shares ||
         barn_ranks_size(self->options.ranks) > 1)
         return barn_fail(err, BARN_ERROR_USAGE, "a run on the grid takes no checkpoint, profile, share or MPI ranks");
-    if (grid->jobs > GRID_MAX_JOBS) return barn_fail(err, BARN_ERROR_USAGE, "at most %d jobs", GRID_MAX_JOBS);
+    if (grid->jobs > GRID_MAX_JOBS) return barn_fail(err, BARN_ERROR_USAGE, "the number of jobs must be from 1 to %d", GRID_MAX_JOBS);
     if (!(self->grid = barn_grid_open(grid->config, err))) return false;
     self->grid->stop = (barn_stop){is_cancelled, self};
     self->dataset = dataset;
@@ -183,11 +190,16 @@ static bool open_split(split *self, barn_dataset *dataset, const barn_run_option
     return true;
 }
 
+barn_result *barn_grid_split(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
+                             const barn_grid_options *grid, grid_json *skim, grid_json *written, barn_error *err) {
+    g_auto(split) self = {.written = written};
+    if (!open_split(&self, dataset, options, grid ? grid : &(barn_grid_options){0}, err)) return NULL;
+    g_autoptr(grid_json) task = describe_task(analysis, &self, skim, err);
+    if (!task || !submit_parts(&self, task, grid ? grid->jobs : 0, err) || !merge_parts(&self, err)) return NULL;
+    return barn_result_set_extra(self.result, SPLIT_WRITTEN, NULL, err) ? g_steal_pointer(&self.result) : NULL;
+}
+
 barn_result *barn_grid_run(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
                            const barn_grid_options *grid, barn_error *err) {
-    g_auto(split) self = {0};
-    g_autoptr(grid_json) task =
-        open_split(&self, dataset, options, grid, err) ? describe_task(analysis, &self, err) : NULL;
-    return task && submit_parts(&self, task, grid->jobs, err) && merge_parts(&self, err) ? g_steal_pointer(&self.result)
-                                                                                         : NULL;
+    return barn_grid_split(analysis, dataset, options, grid, NULL, NULL, err);
 }

@@ -12,11 +12,19 @@
 #define SPLIT_TASK "task.json"
 #define SPLIT_PART "BARN_PART"
 #define SPLIT_RESULT "result.json"
+#define SPLIT_WRITTEN "grid_written" /* a key of a skim's result */
 
 enum { SPLIT_VERSION = 1 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_dataset, barn_dataset_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_result, barn_result_free)
+
+/* `skim` (or NULL) is the task's; what each job has then written is appended to `written`. */
+barn_result *barn_grid_split(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
+                             const barn_grid_options *grid, grid_json *skim, grid_json *written, barn_error *err);
+/* A job's side of barn_grid_skim. */
+barn_result *barn_grid_skim_part(barn_analysis *analysis, barn_dataset *dataset, const grid_json *skim,
+                                 const barn_run_options *options, barn_error *err);
 
 #endif

@@ -150,13 +150,14 @@ static bool record_inputs(store_job *job, barn_error *err) {
     json_object *about = plan->output->about, *parents = json_object_new_array();
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *created = g_date_time_format(now, "%FT%TZ");
-    json_object_object_add(about, "kind", json_object_new_string(kinds[plan->kind]));
+    json_object_object_add(about, "kind", json_object_new_string(kinds[plan->options.skim_of ? STORE_SKIM : plan->kind]));
     json_object_object_add(about, "created", json_object_new_string(created));
     json_object_object_add(about, "compression", json_object_new_string(plan->options.compression));
     json_object_object_add(about, "parents", parents);
-    bool surveys = plan->kind == STORE_SKIM;
-    for (size_t i = 0; i < barn_dataset_size(plan->dataset); i++) {
-        const char *url = barn_dataset_url(plan->dataset, i);
+    bool surveys = plan->kind == STORE_SKIM || plan->options.skim_of;
+    const barn_dataset *inputs = plan->options.skim_of ? plan->options.skim_of : plan->dataset;
+    for (size_t i = 0; i < barn_dataset_size(inputs); i++) {
+        const char *url = barn_dataset_url(inputs, i);
         g_autofree char *absolute = barn_url_absolute(url);
         if (!g_hash_table_contains(job->skipped, url)) json_object_array_add(parents, barn_json_text(absolute));
         surveys |= store_may_be_collection(url);

@@ -1,22 +1,13 @@
 /* data.c - a job's input and output data: from logical names to files and back. */
 #include "grid/pilot/wrap.h"
-#include "io/stream.h"
+#include "io/rules.h"
 #include <barn/output.h>
 
 enum { COPY_BLOCK = 8 << 20 };
 
-static char *barn_rules_write_url(const char *name, barn_error *err) {
-    (void)err;
-    return g_strconcat(g_getenv("BARN_STORE"), name + strlen("/store"), NULL);
-}
-
-static char **barn_rules_read_urls(const char *name, barn_error *err) {
-    return g_memdup2((char *[]){barn_rules_write_url(name, err), NULL}, 2 * sizeof(char *));
-}
-
 /* Best first: files at this site, then this site's servers, then other sites' servers. */
-static GStrv places_of(const char *name, const grid_json *replicas, const char *site, barn_error *err) {
-    g_auto(GStrv) by_rule = barn_rules_read_urls(name, err);
+static GStrv places_of(const barn_rules *rules, const char *name, const grid_json *replicas, const char *site, barn_error *err) {
+    g_auto(GStrv) by_rule = barn_rules_read_urls(rules, name, err);
     g_autoptr(GStrvBuilder) places = g_strv_builder_new();
     for (int remote = 0; remote < 2; remote++) {
         for (char **url = by_rule; url && *url; url++)
@@ -60,9 +51,9 @@ static bool can_stream(const grid_json *description, const char *url) {
     return !member(description, "command");
 }
 
-static char *resolve(const grid_json *order, size_t index, const char *name, const char *directory, barn_error *err) {
+static char *resolve(const barn_rules *rules, const grid_json *order, size_t index, const char *name, const char *directory, barn_error *err) {
     barn_fail(err, BARN_ERROR_NOT_FOUND, "this site knows no place for it");
-    g_auto(GStrv) places = places_of(name, item_at(member(order, "replicas"), index), text_of(order, "site"), err);
+    g_auto(GStrv) places = places_of(rules, name, item_at(member(order, "replicas"), index), text_of(order, "site"), err);
     for (char **url = places; *url; url++) {
         g_autoptr(barn_stream) stream = barn_stream_open(*url, err);
         if (!stream) continue;
@@ -78,10 +69,12 @@ static char *resolve(const grid_json *order, size_t index, const char *name, con
 
 grid_json *barn_grid_resolve_inputs(const grid_json *order, const char *directory, barn_error *err) {
     const grid_json *names = member(member(order, "description"), "input_data");
+    g_autoptr(barn_rules) rules = barn_rules_load(err);
+    if (!rules) return NULL;
     g_autoptr(grid_json) found = json_object_new_array();
     for (size_t i = 0; i < length_of(names); i++) {
         g_autofree char *name = barn_grid_expand(text_at(names, i), integer_of(order, "index"));
-        g_autofree char *place = resolve(order, i, name, directory, err);
+        g_autofree char *place = resolve(rules, order, i, name, directory, err);
         if (!place) {
             barn_error_prefix(err, "the input '%s'", name);
             return NULL;
@@ -100,12 +93,14 @@ grid_json *barn_grid_store_outputs(const grid_json *order, bool replace) {
         barn_fail(&err, BARN_ERROR_NOT_FOUND, "it did not make '%s'", file);
         return wrap_result("failed", err.message);
     }
+    g_autoptr(barn_rules) rules = barn_rules_load(&err);
+    if (!rules) return wrap_result("fault", err.message);
     g_autoptr(grid_json) result = wrap_result("done", NULL);
     grid_json *stored = put(result, "stored", json_object_new_array());
     for (size_t i = 0; i < length_of(outputs); i++) {
         g_autofree char *name = barn_grid_expand(text_of(item_at(outputs, i), "name"), integer_of(order, "index"));
         g_autofree char *path = g_canonicalize_filename(text_of(item_at(outputs, i), "file"), NULL);
-        g_autofree char *url = barn_rules_write_url(name, &err);
+        g_autofree char *url = barn_rules_write_url(rules, name, &err);
         g_autoptr(barn_stream) stream = url ? barn_stream_open(path, &err) : NULL;
         if (!stream || !copy(stream, url, BARN_OUTPUT_DURABLE | (replace ? 0 : BARN_OUTPUT_NEW), &err)) {
             /* Another try would replace the file, which may be someone else's. */

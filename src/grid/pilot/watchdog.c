@@ -7,11 +7,19 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-static const double FIRST_LOOK = 0.2, LONGEST_LOOK = 2; /* seconds; looks grow rarer as the job goes on */
+static const double FIRST_LOOK = 0.25, LONGEST_LOOK = 2; /* seconds; looks grow rarer as the job goes on */
 
 bool barn_grid_tell_pilot(grid_json *report) {
     g_autofree char *line = g_strconcat(as_text(report), "\n", NULL);
     return barn_grid_write(STDOUT_FILENO, line, strlen(line), NULL);
+}
+
+static GHashTable *list_processes(void) {
+    GHashTable *pids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GDir) directory = g_dir_open("/proc", 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        if (g_ascii_isdigit(*name)) g_hash_table_add(pids, GINT_TO_POINTER(g_ascii_strtoll(name, NULL, 10)));
+    return pids;
 }
 
 void barn_grid_watchdog_start(grid_watchdog *dog) {
@@ -25,15 +33,21 @@ void barn_grid_watchdog_start(grid_watchdog *dog) {
     dog->started = dog->moved_at = seconds_now();
     dog->next_look = dog->started + FIRST_LOOK;
     dog->status = -1;
+    dog->strangers = list_processes();
 }
 
-static GArray *descendants(void) {
-    g_autoptr(GPtrArray) names = barn_grid_list_directory("/proc", NULL);
+/* `strangers` are known not to be ours, and grow by their children. Reading up on them too would make a full node's looks quadratic. */
+static GArray *descendants(GHashTable *present, GHashTable *strangers) {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(grid_process));
-    for (size_t i = 0; names && i < names->len; i++) {
-        grid_process process;
-        pid_t pid = (pid_t)g_ascii_strtoll(names->pdata[i], NULL, 10);
-        if (pid && barn_grid_process(pid, &process)) g_array_append_val(all, process);
+    void *pid;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, present);
+    for (grid_process process; g_hash_table_iter_next(&each, &pid, NULL);) {
+        if (g_hash_table_contains(strangers, pid) || !barn_grid_process(GPOINTER_TO_INT(pid), &process)) continue;
+        if (process.parent != getpid() && g_hash_table_contains(strangers, GINT_TO_POINTER(process.parent)))
+            g_hash_table_add(strangers, pid);
+        else
+            g_array_append_val(all, process);
     }
     GArray *tree = g_array_new(false, false, sizeof(grid_process));
     g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
@@ -68,10 +82,17 @@ static grid_json *verdict(const char *outcome, const char *format, double figure
     return wrap_result(outcome, reason);
 }
 
+static gboolean has_gone(void *pid, void *unused, void *present) {
+    (void)unused;
+    return !g_hash_table_contains(present, pid);
+}
+
 static grid_json *look(grid_watchdog *dog) {
     double now = seconds_now();
     dog->next_look = now + CLAMP((now - dog->started) / 10, FIRST_LOOK, LONGEST_LOOK);
-    g_autoptr(GArray) tree = descendants();
+    g_autoptr(GHashTable) present = list_processes();
+    g_autoptr(GArray) tree = descendants(present, dog->strangers);
+    g_hash_table_foreach_remove(dog->strangers, has_gone, present);
     measure(dog, tree);
     g_autoptr(grid_json) use = object_with("cpu", json_object_new_double(dog->cpu));
     put_number(use, "memory", dog->memory);
@@ -121,7 +142,9 @@ grid_json *barn_grid_watchdog_run(grid_watchdog *dog, const char *const *words, 
 void barn_grid_watchdog_finish(grid_watchdog *dog, grid_json *result) {
     for (pid_t child; (child = waitpid(-1, NULL, WNOHANG)) >= 0;) {
         if (child) continue;
-        g_autoptr(GArray) tree = descendants();
+        g_autoptr(GHashTable) present = list_processes();
+        g_hash_table_remove_all(dog->strangers); /* an id may have been used again between two looks */
+        g_autoptr(GArray) tree = descendants(present, dog->strangers);
         for (size_t i = 0; i < tree->len; i++) kill(g_array_index(tree, grid_process, i).pid, SIGKILL);
         g_usleep(2000);
     }
@@ -130,4 +153,5 @@ void barn_grid_watchdog_finish(grid_watchdog *dog, grid_json *result) {
     put_number(result, "memory", dog->memory);
     if (dog->status >= 0) put_integer(result, "status", dog->status);
     close(dog->signals);
+    g_hash_table_unref(dog->strangers);
 }

@@ -31,6 +31,7 @@ typedef struct {
     int out, errors;                              /* the job's */
 
     int signals;
+    GHashTable *strangers; /* ids of other processes */
     double started, next_look;
     double cpu, memory;        /* so far, and at the peak */
     double progress, moved_at; /* grows with CPU time and output */

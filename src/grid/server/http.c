@@ -8,6 +8,10 @@
 
 enum { MAX_CONNECTIONS = 100000, SPARE_DESCRIPTORS = 64, IDLE_SECONDS = 60, CONNECTION_MEMORY = 64 << 10 };
 
+/* TLS 1.2 or later, with the cheapest sound handshake first: a batch system may start a thousand pilots at once. */
+static const char PRIORITIES[] = "NORMAL:%SERVER_PRECEDENCE:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-RSA:-CIPHER-ALL:"
+                                 "+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305:-GROUP-ALL:+GROUP-X25519:+GROUP-SECP256R1";
+
 struct grid_http {
     grid_server *server;
     grid_identity identity;
@@ -148,7 +152,7 @@ static bool start_daemon(grid_http *http, int listener, barn_error *err) {
         {MHD_OPTION_CONNECTION_LIMIT, connection_limit(), NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
-        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, (char *)PRIORITIES},
         {MHD_OPTION_HTTPS_MEM_CERT, 0, http->identity.certificate},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, http->identity.key},
         {trust ? MHD_OPTION_HTTPS_MEM_TRUST : MHD_OPTION_END, 0, trust},
