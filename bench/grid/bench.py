@@ -25,7 +25,7 @@ from grid.slurm import Slurm
 
 RESULTS = frame.DATA / "grid"
 MODES = {"one": "one job", "fill": "filling", "multi": "several at once"}
-JOB_SECONDS, START_DELAY, PILOT_SECONDS, SLOTS = 0.2, 1, 10, 30
+JOB_SECONDS, START_DELAY, PILOT_SECONDS, SLOTS = 0.2, 0.5, 10, 40
 # One pilot in twenty never starts, and another is killed before it can finish a job.
 UNRELIABLE = f"""sleep {START_DELAY}
 case $((RANDOM % 20)) in 0) exit 1;; 1) exec timeout -s KILL {0.9 * JOB_SECONDS} "$@";; esac

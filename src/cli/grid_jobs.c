@@ -104,10 +104,10 @@ static bool require_success(char *answer, barn_error *err) {
         if (g_str_equal(state, "done") || ++bad > MAX_COMPLAINTS) continue;
         g_autofree char *reason = cli_printable(cli_grid_text(job, "reason"), -1);
         g_string_append_printf(complaints, "%sjob %s ", bad > 1 ? "\n" : "", cli_grid_text(job, "id"));
-        if (*reason)
+        if (*cli_grid_text(job, "ended"))
             g_string_append_printf(complaints, "%s%s", g_str_equal(state, "failed") ? "failed: " : "was ", reason);
         else
-            g_string_append_printf(complaints, "is still %s", state);
+            g_string_append_printf(complaints, "is still %s%s%s", state, *reason ? ": " : "", reason);
     }
     if (bad > MAX_COMPLAINTS) g_string_append_printf(complaints, "\nand %zu more", bad - MAX_COMPLAINTS);
     return !bad || barn_fail(err, BARN_ERROR_FAILED, "%s", complaints->str);

@@ -4,7 +4,6 @@
  * PARTS/JOB-ATTEMPT, or PARTS/JOB-ATTEMPT/MARK for each mark, and reports {"stem", "endings"}. */
 #include "grid/split.h"
 #include "io/rules.h"
-#include "run/dataset.h"
 
 static const struct {
     const char *key;

@@ -82,15 +82,18 @@ static grid_json *locate_inputs(const split *self, barn_error *err) {
     return g_steal_pointer(&places);
 }
 
-/* 0 on failure. */
-static size_t choose_job_count(const split *self, barn_error *err) {
+/* Chooses the number of jobs, if that is 0, and lowers their threads to what the largest pilot has. */
+static bool suit_to_pilots(split *self, size_t *jobs, barn_error *err) {
     g_autoptr(grid_json) overview = barn_grid_call(self->grid, "/api/overview", NULL, err);
-    if (!overview) return 0;
     const grid_json *sites = member(overview, "sites");
-    size_t pilots = 0, inputs = barn_dataset_size(self->dataset);
-    for (size_t i = 0; i < length_of(sites); i++)
+    size_t pilots = 0, cores = 0, inputs = barn_dataset_size(self->dataset);
+    for (size_t i = 0; i < length_of(sites); i++) {
         pilots += (size_t)MAX(integer_of(item_at(sites, i), "max_pilots"), integer_of(item_at(sites, i), "running"));
-    return MAX(MIN(JOBS_A_PILOT * pilots, MOST_AN_INPUT * inputs), inputs / MOST_INPUTS_A_JOB + 1);
+        cores = MAX(cores, (size_t)integer_of(item_at(sites, i), "cores"));
+    }
+    if (cores) self->options.threads = (unsigned)MIN(self->options.threads, cores);
+    if (!*jobs) *jobs = MAX(MIN(JOBS_A_PILOT * pilots, MOST_AN_INPUT * inputs), inputs / MOST_INPUTS_A_JOB + 1);
+    return overview != NULL;
 }
 
 static grid_json *describe_jobs(const split *self, size_t first, size_t count, size_t shares, grid_json *sites) {
@@ -110,7 +113,7 @@ static grid_json *describe_jobs(const split *self, size_t first, size_t count, s
 static bool submit_parts(split *self, grid_json *task, size_t wanted, barn_error *err) {
     g_autofree char *sandbox = store_task(self->grid, task, err);
     g_autoptr(grid_json) places = sandbox ? locate_inputs(self, err) : NULL;
-    if (!places || (!wanted && !(wanted = choose_job_count(self, err)))) return false;
+    if (!places || !suit_to_pilots(self, &wanted, err)) return false;
     g_autoptr(grid_json) jobs = json_object_new_array();
     for (size_t first = 0, end = 0, size = length_of(places); first < size; first = end) {
         while (end < size && json_object_equal(item_at(places, first), item_at(places, end))) end++;

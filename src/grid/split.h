@@ -7,6 +7,7 @@
 #define BARN_GRID_SPLIT_H
 
 #include "grid/client.h"
+#include "run/dataset.h"
 #include <barn/result.h>
 
 #define SPLIT_TASK "task.json"
@@ -17,7 +18,6 @@
 enum { SPLIT_VERSION = 1 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_dataset, barn_dataset_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_result, barn_result_free)
 
 /* `skim` (or NULL) is the task's; what each job has then written is appended to `written`. */

@@ -10,7 +10,7 @@ import pytest
 from grid.events import ANALYSIS, answer, write_events
 from grid.rig import Caller, Server, eventually, gate, is_running, isolated, read_number
 from grid.slurm import Slurm
-from harness import BARN
+from harness import BARN, BUILD
 
 HOSTILE = "x'\n#SBATCH --comment=injected\nqueue\n$(touch injected); <b>"
 
@@ -110,11 +110,18 @@ def test_a_refused_submission_is_shown(pool):
         eventually(lambda: "condor_submit failed: no such group" in server.grid("info"))
 
 
+def condor_submit():
+    """Debian has none. conda-forge's comes without the daemons."""
+    prefix = BUILD / "htcondor"
+    search = f"{os.environ['PATH']}:{prefix / 'bin'}"
+    if not shutil.which("condor_submit", path=search) and shutil.which("micromamba"):
+        subprocess.run(["micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", "htcondor-utils"])
+    return shutil.which("condor_submit", path=search) or pytest.skip("neither condor_submit nor micromamba is at hand")
+
+
 @pytest.mark.system
 def test_htcondor_accepts_the_submit_file(pool, tmp_path):
-    program = shutil.which("condor_submit")
-    if not program:
-        pytest.skip("condor_submit is not installed; conda-forge's htcondor has it")
+    program = condor_submit()
     with with_htcondor(pool, pilot={"cores": 4, "memory": "3GB"}, options=['+Flavour = "short"']) as server:
         server.admin.submit()
         eventually((pool / "1.0").exists)

@@ -28,6 +28,7 @@ def test_a_job_needs_the_node_to_fit(server):
     ids = [admin.submit(requirements=one) for one in needs]
     small = {"cores": 3, "memory": 8000, "time": 7000, "site": "c", "tags": "gpu"}
     assert admin.enrol(**small).take() == []
+    assert server.grid("status").count("no pilot or site fits it") == len(ids)
     better = [{"cores": 4}, {"memory": 8192}, {"time": 7500}, {"site": "b"}, {"tags": ["ssd", "gpu", "x"]}]
     assert [admin.enrol(**small | one).drain() for one in better] == [[id] for id in ids]
 

@@ -416,6 +416,7 @@ grid_json *grid_director_report(grid_server *server) {
         grid_json *row = append(sites, object_with("site", json_object_get(member(place->settings, "name"))));
         put_same(row, "batch", place->settings);
         put_integer(row, "max_pilots", integer_or(place->settings, "max_pilots", DEFAULT_MAX_PILOTS));
+        put_same(row, "cores", member(place->settings, "pilot"));
         put_text(row, "last_problem", place->problem);
     }
     return sites;

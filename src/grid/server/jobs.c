@@ -5,7 +5,7 @@ enum { DEFAULT_PAGE = 100, MAX_SEARCHED = 100000 };
 
 #define SELECT_STATUS                                                                                                  \
     "SELECT j.id, s.name, j.id - j.spec AS \"index\", j.owner, j.state, j.reason, j.attempts, s.submitted, j.started," \
-    " j.ended, a.site, a.node, a.status, a.cpu, a.memory FROM jobs j JOIN specs s ON s.id = j.spec"                    \
+    " j.queue, j.ended, a.site, a.node, a.status, a.cpu, a.memory FROM jobs j JOIN specs s ON s.id = j.spec"                    \
     " LEFT JOIN attempts a ON a.job = j.id AND a.attempt = j.attempts "
 
 /* Another user's job is refused in the same words as one that does not exist. */
@@ -13,9 +13,15 @@ static bool refuse_job(grid_request *request, int64_t id) {
     return grid_refuse(request, 404, "you have no job %" PRId64, id);
 }
 
+static grid_json *explain(grid_server *server, grid_json *job) {
+    if (grid_is_stranded(server, integer_of(job, "queue"))) put_text(job, "reason", "no pilot or site fits it yet");
+    json_object_object_del(job, "queue");
+    return job;
+}
+
 grid_json *grid_visible_job(grid_server *server, grid_request *request, int64_t id) {
     g_autoptr(grid_json) job = db_row(&server->db, SELECT_STATUS "WHERE j.id = $1", INT(id));
-    if (job && may_see(request, text_of(job, "owner"))) return g_steal_pointer(&job);
+    if (job && may_see(request, text_of(job, "owner"))) return explain(server, g_steal_pointer(&job));
     refuse_job(request, id);
     return NULL;
 }
@@ -124,6 +130,7 @@ static void list_jobs(grid_server *server, grid_request *request) {
         owner ? db_rows(&server->db, SELECT_STATUS "WHERE j.owner = $5 AND " IN_RANGE, INT(before), INT(from),
                         TEXT(state), INT(limit), TEXT(owner))
               : db_rows(&server->db, SELECT_STATUS "WHERE " IN_RANGE, INT(before), INT(from), TEXT(state), INT(limit));
+    for (size_t i = 0; i < length_of(jobs); i++) explain(server, item_at(jobs, i));
     grid_json *answer = object_with("jobs", jobs);
     int64_t next = (int64_t)length_of(jobs) == limit ? integer_of(item_at(jobs, length_of(jobs) - 1), "id") : from;
     if (next > 1) put_integer(answer, "next", next);

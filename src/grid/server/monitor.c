@@ -61,6 +61,7 @@ static grid_json *describe_sites(grid_server *server) {
         grid_json *site = g_hash_table_lookup(named, name);
         if (!site) site = append(sites, object_with("site", json_object_new_string(name)));
         g_hash_table_insert(named, (char *)name, site);
+        put_integer(site, "cores", MAX(integer_of(site, "cores"), integer_of(pilot->settings, "cores")));
         put_integer(site, state, integer_of(site, state) + 1);
     }
     return sites;

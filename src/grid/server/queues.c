@@ -211,6 +211,20 @@ bool grid_other_node_fits(grid_server *server, const char *owner, const grid_jso
     return fits_elsewhere(server, needs);
 }
 
+bool grid_is_stranded(grid_server *server, int64_t id) {
+    grid_queue *queue = g_hash_table_lookup(server->queues, &id);
+    if (!queue || queue->avoid) return false;
+    if (queue->judged == server->now) return queue->stranded;
+    queue->judged = server->now;
+    queue->stranded = !fits_elsewhere(server, queue->needs);
+    const grid_json *sites = member(server->settings, "sites");
+    for (size_t i = 0; i < length_of(sites); i++) {
+        grid_offer offer = grid_offer_of(member(item_at(sites, i), "pilot"));
+        queue->stranded &= !grid_fits(queue, &offer);
+    }
+    return queue->stranded;
+}
+
 void grid_review_avoidance(grid_server *server) {
     grid_queue *queue;
     GHashTableIter each;

@@ -32,6 +32,8 @@ typedef struct {
     grid_json *needs;                      /* all of it, as stored */
     const grid_json *sites, *tags, *avoid; /* in `needs`; `avoid` lists the nodes where the jobs have failed */
     bool avoiding;                         /* another node could take them */
+    bool stranded; /* as of `judged` */
+    double judged;
     int64_t waiting;
     uint64_t served; /* orders the queues by their last match */
 } grid_queue;
@@ -111,6 +113,8 @@ grid_queue *grid_choose(grid_server *server, const grid_offer *offer);
 /* Whether a running pilot outside `avoid` could take such a job once it is free. */
 bool grid_other_node_fits(grid_server *server, const char *owner, const grid_json *spec, int64_t index,
                           grid_json *avoid);
+/* Whether the queue fits neither a running pilot nor one that the director could send. */
+bool grid_is_stranded(grid_server *server, int64_t id);
 void grid_review_avoidance(grid_server *server);
 
 /* lifecycle.c */
