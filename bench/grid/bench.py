@@ -126,7 +126,9 @@ async def load(pilots: list[ScriptedPilot], seconds: float) -> tuple[int, float]
         writer.transport.abort()
         return matches
 
-    counts = await asyncio.gather(*(work(one.config["token"], *ends) for one, ends in zip(pilots, connections, strict=True)))
+    counts = await asyncio.gather(
+        *(work(one.config["token"], *ends) for one, ends in zip(pilots, connections, strict=True))
+    )
     return sum(counts), time.perf_counter() - started
 
 

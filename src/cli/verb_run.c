@@ -29,7 +29,8 @@ static bool run(cli_call *call, barn_error *err) {
                          call->output);
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
     g_auto(cli_job) job = {0};
-    if (!analysis || !cli_grid_check(call, err) || !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
+    if (!analysis || !cli_grid_check(call, err) ||
+        !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
         (root_names && !barn_result_check_root_names(root_names, err)) ||
         !cli_job_open(&job, call, call->arguments + 1, samples, err))
         return false;

@@ -16,8 +16,12 @@ static bool run(cli_call *call, barn_error *err) {
         return false;
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
     g_auto(cli_job) job = {0};
-    if (!analysis || !cli_grid_check(call, err) || !cli_job_open(&job, call, call->arguments + 1, NULL, err)) return false;
-    g_autoptr(barn_result) result = cli_grid.wanted ? barn_grid_skim(analysis, job.dataset, cli_store.to, &options, &job.options, &cli_grid.split, err) : barn_store_skim(analysis, job.dataset, cli_store.to, &options, &job.options, err);
+    if (!analysis || !cli_grid_check(call, err) || !cli_job_open(&job, call, call->arguments + 1, NULL, err))
+        return false;
+    g_autoptr(barn_result) result =
+        cli_grid.wanted
+            ? barn_grid_skim(analysis, job.dataset, cli_store.to, &options, &job.options, &cli_grid.split, err)
+            : barn_store_skim(analysis, job.dataset, cli_store.to, &options, &job.options, err);
     if (!result || (call->json && !note_written(result, err))) return false;
     return !(call->json || call->output) || cli_emit_run(&job, result, NULL, err);
 }

@@ -38,7 +38,8 @@ static void note_written(void *written, const char *name, uint64_t events) {
 
 barn_result *barn_grid_skim_part(barn_analysis *analysis, barn_dataset *dataset, const grid_json *skim,
                                  const barn_run_options *options, barn_error *err) {
-    g_autofree char *stem = g_strdup_printf("%s/%s-%s", text_of(skim, "parts"), g_getenv("BARN_JOB"), g_getenv("BARN_ATTEMPT"));
+    g_autofree char *stem =
+        g_strdup_printf("%s/%s-%s", text_of(skim, "parts"), g_getenv("BARN_JOB"), g_getenv("BARN_ATTEMPT"));
     g_autoptr(grid_json) written = object_with("stem", json_object_new_string(stem));
     put(written, "endings", json_object_new_array());
     barn_store_options store = {.compression = text_of(skim, "compression"),
@@ -54,7 +55,8 @@ barn_result *barn_grid_skim_part(barn_analysis *analysis, barn_dataset *dataset,
         *list_in(&store, i) = kept->pdata[kept->len - 1];
     }
     g_autoptr(barn_result) result = barn_store_skim(analysis, dataset, stem, &store, options, err);
-    return result && barn_result_set_extra(result, SPLIT_WRITTEN, as_text(written), err) ? g_steal_pointer(&result) : NULL;
+    return result && barn_result_set_extra(result, SPLIT_WRITTEN, as_text(written), err) ? g_steal_pointer(&result)
+                                                                                         : NULL;
 }
 
 /* A job that left out all its inputs has written nothing. */
@@ -63,7 +65,8 @@ static bool join_one(const grid_json *written, const char *name, const char *end
     g_autoptr(barn_dataset) parts = barn_dataset_new(NULL, NULL);
     for (size_t i = 0; i < length_of(written); i++) {
         g_autofree char *part = g_strconcat(text_of(item_at(written, i), "stem"), ending, NULL);
-        if (list_has(member(item_at(written, i), "endings"), ending) && !barn_dataset_add(parts, part, err)) return false;
+        if (list_has(member(item_at(written, i), "endings"), ending) && !barn_dataset_add(parts, part, err))
+            return false;
     }
     g_autofree char *whole = g_strconcat(name, ending, NULL);
     return barn_store_merge(parts, whole, store, options, err) || barn_error_prefix(err, "cannot join the jobs' parts");

@@ -184,7 +184,8 @@ static bool open_split(split *self, barn_dataset *dataset, const barn_run_option
     if (self->options.checkpoint || self->options.profile || self->options.shares ||
         barn_ranks_size(self->options.ranks) > 1)
         return barn_fail(err, BARN_ERROR_USAGE, "a run on the grid takes no checkpoint, profile, share or MPI ranks");
-    if (grid->jobs > GRID_MAX_JOBS) return barn_fail(err, BARN_ERROR_USAGE, "the number of jobs must be from 1 to %d", GRID_MAX_JOBS);
+    if (grid->jobs > GRID_MAX_JOBS)
+        return barn_fail(err, BARN_ERROR_USAGE, "the number of jobs must be from 1 to %d", GRID_MAX_JOBS);
     if (!(self->grid = barn_grid_open(grid->config, err))) return false;
     self->grid->stop = (barn_stop){is_cancelled, self};
     self->dataset = dataset;

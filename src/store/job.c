@@ -150,7 +150,8 @@ static bool record_inputs(store_job *job, barn_error *err) {
     json_object *about = plan->output->about, *parents = json_object_new_array();
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *created = g_date_time_format(now, "%FT%TZ");
-    json_object_object_add(about, "kind", json_object_new_string(kinds[plan->options.skim_of ? STORE_SKIM : plan->kind]));
+    json_object_object_add(about, "kind",
+                           json_object_new_string(kinds[plan->options.skim_of ? STORE_SKIM : plan->kind]));
     json_object_object_add(about, "created", json_object_new_string(created));
     json_object_object_add(about, "compression", json_object_new_string(plan->options.compression));
     json_object_object_add(about, "parents", parents);

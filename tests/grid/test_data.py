@@ -32,7 +32,7 @@ def job_count(server):
 
 @pytest.mark.parametrize("jobs", [1, 2, 7])
 def test_a_grid_run_has_the_bits_of_a_local_one(system, files, jobs):
-    words = ["run", "a.barn", *files, "--json", "--where", "gauss() > -1", "--seed", 5, "-j", 100]
+    words = ["run", "a.barn", *files, "--json", "--where", "gauss(0, 1) > -1", "--seed", 5, "-j", 100]
     before = job_count(system)
     assert answer(system.barn(*words, "--grid", "--jobs", jobs)) == answer(system.barn(*words))
     assert job_count(system) - before == jobs
@@ -75,21 +75,28 @@ def test_a_run_is_split_by_where_the_data_is(server):
     assert [server.admin.job(id)["site"] for id in (1, 2, 3)] == ["north", "north", "south"]
 
 
-@pytest.mark.parametrize("options", [[], ["--own", "pt", "--compress", "zstd", "--meta", "k=v"]], ids=["pointers", "copy"])
+@pytest.mark.parametrize(
+    "options", [[], ["--own", "pt", "--compress", "zstd", "--meta", "k=v"]], ids=["pointers", "copy"]
+)
 def test_a_grid_skim_is_the_local_one(system, files, tmp_path, options):
     env = {"BARN_STORE": str(tmp_path / "store")}  # not that of the server
     system.barn("skim", "skim.barn", *files, "--to", "/store/local", *options, env=env)
-    assert system.barn("skim", "--grid", "skim.barn", *files, "--to", "/store/split", *options, env=env).stdout.count("\n") == 1
+    assert (
+        system.barn("skim", "--grid", "skim.barn", *files, "--to", "/store/split", *options, env=env).stdout.count("\n")
+        == 1
+    )
 
     def seen(name):
         about = json.loads(system.barn("store", "show", name, "--json", env=env).stdout)
         rows = system.barn("scan", "entry, lead, pt, w", name, "--json", env=env).stdout
-        return rows, {key: about[key] for key in ["events", "kind", "parents", "analysis", "origin", "metadata"]}
+        return rows, {key: about[key] for key in ["events", "kind", "parents", "analysis", "before_cuts", "metadata"]}
 
     assert seen("/store/split") == seen("/store/local")
     system.barn("store", "verify", "/store/split", env=env)
     assert not list((tmp_path / "store").glob("*parts*/*"))
-    assert "exists" in system.barn("skim", "--grid", "skim.barn", *files, "--to", "/store/split", env=env, status=1).stderr
+    assert (
+        "exists" in system.barn("skim", "--grid", "skim.barn", *files, "--to", "/store/split", env=env, status=1).stderr
+    )
 
 
 def test_python(system, files, monkeypatch):
@@ -110,7 +117,9 @@ def test_a_step_runs_an_analysis_on_the_input_data(system, files):
         {"name": "show", "modules": {"command": "cat r.json"}, "inputs": "r.json"},
     ]
     job = system.run(steps=steps, input_data=inputs)
-    assert answer(system.barn("grid", "output", job["id"])) == answer(system.barn("run", "a.barn", *files[:2], "--json"))
+    assert answer(system.barn("grid", "output", job["id"])) == answer(
+        system.barn("run", "a.barn", *files[:2], "--json")
+    )
 
 
 def test_output_data_is_written_once(system):
@@ -118,7 +127,9 @@ def test_output_data_is_written_once(system):
         return system.run(command=f"echo {text} >f", output_data={"file": "f", "name": name})
 
     assert write("/store/made/f", "first")["state"] == "done"
-    assert json.loads(system.grid("replica", "/store/made/f", "--json")) == [{"site": "local", "url": f"{system.home}/store/made/f"}]
+    assert json.loads(system.grid("replica", "/store/made/f", "--json")) == [
+        {"site": "local", "url": f"{system.home}/store/made/f"}
+    ]
     assert "the catalogue has" in write("/store/made/f", "second")["reason"]
     system.grid("replica", "/store/made/f", "local", "--remove")
     assert "exists" in write("/store/made/f", "third")["reason"]

@@ -146,6 +146,10 @@ static grid_json *store_output_data(grid_attempt *self) {
 static grid_json *run_attempt(grid_attempt *self) {
     barn_error err;
     if (!prepare(self, &err)) return wrap_result("fault", err.message);
+    if (length_of(member(member(self->order, "description"), "input_data"))) {
+        g_autoptr(grid_json) staged = run_phase(self, "stage");
+        if (!text_is(staged, "outcome", "done")) return g_steal_pointer(&staged);
+    }
     grid_json *result = run_phase(self, "run");
     g_autoptr(grid_json) later = NULL;
     g_autofree char *route = route_to(self, "output", NULL);

@@ -6,7 +6,8 @@
 enum { COPY_BLOCK = 8 << 20 };
 
 /* Best first: files at this site, then this site's servers, then other sites' servers. */
-static GStrv places_of(const barn_rules *rules, const char *name, const grid_json *replicas, const char *site, barn_error *err) {
+static GStrv places_of(const barn_rules *rules, const char *name, const grid_json *replicas, const char *site,
+                       barn_error *err) {
     g_auto(GStrv) by_rule = barn_rules_read_urls(rules, name, err);
     g_autoptr(GStrvBuilder) places = g_strv_builder_new();
     for (int remote = 0; remote < 2; remote++) {
@@ -51,9 +52,11 @@ static bool can_stream(const grid_json *description, const char *url) {
     return !member(description, "command");
 }
 
-static char *resolve(const barn_rules *rules, const grid_json *order, size_t index, const char *name, const char *directory, barn_error *err) {
+static char *resolve(const barn_rules *rules, const grid_json *order, size_t index, const char *name,
+                     const char *directory, barn_error *err) {
     barn_fail(err, BARN_ERROR_NOT_FOUND, "this site knows no place for it");
-    g_auto(GStrv) places = places_of(rules, name, item_at(member(order, "replicas"), index), text_of(order, "site"), err);
+    g_auto(GStrv) places =
+        places_of(rules, name, item_at(member(order, "replicas"), index), text_of(order, "site"), err);
     for (char **url = places; *url; url++) {
         g_autoptr(barn_stream) stream = barn_stream_open(*url, err);
         if (!stream) continue;
@@ -67,11 +70,11 @@ static char *resolve(const barn_rules *rules, const grid_json *order, size_t ind
     return collection ? g_strdup(name) : NULL;
 }
 
-grid_json *barn_grid_resolve_inputs(const grid_json *order, const char *directory, barn_error *err) {
+char *barn_grid_resolve_inputs(const grid_json *order, const char *directory, barn_error *err) {
     const grid_json *names = member(member(order, "description"), "input_data");
     g_autoptr(barn_rules) rules = barn_rules_load(err);
     if (!rules) return NULL;
-    g_autoptr(grid_json) found = json_object_new_array();
+    g_autoptr(GString) pairs = g_string_new(NULL);
     for (size_t i = 0; i < length_of(names); i++) {
         g_autofree char *name = barn_grid_expand(text_at(names, i), integer_of(order, "index"));
         g_autofree char *place = resolve(rules, order, i, name, directory, err);
@@ -79,9 +82,9 @@ grid_json *barn_grid_resolve_inputs(const grid_json *order, const char *director
             barn_error_prefix(err, "the input '%s'", name);
             return NULL;
         }
-        append_text(found, place);
+        g_string_append_printf(pairs, "%s\t%s\n", name, place);
     }
-    return g_steal_pointer(&found);
+    return g_string_free(g_steal_pointer(&pairs), false);
 }
 
 grid_json *barn_grid_store_outputs(const grid_json *order, bool replace) {

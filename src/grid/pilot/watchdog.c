@@ -36,7 +36,8 @@ void barn_grid_watchdog_start(grid_watchdog *dog) {
     dog->strangers = list_processes();
 }
 
-/* `strangers` are known not to be ours, and grow by their children. Reading up on them too would make a full node's looks quadratic. */
+/* `strangers` are known not to be ours, and grow by their children. Reading up on them too would make a full node's
+ * looks quadratic. */
 static GArray *descendants(GHashTable *present, GHashTable *strangers) {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(grid_process));
     void *pid;

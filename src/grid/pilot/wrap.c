@@ -7,6 +7,8 @@
 
 enum { DEFAULT_STALL = 1800, FULL_DISK = 1 << 20 };
 
+static const char INPUT_LIST[] = "inputs.txt";
+
 typedef struct {
     const char *directory;
     grid_json *order;
@@ -62,18 +64,24 @@ static bool link_software(job *self, barn_error *err) {
     return true;
 }
 
-static bool list_inputs(job *self, barn_error *err) {
-    const grid_json *names = member(self->description, "input_data");
-    if (!length_of(names)) return true;
-    g_autofree char *copies = path_in(self, "data"), *path = path_in(self, "inputs.txt");
-    if (!(self->inputs = barn_grid_resolve_inputs(self->order, copies, err))) return false;
-    g_autoptr(GString) pairs = g_string_new(NULL);
-    for (size_t i = 0; i < length_of(names); i++) {
-        g_autofree char *name = barn_grid_expand(text_at(names, i), integer_of(self->order, "index"));
-        g_string_append_printf(pairs, "%s\t%s\n", name, text_at(self->inputs, i));
-    }
+static grid_json *stage_inputs(const job *self) {
+    barn_error err;
+    g_autofree char *copies = path_in(self, "data"), *path = path_in(self, INPUT_LIST);
+    g_autofree char *pairs = barn_grid_resolve_inputs(self->order, copies, &err);
+    return pairs && barn_grid_save(path, pairs, false, &err) ? wrap_result("done", NULL)
+                                                             : wrap_result("fault", err.message);
+}
+
+static bool read_inputs(job *self, barn_error *err) {
+    if (!length_of(member(self->description, "input_data"))) return true;
+    g_autofree char *path = path_in(self, INPUT_LIST), *pairs = NULL;
+    GError *error = NULL;
+    if (!g_file_get_contents(path, &pairs, NULL, &error)) return barn_fail_take_gerror(err, BARN_ERROR_IO, error);
+    g_auto(GStrv) lines = g_strsplit(pairs, "\n", -1);
+    self->inputs = json_object_new_array();
+    for (char **line = lines; *line && strchr(*line, '\t'); line++) append_text(self->inputs, strchr(*line, '\t') + 1);
     set_variable(self, "BARN_INPUTS", path);
-    return barn_grid_save(path, pairs->str, false, err);
+    return true;
 }
 
 static bool unpack_sandbox(const job *self, barn_error *err) {
@@ -104,7 +112,7 @@ static grid_json *set_up(job *self, const char *program) {
     prepend_to_path(self, programs);
     barn_error err;
     if (!unpack_sandbox(self, &err)) return sandbox_failure(&err);
-    return link_software(self, &err) && list_inputs(self, &err) ? NULL : wrap_result("fault", err.message);
+    return link_software(self, &err) && read_inputs(self, &err) ? NULL : wrap_result("fault", err.message);
 }
 
 static void add_expanded(const job *self, GStrvBuilder *words, const grid_json *texts) {
@@ -218,6 +226,14 @@ static grid_json *run_job(job *self, const char *program) {
     return result;
 }
 
+static grid_json *do_phase(job *self, const char *phase, const char *program) {
+    barn_error err;
+    if (!enter_directory(self, &err)) return wrap_result("fault", err.message);
+    if (g_str_equal(phase, "stage")) return stage_inputs(self);
+    if (g_str_equal(phase, "run")) return run_job(self, program);
+    return barn_grid_store_outputs(self->order, g_str_equal(phase, "replace"));
+}
+
 bool barn_grid_wrap(const char *directory, const char *phase, const barn_grid_host *host, barn_error *err) {
     job self = {.directory = directory};
     g_autofree char *path = path_in(&self, WRAP_ORDER);
@@ -225,11 +241,7 @@ bool barn_grid_wrap(const char *directory, const char *phase, const barn_grid_ho
     if (!order) return false;
     self.description = member(order, "description");
     umask(022);
-    barn_error failure;
-    g_autoptr(grid_json) result = !enter_directory(&self, &failure) ? wrap_result("fault", failure.message)
-                                  : g_str_equal(phase, "run")
-                                      ? run_job(&self, host->program)
-                                      : barn_grid_store_outputs(order, g_str_equal(phase, "replace"));
+    g_autoptr(grid_json) result = do_phase(&self, phase, host->program);
     if (!barn_grid_tell_pilot(result)) barn_grid_remove_tree(directory); /* the pilot has died, and cannot */
     json_object_put(self.inputs);
     g_strfreev(self.environment);

@@ -1,5 +1,8 @@
 /* wrap.h - the wrapper: a process for one job, which holds the user's data credential and is the job's watchdog.
  *
+ * Each phase is a process of its own: "stage" finds the input data, "run" runs the steps, and "store" or "replace"
+ * writes the output data. So the watchdog never loads a transport; XRootD's client can deadlock in a fork.
+ *
  * It writes JSON lines to its standard output: what the job uses, and at last a result. A byte on its standard input
  * cancels the job, and the end of that input means that the pilot has died. The outcomes of a result are
  *   done      all went well                     fault   this node could not run it
@@ -48,8 +51,9 @@ bool barn_grid_tell_pilot(grid_json *report);
 
 /* data.c */
 
-/* Finds each input of the order, copies what cannot be streamed into `directory`, and returns the physical names. */
-grid_json *barn_grid_resolve_inputs(const grid_json *order, const char *directory, barn_error *err);
+/* Finds each input of the order, copies what cannot be streamed into `directory`, and returns a line for each:
+ * the logical name, a tab, and the physical name. */
+char *barn_grid_resolve_inputs(const grid_json *order, const char *directory, barn_error *err);
 /* Writes the output data to the store, and returns a result that lists where. */
 grid_json *barn_grid_store_outputs(const grid_json *order, bool replace);
 

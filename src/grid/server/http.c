@@ -9,8 +9,9 @@
 enum { MAX_CONNECTIONS = 100000, SPARE_DESCRIPTORS = 64, IDLE_SECONDS = 60, CONNECTION_MEMORY = 64 << 10 };
 
 /* TLS 1.2 or later, with the cheapest sound handshake first: a batch system may start a thousand pilots at once. */
-static const char PRIORITIES[] = "NORMAL:%SERVER_PRECEDENCE:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-RSA:-CIPHER-ALL:"
-                                 "+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305:-GROUP-ALL:+GROUP-X25519:+GROUP-SECP256R1";
+static const char PRIORITIES[] =
+    "NORMAL:%SERVER_PRECEDENCE:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-RSA:-CIPHER-ALL:"
+    "+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305:-GROUP-ALL:+GROUP-X25519:+GROUP-SECP256R1";
 
 struct grid_http {
     grid_server *server;

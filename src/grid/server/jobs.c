@@ -5,7 +5,7 @@ enum { DEFAULT_PAGE = 100, MAX_SEARCHED = 100000 };
 
 #define SELECT_STATUS                                                                                                  \
     "SELECT j.id, s.name, j.id - j.spec AS \"index\", j.owner, j.state, j.reason, j.attempts, s.submitted, j.started," \
-    " j.queue, j.ended, a.site, a.node, a.status, a.cpu, a.memory FROM jobs j JOIN specs s ON s.id = j.spec"                    \
+    " j.queue, j.ended, a.site, a.node, a.status, a.cpu, a.memory FROM jobs j JOIN specs s ON s.id = j.spec"           \
     " LEFT JOIN attempts a ON a.job = j.id AND a.attempt = j.attempts "
 
 /* Another user's job is refused in the same words as one that does not exist. */

@@ -32,7 +32,7 @@ typedef struct {
     grid_json *needs;                      /* all of it, as stored */
     const grid_json *sites, *tags, *avoid; /* in `needs`; `avoid` lists the nodes where the jobs have failed */
     bool avoiding;                         /* another node could take them */
-    bool stranded; /* as of `judged` */
+    bool stranded;                         /* as of `judged` */
     double judged;
     int64_t waiting;
     uint64_t served; /* orders the queues by their last match */
