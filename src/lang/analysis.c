@@ -83,9 +83,10 @@ static const char *clean_text(barn_analysis *a, const char *name, const char *te
 }
 
 static bool add_file(barn_analysis *a, const char *name, const char *path, site_file *out, barn_error *err) {
+    g_autofree char *text = g_try_malloc(MAX_TEXT_BYTES + 1);
+    if (!text) return barn_fail(err, BARN_ERROR_LIMIT, "out of memory for '%s'", name);
     FILE *file = fopen(path, "rb");
     if (!file) return barn_fail_errno(err, "cannot open '%s'", name);
-    g_autofree char *text = g_malloc(MAX_TEXT_BYTES + 1);
     size_t size = fread(text, 1, MAX_TEXT_BYTES + 1, file);
     bool read = !ferror(file) || barn_fail_errno(err, "cannot read '%s'", name);
     fclose(file);

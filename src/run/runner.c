@@ -135,7 +135,9 @@ static bool account(barn_runner *runner, hand *own, const barn_job_input *input,
         barn_harvest_note(&own->harvest, (barn_stretch){input->index, first, first + count,
                                                         count ? info->partitions : 0, state->stamp});
     if (!sample || sample->is_data) return true;
-    if (info->origin) return first > 0 || add_origin(own->target, info, sample->weight_column, err);
+    /* Even a weight of 0 keeps a result from counting its events in place of weights. */
+    if (info->origin && first > 0) return barn_result_add_generator_weights(own->target, 1, &(double){0}, err);
+    if (info->origin) return add_origin(own->target, info, sample->weight_column, err);
     return sample->weight_column || barn_result_add_generator_weights(own->target, 1, &(double){(double)rows}, err);
 }
 

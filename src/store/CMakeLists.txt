@@ -1,9 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-file(GLOB language CONFIGURE_DEPENDS ../lang/CMakeLists.txt)
-if(NOT language)
-  list(FILTER sources EXCLUDE REGEX "/skim.c$")
-endif()
-barn_part(store SOURCES ${sources})
+barn_part(store)
 barn_register(formats store)
 
 pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)

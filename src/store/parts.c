@@ -72,8 +72,8 @@ static bool close_part(store_parts *parts, size_t index, barn_error *err) {
     h5_events_finish(part->events);
     if (!attach_metadata(parts, index, part->sink, err)) return false;
     if (part->sink != parts->first) {
-        if (!h5_sink_commit(part->sink, err)) return false;
         if (!barn_url_is_remote(part->sink->path)) g_ptr_array_add(parts->named, g_strdup(part->sink->path));
+        if (!h5_sink_commit(part->sink, err)) return false;
         store_file_at(parts->header, part->file)->bytes = part->sink->end;
     }
     drop_part(parts, part);

@@ -23,7 +23,8 @@ typedef struct {
     char token[9];
     store_part *parts; /* for each cluster */
     h5_sink *first;    /* which gets the header and is committed last; NULL on all ranks but 0 */
-    GPtrArray *named;  /* the paths of the other files that have their names: they go unless the collection appears */
+    GPtrArray
+        *named; /* the paths of the other files that may have their names: they go unless the collection appears */
 } store_parts;
 
 /* Borrows all. The struct must be cleared after a failure too. */

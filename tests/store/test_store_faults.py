@@ -51,6 +51,8 @@ def test_the_nth_call_fails(small_tree, text, store, tmp_path, tool, kind, step)
         shutil.copytree(tmp_path / "before", store)
         fault = {"FAULT_KIND": kind, "FAULT_AT": str(call), "FAULT_DIRECTORY": str(tmp_path)}
         done = barn(*words, status=None, env={"LD_PRELOAD": str(BUILD / "tests/faults/libinject_faults.so"), **fault})
+        if "until 'barn store reindex'" in done.stderr and kind == "read":
+            package.store.reindex()
         found = content(store)
         assert found in (before, after, before | after), call
         if done.returncode == 0:

@@ -32,7 +32,7 @@ def test_h5py_finds_plain_tables(trees, store):
             assert len({len(column) for column in table.values()}) == 1
         assert np.array_equal(f["Muon/pt"][:], ak.flatten(muons))
         assert np.array_equal(f["Muon/event_index"], np.repeat(np.arange(len(muons)), ak.num(muons)))
-        assert np.array_equal(f["Events/Muon_end"][:], np.cumsum(ak.num(muons)))
+        assert np.array_equal(f["Events/Muon_end"][:], np.cumsum(ak.num(muons).to_numpy()))
         assert (f["Muon"].attrs["units"], f.attrs["main:level"]) == ("GeV", "reco")
 
 
