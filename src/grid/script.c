@@ -91,13 +91,14 @@ static bool add_with_libraries(runtime *self, const char *path, char *name, barn
     return true;
 }
 
-/* A node has no use for the server, and MPI must be the site's own. */
+/* A node has no use for the server, and MPI and Python must be the site's own. */
 static bool add_modules(runtime *self, barn_error *err) {
     g_autofree char *directory = barn_module_directory();
     g_autoptr(GPtrArray) names = barn_grid_list_directory(directory, err);
     for (size_t i = 0; names && i < names->len; i++) {
         const char *name = names->pdata[i];
-        if (!g_str_has_suffix(name, ".so") || g_regex_match_simple("^grid_(server|postgres)|mpi", name, 0, 0)) continue;
+        if (!g_str_has_suffix(name, ".so") || g_regex_match_simple("^grid_(server|postgres)|mpi|python", name, 0, 0))
+            continue;
         g_autofree char *path = g_build_filename(directory, name, NULL);
         if (!add_with_libraries(self, path, g_strconcat("barn/lib/barn/", name, NULL), err)) return false;
     }

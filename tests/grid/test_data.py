@@ -32,7 +32,7 @@ def job_count(server):
 
 @pytest.mark.parametrize("jobs", [1, 2, 7])
 def test_a_grid_run_has_the_bits_of_a_local_one(system, files, jobs):
-    words = ["run", "a.barn", *files, "--json", "--where", "gauss(0, 1) > -1", "--seed", 5, "-j", 100]
+    words = ["run", "a.barn", *files, "--json", "--where", "gauss(0, 1, 0) > -1", "--seed", 5, "-j", 100]
     before = job_count(system)
     assert answer(system.barn(*words, "--grid", "--jobs", jobs)) == answer(system.barn(*words))
     assert job_count(system) - before == jobs
