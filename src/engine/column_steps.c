@@ -105,7 +105,7 @@ static void load(const barn_executor *x, const view_state *state, size_t n, void
         return;
     }
     const char *values = (const char *)column->values + state->first * barn_type_size(column->type);
-    x->kernels->load[column->type](n, out, values, state->size, positions);
+    x->kernels->lanes->load[column->type](n, out, values, state->size, positions);
 }
 
 static bool run_view(barn_executor *x, action *a, size_t n) {
@@ -124,8 +124,8 @@ static bool run_view(barn_executor *x, action *a, size_t n) {
     const uint8_t *valid = state->column->valid;
     switch (a->step->op) {
     case OP_LOAD: load(x, state, n, a->out, positions); break;
-    case OP_START: x->kernels->starts(n, a->out, offsets_of(state, v->level), state->size, positions); break;
-    case OP_LENGTH: x->kernels->lengths(n, a->out, offsets_of(state, v->level), state->size, positions); break;
+    case OP_START: x->kernels->lanes->starts(n, a->out, offsets_of(state, v->level), state->size, positions); break;
+    case OP_LENGTH: x->kernels->lanes->lengths(n, a->out, offsets_of(state, v->level), state->size, positions); break;
     default:
         if (valid)
             gather_lanes(x, LANE_B, n, a->out, valid + state->first, state->size, positions);

@@ -25,8 +25,8 @@ static bool run_body(barn_executor *x, const action *loop, size_t lanes) {
 static bool run_loop(barn_executor *x, action *a, size_t n) {
     expansion at = {0};
     while (at.parent < n) {
-        size_t lanes = x->kernels->expand(&at, n, a->in[LOOP_COUNT], x->capacity, (lane_I *)a->in[LOOP_OWNER],
-                                          (lane_I *)a->in[LOOP_INDEX]);
+        size_t lanes = x->kernels->lanes->expand(&at, n, a->in[LOOP_COUNT], x->capacity, (lane_I *)a->in[LOOP_OWNER],
+                                                 (lane_I *)a->in[LOOP_INDEX]);
         if (lanes > 0 && !run_body(x, a, lanes)) return false;
     }
     return true;
@@ -51,7 +51,7 @@ static bool set_states(barn_executor *x, const action *a, size_t n, uint32_t fro
 static bool run_rounds(barn_executor *x, action *a, size_t n) {
     lane_I *owner = (lane_I *)a->in[ROUNDS_OWNER];
     const lane_I *again = a->in[ROUNDS_AGAIN];
-    for (size_t i = 0; i < n; i++) owner[i] = (lane_I)i;
+    x->kernels->lanes->count_up(n, owner, 0, 1);
     for (uint32_t from = 1; n > 0; from = 2) {
         if (!set_states(x, a, n, from) || !run_body(x, a, n)) return false;
         n = x->lanes[a->step->node->scope->again->id];
@@ -61,22 +61,21 @@ static bool run_rounds(barn_executor *x, action *a, size_t n) {
 }
 
 static bool run_filter(barn_executor *x, action *a, size_t n) {
-    x->lanes[a->step->node->scope->id] = x->kernels->filter(n, a->out, a->in[0]);
+    x->lanes[a->step->node->scope->id] = x->kernels->lanes->filter(n, a->out, a->in[0]);
     return true;
 }
 
-static bool run_index(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
-    lane_I *out = a->out;
-    for (size_t i = 0; i < n; i++) out[i] = (lane_I)i;
+static bool run_index(barn_executor *x, action *a, size_t n) {
+    x->kernels->lanes->count_up(n, a->out, 0, 1);
     return true;
 }
 
-static bool run_broadcast(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
-    immediate value = a->step->node->immediate, *out = a->out;
+static bool run_broadcast(barn_executor *x, action *a, size_t n) {
+    immediate value = a->step->node->immediate;
     if (a->step->node->type == LANE_B)
-        memset(out, value.b, n);
+        memset(a->out, value.b, n);
     else
-        for (size_t i = 0; i < n; i++) out[i] = value;
+        x->kernels->lanes->count_up(n, a->out, value.i, 0);
     return true;
 }
 
@@ -84,7 +83,7 @@ void gather_lanes(const barn_executor *x, lane_type type, size_t n, void *out, c
                   const lane_I *positions) {
     static const barn_type stored[] = {[LANE_B] = BARN_BOOL, [LANE_I] = BARN_I64, [LANE_F] = BARN_F64};
     if (size > 0)
-        x->kernels->load[stored[type]](n, out, values, size, positions);
+        x->kernels->lanes->load[stored[type]](n, out, values, size, positions);
     else
         memset(out, 0, n * lane_size(type));
 }

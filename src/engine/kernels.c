@@ -1,12 +1,7 @@
-/* kernels.c - see kernels.h. The build compiles this file once for each instruction set, named by ISA. */
+/* kernels.c - the kernels that compute. The build compiles this file once for each instruction set, named by ISA. */
 #include "engine/kernels.h"
 #include <math.h>
 #include <sleef.h>
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
-#define PADDED(n) (((n) + LANE_PADDING - 1) & ~(size_t)(LANE_PADDING - 1))
 
 #define DEFINE_UNARY(NAME, R, A, EXPRESSION)                                                                           \
     static void run_##NAME(size_t n, void *restrict out, const void *const *in, unsigned constants) {                  \
@@ -39,8 +34,6 @@ UNARY_OPS(DEFINE_UNARY)
     }
 BINARY_OPS(DEFINE_BINARY)
 
-typedef int64_t __attribute__((may_alias)) word; /* an I or an F that is only moved */
-
 #define SELECT_LOOP(T, X, Y)                                                                                           \
     for (size_t i = 0; i < PADDED(n); i++) {                                                                           \
         T a = X, b = Y;                                                                                                \
@@ -66,10 +59,10 @@ DEFINE_SELECT(select_bool, lane_B)
 /* SLEEF's "finz" functions give the same bits at every width. They need FMA; older x86 CPUs get the "cinz" ones. */
 #if defined(__AVX512F__)
 typedef __m512d vector;
-#define SLEEF(name, accuracy) Sleef_finz_##name##d8_##accuracy##avx512f
+#define SLEEF(name, accuracy, ...) Sleef_finz_##name##d8_##accuracy##avx512f(__VA_ARGS__)
 #elif defined(__AVX2__)
 typedef __m256d vector;
-#define SLEEF(name, accuracy) Sleef_finz_##name##d4_##accuracy##avx2
+#define SLEEF(name, accuracy, ...) Sleef_finz_##name##d4_##accuracy##avx2(__VA_ARGS__)
 #else
 typedef double vector;
 #define DECLARE_UNARY(NAME, name, accuracy) double Sleef_finz_##name##d1_##accuracy##purecfma(double);
@@ -77,11 +70,11 @@ typedef double vector;
 #ifdef __x86_64__
 UNARY_MATHS(DECLARE_UNARY) /* sleef.h declares these only to a compiler that may use FMA itself */
 BINARY_MATHS(DECLARE_BINARY)
-#define SLEEF(name, accuracy)                                                                                          \
-    (__builtin_cpu_supports("fma") ? Sleef_finz_##name##d1_##accuracy##purecfma                                        \
-                                   : Sleef_cinz_##name##d1_##accuracy##purec)
+#define SLEEF(name, accuracy, ...)                                                                                     \
+    (__builtin_cpu_supports("fma") ? Sleef_finz_##name##d1_##accuracy##purecfma(__VA_ARGS__)                           \
+                                   : Sleef_cinz_##name##d1_##accuracy##purec(__VA_ARGS__))
 #else
-#define SLEEF(name, accuracy) Sleef_finz_##name##d1_##accuracy##purecfma
+#define SLEEF(name, accuracy, ...) Sleef_finz_##name##d1_##accuracy##purecfma(__VA_ARGS__)
 #endif
 #endif
 
@@ -95,97 +88,16 @@ static inline vector operand(const lane_F *x, size_t i, bool constant) {
 #define DEFINE_UNARY_MATHS(NAME, name, accuracy)                                                                       \
     static void run_##NAME(size_t n, void *restrict out, const void *const *in, unsigned constants) {                  \
         for (size_t i = 0; i < n; i += WIDTH)                                                                          \
-            ((vector *)out)[i / WIDTH] = SLEEF(name, accuracy)(operand(in[0], i, constants));                          \
+            ((vector *)out)[i / WIDTH] = SLEEF(name, accuracy, operand(in[0], i, constants));                          \
     }
 #define DEFINE_BINARY_MATHS(NAME, name, accuracy)                                                                      \
     static void run_##NAME(size_t n, void *restrict out, const void *const *in, unsigned constants) {                  \
         for (size_t i = 0; i < n; i += WIDTH)                                                                          \
             ((vector *)out)[i / WIDTH] =                                                                               \
-                SLEEF(name, accuracy)(operand(in[0], i, constants & 1), operand(in[1], i, constants & 2));             \
+                SLEEF(name, accuracy, operand(in[0], i, constants & 1), operand(in[1], i, constants & 2));             \
     }
 UNARY_MATHS(DEFINE_UNARY_MATHS)
 BINARY_MATHS(DEFINE_BINARY_MATHS)
-
-/* Whether the positions count up by one and stay in range, as they do in a loop over all objects of a batch. */
-static inline bool consecutive(size_t n, const lane_I *positions, size_t size) {
-    uint64_t first = positions[0], differs = 0;
-    if ((uint64_t)positions[n - 1] - first != n - 1 || first >= size || n > size - first) return false;
-    for (size_t i = 0; i < n; i++) differs |= positions[i] ^ (first + i);
-    return !differs;
-}
-
-#define LOAD_LOOPS(EXPRESSION)                                                                                         \
-    if (consecutive(n, positions, size)) {                                                                             \
-        for (size_t i = 0, p = positions[0]; i < n; i++, p++) to[i] = EXPRESSION;                                      \
-    } else {                                                                                                           \
-        for (size_t i = 0; i < n; i++) {                                                                               \
-            size_t p = MIN((size_t)positions[i], size - 1);                                                            \
-            to[i] = EXPRESSION;                                                                                        \
-        }                                                                                                              \
-    }
-#define DEFINE_LOAD(TAG, T, LANE, EXPRESSION)                                                                          \
-    static void load_##TAG(size_t n, void *restrict out, const void *values, size_t size, const lane_I *positions) {   \
-        const T *from = values;                                                                                        \
-        LANE *to = out;                                                                                                \
-        LOAD_LOOPS(EXPRESSION)                                                                                         \
-    }
-#define DEFINE_NUMBER_LOAD(TAG, T)                                                                                     \
-    DEFINE_LOAD(TAG, T, __typeof__(_Generic((T)0, float : 0.0, double : 0.0, default : (word)0)), from[p])
-DEFINE_LOAD(BOOL, uint8_t, lane_B, from[p] != 0)
-BARN_NUMBERS(DEFINE_NUMBER_LOAD)
-
-static void starts(size_t n, lane_I *restrict to, const uint32_t *offsets, size_t size, const lane_I *positions) {
-    LOAD_LOOPS(offsets[p] - offsets[0])
-}
-
-static void lengths(size_t n, lane_I *restrict to, const uint32_t *offsets, size_t size, const lane_I *positions) {
-    LOAD_LOOPS(offsets[p + 1] - offsets[p])
-}
-
-static size_t filter(size_t n, lane_I *restrict out, const lane_B *condition) {
-    size_t kept = 0, i = 0;
-#ifdef __AVX512F__
-    __m512i lanes = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7);
-    for (; i + 8 <= n; i += 8, lanes = _mm512_add_epi64(lanes, _mm512_set1_epi64(8))) {
-        __m128i bytes = _mm_loadl_epi64((const __m128i *)(condition + i));
-        __mmask8 mask = (__mmask8)_mm_test_epi8_mask(bytes, bytes);
-        _mm512_storeu_si512(out + kept, _mm512_mask_compress_epi64(lanes, mask, lanes));
-        kept += __builtin_popcount(mask);
-    }
-#endif
-    for (; i < n; i++) {
-        out[kept] = (lane_I)i;
-        kept += condition[i];
-    }
-    return kept;
-}
-
-static size_t expand(expansion *at, size_t parents, const lane_I *counts, size_t capacity, lane_I *restrict owner,
-                     lane_I *restrict index) {
-    enum { SHORT = 8 };
-    typedef lane_I run __attribute__((vector_size(SHORT * sizeof(lane_I)), aligned(sizeof(lane_I))));
-    size_t n = 0, parent = at->parent;
-    lane_I done = at->done;
-    while (parent < parents && n < capacity) {
-        size_t left = counts[parent] - done, room = capacity - n;
-        /* Writing a fixed number of lanes, mostly too many, spares a mispredicted branch for each event. */
-        *(run *)(owner + n) = (run){0} + (lane_I)parent;
-        *(run *)(index + n) = (run){0, 1, 2, 3, 4, 5, 6, 7} + done;
-        if (G_LIKELY(left <= SHORT && left <= room)) {
-            n += left, parent++, done = 0;
-            continue;
-        }
-        size_t taken = MIN(left, room);
-        for (size_t k = SHORT; k < taken; k += SHORT) {
-            *(run *)(owner + n + k) = (run){0} + (lane_I)parent;
-            *(run *)(index + n + k) = (run){0, 1, 2, 3, 4, 5, 6, 7} + (done + (lane_I)k);
-        }
-        n += taken, done += (lane_I)taken;
-        if (taken == left) parent++, done = 0;
-    }
-    *at = (expansion){parent, done};
-    return n;
-}
 
 /* The number of edges that are not above x. NaN is above them all. */
 static inline lane_I search_edges(double x, const axis *on) {
@@ -221,17 +133,13 @@ static bool all_finite(size_t n, const lane_F *x) {
 
 #define LANEWISE_ENTRY(NAME, ...) [OP_##NAME] = run_##NAME,
 #define VECTOR_OPS(X) UNARY_OPS(X) BINARY_OPS(X) UNARY_MATHS(X) BINARY_MATHS(X) X(SELECT, )
-#define LOAD_ENTRY(TAG, T) [BARN_##TAG] = load_##TAG,
 
+extern const lane_kernels G_PASTE(lane_kernels_, ISA);
 const kernels G_PASTE(kernels_, ISA) = {
     .name = G_STRINGIFY(ISA),
     .lanewise = {VECTOR_OPS(LANEWISE_ENTRY)},
     .select_bool = select_bool,
-    .load = {[BARN_BOOL] = load_BOOL, BARN_NUMBERS(LOAD_ENTRY)},
-    .starts = starts,
-    .lengths = lengths,
-    .filter = filter,
-    .expand = expand,
+    .lanes = &G_PASTE(lane_kernels_, ISA),
     .bin = bin,
     .all_finite = all_finite,
 };

@@ -7,6 +7,9 @@
 
 /* A register holds LANES values. Kernels may run on into its padding, so that they need no scalar tail. */
 enum { LANES = 1024, LANE_PADDING = 64 };
+#define PADDED(n) (((n) + LANE_PADDING - 1) & ~(size_t)(LANE_PADDING - 1))
+
+typedef int64_t __attribute__((may_alias)) word; /* an I or an F that is only moved */
 
 /* Operand k is one value for all lanes if bit k of `constants` is set. At least one operand is a register. */
 typedef void lanewise_kernel(size_t n, void *restrict out, const void *const *in, unsigned constants);
@@ -27,9 +30,6 @@ typedef struct {
 } expansion;
 
 typedef struct {
-    const char *name;
-    lanewise_kernel *lanewise[LANEWISE_COUNT]; /* NULL for SCALAR_OPS; [OP_SELECT] takes I and F lanes */
-    lanewise_kernel *select_bool;
     load_kernel *load[BARN_TYPE_COUNT];
     void (*starts)(size_t n, lane_I *restrict out, const uint32_t *offsets, size_t size, const lane_I *positions);
     void (*lengths)(size_t n, lane_I *restrict out, const uint32_t *offsets, size_t size, const lane_I *positions);
@@ -38,6 +38,17 @@ typedef struct {
     /* Makes the next block of a loop's lanes, and returns their number: 0 at the end. */
     size_t (*expand)(expansion *at, size_t parents, const lane_I *counts, size_t capacity, lane_I *restrict owner,
                      lane_I *restrict index);
+    void (*count_up)(size_t n, word *restrict out, lane_I first, lane_I step);
+    /* A lane takes the lead if its bid is less than what the leader holds. */
+    void (*rank_keys)(size_t n, lane_I *restrict bids, lane_I *restrict holds, const void *keys, bool floating,
+                      bool greatest);
+} lane_kernels;
+
+typedef struct {
+    const char *name;
+    lanewise_kernel *lanewise[LANEWISE_COUNT]; /* NULL for SCALAR_OPS; [OP_SELECT] takes I and F lanes */
+    lanewise_kernel *select_bool;
+    const lane_kernels *lanes;
     void (*bin)(size_t n, lane_I *restrict out, const lane_F *x, const axis *on);
     bool (*all_finite)(size_t n, const lane_F *x);
 } kernels;

@@ -4,7 +4,7 @@
 /* BEST keeps its running state in the padding of its result. */
 typedef struct {
     lane_I next_owner; /* 1 + the owner of the last lane seen */
-    immediate key;
+    lane_I key, value;
 } best_state;
 
 static best_state *state_of_best(const action *a) {
@@ -57,33 +57,27 @@ static bool run_any(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
 }
 
 /* Masks in place of branches: which lane wins cannot be predicted. */
-#define BEST_LOOP(T, BETTER)                                                                                           \
+#define BEST_LOOP(T)                                                                                                   \
     for (size_t i = 0; i < n; i++) {                                                                                   \
-        immediate key = keys[i], best = state.key;                                                                     \
-        int64_t wins = -(int64_t)((owner[i] + 1 != state.next_owner) | (BETTER));                                      \
-        T *out = (T *)a->out + owner[i];                                                                               \
-        state = (best_state){owner[i] + 1, {.i = (key.i & wins) | (best.i & ~wins)}};                                  \
-        *out = (T)((((const T *)a->in[2])[i] & wins) | (*out & ~wins));                                                \
-    }
-#define BEST_LOOPS(T)                                                                                                  \
-    if (floating && greatest) {                                                                                        \
-        BEST_LOOP(T, key.f > best.f)                                                                                   \
-    } else if (floating) {                                                                                             \
-        BEST_LOOP(T, key.f < best.f)                                                                                   \
-    } else {                                                                                                           \
-        BEST_LOOP(T, greatest ? key.i > best.i : key.i < best.i)                                                       \
+        lane_I wins = -(lane_I)((owner[i] + 1 != state.next_owner) | (bids[i] < state.key));                           \
+        state.next_owner = owner[i] + 1;                                                                               \
+        state.key ^= (state.key ^ holds[i]) & wins;                                                                    \
+        state.value ^= (state.value ^ ((const T *)values)[i]) & wins;                                                  \
+        ((T *)out)[owner[i]] = (T)state.value;                                                                         \
     }
 
-static bool run_best(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
-    typedef int64_t __attribute__((may_alias)) word;
+static bool run_best(barn_executor *x, action *a, size_t n) {
+    const node *sink = a->step->node;
     const lane_I *owner = a->in[0];
-    const immediate *keys = a->in[1];
-    bool floating = a->step->node->inputs[1]->type == LANE_F, greatest = a->step->node->immediate.i;
+    const void *values = a->in[2];
+    void *out = a->out;
+    lane_I bids[LANES], holds[LANES];
+    x->kernels->lanes->rank_keys(n, bids, holds, a->in[1], sink->inputs[1]->type == LANE_F, sink->immediate.i);
     best_state state = *state_of_best(a);
-    if (a->step->node->type == LANE_B) {
-        BEST_LOOPS(lane_B)
+    if (sink->type == LANE_B) {
+        BEST_LOOP(lane_B)
     } else {
-        BEST_LOOPS(word)
+        BEST_LOOP(word)
     }
     *state_of_best(a) = state;
     return true;

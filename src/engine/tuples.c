@@ -8,7 +8,7 @@ enum { MAX_TABLED_LENGTH = 32, MAX_TABLED_TUPLES = 4096 };
 typedef struct {
     lane_I longest; /* list whose tuples are here */
     lane_I starts[MAX_TABLED_LENGTH + 2];
-    lane_I tuples[];
+    lane_I tuples[]; /* a rank that is out of range reads the buffer's slack */
 } tuple_table;
 
 typedef struct {
@@ -78,19 +78,19 @@ static bool grow_table(barn_buffer *memory, tuple_cursor *t, lane_I length, barn
 
 bool run_tuples(barn_executor *x, action *a, size_t n) {
     const lane_I *lengths = a->in[0], *ranks = a->in[1];
-    lane_I *out = a->out, longest = 0;
+    lane_I *restrict out = a->out;
     tuple_cursor cursor = {.k = (int)a->step->node->immediate.i, .ordered = a->step->op == OP_PERMUTATION, .n = -1};
-    for (size_t i = 0; i < n; i++) longest = MAX(longest, lengths[i]);
-    if (!grow_table(&a->scratch, &cursor, longest, x->err)) return false;
-    const tuple_table *table = a->scratch.data;
-    uint64_t size = (uint64_t)table->starts[table->longest + 1];
+    if (!a->scratch.size && !grow_table(&a->scratch, &cursor, cursor.k, x->err)) return false;
     for (size_t i = 0; i < n; i++) {
-        if (G_UNLIKELY((uint64_t)lengths[i] > (uint64_t)table->longest)) {
-            out[i] = find_tuple(&cursor, lengths[i], ranks[i]);
-            continue;
+        const tuple_table *table = a->scratch.data;
+        uint64_t longest = (uint64_t)table->longest, last = (uint64_t)table->starts[longest + 1];
+        for (; i < n && (uint64_t)lengths[i] <= longest; i++) {
+            uint64_t position = (uint64_t)table->starts[lengths[i]] + (uint64_t)ranks[i];
+            out[i] = table->tuples[MIN(position, last)];
         }
-        uint64_t position = (uint64_t)table->starts[lengths[i]] + (uint64_t)ranks[i];
-        out[i] = position < size ? table->tuples[position] : 0;
+        if (i == n) break;
+        out[i] = find_tuple(&cursor, lengths[i], ranks[i]);
+        if (ranks[i] == 0 && !grow_table(&a->scratch, &cursor, lengths[i], x->err)) return false;
     }
     return true;
 }

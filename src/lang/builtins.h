@@ -39,7 +39,7 @@ void add_cut(compiler *c, const char *name, node *condition);
 void start_weight(compiler *c);
 
 /* histograms.c */
-void add_draw(compiler *c, syntax *expression, syntax *where);
+void add_draw(compiler *c, syntax *expression, syntax *condition);
 
 /* rows.c */
 void keep_value(compiler *c, const char *name, value *v);

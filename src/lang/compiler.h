@@ -204,7 +204,7 @@ value *call_on(compiler *c, value *function, value *argument);
 void take_arguments(compiler *c, const arguments *a, const char *parameters, value **out);
 
 /* methods.c */
-value *call_method(compiler *c, syntax *attribute, const arguments *a);
+value *call_method(compiler *c, syntax *attribute, const arguments *given);
 
 /* statement.c */
 void run_statement(compiler *c, syntax *s);
