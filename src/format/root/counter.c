@@ -53,6 +53,7 @@ const uint32_t *root_counter_offsets(root_counter *counter, const barn_rows *row
     const uint32_t *sums = (const uint32_t *)counter->sums.data + (rows->first - counter->first), start = sums[0];
     uint32_t *offsets = counter->offsets.data;
     for (size_t i = 0; i < count; i++) offsets[i] = sums[i] - start;
+    for (size_t i = count; i < 2 * count; i += 16) __builtin_prefetch(sums + i); /* the next batch's */
     counter->offsets_first = rows->first;
     return offsets;
 }
