@@ -18,7 +18,7 @@ from parallel.launch import isolated  # noqa: E402
 MODEL_EVENTS, MODEL_NODES, MODEL_CORES = 360e6, 64, 32
 
 FROM_PYTHON = """
-import sys, time, barn
+import json, sys, time, barn
 barn.open  # loads the package's modules and the library
 start = time.perf_counter()
 result = barn.open(sys.argv[2]).run(sys.argv[1], threads=1, profile=True)

@@ -51,8 +51,8 @@ def bins(count: int) -> frame.Command:
 
 
 def columns(count: int) -> frame.Command:
-    text = "".join(f"cut('c{i}', x{i} >= 0)\n" for i in range(count))
-    return run(f"{count}_columns", text, events(20_000, count))
+    text = "total = 0\n" + "".join(f"total += x{i}\n" for i in range(count)) + ONE.replace("x0", "total")
+    return run(f"sum_of_{count}", text, events(20_000, count))
 
 
 # What grows, its usual size, the command for a size, and the events that it must read.

@@ -154,12 +154,11 @@ class Dataset:
             job = self._job(threads, compiled)
             job.options.checkpoint = encode_optional(checkpoint, "checkpoint")
             job.options.checkpoint_seconds = checkpoint_every
-            spent = Handle(_profile_new(), _profile_free)
-            job.options.profile = spent._as_parameter_ if profile else None
-            result = Result._take(
-                job.call(lambda _: run_analysis(compiled, self._handle(), job), spent, release=free_result)
-            )
-            if profile:
+            spent = Handle(_profile_new(), _profile_free) if profile else None
+            job.options.profile = spent._as_parameter_ if spent else None
+            job.needs = spent
+            result = Result._take(job.call(run_analysis, compiled, self._handle(), job, release=free_result))
+            if spent:
                 _attach_profile(result, spent)
         result._set_extra("analysis", f'"{compiled.hash()}"')
         return result

@@ -124,6 +124,7 @@ class Job:
     """
 
     def __init__(self, settings: Settings, *raised: list[BaseException], warns: bool = True) -> None:
+        self.needs: object = None  # what the options point to
         self._news = _News()
         self._raised = raised
         self._progress = settings.progress

@@ -46,7 +46,9 @@ def function(name: str, returns: Any, *parameters: Any) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         nonlocal found
         if found is None:
-            found = ctypes.CFUNCTYPE(returns, *parameters)((name, library))
+            symbol = library[name]
+            symbol.restype, symbol.argtypes = returns, parameters
+            found = symbol
         return found(*arguments)
 
     return call
