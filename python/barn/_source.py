@@ -144,12 +144,21 @@ class _Linker(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         found = self.resolve(node.func)
         if not found or callable(found[1]):
-            return self.generic_visit(node)
+            spelt = ast.unparse(node.func)
+            self.generic_visit(node)
+            if found and isinstance(node.func, ast.Attribute) and ast.unparse(node.func) == spelt:
+                self.check_method(spelt, found[1])
+            return node
         # A variable such as `cut`, or the module `hist`, does not hide the language's function.
         called, node.func = node.func, ast.Constant(None)
         self.generic_visit(node)
         node.func = called
         return node
+
+    @staticmethod
+    def check_method(spelt: str, method: object) -> None:
+        if not isinstance(getattr(method, "__self__", None), dict | list | tuple | str):
+            raise AnalysisError(f"barn cannot compile {spelt}(); to leave it to Python, wrap it in barn.batched")
 
     def visit_scope(self, node: ast.AST) -> ast.AST:
         """A comprehension or an inner function, whose variables hide the outer ones."""

@@ -7,8 +7,10 @@ import sys
 import h5py
 import pytest
 import toy_events as toy
+from grid.rig import isolated
+from grid.slurm import Slurm
 from harness import BARN, barn, barn_json
-from parallel.launch import mpirun
+from parallel.launch import ENVIRONMENT, mpirun
 
 pytestmark = pytest.mark.system
 
@@ -24,6 +26,17 @@ def test_ranks_give_the_bits_of_one_thread(sample, ranks, threads):
         shared = json.loads(mpirun(ranks, BARN, "run", sample.analysis, *files, "--json", "-j", threads).stdout)
         assert shared == barn_json("run", sample.analysis, *files, "-j", 1)
     assert toy.digest(shared) == toy.answer(sample.parts[1])
+
+
+@isolated
+def test_under_srun(sample, tmp_path):
+    with Slurm() as slurm:
+        slurm.env |= ENVIRONMENT
+        printed = slurm.run(
+            "srun", "--mpi=pmix", "-n", 3, BARN, "run", sample.analysis, *sample.files, "--json", "--profile"
+        )
+    assert toy.digest(json.loads(printed)) == sample.answer
+    assert {row["rank"] for row in json.loads(printed)["profile"]} == {0, 1, 2}
 
 
 def test_the_other_verbs(sample, tmp_path):

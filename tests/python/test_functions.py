@@ -67,6 +67,12 @@ def test_names_mean_what_they_do_in_python(events):
     assert events.arrays(analysis, limit=1).to_pylist() == [{"a": 2, "b": 3, "c": 100, "d": 22}]
 
 
+def test_constants_keep_their_values(events):
+    values = [-math.inf, -0.0, 5e-324, 0.1, math.nan]
+    found = events.arrays(lambda: keep(a=values), limit=1)["a"][0].as_py()
+    assert repr(found) == repr(values)
+
+
 def test_return_ends_the_event(part, events):
     def analysis():
         if x < 0.5:
@@ -80,6 +86,8 @@ def test_what_cannot_be_compiled_is_refused(events):
     model = object()
     with pytest.raises(barn.AnalysisError, match="model"):
         events.run(lambda: keep(a=model))
+    with pytest.raises(barn.AnalysisError, match=r"np.interp\(\).*barn.batched"):
+        events.run(lambda: keep(a=np.interp(x, EDGES, EDGES)))
     with pytest.raises(TypeError, match="takes no arguments"):
         events.run(shifted)
     with pytest.raises(barn.AnalysisError, match="has not kept the source"):
