@@ -1,6 +1,6 @@
 /* md.i - how the simulation looks from Python: barn.extend("md"). */
 // barn sources: checkpoint.c domain.c forces.c ghosts.c initial.c neighbors.c potential.c snapshot.c state.c step.c
-// barn flags: -D_GNU_SOURCE -Wno-psabi -lbarn -lz
+// barn flags: -D_GNU_SOURCE -Wno-psabi -l:libbarn.so.0 -lz
 %module md
 %{
 #include "md.h"
