@@ -44,7 +44,7 @@ static barn_result *load_histograms(const char *path, barn_error *err) {
         g_autoptr(barn_histogram) histogram = barn_file_histogram(file, objects[i].path, err);
         if (!histogram) return NULL;
         g_free(histogram->name);
-        histogram->name = g_strdup(objects[i].path);
+        histogram->name = g_utf8_make_valid(objects[i].path, -1);
         if (!barn_result_take_histogram(result, NULL, g_steal_pointer(&histogram), err)) return NULL;
     }
     if (barn_result_histogram_at(result, NULL, 0)) return g_steal_pointer(&result);

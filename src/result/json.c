@@ -40,6 +40,11 @@ json_object *barn_json_parse(const char *text, size_t size, barn_error *err) {
         barn_fail(err, BARN_ERROR_LIMIT, "the JSON is over the limit of 2 GB");
         return NULL;
     }
+    const char *invalid;
+    if (!g_utf8_validate_len(text, size, &invalid)) {
+        barn_fail(err, BARN_ERROR_FORMAT, "the JSON is damaged, or is not UTF-8, at byte %td", invalid - text);
+        return NULL;
+    }
     json_tokener *tokener = json_tokener_new_ex(MAX_NESTING);
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     json_object *json = json_tokener_parse_ex(tokener, text, (int)size);

@@ -243,21 +243,25 @@ class Program:
         return [(name, kind)]
 
     def change_state(self, indent, scope, state):
-        count, total, best, items = state
+        count, total, best, items, pool = state
         template = self.rng.choice(
             [
                 f"{count} += 1", f"{count} = ({count} * 3 + (<int> or 0)) % 11", f"{total} += <finite>",
                 f"{total} = {total} / 2 + y", f"{items}.append(<finite>)", f"{best} = <jet>",
                 f"if {best} is None or <finite> > {best}.pt: {best} = <jet>", f"if <bool>: {count} -= 1",
                 "if <bool>: break", "if <bool>: continue", f"if {count} > 1: break", f"if len({items}) == 2: continue",
-                f"if <bool>: {items}.append({total})",
+                f"if <bool>: {items}.append({total})", f"{items} = {items}[1:] + [{total}]", f"{pool} = {pool}[1:]",
+                f"{pool} = [j for j in {pool} if j is not <jet>]", f"if len({pool}) < 5: {pool} = {pool} + <jets>",
+                f"{total} = max({pool}.pt, default={total})", f"{best} = {pool}[<index>]",
+                f"if all(v != <finite> for v in {items}): {items}.append(<finite>)",
+                f"{count}, {total} = len({items}), float({count})",
             ]
         )  # fmt: skip
         self.write(indent, template, scope)
 
     def loop(self, indent, scope):
-        state = count, total, best, items = [self.name("v") for _ in range(4)]
-        self.write(indent, f"{count}, {total}, {best}, {items} = 0, 0.0, None, [y]", scope)
+        state = count, total, best, items, pool = [self.name("v") for _ in range(5)]
+        self.write(indent, f"{count}, {total}, {best}, {items}, {pool} = 0, 0.0, None, [y], <jets>", scope)
         carried = [(count, "int"), (total, "finite")]
         if self.rng.random() < 0.25:
             rounds = self.name("v")
@@ -273,7 +277,7 @@ class Program:
             if self.rng.random() < 0.3:
                 inner = self.block(indent + 1, carried + inner, 1)
         self.write(indent + 1, f"if {count} == 2: {best} = Jet[0]", scope)
-        return [*carried, (best, "jet"), (items, "finites")]
+        return [*carried, (best, "jet"), (items, "finites"), (pool, "jets")]
 
     def function(self, indent, scope):
         name, result = self.name("f"), self.rng.choice(["finite", "int", "bool", "jet"])
@@ -290,11 +294,14 @@ class Program:
         self.functions.append((name, [kind for _, kind in parameters], result))
         return []
 
+    def cut(self, indent, scope):
+        self.write(indent, f"cut('{self.name('c')}', <bool> or <bool>)", scope)
+        return []
+
     def event_statement(self, indent, scope):
-        cut = f"cut('{self.name('c')}', <bool> or <bool>)"
         template = self.rng.choice(
             [
-                cut, cut, "weight(y - 0.25)", "weight(<finite> or 2.0)", "weight(vary(1.0, up=y, other=1.5))",
+                "weight(y - 0.25)", "weight(<finite> or 2.0)", "weight(vary(1.0, up=y, other=1.5))",
                 "Jet.pt = Jet.pt * vary(1.0, up=1.5, down=0.5)", "Jet.btag = <jet_array>", "Muon_pt = Muon.pt + n",
                 "MET.pt = MET.pt * 2", "Jet.flavour = Jet.flavour * n",
             ]
@@ -304,8 +311,8 @@ class Program:
 
     def block(self, indent, scope, statements):
         choices = [self.assignment] * 3 + [self.fill_histogram] * 2
-        choices += [self.condition, self.loop] * (indent < 2)
-        choices += [self.function, self.event_statement, self.event_statement] * (indent == 0)
+        choices += [self.condition, self.loop] * (indent < 2) + [self.event_statement]
+        choices += [self.function, self.cut] * (indent == 0)
         for _ in range(statements):
             scope = scope + self.rng.choice(choices)(indent, scope)
         return scope

@@ -143,9 +143,9 @@ def with_field(owner, name, value):
 
 
 def vector_arithmetic(name, a, b):
-    if name == "mul":
-        vector, factor = (as_vector(a), b) if is_vector(a) else (as_vector(b), a)
-        return vector and Vector(*(part * factor for part in vector.parts))
+    if name in ("mul", "truediv"):
+        vector, number = (as_vector(a), b) if is_vector(a) else (as_vector(b), a)
+        return vector and Vector(*(arithmetic(name, part, number) for part in vector.parts))
     a, b = as_vector(a), as_vector(b)
     return a and b and Vector(*map(getattr(operator, name), a.parts, b.parts))
 
