@@ -41,11 +41,11 @@ def moving(chance, mass):
     return np.array([np.sqrt(mass**2 + (p**2).sum(axis=0)), *p])
 
 
-def measure(chance, leptons, there, mass):
+def measure(chance, leptons, there, mass, resolution):
     """A collection from pairs of opposite charge. `there` has a row for each event and a column for each lepton."""
     _, px, py, pz = np.stack(leptons, axis=-1)
     fields = {
-        "pt": np.hypot(px, py) * chance.normal(1, 0.012, there.shape),
+        "pt": np.hypot(px, py) * chance.normal(1, resolution, there.shape),
         "eta": np.arcsinh(pz / np.hypot(px, py)),
         "phi": np.arctan2(py, px),
         "mass": np.full(there.shape, mass),
@@ -64,7 +64,7 @@ def dimuons(chance, count):
     continuum = 0.25 + chance.lognormal(1.5, 1.3, count)
     mass = np.choose(kind, [*NARROW, z_masses(chance, np.full(count, 40), 300), continuum])
     muons = split(chance, moving(chance, mass), mass, 0.1057, 0.1057)
-    return {"Muon": measure(chance, muons, chance.random((count, 2)) < 0.95, 0.1057)}
+    return {"Muon": measure(chance, muons, chance.random((count, 2)) < 0.95, 0.1057, 0.012)}
 
 
 def four_leptons(chance, higgs, continuum):
@@ -75,7 +75,7 @@ def four_leptons(chance, higgs, continuum):
     bosons = split(chance, moving(chance, mass), mass, first, second)
     leptons = [*split(chance, bosons[0], first, 0, 0), *split(chance, bosons[1], second, 0, 0)]
     is_muon = np.repeat(chance.random((count, 2)) < 0.5, 2, axis=1)
-    return {"Muon": measure(chance, leptons, is_muon, 0.1057), "Electron": measure(chance, leptons, ~is_muon, 0.0005)}
+    return {"Muon": measure(chance, leptons, is_muon, 0.1057, 0.02), "Electron": measure(chance, leptons, ~is_muon, 0.0005, 0.03)}
 
 
 def write(path, collections):

@@ -100,7 +100,7 @@ def test_higgs(toys, tmp_path):
     assert contents(data, "m4l").tolist() == expected.tolist()
 
     fit = barn_json("fit", tmp_path / "higgs.json", "m4l", "--range", 106, 150, "--background", "poly1")
-    start = dict(signal=150, mean=125, sigma=1, background=400, c1=0)
+    start = dict(signal=150, mean=125, sigma=1.5, background=400, c1=0)
     check_against_iminuit(fit, edges[18:41], expected[18:40], start)
     assert fit["parameters"]["mean"]["value"] == pytest.approx(125, abs=0.5)
 

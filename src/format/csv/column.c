@@ -3,7 +3,7 @@
 #include "format/csv/short_decimal.h"
 #include <math.h>
 
-enum { SHOWN_BYTES = 40 };
+enum { SHOWN_BYTES = 40, ENOUGH_FRACTIONS = 200 };
 
 typedef struct {
     const csv_block *block;
@@ -58,11 +58,17 @@ static bool is_signed_oddly(const decoder *d, csv_cell cell) {
     return value_of(d, (csv_cell){cell.begin + (*cell.begin == '('), cell.end - 1, false}).kind == CSV_NUMBER;
 }
 
+/* Whatever follows such a start is either a number of the column, or an error when it is read. */
+static bool is_plainly_float(const csv_survey *survey) {
+    return survey->sure[0] + survey->sure[1] >= ENOUGH_FRACTIONS && survey->whole < survey->kinds[CSV_NUMBER] &&
+           !survey->kinds[CSV_TEXT];
+}
+
 csv_survey barn_csv_survey(const csv_block *block, const csv_dialect *dialect, size_t column) {
     csv_survey survey = {0};
     if (!block->rows) return survey;
     decoder d = start(block, dialect, column, 0, block->rows);
-    for (size_t row = 0; row < d.count; row++) {
+    for (size_t row = 0; row < d.count && !is_plainly_float(&survey); row++) {
         csv_value value = value_of(&d, cell_at(&d, row));
         survey.kinds[value.kind]++;
         survey.signed_oddly += value.kind == CSV_TEXT && is_signed_oddly(&d, cell_at(&d, row));
