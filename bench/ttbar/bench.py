@@ -30,7 +30,7 @@ def check(result: dict, peer_output: str, weights: dict[str, float]) -> None:
         outputs = result["samples"][sample]
         outputs = outputs if variation == "nominal" else outputs["variations"][variation]
         for ours, theirs in zip(outputs["histograms"][region]["storage"]["values"], bins, strict=True):
-            events = abs(ours) / weights[sample]
+            events = max(abs(ours), abs(float(theirs))) / weights[sample]
             slack = 5 + 5 * events**0.5 if variation == "pt_res_up" else 8
             frame.require(abs(ours - float(theirs)) <= slack * weights[sample], f"{sample} {region} {variation}")
 

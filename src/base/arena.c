@@ -1,18 +1,19 @@
 /* arena.c - see arena.h. */
 #include "base/arena.h"
 
-enum { ALIGNMENT = 16, SMALLEST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20 };
+enum { ALIGNMENT = 16, SMALLEST_BLOCK = 4096, LARGEST_BLOCK = 128 << 10 };
 
 struct barn_arena_block {
     struct barn_arena_block *next;
     _Alignas(ALIGNMENT) char bytes[];
 };
 
-void *barn_arena_alloc(barn_arena *arena, size_t size) {
+void *barn_arena_try_alloc(barn_arena *arena, size_t size) {
     size = (MAX(size, 1) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (size > arena->left) {
         size_t capacity = MAX(size, CLAMP(arena->used, SMALLEST_BLOCK, LARGEST_BLOCK));
-        struct barn_arena_block *block = g_malloc0(sizeof *block + capacity);
+        struct barn_arena_block *block = g_try_malloc0(sizeof *block + capacity);
+        if (!block) return NULL;
         block->next = arena->blocks;
         arena->blocks = block;
         arena->next = block->bytes;
@@ -22,6 +23,12 @@ void *barn_arena_alloc(barn_arena *arena, size_t size) {
     arena->next += size;
     arena->left -= size;
     arena->used += size;
+    return memory;
+}
+
+void *barn_arena_alloc(barn_arena *arena, size_t size) {
+    void *memory = barn_arena_try_alloc(arena, size);
+    if (!memory) g_error("out of memory: cannot hold %zu bytes", size);
     return memory;
 }
 

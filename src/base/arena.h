@@ -14,6 +14,8 @@ typedef struct {
 
 /* Zeroed memory, aligned for any scalar. */
 BARN_INTERNAL void *barn_arena_alloc(barn_arena *arena, size_t size);
+/* Likewise, but NULL when memory runs out. */
+BARN_INTERNAL void *barn_arena_try_alloc(barn_arena *arena, size_t size);
 BARN_INTERNAL void *barn_arena_copy(barn_arena *arena, const void *bytes, size_t size);
 /* A terminated copy of `size` bytes. */
 BARN_INTERNAL char *barn_arena_text(barn_arena *arena, const char *text, size_t size);

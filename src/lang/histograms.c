@@ -10,7 +10,8 @@ static const axis *engine_axis(compiler *c, const barn_axis_spec *spec) {
     axis **slot = (axis **)compiler_memo(c, 'a', key, sizeof key);
     if (*slot) return *slot;
     if (!isfinite(spec->high - spec->low) && !spec->edges) refuse(c, "the range must be finite");
-    double *edges = barn_arena_new(&c->g->arena, double, spec->bins + 1);
+    double *edges = barn_arena_try_alloc(&c->g->arena, (spec->bins + 1) * sizeof *edges);
+    if (!edges) refuse_limit(c, "out of memory for the edges of %u bins", spec->bins);
     for (uint32_t i = 0; i <= spec->bins; i++) {
         edges[i] = barn_axis_spec_edge(spec, i);
         if (i == 0 || edges[i - 1] < edges[i]) continue;

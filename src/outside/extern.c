@@ -82,7 +82,9 @@ static char *run_compiler(const char *const *arguments, barn_error *err) {
     g_auto(GStrv) command = g_strv_builder_end(builder);
     g_autofree char *output = NULL, *complaints = NULL;
     int status;
-    if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, &complaints, &status, &error)) {
+    /* With these flags GLib does not fork, which can hang once XrdCl has started its threads. */
+    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
+    if (!g_spawn_sync(NULL, command, NULL, flags, NULL, NULL, &output, &complaints, &status, &error)) {
         barn_fail_take_gerror(err, BARN_ERROR_UNSUPPORTED, error);
         barn_error_prefix(err, "it needs a C compiler (install gcc, or set CC)");
         return NULL;

@@ -1,6 +1,7 @@
 /* json.c - JSON values, as results write and read them. */
 #include "result/json.h"
 #include <barn/number.h>
+#include <errno.h>
 #include <math.h>
 
 enum { MAX_NESTING = 64 };
@@ -29,9 +30,13 @@ json_object *barn_json_text(const char *text) {
 
 char *barn_json_take_print(json_object *json, barn_error *err) {
     if (!json) return NULL;
-    char *text = g_strdup(json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE));
+    errno = 0; /* json-c leaves out a piece for which its buffer cannot grow, and goes on */
+    size_t size;
+    const char *printed = json_object_to_json_string_length(json, JSON_C_TO_STRING_NOSLASHESCAPE, &size);
+    char *text = printed && errno != ENOMEM && errno != EFBIG ? g_try_malloc(size + 1) : NULL;
+    if (text) memcpy(text, printed, size + 1);
     json_object_put(json);
-    if (!text) barn_fail(err, BARN_ERROR_LIMIT, "the JSON does not fit in memory, or in its limit of 2 GB");
+    if (!text) barn_fail(err, BARN_ERROR_LIMIT, "out of memory for the JSON, or it is over its limit of 2 GB");
     return text;
 }
 
