@@ -73,7 +73,7 @@ typedef struct {
     const barn_column *columns;
     size_t skim_count; /* the names that skim() calls give */
     const char *const *skim_names;
-    const uint8_t *const *skim_marks; /* for each name, one byte a row: 1 if the event was marked */
+    const uint64_t *const *skim_marks; /* for each name: bit r % 64 of word r / 64 is set if row r was marked */
 } barn_batch;
 
 BARN_END_DECLS

@@ -161,6 +161,8 @@ node *graph_check(graph *g, node *value, node *failed, const char *message, node
 }
 
 node *graph_sink(graph *g, opcode op, scope *target, immediate value, node *a, node *b) {
+    if (op == OP_ANY && a == g->yes && g->at->kind == SCOPE_FILTER && g->at->parent == target)
+        return g->at->owner->arguments[0];
     /* An array is filled in the order of the lanes, so it needs no owners. */
     node *owners = op == OP_COLLECT ? g->no : graph_lanes_in(g, target);
     return intern(g, &(node){.op = op,

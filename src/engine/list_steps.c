@@ -1,4 +1,5 @@
 /* list_steps.c - the sinks that reduce a loop's lanes to its parent's, and the steps on arrays. */
+#include "base/bits.h"
 #include "engine/executor.h"
 
 /* BEST keeps its running state in the padding of its result. */
@@ -52,7 +53,11 @@ static bool run_sum(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
 }
 
 static bool run_any(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
-    FOR_LANES(lane_B, out[owner[i]] |= value[i]);
+    const lane_I *owner = a->in[0];
+    lane_B *out = a->out;
+    for (size_t i = 0; i < n; i += 64)
+        for (uint64_t bits = barn_bits_pack((const lane_B *)a->in[1] + i, MIN(64, n - i)); bits; bits &= bits - 1)
+            out[owner[i + __builtin_ctzll(bits)]] = 1;
     return true;
 }
 

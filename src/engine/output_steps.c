@@ -1,4 +1,5 @@
 /* output_steps.c - the effects: fills, cut flows, summaries and kept rows. */
+#include "base/bits.h"
 #include "engine/executor.h"
 #include "format/format.h"
 #include <math.h>
@@ -151,21 +152,43 @@ static bool to_column(row_converter *c, const barn_field *field, size_t rows, ba
     return true;
 }
 
+/* Each skim's flags as a bitmap, for just the events that are rows. */
+static const uint64_t **to_marks(row_converter *c, const barn_buffer *is_row, const barn_buffer *const *flags, size_t skims) {
+    size_t events = is_row->size, words = barn_bitmap_words(events) + 1;
+    const uint64_t **marks = row_memory(c, skims, sizeof *marks);
+    uint64_t *masks = row_memory(c, (skims + 1) * words, sizeof *masks);
+    if (!marks || !masks) return NULL;
+    for (size_t i = 0; skims && i < events; i += 64) masks[i / 64] = barn_bits_pack((uint8_t *)is_row->data + i, MIN(64, events - i));
+    for (size_t k = 0; k < skims; k++) {
+        uint64_t *out = masks + (k + 1) * words, partial = 0;
+        marks[k] = out;
+        for (size_t i = 0, filled = 0; i < events; i += 64) {
+            uint64_t bits = barn_bits_extract(barn_bits_pack((uint8_t *)flags[k]->data + i, MIN(64, events - i)), masks[i / 64]);
+            size_t total = filled + barn_bits_count(masks[i / 64]);
+            *out = partial |= bits << filled;
+            if (total >= 64) *++out = partial = bits >> 1 >> (63 - filled);
+            filled = total % 64;
+        }
+    }
+    return marks;
+}
+
 static bool run_rows(barn_executor *x, action *a, G_GNUC_UNUSED size_t n) {
     g_autoptr(GArray) buffers = g_array_new(false, false, sizeof(barn_buffer));
     g_array_set_clear_func(buffers, (GDestroyNotify)barn_buffer_clear);
     row_converter c = {x, a->in, buffers};
-    const barn_buffer *kept = next_array(&c);
     barn_batch batch = x->plan->rows.empty;
+    const barn_buffer *const *flags = (const barn_buffer *const *)c.arrays;
+    c.arrays += 1 + batch.skim_count;
+    const barn_buffer *kept = next_array(&c);
     batch.rows = array_length(kept, LANE_I);
     if (batch.rows == 0 || !x->hooks->on_rows) return true;
 
     uint64_t *rows = row_memory(&c, batch.rows, sizeof *rows);
-    const uint8_t **marks = row_memory(&c, batch.skim_count, sizeof *marks);
+    const uint64_t **marks = to_marks(&c, flags[0], flags + 1, batch.skim_count);
     barn_column *columns = row_memory(&c, batch.schema.count, sizeof *columns);
     if (!rows || !marks || !columns) return false;
     for (size_t i = 0; i < batch.rows; i++) rows[i] = x->batch.first + (uint64_t)((const lane_I *)kept->data)[i];
-    for (size_t i = 0; i < batch.skim_count; i++) marks[i] = next_array(&c)->data;
     for (size_t i = 0; i < batch.schema.count; i++)
         if (!to_column(&c, &batch.schema.fields[i], batch.rows, &columns[i])) return false;
     batch.partition_rows = rows;

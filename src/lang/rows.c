@@ -161,14 +161,17 @@ void rows_finish(compiler *c) {
     pile values = {0}, marks = {0};
     table t = {0};
     c->g->at = target;
-    graph_filter(c->g, merge_calls(c, target, &values, &marks));
-    pile_add(&c->arena, &t.arrays, collected(c, c->g->root->index));
+    node *is_row = merge_calls(c, target, &values, &marks);
+    /* Marks are collected before the filter, with its condition: the step narrows them far faster as bits. */
+    pile_add(&c->arena, &t.arrays, collected(c, is_row));
     const char **skim_names = barn_arena_new(&c->g->arena, const char *, marks.count);
     for (size_t i = 0; i < marks.count; i++) {
         const kept *k = marks.items[i];
         skim_names[i] = k->name;
         pile_add(&c->arena, &t.arrays, collected(c, k->value->data));
     }
+    graph_filter(c->g, is_row);
+    pile_add(&c->arena, &t.arrays, collected(c, c->g->root->index));
     for (size_t i = 0; i < values.count; i++) {
         const kept *k = values.items[i];
         c->g->site = k->site;

@@ -5,11 +5,14 @@
  *
  * Names are terminated, and each part is padded to 16 bytes. */
 #include "run/packet.h"
+#include "base/bits.h"
 
 typedef struct {
     size_t size, fields, skims, batches;
     barn_place place;
 } head;
+
+static size_t mark_bytes(size_t rows) { return barn_bitmap_words(rows) * sizeof(uint64_t); }
 
 static bool pad(barn_buffer *packet, barn_error *err) {
     static const char zeros[16];
@@ -60,7 +63,7 @@ bool barn_packet_add(barn_buffer *packet, const barn_batch *shape, const barn_ba
               put(packet, batch->partition_rows, batch->rows * sizeof *batch->partition_rows, err);
     for (size_t i = 0; ok && i < shape->schema.count; i++)
         ok = add_column(packet, &shape->schema.fields[i], i, batch, err);
-    for (size_t i = 0; ok && i < shape->skim_count; i++) ok = put(packet, batch->skim_marks[i], batch->rows, err);
+    for (size_t i = 0; ok && i < shape->skim_count; i++) ok = put(packet, batch->skim_marks[i], mark_bytes(batch->rows), err);
     ((head *)packet->data)->batches++;
     return ok && pad(packet, err);
 }
@@ -86,11 +89,11 @@ static barn_batch read_shape(const head *first, const char **next, barn_arena *a
 
 static barn_batch read_batch(barn_batch batch, const char **next, barn_arena *arena) {
     barn_column *columns = barn_arena_new(arena, barn_column, batch.schema.count + 1);
-    const uint8_t **marks = barn_arena_new(arena, const uint8_t *, batch.skim_count + 1);
+    const uint64_t **marks = barn_arena_new(arena, const uint64_t *, batch.skim_count + 1);
     batch.rows = *(const size_t *)take(next, barn_pad16(sizeof batch.rows));
     batch.partition_rows = take(next, barn_pad16(batch.rows * sizeof *batch.partition_rows));
     for (size_t i = 0; i < batch.schema.count; i++) *next = barn_column_unpack(*next, &columns[i]);
-    for (size_t i = 0; i < batch.skim_count; i++) marks[i] = take(next, barn_pad16(batch.rows));
+    for (size_t i = 0; i < batch.skim_count; i++) marks[i] = take(next, barn_pad16(mark_bytes(batch.rows)));
     batch.columns = columns;
     batch.skim_marks = marks;
     return batch;
@@ -111,7 +114,7 @@ barn_batch barn_shape_copy(barn_arena *arena, const barn_batch *shape) {
     barn_field *fields = barn_arena_new(arena, barn_field, count + 1);
     barn_column *columns = barn_arena_new(arena, barn_column, count + 1);
     const char **skims = barn_arena_new(arena, const char *, shape->skim_count + 1);
-    const uint8_t **marks = barn_arena_new(arena, const uint8_t *, shape->skim_count + 1);
+    const uint64_t **marks = barn_arena_new(arena, const uint64_t *, shape->skim_count + 1);
     for (size_t i = 0; i < count; i++) {
         const barn_field *field = &shape->schema.fields[i];
         const char *name = barn_arena_text(arena, field->name, strlen(field->name));
@@ -122,7 +125,7 @@ barn_batch barn_shape_copy(barn_arena *arena, const barn_batch *shape) {
     }
     for (size_t i = 0; i < shape->skim_count; i++) {
         skims[i] = barn_arena_text(arena, shape->skim_names[i], strlen(shape->skim_names[i]));
-        marks[i] = (const uint8_t *)zeros;
+        marks[i] = (const uint64_t *)zeros;
     }
     return (barn_batch){0, (const uint64_t *)zeros, {count, fields}, columns, shape->skim_count, skims, marks};
 }

@@ -1,5 +1,6 @@
 /* builder.c - cuts the arriving events into segments, and records where each one's components are. */
 #include "store/builder.h"
+#include "base/bits.h"
 #include "run/columns.h"
 
 /* A segment is a reader's partition. Its bitmaps, and the copy that an import makes of it, must stay small. */
@@ -42,6 +43,7 @@ void store_builder_free(store_builder *builder) {
     for (size_t i = 0; i < builder->gathered_count; i++) barn_gather_clear(&builder->gathered[i]);
     barn_buffer_clear(&builder->pointer_bytes);
     barn_buffer_clear(&builder->chosen_rows);
+    barn_buffer_clear(&builder->some_marks);
     g_hash_table_unref(builder->borrowed);
     if (builder->runs) g_hash_table_unref(builder->runs);
     g_free(builder->channels);
@@ -145,17 +147,12 @@ static bool continues_segment(const store_builder *builder, const barn_place *pl
            entry - builder->lists[0].first < SEGMENT_SPAN;
 }
 
-static bool add_pointers(store_builder *builder, const store_piece *piece, const uint32_t *chosen, size_t first,
-                         size_t count, barn_error *err) {
-    bool used[STORE_MAX_COMPONENTS + 1] = {true};
-    for (guint c = 0; c < builder->header->components->len; c++) used[builder->channels[1 + c].list] = true;
-    for (size_t i = 0; i < piece->channel_count; i++) {
-        const int64_t *rows = piece->lists[i].data;
-        if (used[i] && !store_rowset_add(&builder->lists[i], chosen ? rows : rows + first,
-                                         chosen ? chosen + first : NULL, count, err))
-            return false;
+static bool add_pointers(store_builder *builder, const store_piece *piece, const uint64_t *marks, barn_error *err) {
+    for (size_t list = 0; list < piece->channel_count; list++) {
+        bool used = list == 0;
+        for (guint c = 0; c < builder->header->components->len; c++) used |= builder->channels[1 + c].list == list;
+        if (used && !store_rowset_add(&builder->lists[list], &piece->lists[list], marks, err)) return false;
     }
-    builder->events += count;
     return true;
 }
 
@@ -166,54 +163,88 @@ static void add_run(store_builder *builder, int64_t run) {
     if (g_hash_table_size(builder->runs) > MAX_RUNS) g_clear_pointer(&builder->runs, g_hash_table_unref);
 }
 
-/* Replaces the columns that are written by their chosen rows. */
-static bool narrow(store_builder *builder, barn_column *columns, size_t column_count, const uint32_t *chosen,
-                   size_t count, barn_error *err) {
+static bool list_marked(store_builder *builder, const store_piece *piece, const uint64_t *marks, barn_error *err) {
+    if (!barn_buffer_resize(&builder->chosen_rows, piece->rows, sizeof(int64_t), err)) return false;
+    int64_t *next = builder->chosen_rows.data;
+    for (size_t first = 0; first < piece->rows; first += 64)
+        for (uint64_t bits = marks[first / 64]; bits; bits &= bits - 1) *next++ = (int64_t)first + __builtin_ctzll(bits);
+    return true;
+}
+
+/* The marks of some of the chosen rows, for a piece that goes into several segments. */
+static const uint64_t *mark_some(store_builder *builder, const store_piece *piece, const int64_t *chosen, size_t first, size_t count, barn_error *err) {
+    if (!barn_buffer_resize(&builder->some_marks, barn_bitmap_words(piece->rows), sizeof(uint64_t), err)) return NULL;
+    uint64_t *marks = memset(builder->some_marks.data, 0, builder->some_marks.size);
+    for (size_t i = first; i < first + count; i++) {
+        size_t row = chosen ? (size_t)chosen[i] : i;
+        marks[row / 64] |= (uint64_t)1 << row % 64;
+    }
+    return marks;
+}
+
+/* Replaces the columns by their chosen rows. */
+static bool narrow(store_builder *builder, barn_column *columns, size_t column_count, const int64_t *chosen, size_t count, barn_error *err) {
     if (!builder->gathered) builder->gathered = g_new0(barn_gather, builder->gathered_count = column_count);
-    if (!barn_buffer_resize(&builder->chosen_rows, count, sizeof(int64_t), err)) return false;
-    int64_t *rows = builder->chosen_rows.data;
-    for (size_t i = 0; i < count; i++) rows[i] = chosen[i];
     for (size_t i = 0; i < column_count; i++) {
         barn_gather *gather = &builder->gathered[i];
-        if (!barn_gather_start(gather, columns[i].type, columns[i].depth, err) ||
-            !barn_gather_rows(gather, &columns[i], rows, count, err))
+        if (!barn_gather_start(gather, columns[i].type, columns[i].depth, err) || !barn_gather_rows(gather, &columns[i], chosen, count, err))
             return false;
         columns[i] = gather->column;
     }
     return true;
 }
 
-bool store_builder_add(store_builder *builder, const barn_place *place, const store_piece *piece,
-                       const barn_column *columns, size_t column_count, const uint32_t *chosen, size_t count,
-                       barn_error *err) {
-    const int64_t *runs = piece->runs.data, *entries = piece->lists[0].data;
-    for (size_t i = 0; runs && i < (piece->runs.size > sizeof *runs ? count : 1); i++)
-        add_run(builder, runs[chosen && piece->runs.size > sizeof *runs ? chosen[i] : i]);
-    if (builder->plan->clusters->len == 0) column_count = 0;
-    g_autofree barn_column *own = g_memdup2(columns, column_count * sizeof *columns);
-    if (chosen && own && !narrow(builder, own, column_count, chosen, count, err)) return false;
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < column_count; i++) bytes += barn_column_packed_size(&own[i], own[i].type);
+static bool enter_segment(store_builder *builder, const barn_place *place, const store_piece *piece, barn_error *err) {
+    const store_word *word = piece->lists[0].data;
+    if (!continues_segment(builder, place, 64 * word->index + __builtin_ctzll(word->mask)) && !close_segment(builder, err)) return false;
+    if (builder->events == 0) open_segment(builder, place, piece);
+    builder->partition = place->index;
+    return true;
+}
 
+/* Writes the columns in steps, each within one segment and one file of each cluster. */
+static bool add_in_steps(store_builder *builder, const barn_place *place, const store_piece *piece, const barn_column *columns,
+                         size_t column_count, const int64_t *chosen, size_t count, barn_error *err) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < column_count; i++) bytes += barn_column_packed_size(&columns[i], columns[i].type);
     for (size_t done = 0, step; done < count; done += step) {
-        if (!continues_segment(builder, place, entries[chosen ? chosen[done] : done]) && !close_segment(builder, err))
-            return false;
+        if (!enter_segment(builder, place, piece, err)) return false;
         step = MIN(count - done, SEGMENT_EVENTS - builder->events);
-        store_parts_room(&builder->parts, own, done, &step);
+        store_parts_room(&builder->parts, columns, done, &step);
         if (step == 0) {
-            if (!close_segment(builder, err) ||
-                !store_parts_continue(&builder->parts, own, done, MIN(count - done, SEGMENT_EVENTS), err))
-                return false;
+            if (!close_segment(builder, err) || !store_parts_continue(&builder->parts, columns, done, count - done, err)) return false;
             continue;
         }
-        if (builder->events == 0) open_segment(builder, place, piece);
-        builder->partition = place->index;
-        builder->bytes += bytes * step / count;
-        if (!store_parts_append(&builder->parts, own, done, step, err) ||
-            !add_pointers(builder, piece, chosen, done, step, err))
+        const uint64_t *marks = NULL;
+        if ((step < piece->rows && !(marks = mark_some(builder, piece, chosen, done, step, err))) ||
+            !store_parts_append(&builder->parts, columns, done, step, err) || !add_pointers(builder, piece, marks, err))
             return false;
+        builder->events += step;
+        builder->bytes += bytes * step / count;
     }
     return true;
+}
+
+bool store_builder_add(store_builder *builder, const barn_place *place, const store_piece *piece, const barn_column *columns,
+                       size_t column_count, const uint64_t *marks, barn_error *err) {
+    size_t count = marks ? 0 : piece->rows;
+    for (size_t i = 0; marks && i < barn_bitmap_words(piece->rows); i++) count += barn_bits_count(marks[i]);
+    if (count == 0) return true;
+    const int64_t *runs = piece->runs.data;
+    bool one_run = piece->runs.size <= sizeof *runs, copies = builder->plan->clusters->len > 0;
+    if (one_run && runs) add_run(builder, runs[0]);
+    if (one_run && !copies && count <= SEGMENT_EVENTS) {
+        if (!enter_segment(builder, place, piece, err)) return false;
+        builder->events += count;
+        return add_pointers(builder, piece, marks, err);
+    }
+    if (count < piece->rows && !list_marked(builder, piece, marks, err)) return false;
+    const int64_t *chosen = count < piece->rows ? builder->chosen_rows.data : NULL;
+    for (size_t i = 0; !one_run && i < count; i++) add_run(builder, runs[chosen ? (size_t)chosen[i] : i]);
+    if (!copies) column_count = 0;
+    g_autofree barn_column *own = g_memdup2(columns, column_count * sizeof *columns);
+    return (!chosen || narrow(builder, own, column_count, chosen, count, err)) &&
+           add_in_steps(builder, place, piece, own, column_count, chosen, count, err);
 }
 
 bool store_builder_finish(store_builder *builder, barn_error *err) {

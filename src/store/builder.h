@@ -23,7 +23,7 @@ typedef struct {
     store_rowset *lists;     /* as in a piece */
 
     /* A piece's chosen rows. */
-    barn_buffer chosen_rows;
+    barn_buffer chosen_rows, some_marks;
     barn_gather *gathered;
     size_t gathered_count;
 } store_builder;
@@ -33,11 +33,9 @@ store_builder *store_builder_new(const store_plan *plan, const char *name, h5_po
 /* Without a commit, none of its files is left. */
 void store_builder_free(store_builder *builder);
 
-/* Adds `count` rows of a piece: those `chosen`, or with NULL all. `columns` are those that store_cluster.sources count.
- */
-bool store_builder_add(store_builder *builder, const barn_place *place, const store_piece *piece,
-                       const barn_column *columns, size_t column_count, const uint32_t *chosen, size_t count,
-                       barn_error *err);
+/* Adds the rows of a piece that the bitmap `marks` picks, or with NULL all. `columns` count as store_cluster.sources do. */
+bool store_builder_add(store_builder *builder, const barn_place *place, const store_piece *piece, const barn_column *columns,
+                       size_t column_count, const uint64_t *marks, barn_error *err);
 /* After the last events. Commits all files but the first. */
 bool store_builder_finish(store_builder *builder, barn_error *err);
 

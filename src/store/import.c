@@ -25,8 +25,7 @@ static bool deliver(void *context, const barn_place *place, void *product, barn_
     if (!job->table) job->table = g_strdup(place->source->info.table);
     g_autofree barn_column *columns = g_new(barn_column, piece->column_count);
     for (size_t i = 0; i < piece->column_count; i++) columns[i] = piece->columns[i].column;
-    return store_builder_add(job->builders->pdata[0], place, piece, columns, piece->column_count, NULL, piece->rows,
-                             err);
+    return store_builder_add(job->builders->pdata[0], place, piece, columns, piece->column_count, NULL, err);
 }
 
 static void discard(void *context G_GNUC_UNUSED, void *product) { store_piece_free(product); }

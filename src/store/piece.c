@@ -56,13 +56,14 @@ void store_piece_free(store_piece *piece) {
 /* Fills a list with all[row] for each row; with `all` NULL, with first + row. */
 static bool fill_list(barn_buffer *list, const int64_t *all, int64_t first, const uint64_t *rows, size_t count,
                       barn_error *err) {
-    if (!barn_buffer_resize(list, count, sizeof(int64_t), err)) return false;
-    int64_t *out = list->data;
+    g_auto(barn_buffer) numbers = {0};
+    if (!barn_buffer_resize(&numbers, count, sizeof(int64_t), err)) return false;
+    int64_t *out = numbers.data;
     for (size_t i = 0; i < count; i++) {
         int64_t row = rows ? (int64_t)rows[i] : (int64_t)i;
         out[i] = all ? all[row] : first + row;
     }
-    return true;
+    return store_words_from_rows(out, count, list, err);
 }
 
 static bool follow_pointers(store_piece *piece, const size_t *matches, barn_reader *reader, uint64_t segment,

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     size_t rows;
     store_channel *channels; /* [0] holds the entries, and [1 + c] the borrowed component c of the plan's input */
-    barn_buffer *lists;      /* int64_t, ascending; [i] is the list that channel i was the first to have */
+    barn_buffer *lists;      /* store_word; [i] is the list that channel i was the first to have */
     size_t channel_count;
     barn_gather *columns; /* the plan's reads */
     size_t column_count;

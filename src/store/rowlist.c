@@ -1,5 +1,6 @@
 /* rowlist.c - a Rice code of the gaps between rows. With no low bits it is the bitmap that the rows arrive in. */
 #include "store/rowlist.h"
+#include "base/bits.h"
 #include <xxhash.h>
 
 enum { MAX_LOW_BITS = 48, DENSE_ONE_IN = 8 };
@@ -14,30 +15,50 @@ static void store(uint8_t *bytes, uint64_t word) { memcpy(bytes, &(uint64_t){GUI
 
 static uint64_t checksum(const uint8_t *bytes, size_t size) { return (uint32_t)XXH3_64bits(bytes, size); }
 
-bool store_rowset_add(store_rowset *set, const int64_t *rows, const uint32_t *chosen, size_t count, barn_error *err) {
-    if (set->count == 0) set->first = set->last = rows[chosen ? chosen[0] : 0];
-    uint64_t first = set->first, current = (set->last - first) / 64;
-    set->last = rows[chosen ? chosen[count - 1] : count - 1];
-    set->count += count;
-    size_t known = set->bits.size;
-    if (!barn_buffer_resize(&set->bits, (set->last - first) / 64 + 1, sizeof(uint64_t), err)) return false;
-    uint8_t *bits = set->bits.data;
-    memset(bits + known, 0, set->bits.size - known);
-    uint64_t word = load(bits + 8 * current); /* kept in a register: reading it back would stall */
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bit = rows[chosen ? chosen[i] : i] - first;
-        word = (word & -(uint64_t)(bit / 64 == current)) | (uint64_t)1 << bit % 64;
-        current = bit / 64;
-        store(bits + 8 * current, word);
+bool store_words_from_rows(const int64_t *rows, size_t count, barn_buffer *words, barn_error *err) {
+    words->size = 0;
+    for (size_t i = 0; i < count;) {
+        store_word word = {(uint64_t)rows[i] / 64, 0};
+        for (; i < count && (uint64_t)rows[i] / 64 == word.index; i++) word.mask |= (uint64_t)1 << (uint64_t)rows[i] % 64;
+        if (!barn_buffer_append(words, &word, sizeof word, err)) return false;
     }
+    return true;
+}
+
+bool store_rowset_add(store_rowset *set, const barn_buffer *words, const uint64_t *marks, barn_error *err) {
+    const store_word *word = words->data, *end = word + words->size / sizeof *word;
+    size_t taken = 0;
+    for (; set->count == 0; word++) {
+        size_t count = barn_bits_count(word->mask);
+        uint64_t chosen = marks ? barn_bits_deposit(barn_bitmap_take(marks, taken, count), word->mask) : word->mask;
+        set->first = 64 * word->index + (chosen ? __builtin_ctzll(chosen) : 0);
+        if (chosen) break;
+        taken += count;
+    }
+    uint64_t base = set->first / 64, added = 0;
+    size_t known = set->bits.size;
+    if (!barn_buffer_resize(&set->bits, end[-1].index - base + 2, sizeof(uint64_t), err)) return false;
+    uint64_t *bits = set->bits.data;
+    memset((char *)bits + known, 0, set->bits.size - known);
+    for (size_t count; word < end; word++, taken += count) {
+        count = barn_bits_count(word->mask);
+        uint64_t chosen = marks ? barn_bits_deposit(barn_bitmap_take(marks, taken, count), word->mask) : word->mask;
+        bits[word->index - base] |= chosen;
+        added += barn_bits_count(chosen);
+    }
+    size_t used = end[-1].index - base;
+    while (!bits[used]) used--;
+    set->last = 64 * (base + used) + 63 - __builtin_clzll(bits[used]);
+    set->bits.size = (used + 2) * sizeof *bits;
+    set->count += added;
     return true;
 }
 
 /* `out` is cleared. Returns the number of bits. */
 static uint64_t encode(const store_rowset *set, unsigned low_bits, uint8_t *out) {
-    uint64_t position = 0, next = 0, at = 0, tail = 0;
+    uint64_t position = 0, next = set->first % 64, at = 0, tail = 0;
     for (size_t i = 0; i < set->bits.size; i += 8) {
-        for (uint64_t word = load((const uint8_t *)set->bits.data + i); word; word &= word - 1) {
+        for (uint64_t word = ((const uint64_t *)set->bits.data)[i / 8]; word; word &= word - 1) {
             uint64_t row = 8 * i + __builtin_ctzll(word), gap = row - next;
             next = row + 1;
             position += gap >> low_bits;
@@ -61,7 +82,8 @@ bool store_rowset_finish(store_rowset *set, barn_buffer *bytes, store_rowlist *l
         uint8_t *out = barn_buffer_extend(bytes, 1 + room, 1, err);
         if (!out) return false;
         out[0] = low_bits;
-        if (!low_bits) memcpy(out + 1, set->bits.data, room);
+        for (uint64_t i = 0; !low_bits && i < span; i += 64)
+            store(out + 1 + i / 8, barn_bitmap_take(set->bits.data, set->first % 64 + i, 64));
         list->size = 1 + ((low_bits ? encode(set, low_bits, memset(out + 1, 0, room)) : span) + 7) / 8;
         list->checksum = checksum(out, list->size);
         bytes->size = list->offset + list->size;

@@ -11,15 +11,22 @@ typedef struct {
     uint64_t checksum;
 } store_rowlist;
 
-/* Rows while they are collected: a bit for each from `first` on. A zeroed one is empty. */
+/* The rows 64 * index + i, for each bit i of a mask that is not 0. */
+typedef struct {
+    uint64_t index, mask;
+} store_word;
+
+/* Turns ascending rows into store_words. */
+bool store_words_from_rows(const int64_t *rows, size_t count, barn_buffer *words, barn_error *err);
+
+/* Rows while they are collected: a bitmap that starts with the word of `first`. A zeroed one is empty. */
 typedef struct {
     uint64_t first, last, count;
     barn_buffer bits;
 } store_rowset;
 
-/* Adds rows[chosen[0]], rows[chosen[1]]..., or with `chosen` NULL the first `count` rows. They ascend from past `last`.
- */
-bool store_rowset_add(store_rowset *set, const int64_t *rows, const uint32_t *chosen, size_t count, barn_error *err);
+/* Adds the rows of `words`, which come after `last`: all, or those that the bitmap `marks` picks, which are not none. */
+bool store_rowset_add(store_rowset *set, const barn_buffer *words, const uint64_t *marks, barn_error *err);
 /* Appends the coded rows to `bytes`, and empties the set. */
 bool store_rowset_finish(store_rowset *set, barn_buffer *bytes, store_rowlist *list, barn_error *err);
 

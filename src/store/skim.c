@@ -1,9 +1,6 @@
 /* skim.c - runs an analysis, and hands the events that it passes to the collections that it marks them for. */
 #include "result/fill.h"
 #include "store/job.h"
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 /* A worker reads the columns to copy with a reader of its own, beside that of the analysis. */
 typedef struct {
@@ -17,14 +14,12 @@ typedef struct {
     worker *workers;
     unsigned worker_count;
     barn_scan *scan;
-    barn_buffer chosen;
 } skimmer;
 
 static void skimmer_clear(skimmer *s) {
     barn_scan_close(s->scan);
     for (unsigned i = 0; i < s->worker_count; i++) barn_reader_free(s->workers[i].reader);
     g_free(s->workers);
-    barn_buffer_clear(&s->chosen);
     store_job_clear(&s->job);
 }
 
@@ -57,26 +52,6 @@ static bool prepare(void *context, const barn_place *place, const barn_batch *ba
 
 static void discard(void *context G_GNUC_UNUSED, void *product) { store_piece_free(product); }
 
-/* A bit for each of up to 64 marks. */
-static uint64_t pack_marks(const uint8_t *marks, size_t count) {
-    uint64_t bits = 0;
-    size_t i = 0;
-#ifdef __SSE2__
-    for (; i + 16 <= count; i += 16)
-        bits |= (uint64_t)_mm_movemask_epi8(_mm_slli_epi16(_mm_loadu_si128((const __m128i *)(marks + i)), 7)) << i;
-#endif
-    for (; i < count; i++) bits |= (uint64_t)marks[i] << i;
-    return bits;
-}
-
-static size_t list_marked(const uint8_t *marks, size_t rows, uint32_t *chosen) {
-    size_t count = 0;
-    for (size_t first = 0; first < rows; first += 64)
-        for (uint64_t bits = pack_marks(marks + first, MIN(64, rows - first)); bits; bits &= bits - 1)
-            chosen[count++] = first + __builtin_ctzll(bits);
-    return count;
-}
-
 static bool distribute(skimmer *s, const barn_scan_rows *rows, barn_error *err) {
     const barn_batch *batch = rows->batch;
     const store_piece *piece = rows->product;
@@ -85,13 +60,9 @@ static bool distribute(skimmer *s, const barn_scan_rows *rows, barn_error *err) 
     for (size_t i = 0; i < column_count; i++)
         columns[i] = i < piece->column_count ? piece->columns[i].column : batch->columns[i - piece->column_count];
     if (!s->job.table) s->job.table = g_strdup(rows->place.source->info.table);
-    if (!barn_buffer_resize(&s->chosen, batch->rows, sizeof(uint32_t), err)) return false;
     for (guint i = 0; i < s->job.builders->len; i++) {
-        size_t count = batch->skim_count ? list_marked(batch->skim_marks[i], batch->rows, s->chosen.data) : batch->rows;
-        const uint32_t *chosen = count < batch->rows ? s->chosen.data : NULL;
-        if (count && !store_builder_add(s->job.builders->pdata[i], &rows->place, piece, columns, column_count, chosen,
-                                        count, err))
-            return false;
+        const uint64_t *marks = batch->skim_count ? batch->skim_marks[i] : NULL;
+        if (!store_builder_add(s->job.builders->pdata[i], &rows->place, piece, columns, column_count, marks, err)) return false;
     }
     return true;
 }
