@@ -75,7 +75,10 @@ def four_leptons(chance, higgs, continuum):
     bosons = split(chance, moving(chance, mass), mass, first, second)
     leptons = [*split(chance, bosons[0], first, 0, 0), *split(chance, bosons[1], second, 0, 0)]
     is_muon = np.repeat(chance.random((count, 2)) < 0.5, 2, axis=1)
-    return {"Muon": measure(chance, leptons, is_muon, 0.1057, 0.02), "Electron": measure(chance, leptons, ~is_muon, 0.0005, 0.03)}
+    return {
+        "Muon": measure(chance, leptons, is_muon, 0.1057, 0.02),
+        "Electron": measure(chance, leptons, ~is_muon, 0.0005, 0.03),
+    }
 
 
 def write(path, collections):

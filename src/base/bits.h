@@ -6,11 +6,11 @@
 #ifdef __x86_64__
 #include <emmintrin.h>
 /* One instruction where the CPU has it. As assembly, it can sit in code that is built for any CPU. */
-#define BARN_TRY_INSTRUCTION(text, a, b) \
-    if (__builtin_cpu_supports("bmi2")) { \
-        uint64_t result; \
-        __asm__ volatile(text : "=r"(result) : "r"(a), "r"(b) : "cc"); \
-        return result; \
+#define BARN_TRY_INSTRUCTION(text, a, b)                                                                               \
+    if (__builtin_cpu_supports("bmi2")) {                                                                              \
+        uint64_t result;                                                                                               \
+        __asm__ volatile(text : "=r"(result) : "r"(a), "r"(b) : "cc");                                                 \
+        return result;                                                                                                 \
     }
 #else
 #define BARN_TRY_INSTRUCTION(text, a, b)

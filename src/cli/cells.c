@@ -1,7 +1,6 @@
 /* cells.c - one row of a column as text: JSON for programs, or shorter for people. */
 #include "verbs.h"
 #include <barn/number.h>
-#include <json.h>
 #include <math.h>
 
 static void append_integer(GString *out, uint64_t magnitude, bool negative) {

@@ -10,6 +10,7 @@
 #include <barn/run.h>
 #include <glib.h>
 #include <inttypes.h>
+#include <json.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -19,6 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_file, barn_file_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_histogram, barn_histogram_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_result, barn_result_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_source, barn_source_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 enum { CLI_EXIT_FAILURE = 1, CLI_EXIT_MISUSE = 2 };
 
@@ -156,13 +158,12 @@ bool cli_print_histogram_of_kind(const barn_histogram *histogram, const char *ki
 bool cli_emit_rows(cli_job *job, barn_analysis *analysis, uint64_t limit, barn_result **result, barn_error *err);
 
 /* Prints a JSON value and a line end on standard output, and frees the value. */
-struct json_object;
-void cli_print_take_json(struct json_object *value);
+void cli_print_take_json(json_object *value);
 /* A JSON number that reads back to `value`, or one of the strings "nan", "inf" and "-inf". */
-struct json_object *cli_json_double(double value);
+json_object *cli_json_double(double value);
 
 /* A JSON string, in which bytes that are not UTF-8 are replaced. */
-struct json_object *cli_json_text(const char *text, gssize size);
+json_object *cli_json_text(const char *text, gssize size);
 /* A copy of text from a file that cannot steer the terminal. `size` -1: it is terminated. */
 char *cli_printable(const char *text, gssize size);
 

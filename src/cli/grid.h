@@ -4,10 +4,8 @@
 
 #include "cli.h"
 #include <barn/grid.h>
-#include <json.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_grid, barn_grid_close)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 /* The options of all subverbs. One that stands for a key of a JSON object is kept as text, which the library checks. */
 typedef struct {

@@ -1,7 +1,6 @@
 /* print.c - JSON values and tables on standard output. */
 #include "cli.h"
 #include <barn/number.h>
-#include <json.h>
 #include <math.h>
 
 void cli_print_take_json(json_object *value) {

@@ -1,8 +1,5 @@
 /* verb_ls.c - barn ls: the tables, columns and histograms of a file. They are gathered as JSON, and printed from it. */
 #include "cli.h"
-#include <json.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 static void add_text(json_object *json, const char *key, const char *text) {
     if (text) json_object_object_add(json, key, cli_json_text(text, -1));

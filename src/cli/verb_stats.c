@@ -1,7 +1,6 @@
 /* verb_stats.c - barn stats: the count, sum and extremes of columns. */
 #include "cli.h"
 #include <barn/tally.h>
-#include <json.h>
 
 static char **names;
 

@@ -44,9 +44,9 @@ struct node {
     node **arguments;
     node **inputs; /* the arguments, gathered into `from` */
     immediate immediate;
-    node *next;          /* STATE: its value in the next round */
-    site site;           /* for errors at run time */
-    const char *message; /* CHECK */
+    node *next;                 /* STATE: its value in the next round */
+    site site;                  /* for errors at run time */
+    const char *message;        /* CHECK */
     uint32_t visit, stage, reg; /* the scheduler's */
     bool pending;
 };

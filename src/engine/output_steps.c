@@ -153,17 +153,20 @@ static bool to_column(row_converter *c, const barn_field *field, size_t rows, ba
 }
 
 /* Each skim's flags as a bitmap, for just the events that are rows. */
-static const uint64_t **to_marks(row_converter *c, const barn_buffer *is_row, const barn_buffer *const *flags, size_t skims) {
+static const uint64_t **to_marks(row_converter *c, const barn_buffer *is_row, const barn_buffer *const *flags,
+                                 size_t skims) {
     size_t events = is_row->size, words = barn_bitmap_words(events) + 1;
     const uint64_t **marks = row_memory(c, skims, sizeof *marks);
     uint64_t *masks = row_memory(c, (skims + 1) * words, sizeof *masks);
     if (!marks || !masks) return NULL;
-    for (size_t i = 0; skims && i < events; i += 64) masks[i / 64] = barn_bits_pack((uint8_t *)is_row->data + i, MIN(64, events - i));
+    for (size_t i = 0; skims && i < events; i += 64)
+        masks[i / 64] = barn_bits_pack((uint8_t *)is_row->data + i, MIN(64, events - i));
     for (size_t k = 0; k < skims; k++) {
         uint64_t *out = masks + (k + 1) * words, partial = 0;
         marks[k] = out;
         for (size_t i = 0, filled = 0; i < events; i += 64) {
-            uint64_t bits = barn_bits_extract(barn_bits_pack((uint8_t *)flags[k]->data + i, MIN(64, events - i)), masks[i / 64]);
+            uint64_t bits =
+                barn_bits_extract(barn_bits_pack((uint8_t *)flags[k]->data + i, MIN(64, events - i)), masks[i / 64]);
             size_t total = filled + barn_bits_count(masks[i / 64]);
             *out = partial |= bits << filled;
             if (total >= 64) *++out = partial = bits >> 1 >> (63 - filled);

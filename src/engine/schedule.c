@@ -1,7 +1,7 @@
 /* schedule.c - orders the graph's live nodes into steps.
  *
- * A pass over a loop computes whatever its sinks need inside the loop, so sinks should share passes. Nodes therefore run
- * in stages: a stage is all that can be done before another pass has to end, in the order in which it was made.
+ * A pass over a loop computes whatever its sinks need inside the loop, so sinks should share passes. Nodes therefore
+ * run in stages: a stage is all that can be done before another pass has to end, in the order in which it was made.
  * Every step writes a register of its own here; allocate_registers then shares them. */
 #include "engine/plan.h"
 
@@ -55,7 +55,9 @@ static GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *re
     return found;
 }
 
-static bool ends_pass(const node *n, const scope *region) { return n->scope->home == region && n->from->home != region; }
+static bool ends_pass(const node *n, const scope *region) {
+    return n->scope->home == region && n->from->home != region;
+}
 
 static void follow(node *n, const node *needed, const scope *region, bool *changed) {
     if (!needed || !scope_within(needed->scope, region)) return;
@@ -227,8 +229,10 @@ static void add_body(scheduler *s, scope *region, GPtrArray *nodes) {
     for (guint i = 0; i < nodes->len; i++) stages[i] = all[i]->stage;
     for (guint i = 0, end = 0; i < nodes->len; i++) {
         for (; end < nodes->len && stages[end] == stages[i]; end++) run_passes_for(s, all[end], region, waiting);
-        if (all[i]->from->home == region) add_here(s, all[i], region);
-        else if (all[i]->scope->loop_depth <= region->loop_depth) wait_for_pass(waiting, all[i], region);
+        if (all[i]->from->home == region)
+            add_here(s, all[i], region);
+        else if (all[i]->scope->loop_depth <= region->loop_depth)
+            wait_for_pass(waiting, all[i], region);
     }
     while (waiting->len) run_pass(s, region, waiting, 0);
 }

@@ -9,7 +9,7 @@
 typedef json_object grid_json;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(grid_json, json_object_put)
 
-/* The limits that docs/grid.md states. */
+/* The limits that docs/limits.md states. */
 enum {
     GRID_MAX_MESSAGE = 8 << 20, /* bytes */
     GRID_MAX_TEXT = 1 << 17,    /* bytes in one string */

@@ -35,14 +35,36 @@ void assign_name(compiler *c, const char *name, value *v, assignment how) {
     if (may_be_field && (is_scalar(v) || v->kind == V_LIST)) assign_spelt_field(c, b, b->value);
 }
 
+/* Marks the names whose list or dict `s` may give, but for the lists that `dying` alone holds. True if there is one. */
+static bool share_names(compiler *c, const syntax *s, const value *v, const frame *dying) {
+    if (s->kind == S_NAME) {
+        binding *b = frame_lookup(c, c->frame, s->text);
+        if (b && b->frame != dying) b->shared = true;
+        return b && b->shared;
+    }
+    if (s->kind == S_SUBSCRIPT)
+        return s->kids[1]->kind != S_SLICE && !v->is_array && is_list(v) &&
+               (v->kind == V_FIXED || v->item->kind != V_RECORD);
+    bool shared = s->kind == S_CALL && v == c->shared_result;
+    if (!shared && s->kind != S_CHOICE && s->kind != S_AND && s->kind != S_OR && s->kind != S_KEYWORD) return false;
+    for (size_t i = s->kind == S_CHOICE || s->kind == S_CALL; i < s->count; i++)
+        shared |= share_names(c, s->kids[i], v, dying);
+    return shared;
+}
+
+static bool is_mutable(const value *v) { return is_list(v) || v->kind == V_DICT; }
+
 value *eval_held(compiler *c, syntax *s, assignment *how) {
+    c->shared_result = NULL;
     value *v = eval(c, s);
-    bool part = s->kind == S_SUBSCRIPT && s->kids[1]->kind != S_SLICE;
-    binding *b = s->kind == S_NAME && (is_list(v) || v->kind == V_DICT) ? frame_lookup(c, c->frame, s->text) : NULL;
-    if (b) b->shared = true;
-    if (how)
-        *how = b || (part && !v->is_array && is_list(v) && (v->kind == V_FIXED || v->item->kind != V_RECORD)) ? SHARED
-                                                                                                              : FRESH;
+    bool shared = is_mutable(v) && share_names(c, s, v, NULL);
+    if (how) *how = shared ? SHARED : FRESH;
+    return v;
+}
+
+value *eval_returned(compiler *c, syntax *s) {
+    value *v = eval(c, s);
+    c->frame->returns_shared |= is_mutable(v) && share_names(c, s, v, c->frame);
     return v;
 }
 
@@ -92,8 +114,11 @@ static void replace(compiler *c, syntax *target, value *v, bool in_place) {
 
 void edit_in_place(compiler *c, syntax *owner, bool appends, value *(*edit)(compiler *, value *, void *),
                    void *context) {
-    const binding *b = appends && owner->kind == S_NAME ? frame_lookup(c, c->frame, owner->text) : NULL;
-    replace(c, owner, edit(c, b && b->growing ? b->value : eval(c, owner), context), true);
+    const binding *b = owner->kind == S_NAME ? frame_lookup(c, c->frame, owner->text) : NULL;
+    if (b && b->iterated)
+        refuse(c, "'%s' is changed while a loop goes through it; loop over a copy, as in `for x in list(%s)`", b->name,
+               b->name);
+    replace(c, owner, edit(c, appends && b && b->growing ? b->value : eval(c, owner), context), true);
 }
 
 /* A tuple that was kept in a file comes back as a record. */

@@ -12,8 +12,6 @@
 
 static const char *const kinds[] = {"statements", "select", "draw"};
 
-
-
 static bool pack_file(const barn_analysis *a, const char *name, json_object *files, size_t *total, barn_error *err) {
     g_autofree char *path = analysis_path(a, name);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || json_object_object_get(files, name)) return true;

@@ -128,6 +128,15 @@ static void check_recursion(compiler *c, const value *function, const arguments 
             refuse(c, "%s() calls itself; write a loop in place of recursion", a->function);
 }
 
+static void declare_local(compiler *c, G_GNUC_UNUSED void *context, const char *name, name_use use) {
+    if (use == NAME_ASSIGNED) frame_binding(c, c->frame, name);
+}
+
+static void check_local(compiler *c, void *function, const char *name, name_use use) {
+    if (use == NAME_UPDATED && !frame_find(c, c->frame, name))
+        refuse(c, "%s() cannot change '%s', which is not its own; return the new value", (char *)function, name);
+}
+
 static value *call_defined(compiler *c, value *function, const arguments *a) {
     syntax *definition = function->definition;
     frame *caller = c->frame;
@@ -135,8 +144,14 @@ static value *call_defined(compiler *c, value *function, const arguments *a) {
     pile_add(&c->arena, &c->active, function);
     c->frame = frame_new(c, function->frame, definition->kind == S_DEF ? FRAME_FUNCTION : FRAME_EXPRESSION);
     bind_parameters(c, function, a);
-    if (definition->kind == S_DEF) run_statement(c, definition->kids[0]);
-    value *result = definition->kind == S_DEF ? binding_read(c, c->frame->result) : eval(c, definition->kids[0]);
+    if (definition->kind == S_DEF) {
+        scan_assignments(c, definition->kids[0], declare_local, NULL);
+        scan_assignments(c, definition->kids[0], check_local, (void *)a->function);
+        run_statement(c, definition->kids[0]);
+    }
+    value *result =
+        definition->kind == S_DEF ? binding_read(c, c->frame->result) : eval_returned(c, definition->kids[0]);
+    c->shared_result = c->frame->returns_shared ? result : NULL;
     c->frame = caller;
     c->active.count--;
     return result;

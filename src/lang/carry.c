@@ -138,7 +138,7 @@ static node *run_body(compiler *c, const loop *l, node *round) {
     branch(c, condition, (path){run_on_path, l->s->kids[1]}, (path){0});
     node *again = both(c, condition, negation(c, c->frame->broke->value->data));
     again = check(c, again, both(c, again, op2(c, OP_IEQ, round, integer(c, MAX_WHILE_ROUNDS))),
-                 plan_printf(c, "this loop has not ended after %d rounds", MAX_WHILE_ROUNDS));
+                  plan_printf(c, "this loop has not ended after %d rounds", MAX_WHILE_ROUNDS));
     demand(c, again);
     return again;
 }

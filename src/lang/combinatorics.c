@@ -42,7 +42,8 @@ static node *tuple_count(compiler *c, node *length, int k, bool ordered) {
         size_t size = 0;
         do counts[size].i = count_tuples((int64_t)size, k, ordered);
         while (counts[size++].i <= MAX_LOOP_ITEMS);
-        count = array_at(c, constant_table(c, LANE_I, size, counts), length);
+        node *row = op2(c, OP_IMIN, length, integer(c, (int64_t)size - 1));
+        count = array_at(c, constant_table(c, LANE_I, size, counts), row);
     }
     count = check(c, count, op2(c, OP_ILT, integer(c, MAX_LOOP_ITEMS), count), too_many(c));
     count->bits = MIN(count->bits, 30);

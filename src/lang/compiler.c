@@ -11,7 +11,7 @@ static const char *in_variation(compiler *c) {
     va_start(args, format);                                                                                            \
     char *message = g_strdup_vprintf(format, args);                                                                    \
     va_end(args);                                                                                                      \
-    site_fail(c->g->site, c->err, code, "%s%s", message, in_variation(c));                                                                \
+    site_fail(c->g->site, c->err, code, "%s%s", message, in_variation(c));                                             \
     g_free(message);                                                                                                   \
     longjmp(c->escape, 1)
 

@@ -18,6 +18,7 @@ struct binding {
     bool shared;      /* another name may hold the same list */
     bool loop_target; /* a loop assigned it last */
     bool is_spelling;
+    int iterated;    /* by so many loops that are under way */
     syntax *growing; /* the loop in which `value` holds just the items that this round appends */
     pile spellings;  /* of Muon: the bindings such as Muon_pt, which stand for its fields */
     uint32_t mark;
@@ -28,6 +29,7 @@ struct frame {
     frame *parent;
     uint32_t serial;
     bool is_module;
+    bool returns_shared; /* its result may be a list that a name outside holds */
     pile bindings;
     /* Where a function has got to: the rest of the round is skipped, the loop is over, it has returned. */
     binding *left, *broke, *returned, *result;
@@ -62,8 +64,9 @@ struct compiler {
     frame *event; /* around all modules: the weight, and columns whose fields were assigned */
     frame *frame;
     binding *weight;
-    scope *top; /* where the last cut led */
-    pile trail; /* change: old values, while something may be undone */
+    value *shared_result; /* of the last call, if its frame `returns_shared` */
+    scope *top;           /* where the last cut led */
+    pile trail;           /* change: old values, while something may be undone */
     pile active, modules, outputs, kept;
     uint32_t depth, undoable, serial, marks, loops;
 };
@@ -172,8 +175,9 @@ void assign(compiler *c, syntax *target, value *v, assignment how);
 void assign_name(compiler *c, const char *name, value *v, assignment how);
 /* Evaluates what is about to be held in a second place. */
 value *eval_held(compiler *c, syntax *s, assignment *how);
-/* Replaces the list or dict `owner` by what `edit` makes of it. One that only appends may be given just the list's end.
- */
+/* Evaluates the result of the current function. */
+value *eval_returned(compiler *c, syntax *s);
+/* Replaces the list or dict `owner` by what `edit` makes of it. An edit that appends may get just the list's end. */
 void edit_in_place(compiler *c, syntax *owner, bool appends, value *(*edit)(compiler *, value *, void *),
                    void *context);
 

@@ -100,6 +100,16 @@ static value *run_reversed(compiler *c, const arguments *a, G_GNUC_UNUSED int va
     return value_slice(c, value_as_list(c, items), NULL, NULL, value_int(c, -1));
 }
 
+/* A generator is a list here, which keeps no position: so only its first item can be asked for. */
+static value *run_next(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
+    value *in[2];
+    take_arguments(c, a, "items default?", in);
+    if (!a->call || a->call->kids[1]->kind != S_COMPREHENSION)
+        refuse(c, "next() needs its generator written inside it, as in next((j for j in Jet if j.pt > 30), None)");
+    value *first = value_subscript(c, in[0], value_int(c, 0));
+    return in[1] ? usable(c, value_select(c, value_truth(c, in[0]), first, in[1])) : first;
+}
+
 static value *run_list(compiler *c, const arguments *a, int kind) {
     value *items;
     take_arguments(c, a, "items?", &items);
@@ -138,9 +148,15 @@ static value *run_str(compiler *c, const arguments *a, int quoted) {
 }
 
 const builtin iteration_builtins[] = {
-    {"range", run_range, 0},         {"zip", run_zip, 0},
-    {"enumerate", run_enumerate, 0}, {"reversed", run_reversed, 0},
-    {"list", run_list, V_FIXED},     {"tuple", run_list, V_TUPLE},
-    {"dict", run_dict, 0},           {"str", run_str, false},
-    {"repr", run_str, true},         {0},
+    {"range", run_range, 0},
+    {"zip", run_zip, 0},
+    {"enumerate", run_enumerate, 0},
+    {"reversed", run_reversed, 0},
+    {"list", run_list, V_FIXED},
+    {"tuple", run_list, V_TUPLE},
+    {"dict", run_dict, 0},
+    {"str", run_str, false},
+    {"repr", run_str, true},
+    {"next", run_next, 0},
+    {0},
 };

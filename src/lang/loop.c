@@ -29,11 +29,22 @@ static value *run_rest(compiler *c, void *context) {
     return c->none;
 }
 
+/* Counts a loop in or out of the named lists that it goes through as they are, and not through a copy. */
+static void count_iterated(compiler *c, const syntax *s, int step) {
+    binding *b = s->kind == S_NAME ? frame_lookup(c, c->frame, s->text) : NULL;
+    if (b) b->iterated = MAX(b->iterated + step, 0);
+    const char *lazy = s->kind == S_CALL && s->kids[0]->kind == S_NAME ? s->kids[0]->text : "";
+    if (!g_strv_contains((const char *[]){"enumerate", "zip", "reversed", NULL}, lazy)) return;
+    for (size_t i = 1; i < s->count; i++) count_iterated(c, s->kids[i], step);
+}
+
 static void run_for(compiler *c, syntax *s) {
     value *items = eval_iterable(c, s->kids[0]);
+    count_iterated(c, s->kids[0], 1);
     if (items->kind == V_LIST) run_event_loop(c, s, items);
     for (size_t i = 0; i < items->count; i++)
         run_unless(c, c->frame->left->value->data, (path){run_round, &(loop_step){s, items->items[i]}});
+    count_iterated(c, s->kids[0], -1);
 }
 
 /* Rounds that every event takes are written out, so that their counters stay constants. */

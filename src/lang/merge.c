@@ -67,6 +67,12 @@ static void select_record(compiler *c, node *condition, value *a, const value *b
         if (a->parts[k]) a->parts[k] = choose(c, condition, a->parts[k], b->parts[k]);
 }
 
+/* As in `event if flag else 0`: an unsigned column stays exact beside a constant that it could hold. */
+static value *unsigned_beside(compiler *c, value *v, const value *other) {
+    bool fits = other->kind == V_UINT && v->kind == V_INT && is_known(v) && v->data->immediate.i >= 0;
+    return fits ? value_scalar(c, V_UINT, v->data, v->valid) : v;
+}
+
 value *value_select(compiler *c, node *condition, value *a, value *b) {
     compiler_spend(c, 1);
     if (condition == c->g->yes || a == b || b->unreached) return a;
@@ -74,6 +80,7 @@ value *value_select(compiler *c, node *condition, value *a, value *b) {
     if (a->kind == V_UNUSABLE || b->kind == V_UNUSABLE) return mix_badly(c, condition, a, b);
     if (b->valid == c->g->no) return value_mask(c, a, condition);
     if (a->valid == c->g->no) return value_mask(c, b, negation(c, condition));
+    a = unsigned_beside(c, a, b), b = unsigned_beside(c, b, a);
     value *x = widen_top(c, a, b), *y = widen_top(c, b, a);
     if (!x || !y) return mix_badly(c, condition, a, b);
 
@@ -99,6 +106,11 @@ static value *blank_list(compiler *c, mapping *m, value *like) {
     return list;
 }
 
+/* What a value is widened to may live in a scope that is not visible from here, so its nodes must not be used. */
+static value *shape_of(compiler *c, value *like) {
+    return like->kind == V_RECORD ? value_map(c, like, &(mapping){blank_leaf, blank_list, NULL}) : like;
+}
+
 static value *widen_none(compiler *c, const value *v, value *like) {
     value *blank = value_copy(c, value_map(c, like, &(mapping){blank_leaf, blank_list, c->g->root}));
     if (!v->unreached) blank->valid = c->g->no;
@@ -120,10 +132,9 @@ static value *widen_items(compiler *c, value *list, value *like) {
     return list;
 }
 
-/* `like` may live in a scope that is not visible from here, so only its shape is looked at. */
 static value *widen_inside(compiler *c, value *v, value *like) {
     if (v->kind == V_LIST) return widen_items(c, v, like);
-    if (v->kind == V_RECORD) like = record_widen(c, value_map(c, like, &(mapping){blank_leaf, blank_list, NULL}), v);
+    if (v->kind == V_RECORD) like = record_widen(c, shape_of(c, like), v);
     value *widened = v;
     for (size_t i = 0; i < v->count; i++) {
         value *item = value_widen(c, v->items[i], like->items[i]);
@@ -149,7 +160,7 @@ value *value_widen(compiler *c, value *v, value *like) {
         return like->kind != V_NONE ? widen_none(c, v, like) : like->unreached ? v : v->unreached ? like : v;
     if (v->kind == V_FUNCTION || v->kind == V_MODULE) return v == like ? v : NULL;
     bool nullable = v->nullable || !is_present(v) || like->nullable || (!is_present(like) && !like->unreached);
-    if (like->kind != V_NONE && !(v = widen_top(c, v, like))) return NULL;
+    if (like->kind != V_NONE && !(v = widen_top(c, v, shape_of(c, like)))) return NULL;
     v = widen_inside(c, v, like->kind == V_NONE ? v : like);
     if (v->nullable == nullable) return v;
     v = value_copy(c, v);

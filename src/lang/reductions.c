@@ -33,8 +33,8 @@ static value *sum_list(compiler *c, value *list) {
     c->g->at = at;
     if (parts[PX]) return vector_new(c, parts, c->g->yes);
     if (total->type == LANE_I && total->bits == 64)
-        total =
-            check(c, total, op2(c, OP_IEQ, total, integer(c, INT64_MIN)), "integer overflow: the sum does not fit in 64 bits");
+        total = check(c, total, op2(c, OP_IEQ, total, integer(c, INT64_MIN)),
+                      "integer overflow: the sum does not fit in 64 bits");
     return value_scalar(c, total->type == LANE_F ? V_FLOAT : V_INT, total, c->g->yes);
 }
 
@@ -44,6 +44,10 @@ static value *run_sum(compiler *c, const arguments *a, G_GNUC_UNUSED int variant
     value *items = value_iterable(c, in[0]), *total = in[1] ? in[1] : value_int(c, 0);
     if (items->kind == V_LIST) {
         if (!in[1]) return sum_list(c, items);
+        if (is_list(total) && !total->is_array) {
+            scope *base = c->g->at;
+            return value_binary(c, O_ADD, total, list_flatten(c, base, value_as_list(c, list_enter(c, items))));
+        }
         /* Rounding depends on the order, and the start comes first. */
         if (!is_number(total) || items->item->kind != V_FLOAT) return value_binary(c, O_ADD, total, sum_list(c, items));
         return sum_list(

@@ -93,7 +93,7 @@ static void run_assert(compiler *c, syntax *s) {
 /* Leaves the round, and as much more as the statement says. */
 static void leave(compiler *c, syntax *s) {
     frame *f = c->frame;
-    if (s->kind == S_RETURN) binding_set(c, f->result, s->kids[0] ? eval(c, s->kids[0]) : c->none);
+    if (s->kind == S_RETURN) binding_set(c, f->result, s->kids[0] ? eval_returned(c, s->kids[0]) : c->none);
     value *yes = value_bool(c, c->g->yes);
     if (s->kind == S_RETURN) binding_set(c, f->returned, yes);
     if (s->kind != S_CONTINUE) binding_set(c, f->broke, yes);

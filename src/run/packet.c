@@ -63,7 +63,8 @@ bool barn_packet_add(barn_buffer *packet, const barn_batch *shape, const barn_ba
               put(packet, batch->partition_rows, batch->rows * sizeof *batch->partition_rows, err);
     for (size_t i = 0; ok && i < shape->schema.count; i++)
         ok = add_column(packet, &shape->schema.fields[i], i, batch, err);
-    for (size_t i = 0; ok && i < shape->skim_count; i++) ok = put(packet, batch->skim_marks[i], mark_bytes(batch->rows), err);
+    for (size_t i = 0; ok && i < shape->skim_count; i++)
+        ok = put(packet, batch->skim_marks[i], mark_bytes(batch->rows), err);
     ((head *)packet->data)->batches++;
     return ok && pad(packet, err);
 }

@@ -167,12 +167,14 @@ static bool list_marked(store_builder *builder, const store_piece *piece, const 
     if (!barn_buffer_resize(&builder->chosen_rows, piece->rows, sizeof(int64_t), err)) return false;
     int64_t *next = builder->chosen_rows.data;
     for (size_t first = 0; first < piece->rows; first += 64)
-        for (uint64_t bits = marks[first / 64]; bits; bits &= bits - 1) *next++ = (int64_t)first + __builtin_ctzll(bits);
+        for (uint64_t bits = marks[first / 64]; bits; bits &= bits - 1)
+            *next++ = (int64_t)first + __builtin_ctzll(bits);
     return true;
 }
 
 /* The marks of some of the chosen rows, for a piece that goes into several segments. */
-static const uint64_t *mark_some(store_builder *builder, const store_piece *piece, const int64_t *chosen, size_t first, size_t count, barn_error *err) {
+static const uint64_t *mark_some(store_builder *builder, const store_piece *piece, const int64_t *chosen, size_t first,
+                                 size_t count, barn_error *err) {
     if (!barn_buffer_resize(&builder->some_marks, barn_bitmap_words(piece->rows), sizeof(uint64_t), err)) return NULL;
     uint64_t *marks = memset(builder->some_marks.data, 0, builder->some_marks.size);
     for (size_t i = first; i < first + count; i++) {
@@ -183,11 +185,13 @@ static const uint64_t *mark_some(store_builder *builder, const store_piece *piec
 }
 
 /* Replaces the columns by their chosen rows. */
-static bool narrow(store_builder *builder, barn_column *columns, size_t column_count, const int64_t *chosen, size_t count, barn_error *err) {
+static bool narrow(store_builder *builder, barn_column *columns, size_t column_count, const int64_t *chosen,
+                   size_t count, barn_error *err) {
     if (!builder->gathered) builder->gathered = g_new0(barn_gather, builder->gathered_count = column_count);
     for (size_t i = 0; i < column_count; i++) {
         barn_gather *gather = &builder->gathered[i];
-        if (!barn_gather_start(gather, columns[i].type, columns[i].depth, err) || !barn_gather_rows(gather, &columns[i], chosen, count, err))
+        if (!barn_gather_start(gather, columns[i].type, columns[i].depth, err) ||
+            !barn_gather_rows(gather, &columns[i], chosen, count, err))
             return false;
         columns[i] = gather->column;
     }
@@ -196,15 +200,18 @@ static bool narrow(store_builder *builder, barn_column *columns, size_t column_c
 
 static bool enter_segment(store_builder *builder, const barn_place *place, const store_piece *piece, barn_error *err) {
     const store_word *word = piece->lists[0].data;
-    if (!continues_segment(builder, place, 64 * word->index + __builtin_ctzll(word->mask)) && !close_segment(builder, err)) return false;
+    if (!continues_segment(builder, place, 64 * word->index + __builtin_ctzll(word->mask)) &&
+        !close_segment(builder, err))
+        return false;
     if (builder->events == 0) open_segment(builder, place, piece);
     builder->partition = place->index;
     return true;
 }
 
 /* Writes the columns in steps, each within one segment and one file of each cluster. */
-static bool add_in_steps(store_builder *builder, const barn_place *place, const store_piece *piece, const barn_column *columns,
-                         size_t column_count, const int64_t *chosen, size_t count, barn_error *err) {
+static bool add_in_steps(store_builder *builder, const barn_place *place, const store_piece *piece,
+                         const barn_column *columns, size_t column_count, const int64_t *chosen, size_t count,
+                         barn_error *err) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < column_count; i++) bytes += barn_column_packed_size(&columns[i], columns[i].type);
     for (size_t done = 0, step; done < count; done += step) {
@@ -212,7 +219,9 @@ static bool add_in_steps(store_builder *builder, const barn_place *place, const 
         step = MIN(count - done, SEGMENT_EVENTS - builder->events);
         store_parts_room(&builder->parts, columns, done, &step);
         if (step == 0) {
-            if (!close_segment(builder, err) || !store_parts_continue(&builder->parts, columns, done, count - done, err)) return false;
+            if (!close_segment(builder, err) ||
+                !store_parts_continue(&builder->parts, columns, done, count - done, err))
+                return false;
             continue;
         }
         const uint64_t *marks = NULL;
@@ -225,8 +234,8 @@ static bool add_in_steps(store_builder *builder, const barn_place *place, const 
     return true;
 }
 
-bool store_builder_add(store_builder *builder, const barn_place *place, const store_piece *piece, const barn_column *columns,
-                       size_t column_count, const uint64_t *marks, barn_error *err) {
+bool store_builder_add(store_builder *builder, const barn_place *place, const store_piece *piece,
+                       const barn_column *columns, size_t column_count, const uint64_t *marks, barn_error *err) {
     size_t count = marks ? 0 : piece->rows;
     for (size_t i = 0; marks && i < barn_bitmap_words(piece->rows); i++) count += barn_bits_count(marks[i]);
     if (count == 0) return true;

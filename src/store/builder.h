@@ -33,9 +33,10 @@ store_builder *store_builder_new(const store_plan *plan, const char *name, h5_po
 /* Without a commit, none of its files is left. */
 void store_builder_free(store_builder *builder);
 
-/* Adds the rows of a piece that the bitmap `marks` picks, or with NULL all. `columns` count as store_cluster.sources do. */
-bool store_builder_add(store_builder *builder, const barn_place *place, const store_piece *piece, const barn_column *columns,
-                       size_t column_count, const uint64_t *marks, barn_error *err);
+/* Adds the rows of a piece that the bitmap `marks` picks, or with NULL all. `columns` count as store_cluster.sources
+ * do. */
+bool store_builder_add(store_builder *builder, const barn_place *place, const store_piece *piece,
+                       const barn_column *columns, size_t column_count, const uint64_t *marks, barn_error *err);
 /* After the last events. Commits all files but the first. */
 bool store_builder_finish(store_builder *builder, barn_error *err);
 

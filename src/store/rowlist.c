@@ -19,7 +19,8 @@ bool store_words_from_rows(const int64_t *rows, size_t count, barn_buffer *words
     words->size = 0;
     for (size_t i = 0; i < count;) {
         store_word word = {(uint64_t)rows[i] / 64, 0};
-        for (; i < count && (uint64_t)rows[i] / 64 == word.index; i++) word.mask |= (uint64_t)1 << (uint64_t)rows[i] % 64;
+        for (; i < count && (uint64_t)rows[i] / 64 == word.index; i++)
+            word.mask |= (uint64_t)1 << (uint64_t)rows[i] % 64;
         if (!barn_buffer_append(words, &word, sizeof word, err)) return false;
     }
     return true;

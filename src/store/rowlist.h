@@ -25,7 +25,8 @@ typedef struct {
     barn_buffer bits;
 } store_rowset;
 
-/* Adds the rows of `words`, which come after `last`: all, or those that the bitmap `marks` picks, which are not none. */
+/* Adds the rows of `words`, which come after `last`: all, or those that the bitmap `marks` picks, which are not none.
+ */
 bool store_rowset_add(store_rowset *set, const barn_buffer *words, const uint64_t *marks, barn_error *err);
 /* Appends the coded rows to `bytes`, and empties the set. */
 bool store_rowset_finish(store_rowset *set, barn_buffer *bytes, store_rowlist *list, barn_error *err);

@@ -62,7 +62,8 @@ static bool distribute(skimmer *s, const barn_scan_rows *rows, barn_error *err) 
     if (!s->job.table) s->job.table = g_strdup(rows->place.source->info.table);
     for (guint i = 0; i < s->job.builders->len; i++) {
         const uint64_t *marks = batch->skim_count ? batch->skim_marks[i] : NULL;
-        if (!store_builder_add(s->job.builders->pdata[i], &rows->place, piece, columns, column_count, marks, err)) return false;
+        if (!store_builder_add(s->job.builders->pdata[i], &rows->place, piece, columns, column_count, marks, err))
+            return false;
     }
     return true;
 }

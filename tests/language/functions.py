@@ -128,6 +128,8 @@ FUNCTIONS = (
         "range": lambda *limits: None if None in limits else list(range(*limits)),
         "enumerate": of_lists(enumerate, 1),
         "zip": of_lists(zip),
+        "list": of_lists(list),
+        "next": lambda items, default=None: next(iter(items), default),
         "delta_r": delta_r,
         "delta_phi": delta_phi,
         "p4": lambda **parts: Vector.from_fields(parts),
