@@ -287,16 +287,13 @@ bool barn_cells_round(const barn_cells *cells, int kind, double *out) {
     return !inexact;
 }
 
-void barn_cells_print(const barn_cells *cells, int kind, GString *out) {
-    for (size_t i = 0; i < cells->count; i++) {
-        size_t slot = BARN_SUM_KINDS * i + (size_t)kind;
-        if (i) g_string_append_c(out, ' ');
-        if (!(cells->counts && cells->counts[i]) && !first_spill(cells, slot)) {
-            barn_window_print(cells->windows ? cells->windows[slot] : 0, cells->positions[kind], out);
-            continue;
-        }
-        barn_exact sum;
-        gather(cells, slot, &sum);
-        barn_exact_print(&sum, out);
+void barn_cell_print(const barn_cells *cells, size_t cell, int kind, GString *out) {
+    size_t slot = BARN_SUM_KINDS * cell + (size_t)kind;
+    if (!(cells->counts && cells->counts[cell]) && !first_spill(cells, slot)) {
+        barn_window_print(cells->windows ? cells->windows[slot] : 0, cells->positions[kind], out);
+        return;
     }
+    barn_exact sum;
+    gather(cells, slot, &sum);
+    barn_exact_print(&sum, out);
 }

@@ -37,8 +37,8 @@ bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err)
 
 /* Writes the nearest double of each cell's sum of one kind. Returns whether all of them are exact. */
 bool barn_cells_round(const barn_cells *cells, int kind, double *out);
-/* Appends the sums of one kind as words of barn_exact_print. */
-void barn_cells_print(const barn_cells *cells, int kind, GString *out);
+/* Appends one sum as a word of barn_exact_print. */
+void barn_cell_print(const barn_cells *cells, size_t cell, int kind, GString *out);
 
 /* The largest finite magnitude, or 0. */
 double barn_largest_magnitude(size_t n, const double *values);

@@ -3,6 +3,8 @@
 #include <barn/number.h>
 #include <math.h>
 
+enum { PIECE_SIZE = 32 << 10 };
+
 static void append_number(GString *out, double value) {
     char text[BARN_NUMBER_SIZE];
     if (value >= 0 && value < 1e15 && value == (double)(int64_t)value) { /* most cells of most histograms */
@@ -16,25 +18,42 @@ static void append_number(GString *out, double value) {
     }
 }
 
-/* Returns the first number that it did not use. */
-static const double *append_nested(GString *out, const double *numbers, const size_t *extents, size_t levels) {
-    g_string_append_c(out, '[');
-    for (size_t i = 0; i < extents[0]; i++) {
-        if (i) g_string_append_c(out, ',');
-        if (levels > 1)
-            numbers = append_nested(out, numbers, extents + 1, levels - 1);
-        else
-            append_number(out, *numbers++);
-    }
-    g_string_append_c(out, ']');
-    return numbers;
+/* The cells are written as text, since a JSON value for each would take ten times the time and memory.
+ * Only its short end is in a GString, which would abort when memory runs out. A failure sticks. */
+typedef struct {
+    GString *end;
+    barn_buffer whole;
+    bool failed;
+    barn_error *err;
+} long_text;
+
+static void settle(long_text *text, size_t least) {
+    if (text->end->len < least) return;
+    text->failed = text->failed || !barn_buffer_append(&text->whole, text->end->str, text->end->len, text->err);
+    g_string_truncate(text->end, 0);
 }
 
-/* As text, since a JSON value for each number would take ten times the time and memory. */
-static json_object *nested_to_json(const double *numbers, const size_t *extents, size_t levels) {
-    GString *text = g_string_new(NULL);
-    append_nested(text, numbers, extents, levels);
-    return barn_json_take_verbatim(g_string_free(text, FALSE));
+/* Makes the text so far a member of `json`, and starts anew. */
+static void add_long_text(json_object *json, const char *key, long_text *text) {
+    g_string_append_c(text->end, 0);
+    settle(text, 0);
+    if (!text->failed) json_object_object_add(json, key, barn_json_take_verbatim(g_steal_pointer(&text->whole.data)));
+    barn_buffer_clear(&text->whole);
+}
+
+/* Returns the first number that it did not use. */
+static const double *append_nested(long_text *text, const double *numbers, const size_t *extents, size_t levels) {
+    g_string_append_c(text->end, '[');
+    for (size_t i = 0; i < extents[0]; i++) {
+        if (i) g_string_append_c(text->end, ',');
+        if (levels > 1)
+            numbers = append_nested(text, numbers, extents + 1, levels - 1);
+        else
+            append_number(text->end, *numbers++);
+        settle(text, PIECE_SIZE);
+    }
+    g_string_append_c(text->end, ']');
+    return numbers;
 }
 
 static void add_metadata(json_object *json, const char *key, const char *text) {
@@ -43,11 +62,12 @@ static void add_metadata(json_object *json, const char *key, const char *text) {
     json_object_object_add(json, "metadata", metadata);
 }
 
-static json_object *axis_to_json(const barn_axis_spec *axis) {
+static json_object *axis_to_json(const barn_axis_spec *axis, long_text *text) {
     json_object *json = json_object_new_object();
     json_object_object_add(json, "type", json_object_new_string(axis->edges ? "variable" : "regular"));
     if (axis->edges) {
-        json_object_object_add(json, "edges", nested_to_json(axis->edges, &(size_t){axis->bins + 1}, 1));
+        append_nested(text, axis->edges, &(size_t){axis->bins + 1}, 1);
+        add_long_text(json, "edges", text);
     } else {
         json_object_object_add(json, "lower", barn_json_number(axis->low));
         json_object_object_add(json, "upper", barn_json_number(axis->high));
@@ -60,13 +80,16 @@ static json_object *axis_to_json(const barn_axis_spec *axis) {
     return json;
 }
 
-static json_object *exact_to_json(const barn_cells *cells) {
+static json_object *exact_to_json(const barn_cells *cells, long_text *text) {
     json_object *json = json_object_new_object();
     for (int kind = 0; kind < BARN_SUM_KINDS; kind++) {
-        GString *text = g_string_new("\"");
-        barn_cells_print(cells, kind, text);
-        g_string_append_c(text, '"');
-        json_object_object_add(json, barn_sum_keys[kind], barn_json_take_verbatim(g_string_free(text, FALSE)));
+        for (size_t i = 0; i < cells->count; i++) {
+            g_string_append_c(text->end, i ? ' ' : '"');
+            barn_cell_print(cells, i, kind, text->end);
+            settle(text, PIECE_SIZE);
+        }
+        g_string_append_c(text->end, '"');
+        add_long_text(json, barn_sum_keys[kind], text);
     }
     return json;
 }
@@ -76,22 +99,28 @@ json_object *barn_histogram_to_uhi(const barn_histogram *histogram, json_object 
     g_autofree double *arrays = barn_histogram_arrays_new(count, err);
     if (!arrays) return NULL;
     bool is_exact = barn_histogram_round(histogram, arrays, arrays + count);
-    if (exact) *exact = is_exact ? NULL : exact_to_json(&histogram->cells);
+    g_autoptr(GString) end = g_string_new(NULL);
+    long_text text = {.end = end, .err = err};
+    g_autoptr(json_object) sums = exact && !is_exact ? exact_to_json(&histogram->cells, &text) : NULL;
 
-    json_object *json = json_object_new_object(), *axes = json_object_new_array(), *storage = json_object_new_object();
+    g_autoptr(json_object) json = json_object_new_object();
+    json_object *axes = json_object_new_array(), *storage = json_object_new_object();
     for (size_t i = 0; i < histogram->axis_count; i++) {
-        json_object_array_add(axes, axis_to_json(&histogram->axes[i]));
+        json_object_array_add(axes, axis_to_json(&histogram->axes[i], &text));
         extents[i] = histogram->axes[i].bins + 2;
     }
     json_object_object_add(storage, "type", json_object_new_string("weighted"));
-    for (size_t kind = 0; kind < BARN_SUM_KINDS; kind++)
-        json_object_object_add(storage, barn_sum_keys[kind],
-                               nested_to_json(arrays + kind * count, extents, histogram->axis_count));
+    for (size_t kind = 0; kind < BARN_SUM_KINDS; kind++) {
+        append_nested(&text, arrays + kind * count, extents, histogram->axis_count);
+        add_long_text(storage, barn_sum_keys[kind], &text);
+    }
     json_object_object_add(json, "uhi_schema", json_object_new_int(1));
     json_object_object_add(json, "axes", axes);
     json_object_object_add(json, "storage", storage);
     add_metadata(json, "name", histogram->name);
-    return json;
+    if (text.failed) return NULL;
+    if (exact) *exact = g_steal_pointer(&sums);
+    return g_steal_pointer(&json);
 }
 
 char *barn_histogram_to_json(const barn_histogram *histogram, barn_error *err) {
