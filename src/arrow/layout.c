@@ -8,7 +8,7 @@ const char *barn_arrow_format(barn_type type) { return own_formats[type]; }
 /* "d:PRECISION,SCALE[,BITS]" */
 static arrow_layout decimal_layout(const char *format) {
     g_auto(GStrv) numbers = g_strsplit(format + 2, ",", 3);
-    if (g_strv_length(numbers) < 2) return (arrow_layout){ARROW_OTHER};
+    if (g_strv_length(numbers) < 2) return (arrow_layout){.kind = ARROW_OTHER};
     int64_t bits = numbers[2] ? g_ascii_strtoll(numbers[2], NULL, 10) : 128;
     bool known = bits == 32 || bits == 64 || bits == 128;
     return (arrow_layout){known ? ARROW_DECIMAL : ARROW_OTHER, BARN_F64, bits / 8,
@@ -41,5 +41,5 @@ arrow_layout barn_arrow_layout(const char *format) {
             return (arrow_layout){known[i].kind, known[i].type, known[i].size, 0};
     if (g_str_has_prefix(format, "+w:"))
         return (arrow_layout){.kind = ARROW_FIXED_LIST, .size = g_ascii_strtoll(format + 3, NULL, 10)};
-    return g_str_has_prefix(format, "d:") ? decimal_layout(format) : (arrow_layout){ARROW_OTHER};
+    return g_str_has_prefix(format, "d:") ? decimal_layout(format) : (arrow_layout){.kind = ARROW_OTHER};
 }

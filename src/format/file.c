@@ -142,8 +142,9 @@ bool barn_file_blame(const char *url, barn_error *err) {
 
 void barn_file_close(barn_file *file) {
     if (!file || --file->refs > 0) return;
-    g_autofree char *url = file->url;
+    char *url = file->url;
     file->ops->close(file);
+    g_free(url);
 }
 
 const char *barn_file_format(const barn_file *file) { return file->format; }

@@ -94,9 +94,11 @@ barn_reader *barn_reader_new(barn_source *source, const size_t *columns, size_t 
 
 void barn_reader_free(barn_reader *reader) {
     if (!reader) return;
-    g_autoptr(barn_source) source = reader->source;
-    g_autofree size_t *columns = reader->columns;
+    barn_source *source = reader->source;
+    size_t *columns = reader->columns;
     reader->ops->free(reader);
+    g_free(columns);
+    barn_source_close(source);
 }
 
 bool barn_reader_seek(barn_reader *reader, uint64_t index, barn_partition *partition, barn_error *err) {

@@ -91,7 +91,7 @@ static barn_grant grant_from(barn_dealer *dealer, guint index) {
 /* Prefers the input that the worker has open, then a new one, then the one with most left.
  * False if the answer depends on an input that is still being opened. */
 static bool decide(barn_dealer *dealer, size_t open_input, barn_grant *grant) {
-    *grant = (barn_grant){BARN_GRANT_NONE};
+    *grant = (barn_grant){.kind = BARN_GRANT_NONE};
     if (dealer->stopped) return true;
     guint largest = 0;
     const stock *stocks = (const stock *)dealer->stocks->data;
