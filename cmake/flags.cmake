@@ -27,6 +27,6 @@ if(BARN_SANITIZE)
   set(CMAKE_C_FLAGS_RELEASE "-O1 -g1")
 endif()
 if(BARN_FUZZ)
-  # Clang before 20 reports NULL + 0, the end of an empty array, under that name; C2y defines it. GCC's build keeps the check.
+  # Clang 14 reports NULL + 0, the end of an empty array, as a pointer overflow. GCC's build keeps that check.
   add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
 endif()
