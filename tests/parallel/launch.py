@@ -1,8 +1,10 @@
 """Starts programs on Open MPI ranks. mpirun listens on every interface, so it gets a network namespace of its own."""
 
+import functools
 import os
 import subprocess
 
+import pytest
 from harness import BUILD, PROJECT
 
 ENVIRONMENT = {
@@ -23,12 +25,22 @@ ENVIRONMENT = {
 }
 
 
+UNSHARE = ["unshare", *([] if os.geteuid() == 0 else ["--map-root-user"]), "--net", "--uts"]
+
+
+@functools.cache
+def refusal():
+    """Why no namespace can be made here, as in a container or for a user in a chroot; empty if one can."""
+    return subprocess.run([*UNSHARE, "true"], capture_output=True, text=True).stderr.strip()
+
+
 def isolated(*command):
     """The command line that runs `command` with only a loopback interface, and with MPI set up for tests."""
-    user = [] if os.geteuid() == 0 else ["--map-root-user"]
+    if refusal():
+        pytest.skip(f"mpirun cannot be kept to loopback here; try as root ({refusal()})")
     settings = [f"{name}={value}" for name, value in ENVIRONMENT.items()]
     script = 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && hostname localhost && exec "$@"'
-    return ["unshare", *user, "--net", "--uts", "sh", "-c", script, "sh", "env", *settings, *map(str, command)]
+    return [*UNSHARE, "sh", "-c", script, "sh", "env", *settings, *map(str, command)]
 
 
 def mpirun(ranks, *command, status=0, env=None, timeout=120, **options):
