@@ -11,6 +11,13 @@
 /* Exported for barn's own modules, and no part of the public API. */
 #define BARN_INTERNAL BARN_API
 
+/* Builds a static function for AVX2 too; the loader chooses. It does so before the thread sanitizer is ready. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define BARN_VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define BARN_VECTORISED
+#endif
+
 /* The numeric types but bool, as X(TAG, C type). */
 /* clang-format off */
 #define BARN_NUMBERS(X) \

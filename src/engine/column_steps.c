@@ -97,7 +97,8 @@ static bool run_read(barn_executor *x, action *a, size_t n) {
     return true;
 }
 
-static void load(const barn_executor *x, const view_state *state, size_t n, void *out, const lane_I *positions) {
+static void load(const barn_executor *x, const view_state *state, size_t n, void *out, const lane_I *positions,
+                 const survey *at) {
     const barn_column *column = state->column;
     if (column->type == BARN_STRING) {
         for (size_t i = 0; i < n; i++)
@@ -105,30 +106,34 @@ static void load(const barn_executor *x, const view_state *state, size_t n, void
         return;
     }
     const char *values = (const char *)column->values + state->first * barn_type_size(column->type);
-    x->kernels->lanes->load[column->type](n, out, values, state->size, positions);
+    x->kernels->gathers->load[column->type](n, out, values, state->size, positions, at);
 }
 
 static bool run_view(barn_executor *x, action *a, size_t n) {
     const view *v = a->step->node->immediate.pointer;
     const view_state *state = &x->views[v->number];
+    const gather_kernels *gathers = x->kernels->gathers;
     const lane_I *positions = a->in[0];
+    const survey *at = a->in[1];
+    survey remapped;
     if (state->size == 0) {
         memset(a->out, 0, n * lane_size(a->step->node->type));
         return true;
     }
     if (state->remapped) {
         if (!barn_buffer_resize(&a->scratch, n, sizeof(lane_I), x->err)) return false;
-        gather_lanes(x, LANE_I, n, a->scratch.data, state->map.data, array_length(&state->map, LANE_I), positions);
-        positions = a->scratch.data;
+        gather_lanes(x, LANE_I, n, a->scratch.data, state->map.data, array_length(&state->map, LANE_I), positions, at);
+        gathers->survey(n, &remapped, positions = a->scratch.data);
+        at = &remapped;
     }
     const uint8_t *valid = state->column->valid;
     switch (a->step->op) {
-    case OP_LOAD: load(x, state, n, a->out, positions); break;
-    case OP_START: x->kernels->lanes->starts(n, a->out, offsets_of(state, v->level), state->size, positions); break;
-    case OP_LENGTH: x->kernels->lanes->lengths(n, a->out, offsets_of(state, v->level), state->size, positions); break;
+    case OP_LOAD: load(x, state, n, a->out, positions, at); break;
+    case OP_START: gathers->starts(n, a->out, offsets_of(state, v->level), state->size, positions, at); break;
+    case OP_LENGTH: gathers->lengths(n, a->out, offsets_of(state, v->level), state->size, positions, at); break;
     default:
         if (valid)
-            gather_lanes(x, LANE_B, n, a->out, valid + state->first, state->size, positions);
+            gather_lanes(x, LANE_B, n, a->out, valid + state->first, state->size, positions, at);
         else
             memset(a->out, 1, n);
     }
@@ -139,7 +144,7 @@ static bool run_entry(barn_executor *x, action *a, size_t n) {
     if (!barn_buffer_resize(&a->scratch, x->batch.count, sizeof(lane_I), x->err) ||
         !barn_reader_entries(x->reader, &x->batch, a->scratch.data, x->err))
         return false;
-    gather_lanes(x, LANE_I, n, a->out, a->scratch.data, x->batch.count, a->in[0]);
+    gather_lanes(x, LANE_I, n, a->out, a->scratch.data, x->batch.count, a->in[0], NULL);
     return true;
 }
 

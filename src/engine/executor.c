@@ -22,12 +22,43 @@ static bool run_body(barn_executor *x, const action *loop, size_t lanes) {
     return run_steps(x, (uint32_t)(loop - x->actions) + 1, loop->step->end);
 }
 
+/* Makes an ITEM for a block of `n` lanes that follow `done` others. */
+static void place_items(const barn_executor *x, const action *loop, const void **item, bool gapless, uint64_t done,
+                        size_t n) {
+    lane_I *positions = (lane_I *)item[ITEM_POSITION];
+    survey *found = (survey *)item[ITEM_SURVEY];
+    if (gapless) {
+        x->kernels->lanes->count_up(n, positions, (lane_I)(*(const uint64_t *)item[ITEM_START] + done), 1);
+        found->spread = SPREAD_CONSECUTIVE;
+        return;
+    }
+    lane_I *starts = (lane_I *)found; /* until the survey is taken */
+    gather_lanes(x, LANE_I, n, starts, item[ITEM_START], LANES + LANE_PADDING, loop->in[LOOP_OWNER], NULL);
+    x->kernels->lanewise[OP_IADD](n, positions, (const void *[]){starts, loop->in[LOOP_INDEX]}, 0);
+    x->kernels->gathers->survey(n, found, positions);
+}
+
+/* The items of lists that lie end to end just count up. If the body needs nothing else, no lanes have to be made. */
 static bool run_loop(barn_executor *x, action *a, size_t n) {
-    expansion at = {0};
-    while (at.parent < n) {
-        size_t lanes = x->kernels->lanes->expand(&at, n, a->in[LOOP_COUNT], x->capacity, (lane_I *)a->in[LOOP_OWNER],
-                                                 (lane_I *)a->in[LOOP_INDEX]);
-        if (lanes > 0 && !run_body(x, a, lanes)) return false;
+    const lane_kernels *kernel = x->kernels->lanes;
+    const lane_I *counts = a->in[LOOP_COUNT];
+    const void **items = a->in + LOOP_ITEMS;
+    size_t item_count = (a->step->count - LOOP_ITEMS) / ITEM_OPERANDS;
+    if (!barn_buffer_resize(&a->scratch, item_count, sizeof(bool), x->err)) return false;
+    bool *gapless = a->scratch.data, expands = a->step->lanes_used || item_count == 0;
+    for (size_t k = 0; k < item_count; k++)
+        expands |= !(gapless[k] = kernel->gapless(n, items[ITEM_OPERANDS * k + ITEM_START], counts));
+
+    const uint64_t *starts = expands ? NULL : items[ITEM_START];
+    uint64_t done = 0, total = expands ? 0 : starts[n - 1] + (uint64_t)counts[n - 1] - starts[0];
+    for (expansion at = {0}; expands ? at.parent < n : done < total;) {
+        size_t lanes = expands ? kernel->expand(&at, n, counts, x->capacity, (lane_I *)a->in[LOOP_OWNER],
+                                                (lane_I *)a->in[LOOP_INDEX])
+                               : MIN(total - done, x->capacity);
+        if (lanes == 0) break;
+        for (size_t k = 0; k < item_count; k++) place_items(x, a, items + ITEM_OPERANDS * k, gapless[k], done, lanes);
+        if (!run_body(x, a, lanes)) return false;
+        done += lanes;
     }
     return true;
 }
@@ -79,17 +110,28 @@ static bool run_broadcast(barn_executor *x, action *a, size_t n) {
     return true;
 }
 
+static bool run_survey(barn_executor *x, action *a, size_t n) {
+    const node *fetch = a->step->node;
+    if (fetch->inputs[fetch->count - 1] == x->plan->graph.root->index)
+        ((survey *)a->out)->spread = SPREAD_CONSECUTIVE;
+    else
+        x->kernels->gathers->survey(n, a->out, a->in[0]);
+    return true;
+}
+
 void gather_lanes(const barn_executor *x, lane_type type, size_t n, void *out, const void *values, size_t size,
-                  const lane_I *positions) {
+                  const lane_I *positions, const survey *at) {
     static const barn_type stored[] = {[LANE_B] = BARN_BOOL, [LANE_I] = BARN_I64, [LANE_F] = BARN_F64};
+    survey own;
+    if (!at) x->kernels->gathers->survey(n, &own, positions);
     if (size > 0)
-        x->kernels->lanes->load[stored[type]](n, out, values, size, positions);
+        x->kernels->gathers->load[stored[type]](n, out, values, size, positions, at ? at : &own);
     else
         memset(out, 0, n * lane_size(type));
 }
 
 static bool run_gather(barn_executor *x, action *a, size_t n) {
-    gather_lanes(x, a->step->node->type, n, a->out, a->in[0], LANES, a->in[1]);
+    gather_lanes(x, a->step->node->type, n, a->out, a->in[0], LANES + LANE_PADDING, a->in[1], a->in[2]);
     return true;
 }
 
@@ -120,6 +162,7 @@ static step_function *find_function(opcode op) {
     case OP_OWNER: return run_filter;
     case OP_INDEX: return run_index;
     case OP_BROADCAST: return run_broadcast;
+    case OP_SURVEY: return run_survey;
     case OP_GATHER: return run_gather;
     case OP_CHECK: return run_check;
     default: break;

@@ -66,9 +66,9 @@ step_function run_sort, run_tuples;
 bool book_outputs(barn_executor *x, barn_error *err);
 bool end_partition(barn_executor *x);
 
-/* Copies values[positions[i]] for lanes of a type. */
+/* Copies values[positions[i]] for lanes of a type, in whole groups. The survey of the positions may be NULL. */
 void gather_lanes(const barn_executor *x, lane_type type, size_t n, void *out, const void *values, size_t size,
-                  const lane_I *positions);
+                  const lane_I *positions, const survey *at);
 barn_text text_at(const barn_executor *x, lane_I number);
 /* Turns the numbers of n strings into barn_text values. */
 void texts_at(const barn_executor *x, size_t n, const lane_I *numbers, barn_text *out);

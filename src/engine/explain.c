@@ -35,7 +35,7 @@ static const char *subject(const barn_plan *plan, const plan_step *s) {
 static void append_steps(GString *out, const barn_plan *plan, uint32_t begin, uint32_t end, int indent) {
     for (uint32_t at = begin; at < end;) {
         const plan_step *s = &g_array_index(plan->steps, plan_step, at++);
-        if (s->op == OP_RESET) continue;
+        if (s->op == OP_RESET || s->op == OP_SURVEY) continue;
         g_string_append_printf(out, "%*s", indent, "");
         if (g_array_index(plan->registers, register_info, s->out).kind != REGISTER_CONSTANT) {
             append_register(out, plan, s->out);
@@ -46,7 +46,7 @@ static void append_steps(GString *out, const barn_plan *plan, uint32_t begin, ui
         else
             append_op(out, s->op);
         if (subject(plan, s)) g_string_append_printf(out, " '%s'", subject(plan, s));
-        for (uint32_t k = s->op == OP_COLLECT; k < s->count; k++) {
+        for (uint32_t k = s->op == OP_COLLECT; k < s->count - op_fetches(s->op); k++) {
             g_string_append_c(out, ' ');
             append_register(out, plan, s->in[k]);
         }

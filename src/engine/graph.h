@@ -44,10 +44,10 @@ struct node {
     node **arguments;
     node **inputs; /* the arguments, gathered into `from` */
     immediate immediate;
-    node *next;                 /* STATE: its value in the next round */
-    site site;                  /* for errors at run time */
-    const char *message;        /* CHECK */
-    uint32_t visit, stage, reg; /* the scheduler's */
+    node *next;                         /* STATE: its value in the next round */
+    site site;                          /* for errors at run time */
+    const char *message;                /* CHECK */
+    uint32_t visit, stage, reg, survey; /* the scheduler's */
     bool pending;
 };
 

@@ -34,6 +34,28 @@ UNARY_OPS(DEFINE_UNARY)
     }
 BINARY_OPS(DEFINE_BINARY)
 
+/* A constant operand is spread over one stretch of lanes, which is then read again and again. */
+#define DEFINE_FUSED(NAME, R, A, COUNT, OUTER, OPERAND, INNER, EXPRESSION)                                             \
+    static void run_##NAME(size_t n, void *restrict out, const void *const *in, unsigned constants) {                  \
+        _Alignas(64) lane_##A spread[COUNT][LANE_PADDING];                                                             \
+        const lane_##A *x[COUNT];                                                                                      \
+        for (int k = 0; k < (COUNT); k++) {                                                                            \
+            x[k] = in[k];                                                                                              \
+            if (!(constants >> k & 1)) continue;                                                                       \
+            for (size_t i = 0; i < LANE_PADDING; i++) spread[k][i] = *x[k];                                            \
+            x[k] = spread[k];                                                                                          \
+        }                                                                                                              \
+        for (lane_##R *to = out, *end = to + n; to < end; to += LANE_PADDING) {                                        \
+            _Pragma("GCC ivdep") for (size_t i = 0; i < LANE_PADDING; i++) {                                           \
+                G_GNUC_UNUSED lane_##A a = x[0][i], b = x[1 % (COUNT)][i], c = x[2 % (COUNT)][i],                      \
+                                       d = x[3 % (COUNT)][i];                                                          \
+                to[i] = EXPRESSION;                                                                                    \
+            }                                                                                                          \
+            for (int k = 0; k < (COUNT); k++) x[k] += constants >> k & 1 ? 0 : LANE_PADDING;                           \
+        }                                                                                                              \
+    }
+FUSED_OPS(DEFINE_FUSED)
+
 #define SELECT_LOOP(T, X, Y)                                                                                           \
     for (size_t i = 0; i < PADDED(n); i++) {                                                                           \
         T a = X, b = Y;                                                                                                \
@@ -106,23 +128,31 @@ static inline lane_I search_edges(double x, const axis *on) {
     return first - on->edges + !(x < *first);
 }
 
+/* The widest integer to which the instruction set converts whole vectors. */
+#if defined(__AVX512DQ__) || !defined(__x86_64__)
+typedef int64_t bin_number;
+#else
+typedef int32_t bin_number;
+#endif
+
 static void bin(size_t n, lane_I *restrict out, const lane_F *x, const axis *on) {
     if (on->scale == 0) {
         for (size_t i = 0; i < n; i++) out[i] = search_edges(x[i], on);
         return;
     }
     const double low = on->edges[0], scale = on->scale, margin = on->margin, top = on->bins + 1.5;
-    lane_I doubts = 0;
-    for (size_t i = 0; i < n; i++) {
-        double scaled = (x[i] - low) * scale + 1;
-        scaled = scaled < top ? scaled : top;
-        scaled = scaled > 0.5 ? scaled : 0.5;
-        int32_t below = (int32_t)(scaled - margin), above = (int32_t)(scaled + margin);
-        out[i] = below;
-        doubts |= (lane_I)(below ^ above);
+    for (const lane_F *end = x + n; x < end; x += LANE_PADDING, out += LANE_PADDING) {
+        bin_number doubts = 0;
+        for (size_t i = 0; i < LANE_PADDING; i++) {
+            double scaled = (x[i] - low) * scale + 1;
+            scaled = scaled < top ? scaled : top;
+            scaled = scaled > 0.5 ? scaled : 0.5;
+            out[i] = (bin_number)(scaled - margin);
+            doubts |= (bin_number)(scaled - margin) ^ (bin_number)(scaled + margin);
+        }
+        /* Some value lies within rounding of an edge, so the edges themselves decide. */
+        for (size_t i = 0; doubts && i < LANE_PADDING; i++) out[i] += out[i] <= on->bins && x[i] >= on->edges[out[i]];
     }
-    /* Some value lies within rounding of an edge, so the edges themselves decide. */
-    for (size_t i = 0; doubts && i < n; i++) out[i] += out[i] <= on->bins && x[i] >= on->edges[out[i]];
 }
 
 static bool all_finite(size_t n, const lane_F *x) {
@@ -132,13 +162,15 @@ static bool all_finite(size_t n, const lane_F *x) {
 }
 
 #define LANEWISE_ENTRY(NAME, ...) [OP_##NAME] = run_##NAME,
-#define VECTOR_OPS(X) UNARY_OPS(X) BINARY_OPS(X) UNARY_MATHS(X) BINARY_MATHS(X) X(SELECT, )
+#define VECTOR_OPS(X) UNARY_OPS(X) BINARY_OPS(X) UNARY_MATHS(X) BINARY_MATHS(X) FUSED_OPS(X) X(SELECT, )
 
+extern const gather_kernels G_PASTE(gather_kernels_, ISA);
 extern const lane_kernels G_PASTE(lane_kernels_, ISA);
 const kernels G_PASTE(kernels_, ISA) = {
     .name = G_STRINGIFY(ISA),
     .lanewise = {VECTOR_OPS(LANEWISE_ENTRY)},
     .select_bool = select_bool,
+    .gathers = &G_PASTE(gather_kernels_, ISA),
     .lanes = &G_PASTE(lane_kernels_, ISA),
     .bin = bin,
     .all_finite = all_finite,

@@ -14,8 +14,29 @@ typedef int64_t __attribute__((may_alias)) word; /* an I or an F that is only mo
 /* Operand k is one value for all lanes if bit k of `constants` is set. At least one operand is a register. */
 typedef void lanewise_kernel(size_t n, void *restrict out, const void *const *in, unsigned constants);
 
-/* out[i] = values[positions[i]], widened to a lane. `size` > 0 bounds the positions. */
-typedef void load_kernel(size_t n, void *restrict out, const void *values, size_t size, const lane_I *positions);
+/* Lanes are fetched in groups. A window holds 16 values, or 32 of four bytes. */
+enum { GROUP = 8, GROUP_WORDS = LANES / GROUP / 64, WINDOW_KINDS = 2 };
+
+/* How the positions of a block lie. It fits in a register. */
+typedef struct __attribute__((may_alias)) {
+    _Alignas(64) uint16_t narrow[LANES];
+    uint16_t least[LANES];                      /* in the lane's group: where its window begins */
+    uint8_t offsets[LANES];                     /* from there */
+    uint64_t missed[WINDOW_KINDS][GROUP_WORDS]; /* the groups that no window holds */
+    bool windows_pay[WINDOW_KINDS];
+    enum { SPREAD_CONSECUTIVE, SPREAD_NARROW, SPREAD_WIDE } spread; /* the rest is set only for narrow ones */
+} survey;
+_Static_assert(sizeof(survey) <= LANES * sizeof(lane_I), "a survey must fit in a register");
+
+/* out[i] = values[positions[i]], widened to a lane, for whole groups. `size` > 0 bounds the positions. */
+typedef void load_kernel(size_t n, void *restrict out, const void *values, size_t size, const lane_I *positions,
+                         const survey *at);
+
+typedef struct {
+    void (*survey)(size_t n, survey *restrict out, const lane_I *positions);
+    load_kernel *load[BARN_TYPE_COUNT];
+    load_kernel *starts, *lengths; /* of lists, from their offsets */
+} gather_kernels;
 
 typedef struct {
     uint32_t bins;
@@ -30,24 +51,26 @@ typedef struct {
 } expansion;
 
 typedef struct {
-    load_kernel *load[BARN_TYPE_COUNT];
-    void (*starts)(size_t n, lane_I *restrict out, const uint32_t *offsets, size_t size, const lane_I *positions);
-    void (*lengths)(size_t n, lane_I *restrict out, const uint32_t *offsets, size_t size, const lane_I *positions);
     /* Lists the lanes whose condition holds, and returns their number. */
     size_t (*filter)(size_t n, lane_I *restrict out, const lane_B *condition);
     /* Makes the next block of a loop's lanes, and returns their number: 0 at the end. */
     size_t (*expand)(expansion *at, size_t parents, const lane_I *counts, size_t capacity, lane_I *restrict owner,
                      lane_I *restrict index);
     void (*count_up)(size_t n, word *restrict out, lane_I first, lane_I step);
-    /* A lane takes the lead if its bid is less than what the leader holds. */
-    void (*rank_keys)(size_t n, lane_I *restrict bids, lane_I *restrict holds, const void *keys, bool floating,
-                      bool greatest);
+    /* Whether each list starts where the one before it ends. */
+    bool (*gapless)(size_t n, const lane_I *starts, const lane_I *counts);
+    /* Turns keys into integers, of which the least is the best. */
+    void (*rank_keys)(size_t n, uint64_t *restrict ranks, const void *keys, const lane_I *owner, lane_I owner_before,
+                      bool floating, bool greatest);
+    /* The first lane of least rank among those from *next on that have one owner. Moves *next past them. */
+    size_t (*least_of_run)(size_t *next, size_t n, const lane_I *owner, const uint64_t *ranks);
 } lane_kernels;
 
 typedef struct {
     const char *name;
     lanewise_kernel *lanewise[LANEWISE_COUNT]; /* NULL for SCALAR_OPS; [OP_SELECT] takes I and F lanes */
     lanewise_kernel *select_bool;
+    const gather_kernels *gathers;
     const lane_kernels *lanes;
     void (*bin)(size_t n, lane_I *restrict out, const lane_F *x, const axis *on);
     bool (*all_finite)(size_t n, const lane_F *x);

@@ -1,97 +1,28 @@
-/* lane_kernels.c - the kernels that make lanes and move values between them.
+/* lane_kernels.c - the kernels that make the lanes of filters and loops, and that reduce a loop's lanes.
  * The build compiles this file once for each instruction set, named by ISA. */
 #include "engine/kernels.h"
+#include <math.h>
 #ifdef __AVX512F__
 #include <immintrin.h>
 #endif
 
-/* Whether the positions count up by one and stay in range, as they do in a loop over all objects of a batch. */
-static inline bool consecutive(size_t n, const lane_I *positions, size_t size) {
-    uint64_t first = positions[0], differs = 0;
-    if ((uint64_t)positions[n - 1] - first != n - 1 || first >= size || n > size - first) return false;
-    for (size_t i = 0; i < n; i++) differs |= positions[i] ^ (first + i);
-    return !differs;
-}
-
-#ifdef __AVX512F__
-static inline __m512i from_window(barn_type type, const void *values, size_t base, __m512i offsets) {
-    const char *window = (const char *)values + base * (type == BARN_I64 ? 8 : 4);
-    __m512i low = _mm512_loadu_si512(window), high = _mm512_loadu_si512(window + 64);
-    if (type == BARN_I64) return _mm512_permutex2var_epi64(low, offsets, high);
-    __m256i narrow = _mm512_castsi512_si256(
-        _mm512_permutex2var_epi32(low, _mm512_castsi256_si512(_mm512_cvtepi64_epi32(offsets)), high));
-    return type == BARN_F32 ? _mm512_castpd_si512(_mm512_cvtps_pd(_mm256_castsi256_ps(narrow)))
-                            : _mm512_cvtepi32_epi64(narrow);
-}
-
-/* Neighbouring lanes mostly want values from the same few events. Two plain loads and a shuffle then fetch eight of
- * them, twice as fast as a gather. Goes on from lane `i` while that works, and returns where it stopped. */
-static inline size_t load_nearby(barn_type type, size_t i, size_t n, void *restrict out, const void *values,
-                                 size_t size, const lane_I *positions) {
-    if (type == BARN_F64 || type == BARN_U64) type = BARN_I64;
-    size_t width = type == BARN_I64 ? 16 : 32;
-    if ((type != BARN_I64 && type != BARN_F32 && type != BARN_I32) || size < width) return i;
-    for (; i + 8 <= n; i += 8) {
-        __m512i wanted = _mm512_loadu_si512(positions + i);
-        __mmask8 in_range = _mm512_cmplt_epu64_mask(wanted, _mm512_set1_epi64((int64_t)size));
-        size_t least = (uint16_t)_mm_cvtsi128_si32(_mm_minpos_epu16(_mm512_cvtusepi64_epi16(wanted)));
-        size_t base = MIN(least, size - width);
-        __m512i offsets = _mm512_sub_epi64(wanted, _mm512_set1_epi64((int64_t)base));
-        if (_mm512_mask_test_epi64_mask(in_range, offsets, _mm512_set1_epi64(-(int64_t)width))) break;
-        _mm512_storeu_si512((word *)out + i, from_window(type, values, base, offsets));
-    }
-    return i;
-}
-#else
-#define load_nearby(type, i, ...) (i)
-#endif
-
-/* Each time that the lanes are too far apart for load_nearby, twice as many of them are loaded singly. */
-#define LOAD_LOOPS(TYPE, EXPRESSION)                                                                                   \
-    if (consecutive(n, positions, size)) {                                                                             \
-        for (size_t i = 0, p = positions[0]; i < n; i++, p++) to[i] = EXPRESSION;                                      \
-        return;                                                                                                        \
-    }                                                                                                                  \
-    for (size_t i = 0, singly = 8; i < n; singly *= 2) {                                                               \
-        size_t stopped = load_nearby(TYPE, i, n, to, from, size, positions);                                           \
-        if (stopped - i >= 32) singly = 8;                                                                             \
-        for (i = stopped; i < MIN(n, stopped + singly); i++) {                                                         \
-            size_t p = MIN((size_t)positions[i], size - 1);                                                            \
-            to[i] = EXPRESSION;                                                                                        \
-        }                                                                                                              \
-    }
-#define DEFINE_LOAD(TAG, T, LANE, EXPRESSION)                                                                          \
-    static void load_##TAG(size_t n, void *restrict out, const void *values, size_t size, const lane_I *positions) {   \
-        const T *from = values;                                                                                        \
-        LANE *to = out;                                                                                                \
-        LOAD_LOOPS(BARN_##TAG, (LANE)(EXPRESSION))                                                                     \
-    }
-#define DEFINE_NUMBER_LOAD(TAG, T)                                                                                     \
-    DEFINE_LOAD(TAG, T, __typeof__(_Generic((T)0, float : 0.0, double : 0.0, default : (word)0)), +from[p])
-DEFINE_LOAD(BOOL, uint8_t, lane_B, from[p] != 0)
-BARN_NUMBERS(DEFINE_NUMBER_LOAD) /* NOLINT(bugprone-signed-char-misuse): int8 columns hold numbers */
-
-static void starts(size_t n, lane_I *restrict to, const uint32_t *from, size_t size, const lane_I *positions) {
-    LOAD_LOOPS(BARN_U32, from[p] - from[0])
-}
-
-static void lengths(size_t n, lane_I *restrict to, const uint32_t *from, size_t size, const lane_I *positions) {
-    LOAD_LOOPS(BARN_U32, from[p + 1] - from[p])
-}
-
 static void count_up(size_t n, word *restrict out, lane_I first, lane_I step) {
-    for (size_t i = 0; i < PADDED(n); i++, first += step) out[i] = first;
+    uint64_t value = first;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < PADDED(n); i++, value += step) out[i] = (lane_I)value;
 }
 
 static size_t filter(size_t n, lane_I *restrict out, const lane_B *condition) {
     size_t kept = 0, i = 0;
 #ifdef __AVX512F__
     __m512i lanes = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7);
-    for (; i + 8 <= n; i += 8, lanes = _mm512_add_epi64(lanes, _mm512_set1_epi64(8))) {
-        __m128i bytes = _mm_loadl_epi64((const __m128i *)(condition + i));
-        __mmask8 mask = (__mmask8)_mm_test_epi8_mask(bytes, bytes);
-        _mm512_storeu_si512(out + kept, _mm512_mask_compress_epi64(lanes, mask, lanes));
-        kept += __builtin_popcount(mask);
+    for (; i < n; i += 64) {
+        __m512i bytes = _mm512_loadu_si512(condition + i);
+        uint64_t mask = _bzhi_u64(_mm512_test_epi8_mask(bytes, bytes), MIN(n - i, 64));
+        for (int k = 0; k < 8; k++, mask >>= 8, lanes = _mm512_add_epi64(lanes, _mm512_set1_epi64(8))) {
+            _mm512_storeu_si512(out + kept, _mm512_mask_compress_epi64(lanes, (__mmask8)mask, lanes));
+            kept += __builtin_popcount(mask & 0xff);
+        }
     }
 #endif
     for (; i < n; i++) {
@@ -101,61 +32,124 @@ static size_t filter(size_t n, lane_I *restrict out, const lane_B *condition) {
     return kept;
 }
 
-/* Each lane is first written as its owner and its place among that owner's lanes in this block, in 16 bits each. */
+/* A mark holds a parent and the lane at which its items begin, in 16 bits each. So marks rise from lane to lane, and a
+ * running maximum hands every lane its parent's. */
+enum { NEXT_PARENT = 1 << 16 };
+
+static void spread_marks(size_t n, const uint32_t *marks, lane_I *restrict owner, lane_I *restrict index) {
+#ifdef __AVX512F__
+    const __m512i zero = _mm512_setzero_si512(), last = _mm512_set1_epi32(15);
+    __m512i before = zero, lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    for (size_t i = 0; i < n; i += 16, lanes = _mm512_add_epi32(lanes, _mm512_set1_epi32(16))) {
+        __m512i mark = _mm512_load_si512(marks + i);
+        mark = _mm512_max_epu32(mark, _mm512_alignr_epi32(mark, zero, 15));
+        mark = _mm512_max_epu32(mark, _mm512_alignr_epi32(mark, zero, 14));
+        mark = _mm512_max_epu32(mark, _mm512_alignr_epi32(mark, zero, 12));
+        mark = _mm512_max_epu32(mark, _mm512_alignr_epi32(mark, zero, 8));
+        __m512i own = _mm512_max_epu32(mark, before);
+        before = _mm512_max_epu32(before, _mm512_permutexvar_epi32(last, mark));
+        __m512i parent = _mm512_srli_epi32(own, 16), item = _mm512_maskz_sub_epi16(0x55555555, lanes, own);
+        _mm512_storeu_si512(owner + i, _mm512_cvtepu32_epi64(_mm512_castsi512_si256(parent)));
+        _mm512_storeu_si512(owner + i + 8, _mm512_cvtepu32_epi64(_mm512_extracti64x4_epi64(parent, 1)));
+        _mm512_storeu_si512(index + i, _mm512_cvtepu32_epi64(_mm512_castsi512_si256(item)));
+        _mm512_storeu_si512(index + i + 8, _mm512_cvtepu32_epi64(_mm512_extracti64x4_epi64(item, 1)));
+    }
+#else
+    uint32_t own[LANES], mark = 0;
+    for (size_t i = 0; i < n; i++) own[i] = mark = MAX(mark, marks[i]);
+    for (uint32_t i = 0; i < n; i++) {
+        owner[i] = own[i] / NEXT_PARENT;
+        index[i] = i - own[i] % NEXT_PARENT;
+    }
+#endif
+}
+
+/* A parent without items is marked too, and the next one takes its place: a branch would often be mispredicted. */
 static size_t expand(expansion *at, size_t parents, const lane_I *counts, size_t capacity, lane_I *restrict owner,
                      lane_I *restrict index) {
-    enum { SHORT = 8, NEXT_OWNER = 1 << 16 };
-    typedef uint32_t run __attribute__((vector_size(SHORT * sizeof(uint32_t)), aligned(sizeof(uint32_t)), may_alias));
-    _Alignas(64) uint32_t packed[LANES + LANE_PADDING];
-    size_t n = 0, parent = at->parent, first_lanes = MIN((size_t)(counts[parent] - at->done), capacity);
-    lane_I done = at->done, first_done = done;
-    run lanes = (run){0, 1, 2, 3, 4, 5, 6, 7} + (uint32_t)parent * NEXT_OWNER;
-    for (; parent < parents && n < capacity; parent++, done = 0, lanes += NEXT_OWNER) {
-        size_t left = counts[parent] - done;
-        /* Writing a fixed number of lanes, mostly too many, spares a mispredicted branch for each event. */
-        *(run *)(packed + n) = lanes;
-        if (G_LIKELY(left <= SHORT && n + SHORT <= capacity)) {
-            n += left;
-            continue;
+    enum { STRIDE = 8, FEW = 64 };
+    _Alignas(64) uint32_t marks[LANES + STRIDE * FEW];
+    memset(marks, 0, PADDED(capacity) * sizeof *marks);
+    size_t parent = at->parent, first_done = at->done, n = counts[parent] - first_done, first_lanes = MIN(n, capacity);
+    marks[0] = parent++ * NEXT_PARENT;
+    while (parent < parents && n < capacity) {
+        for (uint32_t mark = parent * NEXT_PARENT + n; parent + STRIDE <= parents;) {
+            lane_I any = 0;
+            for (size_t k = 0; k < STRIDE; k++) any |= counts[parent + k];
+            if (any >= FEW) break;
+            for (size_t k = 0; k < STRIDE; k++) {
+                marks[mark % NEXT_PARENT] = mark;
+                mark += (uint32_t)counts[parent + k] + NEXT_PARENT;
+            }
+            if (mark % NEXT_PARENT >= capacity) break; /* the loop below finds where the block ends */
+            parent += STRIDE, n = mark % NEXT_PARENT;
         }
-        size_t taken = MIN(left, capacity - n);
-        for (uint32_t k = SHORT; k < taken; k += SHORT) *(run *)(packed + n + k) = lanes + k;
-        n += taken, done += (lane_I)taken;
-        if (taken < left) break;
+        for (size_t end = MIN(parents, parent + STRIDE); parent < end && n < capacity; n += counts[parent++])
+            marks[n] = parent * NEXT_PARENT + n;
     }
-    *at = (expansion){parent, done};
-    for (size_t i = 0; i < n; i++) {
-        owner[i] = packed[i] / NEXT_OWNER;
-        index[i] = packed[i] % NEXT_OWNER;
-    }
-    for (size_t i = 0; first_done && i < first_lanes; i++) index[i] += first_done;
+    *at = n > capacity ? (expansion){parent - 1, counts[parent - 1] - (lane_I)(n - capacity)} : (expansion){parent, 0};
+    spread_marks(n = MIN(n, capacity), marks, owner, index);
+    for (size_t i = 0; first_done && i < first_lanes; i++) index[i] += (lane_I)first_done;
     return n;
 }
 
-/* Keys become integers in the same order, least first. As in Python, nothing beats a NaN, and a NaN beats nothing. */
-static void rank_keys(size_t n, lane_I *restrict bids, lane_I *restrict holds, const void *keys, bool floating,
-                      bool greatest) {
-    lane_I flip = -(lane_I)greatest;
-    if (!floating) {
-        for (size_t i = 0; i < n; i++) bids[i] = holds[i] = ((const lane_I *)keys)[i] ^ flip;
-        return;
-    }
-    for (size_t i = 0; i < n; i++) {
-        lane_F key = ((const lane_F *)keys)[i] + 0; /* one zero */
-        lane_I bits = ((immediate){.f = key}).i, rank = (bits < 0 ? bits ^ INT64_MAX : bits) ^ flip;
-        bids[i] = key == key ? rank : INT64_MAX;
-        holds[i] = key == key ? rank : INT64_MIN;
-    }
+static bool gapless(size_t n, const lane_I *starts, const lane_I *counts) {
+    uint64_t gaps = 0;
+    for (size_t i = 1; i < n; i++) gaps |= (uint64_t)starts[i] - (uint64_t)starts[i - 1] - (uint64_t)counts[i - 1];
+    return !gaps;
 }
 
-#define LOAD_ENTRY(TAG, T) [BARN_##TAG] = load_##TAG,
+/* As in Python, nothing beats a NaN that comes first, and a later one beats nothing. */
+static void rank_keys(size_t n, uint64_t *restrict ranks, const void *keys, const lane_I *owner, lane_I owner_before,
+                      bool floating, bool greatest) {
+    const uint64_t sign = UINT64_C(1) << 63, flip = -(uint64_t)greatest;
+    if (!floating) {
+        for (size_t i = 0; i < n; i++) ranks[i] = ((const uint64_t *)keys)[i] ^ sign ^ flip;
+        return;
+    }
+    uint64_t any_nan = 0;
+    for (size_t i = 0; i < n; i++) {
+        lane_F key = ((const lane_F *)keys)[i] + 0; /* one zero */
+        lane_I bits = ((immediate){.f = key}).i;
+        ranks[i] = bits ^ (bits >> 63 | sign) ^ flip;
+        any_nan |= key != key;
+    }
+    for (size_t i = 0; any_nan && i < n; owner_before = owner[i++])
+        if (isnan(((const lane_F *)keys)[i])) ranks[i] = owner[i] == owner_before ? UINT64_MAX : 0;
+}
+
+static size_t least_of_run(size_t *next, size_t n, const lane_I *owner, const uint64_t *ranks) {
+    size_t i = *next;
+#ifdef __AVX512F__
+    const __m512i own = _mm512_set1_epi64(owner[i]);
+    __m512i least = _mm512_set1_epi64((int64_t)ranks[i]), where = _mm512_set1_epi64((int64_t)i);
+    __m512i lanes = _mm512_add_epi64(where, _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7));
+    __mmask8 inside;
+    do {
+        __m512i rank = _mm512_loadu_si512(ranks + i);
+        inside = _mm512_cmpeq_epi64_mask(_mm512_loadu_si512(owner + i), own) & _bzhi_u32(0xff, MIN(n - i, 8));
+        where = _mm512_mask_mov_epi64(where, _mm512_mask_cmplt_epu64_mask(inside, rank, least), lanes);
+        least = _mm512_mask_min_epu64(least, inside, least, rank);
+        lanes = _mm512_add_epi64(lanes, _mm512_set1_epi64(8));
+        i += 8;
+    } while (inside == 0xff);
+    *next = i - 8 + __builtin_popcount(inside);
+    __mmask8 ties = _mm512_cmpeq_epi64_mask(least, _mm512_set1_epi64((int64_t)_mm512_reduce_min_epu64(least)));
+    return _mm512_mask_reduce_min_epu64(ties, where);
+#else
+    size_t where = i;
+    for (lane_I own = owner[i]; i < n && owner[i] == own; i++)
+        if (ranks[i] < ranks[where]) where = i;
+    *next = i;
+    return where;
+#endif
+}
 
 const lane_kernels G_PASTE(lane_kernels_, ISA) = {
-    .load = {[BARN_BOOL] = load_BOOL, BARN_NUMBERS(LOAD_ENTRY)},
-    .starts = starts,
-    .lengths = lengths,
     .count_up = count_up,
     .filter = filter,
     .expand = expand,
+    .gapless = gapless,
     .rank_keys = rank_keys,
+    .least_of_run = least_of_run,
 };

@@ -5,7 +5,7 @@
 /* BEST keeps its running state in the padding of its result. */
 typedef struct {
     lane_I next_owner; /* 1 + the owner of the last lane seen */
-    lane_I key, value;
+    uint64_t rank;     /* of that owner's leader */
 } best_state;
 
 static best_state *state_of_best(const action *a) {
@@ -27,7 +27,7 @@ static bool run_reset(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
         const lane_I *owner = a->in[0];                                                                                \
         const T *value = a->in[1];                                                                                     \
         T *restrict out = a->out;                                                                                      \
-        for (size_t i = 0; i < n; i++) STATEMENT;                                                                      \
+        _Pragma("GCC unroll 4") for (size_t i = 0; i < n; i++) STATEMENT;                                              \
     } while (0)
 
 static bool run_scatter(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
@@ -61,30 +61,47 @@ static bool run_any(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
     return true;
 }
 
-/* Masks in place of branches: which lane wins cannot be predicted. */
-#define BEST_LOOP(T)                                                                                                   \
-    for (size_t i = 0; i < n; i++) {                                                                                   \
-        lane_I wins = -(lane_I)((owner[i] + 1 != state.next_owner) | (bids[i] < state.key));                           \
-        state.next_owner = owner[i] + 1;                                                                               \
-        state.key ^= (state.key ^ holds[i]) & wins;                                                                    \
-        state.value ^= (state.value ^ ((const T *)values)[i]) & wins;                                                  \
-        ((T *)out)[owner[i]] = (T)state.value;                                                                         \
-    }
+static inline void copy_lane(lane_type type, void *to, size_t i, const void *from, size_t k) {
+    if (type == LANE_B)
+        ((lane_B *)to)[i] = ((const lane_B *)from)[k];
+    else
+        ((word *)to)[i] = ((const word *)from)[k];
+}
 
-static bool run_best(barn_executor *x, action *a, size_t n) {
-    const node *sink = a->step->node;
+/* Arithmetic in place of branches: which lane wins cannot be predicted. Returns the last owner's best rank. */
+static inline uint64_t best_of_short_runs(lane_type type, const action *a, size_t i, size_t n, const uint64_t *ranks) {
     const lane_I *owner = a->in[0];
     const void *values = a->in[2];
     void *out = a->out;
-    lane_I bids[LANES], holds[LANES];
-    x->kernels->lanes->rank_keys(n, bids, holds, a->in[1], sink->inputs[1]->type == LANE_F, sink->immediate.i);
-    best_state state = *state_of_best(a);
-    if (sink->type == LANE_B) {
-        BEST_LOOP(lane_B)
-    } else {
-        BEST_LOOP(word)
+    uint64_t best = 0;
+    for (size_t leader = i; i < n; i++) {
+        uint64_t first = -(uint64_t)(owner[i] != owner[i - 1]), wins = first | -(uint64_t)(ranks[i] < best);
+        best = MIN(best | first, ranks[i]);
+        leader = MAX(leader, i & wins);
+        copy_lane(type, out, owner[i], values, leader);
     }
-    *state_of_best(a) = state;
+    return best;
+}
+
+static bool run_best(barn_executor *x, action *a, size_t n) {
+    enum { LONG_RUN = 12 };
+    const node *sink = a->step->node;
+    const lane_I *owner = a->in[0];
+    best_state *state = state_of_best(a);
+    _Alignas(64) uint64_t ranks[LANES + GROUP];
+    x->kernels->lanes->rank_keys(n, ranks, a->in[1], owner, state->next_owner - 1, sink->inputs[1]->type == LANE_F,
+                                 sink->immediate.i);
+    bool runs_are_long = (size_t)(owner[n - 1] - owner[0]) * LONG_RUN < n;
+    size_t i = 0;
+    do { /* the first run may go on from the block before */
+        size_t leader = x->kernels->lanes->least_of_run(&i, n, owner, ranks);
+        if (owner[leader] + 1 == state->next_owner && ranks[leader] >= state->rank) continue;
+        *state = (best_state){owner[leader] + 1, ranks[leader]};
+        copy_lane(sink->type, a->out, owner[leader], a->in[2], leader);
+    } while (runs_are_long && i < n);
+    if (i < n)
+        *state = (best_state){owner[n - 1] + 1, sink->type == LANE_B ? best_of_short_runs(LANE_B, a, i, n, ranks)
+                                                                     : best_of_short_runs(LANE_I, a, i, n, ranks)};
     return true;
 }
 
@@ -100,12 +117,13 @@ static bool run_collect(barn_executor *x, action *a, size_t n) {
 static bool run_at(barn_executor *x, action *a, size_t n) {
     const barn_buffer *array = a->in[0];
     lane_type type = a->step->node->type;
-    gather_lanes(x, type, n, a->out, array->data, array_length(array, type), a->in[1]);
+    gather_lanes(x, type, n, a->out, array->data, array_length(array, type), a->in[1], a->in[2]);
     return true;
 }
 
 static void running_sum(size_t n, lane_I *restrict out, const lane_I *counts) {
     lane_I sum = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < n; sum += counts[i++]) out[i] = sum;
 }
 

@@ -32,6 +32,7 @@ typedef union {
     X(FLOAT_BITS, I, F, ((immediate){.f = a}).i) \
     X(FNEG, F, F, -a) \
     X(FABS, F, F, fabs(a)) \
+    X(SQUARE, F, F, a * a) \
     X(SQRT, F, F, sqrt(a)) \
     X(FLOOR, F, F, floor(a)) \
     X(CEIL, F, F, ceil(a)) \
@@ -102,6 +103,31 @@ typedef union {
     X(ERF, erf, u10) X(ERFC, erfc, u15) X(GAMMA, tgamma, u10) X(LGAMMA, lgamma, u10)
 #define BINARY_MATHS(X) X(ATAN2, atan2, u10) X(POW, pow, u10) X(HYPOT, hypot, u05)
 
+/* What fuse.c makes of two operations: X(name, result, type of the operands, their number, the outer operation, which of
+ * its operands is the inner one, the inner one, expression of a, b, c, d). Each rounds just as the two would. */
+#define FUSED_OPS(X) \
+    X(ADD_SQUARE, F, F, 2, FADD, 1, SQUARE, a + b * b) \
+    X(TWO_SQUARES, F, F, 2, ADD_SQUARE, 0, SQUARE, a * a + b * b) \
+    X(THREE_SQUARES, F, F, 3, ADD_SQUARE, 0, TWO_SQUARES, a * a + b * b + c * c) \
+    X(LENGTH_2D, F, F, 2, SQRT, 0, TWO_SQUARES, sqrt(a * a + b * b)) \
+    X(SQUARE_LESS, F, F, 2, FSUB, 0, SQUARE, a * a - b) \
+    X(INTERVAL, F, F, 4, SQUARE_LESS, 1, THREE_SQUARES, a * a - (b * b + c * c + d * d)) \
+    X(ROOT_OF_SIZE, F, F, 1, SQRT, 0, FABS, sqrt(fabs(a))) \
+    X(SIGNED_ROOT, F, F, 2, COPYSIGN, 0, ROOT_OF_SIZE, copysign(sqrt(fabs(a)), b)) \
+    X(DISTANCE, F, F, 2, FABS, 0, FSUB, fabs(a - b)) \
+    X(SIZE_BELOW, B, F, 2, FLT, 0, FABS, fabs(a) < b) \
+    X(ADD_THREE, F, F, 3, FADD, 0, FADD, a + b + c) \
+    X(ADD_PRODUCT, F, F, 3, FADD, 1, FMUL, a + b * c) \
+    X(LESS_PRODUCT, F, F, 3, FSUB, 1, FMUL, a - b * c) \
+    X(MULTIPLY_THREE, F, F, 3, FMUL, 0, FMUL, a * b * c) \
+    X(ROUND_PRODUCT, F, F, 2, RINT, 0, FMUL, rint(a * b)) \
+    X(WRAP, F, F, 4, LESS_PRODUCT, 1, ROUND_PRODUCT, a - rint(b * c) * d) \
+    X(BIT_FIELD, I, I, 3, IAND, 0, USHR, ((uint64_t)b < 64 ? (uint64_t)a >> (b & 63) : 0) & c) \
+    X(ADD_BIT_FIELD, I, I, 4, IADD, 1, BIT_FIELD, (uint64_t)a + (((uint64_t)c < 64 ? (uint64_t)b >> (c & 63) : 0) & d)) \
+    X(ADD_LOW_BITS, I, I, 3, IADD, 1, IAND, (uint64_t)a + (uint64_t)(b & c)) \
+    X(ADD_HIGH_BITS, I, I, 3, IADD, 1, USHR, (uint64_t)a + ((uint64_t)c < 64 ? (uint64_t)b >> (c & 63) : 0)) \
+    X(ADD_DIFFERENCE, I, I, 3, IADD, 1, ISUB, (uint64_t)a + (uint64_t)b - (uint64_t)c)
+
 /* All else. A "position" counts the elements of one list level of a batch, or of an array; one that is out of range
  * reads an unspecified value. An "array" holds the items of a list for all lanes of its scope, end to end. */
 #define OTHER_OPS(X) \
@@ -111,6 +137,7 @@ typedef union {
     X(BROADCAST)    /* (constant) in every lane */ \
     X(INDEX)        /* the event's row in the batch, or the item's index in its loop */ \
     X(OWNER)        /* each lane's lane in the parent scope; (condition) for a filter, (count) for a loop */ \
+    X(ITEM)         /* (start, in the parent of a loop): that plus the item's index */ \
     X(STATE)        /* (first value) of what a loop carries from round to round */ \
     X(GATHER)       /* (value of an outer scope, its lanes) */ \
     X(CHECK)        /* (value, failed, row, details...): the value, or an error */ \
@@ -147,13 +174,13 @@ typedef union {
     X(GENERATOR)    /* (weight, row): the sum of generator weights */ \
     X(ROWS)         /* (arrays...): see row_layout */ \
     /* Steps that the scheduler adds. */ \
-    X(READ) X(RESET) X(LOOP) X(ROUNDS)
+    X(READ) X(SURVEY) X(RESET) X(LOOP) X(ROUNDS)
 
 /* clang-format on */
 
 #define OP_ENUMERATOR(NAME, ...) OP_##NAME,
 #define PLAIN_ENUMERATOR(NAME) OP_##NAME,
-#define LANEWISE_OPS(X) UNARY_OPS(X) BINARY_OPS(X) SCALAR_OPS(X) UNARY_MATHS(X) BINARY_MATHS(X)
+#define LANEWISE_OPS(X) UNARY_OPS(X) BINARY_OPS(X) SCALAR_OPS(X) UNARY_MATHS(X) BINARY_MATHS(X) FUSED_OPS(X)
 typedef enum { LANEWISE_OPS(OP_ENUMERATOR) OTHER_OPS(PLAIN_ENUMERATOR) } opcode;
 
 enum { LANEWISE_COUNT = OP_SELECT + 1 };
@@ -162,5 +189,6 @@ static inline int op_is_lanewise(opcode op) { return op <= OP_SELECT; }
 static inline int op_is_sink(opcode op) { return op >= OP_SCATTER && op <= OP_ROWS; }
 static inline int op_is_effect(opcode op) { return op >= OP_DEMAND && op <= OP_ROWS; }
 static inline int op_reads_view(opcode op) { return op >= OP_LOAD && op <= OP_LENGTH; }
+static inline int op_fetches(opcode op) { return op == OP_GATHER || op == OP_AT || op_reads_view(op); }
 
 #endif

@@ -119,6 +119,7 @@ void plan_finish(barn_plan *plan, barn_schema schema) {
     }
     settle_views(plan);
     settle_reads(plan, schema);
+    fuse_nodes(&plan->graph, live);
     schedule_steps(plan);
     allocate_registers(plan);
 }

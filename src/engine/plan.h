@@ -73,11 +73,14 @@ typedef struct {
     uint32_t *in;
     unsigned constants; /* which operands of a lane-wise step are single values */
     uint32_t end;       /* LOOP and ROUNDS: the step after the body */
+    bool lanes_used;    /* LOOP: the body reads the owner or the index */
 } plan_step;
 
-/* LOOP's operands are (count, owner, index). ROUNDS' are (owner, owner of `again`), then (state, first, next) for each
- * state. Both write to some of them. */
-enum { LOOP_COUNT, LOOP_OWNER, LOOP_INDEX };
+/* LOOP's operands are (count, owner, index), then (start, item, its survey) for each ITEM. ROUNDS' are (owner, owner of
+ * `again`), then (state, first, next) for each state. Both write to some of them. A step that fetches by position has
+ * the SURVEY of its positions as one more operand. */
+enum { LOOP_COUNT, LOOP_OWNER, LOOP_INDEX, LOOP_ITEMS };
+enum { ITEM_START, ITEM_POSITION, ITEM_SURVEY, ITEM_OPERANDS };
 enum { ROUNDS_OWNER, ROUNDS_AGAIN, ROUNDS_STATES };
 
 typedef enum {
@@ -113,6 +116,7 @@ lane_I text_operation(opcode op, barn_text a, barn_text b);
 
 /* The parts of plan_finish. */
 GPtrArray *schedule_live_nodes(graph *g);
+void fuse_nodes(graph *g, const GPtrArray *live);
 void schedule_steps(barn_plan *plan);
 void allocate_registers(barn_plan *plan);
 

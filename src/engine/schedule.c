@@ -97,11 +97,13 @@ static uint32_t new_register(scheduler *s, register_kind kind, const node *n) {
 
 static uint32_t define(scheduler *s, node *n) {
     bool fixed = n->op == OP_CONSTANT || n->op == OP_TABLE;
+    n->survey = 0;
     return n->reg = new_register(s, fixed ? REGISTER_CONSTANT : n->array ? REGISTER_ARRAY : (register_kind)n->type, n);
 }
 
 static plan_step *add_step(scheduler *s, opcode op, const node *n, uint32_t out, uint32_t count, const uint32_t *in) {
-    plan_step added = {op, n, out, count, barn_arena_copy(&s->g->arena, in, count * sizeof *in), 0, 0};
+    plan_step added = {.op = op, .node = n, .out = out, .count = count};
+    added.in = barn_arena_copy(&s->g->arena, in, count * sizeof *in);
     g_array_append_val(s->plan->steps, added);
     return &g_array_index(s->plan->steps, plan_step, s->plan->steps->len - 1);
 }
@@ -112,6 +114,15 @@ static uint32_t in_lanes(scheduler *s, const node *value) {
     return add_step(s, OP_BROADCAST, value, new_register(s, (register_kind)value->type, value), 1, &value->reg)->out;
 }
 
+/* The survey of the positions by which `n` fetches, which are in register `lanes`. Later steps share it. */
+static uint32_t survey_for(scheduler *s, const node *n, uint32_t lanes) {
+    node *positions = n->inputs[n->count - 1];
+    if (positions->survey) return positions->survey;
+    uint32_t made = add_step(s, OP_SURVEY, n, new_register(s, REGISTER_I, positions), 1, &lanes)->out;
+    if (!is_constant(positions)) positions->survey = made;
+    return made;
+}
+
 static void add_node(scheduler *s, node *n) {
     g_autofree uint32_t *in = g_new(uint32_t, n->count + 1);
     unsigned constants = 0;
@@ -120,7 +131,9 @@ static void add_node(scheduler *s, node *n) {
         in[i] = single ? n->inputs[i]->reg : in_lanes(s, n->inputs[i]);
         if (single) constants |= 1U << i;
     }
-    add_step(s, n->op, n, op_is_sink(n->op) ? n->reg : define(s, n), n->count, in)->constants = constants;
+    bool fetches = op_fetches(n->op);
+    if (fetches) in[n->count] = survey_for(s, n, in[n->count - 1]);
+    add_step(s, n->op, n, op_is_sink(n->op) ? n->reg : define(s, n), n->count + fetches, in)->constants = constants;
 }
 
 static void add_reset(scheduler *s, node *sink) {
@@ -140,9 +153,23 @@ static void add_reads(scheduler *s, const node *rows) {
 static void add_body(scheduler *s, scope *region, GPtrArray *nodes);
 
 static void add_loop(scheduler *s, scope *loop, GPtrArray *nodes) {
-    uint32_t in[] = {in_lanes(s, loop->owner->inputs[0]), define(s, loop->owner), define(s, loop->index)};
+    g_autoptr(GArray) in = g_array_new(false, false, sizeof(uint32_t));
+    uint32_t own[] = {in_lanes(s, loop->owner->inputs[0]), define(s, loop->owner), define(s, loop->index)};
+    g_array_append_vals(in, own, LOOP_ITEMS);
+    bool lanes_used = false;
+    for (guint i = 0; i < nodes->len; i++) {
+        node *n = nodes->pdata[i];
+        if (n->op == OP_ITEM && n->scope == loop) {
+            uint32_t item[] = {n->inputs[0]->reg, define(s, n), new_register(s, REGISTER_I, n)};
+            n->survey = item[ITEM_SURVEY];
+            g_array_append_vals(in, item, ITEM_OPERANDS);
+        }
+        for (uint32_t k = 0; k < n->count; k++)
+            lanes_used |= n->inputs[k] == loop->owner || n->inputs[k] == loop->index;
+        lanes_used |= n->op == OP_STATE; /* its next value is not among its inputs */
+    }
     guint at = s->plan->steps->len;
-    add_step(s, OP_LOOP, loop->owner, 0, G_N_ELEMENTS(in), in);
+    add_step(s, OP_LOOP, loop->owner, 0, in->len, (const uint32_t *)in->data)->lanes_used = lanes_used;
     add_body(s, loop, nodes);
     g_array_index(s->plan->steps, plan_step, at).end = s->plan->steps->len;
 }
@@ -206,7 +233,7 @@ static void wait_for_pass(GArray *waiting, node *sink, const scope *region) {
 }
 
 static void add_here(scheduler *s, node *n, const scope *region) {
-    bool made_by_loop = n->scope == region && (n->op == OP_OWNER || n->op == OP_INDEX || n->op == OP_STATE);
+    bool made_by_loop = n->scope == region && n->op >= OP_INDEX && n->op <= OP_STATE;
     if (n->op == OP_CONSTANT || n->op == OP_TABLE || n->op == OP_DEMAND) return;
     if (op_is_sink(n->op) && n->scope->home == region) add_reset(s, n);
     if (!made_by_loop || n == s->g->root->index) add_node(s, n);

@@ -76,13 +76,30 @@ static bool grow_table(barn_buffer *memory, tuple_cursor *t, lane_I length, barn
     return true;
 }
 
+/* Where the ranks are the index of a loop, each list takes a whole run of the table. Returns where that stopped. */
+static size_t copy_runs(const tuple_table *table, size_t i, size_t n, lane_I *restrict out, const lane_I *lengths,
+                        const lane_I *ranks) {
+    while (i < n && (uint64_t)lengths[i] <= (uint64_t)table->longest) {
+        lane_I first = table->starts[lengths[i]] + ranks[i];
+        lane_I run = MIN(table->starts[lengths[i] + 1] - first, (lane_I)(n - i));
+        if (run < 1 || ranks[i + run - 1] != ranks[i] + run - 1) break;
+        for (lane_I k = 0; k < run; k += GROUP) memcpy(out + i + k, table->tuples + first + k, GROUP * sizeof *out);
+        i += run;
+    }
+    return i;
+}
+
 bool run_tuples(barn_executor *x, action *a, size_t n) {
     const lane_I *lengths = a->in[0], *ranks = a->in[1];
     lane_I *restrict out = a->out;
     tuple_cursor cursor = {.k = (int)a->step->node->immediate.i, .ordered = a->step->op == OP_PERMUTATION, .n = -1};
     if (!a->scratch.size && !grow_table(&a->scratch, &cursor, cursor.k, x->err)) return false;
+    node *const *in = a->step->node->inputs;
+    bool in_runs = in[1]->op == OP_INDEX && in[1]->scope->kind == SCOPE_LOOP && in[0]->op == OP_GATHER &&
+                   ranks[n - 1] + ranks[n / 2] + ranks[n / 4] > GROUP; /* long ones, it seems */
     for (size_t i = 0; i < n; i++) {
         const tuple_table *table = a->scratch.data;
+        if (in_runs) i = copy_runs(table, i, n, out, lengths, ranks);
         uint64_t longest = (uint64_t)table->longest, last = (uint64_t)table->starts[longest + 1];
         for (; i < n && (uint64_t)lengths[i] <= longest; i++) {
             uint64_t position = (uint64_t)table->starts[lengths[i]] + (uint64_t)ranks[i];

@@ -174,13 +174,31 @@ static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, c
     return true;
 }
 
+enum { FEW_CELLS = 256, TALLIES = 4 };
+
+/* Entries crowd into few bins, where each increment would wait for the last. Tallies that take turns do not.
+ * Returns how many entries it counted. */
+static size_t count_in_turns(barn_cells *cells, size_t n, const int64_t *indices) {
+    uint32_t tallies[TALLIES][FEW_CELLS];
+    n = MIN(n, UINT32_MAX) / TALLIES * TALLIES;
+    for (size_t k = 0; k < TALLIES; k++)
+        for (size_t cell = 0; cell < cells->count; cell += 16) memset(tallies[k] + cell, 0, 16 * sizeof **tallies);
+    for (size_t i = 0; i < n; i += TALLIES)
+#pragma GCC unroll 4
+        for (size_t k = 0; k < TALLIES; k++) tallies[k][indices[i + k]]++;
+    for (size_t cell = 0, count = cells->count; cell < count; cell++)
+        cells->counts[cell] += tallies[0][cell] + tallies[1][cell] + tallies[2][cell] + tallies[3][cell];
+    return n;
+}
+
 bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
     if (n == 0) return true;
     if (weights) return fill_weighted(cells, n, indices, weights, err);
     if (!need_counts(cells, err)) return false;
     uint64_t *counts = cells->counts;
+    size_t done = cells->count <= FEW_CELLS && n / TALLIES >= cells->count ? count_in_turns(cells, n, indices) : 0;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < n; i++) counts[indices[i]]++;
+    for (size_t i = done; i < n; i++) counts[indices[i]]++;
     return true;
 }
 

@@ -7,7 +7,7 @@ import barn as package
 import h5py
 import numpy as np
 import pytest
-from harness import barn_error
+from harness import barn, barn_error
 from reader import Source
 
 IDS = np.arange(300)
@@ -83,3 +83,12 @@ def test_deep_and_endless_groups(tmp_path):
             group["b"] = group.create_group("a")
             group = group["a"]
     assert "more than 1048576 names" in refusal(tmp_path / "wide.h5")
+
+
+def test_a_flag_of_presence_that_is_neither(tmp_path):
+    (tmp_path / "in.csv").write_text("a,b\n1,2\n-1,3\n")
+    (tmp_path / "keep.barn").write_text("keep(a=a if a > 0 else None)")
+    barn("run", tmp_path / "keep.barn", tmp_path / "in.csv", "-o", tmp_path / "f.h5")
+    with h5py.File(tmp_path / "f.h5", "r+") as f:
+        f["Events"][f["Events/a"].attrs["barn_valid"]][0] = np.array(2, "u1").view(bool)
+    assert "which values it has are damaged" in refusal(tmp_path / "f.h5")

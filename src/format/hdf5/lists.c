@@ -1,5 +1,6 @@
 /* lists.c - see lists.h. */
 #include "format/hdf5/lists.h"
+#include "column/offsets.h"
 
 void h5_lists_clear(h5_lists *lists) {
     h5_cursor_clear(&lists->ends);
@@ -8,14 +9,7 @@ void h5_lists_clear(h5_lists *lists) {
     barn_buffer_clear(&lists->integers);
 }
 
-/* These two return whether the ends never fall. */
-static bool rebase_narrow(const uint32_t *ends, size_t count, uint32_t base, uint32_t *restrict out) {
-    uint32_t falls = count && ends[0] < base;
-    for (size_t i = 1; i < count; i++) falls |= ends[i] < ends[i - 1];
-    for (size_t i = 0; i < count; i++) out[i] = ends[i] - base;
-    return !falls;
-}
-
+/* Returns whether the ends never fall. */
 static bool rebase_wide(const int64_t *ends, size_t count, int64_t base, uint32_t *restrict out) {
     bool falls = base < 0;
     for (size_t i = 0; i < count; i++) {
@@ -35,7 +29,8 @@ static bool read_ends(h5_lists *lists, h5_io *io, h5_span rows, uint32_t *offset
     if (values.type->number == BARN_U32 && h5_values_are_native(&values)) {
         const uint32_t *ends = (const uint32_t *)stored;
         lists->items.first = before ? ends[0] : 0;
-        sound = rebase_narrow(ends + before, rows.count, lists->items.first, offsets + 1);
+        sound = barn_offsets_never_fall(ends, rows.count + before);
+        barn_offsets_rebase(ends + before, rows.count, lists->items.first, offsets + 1);
     } else {
         const int64_t *ends = h5_decode_integers(&values, stored, rows.count + before, &lists->integers, err);
         if (!ends) return false;
@@ -58,7 +53,7 @@ static bool read_joined(h5_lists *lists, h5_io *io, h5_span partition, h5_span r
     const uint32_t *starts = lists->join.starts + (rows.first - partition.first);
     uint32_t base = starts[0];
     lists->items.first = lists->join.base + base;
-    for (size_t i = 1; i <= rows.count; i++) offsets[i] = starts[i] - base;
+    barn_offsets_rebase(starts + 1, rows.count, base, offsets + 1);
     return true;
 }
 

@@ -53,11 +53,17 @@ static const void *unscale(slot *s, const uint8_t *rows, size_t row_count, barn_
     return s->unscaled.data;
 }
 
+static bool read_validity(reader *r, slot *s, h5_span span, barn_column *out, barn_error *err) {
+    if (!(out->valid = h5_cursor_read(&s->valid, &r->io, span.first, span.count, err))) return false;
+    uint8_t bits = 0;
+    for (size_t i = 0; i < span.count; i++) bits |= out->valid[i];
+    return bits <= 1 || barn_fail(err, BARN_ERROR_FORMAT, "the flags that say which values it has are damaged");
+}
+
 static bool read_values(reader *r, slot *s, h5_span span, barn_column *out, barn_error *err) {
     const h5_values *values = &s->column->values;
     const uint8_t *rows = h5_cursor_read(s->rows, &r->io, span.first, span.count, err);
-    if (!rows || (s->valid.dataset && !(out->valid = h5_cursor_read(&s->valid, &r->io, span.first, span.count, err))))
-        return false;
+    if (!rows || (s->valid.dataset && !read_validity(r, s, span, out, err))) return false;
     if (values->type->kind == H5_NUMBER) {
         out->values = s->column->scaled ? unscale(s, rows, span.count, err)
                                         : h5_decode_numbers(values, rows, span.count, &s->values, err);

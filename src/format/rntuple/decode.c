@@ -1,9 +1,7 @@
 /* decode.c - the column encodings. The loops are written for the compiler to vectorise.
  * A split page holds the first byte of every element, then every second byte, and so on. */
 #include "format/rntuple/decode.h"
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "column/offsets.h"
 
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
@@ -41,7 +39,8 @@ rntuple_content rntuple_encoding_content(const rntuple_encoding *encoding) {
 barn_type rntuple_encoding_type(const rntuple_encoding *encoding) { return column_types[encoding->code].type; }
 
 #define DEFINE_KERNELS(BYTES, T)                                                                                       \
-    static void unsplit_##BYTES(const uint8_t *restrict in, size_t stride, size_t count, uint8_t *restrict out) {      \
+    BARN_VECTORISED static void unsplit_##BYTES(const uint8_t *restrict in, size_t stride, size_t count,               \
+                                                uint8_t *restrict out) {                                               \
         for (size_t i = 0; i < count; i++)                                                                             \
             for (size_t byte = 0; byte < BYTES; byte++) out[i * BYTES + byte] = in[byte * stride + i];                 \
     }                                                                                                                  \
@@ -142,24 +141,6 @@ void rntuple_decode(const rntuple_encoding *encoding, barn_type type, const uint
         gather(stored->packing, encoding->bits / 8, page, total, first, count, out);
 }
 
-/* Turns differences into running sums that go on from `sum`, and returns the last. */
-static uint32_t accumulate(uint32_t *values, size_t count, uint32_t sum) {
-    size_t i = 0;
-#ifdef __SSE2__
-    __m128i carried = _mm_set1_epi32((int)sum);
-    for (; i + 4 <= count; i += 4) {
-        __m128i sums = _mm_loadu_si128((const __m128i *)(values + i));
-        sums = _mm_add_epi32(sums, _mm_slli_si128(sums, 4));
-        sums = _mm_add_epi32(sums, _mm_slli_si128(sums, 8));
-        _mm_storeu_si128((__m128i *)(values + i), _mm_add_epi32(sums, carried));
-        carried = _mm_add_epi32(carried, _mm_shuffle_epi32(sums, 0xff));
-    }
-    sum = (uint32_t)_mm_cvtsi128_si32(carried);
-#endif
-    for (; i < count; i++) values[i] = sum += values[i];
-    return sum;
-}
-
 static bool is_zero(const uint8_t *bytes, size_t size) {
     return size == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
@@ -176,7 +157,7 @@ bool rntuple_decode_indices(const rntuple_encoding *encoding, const uint8_t *pag
     for (size_t done = 0; done < total; done += BLOCK) {
         size_t count = MIN(BLOCK, total - done);
         unsplit_4(page + done, total, count, (uint8_t *)(out + done));
-        sum = accumulate(out + done, count, sum);
+        sum = barn_offsets_accumulate(out + done, count, sum, out + done);
     }
     return width == 4 || is_zero(page + 4 * total, 4 * total);
 }

@@ -1,5 +1,6 @@
 /* reader.c - turns a run of rows into a column, by following the column's steps from the rows down to the values.
  * A step is followed once for a run of rows, so the columns of one collection get the very same offsets. */
+#include "column/offsets.h"
 #include "format/rntuple/pages.h"
 #include "format/rntuple/source.h"
 
@@ -73,15 +74,14 @@ static bool read_ends(rntuple_reader *r, level *l, barn_error *err) {
     if (!rntuple_cursor_read(&l->cursor, &r->pager, first + known - 1, count + 1 - known, sizeof *offsets,
                              offsets + known, err))
         return false;
-    uint32_t start = offsets[0], falls = 0;
-    for (size_t i = 0; i < count; i++) falls |= offsets[i + 1] < offsets[i];
-    if (falls) return damaged(r, "a list ends before it starts", err);
+    uint32_t start = offsets[0];
+    if (!barn_offsets_never_fall(offsets, count + 1)) return damaged(r, "a list ends before it starts", err);
     if (count) {
         l->last_end.cluster = r->pager.cluster;
         l->last_end.element = first + count;
         l->last_end.value = offsets[count];
     }
-    for (size_t i = 0; i <= count; i++) offsets[i] -= start;
+    barn_offsets_rebase(offsets, count + 1, start, offsets);
     l->inner = (extent){offsets[count], offsets[count], start, NULL};
     return check_size(offsets[count], err);
 }

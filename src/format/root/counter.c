@@ -1,11 +1,21 @@
 /* counter.c - turns a column of lengths into running totals. See reader.h. */
+#include "column/offsets.h"
 #include "format/root/reader.h"
 
 enum { STEP = 4096 };
 
+/* Whether a step's lengths are so small that their sum cannot wrap around. */
+BARN_VECTORISED static bool are_short(const uint32_t *lengths, size_t count) {
+    uint32_t bits = 0;
+    for (size_t i = 0; i < count; i++) bits |= lengths[i];
+    return bits < UINT32_MAX / STEP;
+}
+
 /* Continues the totals at sums[0]. A negative length stands for none, as in ROOT. */
 static uint64_t add_up(const barn_column *lengths, uint32_t *restrict sums) {
     uint64_t total = sums[0];
+    if ((lengths->type == BARN_I32 || lengths->type == BARN_U32) && are_short(lengths->values, lengths->rows))
+        return total + (barn_offsets_accumulate(lengths->values, lengths->rows, sums[0], sums + 1) - sums[0]);
 #define ADD_UP(TAG, T)                                                                                                 \
     case BARN_##TAG:                                                                                                   \
         for (size_t i = 0; i < lengths->rows; i++) {                                                                   \
@@ -50,9 +60,9 @@ const uint32_t *root_counter_offsets(root_counter *counter, const barn_rows *row
         return counter->offsets.data;
     counter->offsets.size = 0;
     if (!barn_buffer_resize(&counter->offsets, count, sizeof(uint32_t), err)) return NULL;
-    const uint32_t *sums = (const uint32_t *)counter->sums.data + (rows->first - counter->first), start = sums[0];
+    const uint32_t *sums = (const uint32_t *)counter->sums.data + (rows->first - counter->first);
     uint32_t *offsets = counter->offsets.data;
-    for (size_t i = 0; i < count; i++) offsets[i] = sums[i] - start;
+    barn_offsets_rebase(sums, count, sums[0], offsets);
     for (size_t i = count; i < 2 * count; i += 16) __builtin_prefetch(sums + i); /* the next batch's */
     counter->offsets_first = rows->first;
     return offsets;

@@ -1,0 +1,62 @@
+/* fuse.c - joins nodes of the finished graph, so that fewer steps pass over the lanes. No result changes. */
+#include "engine/plan.h"
+
+typedef struct {
+    opcode fused, outer;
+    uint32_t operand;
+    opcode inner;
+} fusion;
+
+#define FUSION_ENTRY(NAME, R, A, COUNT, OUTER, OPERAND, INNER, EXPRESSION) {OP_##NAME, OP_##OUTER, OPERAND, OP_##INNER},
+static const fusion fusions[] = {FUSED_OPS(FUSION_ENTRY)};
+
+/* Puts the inputs of one input in its place. */
+static void splice(graph *g, node *n, uint32_t operand) {
+    const node *inner = n->inputs[operand];
+    node **inputs = barn_arena_new(&g->arena, node *, n->count + inner->count - 1);
+    uint32_t count = 0;
+    for (uint32_t k = 0; k < n->count; k++)
+        if (k == operand)
+            for (uint32_t j = 0; j < inner->count; j++) inputs[count++] = inner->inputs[j];
+        else
+            inputs[count++] = n->inputs[k];
+    n->inputs = n->arguments = inputs;
+    n->count = count;
+}
+
+static bool fuse_lanewise(graph *g, node *n, const uint32_t *uses) {
+    for (const fusion *f = fusions; f < fusions + G_N_ELEMENTS(fusions); f++) {
+        if (n->op != f->outer || n->inputs[f->operand]->op != f->inner || uses[n->inputs[f->operand]->id] > 1) continue;
+        splice(g, n, f->operand);
+        n->op = f->fused;
+        return true;
+    }
+    return false;
+}
+
+/* The start that `n` adds to the index of its loop, if it is of the loop's parent; or NULL. */
+static node *start_of_items(const node *n) {
+    const scope *loop = n->scope;
+    if (n->op != OP_IADD || loop->kind != SCOPE_LOOP || n->inputs[1] != loop->index) return NULL;
+    const node *gathered = n->inputs[0];
+    return gathered->op == OP_GATHER && gathered->inputs[1] == loop->owner ? gathered->inputs[0] : NULL;
+}
+
+void fuse_nodes(graph *g, const GPtrArray *live) {
+    g_autofree uint32_t *uses = g_new0(uint32_t, g->node_count);
+    for (guint i = 0; i < live->len; i++) {
+        const node *n = live->pdata[i];
+        for (uint32_t k = 0; k < n->count; k++) uses[n->inputs[k]->id] += k == 0 || n->inputs[k] != n->inputs[0];
+        if (n->op == OP_STATE) uses[n->next->id]++;
+    }
+    for (guint i = 0; i < live->len; i++) {
+        node *n = live->pdata[i], *start = start_of_items(n);
+        if (start) {
+            n->op = OP_ITEM, n->count = 1;
+            n->inputs = n->arguments = barn_arena_copy(&g->arena, &start, sizeof(node *));
+        } else if (n->op == OP_FMUL && n->inputs[0] == n->inputs[1]) {
+            n->op = OP_SQUARE, n->count = 1;
+        }
+        while (op_is_lanewise(n->op) && fuse_lanewise(g, n, uses)) continue;
+    }
+}

@@ -1,0 +1,188 @@
+/* gather_kernels.c - the kernels that fetch a value for each lane by its position.
+ * The build compiles this file once for each instruction set, named by ISA.
+ *
+ * Neighbouring lanes mostly want values from the same few events. With AVX-512, two plain loads and a shuffle then
+ * fetch a group of eight from one window, in half the time of a gather instruction. A survey finds the windows once for
+ * all the columns that are read at the same positions. */
+#include "engine/kernels.h"
+#ifdef __AVX512F__
+#include <immintrin.h>
+#endif
+
+enum { NO_POSITION = UINT16_MAX }; /* -1, narrowed: it marks a lane whose value nothing uses */
+
+static inline bool consecutive(size_t n, const lane_I *positions) {
+    uint64_t first = positions[0], differs = 0;
+    if ((uint64_t)positions[n - 1] - first != n - 1) return false;
+    for (size_t i = 0; i < n; i++) differs |= positions[i] ^ (first + i);
+    return !differs;
+}
+
+#ifdef __AVX512F__
+/* The low halves of four vectors of positions. Lanes that are not `present` get none. */
+static inline __m512i narrow_lanes(const lane_I *positions, uint32_t present, __m512i *greatest) {
+    const __m512i none = _mm512_set1_epi64(-1);
+    const __m512i every_fourth = _mm512_broadcast_i64x4(_mm256_setr_epi16(0, 4, 8, 12, 16, 20, 24, 28, /* and on */
+                                                                          32, 36, 40, 44, 48, 52, 56, 60));
+    __m512i wide[4];
+    for (int k = 0; k < 4; k++) {
+        wide[k] = _mm512_mask_loadu_epi64(none, (__mmask8)(present >> 8 * k), positions + 8 * k);
+        *greatest = _mm512_max_epi64(*greatest, wide[k]);
+    }
+    return _mm512_mask_blend_epi64(0xf0, _mm512_permutex2var_epi16(wide[0], every_fourth, wide[1]),
+                                   _mm512_permutex2var_epi16(wide[2], every_fourth, wide[3]));
+}
+
+static inline void survey_groups(survey *out, size_t i, __m512i narrow, uint32_t misses[WINDOW_KINDS][LANES / 32]) {
+    const __m512i none = _mm512_set1_epi16(-1);
+    __m512i least = _mm512_min_epu16(narrow, _mm512_shuffle_epi32(narrow, _MM_PERM_BADC));
+    least = _mm512_min_epu16(least, _mm512_shuffle_epi32(least, _MM_PERM_CDAB));
+    least = _mm512_min_epu16(least, _mm512_rol_epi32(least, 16));
+    __m512i offsets = _mm512_maskz_sub_epi16(_mm512_cmpneq_epi16_mask(narrow, none), narrow, least);
+    _mm512_store_si512(out->narrow + i, narrow);
+    _mm512_store_si512(out->least + i, _mm512_maskz_mov_epi16(_mm512_cmpneq_epi16_mask(least, none), least));
+    _mm256_store_si256((__m256i *)(out->offsets + i), _mm512_cvtepi16_epi8(offsets));
+    for (int kind = 0; kind < WINDOW_KINDS; kind++)
+        misses[kind][i / 32] = _mm512_test_epi16_mask(offsets, _mm512_set1_epi16((int16_t) - (16 << kind)));
+}
+
+/* Returns the greatest position. */
+static lane_I narrow_all(size_t n, survey *restrict out, const lane_I *positions) {
+    _Alignas(64) uint32_t misses[WINDOW_KINDS][LANES / 32]; /* a bit for each lane, so a byte for each group */
+    __m512i greatest = _mm512_setzero_si512();
+    size_t i = 0, groups = (n + GROUP - 1) / GROUP;
+    for (; i + 32 <= n; i += 32) survey_groups(out, i, narrow_lanes(positions + i, UINT32_MAX, &greatest), misses);
+    if (i < n) survey_groups(out, i, narrow_lanes(positions + i, (1U << (n - i)) - 1, &greatest), misses);
+    for (int kind = 0; kind < WINDOW_KINDS; kind++) {
+        size_t missed = 0;
+        for (size_t k = 0; k < GROUP_WORDS; k++) {
+            uint64_t present = _bzhi_u64(UINT64_MAX, groups - MIN(groups, 64 * k));
+            __m512i lanes = _mm512_maskz_loadu_epi8(present, misses[kind] + 16 * k);
+            missed += __builtin_popcountll(out->missed[kind][k] = _mm512_test_epi8_mask(lanes, lanes));
+        }
+        out->windows_pay[kind] = 2 * missed * GROUP < n;
+    }
+    return _mm512_reduce_max_epi64(greatest);
+}
+
+static inline void load_window(barn_type type, size_t item, void *out, const char *window, const uint8_t *offsets) {
+    __m128i bytes = _mm_loadl_epi64((const __m128i *)offsets);
+    if (type == BARN_BOOL) {
+        __m128i flags = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)window), bytes);
+        _mm_storel_epi64(out, _mm_min_epu8(flags, _mm_set1_epi8(1)));
+        return;
+    }
+    __m512i low = _mm512_loadu_si512(window), high = _mm512_loadu_si512(window + 64);
+    if (item == 8) {
+        _mm512_storeu_si512(out, _mm512_permutex2var_epi64(low, _mm512_cvtepu8_epi64(bytes), high));
+        return;
+    }
+    __m256i narrow = _mm512_castsi512_si256(
+        _mm512_permutex2var_epi32(low, _mm512_castsi256_si512(_mm256_cvtepu8_epi32(bytes)), high));
+    _mm512_storeu_si512(out, type == BARN_F32   ? _mm512_castpd_si512(_mm512_cvtps_pd(_mm256_castsi256_ps(narrow)))
+                             : type == BARN_I32 ? _mm512_cvtepi32_epi64(narrow)
+                                                : _mm512_cvtepu32_epi64(narrow));
+}
+
+/* Fetches every group from its window, and marks in `missed` those that must be fetched again, lane by lane. */
+static inline __attribute__((always_inline)) bool load_windows(barn_type type, size_t item, size_t n, void *out,
+                                                               const void *values, size_t size, const survey *at,
+                                                               uint64_t *missed) {
+    size_t kind = item == 4, width = 16 << kind, lane = type == BARN_BOOL ? 1 : 8;
+    if ((type != BARN_BOOL && item < 4) || size < width || !at->windows_pay[kind]) return false;
+    memcpy(missed, at->missed[kind], sizeof at->missed[kind]);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < n; i += GROUP)
+        if (G_LIKELY(at->least[i] <= size - width))
+            load_window(type, item, (char *)out + i * lane, (const char *)values + at->least[i] * item,
+                        at->offsets + i);
+        else
+            missed[i / GROUP / 64] |= UINT64_C(1) << i / GROUP % 64;
+    return true;
+}
+#else
+static lane_I narrow_all(size_t n, survey *restrict out, const lane_I *positions) {
+    lane_I greatest = 0;
+    for (size_t i = 0; i < n; i++) {
+        out->narrow[i] = (uint16_t)positions[i];
+        greatest = MAX(greatest, positions[i]);
+    }
+    return greatest;
+}
+
+#define load_windows(...) false
+#endif
+
+static void take_survey(size_t n, survey *restrict out, const lane_I *positions) {
+    out->spread = consecutive(n, positions)                     ? SPREAD_CONSECUTIVE
+                  : narrow_all(n, out, positions) < NO_POSITION ? SPREAD_NARROW
+                                                                : SPREAD_WIDE;
+}
+
+static inline void clamp(size_t n, uint16_t *restrict out, const uint16_t *positions, size_t size) {
+    uint16_t last = (uint16_t)MIN(size - 1, NO_POSITION);
+    for (size_t i = 0; i < n; i++) out[i] = MIN(positions[i], last);
+}
+
+/* EXPRESSION is the value at position p. */
+#define LOAD_GROUP(EXPRESSION, FIRST, POSITIONS)                                                                       \
+    _Pragma("GCC unroll 8") for (size_t k = 0; k < GROUP; k++) {                                                       \
+        size_t p = (POSITIONS)[k];                                                                                     \
+        to[(FIRST) + k] = EXPRESSION;                                                                                  \
+    }
+#define LOAD_LOOPS(EXPRESSION, WINDOWS)                                                                                \
+    _Alignas(64) uint16_t safe[LANES];                                                                                 \
+    uint64_t missed[GROUP_WORDS];                                                                                      \
+    if (at->spread == SPREAD_CONSECUTIVE && (size_t)positions[0] < size && n <= size - (size_t)positions[0]) {         \
+        for (size_t i = 0, p = positions[0]; i < n; i++, p++) to[i] = EXPRESSION;                                      \
+    } else if (at->spread != SPREAD_NARROW) {                                                                          \
+        for (size_t i = 0; i < n; i++) {                                                                               \
+            size_t p = MIN((size_t)positions[i], size - 1);                                                            \
+            to[i] = EXPRESSION;                                                                                        \
+        }                                                                                                              \
+    } else if (WINDOWS) {                                                                                              \
+        for (size_t w = 0; w < GROUP_WORDS; w++)                                                                       \
+            for (uint64_t bits = missed[w]; bits; bits &= bits - 1) {                                                  \
+                size_t i = (64 * w + __builtin_ctzll(bits)) * GROUP;                                                   \
+                clamp(GROUP, safe, at->narrow + i, size);                                                              \
+                LOAD_GROUP(EXPRESSION, i, safe)                                                                        \
+            }                                                                                                          \
+    } else {                                                                                                           \
+        clamp(PADDED(n), safe, at->narrow, size);                                                                      \
+        for (size_t i = 0; i < n; i += GROUP) LOAD_GROUP(EXPRESSION, i, safe + i)                                      \
+    }
+
+#define DEFINE_LOAD(TAG, T, LANE, EXPRESSION)                                                                          \
+    static void load_##TAG(size_t n, void *restrict out, const void *values, size_t size, const lane_I *positions,     \
+                           const survey *at) {                                                                         \
+        const T *from = values;                                                                                        \
+        LANE *to = out;                                                                                                \
+        LOAD_LOOPS((LANE)(EXPRESSION), load_windows(BARN_##TAG, sizeof(T), n, out, values, size, at, missed))          \
+    }
+#define DEFINE_NUMBER_LOAD(TAG, T)                                                                                     \
+    DEFINE_LOAD(TAG, T, __typeof__(_Generic((T)0, float : 0.0, double : 0.0, default : (word)0)), +from[p])
+DEFINE_LOAD(BOOL, uint8_t, lane_B, from[p] != 0)
+BARN_NUMBERS(DEFINE_NUMBER_LOAD) /* NOLINT(bugprone-signed-char-misuse): int8 columns hold numbers */
+
+static void starts(size_t n, void *restrict out, const void *offsets, size_t size, const lane_I *positions,
+                   const survey *at) {
+    const uint32_t *from = offsets;
+    lane_I *to = out;
+    LOAD_LOOPS(from[p] - from[0], false)
+}
+
+static void lengths(size_t n, void *restrict out, const void *offsets, size_t size, const lane_I *positions,
+                    const survey *at) {
+    const uint32_t *from = offsets;
+    lane_I *to = out;
+    LOAD_LOOPS(from[p + 1] - from[p], false)
+}
+
+#define LOAD_ENTRY(TAG, T) [BARN_##TAG] = load_##TAG,
+
+const gather_kernels G_PASTE(gather_kernels_, ISA) = {
+    .survey = take_survey,
+    .load = {[BARN_BOOL] = load_BOOL, BARN_NUMBERS(LOAD_ENTRY)},
+    .starts = starts,
+    .lengths = lengths,
+};
