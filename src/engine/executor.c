@@ -111,8 +111,7 @@ static bool run_broadcast(barn_executor *x, action *a, size_t n) {
 }
 
 static bool run_survey(barn_executor *x, action *a, size_t n) {
-    const node *fetch = a->step->node;
-    if (fetch->inputs[fetch->count - 1] == x->plan->graph.root->index)
+    if (a->step->count == 0)
         ((survey *)a->out)->spread = SPREAD_CONSECUTIVE;
     else
         x->kernels->gathers->survey(n, a->out, a->in[0]);

@@ -46,7 +46,7 @@ static void append_steps(GString *out, const barn_plan *plan, uint32_t begin, ui
         else
             append_op(out, s->op);
         if (subject(plan, s)) g_string_append_printf(out, " '%s'", subject(plan, s));
-        for (uint32_t k = s->op == OP_COLLECT; k < s->count - op_fetches(s->op); k++) {
+        for (uint32_t k = s->op == OP_COLLECT; k < s->count - op_positions(s->op, s->node->count); k++) {
             g_string_append_c(out, ' ');
             append_register(out, plan, s->in[k]);
         }

@@ -34,6 +34,17 @@ static bool fuse_lanewise(graph *g, node *n, const uint32_t *uses) {
     return false;
 }
 
+/* The sum of two or three items of one array, as in the momentum of a pair or a triplet. */
+static void fuse_fetches(graph *g, node *n, const uint32_t *uses) {
+    const node *left = n->inputs[0], *right = n->inputs[1];
+    if (right->op != OP_AT || (left->op != OP_AT && (left->op != OP_AT_SUM || left->count > 3)) ||
+        left->inputs[0] != right->inputs[0] || uses[left->id] > 1 || uses[right->id] > 1)
+        return;
+    splice(g, n, 0);
+    n->inputs[n->count - 1] = right->inputs[1];
+    n->op = OP_AT_SUM;
+}
+
 /* The start that `n` adds to the index of its loop, if it is of the loop's parent; or NULL. */
 static node *start_of_items(const node *n) {
     const scope *loop = n->scope;
@@ -56,6 +67,8 @@ void fuse_nodes(graph *g, const GPtrArray *live) {
             n->inputs = n->arguments = barn_arena_copy(&g->arena, &start, sizeof(node *));
         } else if (n->op == OP_FMUL && n->inputs[0] == n->inputs[1]) {
             n->op = OP_SQUARE, n->count = 1;
+        } else if (n->op == OP_FADD) {
+            fuse_fetches(g, n, uses);
         }
         while (op_is_lanewise(n->op) && fuse_lanewise(g, n, uses)) continue;
     }

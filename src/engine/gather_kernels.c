@@ -11,6 +11,11 @@
 
 enum { NO_POSITION = UINT16_MAX }; /* -1, narrowed: it marks a lane whose value nothing uses */
 
+/* Runs the statement that follows with `i` as the first lane of each marked group. */
+#define FOR_GROUPS(i, marks)                                                                                           \
+    for (size_t w = 0, i; w < GROUP_WORDS; w++)                                                                        \
+        for (uint64_t bits = (marks)[w]; bits && ((i) = (64 * w + __builtin_ctzll(bits)) * GROUP, true); bits &= bits - 1)
+
 static inline bool consecutive(size_t n, const lane_I *positions) {
     uint64_t first = positions[0], differs = 0;
     if ((uint64_t)positions[n - 1] - first != n - 1) return false;
@@ -65,18 +70,25 @@ static lane_I narrow_all(size_t n, survey *restrict out, const lane_I *positions
     return _mm512_reduce_max_epi64(greatest);
 }
 
+static inline void mark_group(uint64_t *marks, size_t i) { marks[i / GROUP / 64] |= UINT64_C(1) << i / GROUP % 64; }
+
+static inline __m512i wide_window(const void *window, const uint8_t *offsets) {
+    return _mm512_permutex2var_epi64(_mm512_loadu_si512(window), _mm512_cvtepu8_epi64(_mm_loadu_si64(offsets)),
+                                     _mm512_loadu_si512((const char *)window + 64));
+}
+
 static inline void load_window(barn_type type, size_t item, void *out, const char *window, const uint8_t *offsets) {
-    __m128i bytes = _mm_loadl_epi64((const __m128i *)offsets);
+    __m128i bytes = _mm_loadu_si64(offsets);
     if (type == BARN_BOOL) {
         __m128i flags = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)window), bytes);
         _mm_storel_epi64(out, _mm_min_epu8(flags, _mm_set1_epi8(1)));
         return;
     }
-    __m512i low = _mm512_loadu_si512(window), high = _mm512_loadu_si512(window + 64);
     if (item == 8) {
-        _mm512_storeu_si512(out, _mm512_permutex2var_epi64(low, _mm512_cvtepu8_epi64(bytes), high));
+        _mm512_storeu_si512(out, wide_window(window, offsets));
         return;
     }
+    __m512i low = _mm512_loadu_si512(window), high = _mm512_loadu_si512(window + 64);
     __m256i narrow = _mm512_castsi512_si256(
         _mm512_permutex2var_epi32(low, _mm512_castsi256_si512(_mm256_cvtepu8_epi32(bytes)), high));
     _mm512_storeu_si512(out, type == BARN_F32   ? _mm512_castpd_si512(_mm512_cvtps_pd(_mm256_castsi256_ps(narrow)))
@@ -97,7 +109,7 @@ static inline __attribute__((always_inline)) bool load_windows(barn_type type, s
             load_window(type, item, (char *)out + i * lane, (const char *)values + at->least[i] * item,
                         at->offsets + i);
         else
-            missed[i / GROUP / 64] |= UINT64_C(1) << i / GROUP % 64;
+            mark_group(missed, i);
     return true;
 }
 #else
@@ -141,12 +153,10 @@ static inline void clamp(size_t n, uint16_t *restrict out, const uint16_t *posit
             to[i] = EXPRESSION;                                                                                        \
         }                                                                                                              \
     } else if (WINDOWS) {                                                                                              \
-        for (size_t w = 0; w < GROUP_WORDS; w++)                                                                       \
-            for (uint64_t bits = missed[w]; bits; bits &= bits - 1) {                                                  \
-                size_t i = (64 * w + __builtin_ctzll(bits)) * GROUP;                                                   \
-                clamp(GROUP, safe, at->narrow + i, size);                                                              \
-                LOAD_GROUP(EXPRESSION, i, safe)                                                                        \
-            }                                                                                                          \
+        FOR_GROUPS(i, missed) { \
+            clamp(GROUP, safe, at->narrow + i, size); \
+            LOAD_GROUP(EXPRESSION, i, safe) \
+        } \
     } else {                                                                                                           \
         clamp(PADDED(n), safe, at->narrow, size);                                                                      \
         for (size_t i = 0; i < n; i += GROUP) LOAD_GROUP(EXPRESSION, i, safe + i)                                      \
@@ -178,6 +188,50 @@ static void lengths(size_t n, void *restrict out, const void *offsets, size_t si
     LOAD_LOOPS(from[p + 1] - from[p], false)
 }
 
+static inline void sum_lanes(size_t i, size_t end, lane_F *restrict out, const lane_F *values, size_t size, size_t terms,
+                             const lane_I *const *positions) {
+    for (; i < end; i++) {
+        lane_F sum = values[MIN((size_t)positions[0][i], size - 1)];
+        for (size_t k = 1; k < terms; k++) sum += values[MIN((size_t)positions[k][i], size - 1)];
+        out[i] = sum;
+    }
+}
+
+static inline __attribute__((always_inline)) void sum_terms(size_t n, lane_F *restrict out, const lane_F *values,
+                                                            size_t size, size_t terms, const lane_I *const *positions,
+                                                            G_GNUC_UNUSED const survey *const *at) {
+#ifdef __AVX512F__
+    enum { WIDTH = 16 };
+    uint64_t missed[GROUP_WORDS] = {0};
+    const survey *term[] = {at[0], at[1], at[terms - 1]};
+    bool windows_pay = size >= WIDTH;
+    for (size_t k = 0; k < terms; k++) {
+        windows_pay = windows_pay && term[k]->spread == SPREAD_NARROW && term[k]->windows_pay[0];
+        for (size_t w = 0; windows_pay && w < GROUP_WORDS; w++) missed[w] |= term[k]->missed[0][w];
+    }
+    for (size_t i = 0; windows_pay && i < n; i += GROUP) {
+        if (G_UNLIKELY(MAX(MAX(term[0]->least[i], term[1]->least[i]), term[2]->least[i]) > size - WIDTH)) {
+            mark_group(missed, i);
+            continue;
+        }
+        __m512d sum = (__m512d)wide_window(values + term[0]->least[i], term[0]->offsets + i);
+        for (size_t k = 1; k < terms; k++) sum += (__m512d)wide_window(values + term[k]->least[i], term[k]->offsets + i);
+        _mm512_storeu_pd(out + i, sum);
+    }
+    FOR_GROUPS(i, missed) if (windows_pay) sum_lanes(i, i + GROUP, out, values, size, terms, positions);
+    if (windows_pay) return;
+#endif
+    sum_lanes(0, n, out, values, size, terms, positions);
+}
+
+static void sum(size_t n, lane_F *restrict out, const lane_F *values, size_t size, size_t terms,
+                const lane_I *const *positions, const survey *const *at) {
+    if (terms == 2)
+        sum_terms(n, out, values, size, 2, positions, at);
+    else
+        sum_terms(n, out, values, size, 3, positions, at);
+}
+
 #define LOAD_ENTRY(TAG, T) [BARN_##TAG] = load_##TAG,
 
 const gather_kernels G_PASTE(gather_kernels_, ISA) = {
@@ -185,4 +239,5 @@ const gather_kernels G_PASTE(gather_kernels_, ISA) = {
     .load = {[BARN_BOOL] = load_BOOL, BARN_NUMBERS(LOAD_ENTRY)},
     .starts = starts,
     .lengths = lengths,
+    .sum = sum,
 };

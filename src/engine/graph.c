@@ -116,6 +116,14 @@ node *graph_lanes_in(graph *g, scope *outer) { return lanes_in(g, g->at, outer);
 static node *import_into(graph *g, node *value, scope *inner) {
     if (is_constant(value) || value->array || value->scope == inner) return value;
     g_assert(scope_within(inner, value->scope));
+    /* An item of an array is as cheap to fetch again as to gather, and may then be fetched in the fewer lanes alone. */
+    if (value->op == OP_AT && inner->home == value->scope->home) {
+        node again = {.op = OP_AT, .type = value->type, .scope = inner, .from = inner, .count = 2};
+        again.arguments = value->arguments;
+        node *item = intern(g, &again);
+        item->bits = value->bits, item->stored = value->stored;
+        return item;
+    }
     node *lanes = lanes_in(g, inner, value->scope);
     return value == g->root->index ? lanes : gather(g, value, lanes);
 }

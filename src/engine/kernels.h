@@ -36,6 +36,9 @@ typedef struct {
     void (*survey)(size_t n, survey *restrict out, const lane_I *positions);
     load_kernel *load[BARN_TYPE_COUNT];
     load_kernel *starts, *lengths; /* of lists, from their offsets */
+    /* Adds the values at two or three positions, in their order. */
+    void (*sum)(size_t n, lane_F *restrict out, const lane_F *values, size_t size, size_t terms,
+                const lane_I *const *positions, const survey *const *at);
 } gather_kernels;
 
 typedef struct {

@@ -121,6 +121,17 @@ static bool run_at(barn_executor *x, action *a, size_t n) {
     return true;
 }
 
+static bool run_at_sum(barn_executor *x, action *a, size_t n) {
+    const barn_buffer *array = a->in[0];
+    size_t terms = a->step->node->count - 1, size = array_length(array, LANE_F);
+    if (size == 0)
+        memset(a->out, 0, n * sizeof(lane_F));
+    else
+        x->kernels->gathers->sum(n, a->out, array->data, size, terms, (const lane_I *const *)a->in + 1,
+                                 (const survey *const *)a->in + 1 + terms);
+    return true;
+}
+
 static void running_sum(size_t n, lane_I *restrict out, const lane_I *counts) {
     lane_I sum = 0;
 #pragma GCC unroll 4
@@ -164,6 +175,7 @@ step_function *list_step(opcode op) {
     case OP_BEST: return run_best;
     case OP_COLLECT: return run_collect;
     case OP_AT: return run_at;
+    case OP_AT_SUM: return run_at_sum;
     case OP_STARTS: return run_starts;
     case OP_ARRAY_STARTS: return run_array_starts;
     case OP_GROUP: return run_group;

@@ -148,6 +148,7 @@ typedef union {
     X(START)        /* (position): where the list's items start */ \
     X(LENGTH)       /* (position) */ \
     X(AT)           /* (array, position) */ \
+    X(AT_SUM)       /* (array of F, two or three positions): the sum of its values there */ \
     X(BIN)          /* (x): its bin on an axis, 0 being underflow */ \
     X(COMBINATION)  /* (n, rank): the k indices, packed */ \
     X(PERMUTATION)  /* (n, rank) */ \
@@ -189,6 +190,9 @@ static inline int op_is_lanewise(opcode op) { return op <= OP_SELECT; }
 static inline int op_is_sink(opcode op) { return op >= OP_SCATTER && op <= OP_ROWS; }
 static inline int op_is_effect(opcode op) { return op >= OP_DEMAND && op <= OP_ROWS; }
 static inline int op_reads_view(opcode op) { return op >= OP_LOAD && op <= OP_LENGTH; }
-static inline int op_fetches(opcode op) { return op == OP_GATHER || op == OP_AT || op_reads_view(op); }
+/* How many of its `count` inputs, the last ones, are positions to fetch by. */
+static inline uint32_t op_positions(opcode op, uint32_t count) {
+    return op == OP_GATHER || op == OP_AT || op == OP_AT_SUM ? count - 1 : op_reads_view(op) ? 1 : 0;
+}
 
 #endif

@@ -114,26 +114,27 @@ static uint32_t in_lanes(scheduler *s, const node *value) {
     return add_step(s, OP_BROADCAST, value, new_register(s, (register_kind)value->type, value), 1, &value->reg)->out;
 }
 
-/* The survey of the positions by which `n` fetches, which are in register `lanes`. Later steps share it. */
-static uint32_t survey_for(scheduler *s, const node *n, uint32_t lanes) {
-    node *positions = n->inputs[n->count - 1];
+/* The survey of input `k`, which is in register `lanes`. Later steps share it. A batch's own rows need no look. */
+static uint32_t survey_for(scheduler *s, const node *n, uint32_t k, uint32_t lanes) {
+    node *positions = n->inputs[k];
     if (positions->survey) return positions->survey;
-    uint32_t made = add_step(s, OP_SURVEY, n, new_register(s, REGISTER_I, positions), 1, &lanes)->out;
+    uint32_t made = new_register(s, REGISTER_I, positions);
+    add_step(s, OP_SURVEY, n, made, positions != s->g->root->index, &lanes);
     if (!is_constant(positions)) positions->survey = made;
     return made;
 }
 
 static void add_node(scheduler *s, node *n) {
-    g_autofree uint32_t *in = g_new(uint32_t, n->count + 1);
+    uint32_t surveys = op_positions(n->op, n->count);
+    g_autofree uint32_t *in = g_new(uint32_t, n->count + surveys + 1);
     unsigned constants = 0;
     for (uint32_t i = 0; i < n->count; i++) {
         bool single = is_constant(n->inputs[i]) && (op_is_lanewise(n->op) || (n->op == OP_COLLECT && i == 0));
         in[i] = single ? n->inputs[i]->reg : in_lanes(s, n->inputs[i]);
         if (single) constants |= 1U << i;
     }
-    bool fetches = op_fetches(n->op);
-    if (fetches) in[n->count] = survey_for(s, n, in[n->count - 1]);
-    add_step(s, n->op, n, op_is_sink(n->op) ? n->reg : define(s, n), n->count + fetches, in)->constants = constants;
+    for (uint32_t i = 0, k = n->count - surveys; i < surveys; i++, k++) in[n->count + i] = survey_for(s, n, k, in[k]);
+    add_step(s, n->op, n, op_is_sink(n->op) ? n->reg : define(s, n), n->count + surveys, in)->constants = constants;
 }
 
 static void add_reset(scheduler *s, node *sink) {

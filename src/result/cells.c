@@ -174,7 +174,7 @@ static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, c
     return true;
 }
 
-enum { FEW_CELLS = 256, TALLIES = 4 };
+enum { FEW_CELLS = 256, TALLIES = 8 };
 
 /* Entries crowd into few bins, where each increment would wait for the last. Tallies that take turns do not.
  * Returns how many entries it counted. */
@@ -184,10 +184,10 @@ static size_t count_in_turns(barn_cells *cells, size_t n, const int64_t *indices
     for (size_t k = 0; k < TALLIES; k++)
         for (size_t cell = 0; cell < cells->count; cell += 16) memset(tallies[k] + cell, 0, 16 * sizeof **tallies);
     for (size_t i = 0; i < n; i += TALLIES)
-#pragma GCC unroll 4
+#pragma GCC unroll 8
         for (size_t k = 0; k < TALLIES; k++) tallies[k][indices[i + k]]++;
     for (size_t cell = 0, count = cells->count; cell < count; cell++)
-        cells->counts[cell] += tallies[0][cell] + tallies[1][cell] + tallies[2][cell] + tallies[3][cell];
+        cells->counts[cell] += tallies[0][cell] + tallies[1][cell] + tallies[2][cell] + tallies[3][cell]+ tallies[4][cell]+ tallies[5][cell]+ tallies[6][cell]+ tallies[7][cell];
     return n;
 }
 

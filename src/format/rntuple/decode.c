@@ -57,6 +57,10 @@ static void gather(packing how, size_t width, const uint8_t *page, size_t total,
         memcpy(out, page + first * width, count * width);
         return;
     }
+    /* The page has left the nearer caches, and each byte's plane is a stream of its own: fetch for the next batch. */
+    for (size_t byte = 0; byte < width; byte++)
+        for (size_t i = first + count; i < MIN(total, first + 2 * count); i += 64)
+            __builtin_prefetch(page + byte * total + i, 0, 2);
     (width == 2 ? unsplit_2 : width == 4 ? unsplit_4 : unsplit_8)(page + first, total, count, out);
     if (how == ZIGZAG && width == 2) unzigzag_2(out, count);
     if (how == ZIGZAG && width == 4) unzigzag_4(out, count);

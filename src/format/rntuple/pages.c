@@ -2,6 +2,9 @@
 #include "format/rntuple/pages.h"
 #include "format/root_blocks.h"
 #include <xxhash.h>
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h> /* the same functions, with AVX2 */
+#endif
 
 const rntuple_run *rntuple_track_run(const rntuple_descriptor *descriptor, const rntuple_track *track,
                                      const rntuple_cluster *cluster, uint32_t *column) {
