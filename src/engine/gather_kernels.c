@@ -5,9 +5,7 @@
  * fetch a group of eight from one window, in half the time of a gather instruction. A survey finds the windows once for
  * all the columns that are read at the same positions. */
 #include "engine/kernels.h"
-#ifdef __AVX512F__
-#include <immintrin.h>
-#endif
+#include "engine/narrow.h"
 
 enum { NO_POSITION = UINT16_MAX }; /* -1, narrowed: it marks a lane whose value nothing uses */
 
@@ -24,18 +22,15 @@ static inline bool consecutive(size_t n, const lane_I *positions) {
 }
 
 #ifdef __AVX512F__
-/* The low halves of four vectors of positions. Lanes that are not `present` get none. */
+/* 32 positions, narrowed. Lanes that are not `present` get none. */
 static inline __m512i narrow_lanes(const lane_I *positions, uint32_t present, __m512i *greatest) {
     const __m512i none = _mm512_set1_epi64(-1);
-    const __m512i every_fourth = _mm512_broadcast_i64x4(_mm256_setr_epi16(0, 4, 8, 12, 16, 20, 24, 28, /* and on */
-                                                                          32, 36, 40, 44, 48, 52, 56, 60));
     __m512i wide[4];
     for (int k = 0; k < 4; k++) {
         wide[k] = _mm512_mask_loadu_epi64(none, (__mmask8)(present >> 8 * k), positions + 8 * k);
         *greatest = _mm512_max_epi64(*greatest, wide[k]);
     }
-    return _mm512_mask_blend_epi64(0xf0, _mm512_permutex2var_epi16(wide[0], every_fourth, wide[1]),
-                                   _mm512_permutex2var_epi16(wide[2], every_fourth, wide[3]));
+    return narrow_to_16_bits(wide);
 }
 
 static inline void survey_groups(survey *out, size_t i, __m512i narrow, uint32_t misses[WINDOW_KINDS][LANES / 32]) {
@@ -45,13 +40,14 @@ static inline void survey_groups(survey *out, size_t i, __m512i narrow, uint32_t
     least = _mm512_min_epu16(least, _mm512_rol_epi32(least, 16));
     __m512i offsets = _mm512_maskz_sub_epi16(_mm512_cmpneq_epi16_mask(narrow, none), narrow, least);
     _mm512_store_si512(out->narrow + i, narrow);
-    _mm512_store_si512(out->least + i, _mm512_maskz_mov_epi16(_mm512_cmpneq_epi16_mask(least, none), least));
+    __m128i each = _mm512_castsi512_si128(_mm512_permutexvar_epi16(_mm512_set1_epi64(0x0018001000080000), least));
+    _mm_storeu_si64(out->least + i / GROUP, _mm_andnot_si128(_mm_cmpeq_epi16(each, _mm_set1_epi16(-1)), each));
     _mm256_store_si256((__m256i *)(out->offsets + i), _mm512_cvtepi16_epi8(offsets));
     for (int kind = 0; kind < WINDOW_KINDS; kind++)
         misses[kind][i / 32] = _mm512_test_epi16_mask(offsets, _mm512_set1_epi16((int16_t) - (16 << kind)));
 }
 
-/* Returns the greatest position. */
+/* Returns a bound on the positions. */
 static lane_I narrow_all(size_t n, survey *restrict out, const lane_I *positions) {
     _Alignas(64) uint32_t misses[WINDOW_KINDS][LANES / 32]; /* a bit for each lane, so a byte for each group */
     __m512i greatest = _mm512_setzero_si512();
@@ -70,7 +66,16 @@ static lane_I narrow_all(size_t n, survey *restrict out, const lane_I *positions
     return _mm512_reduce_max_epi64(greatest);
 }
 
-static inline void mark_group(uint64_t *marks, size_t i) { marks[i / GROUP / 64] |= UINT64_C(1) << i / GROUP % 64; }
+/* Finds where each group's window begins, and adds to `missed` the groups that must then be fetched lane by lane:
+ * those that no window holds, or none that stays within the `size` values. */
+static inline void place_windows(size_t n, const survey *at, size_t kind, size_t size, uint16_t *begins, uint64_t *missed) {
+    const __m512i last = _mm512_set1_epi16((int16_t)MIN(size - (16 << kind), NO_POSITION));
+    for (size_t group = 0, groups = (n + GROUP - 1) / GROUP; group < groups; group += 32) {
+        __m512i least = _mm512_maskz_loadu_epi16(_bzhi_u32(UINT32_MAX, groups - group), at->least + group);
+        _mm512_store_si512(begins + group, _mm512_min_epu16(least, last));
+        missed[group / 64] |= at->missed[kind][group / 64] | (uint64_t)_mm512_cmpgt_epu16_mask(least, last) << group % 64;
+    }
+}
 
 static inline __m512i wide_window(const void *window, const uint8_t *offsets) {
     return _mm512_permutex2var_epi64(_mm512_loadu_si512(window), _mm512_cvtepu8_epi64(_mm_loadu_si64(offsets)),
@@ -102,24 +107,22 @@ static inline __attribute__((always_inline)) bool load_windows(barn_type type, s
                                                                uint64_t *missed) {
     size_t kind = item == 4, width = 16 << kind, lane = type == BARN_BOOL ? 1 : 8;
     if ((type != BARN_BOOL && item < 4) || size < width || !at->windows_pay[kind]) return false;
-    memcpy(missed, at->missed[kind], sizeof at->missed[kind]);
+    _Alignas(64) uint16_t begins[LANES / GROUP];
+    place_windows(n, at, kind, size, begins, missed);
 #pragma GCC unroll 4
-    for (size_t i = 0; i < n; i += GROUP)
-        if (G_LIKELY(at->least[i] <= size - width))
-            load_window(type, item, (char *)out + i * lane, (const char *)values + at->least[i] * item,
-                        at->offsets + i);
-        else
-            mark_group(missed, i);
+    for (size_t group = 0; group < (n + GROUP - 1) / GROUP; group++)
+        load_window(type, item, (char *)out + group * GROUP * lane, (const char *)values + begins[group] * item,
+                    at->offsets + group * GROUP);
     return true;
 }
 #else
 static lane_I narrow_all(size_t n, survey *restrict out, const lane_I *positions) {
-    lane_I greatest = 0;
+    uint64_t bits = 0; /* of the positions that are not negative */
     for (size_t i = 0; i < n; i++) {
         out->narrow[i] = (uint16_t)positions[i];
-        greatest = MAX(greatest, positions[i]);
+        bits |= positions[i] < 0 ? 0 : positions[i];
     }
-    return greatest;
+    return (lane_I)bits;
 }
 
 #define load_windows(...) false
@@ -136,15 +139,15 @@ static inline void clamp(size_t n, uint16_t *restrict out, const uint16_t *posit
     for (size_t i = 0; i < n; i++) out[i] = MIN(positions[i], last);
 }
 
-/* EXPRESSION is the value at position p. */
-#define LOAD_GROUP(EXPRESSION, FIRST, POSITIONS)                                                                       \
-    _Pragma("GCC unroll 8") for (size_t k = 0; k < GROUP; k++) {                                                       \
-        size_t p = (POSITIONS)[k];                                                                                     \
-        to[(FIRST) + k] = EXPRESSION;                                                                                  \
+/* EXPRESSION is the value at position p. Left to itself, the compiler would build vectors here, which is slower. */
+#define LOAD_GROUP(EXPRESSION, FIRST, POSITIONS) \
+    _Pragma("GCC unroll 8") for (size_t k = 0; k < GROUP; k++) { \
+        size_t p = ((const volatile uint16_t *)(POSITIONS))[k]; \
+        ((volatile __typeof__(*to) *)to)[(FIRST) + k] = EXPRESSION; \
     }
 #define LOAD_LOOPS(EXPRESSION, WINDOWS)                                                                                \
     _Alignas(64) uint16_t safe[LANES];                                                                                 \
-    uint64_t missed[GROUP_WORDS];                                                                                      \
+    uint64_t missed[GROUP_WORDS] = {0};                                                                                      \
     if (at->spread == SPREAD_CONSECUTIVE && (size_t)positions[0] < size && n <= size - (size_t)positions[0]) {         \
         for (size_t i = 0, p = positions[0]; i < n; i++, p++) to[i] = EXPRESSION;                                      \
     } else if (at->spread != SPREAD_NARROW) {                                                                          \
@@ -190,10 +193,10 @@ static void lengths(size_t n, void *restrict out, const void *offsets, size_t si
 
 static inline void sum_lanes(size_t i, size_t end, lane_F *restrict out, const lane_F *values, size_t size, size_t terms,
                              const lane_I *const *positions) {
+    const lane_I *p = positions[0], *q = positions[1], *r = positions[terms - 1];
     for (; i < end; i++) {
-        lane_F sum = values[MIN((size_t)positions[0][i], size - 1)];
-        for (size_t k = 1; k < terms; k++) sum += values[MIN((size_t)positions[k][i], size - 1)];
-        out[i] = sum;
+        lane_F two = values[MIN((size_t)p[i], size - 1)] + values[MIN((size_t)q[i], size - 1)];
+        ((volatile lane_F *)out)[i] = terms == 2 ? two : two + values[MIN((size_t)r[i], size - 1)];
     }
 }
 
@@ -201,25 +204,21 @@ static inline __attribute__((always_inline)) void sum_terms(size_t n, lane_F *re
                                                             size_t size, size_t terms, const lane_I *const *positions,
                                                             G_GNUC_UNUSED const survey *const *at) {
 #ifdef __AVX512F__
-    enum { WIDTH = 16 };
-    uint64_t missed[GROUP_WORDS] = {0};
-    const survey *term[] = {at[0], at[1], at[terms - 1]};
-    bool windows_pay = size >= WIDTH;
-    for (size_t k = 0; k < terms; k++) {
-        windows_pay = windows_pay && term[k]->spread == SPREAD_NARROW && term[k]->windows_pay[0];
-        for (size_t w = 0; windows_pay && w < GROUP_WORDS; w++) missed[w] |= term[k]->missed[0][w];
-    }
-    for (size_t i = 0; windows_pay && i < n; i += GROUP) {
-        if (G_UNLIKELY(MAX(MAX(term[0]->least[i], term[1]->least[i]), term[2]->least[i]) > size - WIDTH)) {
-            mark_group(missed, i);
-            continue;
+    bool windows_pay = size >= 16;
+    for (size_t k = 0; k < terms; k++) windows_pay = windows_pay && at[k]->spread == SPREAD_NARROW && at[k]->windows_pay[0];
+    if (windows_pay) {
+        _Alignas(64) uint16_t begins[3][LANES / GROUP];
+        uint64_t missed[GROUP_WORDS] = {0};
+        const uint8_t *offsets[] = {at[0]->offsets, at[1]->offsets, at[terms - 1]->offsets};
+        for (size_t k = 0; k < terms; k++) place_windows(n, at[k], 0, size, begins[k], missed);
+        for (size_t group = 0, i = 0; i < n; group++, i += GROUP) {
+            __m512d sum = (__m512d)wide_window(values + begins[0][group], offsets[0] + i);
+            for (size_t k = 1; k < terms; k++) sum += (__m512d)wide_window(values + begins[k][group], offsets[k] + i);
+            _mm512_storeu_pd(out + i, sum);
         }
-        __m512d sum = (__m512d)wide_window(values + term[0]->least[i], term[0]->offsets + i);
-        for (size_t k = 1; k < terms; k++) sum += (__m512d)wide_window(values + term[k]->least[i], term[k]->offsets + i);
-        _mm512_storeu_pd(out + i, sum);
+        FOR_GROUPS(i, missed) sum_lanes(i, i + GROUP, out, values, size, terms, positions);
+        return;
     }
-    FOR_GROUPS(i, missed) if (windows_pay) sum_lanes(i, i + GROUP, out, values, size, terms, positions);
-    if (windows_pay) return;
 #endif
     sum_lanes(0, n, out, values, size, terms, positions);
 }

@@ -20,7 +20,7 @@ enum { GROUP = 8, GROUP_WORDS = LANES / GROUP / 64, WINDOW_KINDS = 2 };
 /* How the positions of a block lie. It fits in a register. */
 typedef struct __attribute__((may_alias)) {
     _Alignas(64) uint16_t narrow[LANES];
-    uint16_t least[LANES];                      /* in the lane's group: where its window begins */
+    uint16_t least[LANES / GROUP];              /* in each group: where its window begins */
     uint8_t offsets[LANES];                     /* from there */
     uint64_t missed[WINDOW_KINDS][GROUP_WORDS]; /* the groups that no window holds */
     bool windows_pay[WINDOW_KINDS];

@@ -1,10 +1,8 @@
 /* lane_kernels.c - the kernels that make the lanes of filters and loops, and that reduce a loop's lanes.
  * The build compiles this file once for each instruction set, named by ISA. */
 #include "engine/kernels.h"
+#include "engine/narrow.h"
 #include <math.h>
-#ifdef __AVX512F__
-#include <immintrin.h>
-#endif
 
 static void count_up(size_t n, word *restrict out, lane_I first, lane_I step) {
     uint64_t value = first;
@@ -25,6 +23,7 @@ static size_t filter(size_t n, lane_I *restrict out, const lane_B *condition) {
         }
     }
 #endif
+#pragma GCC unroll 4
     for (; i < n; i++) {
         out[kept] = (lane_I)i;
         kept += condition[i];
@@ -32,64 +31,82 @@ static size_t filter(size_t n, lane_I *restrict out, const lane_B *condition) {
     return kept;
 }
 
-/* A mark holds a parent and the lane at which its items begin, in 16 bits each. So marks rise from lane to lane, and a
- * running maximum hands every lane its parent's. */
-enum { NEXT_PARENT = 1 << 16 };
-
-static void spread_marks(size_t n, const uint32_t *marks, lane_I *restrict owner, lane_I *restrict index) {
+/* A block's lanes are first made in 16 bits. These return their number, which may exceed the capacity. The first parent
+ * has `done` items fewer. Both avoid branching on a short count, which cannot be predicted. */
 #ifdef __AVX512F__
-    const __m512i zero = _mm512_setzero_si512(), last = _mm512_set1_epi32(15);
-    __m512i before = zero, lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    for (size_t i = 0; i < n; i += 16, lanes = _mm512_add_epi32(lanes, _mm512_set1_epi32(16))) {
-        __m512i mark = _mm512_load_si512(marks + i);
-        mark = _mm512_max_epu32(mark, _mm512_alignr_epi32(mark, zero, 15));
-        mark = _mm512_max_epu32(mark, _mm512_alignr_epi32(mark, zero, 14));
-        mark = _mm512_max_epu32(mark, _mm512_alignr_epi32(mark, zero, 12));
-        mark = _mm512_max_epu32(mark, _mm512_alignr_epi32(mark, zero, 8));
-        __m512i own = _mm512_max_epu32(mark, before);
-        before = _mm512_max_epu32(before, _mm512_permutexvar_epi32(last, mark));
-        __m512i parent = _mm512_srli_epi32(own, 16), item = _mm512_maskz_sub_epi16(0x55555555, lanes, own);
-        _mm512_storeu_si512(owner + i, _mm512_cvtepu32_epi64(_mm512_castsi512_si256(parent)));
-        _mm512_storeu_si512(owner + i + 8, _mm512_cvtepu32_epi64(_mm512_extracti64x4_epi64(parent, 1)));
-        _mm512_storeu_si512(index + i, _mm512_cvtepu32_epi64(_mm512_castsi512_si256(item)));
-        _mm512_storeu_si512(index + i + 8, _mm512_cvtepu32_epi64(_mm512_extracti64x4_epi64(item, 1)));
-    }
-#else
-    uint32_t own[LANES], mark = 0;
-    for (size_t i = 0; i < n; i++) own[i] = mark = MAX(mark, marks[i]);
-    for (uint32_t i = 0; i < n; i++) {
-        owner[i] = own[i] / NEXT_PARENT;
-        index[i] = i - own[i] % NEXT_PARENT;
-    }
-#endif
+static inline __m512i running_sums(__m512i sums, __m512i places) {
+    sums = _mm512_add_epi16(sums, _mm512_bslli_epi128(sums, 2));
+    sums = _mm512_add_epi16(sums, _mm512_bslli_epi128(sums, 4));
+    sums = _mm512_add_epi16(sums, _mm512_bslli_epi128(sums, 8));
+    __m512i eighth = _mm512_or_si512(places, _mm512_set1_epi16(7));
+    sums = _mm512_add_epi16(sums, _mm512_maskz_permutexvar_epi16(0xff00ff00, eighth ^ _mm512_set1_epi16(8), sums));
+    return _mm512_add_epi16(sums, _mm512_maskz_permutexvar_epi16(0xffff0000, _mm512_set1_epi16(15), sums));
 }
 
-/* A parent without items is marked too, and the next one takes its place: a branch would often be mispredicted. */
+/* For each lane, how many of the 32 rising ends are not above it. The last one is. */
+static inline __m512i search_ends(__m512i ends, __m512i lanes) {
+    __m512i found = _mm512_setzero_si512();
+    for (int16_t step = 16; step > 0; step /= 2) {
+        __m512i probe = _mm512_permutexvar_epi16(found | _mm512_set1_epi16((int16_t)(step - 1)), ends);
+        found = _mm512_mask_add_epi16(found, _mm512_cmple_epu16_mask(probe, lanes), found, _mm512_set1_epi16(step));
+    }
+    return found;
+}
+
+static size_t short_lanes(size_t parent, lane_I done, size_t parents, const lane_I *counts, size_t capacity,
+                          uint16_t *owner, uint16_t *index) {
+    const __m512i places = _mm512_cvtepu8_epi16(_mm256_setr_epi64x(0x0706050403020100, 0x0f0e0d0c0b0a0908, /* 0 to 31 */
+                                                                   0x1716151413121110, 0x1f1e1d1c1b1a1918));
+    size_t n = 0;
+    for (__m512i skipped = _mm512_maskz_set1_epi64(1, done); parent < parents && n < capacity; parent += 32) {
+        uint32_t present = _bzhi_u32(UINT32_MAX, MIN(parents - parent, 32));
+        __m512i wide[4];
+        for (int k = 0; k < 4; k++, skipped = _mm512_setzero_si512())
+            wide[k] = _mm512_min_epi64(_mm512_maskz_loadu_epi64((__mmask8)(present >> 8 * k), counts + parent + 8 * k) - skipped,
+                                       _mm512_set1_epi64(LANES));
+        __m512i own = narrow_to_16_bits(wide), ends = running_sums(own, places), starts = _mm512_sub_epi16(ends, own);
+        size_t total = (uint16_t)_mm_extract_epi16(_mm512_extracti32x4_epi32(ends, 3), 7), end = MIN(n + total, capacity);
+        __m512i lanes = places;
+        size_t i = n;
+        do {
+            __m512i found = search_ends(ends, lanes);
+            _mm512_storeu_si512(owner + i, _mm512_add_epi16(found, _mm512_set1_epi16((int16_t)parent)));
+            _mm512_storeu_si512(index + i, _mm512_sub_epi16(lanes, _mm512_permutexvar_epi16(found, starts)));
+            lanes = _mm512_add_epi16(lanes, _mm512_set1_epi16(32));
+        } while ((i += 32) < end);
+        n += total;
+    }
+    return n;
+}
+#else
+/* Each parent writes a fixed number of lanes, mostly too many, and the next one writes over them. */
+static size_t short_lanes(size_t parent, lane_I done, size_t parents, const lane_I *counts, size_t capacity,
+                          uint16_t *owner, uint16_t *index) {
+    enum { RUN = 8, NEXT_OWNER = 1 << 16 };
+    typedef uint32_t run __attribute__((vector_size(RUN * sizeof(uint32_t)), aligned(sizeof(uint32_t)), may_alias));
+    _Alignas(64) uint32_t packed[LANES + RUN];
+    run lanes = (run){0, 1, 2, 3, 4, 5, 6, 7} + (uint32_t)parent * NEXT_OWNER;
+    size_t n = 0;
+    for (const lane_I *count = counts + parent; count < counts + parents && n < capacity; count++, done = 0) {
+        size_t left = *count - done;
+        *(run *)(packed + n) = lanes;
+        for (uint32_t k = RUN; G_UNLIKELY(k < left) && n + k < capacity; k += RUN) *(run *)(packed + n + k) = lanes + k;
+        n += left, lanes += NEXT_OWNER;
+    }
+    for (size_t i = 0; i < MIN(n, capacity); i++) owner[i] = packed[i] / NEXT_OWNER, index[i] = packed[i] % NEXT_OWNER;
+    return n;
+}
+#endif
+
 static size_t expand(expansion *at, size_t parents, const lane_I *counts, size_t capacity, lane_I *restrict owner,
                      lane_I *restrict index) {
-    enum { STRIDE = 8, FEW = 64 };
-    _Alignas(64) uint32_t marks[LANES + STRIDE * FEW];
-    memset(marks, 0, PADDED(capacity) * sizeof *marks);
-    size_t parent = at->parent, first_done = at->done, n = counts[parent] - first_done, first_lanes = MIN(n, capacity);
-    marks[0] = parent++ * NEXT_PARENT;
-    while (parent < parents && n < capacity) {
-        for (uint32_t mark = parent * NEXT_PARENT + n; parent + STRIDE <= parents;) {
-            lane_I any = 0;
-            for (size_t k = 0; k < STRIDE; k++) any |= counts[parent + k];
-            if (any >= FEW) break;
-            for (size_t k = 0; k < STRIDE; k++) {
-                marks[mark % NEXT_PARENT] = mark;
-                mark += (uint32_t)counts[parent + k] + NEXT_PARENT;
-            }
-            if (mark % NEXT_PARENT >= capacity) break; /* the loop below finds where the block ends */
-            parent += STRIDE, n = mark % NEXT_PARENT;
-        }
-        for (size_t end = MIN(parents, parent + STRIDE); parent < end && n < capacity; n += counts[parent++])
-            marks[n] = parent * NEXT_PARENT + n;
-    }
-    *at = n > capacity ? (expansion){parent - 1, counts[parent - 1] - (lane_I)(n - capacity)} : (expansion){parent, 0};
-    spread_marks(n = MIN(n, capacity), marks, owner, index);
-    for (size_t i = 0; first_done && i < first_lanes; i++) index[i] += (lane_I)first_done;
+    _Alignas(64) uint16_t owners[LANES + LANE_PADDING], indices[LANES + LANE_PADDING];
+    expansion from = *at;
+    size_t made = short_lanes(from.parent, from.done, parents, counts, capacity, owners, indices), n = MIN(made, capacity);
+    for (size_t i = 0; i < n; i++) owner[i] = owners[i], index[i] = indices[i];
+    size_t first_lanes = from.done ? MIN((size_t)(counts[from.parent] - from.done), n) : 0;
+    for (size_t i = 0; i < first_lanes; i++) index[i] += from.done;
+    *at = made < capacity ? (expansion){parents, 0} : (expansion){owner[n - 1], index[n - 1] + 1};
     return n;
 }
 
@@ -138,8 +155,9 @@ static size_t least_of_run(size_t *next, size_t n, const lane_I *owner, const ui
     return _mm512_mask_reduce_min_epu64(ties, where);
 #else
     size_t where = i;
+    uint64_t least = ranks[i];
     for (lane_I own = owner[i]; i < n && owner[i] == own; i++)
-        if (ranks[i] < ranks[where]) where = i;
+        if (ranks[i] < least) where = i, least = ranks[i];
     *next = i;
     return where;
 #endif

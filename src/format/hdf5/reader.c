@@ -218,6 +218,7 @@ barn_reader *h5_reader_new(barn_source *base, const size_t *columns, size_t coun
         .lists = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_lists),
         .cursors = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_cursor)};
     h5_io_init(&r->io, r->source->file->container, base->info.partitions, list_ranges, r, &r->base.cost);
+    r->io.cursors = count;
     for (size_t i = 0; i < count; i++) {
         if (set_up(r, &r->slots[i], &r->source->fields[columns[i]], err)) continue;
         free_reader(&r->base);

@@ -2,8 +2,9 @@
 #include "format/hdf5/rows.h"
 #include "format/hdf5/filters.h"
 
-/* Unfiltered rows are read ahead by this much: few system calls, yet a dozen columns stay in the cache. */
-enum { WINDOW_BYTES = 32 << 10 };
+/* Unfiltered rows are read ahead: few system calls, yet all columns stay in the cache. Mapping the file is no faster,
+ * and would turn a failed read into a signal. */
+enum { LEAST_WINDOW = 32 << 10, ALL_WINDOWS = 256 << 10 };
 enum { FEW_CHUNKS = 6 };
 
 void h5_io_init(h5_io *io, h5_container *file, uint64_t partitions, barn_list_ranges list, void *context,
@@ -61,8 +62,9 @@ static bool read_bytes(h5_io *io, uint64_t offset, size_t size, uint8_t *out, ba
 
 static bool load_plain(h5_cursor *cursor, h5_io *io, uint64_t first, uint64_t count, barn_error *err) {
     const h5_dataset *dataset = cursor->dataset;
+    size_t window = MAX(LEAST_WINDOW, ALL_WINDOWS / (io->cursors + 1));
     if (!barn_stream_is_remote(io->file->stream))
-        count = MIN(MAX(count, WINDOW_BYTES / dataset->row_size), dataset->shape.extent[0] - first);
+        count = MIN(MAX(count, window / dataset->row_size), dataset->shape.extent[0] - first);
     uint64_t kept =
         first >= cursor->first && first < cursor->first + cursor->count ? cursor->first + cursor->count - first : 0;
     uint8_t *old = cursor->window.data;

@@ -15,6 +15,7 @@ typedef struct {
     h5_heap heap;
     const h5_library *library;
     void *library_file;
+    size_t cursors; /* about how many read through it in turns */
 } h5_io;
 
 /* The last four arguments are those of barn_fetch_new. */
