@@ -45,6 +45,22 @@ static void fuse_fetches(graph *g, node *n, const uint32_t *uses) {
     n->op = OP_AT_SUM;
 }
 
+/* A sum of truths, or of a one for each lane of a filter, counts where a condition holds. */
+static void fuse_count(node *n) {
+    node **in = n->inputs;
+    const scope *from = n->from;
+    if (in[1]->op == OP_BOOL_TO_INT) {
+        in[1] = in[1]->inputs[0];
+    } else if (is_constant(in[1]) && in[1]->immediate.i == 1 && from->kind == SCOPE_FILTER && from->loop_depth > 0 &&
+               in[0]->op == OP_GATHER && in[0]->inputs[1] == from->owner) {
+        in[0] = in[0]->inputs[0], in[1] = from->owner->inputs[0];
+        n->from = from->parent;
+    } else {
+        return;
+    }
+    n->op = OP_COUNT;
+}
+
 /* The start that `n` adds to the index of its loop, if it is of the loop's parent; or NULL. */
 static node *start_of_items(const node *n) {
     const scope *loop = n->scope;
@@ -69,6 +85,8 @@ void fuse_nodes(graph *g, const GPtrArray *live) {
             n->op = OP_SQUARE, n->count = 1;
         } else if (n->op == OP_FADD) {
             fuse_fetches(g, n, uses);
+        } else if (n->op == OP_SUM && n->type == LANE_I) {
+            fuse_count(n);
         }
         while (op_is_lanewise(n->op) && fuse_lanewise(g, n, uses)) continue;
     }

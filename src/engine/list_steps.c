@@ -52,12 +52,25 @@ static bool run_sum(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
     return true;
 }
 
+#define FOR_TRUE_LANES(T, STATEMENT) \
+    do { \
+        const lane_I *owners = a->in[0]; \
+        const lane_B *condition = a->in[1]; \
+        T *restrict out = a->out; \
+        for (size_t i = 0; i < n; i += 64) \
+            for (uint64_t bits = barn_bits_pack(condition + i, 64) & UINT64_MAX >> (64 - MIN(64, n - i)); bits; bits &= bits - 1) { \
+                lane_I owner = owners[i + __builtin_ctzll(bits)]; \
+                STATEMENT; \
+            } \
+    } while (0)
+
 static bool run_any(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
-    const lane_I *owner = a->in[0];
-    lane_B *out = a->out;
-    for (size_t i = 0; i < n; i += 64)
-        for (uint64_t bits = barn_bits_pack((const lane_B *)a->in[1] + i, MIN(64, n - i)); bits; bits &= bits - 1)
-            out[owner[i + __builtin_ctzll(bits)]] = 1;
+    FOR_TRUE_LANES(lane_B, out[owner] = 1);
+    return true;
+}
+
+static bool run_count(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
+    FOR_TRUE_LANES(lane_I, out[owner]++);
     return true;
 }
 
@@ -172,6 +185,7 @@ step_function *list_step(opcode op) {
     case OP_SCATTER: return run_scatter;
     case OP_SUM: return run_sum;
     case OP_ANY: return run_any;
+    case OP_COUNT: return run_count;
     case OP_BEST: return run_best;
     case OP_COLLECT: return run_collect;
     case OP_AT: return run_at;

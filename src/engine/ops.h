@@ -165,6 +165,7 @@ typedef union {
     X(SCATTER)      /* (value): the last lane's, or 0 */ \
     X(SUM)          /* (value): integers give INT64_MIN where they overflow */ \
     X(ANY)          /* (condition) */ \
+    X(COUNT)        /* (condition) */ \
     X(BEST)         /* (key, value): the value of the first lane with the least or greatest key */ \
     X(COLLECT)      /* (value): an array */ \
     /* Effects are sinks into the result. */ \

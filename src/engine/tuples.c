@@ -106,8 +106,9 @@ bool run_tuples(barn_executor *x, action *a, size_t n) {
             out[i] = table->tuples[MIN(position, last)];
         }
         if (i == n) break;
+        bool another_list = lengths[i] != cursor.n;
         out[i] = find_tuple(&cursor, lengths[i], ranks[i]);
-        if (ranks[i] == 0 && !grow_table(&a->scratch, &cursor, lengths[i], x->err)) return false;
+        if (another_list && !grow_table(&a->scratch, &cursor, lengths[i], x->err)) return false;
     }
     return true;
 }
