@@ -7,6 +7,7 @@
 
 /* A register holds LANES values. Kernels may run on into its padding, so that they need no scalar tail. */
 enum { LANES = 1024, LANE_PADDING = 64 };
+_Static_assert(LANES <= 1024, "the AVX-512 kernels count the lanes of 32 parents in 16 bits, and groups in 8");
 #define PADDED(n) (((n) + LANE_PADDING - 1) & ~(size_t)(LANE_PADDING - 1))
 
 typedef int64_t __attribute__((may_alias)) word; /* an I or an F that is only moved */

@@ -129,7 +129,7 @@ static h5_order order_of_pair(const int64_t *a, const int64_t *b, size_t width) 
     return 1 - h5_id_compare(a, b, width);
 }
 
-static h5_order order_of(const int64_t *ids, size_t count, size_t width) {
+BARN_VECTORISED static h5_order order_of(const int64_t *ids, size_t count, size_t width) {
     if (width == 1) { /* signs of differences need no 64-bit comparison, so this vectorises on every CPU */
         uint64_t any_id = count ? ids[0] : 0, falls = 0, stalls = 0;
         for (size_t i = 1; i < count; i++) {
