@@ -1,7 +1,7 @@
-/* executor.c - binds a plan's steps to memory, and drives them over batches, blocks and rounds. */
+/* executor.c - binds a plan's steps to memory, and drives them over batches. */
 #include "engine/executor.h"
 
-static bool run_steps(barn_executor *x, uint32_t begin, uint32_t end) {
+bool run_steps(barn_executor *x, uint32_t begin, uint32_t end) {
     for (action *a = x->actions + begin, *last = x->actions + end; a < last;) {
         const plan_step *s = a->step;
         size_t n = *a->lanes;
@@ -11,82 +11,6 @@ static bool run_steps(barn_executor *x, uint32_t begin, uint32_t end) {
         else if (n > 0 && !a->run(x, a, n))
             return false;
         a = s->end ? x->actions + s->end : a + 1;
-    }
-    return true;
-}
-
-static bool run_body(barn_executor *x, const action *loop, size_t lanes) {
-    x->lanes[loop->step->node->scope->id] = lanes;
-    if (x->hooks->cancel && atomic_load_explicit(x->hooks->cancel, memory_order_relaxed))
-        return barn_fail(x->err, BARN_ERROR_CANCELLED, "interrupted");
-    return run_steps(x, (uint32_t)(loop - x->actions) + 1, loop->step->end);
-}
-
-/* Makes an ITEM for a block of `n` lanes that follow `done` others. */
-static void place_items(const barn_executor *x, const action *loop, const void **item, bool gapless, uint64_t done,
-                        size_t n) {
-    lane_I *positions = (lane_I *)item[ITEM_POSITION];
-    survey *found = (survey *)item[ITEM_SURVEY];
-    if (gapless) {
-        x->kernels->lanes->count_up(n, positions, (lane_I)(*(const uint64_t *)item[ITEM_START] + done), 1);
-        found->spread = SPREAD_CONSECUTIVE;
-        return;
-    }
-    lane_I *starts = (lane_I *)found; /* until the survey is taken */
-    gather_lanes(x, LANE_I, n, starts, item[ITEM_START], LANES + LANE_PADDING, loop->in[LOOP_OWNER], NULL);
-    x->kernels->lanewise[OP_IADD](n, positions, (const void *[]){starts, loop->in[LOOP_INDEX]}, 0);
-    x->kernels->gathers->survey(n, found, positions);
-}
-
-/* The items of lists that lie end to end just count up. If the body needs nothing else, no lanes have to be made. */
-static bool run_loop(barn_executor *x, action *a, size_t n) {
-    const lane_kernels *kernel = x->kernels->lanes;
-    const lane_I *counts = a->in[LOOP_COUNT];
-    const void **items = a->in + LOOP_ITEMS;
-    size_t item_count = (a->step->count - LOOP_ITEMS) / ITEM_OPERANDS;
-    if (!barn_buffer_resize(&a->scratch, item_count, sizeof(bool), x->err)) return false;
-    bool *gapless = a->scratch.data, expands = a->step->lanes_used || item_count == 0;
-    for (size_t k = 0; k < item_count; k++)
-        expands |= !(gapless[k] = kernel->gapless(n, items[ITEM_OPERANDS * k + ITEM_START], counts));
-
-    const uint64_t *starts = expands ? NULL : items[ITEM_START];
-    uint64_t done = 0, total = expands ? 0 : starts[n - 1] + (uint64_t)counts[n - 1] - starts[0];
-    for (expansion at = {0}; expands ? at.parent < n : done < total;) {
-        size_t lanes = expands ? kernel->expand(&at, n, counts, x->capacity, (lane_I *)a->in[LOOP_OWNER],
-                                                (lane_I *)a->in[LOOP_INDEX])
-                               : MIN(total - done, x->capacity);
-        if (lanes == 0) break;
-        for (size_t k = 0; k < item_count; k++) place_items(x, a, items + ITEM_OPERANDS * k, gapless[k], done, lanes);
-        if (!run_body(x, a, lanes)) return false;
-        done += lanes;
-    }
-    return true;
-}
-
-/* Sets every state from its first value (`from` = 1) or its next one (2). */
-static bool set_states(barn_executor *x, const action *a, size_t n, uint32_t from) {
-    for (uint32_t k = ROUNDS_STATES; k < a->step->count; k += 3) {
-        register_kind kind = g_array_index(x->plan->registers, register_info, a->step->in[k]).kind;
-        if (kind != REGISTER_ARRAY) {
-            memcpy((void *)a->in[k], a->in[k + from], n * lane_size((lane_type)kind));
-            continue;
-        }
-        barn_buffer *state = (barn_buffer *)a->in[k];
-        const barn_buffer *value = a->in[k + from];
-        state->size = 0;
-        if (!barn_buffer_append(state, value->data, value->size, x->err)) return false;
-    }
-    return true;
-}
-
-static bool run_rounds(barn_executor *x, action *a, size_t n) {
-    lane_I *owner = (lane_I *)a->in[ROUNDS_OWNER];
-    const lane_I *again = a->in[ROUNDS_AGAIN];
-    x->kernels->lanes->count_up(n, owner, 0, 1);
-    for (uint32_t from = 1; n > 0; from = 2) {
-        if (!set_states(x, a, n, from) || !run_body(x, a, n)) return false;
-        n = x->lanes[a->step->node->scope->again->id];
-        for (size_t i = 0; i < n; i++) owner[i] = owner[again[i]];
     }
     return true;
 }
@@ -156,7 +80,7 @@ static bool run_check(barn_executor *x, action *a, size_t n) {
 
 static step_function *find_function(opcode op) {
     switch (op) {
-    case OP_LOOP: return run_loop;
+    case OP_LOOP: return run_blocks;
     case OP_ROUNDS: return run_rounds;
     case OP_OWNER: return run_filter;
     case OP_INDEX: return run_index;

@@ -61,7 +61,8 @@ step_function *column_step(opcode op);
 step_function *list_step(opcode op);
 step_function *output_step(opcode op);
 step_function *outside_step(opcode op);
-step_function run_sort, run_tuples;
+step_function run_blocks, run_rounds, run_sort, run_tuples;
+bool run_steps(barn_executor *x, uint32_t begin, uint32_t end);
 
 bool book_outputs(barn_executor *x, barn_error *err);
 bool end_partition(barn_executor *x);

@@ -46,12 +46,16 @@ static void append_steps(GString *out, const barn_plan *plan, uint32_t begin, ui
         else
             append_op(out, s->op);
         if (subject(plan, s)) g_string_append_printf(out, " '%s'", subject(plan, s));
-        for (uint32_t k = s->op == OP_COLLECT; k < s->count - op_positions(s->op, s->node->count); k++) {
+        uint32_t shown = s->op == OP_LOOP ? LOOP_ITEMS : s->count - op_positions(s->op, s->node->count);
+        for (uint32_t k = s->op == OP_COLLECT; k < shown; k++) {
             g_string_append_c(out, ' ');
             append_register(out, plan, s->in[k]);
         }
         g_string_append_c(out, '\n');
         if (!s->end) continue;
+        for (uint32_t k = LOOP_ITEMS; s->op == OP_LOOP && k < s->count; k += ITEM_OPERANDS)
+            g_string_append_printf(out, "%*si%u = item i%u\n", indent + 2, "", s->in[k + ITEM_POSITION],
+                                   s->in[k + ITEM_START]);
         append_steps(out, plan, at, s->end, indent + 2);
         at = s->end;
     }

@@ -12,7 +12,8 @@ enum { NO_POSITION = UINT16_MAX }; /* -1, narrowed: it marks a lane whose value 
 /* Runs the statement that follows with `i` as the first lane of each marked group. */
 #define FOR_GROUPS(i, marks)                                                                                           \
     for (size_t w = 0, i; w < GROUP_WORDS; w++)                                                                        \
-        for (uint64_t bits = (marks)[w]; bits && ((i) = (64 * w + __builtin_ctzll(bits)) * GROUP, true); bits &= bits - 1)
+        for (uint64_t bits = (marks)[w]; bits && ((i) = (64 * w + __builtin_ctzll(bits)) * GROUP, true);               \
+             bits &= bits - 1)
 
 static inline bool consecutive(size_t n, const lane_I *positions) {
     uint64_t first = positions[0], differs = 0;
@@ -68,12 +69,14 @@ static lane_I narrow_all(size_t n, survey *restrict out, const lane_I *positions
 
 /* Finds where each group's window begins, and adds to `missed` the groups that must then be fetched lane by lane:
  * those that no window holds, or none that stays within the `size` values. */
-static inline void place_windows(size_t n, const survey *at, size_t kind, size_t size, uint16_t *begins, uint64_t *missed) {
+static inline void place_windows(size_t n, const survey *at, size_t kind, size_t size, uint16_t *begins,
+                                 uint64_t *missed) {
     const __m512i last = _mm512_set1_epi16((int16_t)MIN(size - (16 << kind), NO_POSITION));
     for (size_t group = 0, groups = (n + GROUP - 1) / GROUP; group < groups; group += 32) {
         __m512i least = _mm512_maskz_loadu_epi16(_bzhi_u32(UINT32_MAX, groups - group), at->least + group);
         _mm512_store_si512(begins + group, _mm512_min_epu16(least, last));
-        missed[group / 64] |= at->missed[kind][group / 64] | (uint64_t)_mm512_cmpgt_epu16_mask(least, last) << group % 64;
+        missed[group / 64] |= at->missed[kind][group / 64] | (uint64_t)_mm512_cmpgt_epu16_mask(least, last)
+                                                                 << group % 64;
     }
 }
 
@@ -140,14 +143,14 @@ static inline void clamp(size_t n, uint16_t *restrict out, const uint16_t *posit
 }
 
 /* EXPRESSION is the value at position p. Left to itself, the compiler would build vectors here, which is slower. */
-#define LOAD_GROUP(EXPRESSION, FIRST, POSITIONS) \
-    _Pragma("GCC unroll 8") for (size_t k = 0; k < GROUP; k++) { \
-        size_t p = ((const volatile uint16_t *)(POSITIONS))[k]; \
-        ((volatile __typeof__(*to) *)to)[(FIRST) + k] = EXPRESSION; \
+#define LOAD_GROUP(EXPRESSION, FIRST, POSITIONS)                                                                       \
+    _Pragma("GCC unroll 8") for (size_t k = 0; k < GROUP; k++) {                                                       \
+        size_t p = ((const volatile uint16_t *)(POSITIONS))[k];                                                        \
+        ((volatile __typeof__(*to) *)to)[(FIRST) + k] = EXPRESSION;                                                    \
     }
 #define LOAD_LOOPS(EXPRESSION, WINDOWS)                                                                                \
     _Alignas(64) uint16_t safe[LANES];                                                                                 \
-    uint64_t missed[GROUP_WORDS] = {0};                                                                                      \
+    uint64_t missed[GROUP_WORDS] = {0};                                                                                \
     if (at->spread == SPREAD_CONSECUTIVE && (size_t)positions[0] < size && n <= size - (size_t)positions[0]) {         \
         for (size_t i = 0, p = positions[0]; i < n; i++, p++) to[i] = EXPRESSION;                                      \
     } else if (at->spread != SPREAD_NARROW) {                                                                          \
@@ -156,10 +159,10 @@ static inline void clamp(size_t n, uint16_t *restrict out, const uint16_t *posit
             to[i] = EXPRESSION;                                                                                        \
         }                                                                                                              \
     } else if (WINDOWS) {                                                                                              \
-        FOR_GROUPS(i, missed) { \
-            clamp(GROUP, safe, at->narrow + i, size); \
-            LOAD_GROUP(EXPRESSION, i, safe) \
-        } \
+        FOR_GROUPS(i, missed) {                                                                                        \
+            clamp(GROUP, safe, at->narrow + i, size);                                                                  \
+            LOAD_GROUP(EXPRESSION, i, safe)                                                                            \
+        }                                                                                                              \
     } else {                                                                                                           \
         clamp(PADDED(n), safe, at->narrow, size);                                                                      \
         for (size_t i = 0; i < n; i += GROUP) LOAD_GROUP(EXPRESSION, i, safe + i)                                      \
@@ -191,8 +194,8 @@ static void lengths(size_t n, void *restrict out, const void *offsets, size_t si
     LOAD_LOOPS(from[p + 1] - from[p], false)
 }
 
-static inline void sum_lanes(size_t i, size_t end, lane_F *restrict out, const lane_F *values, size_t size, size_t terms,
-                             const lane_I *const *positions) {
+static inline void sum_lanes(size_t i, size_t end, lane_F *restrict out, const lane_F *values, size_t size,
+                             size_t terms, const lane_I *const *positions) {
     const lane_I *p = positions[0], *q = positions[1], *r = positions[terms - 1];
     for (; i < end; i++) {
         lane_F two = values[MIN((size_t)p[i], size - 1)] + values[MIN((size_t)q[i], size - 1)];
@@ -205,7 +208,8 @@ static inline __attribute__((always_inline)) void sum_terms(size_t n, lane_F *re
                                                             G_GNUC_UNUSED const survey *const *at) {
 #ifdef __AVX512F__
     bool windows_pay = size >= 16;
-    for (size_t k = 0; k < terms; k++) windows_pay = windows_pay && at[k]->spread == SPREAD_NARROW && at[k]->windows_pay[0];
+    for (size_t k = 0; k < terms; k++)
+        windows_pay = windows_pay && at[k]->spread == SPREAD_NARROW && at[k]->windows_pay[0];
     if (windows_pay) {
         _Alignas(64) uint16_t begins[3][LANES / GROUP];
         uint64_t missed[GROUP_WORDS] = {0};

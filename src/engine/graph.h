@@ -16,6 +16,7 @@
 
 typedef struct node node;
 typedef struct scope scope;
+typedef struct pass pass;
 
 typedef enum { SCOPE_ROOT, SCOPE_FILTER, SCOPE_LOOP, SCOPE_ROUNDS } scope_kind;
 
@@ -29,6 +30,7 @@ struct scope {
     node *rows;   /* outside loops: each lane's row in the batch */
     scope *again; /* for rounds: the filter whose lanes go on to the next round */
     uint32_t id;
+    pass *open_pass; /* the scheduler's */
 };
 
 struct node {
@@ -44,11 +46,13 @@ struct node {
     node **arguments;
     node **inputs; /* the arguments, gathered into `from` */
     immediate immediate;
-    node *next;                         /* STATE: its value in the next round */
-    site site;                          /* for errors at run time */
-    const char *message;                /* CHECK */
-    uint32_t visit, stage, reg, survey; /* the scheduler's */
-    bool pending;
+    node *next;          /* STATE: its value in the next round */
+    site site;           /* for errors at run time */
+    const char *message; /* CHECK */
+    /* The scheduler's. */
+    uint32_t visit, stage, reg, survey;
+    bool deferred; /* until a step needs it */
+    pass *pending; /* the pass, not yet run, that gives a sink its value */
 };
 
 typedef struct {

@@ -62,10 +62,12 @@ static size_t short_lanes(size_t parent, lane_I done, size_t parents, const lane
         uint32_t present = _bzhi_u32(UINT32_MAX, MIN(parents - parent, 32));
         __m512i wide[4];
         for (int k = 0; k < 4; k++, skipped = _mm512_setzero_si512())
-            wide[k] = _mm512_min_epi64(_mm512_maskz_loadu_epi64((__mmask8)(present >> 8 * k), counts + parent + 8 * k) - skipped,
+            wide[k] = _mm512_min_epi64(_mm512_maskz_loadu_epi64((__mmask8)(present >> 8 * k), counts + parent + 8 * k) -
+                                           skipped,
                                        _mm512_set1_epi64(LANES));
         __m512i own = narrow_to_16_bits(wide), ends = running_sums(own, places), starts = _mm512_sub_epi16(ends, own);
-        size_t total = (uint16_t)_mm_extract_epi16(_mm512_extracti32x4_epi32(ends, 3), 7), end = MIN(n + total, capacity);
+        size_t total = (uint16_t)_mm_extract_epi16(_mm512_extracti32x4_epi32(ends, 3), 7),
+               end = MIN(n + total, capacity);
         __m512i lanes = places;
         size_t i = n;
         do {
@@ -102,7 +104,8 @@ static size_t expand(expansion *at, size_t parents, const lane_I *counts, size_t
                      lane_I *restrict index) {
     _Alignas(64) uint16_t owners[LANES + LANE_PADDING], indices[LANES + LANE_PADDING];
     expansion from = *at;
-    size_t made = short_lanes(from.parent, from.done, parents, counts, capacity, owners, indices), n = MIN(made, capacity);
+    size_t made = short_lanes(from.parent, from.done, parents, counts, capacity, owners, indices),
+           n = MIN(made, capacity);
     for (size_t i = 0; i < n; i++) owner[i] = owners[i], index[i] = indices[i];
     size_t first_lanes = from.done ? MIN((size_t)(counts[from.parent] - from.done), n) : 0;
     for (size_t i = 0; i < first_lanes; i++) index[i] += from.done;

@@ -52,16 +52,17 @@ static bool run_sum(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
     return true;
 }
 
-#define FOR_TRUE_LANES(T, STATEMENT) \
-    do { \
-        const lane_I *owners = a->in[0]; \
-        const lane_B *condition = a->in[1]; \
-        T *restrict out = a->out; \
-        for (size_t i = 0; i < n; i += 64) \
-            for (uint64_t bits = barn_bits_pack(condition + i, 64) & UINT64_MAX >> (64 - MIN(64, n - i)); bits; bits &= bits - 1) { \
-                lane_I owner = owners[i + __builtin_ctzll(bits)]; \
-                STATEMENT; \
-            } \
+#define FOR_TRUE_LANES(T, STATEMENT)                                                                                   \
+    do {                                                                                                               \
+        const lane_I *owners = a->in[0];                                                                               \
+        const lane_B *condition = a->in[1];                                                                            \
+        T *restrict out = a->out;                                                                                      \
+        for (size_t i = 0; i < n; i += 64)                                                                             \
+            for (uint64_t bits = barn_bits_pack(condition + i, 64) & UINT64_MAX >> (64 - MIN(64, n - i)); bits;        \
+                 bits &= bits - 1) {                                                                                   \
+                lane_I owner = owners[i + __builtin_ctzll(bits)];                                                      \
+                STATEMENT;                                                                                             \
+            }                                                                                                          \
     } while (0)
 
 static bool run_any(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {

@@ -109,7 +109,7 @@ static void settle_reads(barn_plan *plan, barn_schema schema) {
 }
 
 void plan_finish(barn_plan *plan, barn_schema schema) {
-    g_autoptr(GPtrArray) live = schedule_live_nodes(&plan->graph);
+    g_autoptr(GPtrArray) live = needed_nodes(&plan->graph, plan->graph.effects, plan->graph.root);
     for (guint i = 0; i < live->len; i++) {
         const node *n = live->pdata[i];
         if (!op_reads_view(n->op)) continue;

@@ -115,7 +115,10 @@ char *plan_describe(const barn_plan *plan);
 lane_I text_operation(opcode op, barn_text a, barn_text b);
 
 /* The parts of plan_finish. */
-GPtrArray *schedule_live_nodes(graph *g);
+/* The roots, and all that they need whose value lives within `region`, in the order in which they were made. */
+GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *region);
+/* A stage is all that can be done in `region` before another pass over one of its loops has to end. */
+void sort_into_stages(GPtrArray *nodes, const scope *region);
 void fuse_nodes(graph *g, const GPtrArray *live);
 void schedule_steps(barn_plan *plan);
 void allocate_registers(barn_plan *plan);

@@ -1,7 +1,8 @@
 /* schedule.c - orders the graph's live nodes into steps.
  *
  * A pass over a loop computes whatever its sinks need inside the loop, so sinks should share passes. Nodes therefore
- * run in stages: a stage is all that can be done before another pass has to end, in the order in which it was made.
+ * run in stages, and within a stage in the order in which they were made. Passes and gathers then wait until a step
+ * needs them, so that an analysis of thousands of histograms holds few values at a time.
  * Every step writes a register of its own here; allocate_registers then shares them. */
 #include "engine/plan.h"
 
@@ -10,85 +11,10 @@ typedef struct {
     graph *g;
 } scheduler;
 
-typedef struct {
+struct pass {
     scope *loop;
-    GPtrArray *sinks;
-} pass;
-
-static void visit(GPtrArray *found, node *n, const scope *region, uint32_t mark) {
-    if (!n || n->visit == mark || !scope_within(n->scope, region)) return;
-    n->visit = mark;
-    g_ptr_array_add(found, n);
-}
-
-static gint by_id(gconstpointer a, gconstpointer b) {
-    uint32_t x = (*(node *const *)a)->id, y = (*(node *const *)b)->id;
-    return (x > y) - (x < y);
-}
-
-/* What a node needs besides its inputs: the lanes that it runs in and, for rounds, how they go on. Some are NULL. */
-typedef struct {
-    node *lanes, *outer_lanes, *index, *next_round;
-} context;
-
-static node *lanes_of(const scope *s) { return s->rows ? s->rows : s->owner; }
-
-static context context_of(const node *n) {
-    const scope *s = n->from;
-    if (n->op != OP_OWNER) return (context){.lanes = lanes_of(s), .next_round = n->op == OP_STATE ? n->next : NULL};
-    return (context){lanes_of(s), lanes_of(s->parent), s->again ? NULL : s->index, s->again ? s->again->owner : NULL};
-}
-
-/* The roots, and all that they need whose value lives within `region`, in order. */
-static GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *region) {
-    uint32_t mark = ++g->node_count; /* any number that was never a mark */
-    GPtrArray *found = g_ptr_array_new();
-    for (guint i = 0; i < roots->len; i++) visit(found, roots->pdata[i], g->root, mark);
-    for (guint i = 0; i < found->len; i++) {
-        node *n = found->pdata[i];
-        context around = context_of(n);
-        node *others[] = {around.lanes, around.outer_lanes, around.index, around.next_round};
-        for (uint32_t k = 0; k < n->count; k++) visit(found, n->inputs[k], region, mark);
-        for (size_t k = 0; k < G_N_ELEMENTS(others); k++) visit(found, others[k], region, mark);
-    }
-    g_ptr_array_sort(found, by_id);
-    return found;
-}
-
-static bool ends_pass(const node *n, const scope *region) {
-    return n->scope->home == region && n->from->home != region;
-}
-
-static void follow(node *n, const node *needed, const scope *region, bool *changed) {
-    if (!needed || !scope_within(needed->scope, region)) return;
-    uint32_t stage = needed->stage + ends_pass(needed, region);
-    *changed |= stage > n->stage;
-    n->stage = MAX(n->stage, stage);
-}
-
-static gint by_stage(gconstpointer a, gconstpointer b) {
-    uint32_t x = (*(node *const *)a)->stage, y = (*(node *const *)b)->stage;
-    return x == y ? by_id(a, b) : x > y ? 1 : -1;
-}
-
-/* Rounds need what was made after them, so one sweep may not be enough. */
-static void sort_into_stages(GPtrArray *nodes, const scope *region) {
-    for (guint i = 0; i < nodes->len; i++) ((node *)nodes->pdata[i])->stage = 0;
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (guint i = 0; i < nodes->len; i++) {
-            node *n = nodes->pdata[i];
-            context around = context_of(n);
-            for (uint32_t k = 0; k < n->count; k++) follow(n, n->inputs[k], region, &changed);
-            follow(n, around.lanes, region, &changed);
-            follow(n, around.outer_lanes, region, &changed);
-            if (n->scope != region) follow(n, around.next_round, region, &changed);
-        }
-    }
-    g_ptr_array_sort(nodes, by_stage);
-}
-
-GPtrArray *schedule_live_nodes(graph *g) { return needed_nodes(g, g->effects, g->root); }
+    GPtrArray *sinks; /* NULL once it has run */
+};
 
 static uint32_t new_register(scheduler *s, register_kind kind, const node *n) {
     g_array_append_vals(s->plan->registers, &(register_info){kind, n}, 1);
@@ -205,69 +131,81 @@ static scope *loop_of(const node *n, const scope *region) {
     return loop;
 }
 
-static guint find_pass(GArray *waiting, const scope *loop) {
-    guint i = waiting->len;
-    while (i > 0 && g_array_index(waiting, pass, i - 1).loop != loop) i--;
-    return i ? i - 1 : waiting->len;
+static void add_deferred(scheduler *s, node *n) {
+    if (!n->deferred) return;
+    n->deferred = false;
+    for (uint32_t k = 0; k < n->count; k++) add_deferred(s, n->inputs[k]);
+    add_node(s, n);
 }
 
-static void run_pass(scheduler *s, const scope *region, GArray *waiting, guint index) {
-    pass due = g_array_index(waiting, pass, index);
-    g_array_remove_index(waiting, index);
-    for (guint i = 0; i < due.sinks->len; i++) {
-        node *sink = due.sinks->pdata[i];
+/* No more sinks may join a closed pass. */
+static void close_pass(const pass *p) {
+    if (p->loop->open_pass == p) p->loop->open_pass = NULL;
+}
+
+static void run_pass(scheduler *s, const scope *region, pass *due) {
+    g_autoptr(GPtrArray) sinks = g_steal_pointer(&due->sinks);
+    if (!sinks) return;
+    close_pass(due);
+    g_autoptr(GPtrArray) nodes = needed_nodes(s->g, sinks, due->loop);
+    for (node **n = (node **)nodes->pdata, **end = n + nodes->len; n < end; n++)
+        for (uint32_t k = 0; k < (*n)->count; k++) add_deferred(s, (*n)->inputs[k]);
+    for (guint i = 0; i < sinks->len; i++) {
+        node *sink = sinks->pdata[i];
         if (sink->scope->home != region) continue;
-        sink->pending = false;
+        sink->pending = NULL;
         add_reset(s, sink);
     }
-    g_autoptr(GPtrArray) nodes = needed_nodes(s->g, due.sinks, due.loop);
-    (due.loop->kind == SCOPE_LOOP ? add_loop : add_rounds)(s, due.loop, nodes);
-    g_ptr_array_unref(due.sinks);
+    (due->loop->kind == SCOPE_LOOP ? add_loop : add_rounds)(s, due->loop, nodes);
 }
 
-static void wait_for_pass(GArray *waiting, node *sink, const scope *region) {
+static void wait_for_pass(GPtrArray *passes, node *sink, const scope *region) {
     scope *loop = loop_of(sink, region);
-    guint index = find_pass(waiting, loop);
-    if (index == waiting->len) g_array_append_vals(waiting, &(pass){loop, g_ptr_array_new()}, 1);
-    g_ptr_array_add(g_array_index(waiting, pass, index).sinks, sink);
-    if (sink->scope->home == region) sink->pending = true;
+    if (!loop->open_pass)
+        g_ptr_array_add(passes, loop->open_pass = g_memdup2(&(pass){loop, g_ptr_array_new()}, sizeof(pass)));
+    g_ptr_array_add(loop->open_pass->sinks, sink);
+    if (sink->scope->home == region) sink->pending = loop->open_pass;
 }
 
 static void add_here(scheduler *s, node *n, const scope *region) {
     bool made_by_loop = n->scope == region && n->op >= OP_INDEX && n->op <= OP_STATE;
-    if (n->op == OP_CONSTANT || n->op == OP_TABLE || n->op == OP_DEMAND) return;
+    n->deferred = n->op == OP_GATHER && n != n->scope->rows;
+    if (n->deferred || n->op == OP_CONSTANT || n->op == OP_TABLE || n->op == OP_DEMAND) return;
+    for (uint32_t k = 0; k < n->count; k++) add_deferred(s, n->inputs[k]);
     if (op_is_sink(n->op) && n->scope->home == region) add_reset(s, n);
     if (!made_by_loop || n == s->g->root->index) add_node(s, n);
     if (n == n->scope->rows) add_reads(s, n);
 }
 
-static void run_passes_for(scheduler *s, const node *n, const scope *region, GArray *waiting) {
-    for (uint32_t k = 0; k < n->count; k++) {
-        const node *input = n->inputs[k];
-        if (input->pending && input->scope->home == region)
-            run_pass(s, region, waiting, find_pass(waiting, loop_of(input, region)));
-    }
+/* The pass over a loop of `region` that an input waits for, or NULL. */
+static pass *awaited(const node *input, const scope *region) {
+    return input->scope->home == region ? input->pending : NULL;
 }
 
 static void add_body(scheduler *s, scope *region, GPtrArray *nodes) {
-    g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(pass));
+    g_autoptr(GPtrArray) passes = g_ptr_array_new_with_free_func(g_free);
     sort_into_stages(nodes, region);
     node **all = (node **)nodes->pdata;
     g_autofree uint32_t *stages = g_new(uint32_t, nodes->len); /* inner loops sort their nodes anew */
     for (guint i = 0; i < nodes->len; i++) stages[i] = all[i]->stage;
     for (guint i = 0, end = 0; i < nodes->len; i++) {
-        for (; end < nodes->len && stages[end] == stages[i]; end++) run_passes_for(s, all[end], region, waiting);
+        for (; end < nodes->len && stages[end] == stages[i]; end++)
+            for (uint32_t k = 0; k < all[end]->count; k++)
+                if (awaited(all[end]->inputs[k], region)) close_pass(all[end]->inputs[k]->pending);
+        for (uint32_t k = 0; k < all[i]->count; k++)
+            if (awaited(all[i]->inputs[k], region)) run_pass(s, region, all[i]->inputs[k]->pending);
         if (all[i]->from->home == region)
             add_here(s, all[i], region);
         else if (all[i]->scope->loop_depth <= region->loop_depth)
-            wait_for_pass(waiting, all[i], region);
+            wait_for_pass(passes, all[i], region);
     }
-    while (waiting->len) run_pass(s, region, waiting, 0);
+    for (guint i = 0; i < passes->len; i++) run_pass(s, region, passes->pdata[i]);
+    for (guint i = 0; i < nodes->len; i++) add_deferred(s, all[i]); /* the next values of states */
 }
 
 void schedule_steps(barn_plan *plan) {
     scheduler s = {plan, &plan->graph};
-    g_autoptr(GPtrArray) nodes = schedule_live_nodes(s.g);
+    g_autoptr(GPtrArray) nodes = needed_nodes(s.g, s.g->effects, s.g->root);
     new_register(&s, REGISTER_CONSTANT, s.g->no); /* register 0 is the result of steps that have none */
     for (guint i = 0; i < nodes->len; i++) {
         node *n = nodes->pdata[i];

@@ -187,7 +187,8 @@ static size_t count_in_turns(barn_cells *cells, size_t n, const int64_t *indices
 #pragma GCC unroll 8
         for (size_t k = 0; k < TALLIES; k++) tallies[k][indices[i + k]]++;
     for (size_t cell = 0, count = cells->count; cell < count; cell++)
-        cells->counts[cell] += tallies[0][cell] + tallies[1][cell] + tallies[2][cell] + tallies[3][cell]+ tallies[4][cell]+ tallies[5][cell]+ tallies[6][cell]+ tallies[7][cell];
+        cells->counts[cell] += tallies[0][cell] + tallies[1][cell] + tallies[2][cell] + tallies[3][cell] +
+                               tallies[4][cell] + tallies[5][cell] + tallies[6][cell] + tallies[7][cell];
     return n;
 }
 

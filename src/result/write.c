@@ -59,19 +59,25 @@ static void write_cuts(const destination *to) {
     }
 }
 
+/* As text at once: the objects of ten thousand histograms would take ten times the memory. */
+static json_object *printed_uhi(const barn_histogram *histogram, json_object **exact, barn_error *err) {
+    char *text = barn_json_take_print(barn_histogram_to_uhi(histogram, exact, err), err);
+    return text ? barn_json_take_verbatim(text) : NULL;
+}
+
 static bool write_histograms(const destination *to, json_object *nominal, barn_error *err) {
     const char *key = barn_output_keys[BARN_HISTOGRAMS];
     json_object *shown = add_object(to->shown, key), *state = state_of(to, BARN_HISTOGRAMS);
     const barn_histogram *histogram;
     for (size_t i = 0; (histogram = barn_result_histogram_at(to->result, to->variation, i)); i++) {
         bool own = is_own(to, BARN_HISTOGRAMS, histogram->name);
-        json_object *exact = NULL;
+        g_autoptr(json_object) exact = NULL;
         json_object *uhi =
-            own ? barn_histogram_to_uhi(histogram, state ? &exact : NULL, err)
+            own ? printed_uhi(histogram, state ? &exact : NULL, err)
                 : json_object_get(json_object_object_get(json_object_object_get(nominal, key), histogram->name));
         if (!uhi) return false;
         json_object_object_add(shown, histogram->name, uhi);
-        if (state && own) json_object_object_add(state, histogram->name, exact);
+        if (state && own) json_object_object_add(state, histogram->name, g_steal_pointer(&exact));
     }
     return true;
 }
