@@ -3,6 +3,18 @@
 #include <math.h>
 #include <sleef.h>
 
+/* Folds b into the hash a, with the finaliser of SplitMix64. Keyed random numbers rest on it: it never changes. */
+static inline int64_t mix(int64_t a, int64_t b) {
+    uint64_t z = (uint64_t)a;
+    for (int round = 0; round < 2; round++) {
+        z += round ? (uint64_t)b : 0x9e3779b97f4a7c15U;
+        z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
+        z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
+        z ^= z >> 31;
+    }
+    return (int64_t)z;
+}
+
 #define DEFINE_UNARY(NAME, R, A, EXPRESSION)                                                                           \
     static void run_##NAME(size_t n, void *restrict out, const void *const *in, unsigned constants) {                  \
         const lane_##A *x = in[0];                                                                                     \

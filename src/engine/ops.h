@@ -65,7 +65,8 @@ typedef union {
     X(USHR, I, I, I, (uint64_t)b < 64 ? (uint64_t)a >> (b & 63) : 0) \
     X(ILT, B, I, I, a < b) \
     X(ULT, B, I, I, (uint64_t)a < (uint64_t)b) \
-    X(IEQ, B, I, I, a == b)
+    X(IEQ, B, I, I, a == b) \
+    X(MIX, I, I, I, mix(a, b))
 
 /* Operations done one lane at a time, in scalar.c; the same form. The counts give -1 where they overflow. */
 #define SCALAR_OPS(X) \
@@ -82,7 +83,6 @@ typedef union {
     X(ISQRT, I, I, I, integer_root(a + 0 * b)) \
     X(COUNT_COMBINATIONS, I, I, I, count_tuples(a, b, false)) \
     X(COUNT_PERMUTATIONS, I, I, I, count_tuples(a, b, true)) \
-    X(MIX, I, I, I, mix(a, b)) \
     X(INT_ORDER, F, I, F, int_order(a, b)) \
     X(UINT_ORDER, F, I, F, uint_order(a, b)) \
     X(FLOOR_DIVIDE, F, F, F, float_floor_quotient(a, b)) \

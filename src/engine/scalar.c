@@ -49,18 +49,6 @@ int64_t count_tuples(int64_t n, int64_t k, bool ordered) {
     return (int64_t)count;
 }
 
-/* Folds b into the hash a, with the finaliser of SplitMix64. Keyed random numbers rest on it: it never changes. */
-static int64_t mix(int64_t a, int64_t b) {
-    uint64_t z = (uint64_t)a;
-    for (int round = 0; round < 2; round++) {
-        z += round ? (uint64_t)b : 0x9e3779b97f4a7c15U;
-        z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
-        z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
-        z ^= z >> 31;
-    }
-    return (int64_t)z;
-}
-
 /* A number with the sign of a - b, exact where a has more digits than a double; NaN if b is. */
 static double int_order(int64_t a, double b) {
     if ((double)a != b) return (double)a - b;

@@ -195,6 +195,11 @@ bool barn_stream_read_at(barn_stream *stream, uint64_t offset, size_t size, void
     return true;
 }
 
+void barn_stream_expect(const barn_stream *stream, uint64_t offset, size_t size) {
+    int fd = barn_stream_fd(stream);
+    if (fd >= 0) (void)posix_fadvise(fd, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
+}
+
 static bool read_pipe(const barn_replica *piped, void *out, size_t size, size_t *got, barn_read_cost *cost,
                       barn_error *err) {
     if (piped->unwrapper) return barn_unwrapper_read(piped->unwrapper, out, size, got, cost, err);

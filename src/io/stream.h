@@ -45,6 +45,8 @@ BARN_INTERNAL bool barn_stream_check(const barn_stream *stream, uint64_t offset,
 /* Reads exactly `size` bytes. On a server that is one round trip: see fetch.h. */
 BARN_INTERNAL bool barn_stream_read_at(barn_stream *stream, uint64_t offset, size_t size, void *out,
                                        barn_read_cost *cost, barn_error *err);
+/* Asks the system to bring a range of a local file into memory meanwhile. */
+BARN_INTERNAL void barn_stream_expect(const barn_stream *stream, uint64_t offset, size_t size);
 /* Reads on from where the last call ended, in any kind of stream. `*got` is below `size` only at the end. */
 BARN_INTERNAL bool barn_stream_read(barn_stream *stream, void *out, size_t size, size_t *got, barn_read_cost *cost,
                                     barn_error *err);

@@ -9,6 +9,8 @@
 
 /* Read with each block, so that its last row seldom needs a second read. */
 enum { OVERLAP = CSV_BLOCK / 128 };
+/* Threads that take turns in one file hide from the system that it is read in order. */
+enum { BLOCKS_AHEAD = 8 };
 enum { FIRST_LOOK_BACK = CSV_BLOCK / 32, LAST_LOOK_BACK = 4 * CSV_BLOCK };
 
 typedef struct {
@@ -134,6 +136,7 @@ static bool seek(barn_reader *base, uint64_t index, barn_partition *partition, b
     csv_source *source = reader->source;
     reader->partition = index;
     if (!source->input.sequential) {
+        barn_stream_expect(source->input.stream, boundary(source, index + BLOCKS_AHEAD), CSV_BLOCK);
         if (!read_partition(reader, &reader->block, index, err)) return false;
         *partition = (barn_partition){.exists = true, .rows = reader->block.rows, .first_row = index ? -1 : 0};
         return true;
