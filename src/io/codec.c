@@ -15,9 +15,18 @@ static bool inflate_block(barn_codec *codec, bool framed, const void *in, size_t
                                   codec->inflater, in, in_size, out, out_size, NULL) == LIBDEFLATE_SUCCESS;
 }
 
-static bool unpack_zstd(barn_codec *codec, const void *in, size_t in_size, void *out, size_t out_size) {
-    if (!codec->zstd_reader) codec->zstd_reader = ZSTD_createDCtx();
-    return codec->zstd_reader && ZSTD_decompressDCtx(codec->zstd_reader, out, out_size, in, in_size) == out_size;
+static void free_zstd_reader(void *reader) { ZSTD_freeDCtx(reader); }
+
+/* One for each thread, or NULL. Making one asks the CPU for its features, which is slow in a virtual machine. */
+static ZSTD_DCtx *zstd_reader(void) {
+    static GPrivate own = G_PRIVATE_INIT(free_zstd_reader);
+    if (!g_private_get(&own)) g_private_set(&own, ZSTD_createDCtx());
+    return g_private_get(&own);
+}
+
+static bool unpack_zstd(const void *in, size_t in_size, void *out, size_t out_size) {
+    ZSTD_DCtx *reader = zstd_reader();
+    return reader && ZSTD_decompressDCtx(reader, out, out_size, in, in_size) == out_size;
 }
 
 static bool unpack_lz4(const void *in, size_t in_size, void *out, size_t out_size) {
@@ -45,7 +54,7 @@ bool barn_codec_decompress(barn_codec *codec, barn_codec_kind kind, const void *
     switch (kind) {
     case BARN_CODEC_ZLIB:
     case BARN_CODEC_DEFLATE: ok = inflate_block(codec, kind == BARN_CODEC_ZLIB, in, in_size, out, out_size); break;
-    case BARN_CODEC_ZSTD: ok = unpack_zstd(codec, in, in_size, out, out_size); break;
+    case BARN_CODEC_ZSTD: ok = unpack_zstd(in, in_size, out, out_size); break;
     case BARN_CODEC_LZ4: ok = unpack_lz4(in, in_size, out, out_size); break;
     case BARN_CODEC_XZ: ok = unpack_xz(codec, in, in_size, out, out_size); break;
     }
@@ -76,12 +85,11 @@ static size_t unpack_zstd_blocks(ZSTD_DCtx *reader, const uint8_t *in, size_t in
 bool barn_codec_decompress_start(barn_codec *codec, const void *in, size_t in_size, void *out, size_t *out_size,
                                  size_t needed, barn_error *err) {
     ZSTD_frameHeader header;
-    if (!codec->zstd_reader) codec->zstd_reader = ZSTD_createDCtx();
-    if (codec->zstd_reader && needed<*out_size && * out_size> ZSTD_BLOCKSIZE_MAX &&
-        ZSTD_getFrameHeader(&header, in, in_size) == 0 && !header.checksumFlag &&
-        header.frameContentSize == *out_size) {
+    ZSTD_DCtx *reader = zstd_reader();
+    if (reader && MAX(needed, ZSTD_BLOCKSIZE_MAX) < *out_size && ZSTD_getFrameHeader(&header, in, in_size) == 0 &&
+        !header.checksumFlag && header.frameContentSize == *out_size) {
         uint64_t start = barn_now_ns();
-        size_t done = unpack_zstd_blocks(codec->zstd_reader, in, in_size, out, *out_size, needed);
+        size_t done = unpack_zstd_blocks(reader, in, in_size, out, *out_size, needed);
         if (codec->cost) {
             codec->cost->decompress_ns += barn_now_ns() - start;
             codec->cost->decompressed_bytes += done;
@@ -128,7 +136,6 @@ bool barn_codec_compress(barn_codec *codec, barn_codec_kind kind, int level, con
 void barn_codec_clear(barn_codec *codec) {
     libdeflate_free_decompressor(codec->inflater);
     libdeflate_free_compressor(codec->deflater);
-    ZSTD_freeDCtx(codec->zstd_reader);
     ZSTD_freeCCtx(codec->zstd_writer);
     if (codec->xz_reader) lzma_end(codec->xz_reader);
     g_free(codec->xz_reader);

@@ -16,7 +16,7 @@ typedef enum {
 
 typedef struct {
     barn_read_cost *cost; /* where decompression is accounted, or NULL */
-    void *inflater, *deflater, *zstd_reader, *zstd_writer, *xz_reader;
+    void *inflater, *deflater, *zstd_writer, *xz_reader;
     int deflater_level;
 } barn_codec;
 
