@@ -1,6 +1,6 @@
 /* store_options.c - see store_options.h. */
 #include "store_options.h"
-#include <json-c/json.h>
+#include <json.h>
 
 cli_store_words cli_store;
 static json_object *written;

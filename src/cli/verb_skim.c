@@ -1,7 +1,7 @@
 /* verb_skim.c - barn skim: the events that pass, as a collection of pointers. */
 #include "grid.h"
 #include "store_options.h"
-#include <json-c/json.h>
+#include <json.h>
 
 static bool note_written(barn_result *result, barn_error *err) {
     json_object *written = cli_store_written();

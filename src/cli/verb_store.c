@@ -1,6 +1,6 @@
 /* verb_store.c - barn store: the tools of the event store. */
 #include "store_options.h"
-#include <json-c/json.h>
+#include <json.h>
 
 enum { NAMES_SHOWN = 8 };
 

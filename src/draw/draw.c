@@ -1,13 +1,11 @@
 /* draw.c - see draw.h. */
 #include "base/base.h"
+#include "base/owned.h"
 #include <barn/draw.h>
 #include <float.h>
 #include <math.h>
 
 enum { DEFAULT_BINS = 100, MOST_CHOSEN_BINS = 70, MOST_CHOSEN_MAP_BINS = 40 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_scan, barn_scan_close)
 
 /* Of the finite values. low > high while there is none. */
 typedef struct {

@@ -124,6 +124,9 @@ static node *import_into(graph *g, node *value, scope *inner) {
         item->bits = value->bits, item->stored = value->stored;
         return item;
     }
+    /* A loop mostly has more lanes than its parent, and other loops share that: so values go there first. */
+    if (inner->home->kind == SCOPE_LOOP && inner->home->parent->depth > value->scope->depth && value != g->root->index)
+        value = import_into(g, value, inner->home->parent);
     node *lanes = lanes_in(g, inner, value->scope);
     return value == g->root->index ? lanes : gather(g, value, lanes);
 }

@@ -4,6 +4,7 @@
 #define BARN_FORMAT_FORMAT_H
 
 #include "base/base.h"
+#include "base/owned.h"
 #include <barn/source.h>
 #include <stdatomic.h>
 
@@ -86,8 +87,6 @@ BARN_INTERNAL bool barn_file_blame(const char *url, barn_error *err);
 /* The value of a setting, or NULL. */
 BARN_INTERNAL const char *barn_setting_get(const char *const *settings, const char *name);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_file, barn_file_close)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_source, barn_source_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_reader, barn_reader_free)
 
 #endif

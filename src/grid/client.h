@@ -2,6 +2,7 @@
 #ifndef BARN_GRID_CLIENT_H
 #define BARN_GRID_CLIENT_H
 
+#include "base/owned.h"
 #include "grid/modules/modules.h"
 #include "grid/system.h"
 
@@ -15,8 +16,6 @@ struct barn_grid {
     bool reached;    /* once; before that, an absent server is more likely stopped than restarting */
     long status;     /* of the last answer */
 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_grid, barn_grid_close)
 
 /* Another connection with the same settings, for another thread. */
 barn_grid *barn_grid_copy(const barn_grid *grid);

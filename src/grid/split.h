@@ -6,6 +6,7 @@
 #ifndef BARN_GRID_SPLIT_H
 #define BARN_GRID_SPLIT_H
 
+#include "base/owned.h"
 #include "grid/client.h"
 #include "run/dataset.h"
 #include <barn/result.h>
@@ -16,9 +17,6 @@
 #define SPLIT_WRITTEN "grid_written" /* a key of a skim's result */
 
 enum { SPLIT_VERSION = 1 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_result, barn_result_free)
 
 /* `skim` (or NULL) is the task's; what each job has then written is appended to `written`. */
 barn_result *barn_grid_split(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,

@@ -2,6 +2,7 @@
 #ifndef BARN_LANG_ANALYSIS_H
 #define BARN_LANG_ANALYSIS_H
 
+#include "base/owned.h"
 #include "engine/engine.h"
 #include "lang/syntax.h"
 #include "outside/outside.h"
@@ -36,8 +37,6 @@ struct barn_analysis {
     pile loaded;                 /* analysis_part, under the lock */
     barn_outside_cache unpacked; /* likewise */
 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
 
 barn_analysis *analysis_alloc(analysis_kind kind, const char *directory);
 /* Checks the syntax of a text, reads what it imports, and keeps a clean copy in `out`. */

@@ -79,9 +79,20 @@ const char *value_describe(compiler *c, const value *v) {
     return v->is_array ? "an array" : names[usable(c, (value *)v)->kind];
 }
 
+/* Why a calculation fails in every event, such as an overflow of constants; or NULL. */
+static const char *certain_failure(const compiler *c, const node *n, int depth) {
+    if (n->op == OP_CHECK && n->arguments[1] == c->g->yes) return n->message;
+    const char *why = NULL;
+    for (uint32_t k = 0; !why && depth > 0 && k < n->count; k++) why = certain_failure(c, n->arguments[k], depth - 1);
+    return why;
+}
+
 static void need_constant(compiler *c, value *v, bool suits, const char *what, const char *kind) {
     if (!suits) refuse_value(c, v, scratch_printf(c, "%s must be %s", what, kind));
-    if (!is_known(v)) refuse(c, "%s must be a constant, the same in every event", what);
+    if (is_known(v)) return;
+    const char *why = v->data ? certain_failure(c, v->data, 6) : NULL;
+    if (why) refuse(c, "%s cannot be worked out: %s", what, why);
+    refuse(c, "%s must be a constant, the same in every event", what);
 }
 
 int64_t constant_int(compiler *c, value *v, const char *what) {

@@ -4,9 +4,8 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/owned.h"
 #include <json.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 /* Reads a whole file, which may be compressed. */
 bool barn_document_read(const char *path, barn_buffer *text, barn_error *err);

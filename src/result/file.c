@@ -1,11 +1,10 @@
 /* file.c - results in files. */
+#include "base/owned.h"
 #include "io/stream.h"
 #include "result/state.h"
 #include <barn/output.h>
 
 enum { READ_SIZE = 1 << 20 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_file, barn_file_close)
 
 bool barn_result_save(const barn_result *result, const char *path, barn_error *err) {
     g_autofree char *text = barn_result_to_json(result, err);

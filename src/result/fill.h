@@ -9,12 +9,10 @@
 #define BARN_RESULT_FILL_H
 
 #include "base/base.h"
+#include "base/owned.h"
 #include <barn/result.h>
 
 typedef struct barn_cut barn_cut;
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_result, barn_result_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_histogram, barn_histogram_free)
 
 /* Counts events that were read. */
 void barn_result_add_events(barn_result *result, uint64_t events);

@@ -12,12 +12,11 @@
 #ifndef BARN_RESULT_JSON_H
 #define BARN_RESULT_JSON_H
 
+#include "base/owned.h"
 #include "result/state.h"
-#include <json-c/json.h>
+#include <json.h>
 
 #define BARN_RESULT_FORMAT "barn-result/1"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 /* The key of each kind of output, and of each kind of a histogram's sums. */
 extern const char *const barn_output_keys[BARN_OUTPUT_KINDS];

@@ -3,6 +3,7 @@
 #define BARN_RUN_DATASET_H
 
 #include "base/arena.h"
+#include "base/owned.h"
 #include <barn/run.h>
 #include <pthread.h>
 
@@ -54,7 +55,5 @@ char *barn_url_absolute(const char *url);
 const char *barn_arena_text_or_null(barn_arena *arena, const char *text);
 /* A copy of a schema and its names in an arena. */
 barn_field *barn_fields_copy(barn_arena *arena, barn_schema schema);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_dataset, barn_dataset_free)
 
 #endif

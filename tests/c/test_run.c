@@ -1,12 +1,11 @@
 /* test_run.c - jobs over inputs that stream, are empty or fail, on any number of threads; and rows through Arrow. */
+#include "base/owned.h"
 #include "format/format.h"
 #include "result/fill.h"
 #include "run/dataset.h"
 #include <barn/arrow.h>
 #include <barn/tally.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_scan, barn_scan_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_tally, barn_tally_free)
 
 enum { ROWS = 10, MOST_PARTITIONS = 12, INPUTS = 9, ROUNDS = 60 };

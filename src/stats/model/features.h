@@ -3,9 +3,8 @@
 #define BARN_STATS_MODEL_FEATURES_H
 
 #include "base/base.h"
+#include "base/owned.h"
 #include <barn/model.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
 
 /* The items of 'EXPR, ...', which commas outside brackets and quotes part. */
 GPtrArray *barn_features_split(const char *list);
