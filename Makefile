@@ -36,7 +36,9 @@ lint: all venv
 	@tools/setup venv $(VENV) lint
 	BUILD=$(BUILD) VENV=$(VENV) tools/lint
 
-format:
+format: venv
+	@tools/setup packages lint
+	@tools/setup venv $(VENV) lint
 	BUILD=$(BUILD) VENV=$(VENV) tools/lint --fix
 
 install: all

@@ -18,6 +18,7 @@ typedef struct {
 /* `config` is a client.conf, the directory that holds one, "-" for standard input, or NULL for $BARN_GRID. */
 BARN_API barn_grid *barn_grid_open(const char *config, barn_error *err);
 BARN_API void barn_grid_close(barn_grid *grid);
+/* Calls that wait ask this now and then whether to give up. */
 BARN_API void barn_grid_set_stop(barn_grid *grid, barn_stop stop);
 
 /* Any route of the server: a GET if `json` is NULL, and else a POST. Returns the body of the answer. */

@@ -18,7 +18,8 @@ Pointer = ctypes.c_void_p
 Text = ctypes.c_char_p
 Size = ctypes.c_size_t
 Bool = ctypes.c_bool
-BOOL, I64, F64, STRING = 0, 7, 10, 11  # of barn_type
+NUMBER_TYPES = ["b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]  # in the order of barn_type
+BOOL, I64, F64, STRING = 0, 7, 10, 11
 
 
 class ErrorStruct(ctypes.Structure):

@@ -8,11 +8,10 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ._lib import Bool, ErrorStruct, Handle, Pointer, Size, Text, encode, fallible, function
+from ._lib import NUMBER_TYPES, Bool, ErrorStruct, Handle, Pointer, Size, Text, encode, fallible, function
 from .errors import InputError, NotFoundError
 
 _MAX_AXES = 7
-_TYPES = ["b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]  # in the order of barn_type
 _NAME = b"memory"
 
 
@@ -58,9 +57,9 @@ def _from_numpy(columns: dict[str, Any]) -> Handle:
     for described, (name, array) in zip(arrays, columns.items(), strict=True):
         if not 1 <= array.ndim <= _MAX_AXES:
             raise ValueError(f"the column '{name}' must have 1 to {_MAX_AXES} axes, not {array.ndim}")
-        kind = array.dtype.str[1:] if array.dtype.str[1:] in _TYPES else "f8"
+        kind = array.dtype.str[1:] if array.dtype.str[1:] in NUMBER_TYPES else "f8"
         held.append(array.astype("=" + kind, copy=False).view())
-        described.name, described.type = encode(name, "a column's name"), _TYPES.index(kind)
+        described.name, described.type = encode(name, "a column's name"), NUMBER_TYPES.index(kind)
         described.values, described.axes = held[-1].ctypes.data, array.ndim
         described.shape[: array.ndim], described.strides[: array.ndim] = array.shape, held[-1].strides
     return Handle(_from_arrays(_NAME, arrays, len(arrays), None, None), _close, held)

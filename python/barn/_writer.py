@@ -10,23 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from ._lib import Bool, Handle, Pointer, Size, Text, encode, encode_all, encode_optional, fallible, function
+from ._lib import (
+    NUMBER_TYPES,
+    STRING,
+    Bool,
+    Handle,
+    Pointer,
+    Size,
+    Text,
+    encode,
+    encode_all,
+    encode_optional,
+    fallible,
+    function,
+)
 from .errors import UsageError
-
-_TYPES = [
-    "bool",
-    "int8",
-    "uint8",
-    "int16",
-    "uint16",
-    "int32",
-    "uint32",
-    "int64",
-    "uint64",
-    "float32",
-    "float64",
-]  # as in barn_type
-_STRING = len(_TYPES)
 
 
 class _Options(ctypes.Structure):
@@ -56,13 +54,13 @@ def _describe(name: str, values: Any) -> tuple[_Column, object]:
     if array.ndim not in (1, 2) or array.shape[1:] == (0,):
         raise UsageError(f"'{name}' has the shape {array.shape}; a column has one value or one array in each row")
     rows, width = len(array), array.shape[1] if array.ndim == 2 else 0
-    if array.dtype.name in _TYPES:
+    if array.dtype.str[1:] in NUMBER_TYPES:
         array = np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
-        return _Column(encode(name), _TYPES.index(array.dtype.name), rows, width, array.ctypes.data), array
+        return _Column(encode(name), NUMBER_TYPES.index(array.dtype.str[1:]), rows, width, array.ctypes.data), array
     if array.dtype.kind not in "OSUT" or not all(isinstance(text, str | bytes) for text in array.flat):
         raise UsageError(f"'{name}' holds {array.dtype}; a column holds bools, integers, float32, float64 or strings")
     texts = encode_all(map(os.fsdecode, array.flat), f"a string of '{name}'")
-    return _Column(encode(name), _STRING, rows, width, ctypes.addressof(texts)), texts
+    return _Column(encode(name), STRING, rows, width, ctypes.addressof(texts)), texts
 
 
 class Writer:

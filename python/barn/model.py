@@ -132,6 +132,8 @@ class Model:
                 arrays[f"({name})"], given = given, f"({name})"
             setattr(options, name, encode_optional(given, name))
         if isinstance(data, Result):
+            if add_to is not None:
+                data = add_to + data
             with_commas = [text for text in features or () if "," in text and "(" not in text]
             options.features, options.variation = (
                 encode_optional(_list_features(features, with_commas)),

@@ -49,6 +49,7 @@ _secret = secrets.token_urlsafe(16)
 _changed = threading.Condition()
 _latest = 0, b""  # the picture's number, and its content
 _server: ThreadingHTTPServer | None = None
+_servers: dict[int, ThreadingHTTPServer] = {}  # by port; pages that are open stay alive
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -92,8 +93,10 @@ def start(port: int = 0) -> str:
     """Returns the page's address. Port 0 is the present one, or else any."""
     global _server
     if not _server or port not in (0, _server.server_port):
-        _server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
-        threading.Thread(target=_server.serve_forever, args=(None,), daemon=True).start()
+        _server = _servers.get(port) or ThreadingHTTPServer(("127.0.0.1", port), _Handler)
+        if _server.server_port not in _servers:
+            _servers[_server.server_port] = _server
+            threading.Thread(target=_server.serve_forever, args=(None,), daemon=True).start()
     return f"http://127.0.0.1:{_server.server_port}/{_secret}/"
 
 

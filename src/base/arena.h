@@ -26,4 +26,8 @@ BARN_INTERNAL void barn_arena_clear(barn_arena *arena);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(barn_arena, barn_arena_clear)
 
+static inline const char *barn_arena_text_or_null(barn_arena *arena, const char *text) {
+    return text ? barn_arena_text(arena, text, strlen(text)) : NULL;
+}
+
 #endif

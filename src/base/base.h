@@ -30,6 +30,10 @@ BARN_INTERNAL bool barn_fail_take_gerror(barn_error *err, barn_code code, GError
 /* Fails with "CONTEXT: what errno says". */
 BARN_INTERNAL bool barn_fail_errno(barn_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+typedef enum { BARN_BASELINE, BARN_AVX2, BARN_AVX512 } barn_isa;
+/* Sets the widest instruction set that this CPU runs, within BARN_ISA. Fails if that variable names none. */
+BARN_INTERNAL bool barn_isa_choose(barn_isa *isa, barn_error *err);
+
 /* Monotonic nanoseconds. */
 BARN_INTERNAL uint64_t barn_now_ns(void);
 

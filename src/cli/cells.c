@@ -33,6 +33,11 @@ void cli_append_json_text(GString *out, const char *text, gssize size) {
     json_object_put(string);
 }
 
+const char *cli_text_of(json_object *object, const char *key) {
+    json_object *value = json_object_object_get(object, key);
+    return value ? json_object_get_string(value) : "";
+}
+
 static void append_text(GString *out, const barn_column *column, size_t index, bool json) {
     const char *text = (const char *)column->values + column->text_offsets[index];
     gssize size = column->text_offsets[index + 1] - column->text_offsets[index];

@@ -175,4 +175,10 @@ void cli_table_add(cli_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3
 void cli_table_add_all(cli_table *table, ...) G_GNUC_NULL_TERMINATED;
 void cli_table_print(cli_table *table);
 
+bool cli_report(const barn_result *result, const barn_plot_options *options, barn_error *err);
+/* A member as text, which is empty if there is none. */
+const char *cli_text_of(json_object *object, const char *key);
+/* "LOW HIGH", as --range gives it. */
+bool cli_read_range(const char *text, double *low, double *high, barn_error *err);
+
 #endif

@@ -37,8 +37,6 @@ bool cli_grid_check(const cli_call *call, barn_error *err);
 void cli_grid_put(json_object *object, const char *key, const char *text);
 void cli_grid_put_number(json_object *object, const char *key, const char *text);
 void cli_grid_put_list(json_object *object, const char *key, char *const *texts);
-/* The text of a member; "" if there is none. */
-const char *cli_grid_text(json_object *object, const char *key);
 /* A GET if `body` is NULL, and else a POST. */
 json_object *cli_grid_call(barn_grid *grid, const char *path, json_object *body, barn_error *err);
 /* A whole text file; "-" is standard input. */

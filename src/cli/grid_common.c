@@ -34,11 +34,6 @@ void cli_grid_put_list(json_object *object, const char *key, char *const *texts)
     json_object_object_add(object, key, list);
 }
 
-const char *cli_grid_text(json_object *object, const char *key) {
-    json_object *value = json_object_object_get(object, key);
-    return value ? json_object_get_string(value) : "";
-}
-
 json_object *cli_grid_call(barn_grid *grid, const char *path, json_object *body, barn_error *err) {
     g_autofree char *text = grid ? barn_grid_request(grid, path, json_object_get_string(body), err) : NULL;
     json_object *answer = text ? json_tokener_parse(text) : NULL;

@@ -100,11 +100,11 @@ static bool require_success(char *answer, barn_error *err) {
     size_t bad = 0;
     for (size_t i = 0; i < json_object_array_length(jobs); i++) {
         json_object *job = json_object_array_get_idx(jobs, i);
-        const char *state = cli_grid_text(job, "state");
+        const char *state = cli_text_of(job, "state");
         if (g_str_equal(state, "done") || ++bad > MAX_COMPLAINTS) continue;
-        g_autofree char *reason = cli_printable(cli_grid_text(job, "reason"), -1);
-        g_string_append_printf(complaints, "%sjob %s ", bad > 1 ? "\n" : "", cli_grid_text(job, "id"));
-        if (*cli_grid_text(job, "ended"))
+        g_autofree char *reason = cli_printable(cli_text_of(job, "reason"), -1);
+        g_string_append_printf(complaints, "%sjob %s ", bad > 1 ? "\n" : "", cli_text_of(job, "id"));
+        if (*cli_text_of(job, "ended"))
             g_string_append_printf(complaints, "%s%s", g_str_equal(state, "failed") ? "failed: " : "was ", reason);
         else
             g_string_append_printf(complaints, "is still %s%s%s", state, *reason ? ": " : "", reason);

@@ -29,6 +29,7 @@ static void warn_of_skipped(void *context, const char *url, const char *reason) 
 
 bool cli_check_not_input(const char *output, const char *input, barn_error *err) {
     struct stat written, read;
+    if (g_str_has_prefix(input, "file://")) input += strlen("file://");
     if (!output || stat(output, &written) != 0 || !S_ISREG(written.st_mode) || stat(input, &read) != 0) return true;
     return read.st_dev != written.st_dev || read.st_ino != written.st_ino ||
            barn_fail(err, BARN_ERROR_FAILED, "'%s' is an input, and would be overwritten", output);
@@ -38,7 +39,9 @@ static bool fill_dataset(const cli_job *job, char *const *inputs, const char *sa
     if (samples && *inputs)
         return barn_fail(err, BARN_ERROR_USAGE, "--samples names the inputs, so '%s' cannot be one too", *inputs);
     if (!samples && !*inputs) return barn_fail(err, BARN_ERROR_USAGE, "expected at least one INPUT");
-    if (samples && !barn_dataset_add_samples(job->dataset, samples, err)) return false;
+    if (samples &&
+        !(cli_check_not_input(job->call->output, samples, err) && barn_dataset_add_samples(job->dataset, samples, err)))
+        return false;
     for (; *inputs; inputs++)
         if (!barn_dataset_add(job->dataset, *inputs, err)) return false;
     for (size_t i = 0; i < barn_dataset_size(job->dataset); i++)

@@ -26,12 +26,20 @@ static bool read_bins(barn_binning *binning, barn_error *err) {
     return true;
 }
 
+bool cli_read_range(const char *text, double *low, double *high, barn_error *err) {
+    char *middle, *end;
+    *low = g_ascii_strtod(text, &middle), *high = g_ascii_strtod(middle, &end);
+    return (middle > text && *middle == ' ' && end > middle && !*end && *low < *high) ||
+           barn_fail(err, BARN_ERROR_USAGE, "--range needs two ascending numbers, not '%s'", text);
+}
+
 static bool read_ranges(barn_binning *binning, barn_error *err) {
     for (char **range = ranges; range && *range; range++, binning->axes++) {
-        char *middle, *end;
-        double low = g_ascii_strtod(*range, &middle), high = g_ascii_strtod(middle, &end);
-        if (middle == *range || *middle != ' ' || end == middle || *end || !(low < high) || isinf(low) || isinf(high))
-            return barn_fail(err, BARN_ERROR_USAGE, "--range needs two ascending numbers, not '%s'", *range);
+        double low, high;
+        if (!cli_read_range(*range, &low, &high, err)) return false;
+        if (isinf(low) || isinf(high))
+            return barn_fail(err, BARN_ERROR_USAGE, "--range needs two ascending numbers that are finite, not '%s'",
+                             *range);
         if (binning->axes == BARN_MAX_AXES)
             return barn_fail(err, BARN_ERROR_USAGE, "a histogram has at most %d axes", BARN_MAX_AXES);
         binning->low[binning->axes] = low;

@@ -8,15 +8,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_fit, barn_fit_free)
 static char *signal_shape, *background_shape, *range, *sample_name, *variation, **starts, **fixes;
 static gboolean is_log;
 
-static bool read_range(barn_fit_options *options, barn_error *err) {
-    if (!range) return true;
-    char *middle, *end;
-    options->low = g_ascii_strtod(range, &middle);
-    options->high = g_ascii_strtod(middle, &end);
-    return (*middle == ' ' && end > middle && !*end && options->low < options->high) ||
-           barn_fail(err, BARN_ERROR_USAGE, "--range needs two ascending numbers, not '%s'", range);
-}
-
 /* Each word is NAME=VALUE, or several with commas. The names stay in the words. */
 static bool read_parameters(char **words, bool fixed, GArray *given, barn_error *err) {
     for (; words && *words; words++) {
@@ -95,8 +86,8 @@ static bool fit(cli_call *call, barn_error *err) {
     if (!cli_check_not_input(call->output, call->arguments[0], err)) return false;
     g_autoptr(GArray) given = g_array_new(false, false, sizeof(barn_fit_parameter));
     barn_fit_options options = {.signal = signal_shape, .background = background_shape};
-    if (!read_range(&options, err) || !read_parameters(starts, false, given, err) ||
-        !read_parameters(fixes, true, given, err))
+    if (!(!range || cli_read_range(range, &options.low, &options.high, err)) ||
+        !read_parameters(starts, false, given, err) || !read_parameters(fixes, true, given, err))
         return false;
     options.given = (barn_fit_parameter *)given->data;
     options.given_count = given->len;

@@ -117,11 +117,6 @@ static bool describe_result(json_object *json, const char *url, barn_error *err)
     return true;
 }
 
-static const char *text_of(json_object *json, const char *key) {
-    const char *text = json_object_get_string(json_object_object_get(json, key));
-    return text ? text : "";
-}
-
 static void print_take_line(char *text) {
     g_autofree char *printable = cli_printable(text, -1);
     puts(g_strchomp(printable));
@@ -129,17 +124,17 @@ static void print_take_line(char *text) {
 }
 
 static void add_column_row(cli_table *table, json_object *column) {
-    const char *unreadable = text_of(column, "unreadable");
-    g_autoptr(GString) type = g_string_new(*unreadable ? "unreadable" : text_of(column, "type"));
+    const char *unreadable = cli_text_of(column, "unreadable");
+    g_autoptr(GString) type = g_string_new(*unreadable ? "unreadable" : cli_text_of(column, "type"));
     if (json_object_get_boolean(json_object_object_get(column, "nullable"))) g_string_append_c(type, '?');
     for (int i = json_object_get_int(json_object_object_get(column, "depth")); i > 0 && !*unreadable; i--)
         g_string_append(type, "[]");
     uint64_t bytes = json_object_get_uint64(json_object_object_get(column, "bytes"));
     g_autofree char *size = bytes ? g_format_size(bytes) : g_strdup("");
-    cli_table_add(table, "  %s", text_of(column, "name"));
+    cli_table_add(table, "  %s", cli_text_of(column, "name"));
     cli_table_add_all(table, type->str, size, NULL);
-    const char *stored = text_of(column, "stored_type");
-    if (g_str_equal(stored, text_of(column, "type"))) stored = "";
+    const char *stored = cli_text_of(column, "stored_type");
+    if (g_str_equal(stored, cli_text_of(column, "type"))) stored = "";
     cli_table_add(table, "%s%s%s", stored, *stored && *unreadable ? ": " : "", unreadable);
 }
 
@@ -154,17 +149,17 @@ static bool is_joined(const char *column, const char *table, GHashTable *tables)
 
 static void print_table(json_object *json, json_object *columns, GHashTable *tables) {
     size_t count = json_object_array_length(columns);
-    const char *events = text_of(json, "events"), *class = text_of(json, "class");
+    const char *events = cli_text_of(json, "events"), *class = cli_text_of(json, "class");
     putchar('\n');
-    print_take_line(g_strdup_printf("%s%s%s: %s%s%zu columns", text_of(json, "path"), *class ? "  " : "", class, events,
-                                    *events ? " events, " : "", count));
+    print_take_line(g_strdup_printf("%s%s%s: %s%s%zu columns", cli_text_of(json, "path"), *class ? "  " : "", class,
+                                    events, *events ? " events, " : "", count));
     json_object_object_foreach(json_object_object_get(json, "notes"), name, note)
         print_take_line(g_strdup_printf("  (%s: %s)", name, json_object_get_string(note)));
     cli_table *table = cli_table_new("llrl");
     size_t joined = 0;
     for (size_t i = 0; i < count; i++) {
         json_object *column = json_object_array_get_idx(columns, i);
-        if (is_joined(text_of(column, "name"), text_of(json, "path"), tables))
+        if (is_joined(cli_text_of(column, "name"), cli_text_of(json, "path"), tables))
             joined++;
         else
             add_column_row(table, column);
@@ -175,22 +170,22 @@ static void print_table(json_object *json, json_object *columns, GHashTable *tab
 
 static void add_object_row(cli_table *table, json_object *json) {
     json_object *axes = json_object_object_get(json, "axes");
-    g_autoptr(GString) about = g_string_new(text_of(json, "unreadable"));
+    g_autoptr(GString) about = g_string_new(cli_text_of(json, "unreadable"));
     for (size_t i = 0; axes && i < json_object_array_length(axes); i++) {
         json_object *axis = json_object_array_get_idx(axes, i);
-        g_string_append_printf(about, "%s%s bins over [%s, %s)", i ? " x " : "", text_of(axis, "bins"),
-                               text_of(axis, "low"), text_of(axis, "high"));
+        g_string_append_printf(about, "%s%s bins over [%s, %s)", i ? " x " : "", cli_text_of(axis, "bins"),
+                               cli_text_of(axis, "low"), cli_text_of(axis, "high"));
     }
-    cli_table_add_all(table, text_of(json, "path"), text_of(json, "class"), about->str, NULL);
+    cli_table_add_all(table, cli_text_of(json, "path"), cli_text_of(json, "class"), about->str, NULL);
 }
 
 static void print_listing(json_object *json) {
     json_object *objects = json_object_object_get(json, "objects");
-    print_take_line(g_strdup_printf("%s: %s", text_of(json, "file"), text_of(json, "format")));
+    print_take_line(g_strdup_printf("%s: %s", cli_text_of(json, "file"), cli_text_of(json, "format")));
     g_autoptr(GHashTable) tables = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < json_object_array_length(objects); i++) {
         json_object *object = json_object_array_get_idx(objects, i);
-        if (json_object_object_get(object, "columns")) g_hash_table_add(tables, (void *)text_of(object, "path"));
+        if (json_object_object_get(object, "columns")) g_hash_table_add(tables, (void *)cli_text_of(object, "path"));
     }
     cli_table *others = cli_table_new("lll");
     bool has_others = false;
@@ -216,8 +211,9 @@ static bool list(cli_call *call, barn_error *err) {
         const char *url = barn_dataset_url(files, i);
         g_autoptr(json_object) json = json_object_new_object();
         add_text(json, "file", url);
-        if (!(cli_ends_with(url, ".json") ? describe_result(json, url, err)
-                                          : describe_file(json, url, call, &damage, err)))
+        if (!(cli_ends_with(url, ".json") || cli_ends_with(url, ".json.gz")
+                  ? describe_result(json, url, err)
+                  : describe_file(json, url, call, &damage, err)))
             return false;
         if (i && !call->json) putchar('\n');
         if (call->json)

@@ -1,16 +1,21 @@
 /* verb_merge.c - barn merge: the exact sum of saved results. */
-#include "cli.h"
+#include "verbs.h"
 
 static char *root_names;
+
+static bool differ(const barn_result *a, const barn_result *b, const char *key) {
+    const char *ours = barn_result_extra(a, key), *theirs = barn_result_extra(b, key);
+    return ours && theirs && !g_str_equal(ours, theirs);
+}
 
 static bool merge_file(barn_result *sum, const char *path, barn_error *err) {
     g_autoptr(barn_result) part = barn_result_load(path, err);
     if (!part) return false;
     const char *twice = barn_result_overlap(sum, part);
-    const char *ours = barn_result_extra(sum, "analysis"), *theirs = barn_result_extra(part, "analysis");
     if (twice) cli_warn("'%s' and an earlier result both cover '%s', whose events now count twice", path, twice);
-    if (ours && theirs && !g_str_equal(ours, theirs))
-        cli_warn("'%s' comes from another analysis than the first result", path);
+    if (differ(sum, part, "analysis")) cli_warn("'%s' comes from another analysis than the first result", path);
+    if (differ(sum, part, "model"))
+        cli_warn("'%s' has another target, --where or --weight than the first summary, whose are recorded", path);
     return barn_result_set_extra(part, "profile", NULL, err) &&
            (barn_result_merge(sum, part, err) || barn_error_prefix(err, "cannot add '%s'", path));
 }
@@ -21,8 +26,12 @@ static bool merge(cli_call *call, barn_error *err) {
     if (!cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err)) return false;
     for (char **argument = call->arguments; *argument; argument++)
         if (!barn_dataset_add(files, *argument, err)) return false;
+    /* A sum may replace a saved result, all of which it holds. A ROOT file may hold trees too. */
+    const char *guarded = call->output && !cli_ends_with(call->output, ".json") ? call->output : NULL;
     for (size_t i = 0; i < barn_dataset_size(files); i++)
-        if (!merge_file(sum, barn_dataset_url(files, i), err)) return false;
+        if (!cli_check_not_input(guarded, barn_dataset_url(files, i), err) ||
+            !merge_file(sum, barn_dataset_url(files, i), err))
+            return false;
     return cli_emit_result(call, sum, &(cli_result_style){.root_names = root_names}, err);
 }
 

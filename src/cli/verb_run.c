@@ -5,7 +5,6 @@ static char *samples, *checkpoint, *root_names;
 static double checkpoint_seconds;
 
 static bool note_analysis(barn_result *result, barn_analysis *analysis, barn_error *err) {
-    if (barn_result_extra(result, "analysis")) return true;
     g_autofree char *hash = barn_analysis_hash(analysis, err);
     g_autofree char *json = hash ? g_strdup_printf("\"%s\"", hash) : NULL;
     return json && barn_result_set_extra(result, "analysis", json, err);

@@ -43,11 +43,6 @@ static bool run_ls(cli_call *call, barn_error *err) {
     return ok;
 }
 
-static const char *text_of(json_object *json, const char *key) {
-    const char *text = json_object_get_string(json_object_object_get(json, key));
-    return text ? text : "";
-}
-
 static void print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 static void print_line(const char *format, ...) {
@@ -81,25 +76,25 @@ static void print_component(const char *name, json_object *component) {
     print_names("  columns", json_object_object_get(component, "columns"));
     for (size_t i = 0; i < json_object_array_length(files); i++) {
         json_object *file = json_object_array_get_idx(files, i);
-        const char *owner = text_of(file, "owner");
-        print_line("  %s events in %s%s%s", text_of(file, "events"), text_of(file, "name"), *owner ? " of " : "",
-                   owner);
+        const char *owner = cli_text_of(file, "owner");
+        print_line("  %s events in %s%s%s", cli_text_of(file, "events"), cli_text_of(file, "name"),
+                   *owner ? " of " : "", owner);
     }
 }
 
 static void print_collection(json_object *json) {
     g_autofree char *size = g_format_size(json_object_get_uint64(json_object_object_get(json, "bytes")));
-    print_line("%s: %s events in %s, made by %s at %s", text_of(json, "name"), text_of(json, "events"), size,
-               text_of(json, "kind"), text_of(json, "created"));
+    print_line("%s: %s events in %s, made by %s at %s", cli_text_of(json, "name"), cli_text_of(json, "events"), size,
+               cli_text_of(json, "kind"), cli_text_of(json, "created"));
     print_names("parents", json_object_object_get(json, "parents"));
     print_names("runs", json_object_object_get(json, "runs"));
     json_object *before = json_object_object_get(json, "before_cuts");
-    if (before) print_line("before the cuts: %s events", text_of(before, "events"));
+    if (before) print_line("before the cuts: %s events", cli_text_of(before, "events"));
     print_members("  sum of ", json_object_object_get(before, "weights"));
     print_members("", json_object_object_get(json, "metadata"));
     json_object_object_foreach(json_object_object_get(json, "components"), name, component)
         print_component(name, component);
-    g_auto(GStrv) lines = g_strsplit(text_of(json_object_object_get(json, "analysis"), "text"), "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(cli_text_of(json_object_object_get(json, "analysis"), "text"), "\n", -1);
     if (*lines) puts("analysis:");
     for (char **line = lines; *line; line++)
         if (**line || line[1]) print_line("  %s", g_strchomp(*line));
@@ -216,7 +211,7 @@ static const cli_verb subverbs[] = {
      .usage = "NAME... --to /store/NAME",
      .summary = "Join collections, in order",
      .example = "barn store merge '/store/skims/*' --to /store/merged",
-     .description = "It copies what its inputs own and borrows what they borrow, so they can be removed afterwards.",
+     .description = "It copies the components that its first input owns, so the inputs can be removed afterwards.",
      .shared = CLI_THREADS | CLI_JSON,
      .options = merge_options,
      .min_arguments = 1,

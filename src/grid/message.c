@@ -100,7 +100,7 @@ static bool check_text(grid_json *value, const grid_field *field, barn_error *er
     case GRID_LOGICAL:
         return (size <= 1024 && is_line(text) && g_str_has_prefix(text, "/store/") &&
                 barn_grid_path_stays_inside(text + strlen("/store/"))) ||
-               wanted(err, "a name under /store/, not '%.80s'", text);
+               wanted(err, "a name under /store/ of at most 1024 bytes, not '%.80s'", text);
     case GRID_HASH: return (size == 64 && strspn(text, "0123456789abcdef") == 64) || wanted(err, "a SHA-256 hash");
     default: return true;
     }

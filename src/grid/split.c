@@ -19,7 +19,7 @@ typedef struct {
 static void clear_split(split *self) {
     /* After a failure, or when cancelled. */
     if (self->merged < self->count) {
-        self->grid->stop = (barn_stop){0};
+        barn_grid_set_stop(self->grid, (barn_stop){0});
         self->grid->patience = 0;
         g_free(barn_grid_kill(self->grid, self->jobs + self->merged, self->count - self->merged, NULL));
     }
@@ -45,10 +45,10 @@ static grid_json *describe_task(barn_analysis *analysis, const split *self, grid
     put_flag(task, "skip_bad_files", self->options.skip_bad_files);
     const char *rules = g_getenv("BARN_RULES"), *store = g_getenv("BARN_STORE");
     g_autofree char *rules_path = rules && *rules ? g_canonicalize_filename(rules, NULL) : NULL;
-    g_autofree char *store_path = g_canonicalize_filename(store && *store ? store : "store", NULL);
+    g_autofree char *store_path = barn_url_absolute(store && *store ? store : "store");
     put_text(task, "rules", rules_path);
     put_text(task, "store", store_path);
-    if (skim && !rules_path) g_mkdir_with_parents(store_path, 0777);
+    if (skim && !rules_path && g_path_is_absolute(store_path)) g_mkdir_with_parents(store_path, 0777);
     put(task, "skim", json_object_get(skim));
     return task;
 }
@@ -175,7 +175,8 @@ static bool merge_parts(split *self, barn_error *err) {
     const char *url, *reason;
     for (size_t i = 0; self->options.on_skipped && (url = barn_result_skipped_at(self->result, i, &reason)); i++)
         self->options.on_skipped(self->options.context, url, reason);
-    return true;
+    return !barn_result_skipped_at(self->result, barn_dataset_size(self->dataset) - 1, &reason) ||
+           barn_fail(err, BARN_ERROR_FORMAT, "no input could be read: %s", reason);
 }
 
 static bool open_split(split *self, barn_dataset *dataset, const barn_run_options *options,
@@ -187,7 +188,7 @@ static bool open_split(split *self, barn_dataset *dataset, const barn_run_option
     if (grid->jobs > GRID_MAX_JOBS)
         return barn_fail(err, BARN_ERROR_USAGE, "the number of jobs must be from 1 to %d", GRID_MAX_JOBS);
     if (!(self->grid = barn_grid_open(grid->config, err))) return false;
-    self->grid->stop = (barn_stop){is_cancelled, self};
+    barn_grid_set_stop(self->grid, (barn_stop){is_cancelled, self});
     self->dataset = dataset;
     self->result = barn_result_new();
     self->started = seconds_now();

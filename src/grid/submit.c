@@ -1,4 +1,5 @@
 /* submit.c - hands jobs and software to the server, with the files that they name. */
+#include "base/paths.h"
 #include "grid/client.h"
 #include <fcntl.h>
 
@@ -56,7 +57,7 @@ static char *store_sandbox(barn_grid *grid, const grid_json *patterns, const cha
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(grid_entry));
     g_autofree char *root = g_canonicalize_filename(directory, NULL);
     for (size_t i = 0; i < length_of(patterns); i++) {
-        g_autoptr(GPtrArray) found = barn_grid_match(root, text_at(patterns, i));
+        g_autoptr(GPtrArray) found = barn_glob_from(root, text_at(patterns, i));
         if (!found->len) {
             barn_fail(err, BARN_ERROR_NOT_FOUND, "no file '%s' for the input sandbox", text_at(patterns, i));
             return NULL;

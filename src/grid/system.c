@@ -1,20 +1,15 @@
 /* system.c - files, clocks and processes. */
 #include "grid/system.h"
 #include "grid/modules/modules.h"
+#include "io/local.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 bool barn_grid_write(int fd, const void *bytes, size_t size, barn_error *err) {
-    for (size_t done = 0; done < size;) {
-        ssize_t wrote = write(fd, (const char *)bytes + done, size - done);
-        if (wrote < 0 && errno != EINTR) return barn_fail_errno(err, "cannot write");
-        done += (size_t)MAX(wrote, 0);
-    }
-    return true;
+    return barn_fd_write(fd, bytes, size) || barn_fail_errno(err, "cannot write");
 }
 
 bool barn_grid_save(const char *path, const char *text, bool durable, barn_error *err) {
@@ -30,10 +25,9 @@ bool barn_grid_make_directory(const char *path, barn_error *err) {
 }
 
 int barn_grid_scratch_file(const char *directory, barn_error *err) {
-    g_autofree char *path = g_build_filename(directory ? directory : g_get_tmp_dir(), "barn-XXXXXX", NULL);
-    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-    if (fd < 0) barn_fail_errno(err, "cannot make '%s'", path);
-    if (fd >= 0) unlink(path);
+    if (!directory) directory = g_get_tmp_dir();
+    int fd = barn_fd_scratch(directory);
+    if (fd < 0) barn_fail_errno(err, "cannot make a file in '%s'", directory);
     return fd;
 }
 
@@ -81,24 +75,6 @@ void barn_grid_remove_tree(const char *path) {
         }
     }
     remove(path);
-}
-
-GPtrArray *barn_grid_match(const char *directory, const char *pattern) {
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *prefix = g_path_is_absolute(pattern) ? g_strdup("") : g_strconcat(directory, "/", NULL);
-    g_autofree char *literal = g_strconcat(prefix, pattern, NULL);
-    if (g_file_test(literal, G_FILE_TEST_EXISTS)) {
-        g_ptr_array_add(paths, g_strdup(pattern));
-        return paths;
-    }
-    g_autoptr(GString) escaped = g_string_new(NULL);
-    for (const char *c = prefix; *c; c++) g_string_append_printf(escaped, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
-    g_string_append(escaped, pattern);
-    glob_t found;
-    if (glob(escaped->str, 0, NULL, &found) != 0) return paths;
-    for (size_t i = 0; i < found.gl_pathc; i++) g_ptr_array_add(paths, g_strdup(found.gl_pathv[i] + strlen(prefix)));
-    globfree(&found);
-    return paths;
 }
 
 bool barn_grid_pause(barn_stop stop, double seconds) {

@@ -25,8 +25,6 @@ BARN_INTERNAL char *barn_grid_tail(int fd, size_t most, bool *whole);
 BARN_INTERNAL GPtrArray *barn_grid_list_directory(const char *path, barn_error *err);
 /* Removes what it can, and follows no link. */
 BARN_INTERNAL void barn_grid_remove_tree(const char *path);
-/* The paths that a shell pattern matches below `directory`, relative to it; or the path itself, if it exists. */
-GPtrArray *barn_grid_match(const char *directory, const char *pattern);
 
 /* Sleeps; false if it was asked to stop. */
 bool barn_grid_pause(barn_stop stop, double seconds);

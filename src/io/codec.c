@@ -86,8 +86,10 @@ bool barn_codec_decompress_start(barn_codec *codec, const void *in, size_t in_si
                                  size_t needed, barn_error *err) {
     ZSTD_frameHeader header;
     ZSTD_DCtx *reader = zstd_reader();
-    if (reader && MAX(needed, ZSTD_BLOCKSIZE_MAX) < *out_size && ZSTD_getFrameHeader(&header, in, in_size) == 0 &&
-        !header.checksumFlag && header.frameContentSize == *out_size) {
+    bool as_built = ZSTD_versionNumber() / 100 == ZSTD_VERSION_NUMBER / 100; /* these calls may change in a new minor */
+    if (reader && as_built && MAX(needed, ZSTD_BLOCKSIZE_MAX) < *out_size &&
+        ZSTD_getFrameHeader(&header, in, in_size) == 0 && !header.checksumFlag &&
+        header.frameContentSize == *out_size) {
         uint64_t start = barn_now_ns();
         size_t done = unpack_zstd_blocks(reader, in, in_size, out, *out_size, needed);
         if (codec->cost) {

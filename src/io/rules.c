@@ -1,5 +1,6 @@
 /* rules.c - see rules.h. A line is:  read|write PATTERN file|xrootd|http|https PLACE... */
 #include "io/rules.h"
+#include "base/paths.h"
 #include <fnmatch.h>
 #include <glob.h>
 #include <sys/stat.h>
@@ -76,7 +77,7 @@ barn_rules *barn_rules_parse(const char *text, const char *directory, barn_error
     const char *chosen = g_getenv("BARN_STORE");
     rules->fallback_chosen = chosen && *chosen;
     rules->fallback = rules->fallback_chosen && barn_url_is_remote(chosen)
-                          ? make_place(g_str_has_prefix(chosen, "root") ? "xrootd" : "http", chosen, NULL)
+                          ? make_place(g_ascii_strncasecmp(chosen, "http", 4) ? "xrootd" : "http", chosen, NULL)
                           : local_place(rules->fallback_chosen ? chosen : "store", NULL);
     text += g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
     for (int number = 1; *text; number++) {
@@ -222,11 +223,10 @@ char *barn_rules_name_of(const barn_rules *rules, const char *path) {
 
 static void add_matches(const barn_rules *rules, const char *place, const char *pattern, const char *suffix,
                         GTree *names) {
-    g_autoptr(GString) full = g_string_new(NULL);
-    for (; *place; place++) g_string_append_printf(full, "%s%c", strchr("*?[{\\", *place) ? "\\" : "", *place);
-    g_string_append_printf(full, "%s%s", pattern + strlen(BARN_STORE_PREFIX), suffix);
+    g_autofree char *escaped = barn_glob_escape(place);
+    g_autofree char *full = g_strconcat(escaped, pattern + strlen(BARN_STORE_PREFIX), suffix, NULL);
     glob_t found = {0};
-    glob(full->str, GLOB_NOSORT | GLOB_BRACE | GLOB_MARK, NULL, &found);
+    glob(full, GLOB_NOSORT | GLOB_BRACE | GLOB_MARK, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         char *name = barn_is_data_file(found.gl_pathv[i]) ? NULL : barn_rules_name_of(rules, found.gl_pathv[i]);
         if (name && g_str_has_suffix(name, BARN_HEADER_SUFFIX)) name[strlen(name) - strlen(BARN_HEADER_SUFFIX)] = 0;

@@ -4,97 +4,80 @@
  *    "where": TEXT, "binning": [[bins, low, high]...], "files": {NAME: BASE64}}
  *
  * It holds no path of the machine that made it, so the same analysis has the same hash everywhere. */
+#include "base/json.h"
+#include "base/paths.h"
 #include "lang/analysis.h"
-#include "result/json.h"
-#include <glob.h>
 
 #define FORMAT "barn-analysis/1"
 
 static const char *const kinds[] = {"statements", "select", "draw"};
 
-static bool pack_file(const barn_analysis *a, const char *name, json_object *files, size_t *total, barn_error *err) {
+typedef struct {
+    json_object *contents; /* by name */
+    size_t total;
+    bool only_to_hash; /* then a file that is too large to travel stands for itself by its own hash */
+} packed_files;
+
+static bool pack_file(const barn_analysis *a, const char *name, packed_files *files, barn_error *err) {
     g_autofree char *path = analysis_path(a, name);
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || json_object_object_get(files, name)) return true;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || json_object_object_get(files->contents, name)) return true;
     GError *error = NULL;
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, &error);
     if (!file) return barn_fail_take_gerror(err, BARN_ERROR_IO, error);
-    if ((*total += g_mapped_file_get_length(file)) > MAX_BUNDLE_BYTES)
+    const guchar *bytes = (guchar *)g_mapped_file_get_contents(file);
+    size_t size = g_mapped_file_get_length(file);
+    bool fits = (files->total += size) <= MAX_BUNDLE_BYTES;
+    if (!fits && !files->only_to_hash)
         return barn_fail(err, BARN_ERROR_LIMIT, "with '%s', the files that the analysis names have over %d bytes", name,
                          MAX_BUNDLE_BYTES);
-    g_autofree char *encoded =
-        g_base64_encode((guchar *)g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
-    json_object_object_add(files, name, json_object_new_string(encoded));
+    g_autofree char *text =
+        fits ? g_base64_encode(bytes, size) : g_compute_checksum_for_data(G_CHECKSUM_SHA256, bytes, size);
+    json_put(files->contents, name, json_object_new_string(text));
     return true;
 }
 
-/* The names of the files that a string may stand for. The caller frees them. */
-static GPtrArray *matching_names(const barn_analysis *a, const char *pattern) {
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *prefix = g_path_is_absolute(pattern) ? g_strdup("") : g_strconcat(a->directory, "/", NULL);
-    g_autofree char *full = g_strconcat(prefix, pattern, NULL);
-    glob_t found;
-    if (!strchr(pattern, '*')) {
-        g_ptr_array_add(names, g_strdup(pattern));
-    } else if (glob(full, 0, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            if (g_str_has_prefix(found.gl_pathv[i], prefix))
-                g_ptr_array_add(names, g_strdup(found.gl_pathv[i] + strlen(prefix)));
-        globfree(&found);
-    }
-    return names;
-}
-
-static bool pack_files(const barn_analysis *a, json_object *files, barn_error *err) {
-    size_t total = 0;
+static bool pack_files(const barn_analysis *a, packed_files *files, barn_error *err) {
     for (size_t i = 0; i < a->carried.count; i++)
-        if (!pack_file(a, a->carried.items[i], files, &total, err)) return false;
+        if (!pack_file(a, a->carried.items[i], files, err)) return false;
     for (size_t i = 0; !a->bundled && i < a->modules.count; i++)
-        if (!pack_file(a, ((analysis_part *)a->modules.items[i])->key, files, &total, err)) return false;
+        if (!pack_file(a, ((analysis_part *)a->modules.items[i])->key, files, err)) return false;
     for (size_t i = 0; !a->bundled && a->loads_files && i < a->mentioned.count; i++) {
-        g_autoptr(GPtrArray) names = matching_names(a, a->mentioned.items[i]);
-        for (guint k = 0; k < names->len; k++)
-            if (!pack_file(a, names->pdata[k], files, &total, err)) return false;
+        const char *text = a->mentioned.items[i];
+        g_autoptr(GPtrArray) names = strchr(text, '*') ? barn_glob_from(a->directory, text) : NULL;
+        for (guint k = 0; k < (names ? names->len : 1); k++)
+            if (!pack_file(a, names ? names->pdata[k] : text, files, err)) return false;
     }
     return true;
 }
 
-static json_object *add(json_object *object, const char *key, json_object *member) {
-    if (key)
-        json_object_object_add(object, key, member);
-    else
-        json_object_array_add(object, member);
-    return member;
-}
-
-char *barn_analysis_pack(barn_analysis *a, barn_error *err) {
+static char *pack(barn_analysis *a, bool only_to_hash, barn_error *err) {
     g_autoptr(json_object) bundle = json_object_new_object();
-    add(bundle, "format", json_object_new_string(FORMAT));
-    add(bundle, "kind", json_object_new_string(kinds[a->kind]));
-    add(bundle, "text", json_object_new_string(a->main.text));
-    add(bundle, "seed", json_object_new_uint64(a->seed));
-    json_object *cuts = add(bundle, "cuts", json_object_new_array());
+    json_put(bundle, "format", json_object_new_string(FORMAT));
+    json_put(bundle, "kind", json_object_new_string(kinds[a->kind]));
+    json_put(bundle, "text", json_object_new_string(a->main.text));
+    json_put(bundle, "seed", json_object_new_uint64(a->seed));
+    json_object *cuts = json_put(bundle, "cuts", json_object_new_array());
     for (size_t i = 0; i < a->cuts.count; i++)
-        add(cuts, NULL, json_object_new_string(((site_file *)a->cuts.items[i])->text));
-    if (a->draw_where.text) add(bundle, "where", json_object_new_string(a->draw_where.text));
-    json_object *binning = add(bundle, "binning", json_object_new_array());
+        json_object_array_add(cuts, json_object_new_string(((site_file *)a->cuts.items[i])->text));
+    if (a->draw_where.text) json_put(bundle, "where", json_object_new_string(a->draw_where.text));
+    json_object *binning = json_put(bundle, "binning", json_object_new_array());
     for (size_t k = 0; k < a->binning.axes; k++) {
-        json_object *axis = add(binning, NULL, json_object_new_array());
-        add(axis, NULL, json_object_new_int64(a->binning.bins[k]));
-        add(axis, NULL, json_object_new_double(a->binning.low[k]));
-        add(axis, NULL, json_object_new_double(a->binning.high[k]));
+        json_object *axis = json_object_new_array();
+        json_object_array_add(binning, axis);
+        json_object_array_add(axis, json_object_new_int64(a->binning.bins[k]));
+        json_object_array_add(axis, json_object_new_double(a->binning.low[k]));
+        json_object_array_add(axis, json_object_new_double(a->binning.high[k]));
     }
-    if (!pack_files(a, add(bundle, "files", json_object_new_object()), err)) return NULL;
+    if (!pack_files(a, &(packed_files){json_put(bundle, "files", json_object_new_object()), 0, only_to_hash}, err))
+        return NULL;
     return g_strdup(json_object_to_json_string_ext(bundle, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 
-char *barn_analysis_hash(barn_analysis *a, barn_error *err) {
-    g_autofree char *bundle = barn_analysis_pack(a, err);
-    return bundle ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, bundle, -1) : NULL;
-}
+char *barn_analysis_pack(barn_analysis *a, barn_error *err) { return pack(a, false, err); }
 
-static json_object *member(json_object *object, const char *key, json_type type) {
-    json_object *found = NULL;
-    return json_object_object_get_ex(object, key, &found) && json_object_is_type(found, type) ? found : NULL;
+char *barn_analysis_hash(barn_analysis *a, barn_error *err) {
+    g_autofree char *bundle = pack(a, true, err);
+    return bundle ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, bundle, -1) : NULL;
 }
 
 static bool damaged(barn_error *err) {
@@ -140,15 +123,17 @@ static bool unpack_text(barn_analysis *a, const char *name, json_object *text, b
 }
 
 static bool unpack_into(barn_analysis *a, json_object *bundle, barn_error *err) {
-    json_object *text = member(bundle, "text", json_type_string), *where = member(bundle, "where", json_type_string);
-    json_object *cuts = member(bundle, "cuts", json_type_array), *binning = member(bundle, "binning", json_type_array);
-    json_object *files = member(bundle, "files", json_type_object);
-    const char *kind = json_object_get_string(member(bundle, "kind", json_type_string));
+    json_object *text = barn_json_optional(bundle, "text", json_type_string),
+                *where = barn_json_optional(bundle, "where", json_type_string);
+    json_object *cuts = barn_json_optional(bundle, "cuts", json_type_array),
+                *binning = barn_json_optional(bundle, "binning", json_type_array);
+    json_object *files = barn_json_optional(bundle, "files", json_type_object);
+    const char *kind = json_object_get_string(barn_json_optional(bundle, "kind", json_type_string));
     while (a->kind < G_N_ELEMENTS(kinds) && g_strcmp0(kind, kinds[a->kind]) != 0) a->kind++;
-    if (g_strcmp0(json_object_get_string(member(bundle, "format", json_type_string)), FORMAT) != 0 ||
+    if (g_strcmp0(json_object_get_string(barn_json_optional(bundle, "format", json_type_string)), FORMAT) != 0 ||
         a->kind == G_N_ELEMENTS(kinds) || !text || !cuts || !binning || !files)
         return damaged(err);
-    a->seed = json_object_get_uint64(member(bundle, "seed", json_type_int));
+    a->seed = json_object_get_uint64(barn_json_optional(bundle, "seed", json_type_int));
     a->bundled = g_hash_table_new(g_str_hash, g_str_equal);
     json_object_object_foreach(files, name, content) {
         if (!unpack_file(a, name, content, err)) return false;

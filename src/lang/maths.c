@@ -31,7 +31,8 @@ static value *apply_to_numbers(compiler *c, value **x, size_t count, const void 
 static value *run_formula(compiler *c, const arguments *a, int variant, formula *apply, size_t fewest, size_t most,
                           bool takes_ints) {
     size_t count = a->values.count;
-    if (a->names.count && strcmp(a->names.items[0], "ndigits") != 0)
+    if (a->names.count && !(g_str_equal(a->function, "round") && count == 2 && a->names.count == 1 &&
+                            g_str_equal(a->names.items[0], "ndigits")))
         refuse(c, "%s() takes no named arguments", a->function);
     if (count < fewest || count > most)
         refuse(c, "%s() takes %s%zu argument%s, not %zu", a->function,

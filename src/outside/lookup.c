@@ -35,20 +35,23 @@ static void table_free(void *self) {
 
 bool barn_lookup_load(const char *path, const char *name, barn_function *out, barn_error *err) {
     g_autoptr(barn_file) file = barn_file_open(path, NULL, err);
-    barn_histogram *histogram = file ? barn_file_histogram(file, name, err) : NULL;
+    g_autoptr(barn_histogram) histogram = file ? barn_file_histogram(file, name, err) : NULL;
     if (!histogram) return false;
     size_t count;
     const barn_axis_spec *axes = barn_histogram_axes(histogram, &count);
     table *t = g_new0(table, 1);
-    for (size_t axis = 0; axis < count; axis++) {
+    bool ok = (t->cells = barn_arena_try_alloc(&t->arena, barn_histogram_cells(histogram) * sizeof(double))) != NULL;
+    for (size_t axis = 0; ok && axis < count; axis++) {
         t->parameters[axis] = BARN_F64;
         t->bins[axis] = axes[axis].bins;
-        t->edges[axis] = barn_arena_new(&t->arena, double, axes[axis].bins);
-        for (uint32_t i = 0; i < axes[axis].bins; i++) t->edges[axis][i] = barn_axis_spec_edge(&axes[axis], i);
+        ok = (t->edges[axis] = barn_arena_try_alloc(&t->arena, axes[axis].bins * sizeof(double))) != NULL;
+        for (uint32_t i = 0; ok && i < axes[axis].bins; i++) t->edges[axis][i] = barn_axis_spec_edge(&axes[axis], i);
     }
-    t->cells = barn_arena_new(&t->arena, double, barn_histogram_cells(histogram));
+    if (!ok) {
+        table_free(t);
+        return barn_fail(err, BARN_ERROR_LIMIT, "out of memory for the histogram '%s'", name);
+    }
     barn_histogram_read(histogram, t->cells, NULL);
-    barn_histogram_free(histogram);
     *out = (barn_function){t, (int)count, t->parameters, BARN_F64, table_call, table_free};
     return true;
 }

@@ -1,6 +1,6 @@
 /* file.c - results in files. */
-#include "base/owned.h"
-#include "io/stream.h"
+#include "format/format.h"
+#include "io/rules.h"
 #include "result/state.h"
 #include <barn/output.h>
 
@@ -32,9 +32,9 @@ static barn_result *load_json(barn_stream *stream, size_t start, barn_error *err
     return barn_result_from_json((char *)text.data + start, text.size - start, err);
 }
 
-static barn_result *load_histograms(const char *path, barn_error *err) {
+static barn_result *take_histograms(barn_stream *stream, const char *path, barn_error *err) {
     size_t count = 0;
-    g_autoptr(barn_file) file = barn_file_open(path, NULL, err);
+    g_autoptr(barn_file) file = barn_file_take_stream(stream, path, NULL, err);
     const barn_object *objects = file ? barn_file_objects(file, &count, err) : NULL;
     if (!objects) return NULL;
     g_autoptr(barn_result) result = barn_result_new();
@@ -52,11 +52,13 @@ static barn_result *load_histograms(const char *path, barn_error *err) {
 }
 
 barn_result *barn_result_load(const char *path, barn_error *err) {
-    g_autoptr(barn_stream) stream = barn_stream_open(path, err);
+    g_autoptr(barn_rules) rules = NULL;
+    if (barn_is_logical(path) && !(rules = barn_rules_load(err))) return NULL;
+    g_autoptr(barn_stream) stream = rules ? barn_rules_open(rules, path, err) : barn_stream_open(path, err);
     if (stream) stream = barn_stream_take_unwrapped(stream, err);
     if (!stream) return NULL;
     gssize start = find_json(stream);
-    if (start < 0) return load_histograms(path, err);
+    if (start < 0) return take_histograms(g_steal_pointer(&stream), path, err);
     barn_result *result = load_json(stream, (size_t)start, err);
     if (!result) barn_error_prefix(err, "cannot read '%s'", path);
     return result;

@@ -164,6 +164,11 @@ static bool read_axis(json_object *json, barn_axis_spec *axis, barn_buffer *edge
     return true;
 }
 
+bool barn_fail_edited(barn_error *err) {
+    return barn_fail(err, BARN_ERROR_FORMAT,
+                     "the numbers differ from the exact sums under \"state\": the file was edited or damaged");
+}
+
 /* The numbers that people see must be the exact sums, or an edit to them would be lost without a word. */
 static bool add_exact(barn_histogram *histogram, json_object *exact, const double *shown, barn_error *err) {
     size_t count = histogram->cells.count;

@@ -2,16 +2,15 @@
 #include "result/json.h"
 #include "summary/summary.h"
 
+const char *const barn_output_keys[BARN_OUTPUT_KINDS] = {"cutflow", "histograms", "summaries"};
+const char *const barn_sum_keys[BARN_SUM_KINDS] = {"values", "variances"};
+
 static json_object *add_object(json_object *parent, const char *key) {
-    json_object *child = json_object_new_object();
-    json_object_object_add(parent, key, child);
-    return child;
+    return json_put(parent, key, json_object_new_object());
 }
 
 static json_object *add_array(json_object *parent, const char *key) {
-    json_object *child = json_object_new_array();
-    json_object_object_add(parent, key, child);
-    return child;
+    return json_put(parent, key, json_object_new_array());
 }
 
 static json_object *append_object(json_object *array) {

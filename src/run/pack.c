@@ -5,6 +5,7 @@
  *                "inputs": [URL, ...]}]}
  *
  * A group of plain inputs has no "sample". */
+#include "base/json.h"
 #include "run/dataset.h"
 #include <json.h>
 
@@ -69,16 +70,6 @@ char *barn_dataset_pack(const barn_dataset *dataset, barn_error *err) {
     return text;
 }
 
-/* The member of that name and type, or NULL. */
-static json_object *member_of(json_object *object, const char *key, json_type type) {
-    json_object *found = json_object_object_get(object, key);
-    return json_object_is_type(found, type) ? found : NULL;
-}
-
-static const char *text_member(json_object *object, const char *key) {
-    return json_object_get_string(member_of(object, key, json_type_string));
-}
-
 static barn_constant unpack_constant(const char *key, json_object *value) {
     switch (json_object_get_type(value)) {
     case json_type_boolean: return (barn_constant){key, BARN_BOOL, .integer = json_object_get_boolean(value)};
@@ -89,15 +80,15 @@ static barn_constant unpack_constant(const char *key, json_object *value) {
 }
 
 static const barn_sample *unpack_sample(barn_dataset *dataset, json_object *object) {
-    json_object *listed = member_of(object, "constants", json_type_object);
-    if (!listed || !text_member(object, "name")) return NULL;
+    json_object *listed = barn_json_optional(object, "constants", json_type_object);
+    if (!listed || !barn_json_optional_text(object, "name")) return NULL;
     g_autofree barn_constant *constants = g_new(barn_constant, json_object_object_length(listed) + 1);
     barn_sample sample = {
-        .name = text_member(object, "name"),
+        .name = barn_json_optional_text(object, "name"),
         .is_data = json_object_get_boolean(json_object_object_get(object, "is_data")),
         .cross_section = json_object_get_double(json_object_object_get(object, "cross_section")),
         .luminosity = json_object_get_double(json_object_object_get(object, "luminosity")),
-        .weight_column = text_member(object, "weight"),
+        .weight_column = barn_json_optional_text(object, "weight"),
         .constants = constants,
     };
     json_object_iter item;
@@ -106,7 +97,7 @@ static const barn_sample *unpack_sample(barn_dataset *dataset, json_object *obje
 }
 
 static bool unpack_group(barn_dataset *dataset, json_object *group) {
-    json_object *inputs = member_of(group, "inputs", json_type_array),
+    json_object *inputs = barn_json_optional(group, "inputs", json_type_array),
                 *described = json_object_object_get(group, "sample");
     const barn_sample *sample = described ? unpack_sample(dataset, described) : NULL;
     if (!inputs || (described && !sample)) return false;
@@ -119,13 +110,13 @@ static bool unpack_group(barn_dataset *dataset, json_object *group) {
 }
 
 static barn_dataset *unpack(json_object *top) {
-    json_object *words = member_of(top, "settings", json_type_array),
-                *groups = member_of(top, "groups", json_type_array);
+    json_object *words = barn_json_optional(top, "settings", json_type_array),
+                *groups = barn_json_optional(top, "groups", json_type_array);
     if (!words || !groups || json_object_array_length(words) % 2) return NULL;
     g_autofree const char **settings = g_new0(const char *, json_object_array_length(words) + 1);
     for (size_t i = 0; i < json_object_array_length(words); i++)
         if (!(settings[i] = json_object_get_string(json_object_array_get_idx(words, i)))) return NULL;
-    g_autoptr(barn_dataset) dataset = barn_dataset_new(text_member(top, "table"), settings);
+    g_autoptr(barn_dataset) dataset = barn_dataset_new(barn_json_optional_text(top, "table"), settings);
     for (size_t i = 0; i < json_object_array_length(groups); i++)
         if (!unpack_group(dataset, json_object_array_get_idx(groups, i))) return NULL;
     return g_steal_pointer(&dataset);
@@ -133,7 +124,7 @@ static barn_dataset *unpack(json_object *top) {
 
 barn_dataset *barn_dataset_unpack(const char *text, barn_error *err) {
     json_object *top = json_tokener_parse(text);
-    const char *format = text_member(top, "format");
+    const char *format = barn_json_optional_text(top, "format");
     barn_dataset *dataset = NULL;
     if (format && strcmp(format, FORMAT) != 0)
         barn_fail(err, BARN_ERROR_UNSUPPORTED, "the dataset is in the format '%s', and this barn reads '%s'", format,

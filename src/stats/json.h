@@ -2,7 +2,7 @@
 #ifndef BARN_STATS_JSON_H
 #define BARN_STATS_JSON_H
 
-#include "result/json.h"
+#include "base/json.h"
 
 static inline json_object *json_of_numbers(const double *values, size_t count) {
     json_object *array = json_object_new_array();
@@ -14,12 +14,6 @@ static inline json_object *json_of_matrix(const double *values, size_t rows, siz
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < rows; i++) json_object_array_add(array, json_of_numbers(values + i * columns, columns));
     return array;
-}
-
-/* Adds a value, which the object takes over, and returns it. */
-static inline json_object *json_put(json_object *object, const char *key, json_object *value) {
-    json_object_object_add(object, key, value);
-    return value;
 }
 
 static inline void json_put_number(json_object *object, const char *key, double value) {

@@ -1,30 +1,26 @@
 /* inspect.c - the tools that only look: show, verify and ls. */
+#include "base/json.h"
 #include "run/dataset.h"
 #include "store/index.h"
-
-static json_object *add(json_object *json, const char *key, json_object *value) {
-    json_object_object_add(json, key, value);
-    return value;
-}
 
 static json_object *describe_file(const store_collection *collection, const store_file *file, uint64_t events) {
     json_object *json = json_object_new_object();
     g_autofree char *name = store_file_name(collection, file);
     bool is_first = g_str_equal(file->name, BARN_HEADER_SUFFIX);
-    add(json, "name", barn_json_text(name));
-    add(json, "events", json_object_new_uint64(events));
-    if (file->own) add(json, "bytes", json_object_new_uint64(is_first ? collection->first_bytes : file->bytes));
-    if (file->owner) add(json, "owner", barn_json_text(file->owner));
-    if (file->table) add(json, "table", barn_json_text(file->table));
+    json_put(json, "name", barn_json_text(name));
+    json_put(json, "events", json_object_new_uint64(events));
+    if (file->own) json_put(json, "bytes", json_object_new_uint64(is_first ? collection->first_bytes : file->bytes));
+    if (file->owner) json_put(json, "owner", barn_json_text(file->owner));
+    if (file->table) json_put(json, "table", barn_json_text(file->table));
     return json;
 }
 
 static json_object *describe_component(const store_collection *collection, size_t component) {
     const store_header *header = collection->header;
     json_object *json = json_object_new_object();
-    add(json, "owned", json_object_new_boolean(store_component_at(header, component)->own));
-    json_object *columns = add(json, "columns", json_object_new_array()),
-                *files = add(json, "files", json_object_new_array());
+    json_put(json, "owned", json_object_new_boolean(store_component_at(header, component)->own));
+    json_object *columns = json_put(json, "columns", json_object_new_array()),
+                *files = json_put(json, "files", json_object_new_array());
     for (guint i = 0; i < header->fields->len; i++) {
         const barn_field *field = &store_schema(header).fields[i];
         if (!field->unreadable && !field->alias &&
@@ -42,13 +38,13 @@ static json_object *describe_component(const store_collection *collection, size_
 /* The parts of a sum are stored largest first, and do not overlap. */
 static json_object *describe_origin(const barn_origin *origin) {
     json_object *json = json_object_new_object();
-    add(json, "events", json_object_new_uint64(origin->events));
-    json_object *sums = add(json, "weights", json_object_new_object());
+    json_put(json, "events", json_object_new_uint64(origin->events));
+    json_object *sums = json_put(json, "weights", json_object_new_object());
     long double sum = 0;
     for (size_t i = origin->sum_count; i-- > 0;) {
         sum += origin->sums[i];
         if (i > 0 && g_str_equal(origin->sum_columns[i - 1], origin->sum_columns[i])) continue;
-        add(sums, origin->sum_columns[i], barn_json_number((double)sum));
+        json_put(sums, origin->sum_columns[i], barn_json_number((double)sum));
         sum = 0;
     }
     return json;
@@ -59,16 +55,16 @@ char *barn_store_describe(const char *name, barn_error *err) {
     if (!collection) return NULL;
     const store_header *header = collection->header;
     json_object *json = json_object_new_object();
-    add(json, "name", barn_json_text(collection->name));
-    add(json, "events", json_object_new_uint64(header->events));
-    add(json, "bytes", json_object_new_uint64(store_own_bytes(header) + collection->first_bytes));
-    json_object *components = add(json, "components", json_object_new_object());
+    json_put(json, "name", barn_json_text(collection->name));
+    json_put(json, "events", json_object_new_uint64(header->events));
+    json_put(json, "bytes", json_object_new_uint64(store_own_bytes(header) + collection->first_bytes));
+    json_object *components = json_put(json, "components", json_object_new_object());
     for (guint i = 0; i < header->components->len; i++)
-        add(components, store_component_at(header, i)->name, describe_component(collection, i));
-    if (header->origin) add(json, "before_cuts", describe_origin(header->origin));
+        json_put(components, store_component_at(header, i)->name, describe_component(collection, i));
+    if (header->origin) json_put(json, "before_cuts", describe_origin(header->origin));
     json_object_object_foreach(header->about, key, value) {
         if (!json_object_object_get_ex(json, key, NULL) && !g_str_equal(key, "before_cuts"))
-            add(json, key, json_object_get(value));
+            json_put(json, key, json_object_get(value));
     }
     return barn_json_take_print(json, err);
 }

@@ -4,11 +4,9 @@
 
 static add_products *choose_kernel(void) {
 #ifdef __x86_64__
-    const char *ceiling = g_getenv("BARN_ISA");
-    bool baseline = ceiling && !g_ascii_strcasecmp(ceiling, "baseline"),
-         avx2 = ceiling && !g_ascii_strcasecmp(ceiling, "avx2");
-    if (!baseline && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return !avx2 && __builtin_cpu_supports("avx512f") ? barn_add_products_avx512 : barn_add_products_avx2;
+    barn_isa isa;
+    barn_isa_choose(&isa, NULL);
+    if (isa != BARN_BASELINE) return isa == BARN_AVX512 ? barn_add_products_avx512 : barn_add_products_avx2;
 #endif
     return barn_add_products_baseline;
 }

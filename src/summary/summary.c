@@ -139,11 +139,6 @@ bool barn_summary_merge(barn_summary *into, const barn_summary *from, barn_error
     return true;
 }
 
-barn_summary *barn_summary_copy(const barn_summary *summary, barn_error *err) {
-    g_autoptr(barn_summary) copy = barn_summary_new((const char *const *)summary->features, summary->count, err);
-    return copy && barn_summary_merge(copy, summary, err) ? g_steal_pointer(&copy) : NULL;
-}
-
 const char *const *barn_summary_features(const barn_summary *summary, size_t *count) {
     *count = summary->count;
     return (const char *const *)summary->features;

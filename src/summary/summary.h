@@ -15,7 +15,6 @@ enum { BARN_SUMMARY_MAX_FEATURES = 2000, BARN_SUMMARY_MAX_GROUPS = 10000 };
 
 barn_summary *barn_summary_new(const char *const *features, size_t count, barn_error *err);
 void barn_summary_free(barn_summary *summary);
-barn_summary *barn_summary_copy(const barn_summary *summary, barn_error *err);
 /* Fails, naming the difference, unless these are the summary's features. */
 bool barn_summary_check_features(const barn_summary *summary, const char *const *features, size_t count,
                                  barn_error *err);

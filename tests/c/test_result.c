@@ -193,6 +193,17 @@ static void test_algebra(void) {
     g_assert_null(barn_histogram_rebin(map, 1, 3, &err));
 }
 
+static void test_coverage(void) {
+    g_autoptr(barn_result) result = barn_result_new();
+    const barn_input late = {"/b", "t", NULL}, early = {"/a", "t", NULL};
+    barn_result_cover(result, &late, 2, 3);
+    barn_result_cover(result, &early, 0, 1);
+    for (uint64_t i = 0; i < 6; i++) g_assert_cmpint(barn_result_covers(result, &late, i), ==, i >= 2 && i < 5);
+    g_assert_cmpstr(barn_result_input_at(result, 0)->url, ==, "/a");
+    g_assert_cmpstr(barn_result_input_at(result, 1)->url, ==, "/b");
+    g_assert_null(barn_result_input_at(result, 2));
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/result/cancellation", test_cancellation);
@@ -201,6 +212,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/result/any-split", test_any_split);
     g_test_add_func("/result/variations-inherit", test_variations_inherit);
     g_test_add_func("/result/cuts-interleave", test_cuts_interleave);
+    g_test_add_func("/result/coverage", test_coverage);
     g_test_add_func("/result/edges", test_edges);
     g_test_add_func("/result/algebra", test_algebra);
     return g_test_run();

@@ -129,6 +129,30 @@ def test_merge_warns_of_events_counted_twice(saved):
     assert "count twice" in barn("merge", saved, saved).stderr
 
 
+def test_merge_replaces_a_saved_result_but_no_root_file(saved, tmp_path):
+    barn("merge", saved, "-o", tmp_path / "h.root")
+    assert "would be overwritten" in barn_error("merge", tmp_path / "h.root", "-o", tmp_path / "h.root")
+    barn("merge", saved, saved, "-o", saved)
+    assert json.loads(saved.read_text())["events"] == 6
+
+
+def test_merge_warns_of_summaries_of_other_rows(write_text, tmp_path):
+    for name, condition in ("a", "x > 0"), ("b", "x > 1"):
+        table = write_text(f"{name}.csv", "x,y\n1,2\n2,5\n3,1\n4,4\n")
+        barn("model", "pca", table, "--where", condition, "--save-summary", tmp_path / f"{name}.json")
+    assert "--where or --weight" in barn("merge", tmp_path / "a.json", tmp_path / "b.json").stderr
+
+
+@pytest.mark.parametrize("ending", ["json", "root"])
+def test_a_result_comes_from_the_store_or_a_pipe(saved, tmp_path, ending):
+    path = tmp_path / f"h.{ending}"
+    barn("merge", saved, "-o", path)
+    expected = values(barn_json("merge", saved))
+    assert values(barn_json("merge", f"/store/h.{ending}", env={"BARN_STORE": str(tmp_path)})) == expected
+    piped = subprocess.run([BARN, "merge", "-", "--json"], input=path.read_bytes(), capture_output=True, check=True)
+    assert values(json.loads(piped.stdout)) == expected
+
+
 def test_merge_refuses_other_bins(saved, write_text):
     other = write_text("b.json", saved.read_text().replace('"upper":2', '"upper":3'))
     message = barn_error("merge", saved, other)

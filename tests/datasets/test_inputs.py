@@ -2,11 +2,13 @@
 
 import json
 import math
+import os
 import shutil
 
 import numpy as np
 import pytest
 import toy_events as toy
+import uproot
 from harness import barn, barn_error, barn_json
 
 
@@ -26,6 +28,25 @@ def test_globs_and_lists(sample, tmp_path):
     (tmp_path / "list.txt").write_bytes(windows.encode())
     for inputs in (folder / "part*.root", f"@{tmp_path}/list.txt"):
         assert toy.digest(barn_json("run", sample.analysis, inputs)) == sample.answer
+
+
+def test_signs_in_the_name_of_a_lists_directory_are_no_pattern(sample, tmp_path):
+    folder = tmp_path / "run[1]{a,b}"
+    folder.mkdir()
+    for file in sample.files:
+        shutil.copy(file, folder)
+    shutil.copy(sample.files[0], tmp_path)
+    (folder / "list.txt").write_text("*.root")
+    assert toy.digest(barn_json("run", sample.analysis, f"@{folder}/list.txt", cwd=tmp_path)) == sample.answer
+
+
+def test_a_file_too_large_to_travel_does_not_stop_a_local_run(sample, tmp_path):
+    with uproot.recreate(tmp_path / "scales.root") as file:
+        file["h"] = np.histogram([0.5, 0.5], 1, (0, 1))
+    os.truncate(tmp_path / "scales.root", 257 << 20)
+    (tmp_path / "a.barn").write_text('scale = lookup("scales.root", "h")\nhist("s", scale(0.5), bins=1, range=(2, 3))')
+    result = barn_json("run", tmp_path / "a.barn", sample.files[0])
+    assert result["histograms"]["s"]["storage"]["values"] == [0, result["events"], 0]
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,8 @@ def test_errors_come_back(system, files):
     assert "bad.root" in system.barn("run", "--grid", "a.barn", "bad.root", *files, status=1).stderr
     done = system.barn("run", "--grid", "a.barn", "bad.root", *files, "--skip-bad-files", "--json")
     assert "left out" in done.stderr and answer(done) == answer(system.barn("run", "a.barn", *files, "--json"))
+    nothing = system.barn("run", "--grid", "a.barn", "bad.root", "--skip-bad-files", status=1)
+    assert "no input could be read" in nothing.stderr
 
 
 def test_an_interrupt_kills_the_jobs(server, system, files):

@@ -59,6 +59,8 @@ def test_frames_files_conditions_and_summaries(tmp_path):
     whole = model.LinearRegression().fit(FRAME.drop(columns="y"), FRAME.y)
     assert (parts.n_samples_, list(whole.feature_names_in_)) == (600, ["a", "b, c", "d"])
     assert parts.coef_ == pytest.approx(whole.coef_, rel=1e-14)
+    rest = model.LinearRegression().fit(FRAME[200:], "y").summary_
+    assert list(model.LinearRegression().fit(FRAME[:200], "y").partial_fit(rest).coef_) == list(parts.coef_)
 
 
 def test_errors_are_those_of_the_command(tmp_path):

@@ -141,7 +141,7 @@ static void read_column(rntuple_descriptor *d, rntuple_frame record) {
     column.encoding.bits = frame_u16(&record);
     column.field = frame_u32(&record);
     unsigned flags = frame_u16(&record);
-    column.representation = frame_u16(&record);
+    frame_u16(&record); /* the number of its representation */
     if (flags & COLUMN_DEFERRED) column.first_element = (int64_t)frame_u64(&record);
     if (flags & COLUMN_HAS_RANGE) {
         column.encoding.low = frame_double(&record);

@@ -29,7 +29,6 @@ typedef struct {
 typedef struct {
     rntuple_encoding encoding;
     uint32_t field;
-    uint16_t representation;
     int64_t first_element; /* not 0 if the column was added late; negative if it was then not in use */
 } rntuple_column;
 

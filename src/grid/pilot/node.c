@@ -1,5 +1,6 @@
 /* node.c - the machine that a pilot finds itself on: whether it works, what jobs inherit there, and its software. */
 #include "grid/pilot/pilot.h"
+#include "run/dataset.h"
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -82,7 +83,7 @@ GStrv barn_grid_node_environment(const grid_node *node) {
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
         const char *given = g_environ_getenv(environment, paths[i][0]);
         if (!given || !*given) given = paths[i][1];
-        g_autofree char *path = given ? g_canonicalize_filename(given, NULL) : NULL;
+        g_autofree char *path = given ? barn_url_absolute(given) : NULL;
         if (path) environment = g_environ_setenv(environment, paths[i][0], path, true);
     }
     return environment;

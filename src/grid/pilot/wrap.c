@@ -1,5 +1,6 @@
 /* wrap.c - sets a job's directory up, runs its steps, and packs what it leaves. */
 #include "grid/pilot/wrap.h"
+#include "base/paths.h"
 #include "grid/modules/modules.h"
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -139,7 +140,7 @@ static grid_json *run_module(job *self, const grid_json *module) {
 
 static grid_json *require_files(const grid_json *patterns, const char *complaint) {
     for (size_t i = 0; i < length_of(patterns); i++) {
-        g_autoptr(GPtrArray) found = barn_grid_match(".", text_at(patterns, i));
+        g_autoptr(GPtrArray) found = barn_glob_from(".", text_at(patterns, i));
         if (found->len) continue;
         g_autofree char *reason = g_strdup_printf("%s '%s'", complaint, text_at(patterns, i));
         return wrap_result("failed", reason);
@@ -172,7 +173,7 @@ static bool pack_output(const job *self, grid_json *result, barn_error *err) {
     g_array_append_vals(entries, (grid_entry[]){{"../" WRAP_STDOUT, "stdout"}, {"../" WRAP_STDERR, "stderr"}}, 2);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < length_of(patterns); i++) {
-        g_autoptr(GPtrArray) found = barn_grid_match(".", text_at(patterns, i));
+        g_autoptr(GPtrArray) found = barn_glob_from(".", text_at(patterns, i));
         for (size_t k = 0; k < found->len; k++) {
             if (!barn_grid_path_stays_inside(found->pdata[k]) || g_hash_table_contains(names, found->pdata[k]))
                 continue;

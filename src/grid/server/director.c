@@ -39,6 +39,7 @@ struct grid_director {
     bool stopping;
     grid_errand *packing;
     char *runtime, *runtime_problem; /* its hash, or why there is none */
+    double pack_again;               /* when that problem may have passed */
 };
 
 static void free_errand(void *errand) { grid_errand_free(errand); }
@@ -128,6 +129,7 @@ void grid_director_note_end(grid_server *server, const grid_pilot *pilot, const 
 /* The hash of the self-contained barn. If there is none yet, has it packed. */
 static const char *runtime_hash(grid_server *server) {
     grid_director *director = server->director;
+    if (server->now > director->pack_again) g_clear_pointer(&director->runtime_problem, g_free);
     if (!director->runtime && !director->packing && !director->runtime_problem) {
         g_autofree char *path = grid_path(server, "runtime.tar.gz");
         director->packing = grid_errand_start((const char *[]){server->host->program, "grid", "runtime", path, NULL});
@@ -140,6 +142,7 @@ static void poll_packing(grid_server *server) {
     barn_error err;
     if (!director->packing || !grid_errand_poll(director->packing, &director->runtime, &err)) return;
     grid_errand_free(g_steal_pointer(&director->packing));
+    director->pack_again = server->now + LONGEST_REST;
     if (director->runtime)
         g_strchomp(director->runtime);
     else

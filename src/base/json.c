@@ -1,13 +1,10 @@
-/* json.c - JSON values, as results write and read them. */
-#include "result/json.h"
+/* json.c - see json.h. */
+#include "base/json.h"
 #include <barn/number.h>
 #include <errno.h>
 #include <math.h>
 
 enum { MAX_NESTING = 64 };
-
-const char *const barn_output_keys[BARN_OUTPUT_KINDS] = {"cutflow", "histograms", "summaries"};
-const char *const barn_sum_keys[BARN_SUM_KINDS] = {"values", "variances"};
 
 static void free_verbatim(G_GNUC_UNUSED json_object *json, void *text) { g_free(text); }
 
@@ -99,9 +96,4 @@ bool barn_json_to_double(json_object *json, double *value) {
 bool barn_json_double(json_object *json, const char *key, double *value, barn_error *err) {
     return barn_json_to_double(json_object_object_get(json, key), value) ||
            barn_fail(err, BARN_ERROR_FORMAT, "\"%s\" is missing or is no number", key);
-}
-
-bool barn_fail_edited(barn_error *err) {
-    return barn_fail(err, BARN_ERROR_FORMAT,
-                     "the numbers differ from the exact sums under \"state\": the file was edited or damaged");
 }
