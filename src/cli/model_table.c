@@ -39,7 +39,8 @@ static void print_columns(json_object *model, const char *matrix, const char *pr
     g_autofree char *alignment = g_strnfill(columns + 1, 'r');
     alignment[0] = 'l';
     cli_table *table = cli_table_new(alignment);
-    for (size_t k = 0; prefix && k <= columns; k++) cli_table_add(table, k ? "%s%zu" : "", prefix, first + k - 1);
+    if (prefix) cli_table_add(table, "%s", "");
+    for (size_t k = 0; prefix && k < columns; k++) cli_table_add(table, "%s%zu", prefix, first + k);
     for (; *rows; rows += 2) {
         cli_table_add(table, "%s", rows[0]);
         for (size_t k = 0; k < columns; k++) add_value(table, item(model, rows[1], k), 6);

@@ -51,7 +51,10 @@ static void print_cut_flow(const barn_result *result) {
         cli_table_add(table, "%" PRIu64, cut.events);
         add_share(table, cut.events, cut.events <= before ? before : 0);
         add_share(table, cut.events, all);
-        cli_table_add(table, is_weighted ? "%.7g" : "", cut.weight);
+        if (is_weighted)
+            cli_table_add(table, "%.7g", cut.weight);
+        else
+            cli_table_add(table, "%s", "");
     }
     cli_table_print(table);
 }

@@ -46,6 +46,12 @@ UNARY_OPS(DEFINE_UNARY)
     }
 BINARY_OPS(DEFINE_BINARY)
 
+#ifdef __clang__
+#define NO_OVERLAP /* Clang's own pragma warns wherever a sanitizer keeps a loop scalar */
+#else
+#define NO_OVERLAP _Pragma("GCC ivdep")
+#endif
+
 /* A constant operand is spread over one stretch of lanes, which is then read again and again. */
 #define DEFINE_FUSED(NAME, R, A, COUNT, OUTER, OPERAND, INNER, EXPRESSION)                                             \
     static void run_##NAME(size_t n, void *restrict out, const void *const *in, unsigned constants) {                  \
@@ -58,7 +64,7 @@ BINARY_OPS(DEFINE_BINARY)
             x[k] = spread[k];                                                                                          \
         }                                                                                                              \
         for (lane_##R *to = out, *end = to + n; to < end; to += LANE_PADDING) {                                        \
-            _Pragma("GCC ivdep") for (size_t i = 0; i < LANE_PADDING; i++) {                                           \
+            NO_OVERLAP for (size_t i = 0; i < LANE_PADDING; i++) {                                                     \
                 G_GNUC_UNUSED lane_##A a = x[0][i], b = x[1 % (COUNT)][i], c = x[2 % (COUNT)][i],                      \
                                        d = x[3 % (COUNT)][i];                                                          \
                 to[i] = EXPRESSION;                                                                                    \
