@@ -45,6 +45,23 @@ static void fuse_fetches(graph *g, node *n, const uint32_t *uses) {
     n->op = OP_AT_SUM;
 }
 
+/* The mass of four such sums over the same positions. */
+static void fuse_mass(graph *g, node *n) {
+    const node *square = n->inputs[0];
+    if (square->op != OP_INTERVAL || square != n->inputs[1]) return;
+    const node *first = square->inputs[0];
+    node *inputs[4 + 3];
+    for (int c = 0; c < 4; c++) {
+        const node *sum = square->inputs[c];
+        if (sum->op != OP_AT_SUM || sum->count != first->count) return;
+        inputs[c] = sum->inputs[0];
+        for (uint32_t k = 1; k < sum->count; k++)
+            if ((inputs[3 + k] = sum->inputs[k]) != first->inputs[k]) return;
+    }
+    n->op = OP_AT_MASS, n->count = 3 + first->count;
+    n->inputs = n->arguments = barn_arena_copy(&g->arena, inputs, n->count * sizeof(node *));
+}
+
 /* A sum of truths, or of a one for each lane of a filter, counts where a condition holds. */
 static void fuse_count(node *n) {
     node **in = n->inputs;
@@ -89,5 +106,6 @@ void fuse_nodes(graph *g, const GPtrArray *live) {
             fuse_count(n);
         }
         while (op_is_lanewise(n->op) && fuse_lanewise(g, n, uses)) continue;
+        if (n->op == OP_SIGNED_ROOT) fuse_mass(g, n);
     }
 }

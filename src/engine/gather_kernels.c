@@ -119,16 +119,46 @@ static inline __attribute__((always_inline)) bool load_windows(barn_type type, s
     return true;
 }
 #else
+/* Without wide shuffles, a window holds one value. That serves the owners of a loop whose counts are long. */
+static bool mark_uneven_groups(size_t n, const uint16_t *narrow, uint64_t *missed) {
+    if (n < LANE_PADDING || (narrow[0] != narrow[2 * GROUP - 1] && narrow[n / 2] != narrow[n / 2 + 2 * GROUP - 1]))
+        return false;
+    size_t count = 0;
+    for (size_t w = 0, i = 0; w < GROUP_WORDS; w++) {
+        uint64_t marks = 0, halves[2];
+        for (size_t k = 0; k < 64 && i < n; k++, i += GROUP) {
+            memcpy(halves, narrow + i, sizeof halves);
+            uint64_t even = narrow[i] * UINT64_C(0x0001000100010001);
+            marks |= (uint64_t)(((halves[0] ^ even) | (halves[1] ^ even)) != 0) << k;
+        }
+        count += __builtin_popcountll(missed[w] = marks);
+    }
+    return 3 * count * GROUP < n;
+}
+
 static lane_I narrow_all(size_t n, survey *restrict out, const lane_I *positions) {
     uint64_t bits = 0; /* of the positions that are not negative */
     for (size_t i = 0; i < n; i++) {
         out->narrow[i] = (uint16_t)positions[i];
         bits |= positions[i] < 0 ? 0 : positions[i];
     }
+    out->windows_pay[0] = mark_uneven_groups(n, out->narrow, out->missed[0]);
     return (lane_I)bits;
 }
 
-#define load_windows(...) false
+static inline __attribute__((always_inline)) bool load_windows(barn_type type, size_t item, size_t n, void *out,
+                                                               const void *values, size_t size, const survey *at,
+                                                               uint64_t *missed) {
+    typedef word half_group __attribute__((vector_size(GROUP / 2 * sizeof(word)), aligned(sizeof(word)), may_alias));
+    if ((item != 8 && type != BARN_F32) || !at->windows_pay[0]) return false;
+    for (half_group *to = out, *end = to + (n + GROUP - 1) / GROUP * 2; to < end; to += 2) {
+        size_t p = MIN(at->narrow[(word *)to - (word *)out], size - 1);
+        word value = item == 8 ? ((const word *)values)[p] : ((immediate){.f = ((const float *)values)[p]}).i;
+        to[0] = to[1] = (half_group){0} + value;
+    }
+    memcpy(missed, at->missed[0], sizeof at->missed[0]);
+    return true;
+}
 #endif
 
 static void take_survey(size_t n, survey *restrict out, const lane_I *positions) {

@@ -190,6 +190,7 @@ const kernels G_PASTE(kernels_, ISA) = {
     .select_bool = select_bool,
     .gathers = &G_PASTE(gather_kernels_, ISA),
     .lanes = &G_PASTE(lane_kernels_, ISA),
+    .masses = G_PASTE(masses_, ISA),
     .bin = bin,
     .all_finite = all_finite,
 };

@@ -43,6 +43,16 @@ typedef struct {
 } gather_kernels;
 
 typedef struct {
+    const lane_F *parts[4]; /* e, px, py, pz */
+    size_t size;            /* above 0 */
+} four_vectors;
+
+/* The mass of the sum of the four-vectors at two or three positions. */
+typedef void mass_kernel(size_t n, lane_F *restrict out, const four_vectors *of, size_t terms,
+                         const lane_I *const *positions);
+mass_kernel masses_baseline, masses_avx2, masses_avx512;
+
+typedef struct {
     uint32_t bins;
     const double *edges;
     double scale;  /* bins per unit, or 0 where the edges must be searched */
@@ -76,6 +86,7 @@ typedef struct {
     lanewise_kernel *select_bool;
     const gather_kernels *gathers;
     const lane_kernels *lanes;
+    mass_kernel *masses;
     void (*bin)(size_t n, lane_I *restrict out, const lane_F *x, const axis *on);
     bool (*all_finite)(size_t n, const lane_F *x);
 } kernels;

@@ -3,6 +3,9 @@
 #include "engine/kernels.h"
 #include "engine/narrow.h"
 #include <math.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 
 static void count_up(size_t n, word *restrict out, lane_I first, lane_I step) {
     uint64_t value = first;
@@ -100,8 +103,35 @@ static size_t short_lanes(size_t parent, lane_I done, size_t parents, const lane
 }
 #endif
 
+/* Where counts are long, a mispredicted branch for each parent costs less than the way through 16 bits. */
+static size_t long_lanes(expansion *at, size_t parents, const lane_I *counts, size_t capacity, lane_I *restrict owner,
+                         lane_I *restrict index) {
+    typedef lane_I run __attribute__((vector_size(4 * sizeof(lane_I)), aligned(sizeof(lane_I)), may_alias));
+    enum { RUN = 4, RUNS = 8 };
+    size_t n = 0;
+    while (at->parent < parents && n < capacity) {
+        size_t left = counts[at->parent] - at->done, end = MIN(n + left, capacity);
+        run owners = (run){0} + (lane_I)at->parent, indices = (run){0, 1, 2, 3} + at->done;
+        for (size_t i = n; i < end;)
+            for (int k = 0; k < RUNS; k++, i += RUN, indices += (lane_I)RUN)
+                *(run *)(owner + i) = owners, *(run *)(index + i) = indices;
+        *at = end - n < left ? (expansion){at->parent, at->done + (lane_I)(end - n)} : (expansion){at->parent + 1, 0};
+        n = end;
+    }
+    return n;
+}
+
+/* Whether the next few parents fill a good part of a block. */
+static bool counts_are_long(const expansion *at, size_t parents, const lane_I *counts) {
+    enum { SAMPLE = 8, LONG_COUNT = 32 };
+    lane_I sum = 0;
+    for (size_t k = at->parent; k < MIN(at->parent + SAMPLE, parents); k++) sum += MIN(counts[k], 2 * LONG_COUNT);
+    return sum >= SAMPLE * LONG_COUNT / 2;
+}
+
 static size_t expand(expansion *at, size_t parents, const lane_I *counts, size_t capacity, lane_I *restrict owner,
                      lane_I *restrict index) {
+    if (counts_are_long(at, parents, counts)) return long_lanes(at, parents, counts, capacity, owner, index);
     _Alignas(64) uint16_t owners[LANES + LANE_PADDING], indices[LANES + LANE_PADDING];
     expansion from = *at;
     size_t made = short_lanes(from.parent, from.done, parents, counts, capacity, owners, indices),
@@ -157,10 +187,30 @@ static size_t least_of_run(size_t *next, size_t n, const lane_I *owner, const ui
     __mmask8 ties = _mm512_cmpeq_epi64_mask(least, _mm512_set1_epi64((int64_t)_mm512_reduce_min_epu64(least)));
     return _mm512_mask_reduce_min_epu64(ties, where);
 #else
+    const lane_I own = owner[i];
     size_t where = i;
     uint64_t least = ranks[i];
-    for (lane_I own = owner[i]; i < n && owner[i] == own; i++)
-        if (ranks[i] < least) where = i, least = ranks[i];
+#ifdef __AVX2__
+    /* Two chains of four lanes each, while eight more are the owner's. Ranks are compared as signed numbers. */
+    const __m256i sign = _mm256_set1_epi64x(INT64_MIN);
+    __m256i lows[2], places[2], at = _mm256_set1_epi64x((int64_t)i);
+    for (int k = 0; k < 2; k++) lows[k] = _mm256_set1_epi64x(INT64_MAX), places[k] = at;
+    for (; i + 8 <= n && owner[i + 7] == own; i += 8, at += 8)
+        for (size_t k = 0; k < 2; k++) {
+            __m256i rank = _mm256_loadu_si256((const __m256i *)(ranks + i + 4 * k)) ^ sign;
+            __m256i wins = _mm256_cmpgt_epi64(lows[k], rank);
+            lows[k] = _mm256_blendv_epi8(lows[k], rank, wins), places[k] = _mm256_blendv_epi8(places[k], at, wins);
+        }
+    for (size_t k = 0, any = i > where; any && k < 8; k++) {
+        uint64_t rank = lows[k / 4][k % 4] ^ INT64_MIN, place = places[k / 4][k % 4] + k;
+        uint64_t wins = -(uint64_t)((rank < least) | ((rank == least) & (place < where)));
+        where ^= (where ^ place) & wins, least = MIN(least, rank);
+    }
+#endif
+    for (; i < n && owner[i] == own; i++) {
+        where = MAX(where, i & -(size_t)(ranks[i] < least));
+        least = MIN(least, ranks[i]);
+    }
     *next = i;
     return where;
 #endif

@@ -149,6 +149,7 @@ typedef union {
     X(LENGTH)       /* (position) */ \
     X(AT)           /* (array, position) */ \
     X(AT_SUM)       /* (array of F, two or three positions): the sum of its values there */ \
+    X(AT_MASS)      /* (arrays of e, px, py and pz, two or three positions): the mass of the sum there */ \
     X(BIN)          /* (x): its bin on an axis, 0 being underflow */ \
     X(COMBINATION)  /* (n, rank): the k indices, packed */ \
     X(PERMUTATION)  /* (n, rank) */ \

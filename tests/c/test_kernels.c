@@ -12,7 +12,7 @@ static lane_I below(GRand *random, size_t limit) { return g_rand_int_range(rando
 
 /* Positions that advance at some pace, with some jitter, and of which some are out of range. */
 static void make_positions(GRand *random, size_t n, size_t size, lane_I *positions) {
-    static const double paces[] = {0, 0.1, 1, 1, 2, 5, 90};
+    static const double paces[] = {0, 0.02, 0.1, 1, 1, 2, 5, 90};
     static const lane_I strays[] = {-1, -1, -1, -65530, INT64_MIN, 65535, 65536 + 3, INT64_MAX};
     double pace = paces[below(random, G_N_ELEMENTS(paces))], stray = g_rand_boolean(random) ? 0 : 0.2;
     lane_I first = g_rand_boolean(random) ? 0 : below(random, size), jitter = 1 + below(random, 3) * below(random, 20);
@@ -53,6 +53,38 @@ static void loads(gconstpointer data) {
                     g_assert_cmpint(type == BARN_BOOL ? ((lane_B *)out)[i] : out[i], ==,
                                     value_at(type, values, positions[i]).i);
         }
+    }
+}
+
+static void masses(gconstpointer data) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(4);
+    for (int trial = 0; trial < TRIALS; trial++) {
+        static const size_t sizes[] = {1, 3, 4, 5, 130, 1027, 6000};
+        size_t n = some_lanes(random), terms = 2 + below(random, 2);
+        four_vectors of = {.size = sizes[below(random, G_N_ELEMENTS(sizes))]};
+        for (int c = 0; c < 4; c++) {
+            lane_F *part = g_new(lane_F, of.size); /* with no slack */
+            for (size_t p = 0; p < of.size; p++) part[p] = g_rand_double_range(random, -100, c ? 100 : 300);
+            of.parts[c] = part;
+        }
+        _Alignas(64) lane_I at[3][LANES];
+        _Alignas(64) lane_F out[REGISTER];
+        make_positions(random, n, of.size, at[0]);
+        bool strays = g_rand_boolean(random);
+        for (size_t i = 0; i < n; i++) {
+            if (!strays) at[0][i] = (lane_I)MIN((size_t)at[0][i], of.size - 1);
+            for (int k = 1; k < 3; k++) at[k][i] = (lane_I)(((size_t)at[0][i] + below(random, 9)) % of.size);
+        }
+        ((const kernels *)data)->masses(n, out, &of, terms, (const lane_I *[]){at[0], at[1], at[2]});
+        for (size_t i = 0; i < n; i++) {
+            if ((size_t)at[0][i] >= of.size) continue;
+            double sum[4] = {0};
+            for (size_t k = 0; k < terms; k++)
+                for (int c = 0; c < 4; c++) sum[c] += of.parts[c][at[k][i]];
+            double square = sum[0] * sum[0] - (sum[1] * sum[1] + sum[2] * sum[2] + sum[3] * sum[3]);
+            g_assert_cmpfloat(out[i], ==, square < 0 ? -sqrt(-square) : sqrt(square));
+        }
+        for (int c = 0; c < 4; c++) g_free((void *)of.parts[c]);
     }
 }
 
@@ -107,7 +139,7 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         GTestDataFunc run;
-    } tests[] = {{"loads", loads}, {"expands", expands}, {"finds-leaders", finds_leaders}};
+    } tests[] = {{"loads", loads}, {"masses", masses}, {"expands", expands}, {"finds-leaders", finds_leaders}};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_setenv("BARN_ISA", names[i], true);
         const kernels *set = kernels_choose(NULL);
