@@ -163,6 +163,7 @@ barn_executor *barn_executor_new(const barn_plan *plan, barn_result *result, bar
     x->kernels = plan->graph.kernels;
     x->result = result;
     x->lanes = barn_arena_new(&x->arena, size_t, plan->graph.scope_count);
+    x->blocks = barn_arena_new(&x->arena, item_block, plan->graph.scope_count);
     x->columns = barn_arena_new(&x->arena, barn_column, plan->reads->len);
     x->views = barn_arena_new(&x->arena, view_state, plan->views->len);
     for (guint i = 0; i < plan->texts->len; i++) {

@@ -41,8 +41,9 @@ struct barn_executor {
     barn_buffer memory;  /* the registers */
     barn_buffer *arrays; /* by register */
     action *actions;
-    size_t *lanes; /* by scope */
-    void **booked; /* by output */
+    size_t *lanes;      /* by scope */
+    item_block *blocks; /* by scope; with no starts unless a loop has made no lanes for it */
+    void **booked;      /* by output */
     barn_column *columns;
     view_state *views;
     barn_buffer texts; /* barn_text: the plan's constants, then the batch's strings */

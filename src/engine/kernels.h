@@ -64,6 +64,14 @@ typedef struct {
     lane_I done;   /* its items so far */
 } expansion;
 
+/* A block of the items of lists that lie end to end. It has those from `position` on, of the parents `first` to `last`.
+ */
+typedef struct {
+    const lane_I *starts; /* by parent */
+    uint64_t position;
+    size_t first, last;
+} item_block;
+
 typedef struct {
     /* Lists the lanes whose condition holds, and returns their number. */
     size_t (*filter)(size_t n, lane_I *restrict out, const lane_B *condition);
@@ -73,6 +81,8 @@ typedef struct {
     void (*count_up)(size_t n, word *restrict out, lane_I first, lane_I step);
     /* Whether each list starts where the one before it ends. */
     bool (*gapless)(size_t n, const lane_I *starts, const lane_I *counts);
+    /* Adds to each parent's I the number of its lanes whose condition holds, or to its B whether there is one. */
+    void (*count_items)(size_t n, void *restrict out, lane_type type, const lane_B *condition, const item_block *block);
     /* Turns keys into integers, of which the least is the best. */
     void (*rank_keys)(size_t n, uint64_t *restrict ranks, const void *keys, const lane_I *owner, lane_I owner_before,
                       bool floating, bool greatest);

@@ -1,5 +1,6 @@
 /* lane_kernels.c - the kernels that make the lanes of filters and loops, and that reduce a loop's lanes.
  * The build compiles this file once for each instruction set, named by ISA. */
+#include "base/bits.h"
 #include "engine/kernels.h"
 #include "engine/narrow.h"
 #include <math.h>
@@ -149,6 +150,39 @@ static bool gapless(size_t n, const lane_I *starts, const lane_I *counts) {
     return !gaps;
 }
 
+static inline void add_count(void *out, lane_type type, size_t parent, size_t count) {
+    if (type == LANE_B)
+        ((lane_B *)out)[parent] |= count > 0;
+    else
+        ((lane_I *)out)[parent] += (lane_I)count;
+}
+
+static inline __attribute__((always_inline)) void count_into(size_t n, void *restrict out, lane_type type,
+                                                             const lane_B *condition, item_block block) {
+    uint64_t bits[LANES / 64];
+    size_t earlier[LANES / 64], total = 0, counted = 0;
+    for (size_t i = 0; i < n; i += 64) {
+        bits[i / 64] = barn_bits_pack(condition + i, 64) & UINT64_MAX >> (64 - MIN(64, n - i));
+        earlier[i / 64] = total;
+        total += __builtin_popcountll(bits[i / 64]);
+    }
+    for (size_t parent = block.first; parent < block.last; parent++) {
+        size_t end = block.starts[parent + 1] - block.position;
+        size_t so_far = earlier[end / 64] + __builtin_popcountll(bits[end / 64] & ~(UINT64_MAX << end % 64));
+        add_count(out, type, parent, so_far - counted);
+        counted = so_far;
+    }
+    add_count(out, type, block.last, total - counted);
+}
+
+static void count_items(size_t n, void *restrict out, lane_type type, const lane_B *condition,
+                        const item_block *block) {
+    if (type == LANE_B)
+        count_into(n, out, LANE_B, condition, *block);
+    else
+        count_into(n, out, LANE_I, condition, *block);
+}
+
 /* As in Python, nothing beats a NaN that comes first, and a later one beats nothing. */
 static void rank_keys(size_t n, uint64_t *restrict ranks, const void *keys, const lane_I *owner, lane_I owner_before,
                       bool floating, bool greatest) {
@@ -221,6 +255,7 @@ const lane_kernels G_PASTE(lane_kernels_, ISA) = {
     .filter = filter,
     .expand = expand,
     .gapless = gapless,
+    .count_items = count_items,
     .rank_keys = rank_keys,
     .least_of_run = least_of_run,
 };

@@ -65,13 +65,16 @@ static bool run_sum(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
             }                                                                                                          \
     } while (0)
 
-static bool run_any(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
-    FOR_TRUE_LANES(lane_B, out[owner] = 1);
-    return true;
-}
-
-static bool run_count(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
-    FOR_TRUE_LANES(lane_I, out[owner]++);
+/* COUNT and ANY. */
+static bool run_count(barn_executor *x, action *a, size_t n) {
+    const node *sink = a->step->node;
+    const item_block *block = &x->blocks[sink->from->id];
+    if (block->starts)
+        x->kernels->lanes->count_items(n, a->out, sink->type, a->in[1], block);
+    else if (sink->op == OP_ANY)
+        FOR_TRUE_LANES(lane_B, out[owner] = 1);
+    else
+        FOR_TRUE_LANES(lane_I, out[owner]++);
     return true;
 }
 
@@ -199,7 +202,7 @@ step_function *list_step(opcode op) {
     case OP_RESET: return run_reset;
     case OP_SCATTER: return run_scatter;
     case OP_SUM: return run_sum;
-    case OP_ANY: return run_any;
+    case OP_ANY:
     case OP_COUNT: return run_count;
     case OP_BEST: return run_best;
     case OP_COLLECT: return run_collect;

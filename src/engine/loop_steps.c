@@ -24,6 +24,13 @@ static void place_items(const barn_executor *x, const action *loop, const void *
     x->kernels->gathers->survey(n, found, positions);
 }
 
+/* The last of the parents from `low` on whose list does not start after an item. */
+static size_t parent_of(uint64_t item, const uint64_t *starts, size_t low, size_t parents) {
+    for (size_t left = parents - low; left > 1; left -= left / 2)
+        low += starts[low + left / 2] - starts[0] <= item ? left / 2 : 0;
+    return low;
+}
+
 /* The items of lists that lie end to end just count up. If the body needs nothing else, no lanes have to be made. */
 bool run_blocks(barn_executor *x, action *a, size_t n) {
     const lane_kernels *kernel = x->kernels->lanes;
@@ -37,11 +44,18 @@ bool run_blocks(barn_executor *x, action *a, size_t n) {
 
     const uint64_t *starts = expands ? NULL : items[ITEM_START];
     uint64_t done = 0, total = expands ? 0 : starts[n - 1] + (uint64_t)counts[n - 1] - starts[0];
+    item_block *block = &x->blocks[a->step->node->scope->id];
+    *block = (item_block){.starts = (const lane_I *)starts};
     for (expansion at = {0}; expands ? at.parent < n : done < total;) {
         size_t lanes = expands ? kernel->expand(&at, n, counts, x->capacity, (lane_I *)a->in[LOOP_OWNER],
                                                 (lane_I *)a->in[LOOP_INDEX])
                                : MIN(total - done, x->capacity);
         if (lanes == 0) break;
+        if (!expands) {
+            block->position = starts[0] + done;
+            block->first = block->last;
+            block->last = parent_of(done + lanes - 1, starts, block->first, n);
+        }
         for (size_t k = 0; k < item_count; k++) place_items(x, a, items + ITEM_OPERANDS * k, gapless[k], done, lanes);
         if (!run_body(x, a, lanes)) return false;
         done += lanes;

@@ -73,7 +73,7 @@ typedef struct {
     uint32_t *in;
     unsigned constants; /* which operands of a lane-wise step are single values */
     uint32_t end;       /* LOOP and ROUNDS: the step after the body */
-    bool lanes_used;    /* LOOP: the body reads the owner or the index */
+    bool lanes_used;    /* LOOP: the body reads the index, or the owner for more than counting */
 } plan_step;
 
 /* LOOP's operands are (count, owner, index), then (start, item, its survey) for each ITEM. ROUNDS' are (owner, owner of

@@ -91,7 +91,8 @@ static void add_loop(scheduler *s, scope *loop, GPtrArray *nodes) {
             n->survey = item[ITEM_SURVEY];
             g_array_append_vals(in, item, ITEM_OPERANDS);
         }
-        for (uint32_t k = 0; k < n->count; k++)
+        bool counts_items = (n->op == OP_COUNT || n->op == OP_ANY) && n->inputs[0] == loop->owner;
+        for (uint32_t k = counts_items; k < n->count; k++)
             lanes_used |= n->inputs[k] == loop->owner || n->inputs[k] == loop->index;
         lanes_used |= n->op == OP_STATE; /* its next value is not among its inputs */
     }

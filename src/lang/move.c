@@ -142,7 +142,16 @@ value *value_lift(compiler *c, value *v, scope *outer) {
     return c->g->at == outer ? v : move_out(c, v, &(mover){{lift_leaf, move_list, NULL}, .base = outer});
 }
 
+/* Whether `n` is an item, as it was stored, of an array that outlives the region. */
+static bool is_lasting_item(const mover *m, const node *n) {
+    if (n->op != OP_AT) return false;
+    const node *array = n->arguments[0];
+    return !inside(m, array) && inside(m, n->arguments[1]) && n->bits == array->bits && n->stored == array->stored;
+}
+
 static node *carry_by_sink(compiler *c, const mover *m, node *n) {
+    /* One position serves all the fields of a record, and need not wait for their arrays. */
+    if (is_lasting_item(m, n)) return array_at(c, n->arguments[0], carry_by_sink(c, m, n->arguments[1]));
     scope *to = c->g->at;
     c->g->at = m->from;
     n = m->key ? graph_sink(c->g, OP_BEST, m->base, (immediate){.i = m->greatest}, m->key, n)

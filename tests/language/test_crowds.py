@@ -21,6 +21,16 @@ keep(a=a.phi, b=b.phi, tight=min(Muon, key=lambda m: m.id).tight)
     "sums over selected pairs": """
 keep(s=sum(j.btag * m.pt for j in Jet if j.pt > 30 for m in Muon if m.tight and m.charge > 0))
 """,
+    "counts of whole lists": """
+keep(hard=sum(Jet.pt > 40), tagged=any(Jet.btag > 0.9), soft=all(m.pt < 90 for m in Muon))
+keep(pt=[j.pt for j in Jet if j.eta > 0][1])
+""",
+    "best of stored pairs": """
+pairs = [(a, b) for a, b in combinations(Muon, 2) if a.charge != b.charge]
+cut("pairs", len(pairs) > 1)
+a, b = min(pairs, key=lambda p: abs((p[0] + p[1]).pt - 50))
+keep(a=a.phi, b=b.phi, second=(pairs[1][0] + pairs[1][1]).px)
+""",
     "lists of a few events": """
 cut("few", run == 2 and flag)
 keep(pt=[j.pt for j in Jet if j.btag > 0.8], near=[Jet[m.jetIdx].eta for m in Muon if 0 <= m.jetIdx < len(Jet)])
