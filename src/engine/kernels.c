@@ -146,27 +146,23 @@ static inline lane_I search_edges(double x, const axis *on) {
     return first - on->edges + !(x < *first);
 }
 
-/* The widest integer to which the instruction set converts whole vectors. */
-#if defined(__AVX512DQ__) || !defined(__x86_64__)
-typedef int64_t bin_number;
-#else
-typedef int32_t bin_number;
-#endif
+/* The integer nearest to x, in the low half of the result. An addition finds it, where AVX2 has no conversion. */
+static inline lane_I nearest(double x) { return ((immediate){.f = x + 0x1.8p52}).i; }
 
 static void bin(size_t n, lane_I *restrict out, const lane_F *x, const axis *on) {
     if (on->scale == 0) {
         for (size_t i = 0; i < n; i++) out[i] = search_edges(x[i], on);
         return;
     }
-    const double low = on->edges[0], scale = on->scale, margin = on->margin, top = on->bins + 1.5;
+    const double low = on->edges[0], scale = on->scale, margin = on->margin, top = on->bins + 1;
     for (const lane_F *end = x + n; x < end; x += LANE_PADDING, out += LANE_PADDING) {
-        bin_number doubts = 0;
+        lane_I doubts = 0;
         for (size_t i = 0; i < LANE_PADDING; i++) {
-            double scaled = (x[i] - low) * scale + 1;
+            double scaled = (x[i] - low) * scale + 0.5; /* a whole number in the middle of a bin */
             scaled = scaled < top ? scaled : top;
-            scaled = scaled > 0.5 ? scaled : 0.5;
-            out[i] = (bin_number)(scaled - margin);
-            doubts |= (bin_number)(scaled - margin) ^ (bin_number)(scaled + margin);
+            scaled = scaled > margin ? scaled : margin;
+            out[i] = nearest(scaled - margin) & UINT32_MAX;
+            doubts |= nearest(scaled - margin) ^ nearest(scaled + margin);
         }
         /* Some value lies within rounding of an edge, so the edges themselves decide. */
         for (size_t i = 0; doubts && i < LANE_PADDING; i++) out[i] += out[i] <= on->bins && x[i] >= on->edges[out[i]];

@@ -39,8 +39,11 @@ bool run_blocks(barn_executor *x, action *a, size_t n) {
     size_t item_count = (a->step->count - LOOP_ITEMS) / ITEM_OPERANDS;
     if (!barn_buffer_resize(&a->scratch, item_count, sizeof(bool), x->err)) return false;
     bool *gapless = a->scratch.data, expands = a->step->lanes_used || item_count == 0;
-    for (size_t k = 0; k < item_count; k++)
-        expands |= !(gapless[k] = kernel->gapless(n, items[ITEM_OPERANDS * k + ITEM_START], counts));
+    for (size_t k = 0; k < item_count; k++) {
+        gapless[k] =
+            (k == 0 && a->step->whole_lists) || kernel->gapless(n, items[ITEM_OPERANDS * k + ITEM_START], counts);
+        expands |= !gapless[k];
+    }
 
     const uint64_t *starts = expands ? NULL : items[ITEM_START];
     uint64_t done = 0, total = expands ? 0 : starts[n - 1] + (uint64_t)counts[n - 1] - starts[0];

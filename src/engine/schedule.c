@@ -79,16 +79,22 @@ static void add_reads(scheduler *s, const node *rows) {
 
 static void add_body(scheduler *s, scope *region, GPtrArray *nodes);
 
+static bool spans_whole_lists(const graph *g, const node *start, const node *count) {
+    return start->op == OP_START && count->op == OP_LENGTH && start->immediate.pointer == count->immediate.pointer &&
+           start->inputs[0] == g->root->index && count->inputs[0] == g->root->index;
+}
+
 static void add_loop(scheduler *s, scope *loop, GPtrArray *nodes) {
     g_autoptr(GArray) in = g_array_new(false, false, sizeof(uint32_t));
     uint32_t own[] = {in_lanes(s, loop->owner->inputs[0]), define(s, loop->owner), define(s, loop->index)};
     g_array_append_vals(in, own, LOOP_ITEMS);
-    bool lanes_used = false;
+    bool lanes_used = false, whole_lists = false;
     for (guint i = 0; i < nodes->len; i++) {
         node *n = nodes->pdata[i];
         if (n->op == OP_ITEM && n->scope == loop) {
             uint32_t item[] = {n->inputs[0]->reg, define(s, n), new_register(s, REGISTER_I, n)};
             n->survey = item[ITEM_SURVEY];
+            whole_lists |= in->len == LOOP_ITEMS && spans_whole_lists(s->g, n->inputs[0], loop->owner->inputs[0]);
             g_array_append_vals(in, item, ITEM_OPERANDS);
         }
         bool counts_items = (n->op == OP_COUNT || n->op == OP_ANY) && n->inputs[0] == loop->owner;
@@ -97,7 +103,8 @@ static void add_loop(scheduler *s, scope *loop, GPtrArray *nodes) {
         lanes_used |= n->op == OP_STATE; /* its next value is not among its inputs */
     }
     guint at = s->plan->steps->len;
-    add_step(s, OP_LOOP, loop->owner, 0, in->len, (const uint32_t *)in->data)->lanes_used = lanes_used;
+    plan_step *step = add_step(s, OP_LOOP, loop->owner, 0, in->len, (const uint32_t *)in->data);
+    step->lanes_used = lanes_used, step->whole_lists = whole_lists;
     add_body(s, loop, nodes);
     g_array_index(s->plan->steps, plan_step, at).end = s->plan->steps->len;
 }

@@ -1,4 +1,5 @@
-/* The kernels that make lanes and fetch values, against plain loops, in every instruction set that this CPU runs. */
+/* The kernels that make lanes, fetch values and find bins, against plain loops, in every instruction set that this CPU
+ * runs. */
 #include "engine/kernels.h"
 #include <math.h>
 
@@ -133,13 +134,43 @@ static void finds_leaders(gconstpointer data) {
     }
 }
 
+/* Values on the edges, and a few doubles to either side, are where the scaled guess can be wrong. */
+static void bins(gconstpointer data) {
+    static const double far[] = {NAN, INFINITY, -INFINITY, DBL_MAX, -DBL_MAX, 0};
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    for (int trial = 0; trial < TRIALS; trial++) {
+        double edges[201], low = g_rand_int_range(random, -30, 30) / 10.0,
+                           width = (1 + (double)below(random, 2000)) / 10;
+        axis on = {.bins = 1 + below(random, 200), .edges = edges};
+        on.scale = on.bins / width;
+        on.margin = 8 * DBL_EPSILON * (on.bins + 2 + on.scale * (fabs(low) + width));
+        for (uint32_t k = 0; k <= on.bins; k++) edges[k] = low + width * k / on.bins;
+        _Alignas(64) lane_F x[LANES];
+        _Alignas(64) lane_I out[LANES];
+        for (size_t i = 0; i < LANES; i++) {
+            x[i] = below(random, 9) ? g_rand_double_range(random, low - 1, low + width + 1) : far[below(random, 6)];
+            if (below(random, 40)) continue;
+            x[i] = edges[below(random, on.bins + 1)];
+            for (lane_I steps = below(random, 4); steps > 0; steps--)
+                x[i] = nextafter(x[i], i % 2 ? DBL_MAX : -DBL_MAX);
+        }
+        ((const kernels *)data)->bin(LANES, out, x, &on);
+        for (size_t i = 0; i < LANES; i++) {
+            lane_I expected = 0;
+            while (expected <= on.bins && !(x[i] < edges[expected])) expected++;
+            g_assert_cmpint(out[i], ==, expected);
+        }
+    }
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     static const char *const names[] = {"baseline", "avx2", "avx512"};
     static const struct {
         const char *name;
         GTestDataFunc run;
-    } tests[] = {{"loads", loads}, {"masses", masses}, {"expands", expands}, {"finds-leaders", finds_leaders}};
+    } tests[] = {
+        {"loads", loads}, {"masses", masses}, {"expands", expands}, {"finds-leaders", finds_leaders}, {"bins", bins}};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_setenv("BARN_ISA", names[i], true);
         const kernels *set = kernels_choose(NULL);
