@@ -1,16 +1,10 @@
 /* origin.c - see origin.h. A sum is kept as doubles that add up to it exactly, so that merging loses nothing. */
 #include "store/origin.h"
+#include "result/exact.h"
 #include "run/columns.h"
 #include <math.h>
 
-enum { MAX_PARTS = 128, STEP_ROWS = 1 << 12 };
-
-/* The parts do not overlap, and grow. */
-typedef struct {
-    double parts[MAX_PARTS];
-    size_t count;
-    bool lost; /* to a value that is missing or not finite, or to an input that has no such sum */
-} exact_sum;
+enum { STEP_ROWS = 1 << 12 };
 
 typedef struct {
     const store_plan *plan;
@@ -19,22 +13,11 @@ typedef struct {
     const char *analysis;
     store_survey *survey;
     pthread_mutex_t lock;
-    exact_sum *sums;
+    barn_exact *sums;
 } surveyor;
 
-static void add(exact_sum *sum, double value) {
-    size_t kept = 0;
-    for (size_t i = 0; i < sum->count; i++) {
-        double total = value + sum->parts[i], share = total - value;
-        double error = (value - (total - share)) + (sum->parts[i] - share);
-        sum->parts[kept] = error;
-        kept += error != 0;
-        value = total;
-    }
-    sum->lost |= !isfinite(value) || kept == MAX_PARTS;
-    sum->count = sum->lost ? 0 : kept + 1;
-    if (!sum->lost) sum->parts[kept] = value;
-}
+/* A sum is lost to a value that is missing or not finite, or to an input that has no such sum. */
+static void lose_if(barn_exact *sum, bool condition) { sum->infinities |= condition ? BARN_EXACT_NAN : 0; }
 
 static const char *analysis_of(const store_collection *collection) {
     return collection ? barn_json_optional_text(json_object_object_get(collection->header->about, "analysis"), "hash")
@@ -48,10 +31,10 @@ static void add_skim(surveyor *s, const barn_origin *origin) {
         bool found = false;
         for (size_t i = 0; i < origin->sum_count; i++) {
             if (!g_str_equal(origin->sum_columns[i], s->names->pdata[k])) continue;
-            add(&s->sums[k], origin->sums[i]);
+            barn_exact_add(&s->sums[k], 1, &origin->sums[i]);
             found = true;
         }
-        s->sums[k].lost |= !found;
+        lose_if(&s->sums[k], !found);
     }
 }
 
@@ -76,13 +59,13 @@ static bool choose(void *context, size_t input, barn_source *source, size_t *col
         found = field && g_str_equal(field->name, s->names->pdata[k]) && !field->unreadable && !field->depth &&
                 field->type != BARN_STRING;
         *count += found;
-        s->sums[k].lost |= !found;
+        lose_if(&s->sums[k], !found);
     }
     pthread_mutex_unlock(&s->lock);
     return true;
 }
 
-static bool sum_column(barn_reader *reader, size_t slot, exact_sum *sum, barn_error *err) {
+static bool sum_column(barn_reader *reader, size_t slot, barn_exact *sum, barn_error *err) {
     double values[STEP_ROWS];
     for (barn_rows run = {0}; (run.count = MIN(STEP_ROWS, reader->partition.rows - run.first));
          run.first += run.count) {
@@ -90,8 +73,8 @@ static bool sum_column(barn_reader *reader, size_t slot, exact_sum *sum, barn_er
         if (!barn_reader_read(reader, slot, &run, &column, err) ||
             !barn_values_widen(column.values, column.type, run.count, values, BARN_F64, err))
             return false;
-        sum->lost |= column.valid && memchr(column.valid, 0, run.count);
-        for (size_t i = 0; i < run.count; i++) add(sum, values[i]);
+        lose_if(sum, column.valid && memchr(column.valid, 0, run.count));
+        barn_exact_add(sum, run.count, values);
     }
     return true;
 }
@@ -101,14 +84,13 @@ static bool visit(void *context, const barn_place *place, barn_reader *reader, v
     surveyor *s = context;
     if (!counts_itself(s, place)) return true;
     for (size_t slot = 0; slot < reader->column_count; slot++) {
-        exact_sum sum = {0};
+        barn_exact sum = {0};
         guint k = 0;
         g_ptr_array_find_with_equal_func(s->names, place->source->info.schema.fields[reader->columns[slot]].name,
                                          g_str_equal, &k);
         if (!sum_column(reader, slot, &sum, err)) return false;
         pthread_mutex_lock(&s->lock);
-        s->sums[k].lost |= sum.lost;
-        for (size_t i = 0; i < sum.count; i++) add(&s->sums[k], sum.parts[i]);
+        barn_exact_merge(&s->sums[k], &sum);
         pthread_mutex_unlock(&s->lock);
     }
     pthread_mutex_lock(&s->lock);
@@ -144,13 +126,17 @@ static void choose_names(const store_plan *plan, GPtrArray *names) {
 }
 
 static bool keep_sums(const surveyor *s, barn_arena *arena, barn_error *err) {
+    enum { MAX_PARTS = 41 }; /* each takes 53 of the 2,098 bits that doubles span */
     barn_origin *origin = &s->survey->origin;
     const char **columns = barn_arena_new(arena, const char *, s->names->len *MAX_PARTS + 1);
     double *sums = barn_arena_new(arena, double, s->names->len *MAX_PARTS + 1);
     for (guint k = 0; k < s->names->len; k++) {
-        for (size_t i = MAX(s->sums[k].count, 1); !s->sums[k].lost && i-- > 0; origin->sum_count++) {
+        barn_exact rest = s->sums[k];
+        for (bool more = isfinite(barn_exact_round(&rest, NULL)); more; origin->sum_count++) {
+            more = false;
             columns[origin->sum_count] = s->names->pdata[k];
-            sums[origin->sum_count] = s->sums[k].parts[i];
+            sums[origin->sum_count] = barn_exact_round(&rest, &more);
+            barn_exact_add(&rest, 1, &(double){-sums[origin->sum_count]});
         }
     }
     origin->sum_columns = columns;
@@ -169,7 +155,7 @@ bool store_survey_inputs(const store_plan *plan, GHashTable *skipped, unsigned t
     *survey = (store_survey){.same_analysis = true};
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     choose_names(plan, names);
-    g_autofree exact_sum *sums = g_new0(exact_sum, names->len);
+    g_autofree barn_exact *sums = g_new0(barn_exact, names->len);
     surveyor s = {plan, skipped, names, analysis_of(plan->parent), survey, PTHREAD_MUTEX_INITIALIZER, sums};
     barn_run_options options = {.threads = threads, .skip_bad_files = g_hash_table_size(skipped) > 0};
     return barn_visit(plan->dataset, &(barn_visitor){&s, choose, visit, NULL, NULL}, &options, err) &&

@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+from fractions import Fraction
 
 import h5py
 import pytest
+import uproot
 from harness import PROJECT, barn, barn_error, barn_json
 from servers import Xrootd
 
@@ -42,6 +44,18 @@ def test_another_reader(small_tree, text, store, threshold):
         words = [sys.executable, PROJECT / "examples/store/read_store.py", store, "/store/x", column]
         theirs = [json.loads(line) for line in subprocess.check_output(words, text=True).splitlines()]
         assert theirs == scan(f"entry, {column}", "/store/x") != []
+
+
+def test_sums_of_weights_are_exact_and_spelled_alike_in_any_order(trees, text, store):
+    def stored(name, *words):
+        barn("skim", text("cut('met', MET.pt > 99)"), *words, "--to", f"/store/{name}")
+        with h5py.File(store / f"{name}.01.h5") as file:
+            return json.loads(file["barn_header/bytes"][:].tobytes())["origin"]["sums"]["genWeight"]
+
+    parts = stored("forwards", *trees, "-j", "1")
+    weights = [w for tree in trees for w in uproot.open(tree)["Events/genWeight"].array(library="np")]
+    assert sum(map(Fraction, parts)) == sum(map(Fraction, weights))
+    assert parts == stored("backwards", *reversed(trees), "-j", "3")
 
 
 def test_exported_hdf5_gives_the_same_bits_here_and_from_a_server(trees, text):
