@@ -85,10 +85,13 @@ static bool spans_whole_lists(const graph *g, const node *start, const node *cou
 }
 
 static void add_loop(scheduler *s, scope *loop, GPtrArray *nodes) {
+    /* Without lanes, each count walks all the parents. More counts than this gain by sharing the owners. */
+    enum { MAX_COUNTS_WITHOUT_LANES = 2 };
     g_autoptr(GArray) in = g_array_new(false, false, sizeof(uint32_t));
     uint32_t own[] = {in_lanes(s, loop->owner->inputs[0]), define(s, loop->owner), define(s, loop->index)};
     g_array_append_vals(in, own, LOOP_ITEMS);
     bool lanes_used = false, whole_lists = false;
+    size_t counts = 0;
     for (guint i = 0; i < nodes->len; i++) {
         node *n = nodes->pdata[i];
         if (n->op == OP_ITEM && n->scope == loop) {
@@ -98,13 +101,14 @@ static void add_loop(scheduler *s, scope *loop, GPtrArray *nodes) {
             g_array_append_vals(in, item, ITEM_OPERANDS);
         }
         bool counts_items = (n->op == OP_COUNT || n->op == OP_ANY) && n->inputs[0] == loop->owner;
+        counts += counts_items;
         for (uint32_t k = counts_items; k < n->count; k++)
             lanes_used |= n->inputs[k] == loop->owner || n->inputs[k] == loop->index;
         lanes_used |= n->op == OP_STATE; /* its next value is not among its inputs */
     }
     guint at = s->plan->steps->len;
     plan_step *step = add_step(s, OP_LOOP, loop->owner, 0, in->len, (const uint32_t *)in->data);
-    step->lanes_used = lanes_used, step->whole_lists = whole_lists;
+    step->lanes_used = lanes_used || counts > MAX_COUNTS_WITHOUT_LANES, step->whole_lists = whole_lists;
     add_body(s, loop, nodes);
     g_array_index(s->plan->steps, plan_step, at).end = s->plan->steps->len;
 }

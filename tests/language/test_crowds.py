@@ -25,6 +25,9 @@ keep(s=sum(j.btag * m.pt for j in Jet if j.pt > 30 for m in Muon if m.tight and 
 keep(hard=sum(Jet.pt > 40), tagged=any(Jet.btag > 0.9), soft=all(m.pt < 90 for m in Muon))
 keep(pt=[j.pt for j in Jet if j.eta > 0][1])
 """,
+    "many counts of one list": """
+keep(hard=sum(Jet.pt > 40), harder=sum(Jet.pt > 80), tagged=any(Jet.btag > 0.9), central=all(Jet.eta < 2))
+""",
     "best of stored pairs": """
 pairs = [(a, b) for a, b in combinations(Muon, 2) if a.charge != b.charge]
 cut("pairs", len(pairs) > 1)
