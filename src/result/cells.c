@@ -96,8 +96,9 @@ static bool shift_exactly(barn_int128 *value, int shift) {
     return true;
 }
 
-/* The windows must be there. */
+/* Adds to the window what fits it exactly, and spills the rest. A window that would overflow is spilt whole. */
 static bool add_integer(barn_cells *cells, size_t slot, barn_int128 value, int position, barn_error *err) {
+    g_assert(cells->windows);
     if (!value) return true;
     int home = cells->positions[slot % BARN_SUM_KINDS];
     if (!shift_exactly(&value, position - home)) return spill_integer(cells, slot, value, position, err);
@@ -138,8 +139,9 @@ static bool fill_one_by_one(barn_cells *cells, size_t n, const int64_t *indices,
     return true;
 }
 
-/* At most BARN_LIMB_TERMS weights, into at most MOST_LIMB_CELLS cells. */
+/* Adds up the weights as limbs, which need no test for overflow, and then moves each cell's total to its window. */
 static bool fill_by_limbs(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
+    g_assert(n <= BARN_LIMB_TERMS && cells->count <= MOST_LIMB_CELLS);
     _Alignas(64) barn_limbs sums[BARN_SUM_KINDS * MOST_LIMB_CELLS];
     size_t slots = BARN_SUM_KINDS * cells->count;
     memset(sums, 0, slots * sizeof *sums);
@@ -254,6 +256,7 @@ bool barn_cells_add_text(barn_cells *cells, const char *const texts[BARN_SUM_KIN
 }
 
 bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err) {
+    g_assert(into->count == from->count);
     if (from->counts) {
         if (!need_counts(into, err)) return false;
         for (size_t i = 0; i < from->count; i++) into->counts[i] += from->counts[i];
@@ -285,6 +288,7 @@ static double round_window(barn_int128 window, int position, bool *inexact) {
     if (!window) return 0;
     double rounded = ldexp((double)window, position - BARN_POSITION_OF_ONE);
     barn_uint128 magnitude = window < 0 ? -(barn_uint128)window : (barn_uint128)window;
+    /* It is exact if its highest bit is within 53 of its lowest. */
     *inexact |= magnitude >> 53 >= (magnitude & -magnitude) || isinf(rounded);
     return rounded;
 }

@@ -11,6 +11,8 @@ enum {
     EXPONENT_SIZE = 8,
 };
 
+/* A digit has 32 bits of room above its own 32, so additions need not carry: they only count towards MAX_PENDING.
+ * Afterwards every digit but the top one, which holds the sign, is within 32 bits again. */
 static void carry(int64_t digits[BARN_EXACT_DIGITS]) {
     for (int i = 0; i + 1 < BARN_EXACT_DIGITS; i++) {
         digits[i + 1] += digits[i] >> BARN_EXACT_DIGIT_BITS;
@@ -26,6 +28,8 @@ static void count_additions(barn_exact *sum, uint32_t count) {
 }
 
 void barn_exact_add_integer(barn_exact *sum, barn_int128 value, int position) {
+    /* Four digits of the value, and one that its shift spills into. */
+    g_assert(position >= 0 && position / BARN_EXACT_DIGIT_BITS + 4 < BARN_EXACT_DIGITS);
     int64_t *digit = sum->digits + position / BARN_EXACT_DIGIT_BITS, sign = value < 0 ? -1 : 1;
     for (barn_uint128 rest = value < 0 ? -(barn_uint128)value : (barn_uint128)value; rest; digit++) {
         uint64_t piece = (uint64_t)(uint32_t)rest << position % BARN_EXACT_DIGIT_BITS;
@@ -67,6 +71,7 @@ void barn_exact_add(barn_exact *sum, size_t n, const double *values) {
         barn_exact_add_integer(sum, n, BARN_POSITION_OF_ONE);
         return;
     }
+    /* A poor guess at the window costs speed alone: what does not fit goes to the digits. */
     double largest = 0;
     for (size_t i = 0; i < MIN(n, SAMPLED_VALUES); i++)
         if (fabs(values[i]) > largest) largest = fabs(values[i]);
@@ -82,6 +87,7 @@ void barn_exact_add(barn_exact *sum, size_t n, const double *values) {
 }
 
 void barn_exact_merge(barn_exact *into, const barn_exact *from) {
+    g_assert(into->pending < MAX_PENDING && from->pending < MAX_PENDING); /* so no digit overflows */
     for (int i = 0; i < BARN_EXACT_DIGITS; i++) into->digits[i] += from->digits[i];
     into->infinities |= from->infinities;
     count_additions(into, from->pending + 1);
@@ -95,6 +101,7 @@ bool barn_exact_magnitude(const barn_exact *sum, uint32_t digits[BARN_EXACT_DIGI
         carried >>= BARN_EXACT_DIGIT_BITS;
     }
     if (carried >= 0) return false;
+    /* The digits are the two's complement of a negative sum. */
     uint64_t complement = 1;
     for (int i = 0; i < BARN_EXACT_DIGITS; i++) {
         complement += (uint32_t)~digits[i];

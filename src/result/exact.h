@@ -11,6 +11,7 @@ __extension__ typedef __int128 barn_int128;
 __extension__ typedef unsigned __int128 barn_uint128;
 
 enum { BARN_EXACT_DIGIT_BITS = 32, BARN_EXACT_DIGITS = 76, BARN_POSITION_OF_ONE = 1074 };
+/* NaN is both infinities, so that OR-ing these gives what IEEE addition would, in any order. */
 enum { BARN_EXACT_PLUS_INFINITY = 1, BARN_EXACT_MINUS_INFINITY = 2, BARN_EXACT_NAN = 3 };
 
 /* A zeroed struct is 0. It holds no pointers, so it may be copied and sent as bytes. */
@@ -49,6 +50,8 @@ void barn_window_print(barn_int128 window, int position, GString *out);
 static inline bool barn_window_add(barn_int128 *window, int position, double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
+    /* The exponent field less one is the position of the value's last bit. For zeros, subnormals and values below the
+     * window the difference wraps around, and barn_window_position leaves infinities above it: one test does for all. */
     uint64_t shift = (bits << 1 >> 53) - 1 - (uint64_t)position;
     if (G_UNLIKELY(shift >= BARN_WINDOW_SHIFTS)) return false;
     int64_t significand = (int64_t)(bits << 12 >> 12 | UINT64_C(1) << 52);
@@ -71,7 +74,8 @@ static inline int64_t barn_double_split(double value, int *position) {
 
 /* The bits for `infinities` of a value that is not finite. */
 static inline uint32_t barn_infinity_bits(double value) {
-    return value > 0 ? BARN_EXACT_PLUS_INFINITY : value < 0 ? BARN_EXACT_MINUS_INFINITY : BARN_EXACT_NAN;
+    if (value > 0) return BARN_EXACT_PLUS_INFINITY;
+    return value < 0 ? BARN_EXACT_MINUS_INFINITY : BARN_EXACT_NAN;
 }
 
 #endif

@@ -28,7 +28,9 @@ static bool make_grid(int position, grid *g) {
     return position >= LOWEST_POSITION && position <= HIGHEST_POSITION;
 }
 
-/* Returns 0 if the value fits. */
+/* Returns 0 if the value fits. Adding a grid's constant rounds to its step, and taking it off again is exact, so `rest`
+ * is just what the high limb left. The value is too large if the high limb overflows its bits, and too fine if the low
+ * limb leaves a rest too. */
 ALWAYS_INLINE uint64_t split(double value, grid g, uint64_t *high, uint64_t *low) {
     double coarse = value + g.high, rest = value - (coarse - g.high), fine = rest + g.low;
     *high = bits_of(coarse) - bits_of(g.high);
@@ -56,6 +58,7 @@ ALWAYS_INLINE bool fill_block(barn_limbs *sums, const grid *grids, size_t n, con
     _Alignas(64) uint64_t limbs[4 * BARN_LIMB_BLOCK];
     grid of_weights = grids[0], of_squares = grids[1];
     uint64_t misfit = 0;
+    /* Split in planes, which vectorises; then put each weight's four limbs side by side, so that a fill is one add. */
     for (size_t i = 0; i < n; i++) misfit |= split(weights[i], of_weights, &planes[0][i], &planes[1][i]);
     for (size_t i = 0; i < n; i++) misfit |= split(weights[i] * weights[i], of_squares, &planes[2][i], &planes[3][i]);
     if (misfit) return false;
@@ -84,11 +87,13 @@ static WIDE bool fill_wide(barn_limbs *sums, const grid *grids, size_t n, const 
 }
 
 bool barn_limbs_sum(barn_limbs *sum, int position, size_t n, const double *weights) {
+    g_assert(n <= BARN_LIMB_TERMS); /* 2^12 limbs of 50 bits fit in 63 */
     grid g;
     return make_grid(position, &g) && (HAS_WIDE ? sum_wide(sum, g, n, weights) : sum_block(sum, g, n, weights));
 }
 
 bool barn_limbs_fill(barn_limbs *sums, const int *positions, size_t n, const int64_t *cells, const double *weights) {
+    g_assert(n <= BARN_LIMB_BLOCK);
     grid grids[2];
     return make_grid(positions[0], &grids[0]) && make_grid(positions[1], &grids[1]) &&
            (HAS_WIDE ? fill_wide(sums, grids, n, cells, weights) : fill_block(sums, grids, n, cells, weights));

@@ -1,5 +1,12 @@
 /* streamer.c - parses the streamer record: a TList of TStreamerInfo, each with a TObjArray of TStreamerElement.
- * These classes cannot describe themselves, so their layouts are spelt out here. */
+ * These classes cannot describe themselves, so their layouts are spelt out here.
+ *
+ * ROOT writes an object as its members, one after another, with nothing to say what they are. The streamer record is
+ * the key: for each version of each class in the file, the members' names and types. Everything else, TTree included,
+ * is read by following it (object.c, shape.c), which is why files of any ROOT version need no code of their own.
+ *
+ * Reads never check: past the end a cursor gives zeros and sets `failed`, which is tested before a number from the file
+ * sizes a loop or an allocation. */
 #include "format/root/streamer.h"
 
 static const uint32_t NEW_CLASS = 0xffffffff, KNOWN_CLASS = 0x80000000;
@@ -9,6 +16,8 @@ static const char *terminated_at(const root_cursor *c, size_t pos) {
     return pos < c->size && memchr(c->data + pos, 0, MIN(c->size - pos, 4096)) ? (const char *)c->data + pos : NULL;
 }
 
+/* A pointer is one word if it is null or refers back. Before a new object it is a byte count, then the class: its name
+ * the first time, and later the position of that first time. */
 root_pointer root_pointer_read(root_cursor *c, size_t key_size) {
     size_t start = c->pos;
     uint32_t word = root_u32(c);
@@ -55,6 +64,7 @@ static void read_named(parser *p, const char **name, const char **title) {
     root_frame_close(&p->c, frame);
 }
 
+/* The total length, the number of dimensions, then their sizes: always five, but in version 1, which says how many. */
 static void read_dimensions(root_cursor *c, root_element *element, int version) {
     uint32_t length = root_u32(c), count = root_u32(c), stored = version == 1 ? root_u32(c) : ROOT_MAX_DIMENSIONS;
     c->failed |= stored > ROOT_MAX_DIMENSIONS || count > stored;
@@ -73,6 +83,8 @@ static void read_dimensions(root_cursor *c, root_element *element, int version) 
     element->length = MAX(length, 1);
 }
 
+/* Each kind of element derives from TStreamerElement, so its frame opens with that of the base; the STL string derives
+ * from it at one more remove. The kind's own members follow the base's. */
 static void read_element(parser *p, const char *kind, root_element *element) {
     root_cursor *c = &p->c;
     root_frame_open(c);
@@ -85,6 +97,7 @@ static void read_element(parser *p, const char *kind, root_element *element) {
     element->type_name = read_text(p);
     root_frame_skip(c, common);
 
+    /* Old files list a bool as an unsigned char. */
     if (element->type == ROOT_TYPE_UCHAR &&
         (!strcmp(element->type_name, "Bool_t") || !strcmp(element->type_name, "bool")))
         element->type = ROOT_TYPE_BOOL;
@@ -92,11 +105,11 @@ static void read_element(parser *p, const char *kind, root_element *element) {
         element->is_base = true;
         element->base_version = (int32_t)root_u32(c);
     } else if (strcmp(kind, "TStreamerBasicPointer") == 0 || strcmp(kind, "TStreamerLoop") == 0) {
-        root_u32(c);
+        root_u32(c); /* the version of the class that holds the count */
         element->count_name = read_text(p);
     } else if (g_str_has_prefix(kind, "TStreamerSTL")) {
         element->is_container = true;
-        root_u32(c);
+        root_u32(c); /* the kind of container, which its type name says too */
         element->item_type = (int32_t)root_u32(c);
     }
     const char *type_name = element->type_name;
@@ -105,6 +118,8 @@ static void read_element(parser *p, const char *kind, root_element *element) {
     element->class_name = barn_arena_text(&p->classes->arena, type_name, size - g_str_has_suffix(type_name, "*"));
 }
 
+/* Keeps a name's versions in a chain, the newest first. A merged file can hold several. The walk is bounded, so that a
+ * damaged file with very many does not take quadratic time. */
 static void add_class(root_classes *classes, root_class *klass) {
     enum { MOST_VERSIONS = 1000 };
     root_class *newest = g_hash_table_lookup(classes->by_name, klass->name), **link = &newest;
@@ -136,6 +151,7 @@ static void read_class(parser *p) {
     if (!c->failed) add_class(p->classes, klass);
 }
 
+/* Done last, since a class may be listed after its users. */
 static void link_elements(void *name G_GNUC_UNUSED, void *newest, void *classes) {
     for (root_class *klass = newest; klass; klass = klass->older)
         for (size_t i = 0; i < klass->element_count; i++)
@@ -144,11 +160,12 @@ static void link_elements(void *name G_GNUC_UNUSED, void *newest, void *classes)
 
 bool root_classes_parse(root_classes *classes, const uint8_t *object, size_t size, size_t key_size, barn_error *err) {
     parser p = {{.data = object, .size = size}, key_size, classes};
+    g_assert(!classes->by_name);
     classes->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     size_t count = root_list_begin(&p.c, root_frame_open(&p.c), false);
     for (size_t i = 0; i < count && !p.c.failed; i++) {
         root_pointer pointer = root_pointer_read(&p.c, key_size);
-        if (pointer.class_name) {
+        if (pointer.class_name) { /* the list also holds schema evolution rules, which only C++ objects need */
             if (strcmp(pointer.class_name, "TStreamerInfo") == 0) read_class(&p);
             root_frame_skip(&p.c, (root_frame){.end = pointer.end});
         }
