@@ -45,7 +45,8 @@ static bool align(barn_executor *x, const view *v, size_t n, const lane_I *rows)
     if (!leader->remapped && !(outer && outer->remapped) && same_layout(own, wanted, leader->size)) return true;
 
     size_t positions = wanted[leader->size] - wanted[0];
-    size_t lists = !outer ? n : outer->remapped ? outer->map.size / sizeof(lane_I) : outer->size;
+    size_t lists = n;
+    if (outer) lists = outer->remapped ? outer->map.size / sizeof(lane_I) : outer->size;
     if (!barn_buffer_resize(&state->map, positions, sizeof(lane_I), x->err)) return false;
     lane_I *map = memset(state->map.data, 0xff, state->map.size);
     state->remapped = true;
@@ -149,5 +150,7 @@ static bool run_entry(barn_executor *x, action *a, size_t n) {
 }
 
 step_function *column_step(opcode op) {
-    return op == OP_READ ? run_read : op == OP_ENTRY ? run_entry : op_reads_view(op) ? run_view : NULL;
+    if (op == OP_READ) return run_read;
+    if (op == OP_ENTRY) return run_entry;
+    return op_reads_view(op) ? run_view : NULL;
 }

@@ -5,6 +5,7 @@ bool run_steps(barn_executor *x, uint32_t begin, uint32_t end) {
     for (action *a = x->actions + begin, *last = x->actions + end; a < last;) {
         const plan_step *s = a->step;
         size_t n = *a->lanes;
+        /* No step runs over no lanes, so a filter must be told that it is empty. */
         if (n == 0 && s->op == OP_OWNER) x->lanes[s->node->scope->id] = 0;
         if (n > 0 && a->kernel)
             a->kernel(n, a->out, a->in, s->constants);
@@ -100,7 +101,10 @@ static step_function *find_function(opcode op) {
 static const size_t *step_lanes(const barn_executor *x, const plan_step *s) {
     if (s->op == OP_BROADCAST) return &x->capacity;
     if (s->op == OP_RESET) return s->node->array ? &x->capacity : &x->lanes[s->node->scope->id];
-    return &x->lanes[(s->node->op == OP_OWNER && s->op != OP_READ ? s->node->from->parent : s->node->from)->id];
+    /* The step that makes a scope's lanes runs over those of its parent. */
+    bool makes_lanes = s->node->op == OP_OWNER && s->op != OP_READ;
+    const scope *over = makes_lanes ? s->node->from->parent : s->node->from;
+    return &x->lanes[over->id];
 }
 
 /* Returns each register's address. */

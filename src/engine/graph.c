@@ -80,6 +80,7 @@ static node *create(graph *g, const node *wanted) {
     node *n = barn_arena_copy(&g->arena, wanted, sizeof *n);
     n->inputs = n->arguments = barn_arena_copy(&g->arena, wanted->arguments, n->count * sizeof(node *));
     if (n->op != OP_GATHER) {
+        /* A scope's condition or count, and a state's first value, are read before the scope has lanes. */
         scope *reads_in = n->op == OP_OWNER || n->op == OP_STATE ? n->from->parent : n->from;
         n->inputs = barn_arena_new(&g->arena, node *, n->count);
         for (uint32_t i = 0; i < n->count; i++) n->inputs[i] = import_into(g, n->arguments[i], reads_in);
@@ -154,6 +155,7 @@ node *graph_node(graph *g, opcode op, lane_type type, immediate value, size_t co
     while (is_movable(op) && place->loop_depth > loop_depth) place = place->home->parent;
 
     node wanted = {.op = op, .type = type, .immediate = value, .count = count, .arguments = (node **)arguments};
+    /* If it is already computed further out, gathering that is cheaper than computing it again. */
     for (scope *s = place->parent; is_movable(op) && s && s->depth >= depth; s = s->parent) {
         wanted.scope = wanted.from = s;
         node *earlier = g_hash_table_lookup(g->known, &wanted);
@@ -172,6 +174,8 @@ node *graph_check(graph *g, node *value, node *failed, const char *message, node
 }
 
 node *graph_sink(graph *g, opcode op, scope *target, immediate value, node *a, node *b) {
+    g_assert(scope_within(g->at, target));
+    /* "Any lane of a filter" is the filter's condition. */
     if (op == OP_ANY && a == g->yes && g->at->kind == SCOPE_FILTER && g->at->parent == target)
         return g->at->owner->arguments[0];
     /* An array is filled in the order of the lanes, so it needs no owners. */

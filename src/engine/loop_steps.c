@@ -26,6 +26,7 @@ static void place_items(const barn_executor *x, const action *loop, const void *
 
 /* The last of the parents from `low` on whose list does not start after an item. */
 static size_t parent_of(uint64_t item, const uint64_t *starts, size_t low, size_t parents) {
+    /* A binary search with no branch to mispredict. */
     for (size_t left = parents - low; left > 1; left -= left / 2)
         low += starts[low + left / 2] - starts[0] <= item ? left / 2 : 0;
     return low;
@@ -66,9 +67,10 @@ bool run_blocks(barn_executor *x, action *a, size_t n) {
     return true;
 }
 
-/* Sets every state from its first value (`from` = 1) or its next one (2). */
+/* Sets every state from its operand STATE_FIRST or STATE_NEXT. A next value lives in the filter `again`, so it is
+ * already packed to the lanes that go on, and is never the register of another state. */
 static bool set_states(barn_executor *x, const action *a, size_t n, uint32_t from) {
-    for (uint32_t k = ROUNDS_STATES; k < a->step->count; k += 3) {
+    for (uint32_t k = ROUNDS_STATES; k < a->step->count; k += STATE_OPERANDS) {
         register_kind kind = g_array_index(x->plan->registers, register_info, a->step->in[k]).kind;
         if (kind != REGISTER_ARRAY) {
             memcpy((void *)a->in[k], a->in[k + from], n * lane_size((lane_type)kind));
@@ -82,13 +84,18 @@ static bool set_states(barn_executor *x, const action *a, size_t n, uint32_t fro
     return true;
 }
 
+/* Runs the body until no lane goes on. Lanes that have finished drop out, so a round costs what its lanes do, and a few
+ * long lists do not hold up a whole batch. The body's sinks take out what each lane leaves. */
 bool run_rounds(barn_executor *x, action *a, size_t n) {
     lane_I *owner = (lane_I *)a->in[ROUNDS_OWNER];
     const lane_I *again = a->in[ROUNDS_AGAIN];
     x->kernels->lanes->count_up(n, owner, 0, 1);
-    for (uint32_t from = 1; n > 0; from = 2) {
+    for (uint32_t from = STATE_FIRST; n > 0; from = STATE_NEXT) {
         if (!set_states(x, a, n, from) || !run_body(x, a, n)) return false;
-        n = x->lanes[a->step->node->scope->again->id];
+        size_t going_on = x->lanes[a->step->node->scope->again->id];
+        g_assert(going_on <= n);
+        n = going_on;
+        /* In place: a filter lists its lanes in rising order, so again[i] >= i. */
         for (size_t i = 0; i < n; i++) owner[i] = owner[again[i]];
     }
     return true;

@@ -194,7 +194,8 @@ static inline int op_is_effect(opcode op) { return op >= OP_DEMAND && op <= OP_R
 static inline int op_reads_view(opcode op) { return op >= OP_LOAD && op <= OP_LENGTH; }
 /* How many of its `count` inputs, the last ones, are positions to fetch by. */
 static inline uint32_t op_positions(opcode op, uint32_t count) {
-    return op == OP_GATHER || op == OP_AT || op == OP_AT_SUM ? count - 1 : op_reads_view(op) ? 1 : 0;
+    if (op == OP_GATHER || op == OP_AT || op == OP_AT_SUM) return count - 1;
+    return op_reads_view(op) ? 1 : 0;
 }
 
 #endif

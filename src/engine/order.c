@@ -35,7 +35,13 @@ static node *lanes_of(const scope *s) { return s->rows ? s->rows : s->owner; }
 static context context_of(const node *n) {
     const scope *s = n->from;
     if (n->op != OP_OWNER) return (context){.lanes = lanes_of(s), .next_round = n->op == OP_STATE ? n->next : NULL};
-    return (context){lanes_of(s), lanes_of(s->parent), s->again ? NULL : s->index, s->again ? s->again->owner : NULL};
+    /* An owner stands for its whole scope. */
+    context around = {.lanes = lanes_of(s), .outer_lanes = lanes_of(s->parent)};
+    if (s->again)
+        around.next_round = s->again->owner;
+    else
+        around.index = s->index;
+    return around;
 }
 
 GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *region) {
@@ -53,10 +59,12 @@ GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *region) {
     return found;
 }
 
+/* Whether the node is a sink out of a loop of `region`, whose value is whole only when a pass has ended. */
 static bool ends_pass(const node *n, const scope *region) {
     return n->scope->home == region && n->from->home != region;
 }
 
+/* Puts `n` no earlier than what it needs, and a stage later if that ends a pass. */
 static void follow(node *n, const node *needed, const scope *region, bool *changed) {
     if (!needed || !scope_within(needed->scope, region)) return;
     uint32_t stage = needed->stage + ends_pass(needed, region);
@@ -64,7 +72,7 @@ static void follow(node *n, const node *needed, const scope *region, bool *chang
     n->stage = MAX(n->stage, stage);
 }
 
-/* Keeps the order within a stage. */
+/* A counting sort, which keeps the order within a stage. */
 static void sort_by_stage(GPtrArray *nodes) {
     g_autofree node **all = g_memdup2(nodes->pdata, nodes->len * sizeof(node *));
     uint32_t stages = 0;
@@ -86,6 +94,7 @@ void sort_into_stages(GPtrArray *nodes, const scope *region) {
             for (uint32_t k = 0; k < n->count; k++) follow(n, n->inputs[k], region, &changed);
             follow(n, around.lanes, region, &changed);
             follow(n, around.outer_lanes, region, &changed);
+            /* Seen from outside, rounds run as a whole. Inside, the next round follows this one and orders nothing. */
             if (n->scope != region) follow(n, around.next_round, region, &changed);
         }
     }

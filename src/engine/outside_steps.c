@@ -61,5 +61,6 @@ static bool run_call(barn_executor *x, action *a, size_t n) {
 }
 
 step_function *outside_step(opcode op) {
-    return op == OP_CALL ? run_call : op >= OP_TEXT_ORDER && op <= OP_TEXT_LENGTH ? run_text : NULL;
+    if (op == OP_CALL) return run_call;
+    return op >= OP_TEXT_ORDER && op <= OP_TEXT_LENGTH ? run_text : NULL;
 }

@@ -119,7 +119,7 @@ void plan_finish(barn_plan *plan, barn_schema schema) {
     }
     settle_views(plan);
     settle_reads(plan, schema);
-    fuse_nodes(&plan->graph, live);
+    if (g_strcmp0(g_getenv("BARN_FUSE"), "0") != 0) fuse_nodes(&plan->graph, live);
     schedule_steps(plan);
     allocate_registers(plan);
 }

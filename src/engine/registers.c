@@ -14,7 +14,8 @@ static bool is_loop(const plan_step *s) { return s->op == OP_LOOP || s->op == OP
 
 /* Whether a loop's operand is written by its body, and read at the end of each round. */
 static bool made_in_body(const plan_step *s, uint32_t k) {
-    return s->op == OP_ROUNDS && (k == ROUNDS_AGAIN || (k >= ROUNDS_STATES && (k - ROUNDS_STATES) % 3 == 2));
+    if (s->op != OP_ROUNDS) return false;
+    return k == ROUNDS_AGAIN || (k >= ROUNDS_STATES && (k - ROUNDS_STATES) % STATE_OPERANDS == STATE_NEXT);
 }
 
 /* A value from before a loop is needed again by each of its blocks, so it lives to the loop's end. */
@@ -27,13 +28,19 @@ static void use(lifetime *life, uint32_t at, const GArray *steps, const GArray *
     }
 }
 
+static void close_ended_loops(GArray *open_loops, const GArray *steps, uint32_t at) {
+    while (open_loops->len) {
+        uint32_t innermost = g_array_index(open_loops, uint32_t, open_loops->len - 1);
+        if (g_array_index(steps, plan_step, innermost).end > at) return;
+        g_array_set_size(open_loops, open_loops->len - 1);
+    }
+}
+
 static void find_lifetimes(const GArray *steps, lifetime *lives) {
     g_autoptr(GArray) open_loops = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t at = 0; at < steps->len; at++) {
         const plan_step *s = &g_array_index(steps, plan_step, at);
-        while (open_loops->len &&
-               g_array_index(steps, plan_step, g_array_index(open_loops, uint32_t, open_loops->len - 1)).end <= at)
-            g_array_set_size(open_loops, open_loops->len - 1);
+        close_ended_loops(open_loops, steps, at);
         if (is_loop(s)) g_array_append_val(open_loops, at);
         use(&lives[s->out], at, steps, open_loops);
         for (uint32_t k = 0; k < s->count; k++) {
@@ -54,6 +61,7 @@ typedef struct {
     GArray *idle[REGISTER_CONSTANT]; /* registers of each kind, the one most recently used last */
 } allocator;
 
+/* Gives a value its register, unless it has one. The one that was freed last is the likeliest to be in the cache. */
 static void take(allocator *a, uint32_t value) {
     lifetime *life = &a->lives[value];
     if (life->shared != NEVER) return;
@@ -66,7 +74,7 @@ static void take(allocator *a, uint32_t value) {
         life->shared = a->registers->len;
         g_array_append_val(a->registers, info);
     }
-    if (!idle) return;
+    if (!idle) return; /* a constant keeps its register */
     life->next_freed = a->freed_at[life->last_use];
     a->freed_at[life->last_use] = value;
 }
@@ -86,6 +94,7 @@ void allocate_registers(barn_plan *plan) {
         take(&a, s->out);
         for (uint32_t k = 0; k < s->count; k++)
             if (!made_in_body(s, k)) take(&a, s->in[k]);
+        /* Only now: kernels rely on a result that shares no register with an operand. */
         for (uint32_t value = freed_at[at]; value; value = lives[value].next_freed)
             g_array_append_val(a.idle[g_array_index(values, register_info, value).kind], lives[value].shared);
     }
@@ -94,6 +103,10 @@ void allocate_registers(barn_plan *plan) {
     for (guint at = 0; at < plan->steps->len; at++) {
         plan_step *s = &g_array_index(plan->steps, plan_step, at);
         s->out = lives[s->out].shared;
-        for (uint32_t k = 0; k < s->count; k++) s->in[k] = lives[s->in[k]].shared;
+        for (uint32_t k = 0; k < s->count; k++) {
+            s->in[k] = lives[s->in[k]].shared;
+            g_assert(s->in[k] != NEVER);
+            g_assert(!op_is_lanewise(s->op) || s->in[k] != s->out);
+        }
     }
 }

@@ -1,9 +1,18 @@
 /* schedule.c - orders the graph's live nodes into steps.
  *
- * A pass over a loop computes whatever its sinks need inside the loop, so sinks should share passes. Nodes therefore
- * run in stages, and within a stage in the order in which they were made. Passes and gathers then wait until a step
- * needs them, so that an analysis of thousands of histograms holds few values at a time.
- * Every step writes a register of its own here; allocate_registers then shares them. */
+ * Outside loops any order would do in which inputs come first. Loops make it a choice: their lanes exist only a block
+ * at a time, so nothing computed inside outlives a "pass" over the loop but what its sinks carry out. Each pass
+ * computes anew whatever its sinks need inside the loop, so sinks should share passes. They cannot always: in
+ *
+ *     mean = sum(j.pt for j in Jet) / len(Jet);  n = sum(j.pt > mean for j in Jet)
+ *
+ * the second sum needs the first to have ended. Nodes therefore run in stages (order.c), and within a stage in the
+ * order in which they were made. A sink joins its loop's open pass, and the pass runs only when a step needs one of its
+ * results. Gathers wait in the same way, so that an analysis of thousands of histograms holds few values at a time.
+ *
+ * A "region" is the root or a loop, together with the filters inside it: all that runs over one block of lanes.
+ * Every step writes a register of its own here; allocate_registers then shares them. A node that several passes
+ * compute gets a new register in each, and `reg` is the latest. */
 #include "engine/plan.h"
 
 typedef struct {
@@ -21,10 +30,16 @@ static uint32_t new_register(scheduler *s, register_kind kind, const node *n) {
     return s->plan->registers->len - 1;
 }
 
+static register_kind kind_for(const node *n) {
+    if (n->op == OP_CONSTANT || n->op == OP_TABLE) return REGISTER_CONSTANT;
+    return n->array ? REGISTER_ARRAY : (register_kind)n->type;
+}
+
+/* Gives a node a new register. A survey that an earlier pass took of it describes other lanes. */
 static uint32_t define(scheduler *s, node *n) {
-    bool fixed = n->op == OP_CONSTANT || n->op == OP_TABLE;
     n->survey = 0;
-    return n->reg = new_register(s, fixed ? REGISTER_CONSTANT : n->array ? REGISTER_ARRAY : (register_kind)n->type, n);
+    n->reg = new_register(s, kind_for(n), n);
+    return n->reg;
 }
 
 static plan_step *add_step(scheduler *s, opcode op, const node *n, uint32_t out, uint32_t count, const uint32_t *in) {
@@ -36,6 +51,7 @@ static plan_step *add_step(scheduler *s, opcode op, const node *n, uint32_t out,
 
 /* A register with the value in every lane. */
 static uint32_t in_lanes(scheduler *s, const node *value) {
+    g_assert(value->reg != 0 && !value->deferred); /* inputs come before their users */
     if (!is_constant(value)) return value->reg;
     return add_step(s, OP_BROADCAST, value, new_register(s, (register_kind)value->type, value), 1, &value->reg)->out;
 }
@@ -50,40 +66,47 @@ static uint32_t survey_for(scheduler *s, const node *n, uint32_t k, uint32_t lan
     return made;
 }
 
+/* The step that computes a node. */
 static void add_node(scheduler *s, node *n) {
     uint32_t surveys = op_positions(n->op, n->count);
     g_autofree uint32_t *in = g_new(uint32_t, n->count + surveys + 1);
     unsigned constants = 0;
     for (uint32_t i = 0; i < n->count; i++) {
+        /* Lane-wise kernels take a constant as it is. COLLECT's first operand only holds a place. */
         bool single = is_constant(n->inputs[i]) && (op_is_lanewise(n->op) || (n->op == OP_COLLECT && i == 0));
         in[i] = single ? n->inputs[i]->reg : in_lanes(s, n->inputs[i]);
         if (single) constants |= 1U << i;
     }
     for (uint32_t i = 0, k = n->count - surveys; i < surveys; i++, k++) in[n->count + i] = survey_for(s, n, k, in[k]);
-    add_step(s, n->op, n, op_is_sink(n->op) ? n->reg : define(s, n), n->count + surveys, in)->constants = constants;
+    /* A sink adds to the register that its RESET cleared. */
+    uint32_t out = op_is_sink(n->op) ? n->reg : define(s, n);
+    add_step(s, n->op, n, out, n->count + surveys, in)->constants = constants;
 }
 
 static void add_reset(scheduler *s, node *sink) {
     if (!op_is_effect(sink->op)) add_step(s, OP_RESET, sink, define(s, sink), 0, NULL);
 }
 
+/* A READ step, if a column is first needed in the scope that these rows reach. */
 static void add_reads(scheduler *s, const node *rows) {
     bool needed = false;
     for (guint i = 0; i < s->plan->views->len; i++) {
         const view *v = s->plan->views->pdata[i];
-        needed |=
-            v->needed_in == rows->scope || g_array_index(s->plan->reads, column_read, v->slot).needed_in == rows->scope;
+        const column_read *read = &g_array_index(s->plan->reads, column_read, v->slot);
+        needed |= v->needed_in == rows->scope || read->needed_in == rows->scope;
     }
     if (needed) add_step(s, OP_READ, rows, 0, 1, &rows->reg);
 }
 
 static void add_body(scheduler *s, scope *region, GPtrArray *nodes);
 
+/* Whether a loop goes through one list of every row of the batch, so that its items lie end to end. */
 static bool spans_whole_lists(const graph *g, const node *start, const node *count) {
     return start->op == OP_START && count->op == OP_LENGTH && start->immediate.pointer == count->immediate.pointer &&
            start->inputs[0] == g->root->index && count->inputs[0] == g->root->index;
 }
 
+/* One pass over a loop, which computes `nodes`. plan.h lists the operands. */
 static void add_loop(scheduler *s, scope *loop, GPtrArray *nodes) {
     /* Without lanes, each count walks all the parents. More counts than this gain by sharing the owners. */
     enum { MAX_COUNTS_WITHOUT_LANES = 2 };
@@ -108,7 +131,8 @@ static void add_loop(scheduler *s, scope *loop, GPtrArray *nodes) {
     }
     guint at = s->plan->steps->len;
     plan_step *step = add_step(s, OP_LOOP, loop->owner, 0, in->len, (const uint32_t *)in->data);
-    step->lanes_used = lanes_used || counts > MAX_COUNTS_WITHOUT_LANES, step->whole_lists = whole_lists;
+    step->lanes_used = lanes_used || counts > MAX_COUNTS_WITHOUT_LANES;
+    step->whole_lists = whole_lists;
     add_body(s, loop, nodes);
     g_array_index(s->plan->steps, plan_step, at).end = s->plan->steps->len;
 }
@@ -119,30 +143,35 @@ static void add_rounds(scheduler *s, scope *rounds, GPtrArray *nodes) {
         node *n = nodes->pdata[i];
         if (n->op == OP_STATE && n->scope == rounds) g_ptr_array_add(states, n);
     }
-    uint32_t count = ROUNDS_STATES + 3 * states->len;
+    g_assert(rounds->again);
+    uint32_t count = ROUNDS_STATES + STATE_OPERANDS * states->len;
     g_autofree uint32_t *first = g_new0(uint32_t, count);
     first[ROUNDS_OWNER] = define(s, rounds->owner);
     for (guint i = 0; i < states->len; i++) {
         node *state = states->pdata[i];
-        first[ROUNDS_STATES + 3 * i] = define(s, state);
-        first[ROUNDS_STATES + 3 * i + 1] = in_lanes(s, state->inputs[0]);
+        uint32_t *operands = first + ROUNDS_STATES + (size_t)STATE_OPERANDS * i;
+        operands[STATE_VALUE] = define(s, state);
+        operands[STATE_FIRST] = in_lanes(s, state->inputs[0]);
     }
     guint at = s->plan->steps->len;
     uint32_t *in = add_step(s, OP_ROUNDS, rounds->owner, 0, count, first)->in;
     add_body(s, rounds, nodes);
+    /* These operands have registers only now that the body has made them. */
     in[ROUNDS_AGAIN] = rounds->again->owner->reg;
     for (guint i = 0; i < states->len; i++)
-        in[ROUNDS_STATES + 3 * i + 2] = in_lanes(s, ((node *)states->pdata[i])->next);
+        in[ROUNDS_STATES + STATE_OPERANDS * i + STATE_NEXT] = in_lanes(s, ((node *)states->pdata[i])->next);
     g_array_index(s->plan->steps, plan_step, at).end = s->plan->steps->len;
 }
 
 /* The loop directly inside `region` in which a node runs. */
 static scope *loop_of(const node *n, const scope *region) {
     scope *loop = n->from->home;
+    g_assert(loop != region && scope_within(loop, region));
     while (loop->parent->home != region) loop = loop->parent->home;
     return loop;
 }
 
+/* Makes a gather that has waited for its first user. */
 static void add_deferred(scheduler *s, node *n) {
     if (!n->deferred) return;
     n->deferred = false;
@@ -150,43 +179,56 @@ static void add_deferred(scheduler *s, node *n) {
     add_node(s, n);
 }
 
+static void add_deferred_inputs(scheduler *s, const node *n) {
+    for (uint32_t k = 0; k < n->count; k++) add_deferred(s, n->inputs[k]);
+}
+
 /* No more sinks may join a closed pass. */
 static void close_pass(const pass *p) {
     if (p->loop->open_pass == p) p->loop->open_pass = NULL;
 }
 
+/* Adds the steps of a pass, unless it has run. */
 static void run_pass(scheduler *s, const scope *region, pass *due) {
     g_autoptr(GPtrArray) sinks = g_steal_pointer(&due->sinks);
     if (!sinks) return;
     close_pass(due);
     g_autoptr(GPtrArray) nodes = needed_nodes(s->g, sinks, due->loop);
-    for (node **n = (node **)nodes->pdata, **end = n + nodes->len; n < end; n++)
-        for (uint32_t k = 0; k < (*n)->count; k++) add_deferred(s, (*n)->inputs[k]);
+    /* What the body takes from outside must be there before its first block. */
+    for (guint i = 0; i < nodes->len; i++) add_deferred_inputs(s, nodes->pdata[i]);
     for (guint i = 0; i < sinks->len; i++) {
         node *sink = sinks->pdata[i];
-        if (sink->scope->home != region) continue;
+        if (sink->scope->home != region) continue; /* it gathers over an outer loop too, whose pass has cleared it */
         sink->pending = NULL;
         add_reset(s, sink);
     }
-    (due->loop->kind == SCOPE_LOOP ? add_loop : add_rounds)(s, due->loop, nodes);
+    if (due->loop->kind == SCOPE_LOOP)
+        add_loop(s, due->loop, nodes);
+    else
+        add_rounds(s, due->loop, nodes);
 }
 
 static void wait_for_pass(GPtrArray *passes, node *sink, const scope *region) {
     scope *loop = loop_of(sink, region);
-    if (!loop->open_pass)
-        g_ptr_array_add(passes, loop->open_pass = g_memdup2(&(pass){loop, g_ptr_array_new()}, sizeof(pass)));
+    g_assert(op_is_sink(sink->op)); /* nothing else carries a value out of a loop */
+    if (!loop->open_pass) {
+        loop->open_pass = g_memdup2(&(pass){loop, g_ptr_array_new()}, sizeof(pass));
+        g_ptr_array_add(passes, loop->open_pass);
+    }
     g_ptr_array_add(loop->open_pass->sinks, sink);
     if (sink->scope->home == region) sink->pending = loop->open_pass;
 }
 
+/* A node that runs over the lanes of `region` itself. */
 static void add_here(scheduler *s, node *n, const scope *region) {
+    /* The LOOP or ROUNDS step itself writes the index, the owner, the items' positions and the states. */
     bool made_by_loop = n->scope == region && n->op >= OP_INDEX && n->op <= OP_STATE;
     n->deferred = n->op == OP_GATHER && n != n->scope->rows;
     if (n->deferred || n->op == OP_CONSTANT || n->op == OP_TABLE || n->op == OP_DEMAND) return;
-    for (uint32_t k = 0; k < n->count; k++) add_deferred(s, n->inputs[k]);
+    add_deferred_inputs(s, n);
     if (op_is_sink(n->op) && n->scope->home == region) add_reset(s, n);
     if (!made_by_loop || n == s->g->root->index) add_node(s, n);
-    if (n == n->scope->rows) add_reads(s, n);
+    if (n == n->scope->rows) add_reads(s, n); /* as soon as it is known which events got this far */
 }
 
 /* The pass over a loop of `region` that an input waits for, or NULL. */
@@ -194,6 +236,7 @@ static pass *awaited(const node *input, const scope *region) {
     return input->scope->home == region ? input->pending : NULL;
 }
 
+/* The steps for `nodes`, which run in `region` or further in. */
 static void add_body(scheduler *s, scope *region, GPtrArray *nodes) {
     g_autoptr(GPtrArray) passes = g_ptr_array_new_with_free_func(g_free);
     sort_into_stages(nodes, region);
@@ -201,18 +244,21 @@ static void add_body(scheduler *s, scope *region, GPtrArray *nodes) {
     g_autofree uint32_t *stages = g_new(uint32_t, nodes->len); /* inner loops sort their nodes anew */
     for (guint i = 0; i < nodes->len; i++) stages[i] = all[i]->stage;
     for (guint i = 0, end = 0; i < nodes->len; i++) {
+        /* At the start of a stage, close the passes that it waits for: its own sinks need their results, so must not
+         * join them. */
         for (; end < nodes->len && stages[end] == stages[i]; end++)
             for (uint32_t k = 0; k < all[end]->count; k++)
                 if (awaited(all[end]->inputs[k], region)) close_pass(all[end]->inputs[k]->pending);
         for (uint32_t k = 0; k < all[i]->count; k++)
             if (awaited(all[i]->inputs[k], region)) run_pass(s, region, all[i]->inputs[k]->pending);
+        /* Nodes that stay within an inner loop are left to the passes, which find them again from their sinks. */
         if (all[i]->from->home == region)
             add_here(s, all[i], region);
         else if (all[i]->scope->loop_depth <= region->loop_depth)
             wait_for_pass(passes, all[i], region);
     }
-    for (guint i = 0; i < passes->len; i++) run_pass(s, region, passes->pdata[i]);
-    for (guint i = 0; i < nodes->len; i++) add_deferred(s, all[i]); /* the next values of states */
+    for (guint i = 0; i < passes->len; i++) run_pass(s, region, passes->pdata[i]); /* those that only fill outputs */
+    for (guint i = 0; i < nodes->len; i++) add_deferred(s, all[i]);                /* the next values of states */
 }
 
 void schedule_steps(barn_plan *plan) {

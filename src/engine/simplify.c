@@ -31,13 +31,20 @@ static bool opposite(const node *a, const node *b) {
 /* The result where `b` alone settles it, or NULL. */
 static node *identity(graph *g, opcode op, node *a, node *b) {
     switch (op) {
-    case OP_AND: return b == g->yes || a == b ? a : b == g->no || opposite(a, b) ? g->no : NULL;
-    case OP_OR: return b == g->no || a == b ? a : b == g->yes || opposite(a, b) ? g->yes : NULL;
+    case OP_AND:
+        if (b == g->yes || a == b) return a;
+        return b == g->no || opposite(a, b) ? g->no : NULL;
+    case OP_OR:
+        if (b == g->no || a == b) return a;
+        return b == g->yes || opposite(a, b) ? g->yes : NULL;
     case OP_IADD:
     case OP_ISUB:
     case OP_USHR: return is_int(b, 0) ? a : NULL;
-    case OP_IMUL: return is_int(b, 1) ? a : is_int(b, 0) ? b : NULL;
-    case OP_FMUL: return is_constant(b) && b->immediate.f == 1 ? a : NULL;
+    case OP_IMUL:
+        if (is_int(b, 1)) return a;
+        return is_int(b, 0) ? b : NULL;
+    case OP_FMUL: /* x * 0 is left alone: it is NaN or -0 for some x */
+        return is_constant(b) && b->immediate.f == 1 ? a : NULL;
     case OP_IEQ: return a == b ? g->yes : NULL;
     case OP_IMIN: return a == b ? a : NULL;
     case OP_ILT:

@@ -51,7 +51,8 @@ static inline bool barn_window_add(barn_int128 *window, int position, double val
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     /* The exponent field less one is the position of the value's last bit. For zeros, subnormals and values below the
-     * window the difference wraps around, and barn_window_position leaves infinities above it: one test does for all. */
+     * window the difference wraps around, and barn_window_position leaves infinities above it: one test does for all.
+     */
     uint64_t shift = (bits << 1 >> 53) - 1 - (uint64_t)position;
     if (G_UNLIKELY(shift >= BARN_WINDOW_SHIFTS)) return false;
     int64_t significand = (int64_t)(bits << 12 >> 12 | UINT64_C(1) << 52);
