@@ -69,10 +69,14 @@ typedef struct {
     barn_schema schema;
     int64_t events;            /* -1 if only reading tells */
     int64_t partitions;        /* -1 for a stream, whose partitions must be sought in ascending order, each once */
-    const char *identity;      /* changes when the file is replaced (a UUID, say), or NULL */
+    const char *identity;      /* marks of the content and the settings, which a copy shares; or NULL */
     const char *const *notes;  /* names and values in turn, ending with NULL, for people to read; or NULL */
     const barn_origin *origin; /* NULL unless this is a skim */
     uint32_t chunk;            /* consecutive partitions that a thread should take at once; 0 for any number */
+    const char *stamp;         /* changes with any rewrite of the file, and perhaps with a copy; or NULL */
+    bool has_weight;           /* the table gives all its events a weight, as TTree::SetWeight does */
+    double weight;
+    const char *warning; /* what whoever reads the table should be told, or NULL */
 } barn_source_info;
 
 BARN_API const barn_source_info *barn_source_describe(const barn_source *source);

@@ -1,5 +1,5 @@
 /* file.c - finds the format of a file, and the public functions of barn_file. */
-#include "format/format.h"
+#include "format/identity.h"
 #include "io/stream.h"
 
 #define X(name) extern const barn_format barn_format_##name;
@@ -111,15 +111,21 @@ static barn_file *adopt(barn_file *file, const barn_format *format, const char *
 }
 
 barn_file *barn_file_take_stream(barn_stream *stream, const char *url, const char *const *settings, barn_error *err) {
+    g_autoptr(barn_stream) stored = barn_stream_ref(stream);
     stream = barn_stream_take_unwrapped(stream, err);
     const barn_format *format = stream ? choose_format(stream, url, err) : NULL;
     if (!format) barn_stream_close(stream);
     barn_file *file = format ? adopt(format->open(stream, settings, err), format, url) : NULL;
-    if (!file) barn_file_blame(url, err);
+    if (!file) {
+        barn_file_blame(url, err);
+        return NULL;
+    }
+    file->stream = g_steal_pointer(&stored);
+    file->options = barn_identity_options(format, settings);
     return file;
 }
 
-barn_file *barn_file_open(const char *url, const char *const *settings, barn_error *err) {
+barn_file *barn_file_open_leniently(const char *url, const char *const *settings, barn_error *err) {
     for (const char *const *setting = settings; setting && *setting; setting += 2)
         if (!check_setting(*setting, err)) return NULL;
     for (const barn_format *const *format = formats; *format; format++) {
@@ -130,6 +136,10 @@ barn_file *barn_file_open(const char *url, const char *const *settings, barn_err
     }
     barn_stream *stream = barn_stream_open(url, err);
     return stream ? barn_file_take_stream(stream, url, settings, err) : NULL;
+}
+
+barn_file *barn_file_open(const char *url, const char *const *settings, barn_error *err) {
+    return barn_file_open_leniently(url, settings, err);
 }
 
 bool barn_file_blame(const char *url, barn_error *err) {
@@ -143,6 +153,8 @@ bool barn_file_blame(const char *url, barn_error *err) {
 void barn_file_close(barn_file *file) {
     if (!file || --file->refs > 0) return;
     char *url = file->url;
+    barn_stream_close(file->stream);
+    g_free(file->options);
     file->ops->close(file);
     g_free(url);
 }

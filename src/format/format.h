@@ -22,6 +22,9 @@ struct barn_file {
     /* Set by barn_file_open once the format has returned. */
     const char *format;
     char *url;
+    barn_stream *stream; /* the file as it is stored, before any unpacking; or NULL */
+    char *options;       /* see identity.h; or NULL */
+    char *table;         /* that was named with the file, as in FILE:TABLE; or NULL */
     atomic_int refs;
 };
 
@@ -31,11 +34,20 @@ typedef struct {
     void (*close)(barn_source *source); /* frees the struct too */
 } barn_source_ops;
 
+/* A hash of what a table holds: see identity.h. Zeroed, it is of nothing. */
+typedef struct {
+    uint64_t hash;
+    bool any, whole;
+} barn_marks;
+
 struct barn_source {
     const barn_source_ops *ops;
     barn_source_info info;
+    barn_marks marks;
     /* Set by barn_source_open, with info.url. A source without a file sets refs to 1 and info.url itself. */
     barn_file *file;
+    char *identity;
+    barn_source *lender; /* whose columns a table without any has taken; or NULL */
     atomic_int refs;
 };
 
@@ -65,6 +77,7 @@ typedef struct {
     const char *name;
     const char *const *endings;   /* a file named so is this format or an error; ends with NULL; or NULL */
     const barn_setting *settings; /* ends with a NULL name; or NULL */
+    const char *speed_setting;    /* the name of one on which no result depends; or NULL */
     /* Judges a file by its first bytes (up to 4096). */
     barn_match (*match)(const uint8_t *head, size_t size);
     /* Takes over the stream, on failure too. It may be a pipe: see barn_stream_spool.
@@ -80,6 +93,9 @@ typedef struct {
  * Takes over the stream, on failure too. */
 BARN_INTERNAL barn_file *barn_file_take_stream(barn_stream *stream, const char *url, const char *const *settings,
                                                barn_error *err);
+
+/* As barn_file_open, but passes over the settings of other formats than the file's. */
+BARN_INTERNAL barn_file *barn_file_open_leniently(const char *url, const char *const *settings, barn_error *err);
 
 /* Puts the name of a file before a message that does not start with it. Returns false. */
 BARN_INTERNAL bool barn_file_blame(const char *url, barn_error *err);

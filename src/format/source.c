@@ -1,5 +1,5 @@
 /* source.c - the public functions of barn_source and barn_reader: they check what formats may then rely on. */
-#include "format/format.h"
+#include "format/identity.h"
 
 barn_source *barn_source_open(barn_file *file, const char *table, barn_error *err) {
     barn_source *source = file->ops->open_source(file, table, err);
@@ -11,6 +11,7 @@ barn_source *barn_source_open(barn_file *file, const char *table, barn_error *er
     source->file = file;
     source->info.url = file->url;
     source->refs = 1;
+    barn_identity_complete(source);
     return source;
 }
 
@@ -27,6 +28,7 @@ barn_source *barn_source_ref(barn_source *source) {
 void barn_source_close(barn_source *source) {
     if (!source || --source->refs > 0) return;
     barn_file *file = source->file;
+    if (file) g_free(source->identity);
     source->ops->close(source);
     barn_file_close(file);
 }

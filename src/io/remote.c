@@ -111,6 +111,8 @@ bool barn_remote_read(barn_remote *remote, const barn_range *ranges, size_t coun
     return true;
 }
 
+const char *barn_remote_tag(const barn_remote *remote) { return remote->transport->tag(remote->file); }
+
 void barn_remote_close(barn_remote *remote) {
     if (remote) remote->transport->close(remote->file);
     g_free(remote);

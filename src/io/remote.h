@@ -10,6 +10,8 @@ typedef struct barn_remote barn_remote;
 barn_remote *barn_remote_open(const char *url, bool patient, uint64_t *size, uint8_t *head, barn_error *err);
 /* From any thread. The ranges lie within the file. */
 bool barn_remote_read(barn_remote *remote, const barn_range *ranges, size_t count, uint64_t *requests, barn_error *err);
+/* The server's entity tag or time of the file, or NULL. */
+const char *barn_remote_tag(const barn_remote *remote);
 void barn_remote_close(barn_remote *remote);
 
 bool barn_remote_upload(const char *url, int fd, uint64_t size, bool replace, barn_error *err);

@@ -24,6 +24,9 @@ static bool open_local(barn_replica *replica, barn_error *err) {
     if (got < 0) return barn_fail_errno(err, "cannot read '%s'", url);
     replica->head_size = (size_t)got;
     replica->size = seekable ? status.st_size : -1;
+    if (seekable)
+        replica->stamp = g_strdup_printf("%jd bytes, changed at %jd.%09ld", (intmax_t)status.st_size,
+                                         (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
     if (seekable && !standard_input) replica->path = g_steal_pointer(&path);
     return true;
 }
@@ -34,6 +37,8 @@ static bool open_replica(barn_replica *replica, bool last, barn_error *err) {
     replica->remote = barn_remote_open(replica->url, last, &size, replica->head, err);
     replica->size = (int64_t)size;
     replica->head_size = MIN(size, BARN_STREAM_HEAD);
+    const char *tag = replica->remote ? barn_remote_tag(replica->remote) : NULL;
+    if (tag) replica->stamp = g_strdup_printf("%" PRIu64 " bytes, tagged %s", size, tag);
     return replica->remote || barn_error_prefix(err, "cannot open '%s'", replica->url);
 }
 
@@ -110,6 +115,7 @@ void barn_stream_close(barn_stream *stream) {
         barn_unwrapper_free(replica->unwrapper);
         g_free(replica->url);
         g_free(replica->path);
+        g_free(replica->stamp);
     }
     pthread_mutex_destroy(&stream->lock);
     g_free(stream->replicas);
@@ -118,6 +124,7 @@ void barn_stream_close(barn_stream *stream) {
 
 const char *barn_stream_url(const barn_stream *stream) { return stream->first->url; }
 const char *barn_stream_path(const barn_stream *stream) { return stream->first->path; }
+const char *barn_stream_stamp(const barn_stream *stream) { return stream->first->stamp; }
 int barn_stream_fd(const barn_stream *stream) { return stream->first->size < 0 ? -1 : stream->first->fd; }
 bool barn_stream_is_remote(const barn_stream *stream) { return stream->first->remote != NULL; }
 int64_t barn_stream_size(const barn_stream *stream) { return stream->first->size; }

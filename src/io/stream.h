@@ -35,6 +35,8 @@ BARN_INTERNAL const char *barn_stream_path(const barn_stream *stream);
 /* The descriptor of a local file that can be mapped and read at any offset, or -1. */
 BARN_INTERNAL int barn_stream_fd(const barn_stream *stream);
 BARN_INTERNAL bool barn_stream_is_remote(const barn_stream *stream);
+/* What any rewrite of the file changes: its size and time, or a server's tag. NULL if that is not known. */
+BARN_INTERNAL const char *barn_stream_stamp(const barn_stream *stream);
 /* -1 for a pipe, which only barn_stream_read can read. */
 BARN_INTERNAL int64_t barn_stream_size(const barn_stream *stream);
 /* The first bytes: BARN_STREAM_HEAD of them, or all that there are. Looking at them consumes nothing. */

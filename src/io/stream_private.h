@@ -10,7 +10,8 @@
 /* One copy of the file. One of `fd`, `remote`, `memory` and `unwrapper` is set, once it is open. */
 typedef struct {
     char *url;
-    char *path; /* of a regular local file */
+    char *path;  /* of a regular local file */
+    char *stamp; /* or NULL */
     int fd;
     barn_remote *remote;
     const uint8_t *memory;

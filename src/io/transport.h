@@ -13,6 +13,8 @@ typedef struct {
     void *(*open)(const char *url, unsigned timeout_s, uint64_t *size, uint8_t *head, barn_error *err);
     /* From any thread. The ranges ascend, lie within the file, are not empty and do not overlap. */
     bool (*read)(void *file, const barn_range *ranges, size_t count, uint64_t *requests, barn_error *err);
+    /* What the server says that any rewrite changes, as it was at the opening; or NULL. */
+    const char *(*tag)(void *file);
     void (*close)(void *file);
     /* Stores the content of a local file at `temporary`, beside `url`, and then renames it. */
     bool (*upload)(const char *url, const char *temporary, unsigned timeout_s, int fd, uint64_t size, bool replace,

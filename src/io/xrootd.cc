@@ -52,7 +52,7 @@ void configure(unsigned timeout_s) {
 uint16_t time_for(unsigned timeout_s) { return uint16_t(timeout_s + 1); }
 
 struct remote_file {
-    std::string url;
+    std::string url, changed_at;
     unsigned timeout_s = 0;
     uint64_t size = UINT64_MAX;
     std::mutex lock;
@@ -79,7 +79,10 @@ std::shared_ptr<XrdCl::File> connect(remote_file &remote, barn_error *err) {
         !check(file->Stat(false, found, time_for(remote.timeout_s)), err))
         return nullptr;
     std::unique_ptr<XrdCl::StatInfo> info(found);
-    if (remote.size == UINT64_MAX) remote.size = info->GetSize();
+    if (remote.size == UINT64_MAX) {
+        remote.size = info->GetSize();
+        remote.changed_at = std::to_string(info->GetModTime());
+    }
     if (remote.size == info->GetSize()) return remote.open = file;
     barn_fail(err, BARN_ERROR_FORMAT, "the file changed on the server while it was read");
     return nullptr;
@@ -143,6 +146,8 @@ void *open_file(const char *url, unsigned timeout_s, uint64_t *size, uint8_t *he
     return read_ranges(remote.get(), &range, 1, &requests, err) ? remote.release() : nullptr;
 }
 
+const char *file_tag(void *data) { return static_cast<remote_file *>(data)->changed_at.c_str(); }
+
 void close_file(void *data) { delete static_cast<remote_file *>(data); }
 
 bool write_file(const char *url, unsigned timeout_s, int fd, uint64_t size, barn_error *err) {
@@ -181,4 +186,4 @@ bool upload(const char *url, const char *temporary, unsigned timeout_s, int fd, 
 
 } // namespace
 
-const barn_transport barn_module_transport = {open_file, read_ranges, close_file, upload};
+const barn_transport barn_module_transport = {open_file, read_ranges, file_tag, close_file, upload};

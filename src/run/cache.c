@@ -89,7 +89,8 @@ static bool has_columns(const held_partition *held, const size_t *columns, size_
 
 static bool is_unchanged(const barn_source_info *was, const barn_source_info *is) {
     bool same = was->events == is->events && was->partitions == is->partitions &&
-                g_strcmp0(was->identity, is->identity) == 0 && was->schema.count == is->schema.count;
+                g_strcmp0(was->identity, is->identity) == 0 && g_strcmp0(was->stamp, is->stamp) == 0 &&
+                was->schema.count == is->schema.count;
     for (size_t i = 0; same && i < was->schema.count; i++) {
         const barn_field *a = &was->schema.fields[i], *b = &is->schema.fields[i];
         same = a->type == b->type && a->depth == b->depth && strcmp(a->name, b->name) == 0;
@@ -244,6 +245,9 @@ static void describe(barn_cache *cache, held_input *input, const barn_source_inf
         .events = info->events,
         .partitions = info->partitions,
         .identity = barn_arena_text_or_null(arena, info->identity),
+        .stamp = barn_arena_text_or_null(arena, info->stamp),
+        .has_weight = info->has_weight,
+        .weight = info->weight,
         .origin = info->origin ? copy_origin(arena, info->origin) : NULL,
     };
     input->partitions = info->partitions;

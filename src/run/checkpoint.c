@@ -1,5 +1,6 @@
 /* checkpoint.c - makes sure that a saved harvest is of this very job, and tells what is in it. */
 #include "run/checkpoint.h"
+#include "format/identity.h"
 #include "run/cache.h"
 #include "run/job.h"
 #include <barn/output.h>
@@ -134,7 +135,7 @@ bool barn_checkpoint_has(const barn_checkpoint *checkpoint, size_t input, uint64
 bool barn_checkpoint_stamp(const barn_checkpoint *checkpoint, size_t input, const barn_source *source, uint64_t *stamp,
                            barn_error *err) {
     const barn_source_info *info = barn_source_describe(source);
-    const char *identity = info->identity ? info->identity : "";
+    g_autofree char *identity = barn_identity_name(info->identity);
     if (!stamp_file(checkpoint, input, stamp)) *stamp = XXH3_64bits_withSeed(identity, strlen(identity), info->events);
     const barn_stretch *found = find(checkpoint, input, BARN_ANY_PARTITION);
     return !found || (found->stamp == *stamp && (info->partitions < 0 || found->partitions == info->partitions)) ||

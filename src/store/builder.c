@@ -1,6 +1,7 @@
 /* builder.c - cuts the arriving events into segments, and records where each one's components are. */
 #include "store/builder.h"
 #include "base/bits.h"
+#include "format/identity.h"
 #include "run/columns.h"
 
 /* A segment is a reader's partition. Its bitmaps, and the copy that an import makes of it, must stay small. */
@@ -88,8 +89,9 @@ static uint64_t borrow(store_builder *builder, const store_file *file) {
 /* What a collection borrows in its turn is pointed at directly. */
 static uint64_t borrow_from(store_builder *builder, barn_source *source, uint64_t number) {
     const store_collection *parent = store_source_of(source) ? store_source_of(source)->collection : NULL;
+    g_autofree char *identity = barn_identity_for_pointers(&source->info);
     store_file file = parent ? *store_file_at(parent->header, number)
-                             : (store_file){.identity = source->info.identity,
+                             : (store_file){.identity = identity,
                                             .events = source->info.events,
                                             .table = source->info.table,
                                             .settings = builder->plan->dataset->settings};

@@ -1,5 +1,6 @@
 /* piece.c - see piece.h. */
 #include "store/piece.h"
+#include "format/identity.h"
 #include "run/columns.h"
 
 /* Rows are read so many at a time, as an analysis would. */
@@ -14,8 +15,11 @@ bool store_choose_columns(const store_plan *plan, const barn_source *source, siz
     return true;
 }
 
+/* Text is copied, however short it is: the rows of a long one cannot be found without reading it. */
 static bool can_point_into(const barn_source *source) {
-    return source->file && source->info.identity && source->info.events >= 0 && source->info.partitions >= 0;
+    g_autofree char *identity = barn_identity_for_pointers(&source->info);
+    return source->file && !g_str_equal(source->file->format, "csv") && identity && source->info.events >= 0 &&
+           source->info.partitions >= 0;
 }
 
 bool store_match_components(const store_plan *plan, barn_source *source, size_t *matches, barn_error *err) {

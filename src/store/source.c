@@ -1,5 +1,6 @@
 /* source.c - a collection's events as a source, and the files that they point into. */
 #include "format/hdf5/layout.h"
+#include "format/identity.h"
 #include "store/collection.h"
 
 static bool is_store_file(const store_file *file) { return file->own || file->owner; }
@@ -10,7 +11,7 @@ static barn_file *open_file(const store_collection *collection, const store_file
         collection->first_file->refs++;
         return collection->first_file;
     }
-    if (!is_store_file(file)) return barn_file_open(name, file->settings, err);
+    if (!is_store_file(file)) return barn_file_open_leniently(name, file->settings, err);
     barn_stream *stream = barn_rules_open(collection->rules, name, err);
     if (!stream) barn_file_blame(name, err);
     return stream ? h5_file_open(stream, name, err) : NULL;
@@ -36,7 +37,7 @@ static bool open_target(store_target *target, const store_collection *collection
     g_autoptr(barn_file) opened = open_file(collection, file, name, err);
     g_autoptr(barn_source) source = opened ? barn_source_open(opened, file->table, err) : NULL;
     if (!source) return barn_error_prefix(err, file->own ? "one of its files fails" : "a file that it borrows fails");
-    if (g_strcmp0(source->info.identity, file->identity) != 0 || (uint64_t)source->info.events != file->events ||
+    if (!barn_identity_matches(file->identity, &source->info) || (uint64_t)source->info.events != file->events ||
         source->info.partitions < 0 || store_source_of(source))
         return barn_fail(err, BARN_ERROR_FORMAT,
                          "the file '%s' was replaced: it is not the one that the collection points into", name);

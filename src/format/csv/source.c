@@ -1,5 +1,6 @@
 /* source.c - CSV as a format: a file of one table, whose layout is read from a sample at its start. */
 #include "format/csv/source.h"
+#include "format/identity.h"
 
 enum { SAMPLE = 4 * CSV_BLOCK };
 
@@ -101,7 +102,8 @@ static barn_source *open_source(barn_file *base, G_GNUC_UNUSED const char *table
     csv_source *source = g_new0(csv_source, 1);
     source->base.ops = &ops;
     pthread_mutex_init(&source->lock, NULL);
-    if (read_layout(source, file, err)) return &source->base;
+    if (read_layout(source, file, err) && barn_marks_add_file(&source->base.marks, base->stream, err))
+        return &source->base;
     close_source(&source->base);
     return NULL;
 }
@@ -141,4 +143,5 @@ static barn_match match(const uint8_t *head, size_t size) {
     return size && !memchr(head, 0, size) && controls <= size / 64 + 1 ? BARN_MATCH_WEAK : BARN_MATCH_NO;
 }
 
-const barn_format barn_format_csv = {.name = "csv", .settings = barn_csv_settings, .match = match, .open = open_file};
+const barn_format barn_format_csv = {
+    .name = "csv", .settings = barn_csv_settings, .speed_setting = "chunk-size", .match = match, .open = open_file};

@@ -1,7 +1,7 @@
 /* source.c - a table as events: its schema, with the other tables as collections, its notes and its partitions. */
 #include "format/hdf5/source.h"
 #include "format/hdf5/layout.h"
-#include <sys/stat.h>
+#include "format/identity.h"
 
 typedef struct {
     h5_source *source;
@@ -95,16 +95,6 @@ static const char *const *make_notes(h5_source *source, const h5_table *table, b
     return barn_arena_copy(&source->arena, notes->pdata, notes->len * sizeof(char *));
 }
 
-/* Other writers leave no UUID, so the size and the time of the last change stand in. */
-static const char *find_identity(h5_source *source) {
-    h5_container *file = source->file->container;
-    const char *uuid = h5_text_of(file, file->root, H5_BARN_UUID);
-    struct stat status;
-    if (uuid || !barn_stream_path(file->stream) || fstat(barn_stream_fd(file->stream), &status) != 0) return uuid;
-    return barn_arena_printf(&source->arena, "%jd bytes, changed at %jd.%09ld", (intmax_t)status.st_size,
-                             (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-}
-
 static void close_source(barn_source *base) {
     h5_source *source = (h5_source *)base;
     g_ptr_array_unref(source->joins);
@@ -136,9 +126,13 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
 
     pthread_mutex_lock(&file->container->lock);
     info->notes = make_notes(source, table, joined);
-    info->identity = find_identity(source);
+    info->identity = h5_text_of(file->container, file->container->root, H5_BARN_UUID);
     pthread_mutex_unlock(&file->container->lock);
-    return &source->base;
+    if (!base->stream) return &source->base; /* a file of the store, which its UUID and checksums vouch for */
+    barn_marks_add(&source->base.marks, table->path, strlen(table->path));
+    if (barn_marks_add_file(&source->base.marks, file->container->stream, err)) return &source->base;
+    close_source(&source->base);
+    return NULL;
 }
 
 void h5_source_set_partitions(barn_source *source, const h5_span *spans, size_t count) {

@@ -1,5 +1,6 @@
 /* source.c - opens an RNTuple and describes it. */
 #include "format/rntuple/source.h"
+#include "format/identity.h"
 #include "format/rntuple/rntuple.h"
 
 static void source_close(barn_source *base) {
@@ -33,13 +34,27 @@ static const char *const *make_notes(rntuple_descriptor *d) {
     return barn_arena_copy(&d->arena, notes, sizeof notes);
 }
 
+/* The footer's checksum covers where the pages are, and not what they hold. */
+static bool mark_content(rntuple_source *source, barn_error *err) {
+    const rntuple_descriptor *d = &source->descriptor;
+    const rntuple_page *pages = d->pages.data;
+    size_t page_count = d->pages.size / sizeof *pages, count = MIN(page_count, BARN_MARKED_RANGES);
+    barn_range ranges[BARN_MARKED_RANGES];
+    for (size_t i = 0; i < count; i++) {
+        const rntuple_page *page = &pages[i * page_count / count];
+        bool spans_keys = d->max_key_size && page->size > d->max_key_size;
+        ranges[i] = (barn_range){page->offset, spans_keys ? d->max_key_size : page->size, NULL};
+    }
+    return barn_marks_add_ranges(&source->base.marks, d->stream, ranges, count, err);
+}
+
 barn_source *barn_rntuple_open(barn_stream *stream, const char *path, const uint8_t *anchor, size_t anchor_size,
                                barn_error *err) {
     static const barn_source_ops ops = {.new_reader = rntuple_reader_new, .close = source_close};
     rntuple_source *source = g_new0(rntuple_source, 1);
     rntuple_descriptor *d = &source->descriptor;
     if (!rntuple_descriptor_read(d, stream, anchor, anchor_size, err) ||
-        !rntuple_layout_make(&source->layout, d, err)) {
+        !rntuple_layout_make(&source->layout, d, err) || !mark_content(source, err)) {
         barn_error_prefix(err, "RNTuple '%s'", path);
         source_close(&source->base);
         return NULL;

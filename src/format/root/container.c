@@ -101,7 +101,7 @@ barn_root_key barn_root_key_parse(root_cursor *c, root_text *class_name, root_te
     barn_root_key key = {.record_size = root_u32(c)};
     bool wide = root_u16(c) > WIDE_RECORD_VERSION;
     key.object_size = root_u32(c);
-    root_u32(c); /* the date */
+    key.date = root_u32(c);
     key.key_size = root_u16(c);
     key.cycle = abs((int16_t)root_u16(c)); /* negative for a key that is to be kept */
     key.position = root_position(c, wide);

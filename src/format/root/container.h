@@ -18,6 +18,7 @@ typedef struct {
     uint64_t position;    /* of the record in the file */
     uint32_t record_size; /* with the key */
     uint32_t object_size; /* once decompressed */
+    uint32_t date;        /* of its writing, packed */
     uint16_t key_size;
     int cycle;
     const char *class_name;

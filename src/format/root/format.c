@@ -1,4 +1,5 @@
 /* format.c - a ROOT file as a barn_file: what it holds, and which of its trees is meant. */
+#include "format/identity.h"
 #include "format/rntuple/rntuple.h"
 #include "format/root/histogram.h"
 #include "format/root/tree.h"
@@ -105,10 +106,7 @@ static const barn_root_key *find_only_table(root_file *file, barn_error *err) {
     return NULL;
 }
 
-static barn_source *file_open_source(barn_file *base, const char *table, barn_error *err) {
-    root_file *file = (root_file *)base;
-    const barn_root_key *key = table ? find_object(file, table, BARN_OBJECT_TABLE, err) : find_only_table(file, err);
-    if (!key) return NULL;
+static barn_source *open_table(root_file *file, const barn_root_key *key, barn_error *err) {
     if (!is_rntuple(key)) return root_tree_open(file->container, key, err);
     if (strcmp(key->class_name, "ROOT::RNTuple") != 0) {
         barn_fail(err, BARN_ERROR_UNSUPPORTED, "'%s' is an experimental RNTuple, from before ROOT 6.34", key->path);
@@ -117,6 +115,16 @@ static barn_source *file_open_source(barn_file *base, const char *table, barn_er
     g_auto(barn_buffer) anchor = {0};
     if (!barn_root_record_read(file->container, key, &anchor, err)) return NULL;
     return barn_rntuple_open(barn_root_container_stream(file->container), key->path, anchor.data, anchor.size, err);
+}
+
+static barn_source *file_open_source(barn_file *base, const char *table, barn_error *err) {
+    root_file *file = (root_file *)base;
+    const barn_root_key *key = table ? find_object(file, table, BARN_OBJECT_TABLE, err) : find_only_table(file, err);
+    barn_source *source = key ? open_table(file, key, err) : NULL;
+    if (!source) return NULL;
+    g_autofree char *written = g_strdup_printf("%s %" PRIu32, barn_root_container_uuid(file->container), key->date);
+    barn_marks_add(&source->marks, written, strlen(written));
+    return source;
 }
 
 static barn_histogram *file_histogram(barn_file *base, const char *path, barn_error *err) {

@@ -3,6 +3,7 @@
  * Cuts follow the baskets and not the tree's list of clusters, which many writers leave out. A cut is made where it
  * goes through no basket that is long beside the span before it, so little is ever unpacked or fetched twice. */
 #include "format/root/tree.h"
+#include "format/identity.h"
 #include "format/root/basket.h"
 
 enum {
@@ -111,6 +112,18 @@ static const char *const *make_notes(root_tree *tree) {
     return notes;
 }
 
+/* A tree that is written again may take the place of the old one, and have its sizes. */
+static bool mark_content(root_tree *tree, barn_error *err) {
+    barn_range ranges[BARN_MARKED_RANGES];
+    size_t count = tree->branches->len ? BARN_MARKED_RANGES : 0;
+    for (size_t i = 0; i < count; i++) {
+        root_baskets baskets = root_baskets_of(tree->branches->pdata[i * tree->branches->len / count]);
+        ranges[i] = root_baskets_range(&baskets, i * baskets.count / count);
+    }
+    barn_marks_add(&tree->base.marks, tree->document.bytes.data, tree->document.bytes.size);
+    return barn_marks_add_ranges(&tree->base.marks, tree->stream, ranges, count, err);
+}
+
 static bool describe(root_tree *tree, barn_root_container *container, const barn_root_key *key, barn_error *err) {
     if (!root_document_read(&tree->document, container, key, err)) return false;
     barn_source_info *info = &tree->base.info;
@@ -123,8 +136,10 @@ static bool describe(root_tree *tree, barn_root_container *container, const barn
     info->partitions = (int64_t)root_tree_span(tree, tree->spans->len - 1)->first_partition;
     info->identity = barn_arena_printf(&tree->document.arena, "%s-%" PRIx64 "-%" PRIx64,
                                        barn_root_container_uuid(container), key->position, info->events);
+    info->weight = root_get_real(tree->document.object, "fWeight", 1);
+    info->has_weight = info->weight != 1;
     info->notes = make_notes(tree);
-    return true;
+    return mark_content(tree, err);
 }
 
 barn_source *root_tree_open(barn_root_container *container, const barn_root_key *key, barn_error *err) {

@@ -12,8 +12,8 @@ typedef struct {
     char *url;
     unsigned timeout_s;
     uint64_t size;
-    char *etag; /* or NULL */
-    int copy;   /* the whole file, or -1 */
+    char *etag, *changed_at; /* or NULL */
+    int copy;                /* the whole file, or -1 */
     atomic_bool one_range_only;
 } http_file;
 
@@ -22,7 +22,7 @@ typedef struct {
     http_file *file;
     bool opening, started, whole;
     barn_byteranges body;
-    char *content_range, *etag;
+    char *content_range, *etag, *changed_at;
     barn_error error; /* why we broke the transfer off */
 } transfer;
 
@@ -30,6 +30,7 @@ static void transfer_clear(transfer *t) {
     http_request_clear(&t->request);
     g_free(t->content_range);
     g_free(t->etag);
+    g_free(t->changed_at);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(transfer, transfer_clear)
@@ -46,6 +47,7 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *data) {
     g_autofree char *line = g_strndup(bytes, size);
     keep_header(line, "content-range:", &t->content_range);
     keep_header(line, "etag:", &t->etag);
+    keep_header(line, "last-modified:", &t->changed_at);
     return size;
 }
 
@@ -53,6 +55,7 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *data) {
 static bool check_etag(transfer *t) {
     long redirects = 0;
     curl_easy_getinfo(t->request.curl, CURLINFO_REDIRECT_COUNT, &redirects);
+    if (t->opening && !redirects) t->file->changed_at = g_steal_pointer(&t->changed_at);
     if (redirects || !t->etag) return true;
     if (t->opening) t->file->etag = g_strdup(t->etag);
     return !t->file->etag || strcmp(t->file->etag, t->etag) == 0 ||
@@ -166,11 +169,17 @@ static bool http_read(void *data, const barn_range *ranges, size_t count, uint64
     return true;
 }
 
+static const char *http_tag(void *data) {
+    const http_file *file = data;
+    return file->etag ? file->etag : file->changed_at;
+}
+
 static void http_close(void *data) {
     http_file *file = data;
     if (file->copy >= 0) close(file->copy);
     g_free(file->url);
     g_free(file->etag);
+    g_free(file->changed_at);
     g_free(file);
 }
 
@@ -204,4 +213,4 @@ static void *http_open(const char *url, unsigned timeout_s, uint64_t *size, uint
     return filled >= range.size || http_read(file, &range, 1, &requests, err) ? g_steal_pointer(&file) : NULL;
 }
 
-const barn_transport barn_module_transport = {http_open, http_read, http_close, http_upload};
+const barn_transport barn_module_transport = {http_open, http_read, http_tag, http_close, http_upload};
