@@ -14,7 +14,8 @@ typedef struct barn_output barn_output;
 
 enum {
     BARN_OUTPUT_NEW = 1,     /* the commit fails if the name is taken */
-    BARN_OUTPUT_DURABLE = 2, /* the commit waits for the disk */
+    BARN_OUTPUT_DURABLE = 2, /* the commit waits until the name is on the disk too */
+    BARN_OUTPUT_ROWS = 4,    /* events as text, which a guard is to know as barn's own: see guard.h */
 };
 
 /* Starts a file at a path or a URL. A device, a named pipe or a server gets the content at the commit. */
@@ -24,7 +25,7 @@ BARN_API FILE *barn_output_file(barn_output *output);
 /* Its descriptor, open for reading and writing, for use instead of the stream. */
 BARN_API int barn_output_fd(barn_output *output);
 BARN_API bool barn_output_write(barn_output *output, const void *bytes, size_t size, barn_error *err);
-/* Gives the file its name. Call it at most once. */
+/* Waits until the file system has taken the content, and gives the file its name. Call it at most once. */
 BARN_API bool barn_output_commit(barn_output *output, barn_error *err);
 /* Discards the file unless it was committed. */
 BARN_API void barn_output_close(barn_output *output);

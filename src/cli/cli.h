@@ -5,6 +5,7 @@
 #ifndef BARN_CLI_CLI_H
 #define BARN_CLI_CLI_H
 
+#include <barn/guard.h>
 #include <barn/plot.h>
 #include <barn/result.h>
 #include <barn/run.h>
@@ -17,6 +18,7 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_dataset, barn_dataset_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_file, barn_file_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_guard, barn_guard_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_histogram, barn_histogram_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_result, barn_result_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_source, barn_source_close)
@@ -29,7 +31,7 @@ enum {
     CLI_INPUT = 1 << 0,   /* --tree, and every barn_setting */
     CLI_THREADS = 1 << 1, /* -j */
     CLI_JSON = 1 << 2,    /* --json */
-    CLI_OUTPUT = 1 << 3,  /* -o */
+    CLI_OUTPUT = 1 << 3,  /* -o and --force */
     CLI_WHERE = 1 << 4,   /* --where */
     CLI_RUN = 1 << 5,     /* --skip-bad-files and --profile; under mpirun, only rank 0 reports an error */
     CLI_SEED = 1 << 6,    /* --seed */
@@ -56,7 +58,9 @@ typedef struct {
     const char *const *settings; /* for barn_file_open */
     int threads;                 /* 0: all cores */
     gboolean json;
-    char *output;
+    char **outputs; /* each -o, ending with NULL */
+    char *output;   /* the first, or NULL */
+    gboolean force;
     char *where;
     gboolean skip_bad_files, profile;
     gint64 seed;
@@ -106,10 +110,12 @@ typedef struct {
     const cli_call *call;
     barn_dataset *dataset;
     barn_run_options options; /* from the shared options, with ranks, the progress bar and warnings of skipped files */
+    barn_analysis *analysis;  /* borrowed, once cli_job_foresee has seen it */
     bool speaks;              /* false on all ranks but 0, which alone prints and writes */
 } cli_job;
 
-/* `inputs` ends with NULL. `samples` is the path of a samples file, or NULL. Refuses an -o that names an input. */
+/* `inputs` ends with NULL. `samples` is the path of a samples file, or NULL. Refuses an -o that would replace
+ * an input, or anything else that cannot be made again. */
 bool cli_job_open(cli_job *job, const cli_call *call, char *const *inputs, const char *samples, barn_error *err);
 /* Prints the profile, if one was asked for. */
 void cli_job_close(cli_job *job);
@@ -121,11 +127,29 @@ bool cli_agree(bool ok, barn_error *err);
 barn_analysis *cli_take_analysis(const cli_call *call, barn_analysis *analysis, barn_error *err);
 
 /* What -o may be. */
-enum { CLI_TO_RESULT = 1 << 0, CLI_TO_PICTURE = 1 << 1, CLI_TO_ROWS = 1 << 2 };
-/* Fails early, before the work, if -o has no ending of these kinds or cannot be written. */
+enum {
+    CLI_TO_JSON = 1 << 0,
+    CLI_TO_ROOT = 1 << 1,
+    CLI_TO_PICTURE = 1 << 2,
+    CLI_TO_ROWS = 1 << 3,
+    CLI_TO_RESULT = CLI_TO_JSON | CLI_TO_ROOT,
+};
+/* Fails early, before the work, if an -o has no ending of these kinds, cannot be written, or is given twice. */
 bool cli_check_output(const cli_call *call, unsigned kinds, barn_error *err);
-/* Fails if `output`, which may be NULL, is the file `input`. */
-bool cli_check_not_input(const char *output, const char *input, barn_error *err);
+bool cli_check_writable(const char *path, barn_error *err);
+/* Fails if a further file that the verb writes is also an -o. */
+bool cli_check_apart(const cli_call *call, const char *path, barn_error *err);
+/* Fails if --root-names, which may be NULL, is no template, or has no -o to apply to. */
+bool cli_check_root_names(const cli_call *call, const char *names, barn_error *err);
+/* The files that this process works from. A verb adds those that cli_job_open and cli_job_foresee do not see. */
+barn_guard *cli_guard(void);
+/* barn_guard_check with that guard and --force: for one path, and for each -o. */
+bool cli_check_replaced(const cli_call *call, const char *path, unsigned flags, barn_error *err);
+bool cli_check_all_replaced(const cli_call *call, barn_error *err);
+/* Fails if an -o is among the files that the job's analysis has opened so far. */
+bool cli_job_check_opened(const cli_job *job, barn_error *err);
+/* The first -o of these kinds, or NULL. */
+const char *cli_output_of(const cli_call *call, unsigned kinds);
 /* The kind that the ending of a path, which may be NULL, stands for; or 0. */
 unsigned cli_output_kind(const char *path);
 /* In any letter case. */
@@ -134,9 +158,17 @@ bool cli_ends_with(const char *path, const char *ending);
 typedef struct {
     const char *root_names; /* as for barn_result_save_root */
     barn_plot_options plot;
+    bool stores_rows; /* what the analysis keeps goes to the store, and needs no -o */
 } cli_result_style;
 
-/* Writes a result to -o unless that is for rows, and prints it with --json; otherwise draws it. `style` may be NULL. */
+/* Fails before the work if an -o would replace a file that the analysis opens, or if the outputs cannot hold what it
+ * gives. `style` is NULL where it gives only rows. */
+bool cli_job_foresee(cli_job *job, barn_analysis *analysis, const cli_result_style *style, barn_error *err);
+/* The first of these checks, for texts that the library makes its own analysis of. Each is 'EXPR, ...' or NULL. */
+bool cli_job_foresee_expressions(const cli_job *job, const char *const *texts, size_t count, barn_error *err);
+
+/* Writes a result to each -o that is not for rows, and prints it with --json; otherwise draws it. `style` may be NULL.
+ */
 bool cli_emit_result(const cli_call *call, const barn_result *result, const cli_result_style *style, barn_error *err);
 /* The same for the result of a job, to which it adds the profile. */
 bool cli_emit_run(const cli_job *job, barn_result *result, const cli_result_style *style, barn_error *err);
@@ -153,8 +185,8 @@ bool cli_print_histogram(const barn_histogram *histogram, const barn_plot_option
 bool cli_print_histogram_of_kind(const barn_histogram *histogram, const char *kind, const barn_plot_options *options,
                                  barn_error *err);
 
-/* Writes the rows that an analysis keeps to -o (.csv, .jsonl, .h5), or else prints them as a table or with --json.
- * `limit` 0 means all; `result` is then NULL, or where to put what barn_run would have returned. */
+/* Writes the rows that an analysis keeps to each -o for rows. `limit` 0 means all; `result` is then NULL, or where to
+ * put what barn_run would have returned. If it is NULL, --json prints the rows, and so does a call without -o. */
 bool cli_emit_rows(cli_job *job, barn_analysis *analysis, uint64_t limit, barn_result **result, barn_error *err);
 
 /* Prints a JSON value and a line end on standard output, and frees the value. */

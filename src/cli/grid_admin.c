@@ -38,6 +38,11 @@ bool cli_grid_info(cli_call *call, barn_error *err) {
 }
 
 bool cli_grid_token(cli_call *call, barn_error *err) {
+    bool describes = cli_grid.role || cli_grid.subject || cli_grid.site || cli_grid.user || cli_grid.lifetime;
+    if (!call->count && (call->output || describes))
+        return barn_fail(err, BARN_ERROR_USAGE, "these options are for a new credential; give its NAME");
+    if (call->output && call->outputs[1]) return barn_fail(err, BARN_ERROR_USAGE, "a credential takes one -o");
+    if (call->output && !(cli_check_writable(call->output, err) && cli_check_all_replaced(call, err))) return false;
     if (!call->count)
         return print_list(call, "/api/tokens", NULL, "tokens", "id name role site serves expires revoked subject", err);
     g_autoptr(json_object) grant = json_object_new_object();

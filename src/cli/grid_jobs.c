@@ -207,6 +207,9 @@ bool cli_grid_wait(cli_call *call, barn_error *err) {
 }
 
 bool cli_grid_output(cli_call *call, barn_error *err) {
+    if (call->output && call->outputs[1]) return barn_fail(err, BARN_ERROR_USAGE, "-o names one directory");
+    if (call->output && cli_grid.errors)
+        return barn_fail(err, BARN_ERROR_USAGE, "--stderr is for printing; -o fetches it as the file 'stderr'");
     g_auto(chosen) jobs = {0};
     if (!choose(call, &jobs, err)) return false;
     for (size_t i = 0; i < jobs.count; i++) {

@@ -1,6 +1,5 @@
 /* job.c - from a verb's arguments to a dataset, run options and ranks. */
 #include "verbs.h"
-#include <sys/stat.h>
 
 static barn_ranks *ranks;
 static bool all_have_failed;
@@ -27,26 +26,18 @@ static void warn_of_skipped(void *context, const char *url, const char *reason) 
     if (job->speaks) cli_warn("left out '%s': %s", url, reason);
 }
 
-bool cli_check_not_input(const char *output, const char *input, barn_error *err) {
-    struct stat written, read;
-    if (g_str_has_prefix(input, "file://")) input += strlen("file://");
-    if (!output || stat(output, &written) != 0 || !S_ISREG(written.st_mode) || stat(input, &read) != 0) return true;
-    return read.st_dev != written.st_dev || read.st_ino != written.st_ino ||
-           barn_fail(err, BARN_ERROR_FAILED, "'%s' is an input, and would be overwritten", output);
-}
-
 static bool fill_dataset(const cli_job *job, char *const *inputs, const char *samples, barn_error *err) {
     if (samples && *inputs)
         return barn_fail(err, BARN_ERROR_USAGE, "--samples names the inputs, so '%s' cannot be one too", *inputs);
     if (!samples && !*inputs) return barn_fail(err, BARN_ERROR_USAGE, "expected at least one INPUT");
-    if (samples &&
-        !(cli_check_not_input(job->call->output, samples, err) && barn_dataset_add_samples(job->dataset, samples, err)))
-        return false;
-    for (; *inputs; inputs++)
+    if (samples && !barn_dataset_add_samples(job->dataset, samples, err)) return false;
+    if (samples) barn_guard_add_file(cli_guard(), samples, "the file of samples");
+    for (; *inputs; inputs++) {
         if (!barn_dataset_add(job->dataset, *inputs, err)) return false;
-    for (size_t i = 0; i < barn_dataset_size(job->dataset); i++)
-        if (!cli_check_not_input(job->call->output, barn_dataset_url(job->dataset, i), err)) return false;
-    return true;
+        if (**inputs == '@') barn_guard_add_file(cli_guard(), *inputs + 1, "a list of inputs");
+    }
+    barn_guard_add_dataset(cli_guard(), job->dataset);
+    return cli_check_all_replaced(job->call, err);
 }
 
 bool cli_job_open(cli_job *job, const cli_call *call, char *const *inputs, const char *samples, barn_error *err) {

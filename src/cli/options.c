@@ -29,7 +29,9 @@ GArray *cli_verb_options(const cli_verb *verb, cli_call *call) {
         {CLI_INPUT, {"tree", 0, 0, G_OPTION_ARG_FILENAME, &call->tree, "The table, in a file with several", "NAME"}},
         {CLI_THREADS, {"threads", 'j', 0, G_OPTION_ARG_INT, &call->threads, "Threads (default: all cores)", "N"}},
         {CLI_JSON, {"json", 0, 0, G_OPTION_ARG_NONE, &call->json, "Print JSON, for programs", NULL}},
-        {CLI_OUTPUT, {"output", 'o', 0, G_OPTION_ARG_FILENAME, &call->output, "Write to a file", "FILE"}},
+        {CLI_OUTPUT,
+         {"output", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &call->outputs, "Write to a file; may be repeated", "FILE"}},
+        {CLI_OUTPUT, {"force", 0, 0, G_OPTION_ARG_NONE, &call->force, "Let -o replace a file of events", NULL}},
         {CLI_RUN,
          {"skip-bad-files", 0, 0, G_OPTION_ARG_NONE, &call->skip_bad_files,
           "Leave out, whole, each file that cannot be read", NULL}},
@@ -109,6 +111,31 @@ static guint sort_words(const cli_verb *verb, const GOptionEntry *entries, char 
     return before_dashes;
 }
 
+static bool takes_one_value(const GOptionEntry *entry) {
+    return arguments_of(entry) > 0 && entry->arg != G_OPTION_ARG_FILENAME_ARRAY && entry->arg != G_OPTION_ARG_CALLBACK;
+}
+
+/* GLib would keep the last value, and drop the others in silence. No answer depends on -j, so an alias may set it. */
+static bool check_repeats(const GOptionEntry *entries, const GPtrArray *options, barn_error *err) {
+    g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < options->len; i++) {
+        const char *word = options->pdata[i], *equals = strchr(word, '='), *value = equals ? equals + 1 : NULL;
+        g_autofree char *name = g_strndup(word, strcspn(word, "="));
+        const GOptionEntry *entry = find_option(entries, name);
+        if (!equals && arguments_of(entry) > 0 && i + 1 < options->len) value = options->pdata[++i];
+        if (!value || !takes_one_value(entry) || g_str_equal(entry->long_name, "threads")) continue;
+        const char *earlier = g_hash_table_lookup(values, entry);
+        if (earlier && !g_str_equal(earlier, value) && g_str_equal(entry->long_name, "where"))
+            return barn_fail(err, BARN_ERROR_USAGE, "--where takes one condition; write '(%s) and (%s)'", earlier,
+                             value);
+        if (earlier && !g_str_equal(earlier, value))
+            return barn_fail(err, BARN_ERROR_USAGE, "--%s takes one value, but is given '%s' and '%s'",
+                             entry->long_name, earlier, value);
+        g_hash_table_insert(values, (void *)entry, (void *)value);
+    }
+    return true;
+}
+
 static bool parse_options(const GOptionEntry *entries, GPtrArray *options, barn_error *err) {
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, FALSE);
@@ -135,7 +162,11 @@ bool cli_parse(const cli_verb *verb, char **words, cli_call *call, bool *wants_h
 
     g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
     guint before_dashes = sort_words(verb, (GOptionEntry *)entries->data, words, options, arguments);
-    if (!parse_options((GOptionEntry *)entries->data, options, err)) return false;
+    if (!check_repeats((GOptionEntry *)entries->data, options, err) ||
+        !parse_options((GOptionEntry *)entries->data, options, err))
+        return false;
+    if (!call->outputs) call->outputs = g_new0(char *, 1);
+    call->output = call->outputs[0];
 
     call->count = arguments->len;
     g_ptr_array_add(arguments, NULL);
@@ -147,6 +178,8 @@ bool cli_parse(const cli_verb *verb, char **words, cli_call *call, bool *wants_h
     if (help) return true;
     if (call->threads < 0) return barn_fail(err, BARN_ERROR_USAGE, "-j needs a positive number of threads");
     if (call->count < verb->min_arguments) return barn_fail(err, BARN_ERROR_USAGE, "expected %s", verb->usage);
+    if (call->count && verb->usage && !*verb->usage)
+        return barn_fail(err, BARN_ERROR_USAGE, "expected only options, and not '%s'", call->arguments[0]);
     if (verb->max_arguments && call->count > verb->max_arguments)
         return barn_fail(err, BARN_ERROR_USAGE, "expected %s, but '%s' follows", verb->usage,
                          call->arguments[verb->max_arguments]);

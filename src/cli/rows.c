@@ -12,7 +12,8 @@ typedef enum { AS_TABLE, AS_JSON, AS_CSV, AS_HDF5 } row_format;
 
 typedef struct {
     row_format format;
-    barn_output *output; /* NULL for standard output */
+    const char *path; /* NULL for standard output */
+    barn_output *output;
     barn_writer *writer;
     GArray *widths; /* of a table's columns, once its heading is out */
 } row_sink;
@@ -23,7 +24,6 @@ static void close_sink(row_sink *sink) {
     g_clear_pointer(&sink->widths, g_array_unref);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(row_sink, close_sink)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_scan, barn_scan_close)
 
 static GBytes *json_lines(const barn_batch *batch) {
@@ -111,27 +111,40 @@ static bool write_table(row_sink *sink, const barn_batch *batch, barn_error *err
     return write_bytes(sink, text->str, text->len, err);
 }
 
-static bool write_rows(row_sink *sink, const barn_scan_rows *rows, barn_error *err) {
-    if (sink->format == AS_HDF5) return barn_writer_append(sink->writer, rows->batch, err);
-    if (sink->format == AS_TABLE) return write_table(sink, rows->batch, err);
-    g_autoptr(GBytes) lines = rows->product ? g_bytes_ref(rows->product) : lines_of(sink->format, rows->batch);
+static bool write_rows(row_sink *sink, const barn_batch *batch, GBytes *prepared, barn_error *err) {
+    if (sink->format == AS_HDF5) return barn_writer_append(sink->writer, batch, err);
+    if (sink->format == AS_TABLE) return write_table(sink, batch, err);
+    g_autoptr(GBytes) lines = prepared ? g_bytes_ref(prepared) : lines_of(sink->format, batch);
     return write_bytes(sink, g_bytes_get_data(lines, NULL), g_bytes_get_size(lines), err);
 }
 
-static row_format format_of(const cli_call *call) {
-    if (!call->output) return call->json ? AS_JSON : AS_TABLE;
-    return cli_ends_with(call->output, ".csv") ? AS_CSV : cli_ends_with(call->output, ".jsonl") ? AS_JSON : AS_HDF5;
+static row_format format_of(const char *path) {
+    if (cli_ends_with(path, ".csv")) return AS_CSV;
+    return cli_ends_with(path, ".jsonl") ? AS_JSON : AS_HDF5;
+}
+
+/* At least one row_sink, and none is open yet. */
+static GArray *list_sinks(const cli_call *call, bool may_print) {
+    GArray *sinks = g_array_new(FALSE, FALSE, sizeof(row_sink));
+    g_array_set_clear_func(sinks, (GDestroyNotify)close_sink);
+    for (char **path = call->outputs; *path; path++) {
+        row_sink file = {.format = format_of(*path), .path = *path};
+        if (cli_output_kind(*path) == CLI_TO_ROWS) g_array_append_val(sinks, file);
+    }
+    row_sink printed = {.format = call->json ? AS_JSON : AS_TABLE};
+    if (sinks->len == 0 || (may_print && call->json)) g_array_append_val(sinks, printed);
+    return sinks;
 }
 
 static bool open_sink(row_sink *sink, const cli_job *job, const barn_batch *empty, barn_error *err) {
-    const char *path = job->call->output;
+    const char *path = sink->path;
     if (path && empty->schema.count == 0)
         return barn_fail(err, BARN_ERROR_ANALYSIS, "'%s' is for rows, but the analysis does not call keep()", path);
     if (sink->format == AS_HDF5) {
         sink->writer = barn_writer_open(path, &(barn_writer_options){.threads = barn_run_threads(&job->options)}, err);
         return sink->writer && barn_writer_append(sink->writer, empty, err);
     }
-    if (path && !(sink->output = barn_output_open(path, 0, err))) return false;
+    if (path && !(sink->output = barn_output_open(path, BARN_OUTPUT_ROWS, err))) return false;
     if (sink->format != AS_CSV) return true;
     size_t size;
     g_autofree char *header = barn_csv_header(&empty->schema, &size);
@@ -145,21 +158,29 @@ static bool commit_sink(row_sink *sink, const barn_batch *empty, barn_error *err
 }
 
 bool cli_emit_rows(cli_job *job, barn_analysis *analysis, uint64_t limit, barn_result **result, barn_error *err) {
-    g_auto(row_sink) sink = {.format = format_of(job->call)};
-    bool has_header = sink.format == AS_CSV || sink.format == AS_HDF5;
-    bool is_prepared = !limit && (sink.format == AS_JSON || sink.format == AS_CSV);
-    barn_scan_options how = {.same_types = has_header,
-                             .limit = limit,
+    g_autoptr(GArray) sinks = list_sinks(job->call, result == NULL);
+    row_sink *first = (row_sink *)sinks->data, *end = first + sinks->len;
+    /* The workers prepare the lines of the first. */
+    bool is_prepared = !limit && (first->format == AS_JSON || first->format == AS_CSV);
+    barn_scan_options how = {.limit = limit,
                              .gather = true,
-                             .context = &sink,
+                             .context = first,
                              .prepare = is_prepared ? prepare_lines : NULL,
                              .discard = discard_lines};
+    for (row_sink *sink = first; sink < end; sink++)
+        how.same_types |= sink->format == AS_CSV || sink->format == AS_HDF5;
     g_autoptr(barn_scan) scan = barn_scan_open(analysis, job->dataset, &how, &job->options, err);
-    if (!scan || (job->speaks && !open_sink(&sink, job, barn_scan_schema(scan), err))) return false;
+    if (!scan) return false;
+    for (row_sink *sink = first; sink < end && job->speaks; sink++)
+        if (!open_sink(sink, job, barn_scan_schema(scan), err)) return false;
     for (barn_scan_rows rows;;) {
-        if (!barn_scan_next(scan, &rows, err) || (rows.batch && !write_rows(&sink, &rows, err))) return false;
+        if (!barn_scan_next(scan, &rows, err)) return false;
         if (!rows.batch) break;
+        for (row_sink *sink = first; sink < end; sink++)
+            if (!write_rows(sink, rows.batch, sink == first ? rows.product : NULL, err)) return false;
     }
-    if (result && !(*result = barn_scan_finish(scan, err))) return false;
-    return !job->speaks || commit_sink(&sink, barn_scan_schema(scan), err);
+    if ((result && !(*result = barn_scan_finish(scan, err))) || !cli_job_check_opened(job, err)) return false;
+    for (row_sink *sink = first; sink < end && job->speaks; sink++)
+        if (!commit_sink(sink, barn_scan_schema(scan), err)) return false;
+    return true;
 }

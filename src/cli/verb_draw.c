@@ -65,13 +65,18 @@ static bool copy_if_pipe(char **input, barn_error *err) {
 
 static bool draw(cli_call *call, barn_error *err) {
     barn_draw_options options = {.expression = call->arguments[0], .where = call->where, .seed = (uint64_t)call->seed};
+    if (is_log && (call->output || call->json) && !cli_output_of(call, CLI_TO_PICTURE))
+        return barn_fail(err, BARN_ERROR_USAGE, "--log is for a picture; add an -o that ends in .svg, .png or .pdf");
     if (!read_ranges(&options.binning, err) || !read_bins(&options.binning, err) ||
         !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err))
         return false;
     for (char **input = call->arguments + 1; *input && !ranges; input++)
         if (!copy_if_pipe(input, err)) return false;
     g_auto(cli_job) job = {0};
-    if (!cli_job_open(&job, call, call->arguments + 1, NULL, err)) return false;
+    const char *const texts[] = {options.expression, options.where};
+    if (!cli_job_open(&job, call, call->arguments + 1, NULL, err) ||
+        !cli_job_foresee_expressions(&job, texts, G_N_ELEMENTS(texts), err))
+        return false;
     g_autoptr(barn_result) result = barn_draw(job.dataset, &options, &job.options, err);
     g_autofree char *title = g_strjoin(" where ", options.expression, call->where, NULL);
     return result && cli_emit_run(&job, result, &(cli_result_style){.plot = {.title = title, .log = is_log}}, err);

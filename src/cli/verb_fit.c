@@ -69,9 +69,10 @@ static bool save_picture(const char *path, const barn_fit *fit, const barn_histo
 static bool emit(const cli_call *call, const barn_fit *fit, const barn_histogram *histogram, barn_error *err) {
     g_autofree char *json = barn_fit_to_json(fit, err);
     if (!json) return false;
-    if (call->output && (barn_plot_format(call->output) ? !save_picture(call->output, fit, histogram, err)
-                                                        : !barn_output_save(call->output, 0, json, strlen(json), err)))
-        return false;
+    for (char **path = call->outputs; *path; path++)
+        if (!(barn_plot_format(*path) ? save_picture(*path, fit, histogram, err)
+                                      : barn_output_save(*path, 0, json, strlen(json), err)))
+            return false;
     if (fit->warning) cli_warn("%s", fit->warning);
     if (call->json)
         puts(json);
@@ -81,9 +82,10 @@ static bool emit(const cli_call *call, const barn_fit *fit, const barn_histogram
 }
 
 static bool fit(cli_call *call, barn_error *err) {
-    if (call->output && !barn_plot_format(call->output) && !cli_ends_with(call->output, ".json"))
-        return barn_fail(err, BARN_ERROR_USAGE, "-o takes a name that ends in .svg, .png, .pdf or .json");
-    if (!cli_check_not_input(call->output, call->arguments[0], err)) return false;
+    if (is_log && !cli_output_of(call, CLI_TO_PICTURE))
+        return barn_fail(err, BARN_ERROR_USAGE, "--log is for a picture; add an -o that ends in .svg, .png or .pdf");
+    barn_guard_add_input(cli_guard(), call->arguments[0]);
+    if (!cli_check_output(call, CLI_TO_JSON | CLI_TO_PICTURE, err) || !cli_check_all_replaced(call, err)) return false;
     g_autoptr(GArray) given = g_array_new(false, false, sizeof(barn_fit_parameter));
     barn_fit_options options = {.signal = signal_shape, .background = background_shape};
     if (!(!range || cli_read_range(range, &options.low, &options.high, err)) ||

@@ -20,18 +20,34 @@ static bool merge_file(barn_result *sum, const char *path, barn_error *err) {
            (barn_result_merge(sum, part, err) || barn_error_prefix(err, "cannot add '%s'", path));
 }
 
+static bool is_among(const char *path, const barn_dataset *files) {
+    for (size_t i = 0; i < barn_dataset_size(files); i++)
+        if (!barn_guard_check_apart(path, barn_dataset_url(files, i), NULL)) return true;
+    return false;
+}
+
+/* A sum may replace a saved result, all of which it holds. A ROOT file may hold trees too. */
+static bool check_replaced(const cli_call *call, const barn_dataset *files, barn_error *err) {
+    barn_guard_add_dataset(cli_guard(), files);
+    for (char **path = call->outputs; *path; path++) {
+        bool adds_to_it = cli_output_kind(*path) == CLI_TO_JSON && is_among(*path, files);
+        if (!(adds_to_it ? barn_guard_check(NULL, *path, 0, err)
+                         : cli_check_replaced(call, *path, BARN_GUARD_SUM, err)))
+            return false;
+    }
+    return true;
+}
+
 static bool merge(cli_call *call, barn_error *err) {
     g_autoptr(barn_dataset) files = barn_dataset_new(NULL, NULL); /* expands globs and lists */
     g_autoptr(barn_result) sum = barn_result_new();
-    if (!cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err)) return false;
+    if (!cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err) || !cli_check_root_names(call, root_names, err))
+        return false;
     for (char **argument = call->arguments; *argument; argument++)
         if (!barn_dataset_add(files, *argument, err)) return false;
-    /* A sum may replace a saved result, all of which it holds. A ROOT file may hold trees too. */
-    const char *guarded = call->output && !cli_ends_with(call->output, ".json") ? call->output : NULL;
+    if (!check_replaced(call, files, err)) return false;
     for (size_t i = 0; i < barn_dataset_size(files); i++)
-        if (!cli_check_not_input(guarded, barn_dataset_url(files, i), err) ||
-            !merge_file(sum, barn_dataset_url(files, i), err))
-            return false;
+        if (!merge_file(sum, barn_dataset_url(files, i), err)) return false;
     return cli_emit_result(call, sum, &(cli_result_style){.root_names = root_names}, err);
 }
 

@@ -11,11 +11,8 @@ static char *summary_path, *start, *also;
 static bool complete_options(const cli_call *call, barn_model_kind kind, barn_error *err) {
     if (components < 0 || clusters < 0 || max_rounds < 0)
         return barn_fail(err, BARN_ERROR_USAGE, "a number of components, clusters or rounds must be positive");
-    if ((call->output && !cli_ends_with(call->output, ".json")) ||
-        (summary_path && !cli_ends_with(summary_path, ".json")))
-        return barn_fail(err, BARN_ERROR_USAGE, "models and summaries are saved under names that end in .json");
-    if (summary_path && g_strcmp0(summary_path, call->output) == 0)
-        return barn_fail(err, BARN_ERROR_USAGE, "the model and the summary need a file each");
+    if (summary_path && !cli_ends_with(summary_path, ".json"))
+        return barn_fail(err, BARN_ERROR_USAGE, "summaries are saved under names that end in .json");
     chosen.kind = kind;
     chosen.where = call->where;
     chosen.seed = (uint64_t)call->seed;
@@ -24,13 +21,21 @@ static bool complete_options(const cli_call *call, barn_model_kind kind, barn_er
     chosen.components = (size_t)components;
     chosen.clusters = (size_t)clusters;
     chosen.max_rounds = (unsigned)max_rounds;
-    return cli_check_output(call, CLI_TO_RESULT, err) &&
-           cli_check_output(&(cli_call){.output = summary_path}, CLI_TO_RESULT, err);
+    return cli_check_output(call, CLI_TO_JSON, err) &&
+           (!summary_path || !cli_speaks() ||
+            (cli_check_apart(call, summary_path, err) && cli_check_writable(summary_path, err)));
+}
+
+static bool open_job(cli_job *job, const cli_call *call, char *const *inputs, barn_error *err) {
+    const char *const texts[] = {chosen.target, chosen.features, chosen.weight, chosen.where};
+    return cli_job_open(job, call, inputs, NULL, err) &&
+           cli_job_foresee_expressions(job, texts, G_N_ELEMENTS(texts), err);
 }
 
 static bool emit(const cli_call *call, const char *text, barn_error *err) {
     cli_progress_clear();
-    if (call->output && !barn_output_save(call->output, 0, text, strlen(text), err)) return false;
+    for (char **path = call->outputs; *path; path++)
+        if (!barn_output_save(*path, 0, text, strlen(text), err)) return false;
     json_object *model = json_tokener_parse(text), *warnings = json_object_object_get(model, "warnings");
     for (size_t i = 0; i < json_object_array_length(warnings); i++) {
         g_autofree char *warning = cli_printable(json_object_get_string(json_object_array_get_idx(warnings, i)), -1);
@@ -51,8 +56,10 @@ static bool sort_inputs(const cli_call *call, barn_result **saved, GPtrArray *in
             g_ptr_array_add(inputs, *argument);
         else if (*saved)
             return barn_fail(err, BARN_ERROR_USAGE, "only one input can be a summary; `barn merge` adds several");
-        else if (!cli_check_not_input(call->output, *argument, err) || !(*saved = barn_result_load(*argument, err)))
+        else if (!(*saved = barn_result_load(*argument, err)))
             return false;
+        else
+            barn_guard_add_input(cli_guard(), *argument);
     }
     g_ptr_array_add(inputs, NULL);
     return true;
@@ -61,9 +68,12 @@ static bool sort_inputs(const cli_call *call, barn_result **saved, GPtrArray *in
 static bool solve(cli_call *call, barn_model_kind kind, barn_error *err) {
     g_autoptr(barn_result) saved = NULL, summed = NULL;
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-    if (!complete_options(call, kind, err) || !sort_inputs(call, &saved, inputs, err)) return false;
+    /* The summary may replace the one that it adds to, so it is checked before that is guarded. */
+    if (!complete_options(call, kind, err) || (summary_path && !cli_check_replaced(call, summary_path, 0, err)) ||
+        !sort_inputs(call, &saved, inputs, err) || !cli_check_all_replaced(call, err))
+        return false;
     g_auto(cli_job) job = {0};
-    if (inputs->pdata[0] && (!cli_job_open(&job, call, (char **)inputs->pdata, NULL, err) ||
+    if (inputs->pdata[0] && (!open_job(&job, call, (char **)inputs->pdata, err) ||
                              !(summed = barn_model_summarize(job.dataset, &chosen, saved, &job.options, err))))
         return false;
     if (!cli_speaks()) return true;
@@ -102,7 +112,7 @@ static bool kmeans(cli_call *call, barn_error *err) {
     g_auto(cli_job) job = {0};
     if (!complete_options(call, BARN_MODEL_KMEANS, err) || !read_start(numbers, err)) return false;
     if (!chosen.clusters) return barn_fail(err, BARN_ERROR_USAGE, "give the number of clusters with -k N");
-    if (!cli_job_open(&job, call, call->arguments, NULL, err)) return false;
+    if (!open_job(&job, call, call->arguments, err)) return false;
     g_autofree char *model = barn_model_cluster(job.dataset, &chosen, &job.options, err);
     return model && (!job.speaks || emit(call, model, err));
 }
@@ -116,8 +126,10 @@ static bool predict(cli_call *call, barn_error *err) {
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_model_predictor(model, size, also, err), err);
     if (!analysis && err->code != BARN_ERROR_ANALYSIS) barn_error_prefix(err, "cannot read '%s'", call->arguments[0]);
     g_auto(cli_job) job = {0};
+    barn_guard_add_file(cli_guard(), call->arguments[0], "the model");
     return analysis && cli_check_output(call, CLI_TO_ROWS, err) &&
-           cli_job_open(&job, call, call->arguments + 1, NULL, err) && cli_emit_rows(&job, analysis, 0, NULL, err);
+           cli_job_open(&job, call, call->arguments + 1, NULL, err) && cli_job_foresee(&job, analysis, NULL, err) &&
+           cli_emit_rows(&job, analysis, 0, NULL, err);
 }
 
 /* clang-format off */

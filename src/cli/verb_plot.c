@@ -28,17 +28,30 @@ static bool print_chosen(const barn_result *total, const char *kind, const void 
     return true;
 }
 
-static bool save_each(const char *pattern, const barn_result *result, const char *const *names, barn_error *err) {
+static char *path_for(const char *pattern, const char *histogram) {
+    g_autofree char *stem = g_strdelimit(g_strdup(histogram), "/", '_');
+    if (*stem == '.') *stem = '_';
+    GString *path = g_string_new(pattern);
+    g_string_replace(path, placeholder, stem, 0);
+    return g_string_free(path, FALSE);
+}
+
+static bool check_each(const cli_call *call, const char *pattern, const char *const *names, barn_error *err) {
     g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (; *names; names++) {
-        g_autofree char *stem = g_strdelimit(g_strdup(*names), "/", '_');
-        if (*stem == '.') *stem = '_';
-        GString *path = g_string_new(pattern);
-        g_string_replace(path, placeholder, stem, 0);
-        char *text = g_string_free(path, FALSE);
-        if (!g_hash_table_add(paths, text))
-            return barn_fail(err, BARN_ERROR_FAILED, "two histograms would be drawn to '%s'", text);
-        if (!cli_save_picture(text, result, (const char *[]){*names, NULL}, &style, err)) return false;
+        char *path = path_for(pattern, *names);
+        if (!g_hash_table_add(paths, path))
+            return barn_fail(err, BARN_ERROR_FAILED, "two histograms would be drawn to '%s'", path);
+        if (!cli_check_apart(call, path, err) || !cli_check_replaced(call, path, 0, err)) return false;
+    }
+    return true;
+}
+
+static bool save(const char *pattern, const barn_result *result, const char *const *names, barn_error *err) {
+    if (!strstr(pattern, placeholder)) return cli_save_picture(pattern, result, names, &style, err);
+    for (; *names; names++) {
+        g_autofree char *path = path_for(pattern, *names);
+        if (!cli_save_picture(path, result, (const char *[]){*names, NULL}, &style, err)) return false;
     }
     return true;
 }
@@ -47,7 +60,11 @@ static bool plot(cli_call *call, barn_error *err) {
     style.log = is_log;
     style.log_x = is_log_x;
     style.no_ratio = has_no_ratio;
-    if (!cli_check_output(call, CLI_TO_PICTURE, err)) return false;
+    if (!call->output && (is_log_x || style.note))
+        return barn_fail(err, BARN_ERROR_USAGE, "%s is for a picture; add an -o that ends in .svg, .png or .pdf",
+                         is_log_x ? "--log-x" : "--note");
+    barn_guard_add_input(cli_guard(), call->arguments[0]);
+    if (!cli_check_output(call, CLI_TO_PICTURE, err) || !cli_check_all_replaced(call, err)) return false;
     g_autoptr(barn_result) result = barn_result_load(call->arguments[0], err);
     g_autoptr(barn_result) total = result ? barn_result_total(result, BARN_ALL_SAMPLES, err) : NULL;
     if (!total) return false;
@@ -59,8 +76,11 @@ static bool plot(cli_call *call, barn_error *err) {
     g_ptr_array_add(chosen, NULL);
     const char *const *names = (const char *const *)chosen->pdata;
     if (!call->output) return cli_each_kind_of_sample(result, print_chosen, names, err);
-    if (strstr(call->output, placeholder)) return save_each(call->output, result, names, err);
-    return cli_save_picture(call->output, result, names, &style, err);
+    for (char **path = call->outputs; *path; path++)
+        if (strstr(*path, placeholder) && !check_each(call, *path, names, err)) return false;
+    for (char **path = call->outputs; *path; path++)
+        if (!save(*path, result, names, err)) return false;
+    return true;
 }
 
 static const GOptionEntry options[] = {

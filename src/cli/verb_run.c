@@ -11,7 +11,7 @@ static bool note_analysis(barn_result *result, barn_analysis *analysis, barn_err
 }
 
 static barn_result *run_job(cli_job *job, barn_analysis *analysis, barn_error *err) {
-    if (cli_output_kind(job->call->output) == CLI_TO_ROWS) {
+    if (cli_output_of(job->call, CLI_TO_ROWS)) {
         g_autoptr(barn_result) result = NULL;
         return cli_emit_rows(job, analysis, 0, &result, err) ? g_steal_pointer(&result) : NULL;
     }
@@ -22,20 +22,30 @@ static barn_result *run_job(cli_job *job, barn_analysis *analysis, barn_error *e
                            : barn_run(analysis, job->dataset, &job->options, err);
 }
 
+static bool check_checkpoint(const cli_call *call, barn_error *err) {
+    const char *rows = cli_output_of(call, CLI_TO_ROWS);
+    if (!checkpoint)
+        return checkpoint_seconds == 0 ||
+               barn_fail(err, BARN_ERROR_USAGE, "--checkpoint-every needs --checkpoint FILE");
+    if (!(checkpoint_seconds >= 0))
+        return barn_fail(err, BARN_ERROR_USAGE, "--checkpoint-every needs a positive number of seconds");
+    if (rows)
+        return barn_fail(err, BARN_ERROR_USAGE, "--checkpoint keeps results, and cannot keep the rows for '%s'", rows);
+    return cli_check_apart(call, checkpoint, err);
+}
+
 static bool run(cli_call *call, barn_error *err) {
-    if (checkpoint && cli_output_kind(call->output) == CLI_TO_ROWS)
-        return barn_fail(err, BARN_ERROR_USAGE, "--checkpoint keeps results, and cannot keep the rows for '%s'",
-                         call->output);
+    if (!check_checkpoint(call, err)) return false;
+    cli_result_style style = {.root_names = root_names};
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
     g_auto(cli_job) job = {0};
     if (!analysis || !cli_grid_check(call, err) ||
         !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
-        (root_names && !barn_result_check_root_names(root_names, err)) ||
-        !cli_job_open(&job, call, call->arguments + 1, samples, err))
+        !cli_check_root_names(call, root_names, err) || !cli_job_open(&job, call, call->arguments + 1, samples, err) ||
+        !cli_job_foresee(&job, analysis, &style, err))
         return false;
     g_autoptr(barn_result) result = run_job(&job, analysis, err);
-    return result && note_analysis(result, analysis, err) &&
-           cli_emit_run(&job, result, &(cli_result_style){.root_names = root_names}, err);
+    return result && note_analysis(result, analysis, err) && cli_emit_run(&job, result, &style, err);
 }
 
 static const GOptionEntry options[] = {
@@ -55,7 +65,7 @@ const cli_verb cli_verb_run = {
     .summary = "Run an analysis over events",
     .example = "barn run dimuon.barn events.root\n"
                "barn run dimuon.barn --samples samples.yaml -o result.json",
-    .description = "Without -o or --json, histograms are drawn in the terminal. The ending of -o chooses:\n"
+    .description = "Without -o or --json, histograms are drawn in the terminal. The ending of each -o chooses:\n"
                    "  .json             the whole result, for merge, plot and fit\n"
                    "  .root             histograms, for ROOT, Combine and cabinetry\n"
                    "  .svg .png .pdf    pictures\n"

@@ -8,7 +8,7 @@ static bool scan(cli_call *call, barn_error *err) {
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_select(call->arguments[0], err), err);
     g_auto(cli_job) job = {0};
     return analysis && cli_check_output(call, CLI_TO_ROWS, err) &&
-           cli_job_open(&job, call, call->arguments + 1, NULL, err) &&
+           cli_job_open(&job, call, call->arguments + 1, NULL, err) && cli_job_foresee(&job, analysis, NULL, err) &&
            cli_emit_rows(&job, analysis, (uint64_t)MAX(limit, 0), NULL, err);
 }
 

@@ -16,7 +16,8 @@ static bool run(cli_call *call, barn_error *err) {
         return false;
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
     g_auto(cli_job) job = {0};
-    if (!analysis || !cli_grid_check(call, err) || !cli_job_open(&job, call, call->arguments + 1, NULL, err))
+    if (!analysis || !cli_grid_check(call, err) || !cli_job_open(&job, call, call->arguments + 1, NULL, err) ||
+        !cli_job_foresee(&job, analysis, &(cli_result_style){.stores_rows = true}, err))
         return false;
     g_autoptr(barn_result) result =
         cli_grid.wanted

@@ -34,9 +34,13 @@ bool barn_fd_copy(int from, int to) {
     }
 }
 
-int barn_fd_scratch(const char *directory) {
+static int open_unlinked(const char *directory, int mode) {
     g_autofree char *path = g_build_filename(directory, ".barn-XXXXXX", NULL);
-    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, mode);
     if (fd >= 0) unlink(path);
     return fd;
 }
+
+int barn_fd_scratch(const char *directory) { return open_unlinked(directory, 0600); }
+
+int barn_fd_draft(const char *directory) { return open_unlinked(directory, 0666); }

@@ -16,4 +16,7 @@ bool barn_fd_copy(int from, int to);
 /* A file in `directory` that has no name and vanishes when it is closed. Returns -1 on failure. */
 BARN_INTERNAL int barn_fd_scratch(const char *directory);
 
+/* The same, with the mode that the umask leaves, for a file that may get a name after all. */
+int barn_fd_draft(const char *directory);
+
 #endif

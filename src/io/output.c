@@ -1,6 +1,7 @@
 /* output.c - writes to a file with no name, and names it at the commit.
  * Where a file system cannot name such a file (NFS), the commit copies it to a temporary name and renames that. */
 #include "io/local.h"
+#include "io/mark.h"
 #include "io/remote.h"
 #include <barn/output.h>
 #include <errno.h>
@@ -42,7 +43,7 @@ static int open_nameless(barn_output *output) {
     output->target = g_strdup(exists && realpath(output->name, resolved) ? resolved : output->name);
     output->directory = g_path_get_dirname(output->target);
     int fd = open(output->directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-    return fd >= 0 ? fd : barn_fd_scratch(output->directory);
+    return fd >= 0 ? fd : barn_fd_draft(output->directory);
 }
 
 barn_output *barn_output_open(const char *path, unsigned flags, barn_error *err) {
@@ -64,10 +65,20 @@ bool barn_output_write(barn_output *output, const void *bytes, size_t size, barn
     return size == 0 || fwrite(bytes, 1, size, output->file) == size || fail(output, err);
 }
 
-static bool copy_to(barn_output *output, const char *path, int open_flags, bool durable) {
+/* A network file system tells of a full disk or quota only at fsync or close. Closing a duplicate asks the second
+ * question, and leaves the file open. */
+static bool settle(const barn_output *output, int fd) {
+    if (fsync(fd) != 0 && errno != EINVAL && errno != ENOTSUP && errno != ENOSYS) return false;
+    int duplicate = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (duplicate < 0 || close(duplicate) != 0) return false;
+    if (output->flags & BARN_OUTPUT_ROWS) barn_mark(fd);
+    return true;
+}
+
+static bool copy_to(barn_output *output, const char *path, int open_flags) {
     int from = barn_output_fd(output), to = open(path, O_WRONLY | O_CLOEXEC | open_flags, 0666);
     if (to < 0) return false;
-    bool ok = lseek(from, 0, SEEK_SET) == 0 && barn_fd_copy(from, to) && (!durable || fsync(to) == 0);
+    bool ok = lseek(from, 0, SEEK_SET) == 0 && barn_fd_copy(from, to) && (output->to != TO_FILE || settle(output, to));
     return close(to) == 0 && ok;
 }
 
@@ -88,21 +99,20 @@ static bool replace_target(const barn_output *output, const char *temporary) {
 }
 
 static bool give_name(barn_output *output) {
-    bool durable = output->flags & BARN_OUTPUT_DURABLE;
-    if (durable && fsync(barn_output_fd(output)) != 0) return false;
+    if (!settle(output, barn_output_fd(output))) return false;
     g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", barn_output_fd(output));
     if (linkat(AT_FDCWD, self, AT_FDCWD, output->target, AT_SYMLINK_FOLLOW) != 0) {
         g_autofree char *temporary =
             g_strdup_printf("%s/.barn-%d-%" PRIx64, output->directory, getpid(), barn_now_ns());
         bool ok = (linkat(AT_FDCWD, self, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) == 0 ||
-                   copy_to(output, temporary, O_CREAT | O_EXCL, durable)) &&
+                   copy_to(output, temporary, O_CREAT | O_EXCL)) &&
                   replace_target(output, temporary);
         int cause = errno;
         unlink(temporary);
         errno = cause;
         if (!ok) return false;
     }
-    return !durable || sync_directory(output->directory);
+    return !(output->flags & BARN_OUTPUT_DURABLE) || sync_directory(output->directory);
 }
 
 bool barn_output_commit(barn_output *output, barn_error *err) {
@@ -110,7 +120,7 @@ bool barn_output_commit(barn_output *output, barn_error *err) {
     if (ferror(output->file))
         return barn_fail(err, BARN_ERROR_IO, "cannot write '%s': a write failed; is the disk full?", output->name);
     if (output->to == TO_FILE) return give_name(output) || fail(output, err);
-    if (output->to == TO_DEVICE) return copy_to(output, output->name, 0, false) || fail(output, err);
+    if (output->to == TO_DEVICE) return copy_to(output, output->name, 0) || fail(output, err);
     int fd = barn_output_fd(output);
     off_t size = lseek(fd, 0, SEEK_END);
     return barn_remote_upload(output->name, fd, (uint64_t)size, !(output->flags & BARN_OUTPUT_NEW), err) ||

@@ -1,6 +1,7 @@
 /* root.c - names the histograms of a result for a ROOT file. */
 #include "format/root/write/write.h"
 #include "result/state.h"
+#include <barn/guard.h>
 
 typedef enum { HISTOGRAM, SAMPLE, GROUP, VARIATION, COMBINE_VARIATION, PART_COUNT } name_part;
 
@@ -101,7 +102,8 @@ static bool list_result(listing *list, const barn_result *result, barn_error *er
     return true;
 }
 
-bool barn_result_save_root(const barn_result *result, const char *path, const char *names, barn_error *err) {
+/* Without a `path`, nothing is written. */
+static bool save(const barn_result *result, const char *path, const char *names, barn_error *err) {
     g_auto(listing) list = {.names = names ? names : BARN_ROOT_NAMES};
     if (!barn_result_check_root_names(list.names, err) || !list_result(&list, result, err)) return false;
     size_t count = list.histograms.count;
@@ -111,5 +113,14 @@ bool barn_result_save_root(const barn_result *result, const char *path, const ch
         paths[i] = list.histograms.entries[i].name;
         histograms[i] = list.histograms.entries[i].item;
     }
-    return barn_root_write_histograms(path, paths, histograms, count, err);
+    return path ? barn_root_write_histograms(path, paths, histograms, count, err)
+                : barn_root_check_histograms(paths, histograms, count, err);
+}
+
+bool barn_result_save_root(const barn_result *result, const char *path, const char *names, barn_error *err) {
+    return save(result, path, names, err);
+}
+
+bool barn_result_check_root(const barn_result *result, const char *names, barn_error *err) {
+    return save(result, NULL, names, err);
 }

@@ -10,6 +10,8 @@
 #include "io/codec.h"
 #include <barn/output.h>
 
+#define TOP_NAME "histograms.root"
+
 enum {
     FILE_VERSION = 1062400, /* 6.24, with wide positions */
     HEADER_SIZE = 100,
@@ -264,22 +266,40 @@ static void finish(writer *w) {
     overwrite(w, 0);
 }
 
+static bool lay_out(writer *w, const char *const *names, const barn_histogram *const *histograms, size_t count,
+                    barn_error *err) {
+    *w = (writer){.file.err = err,
+                  .object.err = err,
+                  .folders = g_ptr_array_new(),
+                  .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                  .date = date_now()};
+    root_put_bytes(&w->file, (uint8_t[HEADER_SIZE]){0}, HEADER_SIZE);
+    add_folder(w, NULL, TOP_NAME);
+    for (size_t i = 0; i < count; i++) {
+        folder *f = folder_for(w, names[i], err);
+        const char *slash = strrchr(names[i], '/');
+        if (!f || !put_histogram(w, f, slash ? slash + 1 : names[i], histograms[i], err))
+            return barn_error_prefix(err, "the histogram '%.200s'", names[i]);
+    }
+    finish(w);
+    return !w->file.failed;
+}
+
+bool barn_root_check_histograms(const char *const *names, const barn_histogram *const *histograms, size_t count,
+                                barn_error *err) {
+    g_auto(writer) w = {0};
+    return lay_out(&w, names, histograms, count, err);
+}
+
 bool barn_root_write_histograms(const char *path, const char *const *names, const barn_histogram *const *histograms,
                                 size_t count, barn_error *err) {
-    g_auto(writer) w = {.file.err = err,
-                        .object.err = err,
-                        .folders = g_ptr_array_new(),
-                        .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                        .date = date_now()};
-    root_put_bytes(&w.file, (uint8_t[HEADER_SIZE]){0}, HEADER_SIZE);
-    add_folder(&w, NULL, "histograms.root");
-    for (size_t i = 0; i < count; i++) {
-        folder *f = folder_for(&w, names[i], err);
-        const char *slash = strrchr(names[i], '/');
-        if (!f || !put_histogram(&w, f, slash ? slash + 1 : names[i], histograms[i], err))
-            return barn_error_prefix(err, "cannot write the histogram '%.200s' to '%s'", names[i], path);
-    }
-    finish(&w);
-    if (w.file.failed) return barn_error_prefix(err, "cannot write '%s'", path);
+    g_auto(writer) w = {0};
+    if (!lay_out(&w, names, histograms, count, err)) return barn_error_prefix(err, "cannot write '%s'", path);
     return barn_output_save(path, 0, w.file.bytes.data, w.file.bytes.size, err);
+}
+
+/* Other programs give a small file narrow positions, which moves the name. */
+bool barn_root_is_own(const void *head, size_t size) {
+    size_t name = HEADER_SIZE + KEY_FIXED_SIZE + root_string_size("TFile") + 1;
+    return size >= name + strlen(TOP_NAME) && memcmp((const char *)head + name, TOP_NAME, strlen(TOP_NAME)) == 0;
 }

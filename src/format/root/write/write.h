@@ -9,4 +9,10 @@
 bool barn_root_write_histograms(const char *path, const char *const *names, const barn_histogram *const *histograms,
                                 size_t count, barn_error *err);
 
+/* Fails where that would, but for the writing. */
+bool barn_root_check_histograms(const char *const *names, const barn_histogram *const *histograms, size_t count,
+                                barn_error *err);
+/* Whether a ROOT file that begins with these bytes is one that barn made. */
+bool barn_root_is_own(const void *head, size_t size);
+
 #endif

@@ -1,0 +1,167 @@
+/* outputs.c - what -o may be, and all that can be checked of it before the work. */
+#include "verbs.h"
+#include <barn/output.h>
+
+static const struct {
+    const char *ending;
+    unsigned kind;
+} endings[] = {
+    {".json", CLI_TO_JSON},   {".root", CLI_TO_ROOT},   {".svg", CLI_TO_PICTURE},
+    {".png", CLI_TO_PICTURE}, {".pdf", CLI_TO_PICTURE}, {".csv", CLI_TO_ROWS},
+    {".jsonl", CLI_TO_ROWS},  {".h5", CLI_TO_ROWS},     {".hdf5", CLI_TO_ROWS},
+};
+
+bool cli_ends_with(const char *path, const char *ending) {
+    size_t size = strlen(path), tail = strlen(ending);
+    return size >= tail && g_ascii_strcasecmp(path + size - tail, ending) == 0;
+}
+
+unsigned cli_output_kind(const char *path) {
+    for (size_t i = 0; path && i < G_N_ELEMENTS(endings); i++)
+        if (cli_ends_with(path, endings[i].ending)) return endings[i].kind;
+    return 0;
+}
+
+const char *cli_output_of(const cli_call *call, unsigned kinds) {
+    char **path = call->outputs;
+    while (*path && !(cli_output_kind(*path) & kinds)) path++;
+    return *path;
+}
+
+static bool check_ending(const char *path, unsigned kinds, barn_error *err) {
+    if (cli_output_kind(path) & kinds) return true;
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+        if (endings[i].kind & kinds) g_string_append_printf(known, " %s", endings[i].ending);
+    return barn_fail(err, BARN_ERROR_USAGE, "cannot tell what to write to '%s'; end its name with one of%s", path,
+                     known->str);
+}
+
+bool cli_check_writable(const char *path, barn_error *err) {
+    g_autoptr(barn_output) trial = barn_output_open(path, 0, err);
+    return trial != NULL;
+}
+
+bool cli_check_apart(const cli_call *call, const char *path, barn_error *err) {
+    for (char **other = call->outputs; *other && *other != path; other++)
+        if (!barn_guard_check_apart(*other, path, err)) return false;
+    return true;
+}
+
+bool cli_check_output(const cli_call *call, unsigned kinds, barn_error *err) {
+    for (char **path = call->outputs; *path && cli_speaks(); path++)
+        if (!check_ending(*path, kinds, err) || !cli_check_apart(call, *path, err) || !cli_check_writable(*path, err))
+            return false;
+    return true;
+}
+
+bool cli_check_root_names(const cli_call *call, const char *names, barn_error *err) {
+    if (!names) return true;
+    return barn_result_check_root_names(names, err) &&
+           (cli_output_of(call, CLI_TO_ROOT) ||
+            barn_fail(err, BARN_ERROR_USAGE, "--root-names is for a ROOT file; add -o NAME.root"));
+}
+
+barn_guard *cli_guard(void) {
+    static barn_guard *guard;
+    if (!guard) guard = barn_guard_new();
+    return guard;
+}
+
+bool cli_check_replaced(const cli_call *call, const char *path, unsigned flags, barn_error *err) {
+    if (call->force) flags |= BARN_GUARD_FORCE;
+    if (cli_output_kind(path) == CLI_TO_ROWS) flags |= BARN_GUARD_ROWS;
+    return !cli_speaks() || barn_guard_check(cli_guard(), path, flags, err);
+}
+
+bool cli_check_all_replaced(const cli_call *call, barn_error *err) {
+    for (char **path = call->outputs; *path; path++)
+        if (!cli_check_replaced(call, *path, 0, err)) return false;
+    return true;
+}
+
+static bool check_opened(const cli_call *call, barn_analysis *analysis, barn_error *err) {
+    g_autoptr(barn_guard) guard = barn_guard_new();
+    barn_guard_add_analysis(guard, analysis);
+    for (char **path = call->outputs; *path; path++)
+        if (!barn_guard_check_needed(guard, *path, err)) return false;
+    return true;
+}
+
+bool cli_job_check_opened(const cli_job *job, barn_error *err) {
+    return !job->analysis || !job->speaks || check_opened(job->call, job->analysis, err);
+}
+
+static bool holds_summary(const barn_result *result) {
+    const char *name;
+    const barn_result *sample;
+    for (size_t i = 0; (sample = barn_result_sample_at(result, i, &name)); i++)
+        if (holds_summary(sample)) return true;
+    return barn_result_summary_at(result, NULL, 0, &name) != NULL;
+}
+
+static bool holds_histogram(const barn_result *result) {
+    const barn_result *sample;
+    for (size_t i = 0; (sample = barn_result_sample_at(result, i, NULL)); i++)
+        if (holds_histogram(sample)) return true;
+    return barn_result_histogram_at(result, NULL, 0) != NULL;
+}
+
+static bool check_picture(const char *path, const barn_result *result, barn_error *err) {
+    size_t size;
+    g_autofree void *trial = barn_plot_result(result, NULL, barn_plot_format(path), NULL, &size, err);
+    return trial || barn_error_prefix(err, "cannot write '%s'", path);
+}
+
+/* Whether every output can hold its part of a result, and no summary is left without one. */
+static bool check_result_fits(const cli_call *call, const barn_result *outline, const char *root_names,
+                              barn_error *err) {
+    for (char **path = call->outputs; *path; path++) {
+        unsigned kind = cli_output_kind(*path);
+        if (kind == CLI_TO_ROOT && !barn_result_check_root(outline, root_names, err))
+            return barn_error_prefix(err, "cannot write '%s'", *path);
+        if (kind == CLI_TO_PICTURE && !check_picture(*path, outline, err)) return false;
+    }
+    return !holds_summary(outline) || call->json || cli_output_of(call, CLI_TO_JSON) ||
+           barn_fail(err, BARN_ERROR_USAGE, "'%s' cannot hold what summarize() gives; add -o NAME.json", call->output);
+}
+
+/* Rows that no output takes may be meant for a skim. They are not if the analysis gives nothing else, or if the output
+ * is a ROOT file, where a tree would be expected. */
+static bool check_rows_fit(const cli_call *call, const barn_result *outline, barn_error *err) {
+    if (cli_output_of(call, CLI_TO_ROWS)) return true;
+    const char *root = cli_output_of(call, CLI_TO_ROOT);
+    if (root || !(holds_histogram(outline) || holds_summary(outline)))
+        return barn_fail(err, BARN_ERROR_USAGE,
+                         "'%s' cannot hold the rows of keep(); give them an -o that ends in .h5, .csv or .jsonl",
+                         root ? root : call->output);
+    cli_warn("the rows of keep() are not written; add an -o that ends in .h5, .csv or .jsonl for them");
+    return true;
+}
+
+static bool foresee(cli_job *job, const cli_result_style *style, barn_error *err) {
+    size_t kept;
+    g_autoptr(barn_result) outline = barn_run_outline(job->analysis, job->dataset, &job->options, &kept);
+    if (!cli_job_check_opened(job, err)) return false;
+    if (!outline || !style) return true;
+    return (kept == 0 || style->stores_rows || check_rows_fit(job->call, outline, err)) &&
+           check_result_fits(job->call, outline, style->root_names, err);
+}
+
+bool cli_job_foresee(cli_job *job, barn_analysis *analysis, const cli_result_style *style, barn_error *err) {
+    job->analysis = analysis;
+    return !job->call->output || cli_agree(!job->speaks || foresee(job, style, err), err);
+}
+
+bool cli_job_foresee_expressions(const cli_job *job, const char *const *texts, size_t count, barn_error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < count && job->call->output && job->speaks; i++) {
+        barn_error ignored;
+        size_t kept;
+        g_autoptr(barn_analysis) analysis = texts[i] ? barn_analysis_select(texts[i], &ignored) : NULL;
+        if (!analysis) continue;
+        barn_result_free(barn_run_outline(analysis, job->dataset, &job->options, &kept));
+        ok = check_opened(job->call, analysis, err);
+    }
+    return cli_agree(ok, err);
+}

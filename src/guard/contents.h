@@ -1,0 +1,17 @@
+/* contents.h - what would be lost with the file that is at the place of an output. */
+#ifndef BARN_GUARD_CONTENTS_H
+#define BARN_GUARD_CONTENTS_H
+
+typedef enum {
+    CONTENTS_REPLACEABLE,     /* no file, an empty one, a result, a picture */
+    CONTENTS_OWN_EVENTS,      /* rows as barn wrote them */
+    CONTENTS_FOREIGN_EVENTS,  /* from another program, or changed since */
+    CONTENTS_FOREIGN_OBJECTS, /* a ROOT file from another program, with no table */
+    CONTENTS_COLLECTION,      /* one of the store's files */
+    CONTENTS_UNKNOWN,         /* cannot be read, and may be anything */
+} contents_kind;
+
+/* `url` is that of a server, or the path of a regular file with its links followed. */
+contents_kind contents_of(const char *url);
+
+#endif

@@ -1,0 +1,184 @@
+/* guard.c - see guard.h. */
+#include "base/arena.h"
+#include "guard/contents.h"
+#include "io/rules.h"
+#include "lang/analysis.h"
+#include "run/dataset.h"
+#include <barn/guard.h>
+#include <barn/store.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define HOW_TO_GO_ON "name another output, or replace it with --force (in Python, force=True)"
+
+typedef struct {
+    const char *url; /* a path is absolute, since the process may change its directory */
+    const char *role;
+} needed_file;
+
+struct barn_guard {
+    barn_arena arena;
+    GArray *files; /* of needed_file */
+};
+
+barn_guard *barn_guard_new(void) {
+    barn_guard *guard = g_new0(barn_guard, 1);
+    guard->files = g_array_new(false, false, sizeof(needed_file));
+    return guard;
+}
+
+void barn_guard_free(barn_guard *guard) {
+    if (!guard) return;
+    barn_arena_clear(&guard->arena);
+    g_array_unref(guard->files);
+    g_free(guard);
+}
+
+static const char *without_file_scheme(const char *url) {
+    return g_str_has_prefix(url, "file://") ? url + strlen("file://") : url;
+}
+
+/* A path keeps its "..", which only the system can resolve after a link. */
+static void add(barn_guard *guard, const char *url, const char *role) {
+    const char *name = g_str_equal(url, "-") ? "/dev/stdin" : without_file_scheme(url);
+    g_autofree char *directory = barn_url_is_local_path(name) && name[0] != '/' ? g_get_current_dir() : NULL;
+    needed_file file = {
+        barn_arena_printf(&guard->arena, "%s%s%s", directory ? directory : "", directory ? "/" : "", name), role};
+    g_array_append_val(guard->files, file);
+}
+
+void barn_guard_add_file(barn_guard *guard, const char *path, const char *role) {
+    add(guard, path, barn_arena_printf(&guard->arena, "%s", role));
+}
+
+void barn_guard_add_input(barn_guard *guard, const char *url) { add(guard, url, "an input"); }
+
+void barn_guard_add_dataset(barn_guard *guard, const barn_dataset *dataset) {
+    for (size_t i = 0; i < barn_dataset_size(dataset); i++) barn_guard_add_input(guard, barn_dataset_url(dataset, i));
+}
+
+void barn_guard_add_analysis(barn_guard *guard, barn_analysis *analysis) {
+    if (analysis->kind == ANALYSIS_STATEMENTS) add(guard, analysis->main.name, "the analysis");
+    for (size_t i = 0; i < analysis->modules.count; i++) {
+        g_autofree char *path = analysis_path(analysis, ((analysis_part *)analysis->modules.items[i])->key);
+        add(guard, path, "read by the analysis");
+    }
+    for (size_t i = 0; i < analysis->loaded.count; i++) {
+        g_auto(GStrv) key = g_strsplit(((analysis_part *)analysis->loaded.items[i])->key, "\n", 3);
+        add(guard, key[1], "read by the analysis");
+    }
+}
+
+/* The file that is at the place of an output. */
+typedef struct {
+    const char *name; /* as the user spelt it */
+    bool is_remote;
+    struct stat status;
+} older_file;
+
+static bool is_at(const older_file *older, const char *url) {
+    struct stat status;
+    if (older->is_remote) return g_str_equal(older->name, url);
+    return stat(without_file_scheme(url), &status) == 0 && status.st_dev == older->status.st_dev &&
+           status.st_ino == older->status.st_ino;
+}
+
+static bool is_at_any(const older_file *older, char *const *urls) {
+    while (urls && *urls && !is_at(older, *urls)) urls++;
+    return urls && *urls;
+}
+
+static bool check_store_input(const older_file *older, const char *name, barn_error *err) {
+    g_autoptr(barn_rules) rules = barn_rules_load(NULL);
+    g_auto(GStrv) urls = rules ? barn_rules_read_urls(rules, name, NULL) : NULL;
+    return !is_at_any(older, urls) ||
+           barn_fail(err, BARN_ERROR_FAILED, "'%s' holds the events of the input '%s', and would be overwritten",
+                     older->name, name);
+}
+
+static bool check_needed(const barn_guard *guard, const older_file *older, barn_error *err) {
+    for (guint i = 0; guard && i < guard->files->len; i++) {
+        const needed_file *file = &g_array_index(guard->files, needed_file, i);
+        if (is_at(older, file->url))
+            return barn_fail(err, BARN_ERROR_FAILED, "'%s' is %s, and would be overwritten; name another output",
+                             older->name, file->role);
+        if (barn_is_logical(file->url) && !check_store_input(older, file->url, err)) return false;
+    }
+    return true;
+}
+
+static void note_first(void *first, const barn_store_entry *entry) {
+    if (!*(char **)first) *(char **)first = g_strdup(entry->name);
+}
+
+/* A collection of the store that points into the file, or NULL. Asking makes no bookkeeping where there is none. */
+static char *find_borrower(const char *path) {
+    barn_error ignored;
+    g_autoptr(barn_rules) rules = barn_rules_load(&ignored);
+    g_auto(GStrv) places = rules ? barn_rules_local_places(rules) : NULL;
+    g_autofree char *index = places && *places ? g_build_filename(*places, ".index.sqlite", NULL) : NULL;
+    char *first = NULL;
+    if (index && g_file_test(index, G_FILE_TEST_EXISTS))
+        barn_store_list(&(barn_store_query){.borrows_from = path}, note_first, &first, &ignored);
+    return first;
+}
+
+static bool check_own_events(const char *name, const char *resolved, unsigned flags, barn_error *err) {
+    if (!(flags & BARN_GUARD_ROWS))
+        return barn_fail(err, BARN_ERROR_FAILED, "'%s' holds events, and the new output has none; " HOW_TO_GO_ON, name);
+    g_autofree char *borrower = find_borrower(name);
+    if (!borrower) borrower = find_borrower(resolved);
+    return !borrower || barn_fail(err, BARN_ERROR_FAILED, "'%s' points into '%s'; " HOW_TO_GO_ON, borrower, name);
+}
+
+static bool check_contents(const char *name, const char *resolved, unsigned flags, barn_error *err) {
+    contents_kind contents = contents_of(resolved);
+    if (contents == CONTENTS_COLLECTION)
+        return barn_fail(err, BARN_ERROR_FAILED, "'%s' is a file of the store; name another output", name);
+    if (flags & BARN_GUARD_FORCE) return true;
+    switch (contents) {
+    case CONTENTS_OWN_EVENTS: return check_own_events(name, resolved, flags, err);
+    case CONTENTS_FOREIGN_EVENTS:
+        return barn_fail(err, BARN_ERROR_FAILED, "'%s' holds events that barn did not write; " HOW_TO_GO_ON, name);
+    case CONTENTS_FOREIGN_OBJECTS:
+        return !(flags & BARN_GUARD_SUM) ||
+               barn_fail(err, BARN_ERROR_FAILED,
+                         "'%s' may be one of the parts, as barn did not write it; " HOW_TO_GO_ON, name);
+    case CONTENTS_UNKNOWN:
+        return barn_fail(err, BARN_ERROR_FAILED, "'%s' cannot be read, and may hold events; " HOW_TO_GO_ON, name);
+    default: return true;
+    }
+}
+
+/* False if nothing is there that an output would replace. */
+static bool find_older(const char *path, older_file *older) {
+    *older = (older_file){.name = path, .is_remote = barn_url_is_remote(path)};
+    return older->is_remote || (stat(path, &older->status) == 0 && S_ISREG(older->status.st_mode));
+}
+
+bool barn_guard_check_needed(const barn_guard *guard, const char *path, barn_error *err) {
+    older_file older;
+    return !find_older(path, &older) || check_needed(guard, &older, err);
+}
+
+bool barn_guard_check(const barn_guard *guard, const char *path, unsigned flags, barn_error *err) {
+    older_file older;
+    char resolved[PATH_MAX];
+    if (!find_older(path, &older)) return true;
+    bool is_resolved = !older.is_remote && realpath(path, resolved);
+    return check_needed(guard, &older, err) && check_contents(path, is_resolved ? resolved : path, flags, err);
+}
+
+/* With its links followed, as far as the path exists. */
+static char *resolve(const char *path) {
+    char resolved[PATH_MAX];
+    if (realpath(path, resolved)) return g_strdup(resolved);
+    g_autofree char *directory = g_path_get_dirname(path), *base = g_path_get_basename(path);
+    return realpath(directory, resolved) ? g_build_filename(resolved, base, NULL) : g_strdup(path);
+}
+
+bool barn_guard_check_apart(const char *path, const char *other, barn_error *err) {
+    g_autofree char *first = resolve(path), *second = resolve(other);
+    return !g_str_equal(first, second) ||
+           barn_fail(err, BARN_ERROR_USAGE, "'%s' is named for two outputs, which need a file each", other);
+}
