@@ -20,6 +20,16 @@ typedef union {
     const void *pointer;
 } immediate;
 
+/* Where pt is 0, ROOT stores pz plus or minus this as eta. */
+enum { BEAM_ETA = 22756 };
+
+/* pt sinh(eta), which is NaN for a particle along the beam: its pz is then in eta. The lower bound leaves room for an
+ * eta that was rounded for storage, and the upper one keeps out TLorentzVector's 1e11, which holds no pz. */
+static inline double pz_or_beam(double pz, double eta) {
+    double size = __builtin_fabs(eta), beam = eta - __builtin_copysign(BEAM_ETA, eta);
+    return __builtin_isnan(pz) & (size > BEAM_ETA - 256) & (size < 1e9) ? beam : pz;
+}
+
 /* clang-format off */
 
 /* Operations that the compiler vectorises: X(name, result, operand, expression of a). */
@@ -49,6 +59,7 @@ typedef union {
     X(FMUL, F, F, F, a * b) \
     X(FDIV, F, F, F, a / b) \
     X(COPYSIGN, F, F, F, copysign(a, b)) \
+    X(OR_BEAM, F, F, F, pz_or_beam(a, b)) \
     X(FLT, B, F, F, a < b) \
     X(FLE, B, F, F, a <= b) \
     X(FEQ, B, F, F, a == b) \
@@ -120,6 +131,7 @@ typedef union {
     X(ADD_PRODUCT, F, F, 3, FADD, 1, FMUL, a + b * c) \
     X(LESS_PRODUCT, F, F, 3, FSUB, 1, FMUL, a - b * c) \
     X(MULTIPLY_THREE, F, F, 3, FMUL, 0, FMUL, a * b * c) \
+    X(LONGITUDINAL, F, F, 3, OR_BEAM, 0, FMUL, pz_or_beam(a * b, c)) \
     X(ROUND_PRODUCT, F, F, 2, RINT, 0, FMUL, rint(a * b)) \
     X(WRAP, F, F, 4, LESS_PRODUCT, 1, ROUND_PRODUCT, a - rint(b * c) * d) \
     X(BIT_FIELD, I, I, 3, IAND, 0, USHR, ((uint64_t)b < 64 ? (uint64_t)a >> (b & 63) : 0) & c) \

@@ -148,7 +148,7 @@ value *field_path(compiler *c, value *v, const char *const *names, size_t count)
     return v;
 }
 
-static void set_field(compiler *c, value *record, const char *name, value *field) {
+void record_set_field(compiler *c, value *record, const char *name, value *field) {
     size_t at = 0, count = record->count;
     while (at < count && compare_names(record->names[at], name, SIZE_MAX) < 0) at++;
     size_t added = at == count || compare_names(record->names[at], name, SIZE_MAX) != 0;
@@ -165,7 +165,7 @@ static void set_field(compiler *c, value *record, const char *name, value *field
 
 value *record_of_fields(compiler *c, const pile *names, const pile *fields) {
     value *record = record_new(c);
-    for (size_t i = 0; i < names->count; i++) set_field(c, record, names->items[i], fields->items[i]);
+    for (size_t i = 0; i < names->count; i++) record_set_field(c, record, names->items[i], fields->items[i]);
     vector_from_fields(c, record);
     return record;
 }
@@ -201,7 +201,7 @@ value *value_with_field(compiler *c, value *v, const char *name, value *field, b
     if (is_list(v)) return items_with_field(c, v, name, field, lazily);
     if (v->kind != V_RECORD) refuse_value(c, v, "only a record or a list of records can have a field assigned");
     value *record = value_copy(c, v);
-    set_field(c, record, name, field);
+    record_set_field(c, record, name, field);
     vector_follow(c, record, v, name, field);
     return record;
 }
@@ -238,7 +238,7 @@ value *record_widen(compiler *c, value *record, value *like) {
     for (size_t i = 0; i < record->count + like->count; i++) {
         const char *name = i < record->count ? record->names[i] : like->names[i - record->count];
         value *field = own_field(c, record, name);
-        if (field && own_field(c, like, name)) set_field(c, wide, name, field);
+        if (field && own_field(c, like, name)) record_set_field(c, wide, name, field);
     }
     vector_widen(c, wide, record, like);
     add_origins(c, wide, like);

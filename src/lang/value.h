@@ -31,8 +31,18 @@ typedef enum {
     V_UNUSABLE, /* an error to use, but not to hold */
 } value_kind;
 
-/* The parts of a four-vector, and whether none of them is missing. */
-typedef enum { PT, ETA, PHI, MASS, PX, PY, PZ, ENERGY, KNOWN, PART_COUNT } vector_part;
+/* clang-format off */
+typedef enum {
+    /* What a record may hold of its four-vector: the parts, and whether none of them is missing. */
+    PT, ETA, PHI, MASS, PX, PY, PZ, ENERGY, KNOWN,
+    /* Whether any part was assigned, which ones later assignments must keep, and the e or et that was assigned. */
+    MOVED, KEEPS_P, KEEPS_ETA, KEEPS_PZ, KEEPS_RAPIDITY, KEEPS_MASS, KEEPS_ENERGY, KEEPS_ET, KEPT_ENERGY,
+    PART_COUNT,
+    /* Other coordinates, which are turned into parts as they are read. */
+    MOMENTUM, THETA, COS_THETA, RAPIDITY, ET, MASS_SQUARED,
+    COORDINATE_COUNT
+} vector_part;
+/* clang-format on */
 
 /* Where a record may have come from. Of several, the one that it is from has an index of 0 or more. */
 typedef struct {
@@ -228,6 +238,8 @@ value *field_find(compiler *c, value *v, const char *name);
 value *field_path(compiler *c, value *v, const char *const *names, size_t count);
 /* A copy with a field replaced or added. If `lazily`, lengths that differ are an error only where it is used. */
 value *value_with_field(compiler *c, value *v, const char *name, value *field, bool lazily);
+/* Changes `record` itself, and leaves its four-vector as it is. */
+void record_set_field(compiler *c, value *record, const char *name, value *field);
 /* What item `index` of a tuple is called in a file: "first", "second" and so on. */
 const char *tuple_field_name(compiler *c, size_t index);
 /* The fields that the record has in all its origins. */
@@ -238,9 +250,20 @@ value *record_widen(compiler *c, value *record, value *like);
 value *record_narrow(compiler *c, value *record, size_t k);
 node *record_same(compiler *c, value *a, value *b);
 
-/* vector.c */
-/* The part that a column or field of this name gives, or PART_COUNT. */
+/* spellings.c */
+/* The coordinate that a column or field of this name gives, or PART_COUNT. Of two names, the lower rank is surer. */
 vector_part vector_part_named(const char *name, int *rank);
+
+/* doubts.c */
+/* A number that barn cannot tell. The analysis is refused with the message if any output needs it. */
+node *doubt_new(compiler *c, lane_type type, const char *message);
+void refuse_doubts(compiler *c);
+
+/* columns.c */
+/* Whether a record is there. A name that only begins the names of columns has no truth. */
+node *record_truth(compiler *c, value *record);
+
+/* vector.c, vector_assign.c */
 bool is_vector(const value *v);
 /* A four-vector from some of its parts; NULL if they do not make one. */
 value *vector_new(compiler *c, node *const parts[PART_COUNT], node *valid);
@@ -251,6 +274,8 @@ value *vector_property(compiler *c, value *vector, const char *name);
 void vector_from_fields(compiler *c, value *record);
 /* Makes the four-vector of `record`, a new copy of `old`, follow the field that was just assigned. */
 void vector_follow(compiler *c, value *record, value *old, const char *name, value *field);
+/* The record with fields that make its four-vector again when they are read from a file. */
+value *vector_spelt_out(compiler *c, value *record);
 /* Gives `record`, a new copy of `old`, the parts that it needs to merge with `like`. */
 void vector_widen(compiler *c, value *record, value *old, value *like);
 /* The list with px, py, pz and e worked out once for each item, for loops that see an item many times. */
