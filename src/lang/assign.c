@@ -98,7 +98,8 @@ static void replace(compiler *c, syntax *target, value *v, bool in_place) {
     } else if (target->kind == S_ATTRIBUTE) {
         replace(c, target->kids[0], value_with_field(c, eval(c, target->kids[0]), target->text, v, false), in_place);
     } else if (target->kind == S_SUBSCRIPT && target->kids[1]->kind != S_SLICE) {
-        value *owner = eval(c, target->kids[0]), *index = eval(c, target->kids[1]);
+        value *owner = eval(c, target->kids[0]),
+              *index = index_as_written(c, owner, eval(c, target->kids[1]), target->kids[1]);
         bool field = index->kind == V_STR && owner->kind != V_DICT;
         owner = field ? value_with_field(c, owner, constant_text(c, index, "a field's name"), v, false)
                       : value_with_item(c, owner, index, v);

@@ -18,6 +18,7 @@ typedef struct {
 static const written_function written[] = {
     WRITTEN(degrees, "(x): return x * (180 / 3.141592653589793)"),
     WRITTEN(radians, "(x): return x * (3.141592653589793 / 180)"),
+    WRITTEN(xor, "(a, b): return a ^ b"),
     WRITTEN(divmod, "(a, b): return a // b, a % b"),
     WRITTEN(modf,
             "(x): return copysign(0.0, x) if isinf(x) else fmod(x, 1), x if isinf(x) else copysign(x - fmod(x, 1), x)"),

@@ -85,15 +85,39 @@ static node *holds(compiler *c, value *container, value *item) {
     return found;
 }
 
+value *value_as_written(compiler *c, value *v, const syntax *s) {
+    bool listed = (s->kind == S_TUPLE || s->kind == S_LIST) && v->kind != V_LIST && v->count == s->count;
+    if (s->kind != S_NONE && !listed) return v;
+    v = value_copy(c, v);
+    v->spelt_out = s->kind == S_NONE;
+    if (v->count) v->items = barn_arena_copy(&c->arena, v->items, v->count * sizeof(value *));
+    for (size_t i = 0; i < v->count; i++) v->items[i] = value_as_written(c, v->items[i], s->kids[i]);
+    return v;
+}
+
+static node *compare_with_none(compiler *c, operator_kind op, const value *other) {
+    if (op != O_EQUAL && op != O_NOT_EQUAL)
+        refuse(c, "'%s' cannot take None; test for it with `is None`", operator_spelling(op));
+    return op == O_EQUAL ? negation(c, other->valid) : other->valid;
+}
+
+/* What is missing is neither in a container nor out of it, unless the text names None. */
+static node *membership(compiler *c, operator_kind op, value *item, value *container) {
+    if (container->kind == V_NONE || (item->kind == V_NONE && container->kind == V_STR)) return c->g->no;
+    node *found = holds(c, container, item);
+    if (op == O_NOT_IN) found = both(c, item->spelt_out ? c->g->yes : item->valid, negation(c, found));
+    return both(c, container->valid, found);
+}
+
 node *compare_items(compiler *c, operator_kind op, value *a, value *b) {
     compiler_spend(c, 1);
     usable(c, a), usable(c, b);
     if (op == O_IS || op == O_IS_NOT) return op == O_IS ? identical(c, a, b) : negation(c, identical(c, a, b));
+    if (op == O_IN || op == O_NOT_IN) return membership(c, op, a, b);
+    if (a->spelt_out || b->spelt_out) return compare_with_none(c, op, a->spelt_out ? b : a);
     if (a->kind == V_NONE || b->kind == V_NONE) return c->g->no;
     node *result;
     switch (op) {
-    case O_IN:
-    case O_NOT_IN: result = holds(c, b, a); break;
     case O_GREATER: result = compare_present(c, O_LESS, b, a); break;
     case O_GREATER_EQUAL: result = compare_present(c, O_LESS_EQUAL, b, a); break;
     default: result = compare_present(c, op == O_NOT_EQUAL ? O_EQUAL : op, a, b);
@@ -101,7 +125,7 @@ node *compare_items(compiler *c, operator_kind op, value *a, value *b) {
     if (!result)
         refuse(c, "'%s' cannot compare %s with %s%s", operator_spelling(op), value_describe(c, a), value_describe(c, b),
                is_list(a) != is_list(b) ? "; take a field, as in Jet.pt, or len(...)" : "");
-    if (op == O_NOT_EQUAL || op == O_NOT_IN) result = negation(c, result);
+    if (op == O_NOT_EQUAL) result = negation(c, result);
     return both(c, both(c, a->valid, b->valid), result);
 }
 

@@ -60,6 +60,14 @@ static value *elementwise_logic(compiler *c, opcode op, value *a, value *b) {
     return broadcast(c, OVER_ARRAYS, (value *[]){a, b}, 2, logic_item, &op);
 }
 
+/* Evaluates what is about to be tested for its truth. */
+static value *eval_tested(compiler *c, syntax *s) {
+    value *v = eval(c, s);
+    if (s->kind == S_UNARY && s->op == O_INVERT && innermost_item(v)->kind == V_INT)
+        refuse(c, "'~' of an int flips its bits, which is true for both 0 and 1; write `not`");
+    return v;
+}
+
 typedef struct {
     syntax *operand;
     value *settled; /* the operand before it */
@@ -70,7 +78,7 @@ static value *with_truth(compiler *c, value *v) { return value_pair(c, v, value_
 
 static value *go_on(compiler *c, void *context) {
     logic_step *step = context;
-    value *v = eval(c, step->operand);
+    value *v = eval_tested(c, step->operand);
     step->is_array = v->is_array;
     return with_truth(c, v->is_array ? c->none : v);
 }
@@ -80,28 +88,58 @@ static value *stop_here(compiler *c, void *context) { return with_truth(c, ((log
 /* Operands that do not mix, as in `muons and muons[0].pt > 20`, leave a value that is good only for its truth. */
 static value *eval_logic(compiler *c, syntax *s) {
     opcode op = s->kind == S_AND ? OP_AND : OP_OR;
-    value *v = eval(c, s->kids[0]);
+    value *v = eval_tested(c, s->kids[0]);
     for (size_t i = 1; i < s->count; i++) {
         logic_step step = {s->kids[i], v, v->is_array};
         node *open = v->is_array ? NULL : op == OP_AND ? value_truth(c, v) : negation(c, value_truth(c, v));
         if (open == c->g->no) break;
         if (open == c->g->yes) {
-            v = eval(c, s->kids[i]);
+            v = eval_tested(c, s->kids[i]);
             continue;
         }
         value *pair = open ? branch(c, open, (path){go_on, &step}, (path){stop_here, &step}) : NULL;
         if (!pair || step.is_array) {
-            v = elementwise_logic(c, op, v, eval(c, s->kids[i]));
+            v = elementwise_logic(c, op, v, eval_tested(c, s->kids[i]));
         } else if ((v = pair->items[0])->kind == V_UNUSABLE) {
             v = value_unusable(c, v->complaint, v->loop);
             v->data = pair->items[1]->data;
         }
     }
-    return v;
+    bool as_in_c = s->integer && innermost_item(v)->kind != V_BOOL;
+    return as_in_c ? value_unary(c, O_NOT, value_unary(c, O_NOT, v)) : v;
+}
+
+static bool is_bit_pattern(const syntax *s) {
+    const char *text = s->where.file->text + s->where.begin;
+    return s->kind == S_INT && text[0] == '0' && g_ascii_isalpha(text[1]);
+}
+
+static bool is_one_of(const syntax *s, uint64_t a, uint64_t b) {
+    return s->kind == S_INT && (s->integer == a || s->integer == b);
+}
+
+/* In ROOT's formulas, which are pasted into options, and on paper, `^` is a power. */
+static bool may_mean_power(const compiler *c, const syntax *s) {
+    const syntax *left = s->kids[0], *right = s->kids[1];
+    if (is_bit_pattern(left) || is_bit_pattern(right)) return false;
+    const syntax *whole = g_hash_table_lookup(c->trees, s->where.file);
+    if (whole->kind != S_BLOCK) return true;
+    /* It binds more loosely than arithmetic, so the 2 of `2 * n^2 + 1` lies deeper in the tree. */
+    while (left->kind == S_BINARY && !left->parenthesised) left = left->kids[1];
+    while ((right->kind == S_BINARY && !right->parenthesised) || right->kind == S_UNARY) right = right->kids[0];
+    bool tight = !g_ascii_isspace(s->where.file->text[s->kids[0]->where.end]);
+    return is_one_of(left, 2, 10) || is_one_of(right, 2, 3) || (tight && (left->kind == S_INT || right->kind == S_INT));
+}
+
+static value *apply_binary(compiler *c, const syntax *s, value *left, value *right) {
+    bool numbers = innermost_item(left)->kind != V_BOOL || innermost_item(right)->kind != V_BOOL;
+    if (s->op == O_BIT_XOR && numbers && may_mean_power(c, s))
+        refuse(c, "'^' is no power: write '**' for a power, or xor(a, b) for the exclusive or of bits");
+    return value_binary(c, s->op, left, right);
 }
 
 static value *eval_operand(compiler *c, syntax *s, const syntax *comparison) {
-    if (!syntax_is_bare_bit_operation(s)) return eval(c, s);
+    if (!syntax_is_bare_bit_operation(s)) return value_as_written(c, eval(c, s), s);
     value *sides[] = {eval_operand(c, s->kids[0], comparison), eval_operand(c, s->kids[1], comparison)};
     for (int i = 0; i < 2; i++) {
         value_kind kind = innermost_item(sides[i])->kind;
@@ -109,7 +147,7 @@ static value *eval_operand(compiler *c, syntax *s, const syntax *comparison) {
         if (flag || (kind == V_FLOAT && s->op != O_BIT_XOR))
             refuse(c, "%s", syntax_precedence_complaint(&c->arena, comparison));
     }
-    return value_binary(c, s->op, sides[0], sides[1]);
+    return apply_binary(c, s, sides[0], sides[1]);
 }
 
 static value *eval_comparison(compiler *c, syntax *s) {
@@ -126,7 +164,7 @@ static value *eval_on_path(compiler *c, void *s) { return eval(c, s); }
 
 node *eval_condition(compiler *c, syntax *s) {
     site outer = compiler_enter(c, s);
-    node *truth = value_truth(c, eval(c, s));
+    node *truth = value_truth(c, eval_tested(c, s));
     compiler_leave(c, outer);
     return truth;
 }
@@ -139,7 +177,8 @@ static value *eval_choice(compiler *c, syntax *s) {
 
 static value *eval_subscript(compiler *c, syntax *s) {
     value *owner = eval(c, s->kids[0]), *ends[3];
-    if (s->kids[1]->kind != S_SLICE) return value_subscript(c, owner, eval(c, s->kids[1]));
+    if (s->kids[1]->kind != S_SLICE)
+        return value_subscript(c, owner, index_as_written(c, owner, eval(c, s->kids[1]), s->kids[1]));
     for (int i = 0; i < 3; i++) ends[i] = s->kids[1]->kids[i] ? eval(c, s->kids[1]->kids[i]) : NULL;
     return value_slice(c, owner, ends[0], ends[1], ends[2]);
 }
@@ -165,7 +204,7 @@ static value *eval_kind(compiler *c, syntax *s) {
     case S_UNARY: return value_unary(c, s->op, eval(c, s->kids[0]));
     case S_BINARY: {
         value *left = eval(c, s->kids[0]);
-        return value_binary(c, s->op, left, eval(c, s->kids[1]));
+        return apply_binary(c, s, left, eval(c, s->kids[1]));
     }
     case S_AND:
     case S_OR: return eval_logic(c, s);

@@ -111,6 +111,8 @@ static bool is_module(compiler *c, const syntax *s) {
 value *call_method(compiler *c, syntax *attribute, const arguments *given) {
     arguments a = *given;
     a.function = attribute->text;
+    if ((is(&a, "count") || is(&a, "index") || is(&a, "remove")) && a.values.count == 1)
+        a.values.items[0] = value_as_written(c, a.values.items[0], a.call->kids[1]);
     bool appends = is(&a, "append") || is(&a, "extend");
     bool edits =
         appends || is(&a, "sort") || is(&a, "reverse") || is(&a, "insert") || is(&a, "remove") || is(&a, "pop");

@@ -71,10 +71,18 @@ value *call_outside(compiler *c, const call_target *target, const arguments *a) 
     return broadcast(c, OVER_LISTS, (value **)a->values.items, a->values.count, call_once, target);
 }
 
+/* A whole number is the same key whether its column holds ints or floats. */
+static node *float_key(compiler *c, node *x) {
+    node *wrapped = choose(c, op2(c, OP_FLT, x, real(c, 0x1p63)), x, op2(c, OP_FSUB, x, real(c, 0x1p64)));
+    node *whole = op1(c, OP_FLOAT_TO_INT, wrapped);
+    node *exact = both(c, op2(c, OP_FLT, x, real(c, 0x1p64)), op2(c, OP_FEQ, op1(c, OP_INT_TO_FLOAT, whole), wrapped));
+    return choose(c, exact, whole, op1(c, OP_FLOAT_BITS, x));
+}
+
 /* The results of analyses rest on how a key becomes a number, so it never changes. */
 static node *mix_in(compiler *c, node *hash, value *part) {
     if (is_integer(part)) return op2(c, OP_MIX, hash, part->kind == V_BOOL ? as_int(c, part) : part->data);
-    if (part->kind == V_FLOAT) return op2(c, OP_MIX, hash, op1(c, OP_FLOAT_BITS, part->data));
+    if (part->kind == V_FLOAT) return op2(c, OP_MIX, hash, float_key(c, part->data));
     if (part->kind != V_STR) refuse_value(c, part, "a key is made of numbers and constant strings");
     for (const char *p = constant_text(c, part, "a string in a key"); *p; p++)
         hash = op2(c, OP_MIX, hash, integer(c, (unsigned char)*p));

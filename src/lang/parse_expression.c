@@ -263,8 +263,11 @@ static syntax *parse_chain(parser *p, syntax_kind kind, const char *word, const 
     if (!token_is(p, word) && !token_is(p, symbol)) return first;
     pile kids = {0};
     pile_add(p->arena, &kids, first);
+    bool as_in_c = token_is(p, symbol);
     while (token_take(p, word) || token_take(p, symbol)) pile_add(p->arena, &kids, rule(p));
-    return syntax_from_pile(p, kind, first->where.begin, kids);
+    syntax *chain = syntax_from_pile(p, kind, first->where.begin, kids);
+    chain->integer = as_in_c;
+    return chain;
 }
 
 static syntax *parse_and(parser *p) { return parse_chain(p, S_AND, "and", "&&", parse_not); }

@@ -165,7 +165,21 @@ static value *run_sorted(compiler *c, const arguments *a, G_GNUC_UNUSED int vari
 typedef struct {
     value *key;
     bool greatest;
+    bool written_out; /* the call lists the values */
 } extreme;
+
+/* Constants among the values only limit the others, as in min(x, 199). Gives where any of those others is there. */
+static node *any_to_limit(compiler *c, value *const *items, size_t count) {
+    node *found = c->g->no;
+    size_t constants = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (is_known(items[i]))
+            constants++;
+        else
+            found = either(c, found, items[i]->valid);
+    }
+    return constants == 0 || constants == count ? c->g->yes : found;
+}
 
 static value *extreme_of_fixed(compiler *c, value **items, size_t count, const void *context) {
     const extreme *by = context;
@@ -178,7 +192,7 @@ static value *extreme_of_fixed(compiler *c, value **items, size_t count, const v
         best = usable(c, value_select(c, beats, items[i], best));
         best_key = by->key ? value_select(c, beats, key, best_key) : best;
     }
-    return best;
+    return by->written_out ? value_mask(c, best, any_to_limit(c, items, count)) : best;
 }
 
 static value *extreme_of_list(compiler *c, value *list, const extreme *by) {
@@ -208,7 +222,8 @@ static value *run_extreme(compiler *c, const arguments *a, int greatest) {
     if (count == 0) refuse(c, "%s() needs a list, or several values", a->function);
     take_arguments(c, &(arguments){a->function, NULL, {a->values.items + count, a->names.count, 0}, a->names},
                    "*key? *default?", in);
-    extreme by = {in[0], greatest};
+    const syntax *first = a->call ? a->call->kids[1] : NULL;
+    extreme by = {in[0], greatest, count > 1 || (first && (first->kind == S_LIST || first->kind == S_TUPLE))};
     if (count > 1)
         return by.key ? extreme_of_fixed(c, given, count, &by)
                       : broadcast(c, OVER_ARRAYS, given, count, extreme_of_fixed, &by);

@@ -47,7 +47,21 @@ value *dict_find(compiler *c, value *dict, value *key, value *otherwise) {
     return value_mask(c, found, dict->valid);
 }
 
-/* Only a constant counts from the end. */
+static value *count_from_end(compiler *c, value **operands, G_GNUC_UNUSED size_t count, const void *length) {
+    value *index = operands[0];
+    if (index->kind != V_INT || is_known(index)) return index;
+    node *negative = op2(c, OP_ILT, index->data, integer(c, 0));
+    node *position = choose(c, negative, op2(c, OP_IADD, index->data, (node *)length), index->data);
+    return value_scalar(c, V_INT, position, index->valid);
+}
+
+value *index_as_written(compiler *c, value *v, value *index, const syntax *s) {
+    while (s->kind == S_BINARY) s = s->kids[0];
+    if (!is_sequence(v) || s->kind != S_UNARY || (s->op != O_NEGATE && s->op != O_INVERT)) return index;
+    return broadcast(c, OVER_ARRAYS, &index, 1, count_from_end, list_length(c, v));
+}
+
+/* A constant counts from the end. Any other negative index means that there is no such item. */
 static node *position_of(compiler *c, value *sequence, value *index) {
     node *position = index->kind == V_BOOL ? as_int(c, index) : index->data;
     bool from_end = index->kind == V_INT && is_known(index) && position->immediate.i < 0;
@@ -74,6 +88,10 @@ static value *mask_one(compiler *c, value **operands, G_GNUC_UNUSED size_t count
 }
 
 static value *subscript_by_list(compiler *c, value *v, value *index) {
+    bool may_mask = index->kind == V_LIST && (v->kind == V_LIST || v->is_array);
+    if (may_mask && innermost_item(index)->kind != V_BOOL && may_be_flags(c, index, v))
+        refuse(c, "these ints may be flags or indices; write `a[flags != 0]` to select, or `[a[i] for i in indices]` "
+                  "to gather");
     index = list_as_loop(c, index);
     value *result = innermost_item(index)->kind == V_BOOL
                         ? broadcast_once(c, OVER_LISTS, (value *[]){list_as_loop(c, v), index}, 2, mask_one, NULL)
@@ -92,6 +110,8 @@ value *value_subscript(compiler *c, value *v, value *index) {
     if (!is_sequence(v)) refuse_value(c, v, "only a list, a tuple or a dict takes a subscript");
     if (is_list(index)) return subscript_by_list(c, v, index);
     if (!is_integer(index)) refuse_value(c, index, "an index must be an int");
+    if (index->kind == V_BOOL && (v->kind == V_LIST || v->is_array))
+        refuse(c, "one bool is no mask; give an array of them, use `if`, or write int(...) for an index");
     return list_at(c, v, position_of(c, v, index), index->valid);
 }
 

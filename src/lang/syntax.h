@@ -24,8 +24,8 @@ typedef enum {
     S_KEYWORD,            /* value, of the argument `text`; no text stands for ** */
     S_UNARY,              /* operand */
     S_BINARY,             /* left, right */
-    S_AND,                /* operands... */
-    S_OR,                 /* operands... */
+    S_AND,                /* operands...; `integer` is 1 for &&, which gives a bool */
+    S_OR,                 /* the same, and || */
     S_COMPARE,            /* first, links... */
     S_LINK,               /* operand */
     S_CHOICE,             /* condition, then, otherwise */

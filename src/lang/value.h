@@ -57,6 +57,7 @@ struct value {
     bool is_array;  /* a list that behaves as in NumPy */
     bool unreached; /* the None that stands for the items of an empty list */
     bool settled;   /* a list whose items are cheap to find by index */
+    bool spelt_out; /* a None that the text names in a comparison, which a missing value equals */
     bool own_parts; /* a record whose four-vector no longer comes from columns */
     node *valid;    /* not None */
     /* A number, or a string's number. A list's length, 0 where it is None; NULL if only counting tells.
@@ -206,11 +207,19 @@ value *value_unary(compiler *c, operator_kind op, value *a);
 value *value_binary(compiler *c, operator_kind op, value *a, value *b);
 
 /* compare.c */
+/* The value of `s`, ready to be compared: each None that is written in it is `spelt_out`. */
+value *value_as_written(compiler *c, value *v, const syntax *s);
 value *value_compare(compiler *c, operator_kind op, value *a, value *b);
 /* For values that are not arrays. */
 node *compare_items(compiler *c, operator_kind op, value *a, value *b);
 
+/* flags.c */
+/* Whether the writer of list[integers] may have meant a mask. */
+bool may_be_flags(compiler *c, value *integers, value *list);
+
 /* subscript.c */
+/* The value of `s` as a subscript of `v`: if it is written with a leading minus, it counts from the end. */
+value *index_as_written(compiler *c, value *v, value *index, const syntax *s);
 value *value_subscript(compiler *c, value *v, value *index);
 value *value_slice(compiler *c, value *v, value *start, value *stop, value *step);
 /* A copy with one item replaced, or added to a dict. */

@@ -68,8 +68,12 @@ def total(items, start=0):
 
 
 def extreme(choose):
-    def call(*arguments, key=lambda item: item, default=None):
-        keyed = [(key(item), item) for item in present(arguments[0] if len(arguments) == 1 else arguments)]
+    def call(*arguments, key=lambda item: item, default=None, are_limits=()):
+        items = arguments[0] if len(arguments) == 1 else arguments
+        if any(are_limits) and not all(are_limits):
+            limited = [item for item, is_limit in zip(items, are_limits, strict=True) if not is_limit]
+            items = items if present(limited) else []
+        keyed = [(key(item), item) for item in present(items)]
         keyed = [pair for pair in keyed if pair[0] is not None]
         return choose(keyed, key=lambda pair: pair[0])[1] if keyed else default
 
@@ -130,6 +134,7 @@ FUNCTIONS = (
         "zip": of_lists(zip),
         "list": of_lists(list),
         "next": lambda items, default=None: next(iter(items), default),
+        "xor": functools.partial(binary, "xor"),
         "delta_r": delta_r,
         "delta_phi": delta_phi,
         "p4": lambda **parts: Vector.from_fields(parts),

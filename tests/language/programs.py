@@ -19,6 +19,7 @@ TEMPLATES = {
             "<finites>[<index>]", "(<finite> if <bool> else <finite>)", "(<finite> if <bool> else None)",
             "(<finite> % 7.0)", "(<finite> // 2.5)", "sqrt(abs(<finite>))", "round(<finite>, 1)",
             "(lambda @finite: <finite>)(MET.pt)", "max(<finite>, 25.0, y)", "(<finite> or <finite>)",
+            "min(<particle>.pt, 35.0)", "max([<jet>.btag, 0.5, <muon>.eta])", "max(<muon>.pt, <jet>.pt)",
         ],
     ),
     "float": (
@@ -34,14 +35,17 @@ TEMPLATES = {
         [
             "len(<particles>)", "len(<finites>)", "<lepton>.charge", "<muon>.jetIdx", "<muon>.id", "<jet>.flavour",
             "(<int> + <int>)", "(<int> - <int>)", "(<int> * <small>)", "(<int> // <int>)", "(<int> % <int>)",
-            "(<int> & <int>)", "(<int> | <int>)", "(<int> ^ <int>)", "(<int> >> 1)", "(<int> << 2)", "(~<int>)",
+            "(<int> & <int>)", "(<int> | <int>)", "xor(<int>, <int>)", "(<int> >> 1)", "(<int> << 2)", "(~<int> + 1)",
             "abs(<int>)", "sum(<bools>)", "sum(<ints>)", "max(<ints>)", "min(<ints>, default=9)", "<ints>[<index>]",
             "int(<bool>)", "(<bool> + <bool>)", "(<int> if <bool> else <int>)", "(<int> and <int>)", "int(y * 7)",
             "round(<particle>.eta)", "floor(<particle>.eta)", "len(<pairs>)",
         ],
     ),
     "small": (["n", "run", "2", "nMuon"], []),
-    "index": (["0", "0", "1", "-1", "-2", "2", "n", "(nJet - 1)"], ["(n + <int>)", "<muon>.jetIdx"]),
+    "index": (
+        ["0", "0", "1", "-1", "-2", "2", "n", "(nJet - 1)", "-run"],
+        ["(n + <int>)", "<muon>.jetIdx", "-<int>", "-1 - <int>", "~nMuon"],
+    ),
     "slice": (["1:", ":2", ":-1", "::-1", "::2", "1:3", "-2:", ":n", "n:", "run:0:-1"], []),
     "order": (["<", "<=", ">", ">=", "==", "!="], []),
     "bool": (
@@ -53,6 +57,7 @@ TEMPLATES = {
             "(<particle> is not None)", "(<lepton> is <lepton>)", "(<jet> == <jet>)", "(<jet> in <jets>)",
             "(<int> in <ints>)", "(<int> not in (0, 2))", "(<rough> > 41.2345)", "(<muon>.tight or flag)",
             "(delta_r(<jet>, <lepton>) < 1.7654)", "(<bool> if <bool> else <bool>)", "(big <order> event)",
+            "(<finite> == None)", "(None != <particle>)", "(<int> in (None, 1))", "(None not in <finites>)",
         ],
     ),
     "rough": (
@@ -114,11 +119,11 @@ TEMPLATES = {
         ["Jet.pt", "Muon.eta"],
         [
             "<particles>.pt", "<jet_array>", "<jet_array>[<jet_mask>]", "Jet.btag[Muon.jetIdx]", "sorted(<finites>)",
-            "<finites>[<slice>]", "[<finite>, <finite>]", "sorted(<finites>, reverse=True)",
+            "<finites>[<slice>]", "list([<finite>, <finite>])", "sorted(<finites>, reverse=True)", "Jet.pt[-Muon.jetIdx]",
         ],
     ),
     "floats": (["Muon.iso"], ["<finites>", "<muons>.iso", "(Muon.pt / Muon.iso)"]),
-    "ints": (["Jet.flavour", "Muon.jetIdx"], ["<leptons>.charge", "[<int>, <int>, 1]", "(Jet.flavour // <int>)"]),
+    "ints": (["Jet.flavour", "Muon.jetIdx"], ["<leptons>.charge", "list([<int>, <int>, 1])", "(Jet.flavour // <int>)"]),
     "bools": (["Muon.tight"], ["<jet_mask>"]),
 }  # fmt: skip
 

@@ -39,6 +39,29 @@ def shape_of(target):
     return tuple(map(shape_of, target.elts)) if isinstance(target, ast.Tuple | ast.List) else None
 
 
+def is_constant(node):
+    return not any(isinstance(part, ast.Name) for part in ast.walk(node))
+
+
+def has_leading_minus(node):
+    if isinstance(node, ast.BinOp):
+        return has_leading_minus(node.left)
+    return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub | ast.Invert)
+
+
+def with_none_spelt_out(node):
+    if isinstance(node, ast.Tuple | ast.List):
+        node.elts = list(map(with_none_spelt_out, node.elts))
+    return call("WrittenNone") if isinstance(node, ast.Constant) and node.value is None else node
+
+
+def limits_among(arguments):
+    """Which of the values that a call of min or max lists are constants."""
+    if len(arguments) == 1:
+        arguments = arguments[0].elts if isinstance(arguments[0], ast.Tuple | ast.List) else []
+    return tuple(map(is_constant, arguments))
+
+
 def assigned_names(statements):
     """The names that these statements bind in their own scope."""
     for node in statements:
@@ -65,6 +88,8 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Call(self, node):
         if isinstance(node.func, ast.Name) and node.func.id in self.functions:
+            if node.func.id in ("min", "max"):
+                node.keywords.append(ast.keyword("are_limits", ast.Constant(limits_among(node.args))))
             node.func = load("_function_" + node.func.id)
         return self.generic_visit(node)
 
@@ -82,17 +107,19 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Compare(self, node):
         self.generic_visit(node)
+        if not isinstance(node.ops[0], ast.Is | ast.IsNot):
+            node.left, *node.comparators = map(with_none_spelt_out, [node.left, *node.comparators])
         links = [(COMPARISONS[type(op)], deferred(right)) for op, right in zip(node.ops, node.comparators, strict=True)]
         return call("chain", node.left, *(part for link in links for part in link))
 
     def visit_Subscript(self, node):
-        is_constant = not any(isinstance(part, ast.Name) for part in ast.walk(node.slice))
+        from_end = is_constant(node.slice) or has_leading_minus(node.slice)
         index = self.generic_visit(node).slice
         if isinstance(index, ast.Slice):
             index = ast.Call(
                 load("_slice"), [end or ast.Constant(None) for end in (index.lower, index.upper, index.step)], []
             )
-        return call("subscript", node.value, index, is_constant)
+        return call("subscript", node.value, index, from_end)
 
     def visit_Assign(self, node):
         target = self.generic_visit(node).targets[0]

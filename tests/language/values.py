@@ -14,6 +14,10 @@ class Array(list):
     """A field taken from a whole list: operations act on each element."""
 
 
+class WrittenNone:
+    """The None that a comparison names, which a missing value equals."""
+
+
 class Precision:
     """Remembers whether a function was used whose last digit barn need not share with CPython."""
 
@@ -196,6 +200,8 @@ def is_same(a, b):
 
 @elementwise
 def compare_values(name, a, b):
+    if isinstance(a, WrittenNone) or isinstance(b, WrittenNone):
+        return all(side is None or isinstance(side, WrittenNone) for side in (a, b)) == (name == "eq")
     if a is None or b is None:
         return False
     if isinstance(a, Record):
@@ -210,7 +216,7 @@ def compare(name, a, b):
         return compare_values(name, a, b)
     if isinstance(a, Array):
         return Array(compare(name, item, b) for item in a)
-    if a is None or b is None:
+    if b is None or (a is None and (name == "not in" or isinstance(b, str))):
         return False
     found = a in b if isinstance(b, str) else any(compare_values("eq", a, item) for item in b)
     return found == (name == "in")
@@ -233,7 +239,7 @@ def chain(left, name, right, *rest):
     return logic("and", outcome, lambda: chain(middle, *rest)) if rest else outcome
 
 
-def subscript(value, index, is_constant):
+def subscript(value, index, from_end):
     if value is None or index is None:
         return None
     if isinstance(value, dict):
@@ -245,8 +251,8 @@ def subscript(value, index, is_constant):
             if len(index) != len(value):
                 raise EventError("a mask of another length")
             return type(value)(item for item, chosen in zip(value, index, strict=True) if chosen)
-        return type(value)(subscript(value, item, False) for item in index)
-    lowest = -len(value) if is_constant else 0
+        return type(value)(subscript(value, item, from_end) for item in index)
+    lowest = -len(value) if from_end else 0
     return value[index] if lowest <= index < len(value) else None
 
 
