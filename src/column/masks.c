@@ -31,3 +31,12 @@ size_t barn_mask_find(barn_schema schema, const char *variation) {
     g_autofree char *name = g_strjoin(":", BARN_MASK, variation, NULL);
     return barn_mask_match(schema, &(barn_field){.name = name});
 }
+
+void barn_masks_join(barn_schema *schema, barn_schema other) {
+    for (const barn_field *field = other.fields; field < other.fields + other.count; field++) {
+        if (!barn_is_mask(field)) continue;
+        size_t found = barn_mask_match(*schema, field);
+        if (found == SIZE_MAX || !g_str_equal(schema->fields[found].name, field->name))
+            ((barn_field *)schema->fields)[schema->count++] = *field;
+    }
+}

@@ -20,5 +20,7 @@ const char *barn_mask_variation(const barn_field *mask);
 size_t barn_mask_find(barn_schema schema, const char *variation);
 /* The column that says in `schema` what `mask` says in another. SIZE_MAX if that is true for all rows. */
 size_t barn_mask_match(barn_schema schema, const barn_field *mask);
+/* Appends to `schema` the masks that only `other` has. The array must have room, and borrows their names. */
+void barn_masks_join(barn_schema *schema, barn_schema other);
 
 #endif

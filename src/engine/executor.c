@@ -202,7 +202,7 @@ bool barn_executor_run(barn_executor *x, barn_reader *reader, uint64_t rows, con
         x->lanes[x->plan->graph.root->id] = x->batch.count;
         x->texts.size = x->plan->texts->len * sizeof(barn_text);
         if (!run_steps(x, 0, x->plan->steps->len)) return false;
-        barn_result_add_events(x->result, x->batch.count);
+        if (!x->plan->counts_events) barn_result_add_events(x->result, x->batch.count);
         if (hooks->events_done) atomic_fetch_add_explicit(hooks->events_done, x->batch.count, memory_order_relaxed);
     }
     return end_partition(x);

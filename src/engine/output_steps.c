@@ -57,6 +57,10 @@ static bool run_fill(barn_executor *x, action *a, size_t n) {
 }
 
 static bool run_cut(barn_executor *x, action *a, size_t n) {
+    if (!a->step->node->immediate.pointer) {
+        barn_result_add_events(x->result, n);
+        return true;
+    }
     return barn_cut_add(booked(x, a), n, a->step->count ? a->in[0] : NULL, x->err);
 }
 

@@ -104,6 +104,7 @@ struct barn_plan {
     GPtrArray *texts;                        /* the constant strings, by number; the first is empty */
     GPtrArray *notes;                        /* lines for barn_analysis_explain */
     row_layout rows;
+    bool counts_events; /* not all rows are events, so a CUT without an output counts them */
     /* Set by plan_finish, which also leaves in `views` only those that are used, outer levels first. */
     GArray *reads, *columns, *steps, *registers; /* column_read, size_t, plan_step, register_info */
 };

@@ -43,6 +43,8 @@ void add_draw(compiler *c, syntax *expression, syntax *condition);
 
 /* rows.c */
 void keep_value(compiler *c, const char *name, value *v);
+/* Notes which events the pass makes rows of, for selection_combine. */
+void rows_note(compiler *c, pile *found);
 void rows_finish(compiler *c);
 
 #endif

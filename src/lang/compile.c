@@ -2,6 +2,7 @@
  * each variation. All passes add to one graph, which is how they share their work. */
 #include "lang/builtins.h"
 #include "lang/columns.h"
+#include "lang/selection.h"
 
 static void keep_selected(compiler *c, syntax *all) {
     bool several = all->kind == S_TUPLE && !all->parenthesised;
@@ -31,7 +32,7 @@ static void run_text(compiler *c) {
 }
 
 static void run_pass(compiler *c, const char *variation) {
-    size_t first_effect = c->g->effects->len;
+    if (variation) c->steps = 0;
     barn_arena_clear(&c->arena);
     g_hash_table_remove_all(c->bindings);
     c->trail = c->active = c->modules = c->outputs = c->kept = (pile){0};
@@ -43,24 +44,57 @@ static void run_pass(compiler *c, const char *variation) {
     value_text(c, ""); /* string 0, which lanes that have none get */
     c->event = frame_new(c, NULL, FRAME_MODULE);
     c->frame = frame_new(c, c->event, FRAME_MODULE);
+    selection_enter(c);
     start_weight(c);
     run_text(c);
-    if (!variation) rows_finish(c);
-    outputs_finish(c, first_effect);
+}
+
+/* A pass that fills and checks nothing: only its rows matter. */
+static void run_quietly(compiler *c, const char *variation) {
+    guint effects = c->g->effects->len;
+    run_pass(c, variation);
+    g_ptr_array_set_size(c->g->effects, (gint)effects);
+}
+
+/* A skim holds the events of every variation, its input's too, and kept values are nominal for all of them. So its rows
+ * come from a last pass, under the one name that no variation has. */
+static void finish_skim(compiler *c, pile *found) {
+    pile variations = selection_inherited(c);
+    for (size_t i = 0; i < variations.count; i++) {
+        run_quietly(c, variations.items[i]);
+        rows_note(c, found);
+    }
+    for (guint i = 0; i < c->plan->variations->len; i++)
+        pile_add(&c->g->arena, &variations, c->plan->variations->pdata[i]);
+    c->selection = selection_combine(c, found, &variations);
+    run_quietly(c, "nominal");
+    rows_finish(c);
+}
+
+static void run_passes(compiler *c) {
+    bool skims = c->options->rows == BARN_ROWS_SKIM;
+    pile found = {0};
+    for (guint i = 0; i <= c->plan->variations->len; i++) {
+        size_t first_effect = c->g->effects->len;
+        run_pass(c, i ? c->plan->variations->pdata[i - 1] : NULL);
+        if (skims && (c->plan->variations->len || c->plan->counts_events))
+            rows_note(c, &found);
+        else if (i == 0)
+            rows_finish(c);
+        outputs_finish(c, first_effect);
+    }
+    if (found.count) finish_skim(c, &found);
 }
 
 static bool attempt(compiler *c) {
     barn_plan_free(c->plan);
     g_hash_table_remove_all(c->memo);
     c->again = false;
+    c->selection = NULL;
     if (!(c->plan = plan_new(c->err))) return false;
     c->g = &c->plan->graph;
     if (setjmp(c->escape)) return false;
-    run_pass(c, NULL);
-    for (guint i = 0; i < c->plan->variations->len; i++) {
-        c->steps = 0;
-        run_pass(c, c->plan->variations->pdata[i]);
-    }
+    run_passes(c);
     plan_finish(c->plan, c->options->schema);
     return true;
 }

@@ -56,6 +56,8 @@ struct compiler {
     graph *g;
     GHashTable *memo;
     const char *variation; /* NULL in the nominal pass */
+    /* Set in a last pass, which gives a skim's kept values for these events: its cuts then drop none. */
+    const struct selection *selection;
 
     /* For one pass over the text. */
     barn_arena arena;

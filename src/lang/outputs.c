@@ -92,6 +92,7 @@ static value *run_weight(compiler *c, const arguments *a, G_GNUC_UNUSED int vari
 
 void add_cut(compiler *c, const char *name, node *condition) {
     bool is_new;
+    if (c->selection) return;
     if (c->g->at != c->top)
         refuse(c, "cut() belongs at the top level, where it applies to every event; use `if` for a region");
     const output *cut = output_declare(c, OUTPUT_CUT, name, &is_new);

@@ -1,6 +1,8 @@
 /* rows.c - keep() and skim(): the events that become rows, and their values as columns. */
+#include "column/masks.h"
 #include "lang/builtins.h"
 #include "lang/columns.h"
+#include "lang/selection.h"
 
 typedef struct {
     const char *name;
@@ -11,6 +13,8 @@ typedef struct {
 
 static void add_kept(compiler *c, const char *name, value *v) {
     if (!*name) refuse(c, "the name is empty");
+    if (v && barn_is_mask(&(barn_field){.name = name, .type = BARN_BOOL}))
+        refuse(c, "the name '%s' is that of barn's own record of variations; choose another", name);
     pile_add(&c->arena, &c->kept, barn_arena_copy(&c->arena, &(kept){name, v, c->g->at, c->g->site}, sizeof(kept)));
 }
 
@@ -137,7 +141,7 @@ static node *merge_calls(compiler *c, scope *target, pile *values, pile *marks) 
     node *any_value = c->g->no, *any_mark = c->g->no;
     for (size_t i = 0; i < c->kept.count; i++) {
         kept *k = c->kept.items[i];
-        if (!k->value && c->options->rows != BARN_ROWS_SKIM) continue;
+        if (!k->value && (c->options->rows != BARN_ROWS_SKIM || c->selection)) continue;
         node *reached = bring_to(c, k, target), **any = k->value ? &any_value : &any_mark;
         *any = either(c, *any, reached);
         kept **first = (kept **)compiler_memo(c, k->value ? 'K' : 'M', k->name, strlen(k->name));
@@ -151,6 +155,46 @@ static node *merge_calls(compiler *c, scope *target, pile *values, pile *marks) 
     return c->options->rows == BARN_ROWS_KEPT ? any_value : marks->count ? any_mark : c->g->yes;
 }
 
+/* For each event of the batch, whether it gets to a scope. */
+static node *gets_to(compiler *c, scope *where) {
+    c->g->at = where;
+    node *reached = where == c->g->root ? c->g->yes : sink(c, OP_ANY, c->g->root, c->g->yes);
+    c->g->at = c->g->root;
+    return reached;
+}
+
+void rows_note(compiler *c, pile *found) {
+    node *passed = gets_to(c, c->top);
+    bool marked = false;
+    for (size_t i = 0; i < c->kept.count; i++) {
+        const kept *k = c->kept.items[i];
+        if (k->value) continue;
+        selection_note(c, found, k->name, both(c, passed, gets_to(c, k->scope)));
+        marked = true;
+    }
+    if (!marked) selection_note(c, found, NULL, passed);
+}
+
+static void mark_selected(compiler *c, pile *marks) {
+    for (size_t i = 0; i < c->selection->skims.count; i++) {
+        const selected *skim = c->selection->skims.items[i];
+        kept mark = {.name = skim->name, .value = value_bool(c, skim->any)};
+        if (skim->name) pile_add(&c->arena, marks, barn_arena_copy(&c->arena, &mark, sizeof mark));
+    }
+}
+
+static void add_masks(compiler *c, table *t) {
+    for (size_t i = 0; i < c->selection->skims.count; i++) {
+        const selected *skim = c->selection->skims.items[i];
+        const char *stem = skim->name ? scratch_printf(c, "%zu" BARN_MASK, i) : BARN_MASK;
+        for (size_t k = 0; k < c->selection->variations.count; k++) {
+            const char *variation = c->selection->variations.items[k];
+            add_column(c, t, variation ? scratch_printf(c, "%s:%s", stem, variation) : stem, BARN_BOOL, skim->passes[k],
+                       c->g->yes);
+        }
+    }
+}
+
 void rows_finish(compiler *c) {
     scope *target = c->options->rows == BARN_ROWS_SKIM ? c->top : NULL;
     for (size_t i = 0; c->options->rows == BARN_ROWS_KEPT && i < c->kept.count; i++) {
@@ -162,6 +206,7 @@ void rows_finish(compiler *c) {
     table t = {0};
     c->g->at = target;
     node *is_row = merge_calls(c, target, &values, &marks);
+    if (c->selection) mark_selected(c, &marks);
     /* Marks are collected before the filter, with its condition: the step narrows them far faster as bits. */
     pile_add(&c->arena, &t.arrays, collected(c, is_row));
     const char **skim_names = barn_arena_new(&c->g->arena, const char *, marks.count);
@@ -177,6 +222,7 @@ void rows_finish(compiler *c) {
         c->g->site = k->site;
         add_value(c, &t, k->name, k->value);
     }
+    if (c->selection) add_masks(c, &t);
     barn_field *fields = barn_arena_new(&c->g->arena, barn_field, t.fields.count);
     for (size_t i = 0; i < t.fields.count; i++) fields[i] = *(barn_field *)t.fields.items[i];
     c->plan->rows.empty =

@@ -4,6 +4,11 @@
 #include "lang/columns.h"
 
 void selection_enter(compiler *c) {
+    if (c->selection) {
+        graph_filter(c->g, c->selection->any);
+        c->top = c->g->at;
+        return;
+    }
     barn_schema schema = c->options->schema;
     size_t column = barn_mask_find(schema, c->variation);
     if (column == SIZE_MAX) return;

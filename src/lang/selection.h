@@ -17,7 +17,7 @@ typedef struct selection {
     node *any;
 } selection;
 
-/* Leaves out the rows that are no events of the input in this pass. */
+/* Leaves out the rows that are no events in this pass: by c->selection, or else by the input's masks. */
 void selection_enter(compiler *c);
 /* The variations that the input has masks for, and the text does not name. */
 pile selection_inherited(compiler *c);

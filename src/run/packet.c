@@ -6,6 +6,7 @@
  * Names are terminated, and each part is padded to 16 bytes. */
 #include "run/packet.h"
 #include "base/bits.h"
+#include "column/masks.h"
 
 typedef struct {
     size_t size, fields, skims, batches;
@@ -46,9 +47,20 @@ size_t barn_schema_find(barn_schema schema, const char *name, size_t guess) {
     return SIZE_MAX;
 }
 
+/* Rows without masks are events under every variation. */
+static bool add_full_mask(barn_buffer *packet, size_t rows, barn_error *err) {
+    g_auto(barn_buffer) ones = {0};
+    if (!barn_buffer_resize(&ones, rows, 1, err)) return false;
+    barn_column column = {.type = BARN_BOOL, .rows = rows, .values = memset(ones.data, 1, rows)};
+    void *out = barn_buffer_extend(packet, barn_column_packed_size(&column, BARN_BOOL), 1, err);
+    return out && barn_column_pack(&column, BARN_BOOL, out, err);
+}
+
 static bool add_column(barn_buffer *packet, const barn_field *field, size_t guess, const barn_batch *batch,
                        barn_error *err) {
     size_t found = barn_schema_find(batch->schema, field->name, guess);
+    if (found == SIZE_MAX && barn_is_mask(field) && (found = barn_mask_match(batch->schema, field)) == SIZE_MAX)
+        return add_full_mask(packet, batch->rows, err);
     barn_field wide = *field;
     if (found == SIZE_MAX || !barn_field_widen(&wide, &batch->schema.fields[found]) || wide.type != field->type)
         return barn_fail(err, BARN_ERROR_FAILED, "the column '%s' has changed while it was read", field->name);

@@ -1,4 +1,5 @@
 /* schema.c - one schema for all the inputs of a dataset. */
+#include "column/masks.h"
 #include "run/columns.h"
 #include "run/job.h"
 
@@ -60,7 +61,7 @@ static bool blame_input(void *context, barn_job_input *input, G_GNUC_UNUSED barn
     for (size_t i = 0; i < schema.count; i++) g_hash_table_add(names, (char *)schema.fields[i].name);
     for (size_t i = 0; i < m->schema.count; i++) {
         sighting *seen = g_hash_table_lookup(m->sightings, m->schema.fields[i].name);
-        if (!seen->field.unreadable && !g_hash_table_contains(names, seen->field.name))
+        if (!seen->field.unreadable && !barn_is_mask(&seen->field) && !g_hash_table_contains(names, seen->field.name))
             seen->field.unreadable =
                 barn_arena_printf(&m->arena, "'%s' lacks it", barn_dataset_url(m->dataset, input->index));
     }
@@ -71,7 +72,7 @@ static bool any_unexplained(void *context, G_GNUC_UNUSED size_t input, G_GNUC_UN
     const merger *m = context;
     for (size_t i = 0; i < m->schema.count; i++) {
         const sighting *seen = g_hash_table_lookup(m->sightings, m->schema.fields[i].name);
-        if (!seen->field.unreadable && seen->inputs < m->opened) return true;
+        if (!seen->field.unreadable && !barn_is_mask(&seen->field) && seen->inputs < m->opened) return true;
     }
     return false;
 }
@@ -84,11 +85,29 @@ static bool merge_all(merger *m, const barn_run_options *given, barn_error *err)
     return !any_unexplained(m, 0, 0) || barn_job_run(m->dataset, &options, BARN_JOB_DYNAMIC, &blame, m, err);
 }
 
+static gint by_name(gconstpointer a, gconstpointer b) {
+    return strcmp(((const barn_field *)a)->name, ((const barn_field *)b)->name);
+}
+
+/* Adds the masks that the first input lacks, since the events of every input's variations count. */
+static void add_masks(merger *m) {
+    g_autoptr(GArray) masks = g_array_new(false, false, sizeof(barn_field));
+    g_autoptr(GList) sightings = g_hash_table_get_values(m->sightings);
+    for (GList *each = sightings; each; each = each->next)
+        if (barn_is_mask(&((sighting *)each->data)->field)) g_array_append_val(masks, ((sighting *)each->data)->field);
+    if (masks->len == 0) return;
+    g_array_sort(masks, by_name);
+    barn_field *fields = barn_arena_new(&m->arena, barn_field, m->schema.count + masks->len);
+    m->schema.fields = memcpy(fields, m->schema.fields, m->schema.count * sizeof *fields);
+    barn_masks_join(&m->schema, (barn_schema){masks->len, (const void *)masks->data});
+}
+
 static void keep_schema(merger *m) {
     barn_dataset *dataset = m->dataset;
     barn_field *fields = (barn_field *)m->schema.fields;
     for (size_t i = 0; i < m->schema.count; i++)
         fields[i] = ((sighting *)g_hash_table_lookup(m->sightings, fields[i].name))->field;
+    add_masks(m);
     pthread_mutex_lock(&dataset->lock);
     barn_schema kept = {m->schema.count, barn_fields_copy(&dataset->arena, m->schema)};
     dataset->schema = barn_arena_copy(&dataset->arena, &kept, sizeof kept);

@@ -1,5 +1,6 @@
 /* survey.c - compiles for each input, and merges the shapes of the rows. */
 #include "run/survey.h"
+#include "column/masks.h"
 #include "run/job.h"
 #include "run/packet.h"
 
@@ -22,6 +23,7 @@ static bool widen(const survey *s, const barn_batch *a, size_t a_input, const ba
                   barn_error *err) {
     for (size_t i = 0; i < a->schema.count; i++) {
         barn_field *field = (barn_field *)&a->schema.fields[i];
+        if (barn_is_mask(field)) continue;
         size_t found = barn_schema_find(b->schema, field->name, i);
         if (found == SIZE_MAX)
             return barn_fail(err, BARN_ERROR_ANALYSIS,
@@ -38,6 +40,15 @@ static bool widen(const survey *s, const barn_batch *a, size_t a_input, const ba
                              url_of(s, a_input), url_of(s, b_input));
 }
 
+/* Inputs may differ in their variations, as data and simulation do. */
+static void join_masks(barn_arena *arena, barn_batch *into, barn_schema other) {
+    g_autofree barn_field *fields = g_new(barn_field, into->schema.count + other.count + 1);
+    barn_batch joined = *into;
+    joined.schema.fields = memcpy(fields, into->schema.fields, into->schema.count * sizeof *fields);
+    barn_masks_join(&joined.schema, other);
+    if (joined.schema.count > into->schema.count) *into = barn_shape_copy(arena, &joined);
+}
+
 static bool merge(survey *s, size_t input, const barn_batch *shape, barn_error *err) {
     g_auto(barn_arena) scratch = {0};
     barn_batch theirs = barn_shape_copy(&scratch, shape);
@@ -45,6 +56,10 @@ static bool merge(survey *s, size_t input, const barn_batch *shape, barn_error *
     if (compared &&
         !(widen(s, &s->shape, s->first, &theirs, input, err) && widen(s, &theirs, input, &s->shape, s->first, err)))
         return false;
+    if (compared) {
+        join_masks(&s->arena, &s->shape, theirs.schema);
+        join_masks(&scratch, &theirs, s->shape.schema);
+    }
     if (input < s->first) {
         s->shape = barn_shape_copy(&s->arena, &theirs);
         s->first = input;

@@ -1,4 +1,6 @@
 /* tally.c - counts, sums and extremes. Integers and floats are added up apart, both exactly, and joined at the end. */
+#include "column/gather.h"
+#include "column/masks.h"
 #include "result/exact.h"
 #include "run/columns.h"
 #include "run/job.h"
@@ -162,23 +164,49 @@ static bool open_input(void *context, barn_job_input *input, barn_error *err) {
         own->columns[i] =
             (column_sums){.typed = true, .type = schema.fields[input->columns[i]].type, .typed_by = input->index};
     }
+    size_t mask = barn_mask_find(schema, NULL);
+    if (mask != SIZE_MAX) input->columns[input->column_count++] = mask;
     input->state = g_steal_pointer(&own);
     return true;
 }
 
-static bool visit(void *context, G_GNUC_UNUSED barn_job_input *input, const barn_place *place, barn_reader *reader,
+/* Makes the nominal events the wanted rows. */
+static bool want_events(barn_reader *reader, size_t mask_slot, barn_rows *rows, barn_buffer *list, barn_error *err) {
+    barn_column mask;
+    if (!barn_reader_read(reader, mask_slot, rows, &mask, err) ||
+        !barn_buffer_resize(list, rows->count, sizeof(int64_t), err))
+        return false;
+    int64_t *wanted = list->data;
+    for (size_t i = 0; i < rows->count; i++)
+        if (((const uint8_t *)mask.values)[i]) wanted[rows->wanted_count++] = (int64_t)i;
+    rows->wanted = wanted;
+    return true;
+}
+
+static bool add_rows(column_sums *s, barn_reader *reader, size_t slot, const barn_rows *rows, barn_error *err) {
+    barn_column column;
+    g_auto(barn_gather) events = {0};
+    if (!barn_reader_read(reader, slot, rows, &column, err)) return false;
+    if (rows->wanted && !(barn_gather_start(&events, column.type, column.depth, err) &&
+                          barn_gather_rows(&events, &column, rows->wanted, rows->wanted_count, err)))
+        return false;
+    add_column(s, rows->wanted ? &events.column : &column);
+    return true;
+}
+
+static bool visit(void *context, barn_job_input *input, const barn_place *place, barn_reader *reader,
                   G_GNUC_UNUSED void **product, barn_error *err) {
     const tallier *t = context;
     if (!t->hands[place->thread]) t->hands[place->thread] = g_malloc0(sums_size(t));
     sums *own = t->hands[place->thread];
-    own->events += place->partition.rows;
+    g_auto(barn_buffer) wanted = {0};
     for (uint64_t first = 0; first < place->partition.rows; first += READ_ROWS) {
         barn_rows rows = {.first = first, .count = MIN(READ_ROWS, place->partition.rows - first)};
-        for (size_t i = 0; i < t->public.count; i++) {
-            barn_column column;
-            if (!barn_reader_read(reader, i, &rows, &column, err)) return false;
-            add_column(&own->columns[i], &column);
-        }
+        if (input->column_count > t->public.count && !want_events(reader, t->public.count, &rows, &wanted, err))
+            return false;
+        own->events += rows.wanted ? rows.wanted_count : rows.count;
+        for (size_t i = 0; i < t->public.count; i++)
+            if (!add_rows(&own->columns[i], reader, i, &rows, err)) return false;
     }
     return true;
 }

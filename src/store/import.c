@@ -4,10 +4,7 @@
 static bool choose(void *context, size_t input G_GNUC_UNUSED, barn_source *source, size_t *columns, size_t *count,
                    barn_error *err) {
     const store_plan *plan = ((store_job *)context)->plan;
-    *count = plan->reads->len;
-    if (*count > source->info.schema.count)
-        return barn_fail(err, BARN_ERROR_FORMAT, "%s: the file changed while it was read", source->info.url);
-    return store_choose_columns(plan, source, columns, err);
+    return store_choose_columns(plan, source, columns, count, err);
 }
 
 static bool visit(void *context, const barn_place *place, barn_reader *reader, void **product, barn_error *err) {

@@ -1,15 +1,32 @@
 /* piece.c - see piece.h. */
 #include "store/piece.h"
+#include "column/masks.h"
 #include "format/identity.h"
 #include "run/columns.h"
 
 /* Rows are read so many at a time, as an analysis would. */
 enum { STEP_ROWS = 1 << 13 };
 
-bool store_choose_columns(const store_plan *plan, const barn_source *source, size_t *columns, barn_error *err) {
-    for (guint slot = 0; slot < plan->reads->len; slot++) {
-        size_t field = g_array_index(plan->reads, size_t, slot);
-        if (!store_find_column(source, store_schema(plan->input).fields[field].name, field, &columns[slot], err))
+static const barn_field *read_field(const store_plan *plan, size_t read) {
+    return &store_schema(plan->input).fields[g_array_index(plan->reads, size_t, read)];
+}
+
+static bool is_absent_mask(const barn_source *source, const barn_field *field) {
+    if (!barn_is_mask(field)) return false;
+    size_t found = barn_mask_match(source->info.schema, field);
+    return found == SIZE_MAX || !g_str_equal(source->info.schema.fields[found].name, field->name);
+}
+
+bool store_choose_columns(const store_plan *plan, const barn_source *source, size_t *columns, size_t *count,
+                          barn_error *err) {
+    *count = 0;
+    for (guint read = 0; read < plan->reads->len; read++) {
+        const barn_field *field = read_field(plan, read);
+        if (is_absent_mask(source, field)) continue;
+        if (*count == source->info.schema.count)
+            return barn_fail(err, BARN_ERROR_FORMAT, "%s: the file changed while it was read", source->info.url);
+        if (!store_find_column(source, field->name, g_array_index(plan->reads, size_t, read), &columns[(*count)++],
+                               err))
             return false;
     }
     return true;
@@ -96,12 +113,35 @@ static bool count_entries(store_piece *piece, barn_reader *reader, const uint64_
            fill_list(piece->lists, all.data, 0, rows, piece->rows, err);
 }
 
-static bool copy_step(store_piece *piece, barn_reader *reader, const barn_rows *run, barn_error *err) {
+/* The reader's slot for each of the plan's reads. A mask that the input lacks is its nominal one or, with SIZE_MAX,
+ * true for all rows. The caller frees the array. */
+static size_t *find_slots(const store_plan *plan, const barn_reader *reader) {
+    size_t *slots = g_new(size_t, plan->reads->len + 1);
+    for (size_t read = 0, next = 0; read < plan->reads->len; read++) {
+        bool absent = is_absent_mask(reader->source, read_field(plan, read));
+        slots[read] = absent ? SIZE_MAX : next++;
+        size_t nominal = absent ? barn_mask_find(reader->source->info.schema, NULL) : SIZE_MAX;
+        for (size_t slot = 0; nominal != SIZE_MAX && slot < reader->column_count; slot++)
+            if (reader->columns[slot] == nominal) slots[read] = slot;
+    }
+    return slots;
+}
+
+static bool read_or_fill(barn_reader *reader, size_t slot, const barn_rows *run, barn_buffer *storage,
+                         barn_column *column, barn_error *err) {
+    if (slot != SIZE_MAX) return barn_reader_read(reader, slot, run, column, err);
+    if (!barn_buffer_resize(storage, run->count, 1, err)) return false;
+    *column = (barn_column){.type = BARN_BOOL, .rows = run->count, .values = memset(storage->data, 1, run->count)};
+    return true;
+}
+
+static bool copy_step(store_piece *piece, barn_reader *reader, const size_t *slots, const barn_rows *run,
+                      barn_error *err) {
     g_auto(barn_buffer) widened = {0};
-    for (size_t slot = 0; slot < piece->column_count; slot++) {
-        barn_gather *copy = &piece->columns[slot];
+    for (size_t read = 0; read < piece->column_count; read++) {
+        barn_gather *copy = &piece->columns[read];
         barn_column column;
-        if (!barn_reader_read(reader, slot, run, &column, err) ||
+        if (!read_or_fill(reader, slots[read], run, &widened, &column, err) ||
             !store_widen(&column, copy->column.type, &widened, err))
             return false;
         if (column.depth != copy->column.depth)
@@ -116,9 +156,10 @@ static bool copy_step(store_piece *piece, barn_reader *reader, const barn_rows *
 static bool copy_columns(store_piece *piece, const store_plan *plan, barn_reader *reader, const uint64_t *rows,
                          barn_error *err) {
     for (size_t slot = 0; slot < piece->column_count; slot++) {
-        const barn_field *field = &store_schema(plan->input).fields[g_array_index(plan->reads, size_t, slot)];
+        const barn_field *field = read_field(plan, slot);
         if (!barn_gather_start(&piece->columns[slot], field->type, field->depth, err)) return false;
     }
+    g_autofree size_t *slots = find_slots(plan, reader);
     g_autofree int64_t *wanted = rows ? g_new(int64_t, MIN(piece->rows, STEP_ROWS)) : NULL;
     for (size_t done = 0; done < piece->rows && piece->column_count;) {
         barn_rows run = {rows ? rows[done] : done, MIN(piece->rows - done, STEP_ROWS), wanted, 0, false};
@@ -126,7 +167,7 @@ static bool copy_columns(store_piece *piece, const store_plan *plan, barn_reader
             wanted[run.wanted_count++] = (int64_t)(rows[done] - run.first);
         if (rows) run.count = wanted[run.wanted_count - 1] + 1;
         if (!rows) done += run.count;
-        if (!copy_step(piece, reader, &run, err)) return false;
+        if (!copy_step(piece, reader, slots, &run, err)) return false;
     }
     return true;
 }

@@ -1,5 +1,6 @@
 /* plan.c - see plan.h. */
 #include "store/plan.h"
+#include "column/masks.h"
 
 #define MAIN_COMPONENT "main"
 
@@ -125,6 +126,17 @@ static void inherit_columns(store_plan *plan, barn_schema schema) {
     }
 }
 
+/* Inputs may have different masks, so these are copied. A skim makes its own. */
+static void own_masks(store_plan *plan) {
+    for (guint i = 0; i < plan->input->fields->len; i++) {
+        barn_field *field = &g_array_index(plan->input->fields, barn_field, i);
+        if (!barn_is_mask(field)) continue;
+        field->alias = true;
+        column_at(plan->input, i)->component = add_component(plan->input, STORE_MASK_COMPONENT, true);
+        store_component_at(plan->input, column_at(plan->input, i)->component)->own = true;
+    }
+}
+
 static bool is_run_column(const barn_field *field) {
     static const char *const names[] = {"run",   "runnumber", "run_number",          "run_id",
                                         "runid", "runnum",    "eventinfo.runnumber", NULL};
@@ -136,6 +148,7 @@ static void choose_reads(store_plan *plan) {
     barn_schema schema = store_schema(plan->input);
     for (size_t i = 0; i < schema.count; i++) {
         if (schema.fields[i].unreadable || schema.fields[i].original) continue;
+        if (plan->kind == STORE_SKIM && barn_is_mask(&schema.fields[i])) continue;
         bool is_run = plan->run_slot < 0 && is_run_column(&schema.fields[i]);
         if (is_run) plan->run_slot = (int)plan->reads->len;
         if (is_run || store_component_at(plan->input, column_at(plan->input, i)->component)->own)
@@ -171,6 +184,7 @@ store_plan *store_plan_new(store_kind kind, barn_dataset *dataset, const barn_st
     if (!schema) return NULL;
     inherit_columns(plan, *schema);
     if (!define_components(plan, err) || !choose_owned(plan, err)) return NULL;
+    own_masks(plan);
     if (plan->input->components->len >= STORE_MAX_COMPONENTS) {
         barn_fail(err, BARN_ERROR_LIMIT, "a collection has fewer than %d components", STORE_MAX_COMPONENTS);
         return NULL;
@@ -205,6 +219,7 @@ static bool find_hidden(const store_plan *plan, barn_schema kept, bool *hidden, 
     }
     for (size_t i = 0; i < schema.count; i++)
         hidden[i] |= schema.fields[i].original && hidden[schema.fields[i].original - 1];
+    for (size_t i = 0; i < schema.count; i++) hidden[i] |= plan->kind == STORE_SKIM && barn_is_mask(&schema.fields[i]);
     return true;
 }
 
@@ -287,12 +302,27 @@ static bool check_choices(const store_plan *plan, barn_error *err) {
     return h5_packing_check(plan->options.packing, &(barn_schema){written->len, (const void *)written->data}, err);
 }
 
-bool store_plan_finish(store_plan *plan, barn_schema kept, barn_error *err) {
+/* Every skim name has masks for the same variations, so those of the first stand for all. */
+static void add_masks(store_plan *plan, barn_schema kept) {
+    for (size_t k = plan->kept_count; k < kept.count; k++) {
+        const char *name = kept.fields[k].name + (kept.fields[k].name[0] == '0');
+        if (!g_str_has_prefix(name, BARN_MASK)) continue;
+        barn_field mask = {
+            .name = barn_arena_text_or_null(&plan->output->arena, name), .type = BARN_BOOL, .alias = true};
+        add_output(plan, mask, (store_component){STORE_MASK_COMPONENT, true}, 0,
+                   plan->reads->len + plan->kept_count + plan->mask_count++);
+    }
+}
+
+bool store_plan_finish(store_plan *plan, barn_schema rows, barn_error *err) {
+    while (plan->kept_count < rows.count && !barn_is_mask(&rows.fields[plan->kept_count])) plan->kept_count++;
+    barn_schema kept = {plan->kept_count, rows.fields};
     g_autofree bool *hidden = g_new0(bool, plan->input->fields->len + 1);
     if (!find_hidden(plan, kept, hidden, err)) return false;
     add_inherited(plan, hidden, kept.count > 0);
     const barn_field *fields = barn_fields_copy(&plan->output->arena, kept);
     for (size_t k = 0; k < kept.count; k++)
         add_output(plan, fields[k], (store_component){STORE_USER_COMPONENT, true}, 0, plan->reads->len + k);
+    add_masks(plan, rows);
     return check_choices(plan, err);
 }

@@ -7,6 +7,9 @@
 #include "store/collection.h"
 #include <barn/store.h>
 
+/* The component of the masks, which a collection always owns. */
+#define STORE_MASK_COMPONENT "@passes"
+
 typedef enum { STORE_IMPORT, STORE_SKIM, STORE_MERGE } store_kind;
 
 /* Owned components that share their files. */
@@ -35,12 +38,14 @@ typedef struct {
     size_t origins[STORE_MAX_COMPONENTS];     /* for each borrowed component, its number in `input` */
     size_t clusters_of[STORE_MAX_COMPONENTS]; /* for each owned one */
     GArray *clusters;                         /* store_cluster */
+    size_t kept_count, mask_count;            /* the last columns of `output`, in a skim */
 } store_plan;
 
 store_plan *store_plan_new(store_kind kind, barn_dataset *dataset, const barn_store_options *options,
                            const barn_run_options *run, barn_error *err);
-/* Adds the columns that the analysis keeps, which hide those of the same names. */
-bool store_plan_finish(store_plan *plan, barn_schema kept, barn_error *err);
+/* Adds the columns that the analysis keeps, which hide those of the same names. The masks of all skim names are one set
+ * of columns, after the others. */
+bool store_plan_finish(store_plan *plan, barn_schema rows, barn_error *err);
 void store_plan_free(store_plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_plan, store_plan_free)
 

@@ -1,4 +1,5 @@
 /* skim.c - runs an analysis, and hands the events that it passes to the collections that it marks them for. */
+#include "column/masks.h"
 #include "result/fill.h"
 #include "store/job.h"
 
@@ -14,12 +15,14 @@ typedef struct {
     worker *workers;
     unsigned worker_count;
     barn_scan *scan;
+    size_t *masks; /* for each collection, the place of each of its masks among the columns of the rows */
 } skimmer;
 
 static void skimmer_clear(skimmer *s) {
     barn_scan_close(s->scan);
     for (unsigned i = 0; i < s->worker_count; i++) barn_reader_free(s->workers[i].reader);
     g_free(s->workers);
+    g_free(s->masks);
     store_job_clear(&s->job);
 }
 
@@ -32,9 +35,10 @@ static bool follow(worker *w, const store_plan *plan, const barn_place *place, b
         if (place->source->info.partitions < 0)
             return barn_fail(err, BARN_ERROR_UNSUPPORTED, "%s: a stream cannot be skimmed; import it first",
                              place->source->info.url);
+        size_t count;
         if (!store_match_components(plan, place->source, w->matches, err) ||
-            !store_choose_columns(plan, place->source, columns, err) ||
-            !(w->reader = barn_reader_new(place->source, columns, plan->reads->len, err)))
+            !store_choose_columns(plan, place->source, columns, &count, err) ||
+            !(w->reader = barn_reader_new(place->source, columns, count, err)))
             return false;
     }
     if (w->reader->partition.exists && w->partition == place->index) return true;
@@ -52,15 +56,29 @@ static bool prepare(void *context, const barn_place *place, const barn_batch *ba
 
 static void discard(void *context G_GNUC_UNUSED, void *product) { store_piece_free(product); }
 
+static void find_masks(skimmer *s) {
+    const barn_batch *rows = barn_scan_schema(s->scan);
+    size_t count = s->job.plan->mask_count;
+    barn_schema output = store_schema(s->job.plan->output);
+    s->masks = g_new(size_t, s->job.builders->len * count + 1);
+    for (size_t i = 0; i < s->job.builders->len * count; i++) {
+        const char *name = output.fields[output.count - count + i % count].name;
+        g_autofree char *numbered = g_strdup_printf("%zu%s", i / count, name);
+        s->masks[i] = barn_mask_match(rows->schema, &(barn_field){.name = rows->skim_count ? numbered : name});
+    }
+}
+
 static bool distribute(skimmer *s, const barn_scan_rows *rows, barn_error *err) {
     const barn_batch *batch = rows->batch;
     const store_piece *piece = rows->product;
-    size_t column_count = piece->column_count + batch->schema.count;
+    size_t mask_count = s->job.plan->mask_count, first_mask = piece->column_count + s->job.plan->kept_count;
+    size_t column_count = first_mask + mask_count;
     g_autofree barn_column *columns = g_new(barn_column, column_count);
-    for (size_t i = 0; i < column_count; i++)
+    for (size_t i = 0; i < first_mask; i++)
         columns[i] = i < piece->column_count ? piece->columns[i].column : batch->columns[i - piece->column_count];
     if (!s->job.table) s->job.table = g_strdup(rows->place.source->info.table);
     for (guint i = 0; i < s->job.builders->len; i++) {
+        for (size_t k = 0; k < mask_count; k++) columns[first_mask + k] = batch->columns[s->masks[i * mask_count + k]];
         const uint64_t *marks = batch->skim_count ? batch->skim_marks[i] : NULL;
         if (!store_builder_add(s->job.builders->pdata[i], &rows->place, piece, columns, column_count, marks, err))
             return false;
@@ -85,6 +103,7 @@ barn_result *barn_store_skim(barn_analysis *analysis, barn_dataset *dataset, con
     if (!(s.scan = barn_scan_open(analysis, dataset, &scan, &s.job.run, err)) ||
         !store_job_begin(&s.job, name, barn_scan_schema(s.scan), analysis, err))
         return NULL;
+    find_masks(&s);
     g_autoptr(barn_result) result = take_rows(&s, err);
     g_clear_pointer(&s.scan, barn_scan_close);
     return store_job_commit(&s.job, result != NULL, err) ? g_steal_pointer(&result) : NULL;
