@@ -1,5 +1,6 @@
 /* analysis.c - an analysis's texts, the files that it imports, and the functions that it loads or is handed. */
 #include "lang/analysis.h"
+#include "io/rules.h"
 #include <glib/gstdio.h>
 
 barn_analysis *analysis_alloc(analysis_kind kind, const char *directory) {
@@ -18,7 +19,10 @@ static void free_functions(const pile *parts) {
     }
 }
 
-static void remove_copy(G_GNUC_UNUSED void *name, void *path, G_GNUC_UNUSED void *context) { g_remove(path); }
+/* Each directory goes with the last copy in it. */
+static void remove_copy(G_GNUC_UNUSED void *name, void *copy, void *top) {
+    for (char *path = copy; strlen(path) > strlen(top); *strrchr(path, '/') = '\0') g_remove(path);
+}
 
 void barn_analysis_free(barn_analysis *a) {
     if (!a) return;
@@ -26,7 +30,7 @@ void barn_analysis_free(barn_analysis *a) {
     free_functions(&a->loaded);
     barn_outside_cache_clear(&a->unpacked);
     if (a->bundled) {
-        g_hash_table_foreach(a->bundled, remove_copy, NULL);
+        g_hash_table_foreach(a->bundled, remove_copy, (void *)a->copies);
         g_hash_table_unref(a->bundled);
     }
     if (a->copies) g_rmdir(a->copies);
@@ -37,7 +41,8 @@ void barn_analysis_free(barn_analysis *a) {
 
 char *analysis_path(const barn_analysis *a, const char *name) {
     const char *copy = a->bundled ? g_hash_table_lookup(a->bundled, name) : NULL;
-    return copy ? g_strdup(copy) : g_canonicalize_filename(name, a->directory);
+    if (copy || (a->bundled && !barn_is_logical(name))) return g_strdup(copy);
+    return g_canonicalize_filename(name, a->directory);
 }
 
 char *analysis_module_file(barn_arena *arena, const char *module) {
@@ -52,7 +57,7 @@ const analysis_part *analysis_find(const pile *parts, const char *key) {
     return NULL;
 }
 
-static analysis_part *add_part(barn_analysis *a, pile *parts, const char *key) {
+analysis_part *analysis_add_part(barn_analysis *a, pile *parts, const char *key) {
     analysis_part *part = barn_arena_new(&a->arena, analysis_part, 1);
     part->key = barn_arena_printf(&a->arena, "%s", key);
     pile_add(&a->arena, parts, part);
@@ -90,6 +95,8 @@ static bool add_file(barn_analysis *a, const char *name, const char *path, site_
     size_t size = fread(text, 1, MAX_TEXT_BYTES + 1, file);
     bool read = !ferror(file) || barn_fail_errno(err, "cannot read '%s'", name);
     fclose(file);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    pile_add(&a->arena, &a->texts, barn_arena_printf(&a->arena, "%s", absolute));
     return read && analysis_add_text(a, name, text, size, false, out, err);
 }
 
@@ -97,10 +104,10 @@ static bool add_file(barn_analysis *a, const char *name, const char *path, site_
 static bool add_module(barn_analysis *a, const syntax *import, barn_error *err) {
     const char *file = analysis_module_file(&a->arena, import->text);
     g_autofree char *path = analysis_path(a, file);
-    if (analysis_find(&a->modules, file) || !g_file_test(path, G_FILE_TEST_IS_REGULAR)) return true;
+    if (analysis_find(&a->modules, file) || !path || !g_file_test(path, G_FILE_TEST_IS_REGULAR)) return true;
     if (a->modules.count == MAX_IMPORTS)
         return site_fail(import->where, err, BARN_ERROR_LIMIT, "over %d files are imported", MAX_IMPORTS);
-    return add_file(a, file, path, &add_part(a, &a->modules, file)->file, err);
+    return add_file(a, file, path, &analysis_add_part(a, &a->modules, file)->file, err);
 }
 
 /* Notes a string that may name a file, with a star for each field of an f-string. */
@@ -115,9 +122,13 @@ static void note_string(barn_analysis *a, const syntax *s) {
 
 static void note_files(barn_analysis *a, const syntax *s, pile *imports, barn_arena *arena) {
     static const char *const loaders[] = {"correction", "lookup", "lumi_mask", "extern", NULL};
+    static const char *const askers[] = {"has", "hasattr", "getattr", NULL};
     if (s->kind == S_IMPORT || s->kind == S_FROM) pile_add(arena, imports, s);
     if (s->kind == S_STRING || s->kind == S_JOINED) note_string(a, s);
-    if (s->kind == S_NAME || s->kind == S_ATTRIBUTE) a->loads_files |= g_strv_contains(loaders, s->text);
+    if (s->kind == S_NAME || s->kind == S_ATTRIBUTE) {
+        a->loads_files |= g_strv_contains(loaders, s->text);
+        a->asks_for_columns |= g_strv_contains(askers, s->text);
+    }
     for (size_t i = 0; i < s->count; i++)
         if (s->kids[i]) note_files(a, s->kids[i], imports, arena);
 }
@@ -181,23 +192,11 @@ void barn_analysis_set_seed(barn_analysis *a, uint64_t seed) { a->seed = seed; }
 const char *barn_analysis_text(const barn_analysis *a) { return a->main.text; }
 
 void barn_analysis_take_function(barn_analysis *a, const char *name, const barn_function *function) {
-    barn_function *kept = &add_part(a, &a->handed_in, name)->function;
+    analysis_part *part = analysis_add_part(a, &a->handed_in, name);
+    part->digest = analysis_digest_code(a, function);
+    barn_function *kept = &part->function;
     *kept = *function;
     if (function->arity > 0)
         kept->parameters =
             barn_arena_copy(&a->arena, function->parameters, (size_t)function->arity * sizeof(barn_type));
-}
-
-const barn_function *analysis_outside(barn_analysis *a, barn_outside_kind kind, const char *file, const char *name,
-                                      barn_error *err) {
-    g_autofree char *path = analysis_path(a, file), *key = g_strdup_printf("%d\n%s\n%s", kind, path, name ? name : "");
-    barn_function function;
-    pthread_mutex_lock(&a->lock);
-    analysis_part *part = (analysis_part *)analysis_find(&a->loaded, key);
-    if (!part && barn_outside_load(&a->unpacked, kind, path, name, &function, err)) {
-        part = add_part(a, &a->loaded, key);
-        part->function = function;
-    }
-    pthread_mutex_unlock(&a->lock);
-    return part ? &part->function : NULL;
 }

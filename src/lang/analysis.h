@@ -4,6 +4,7 @@
 
 #include "base/owned.h"
 #include "engine/engine.h"
+#include "lang/files.h"
 #include "lang/syntax.h"
 #include "outside/outside.h"
 #include <pthread.h>
@@ -14,7 +15,11 @@ typedef struct {
     const char *key; /* a module's path, or what identifies a function */
     site_file file;
     barn_function function;
+    const char *digest; /* of the code of a function that was handed in */
 } analysis_part;
+
+/* Whether `opened` is known to hold all files that a run will open. */
+typedef enum { FILES_NOT_SOUGHT, FILES_KNOWN, FILES_IN_DOUBT } files_state;
 
 struct barn_analysis {
     barn_arena arena;
@@ -25,8 +30,9 @@ struct barn_analysis {
     pile cuts;      /* site_file */
     pile modules;   /* analysis_part */
     pile handed_in; /* analysis_part */
+    pile texts;     /* char: the paths of the main file and of the modules */
     pile mentioned; /* char: strings in the texts, as patterns, which may name files */
-    bool loads_files;
+    bool loads_files, asks_for_columns;
     uint64_t seed;
     const char *directory;
     /* For an unpacked analysis. */
@@ -36,17 +42,25 @@ struct barn_analysis {
     pthread_mutex_t lock;
     pile loaded;                 /* analysis_part, under the lock */
     barn_outside_cache unpacked; /* likewise */
+    pile opened;                 /* barn_opened_file, likewise */
+    files_state files;           /* likewise */
 };
 
 barn_analysis *analysis_alloc(analysis_kind kind, const char *directory);
 /* Checks the syntax of a text, reads what it imports, and keeps a clean copy in `out`. */
 bool analysis_add_text(barn_analysis *a, const char *name, const char *text, size_t size, bool expression,
                        site_file *out, barn_error *err);
-/* Where to read a file that the text names. The caller frees the path. */
+/* Where to read a file that the text names. The caller frees the path.
+ * NULL if the analysis is unpacked and lacks the file: one of that name on this machine may be any other. */
 char *analysis_path(const barn_analysis *a, const char *name);
 /* "dir/name.barn" for dir.name. */
 char *analysis_module_file(barn_arena *arena, const char *module);
 const analysis_part *analysis_find(const pile *parts, const char *key);
+analysis_part *analysis_add_part(barn_analysis *a, pile *parts, const char *key);
+/* With the lock held. */
+const barn_opened_file *analysis_find_opened(const barn_analysis *a, const char *name);
+/* The digest of the program or library that a function lies in, and its place there. */
+const char *analysis_digest_code(barn_analysis *a, const barn_function *function);
 /* Loads a function once; it lasts as long as the analysis. */
 const barn_function *analysis_outside(barn_analysis *a, barn_outside_kind kind, const char *file, const char *name,
                                       barn_error *err);

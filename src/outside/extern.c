@@ -198,13 +198,45 @@ static bool load_typed(external *e, const char *path, bool library, const char *
     return true;
 }
 
+static bool is_library(const barn_stream *stream) {
+    size_t size;
+    const uint8_t *head = barn_stream_head(stream, &size);
+    return size >= 4 && memcmp(head, "\177ELF", 4) == 0;
+}
+
+/* Takes a word of a rule for make, which has "\ ", "\#" and "$$" for these signs. */
+static char *take_word(const char **rule) {
+    const char *p = *rule;
+    while (g_ascii_isspace(*p) || g_str_has_prefix(p, "\\\n")) p++;
+    if (!*p) return NULL;
+    GString *word = g_string_new(NULL);
+    for (; *p && !g_ascii_isspace(*p); p++) {
+        if ((p[0] == '\\' && (p[1] == ' ' || p[1] == '#')) || (p[0] == '$' && p[1] == '$')) p++;
+        g_string_append_c(word, *p);
+    }
+    *rule = p;
+    return g_string_free(word, false);
+}
+
+char **barn_extern_headers(const char *path, barn_error *err) {
+    g_autoptr(barn_stream) stream = barn_stream_open(path, err);
+    if (!stream) return NULL;
+    if (is_library(stream)) return g_new0(char *, 1);
+    g_autofree char *rule = run_compiler((const char *[]){"-MM", "-MT", "loop", "-xc", path, NULL}, err);
+    if (!rule) return barn_error_prefix(err, "%s", path), NULL;
+    GPtrArray *headers = g_ptr_array_new_with_free_func(g_free);
+    const char *next = rule;
+    for (char *word; (word = take_word(&next));) g_ptr_array_add(headers, word);
+    g_ptr_array_remove_range(headers, 0, MIN(headers->len, 2)); /* the target, and the file itself */
+    g_ptr_array_add(headers, NULL);
+    return (char **)g_ptr_array_free(headers, false);
+}
+
 bool barn_extern_load(const char *path, const char *name, barn_function *out, barn_error *err) {
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     g_autoptr(barn_stream) stream = barn_stream_open(absolute, err);
     if (!stream) return false;
-    size_t size;
-    const uint8_t *head = barn_stream_head(stream, &size);
-    bool library = size >= 4 && memcmp(head, "\177ELF", 4) == 0, typed = !library || strchr(name, '(');
+    bool library = is_library(stream), typed = !library || strchr(name, '(');
     g_autoptr(external) e = g_new0(external, 1);
     e->types[0] = BARN_F64;
     int arity = -1;

@@ -23,4 +23,7 @@ void barn_outside_cache_clear(barn_outside_cache *cache);
 bool barn_outside_load(barn_outside_cache *cache, barn_outside_kind kind, const char *path, const char *name,
                        barn_function *out, barn_error *err);
 
+/* The user's own headers that a C file includes; none for a library. The caller frees them with g_strfreev. */
+char **barn_extern_headers(const char *path, barn_error *err);
+
 #endif
