@@ -1,5 +1,6 @@
 /* snapshot.c - the atoms as a barn table. */
 #include "internal.h"
+#include <barn/guard.h>
 #include <barn/writer.h>
 #include <stdio.h>
 
@@ -26,6 +27,9 @@ static bool append(const md_atoms *chunk, void *context) {
 }
 
 static bool start(snapshot *out, const char *path) {
+    if (!barn_guard_check(NULL, path, BARN_GUARD_ROWS, NULL))
+        return barn_fail(&out->error, BARN_ERROR_FAILED,
+                         "'%s' holds data that a snapshot may not replace; remove it, or choose another name", path);
     /* The low bits of positions and velocities are noise, and do not repay compression. */
     out->writer = barn_writer_open(path, &(barn_writer_options){.compression = "none"}, &out->error);
     const double *box = md.domain.box;

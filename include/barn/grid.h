@@ -39,8 +39,11 @@ BARN_API bool barn_grid_delete(barn_grid *grid, const int64_t *jobs, size_t coun
 
 /* Writes what a job that has ended printed: "stdout" or "stderr". */
 BARN_API bool barn_grid_print(barn_grid *grid, int64_t job, const char *stream, int fd, barn_error *err);
-/* Unpacks its output sandbox, with the files "stdout" and "stderr", into `directory`, which is made if need be. */
+/* Unpacks its output sandbox, with the files "stdout" and "stderr", into `directory`, which is made if need be.
+ * It fails, with nothing written, where that would replace other events that barn did not write. */
 BARN_API bool barn_grid_fetch(barn_grid *grid, int64_t job, const char *directory, barn_error *err);
+/* The same; with `force` it replaces those too. */
+BARN_API bool barn_grid_fetch_over(barn_grid *grid, int64_t job, const char *directory, bool force, barn_error *err);
 
 /* Publishes a directory or a tar archive as software that jobs can name. */
 BARN_API bool barn_grid_publish(barn_grid *grid, const char *name, const char *version, const char *path,

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import _analysis, _draw
+from . import _analysis, _draw, _guard
 from ._inputs import Inputs
 from ._job import Job, ProgressFunction, Settings
 from ._lib import Bool, Handle, Pointer, encode, encode_optional, fallible, function, integer, take_text
@@ -160,6 +160,7 @@ class Dataset:
             result = Result._take(job.call(run_analysis, compiled, self._handle(), job, release=free_result))
             if spent:
                 _attach_profile(result, spent)
+        result._guards = (_guard.of_run(self._inputs.handle, compiled, self._inputs.samples_file),)
         result._set_extra("analysis", f'"{compiled.hash()}"')
         return result
 

@@ -63,9 +63,9 @@ class Fit:
             _draw(self._handle, self.histogram._handle, format, _plot._options(options), size), size
         )
 
-    def plot(self, path: str | os.PathLike[str], **options: Any) -> None:
+    def plot(self, path: str | os.PathLike[str], *, force: bool = False, **options: Any) -> None:
         """Draws the histogram and the curves in an SVG, PNG or PDF file. Options: those of Histogram.plot."""
-        _plot.save(path, self._picture(_plot.format_of(path), options))
+        _plot.save(path, self._picture(_plot.format_of(path), options), force)
 
     def _repr_svg_(self) -> str:
         return self._picture(b"svg", {}).decode()

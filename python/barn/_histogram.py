@@ -243,9 +243,9 @@ class Histogram:
         cells = (self._cells(squares, True) == other._cells(squares, True) for squares in (False, True))
         return self.axes == other.axes and all(same.all() for same in cells)
 
-    def plot(self, path: str | os.PathLike[str], **options: Any) -> None:
+    def plot(self, path: str | os.PathLike[str], *, force: bool = False, **options: Any) -> None:
         """Draws it in an SVG, PNG or PDF file. Options: title, x_label, y_label, note, log, log_x."""
-        _plot.save(path, _plot.picture(self._handle, _plot.format_of(path), options))
+        _plot.save(path, _plot.picture(self._handle, _plot.format_of(path), options), force)
 
     def _repr_svg_(self) -> str:
         return _plot.picture(self._handle, b"svg", {}).decode()

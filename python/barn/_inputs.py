@@ -87,6 +87,7 @@ class Inputs:
         self._handle: Handle | None = handle
         self._sources = sources  # the handle keeps this list alive
         self._parquet: list[str] = []
+        self.samples_file: str | None = None
         self._undecided = False  # whether each rank has events of its own
 
     @classmethod
@@ -134,6 +135,7 @@ class Inputs:
 
     def add_samples(self, path: str | os.PathLike[str]) -> None:
         _add_samples(self.handle, encode(path, "samples"))
+        self.samples_file = os.path.abspath(path)
 
     def set_local(self, local: bool) -> None:
         self._undecided = False

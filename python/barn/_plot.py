@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from . import _guard
 from ._lib import Bool, Handle, Pointer, Size, Text, encode, encode_all, fallible, free, function, take_text
 
 
@@ -75,5 +76,6 @@ def result_picture(result: Handle, names: Sequence[str], format: bytes, options:
     return _take_bytes(_result(result, encode_all(names) if names else None, format, _options(options), size), size)
 
 
-def save(path: str | os.PathLike[str], content: bytes) -> None:
+def save(path: str | os.PathLike[str], content: bytes, force: bool) -> None:
+    _guard.check(path, force)
     _save(encode(path, "the path"), 0, content, len(content))

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from . import _plot
+from . import _guard, _plot
 from ._histogram import Histogram
 from ._lib import Bool, Handle, Pointer, Size, Text, decode, encode, encode_optional, fallible, function, take_text
 from .errors import NotFoundError, UsageError
@@ -76,6 +76,8 @@ class Result(Mapping[str, Histogram]):
     """
 
     profile: Profile | None = None
+    _guards: tuple[Handle, ...] = ()  # of the files that it was made from
+    _guard_flags = 0
 
     def __init__(self, handle: Handle, variation: bytes | None = None, path: tuple[Result, str] | None = None) -> None:
         if not isinstance(handle, Handle):
@@ -162,6 +164,8 @@ class Result(Mapping[str, Histogram]):
             return NotImplemented
         total = self._take(_copy(self._whole()))
         merge(total._handle, other._whole())
+        (ours, our_flags), (theirs, their_flags) = self._sources(), other._sources()
+        total._guards, total._guard_flags = ours + theirs, our_flags | their_flags
         return total
 
     def __radd__(self, other: int) -> Result:
@@ -192,18 +196,31 @@ class Result(Mapping[str, Histogram]):
             return Result._part, (self._path[0], "variations" if self._variation else "samples", self._path[1])
         return Result.from_json, (self.to_json(),), {"profile": self.profile}
 
-    def save(self, path: str | os.PathLike[str], names: str | None = None) -> None:
-        """Writes JSON, or histograms if the path ends in .root. `names` is the template for their names there."""
-        if encode(path, "the path").lower().endswith(b".root"):
+    def _sources(self) -> tuple[tuple[Handle, ...], int]:
+        return self._path[0]._sources() if self._path else (self._guards, self._guard_flags)
+
+    def save(self, path: str | os.PathLike[str], names: str | None = None, *, force: bool = False) -> None:
+        """Writes JSON, or histograms if the path ends in .root. `names` is the template for their names there.
+
+        It replaces a file of events only with `force`, and never a file that the run has read.
+        """
+        lowered = encode(path, "the path").lower()
+        if lowered.endswith((b".csv", b".jsonl", b".h5", b".hdf5")):
+            raise UsageError(f"a result has no rows for '{path}'; save it as .json or .root, and get rows from arrays()")
+        if names is not None and not lowered.endswith(b".root"):
+            raise UsageError(f"names are for a ROOT file, and '{path}' does not end in .root")
+        guards, flags = self._sources()
+        _guard.check(path, force, flags, guards)
+        if lowered.endswith(b".root"):
             _save_root(self._whole(), encode(path), encode_optional(names, "names"))
-        elif encode(path).lower().endswith((b".svg", b".png", b".pdf")):
-            self.plot(path)
+        elif lowered.endswith((b".svg", b".png", b".pdf")):
+            self.plot(path, force=force)
         else:
             _save(self._whole(), encode(path))
 
-    def plot(self, path: str | os.PathLike[str], *names: str, **options: Any) -> None:
+    def plot(self, path: str | os.PathLike[str], *names: str, force: bool = False, **options: Any) -> None:
         """Draws the named histograms, or all, as `barn plot` does. Options: those of Histogram.plot, and no_ratio."""
-        _plot.save(path, _plot.result_picture(self._whole(), names, _plot.format_of(path), options))
+        _plot.save(path, _plot.result_picture(self._whole(), names, _plot.format_of(path), options), force)
 
     def __repr__(self) -> str:
         cuts = [f"  {cut.events:>12,}  {cut.name}" for cut in self.cutflow]
@@ -223,4 +240,6 @@ class Result(Mapping[str, Histogram]):
 
 def load(path: str | os.PathLike[str]) -> Result:
     """Reads a saved result, or the histograms of a ROOT file."""
-    return Result._take(_load(encode(path, "the path")))
+    result = Result._take(_load(encode(path, "the path")))
+    result._guard_flags = _guard.SUM
+    return result

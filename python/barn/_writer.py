@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _guard
 from ._lib import (
     NUMBER_TYPES,
     STRING,
@@ -69,11 +70,20 @@ class Writer:
     with barn.Writer("events.h5") as out:
         out.append("Info", {"event": [1, 2], "rho": [3.5, 4.0]})
         out.append("Electron", {"event": [2, 2], "pt": [41.0, 17.5]})
+
+    It replaces events that barn did not write only with `force`.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], *, compress: str = "gzip", pack: Sequence[str] = (), threads: int = 1
+        self,
+        path: str | os.PathLike[str],
+        *,
+        compress: str = "gzip",
+        pack: Sequence[str] = (),
+        threads: int = 1,
+        force: bool = False,
     ) -> None:
+        _guard.check(path, force, _guard.ROWS)
         options = _Options(encode(compress), threads, encode_all([pack] if isinstance(pack, str) else pack))
         self._handle: Handle | None = Handle(_open(encode(path), options), _close)
 

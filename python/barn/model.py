@@ -160,9 +160,9 @@ class Model:
             raise UsageError("the model has not been fitted")
         return self._json
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Writes the model for barn.model.load and `barn model predict`."""
-        _plot.save(path, self.to_json().encode())
+        _plot.save(path, self.to_json().encode(), force)
 
     def predictions(self, data: Any, keep: str | None = None, *, threads: int | None = None) -> Any:
         """A pyarrow.Table of the columns that `barn model predict` writes, after those of `keep`: "EXPR, ..."."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from . import _lib, page, shell
+from . import _lib, _plot, page, shell
 from ._dataset import Dataset
 from ._lib import Bool, Pointer, Size, Text
 from .errors import NotFoundError, UsageError
@@ -44,7 +44,6 @@ _add_particles = _lib.function("barn_picture_add_particles", None, Pointer, ctyp
 _add_outline = _lib.function("barn_picture_add_outline", None, Pointer, _Triple, _Triple)
 _pixels = _lib.function("barn_picture_pixels", ctypes.POINTER(ctypes.c_uint32), Pointer)
 _png = _lib.fallible("barn_picture_png", Pointer, Pointer, Text, ctypes.POINTER(Size))
-_save = _lib.fallible("barn_output_save", Bool, Text, ctypes.c_uint, Text, Size)
 
 
 class Picture:
@@ -107,7 +106,7 @@ def _finish(picture: _lib.Handle, legend: str | None, path: str | os.PathLike[st
     png = ctypes.string_at(address, length.value)
     _lib.free(address)
     if path is not None:
-        _save(_lib.encode(path), 0, png, len(png))
+        _plot.save(path, png, force=False)
     page.show(png)
     return png, page.start() if path is None and shell.active() else ""
 

@@ -217,7 +217,7 @@ bool cli_grid_output(cli_call *call, barn_error *err) {
                                      : jobs.count > 1 ? g_strdup_printf("%s/%" PRId64, call->output, jobs.ids[i])
                                                       : g_strdup(call->output);
         if (directory
-                ? !barn_grid_fetch(jobs.grid, jobs.ids[i], directory, err)
+                ? !barn_grid_fetch_over(jobs.grid, jobs.ids[i], directory, call->force, err)
                 : !barn_grid_print(jobs.grid, jobs.ids[i], cli_grid.errors ? "stderr" : "stdout", STDOUT_FILENO, err))
             return false;
     }

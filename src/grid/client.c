@@ -1,5 +1,6 @@
 /* client.c - the connection to the server, and the calls about jobs that were submitted. */
 #include "grid/client.h"
+#include <barn/guard.h>
 #include <fcntl.h>
 
 enum { PATIENCE = 120, FIRST_PATIENCE = 3, LONGEST_WAIT = 20, SILENCE = LONGEST_WAIT + 40 }; /* seconds */
@@ -245,7 +246,39 @@ static bool save_stream(const grid_json *attempt, const char *stream, const char
            barn_fail_take_gerror(err, BARN_ERROR_IO, error);
 }
 
+static bool was_fetched_before(const grid_archiver *archiver, int archive, const char *name, const char *path) {
+    barn_error ignored;
+    g_auto(grid_fd) copy = barn_grid_scratch_file(NULL, &ignored);
+    if (copy < 0 || !archiver->extract(archive, name, copy, &ignored)) return false;
+    g_autoptr(GMappedFile) newer = g_mapped_file_new_from_fd(copy, false, NULL);
+    g_autoptr(GMappedFile) older = g_mapped_file_new(path, false, NULL);
+    if (!newer || !older) return false;
+    g_autoptr(GBytes) new_bytes = g_mapped_file_get_bytes(newer);
+    g_autoptr(GBytes) old_bytes = g_mapped_file_get_bytes(older);
+    return g_bytes_equal(new_bytes, old_bytes);
+}
+
+/* Only files that are named like tables: a job's log would look like rows of text too. */
+static bool check_replaced(const grid_archiver *archiver, int archive, const char *directory, bool force,
+                           barn_error *err) {
+    g_autoptr(GRegex) table =
+        g_regex_new("\\.(root|h5|hdf5|csv|jsonl|parquet)(\\.(gz|zst|xz))?$", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_auto(GStrv) names = archiver->list(archive, err);
+    for (char **name = names; name && *name; name++) {
+        if (!barn_grid_path_stays_inside(*name) || !g_regex_match(table, *name, 0, NULL)) continue;
+        g_autofree char *path = g_build_filename(directory, *name, NULL);
+        if (!barn_guard_check(NULL, path, BARN_GUARD_ROWS | (force ? BARN_GUARD_FORCE : 0), err) &&
+            !was_fetched_before(archiver, archive, *name, path))
+            return false;
+    }
+    return names != NULL;
+}
+
 bool barn_grid_fetch(barn_grid *grid, int64_t job, const char *directory, barn_error *err) {
+    return barn_grid_fetch_over(grid, job, directory, false, err);
+}
+
+bool barn_grid_fetch_over(barn_grid *grid, int64_t job, const char *directory, bool force, barn_error *err) {
     g_autoptr(grid_json) attempt = last_attempt(grid, job, err);
     if (!attempt) return false;
     if (g_mkdir_with_parents(directory, 0777) != 0) return barn_fail_errno(err, "cannot make '%s'", directory);
@@ -253,7 +286,8 @@ bool barn_grid_fetch(barn_grid *grid, int64_t job, const char *directory, barn_e
         return save_stream(attempt, "stdout", directory, err) && save_stream(attempt, "stderr", directory, err);
     const grid_archiver *archiver = grid_archiver_load(err);
     g_auto(grid_fd) archive = archiver ? barn_grid_output(grid, job, err) : -1;
-    return archive >= 0 && archiver->unpack(archive, directory, err);
+    return archive >= 0 && check_replaced(archiver, archive, directory, force, err) &&
+           archiver->unpack(archive, directory, err);
 }
 
 bool barn_grid_serve(const barn_grid_server_options *options, const barn_grid_host *host, barn_error *err) {

@@ -49,6 +49,17 @@ def test_sandboxes(system, tmp_path):
     eventually(lambda: not list((system.home / "tmp").glob("barn-job-*")))
 
 
+def test_a_sandbox_does_not_replace_other_events(system, tmp_path):
+    id = system.run(command=r"printf 'x\n1\n' >t.csv", output_sandbox="t.csv")["id"]
+    for _ in range(2):
+        system.grid("output", id, "-o", tmp_path)
+    (tmp_path / "t.csv").write_text("x\n2\n")
+    system.grid("output", id, "-o", tmp_path, status=1)
+    assert (tmp_path / "t.csv").read_text() == "x\n2\n"
+    system.grid("output", id, "-o", tmp_path, "--force")
+    assert (tmp_path / "t.csv").read_text() == "x\n1\n"
+
+
 def test_long_and_binary_output_comes_back_whole(system, tmp_path):
     job = system.run(command=r"seq 100000; printf '\0\377' >&2")
     assert system.grid("output", job["id"]).split() == [str(i + 1) for i in range(100000)]

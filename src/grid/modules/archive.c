@@ -143,4 +143,15 @@ static bool extract(int fd, const char *name, int out, barn_error *err) {
     return false;
 }
 
-BARN_API const grid_archiver barn_grid_archiver = {pack, unpack, extract};
+static char **list(int fd, barn_error *err) {
+    g_autoptr(tar) in = open_archive(fd, err);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    tar_entry *entry;
+    for (size_t count = 0; in && next_entry(in, &entry, err); count++) {
+        if (!entry || count == MAX_ENTRIES) return g_strv_builder_end(names); /* unpack refuses the rest */
+        if (archive_entry_pathname(entry)) g_strv_builder_add(names, archive_entry_pathname(entry));
+    }
+    return NULL;
+}
+
+BARN_API const grid_archiver barn_grid_archiver = {pack, unpack, extract, list};

@@ -40,6 +40,8 @@ typedef struct {
     /* Writes nothing outside `directory`. For a moment it changes the umask, so only one thread may be in it. */
     bool (*unpack)(int fd, const char *directory, barn_error *err);
     bool (*extract)(int fd, const char *name, int out, barn_error *err);
+    /* The names of its entries, for g_strfreev. */
+    char **(*list)(int fd, barn_error *err);
 } grid_archiver;
 
 static inline const grid_archiver *grid_archiver_load(barn_error *err) {
