@@ -20,6 +20,9 @@ typedef struct {
 /* A result with the histogram "draw". */
 BARN_API barn_result *barn_draw(barn_dataset *dataset, const barn_draw_options *draw, const barn_run_options *options,
                                 barn_error *err);
+/* The same, with an expression for the weight: one number an event, or a list of the drawn shape. It may be NULL. */
+BARN_API barn_result *barn_draw_weighted(barn_dataset *dataset, const barn_draw_options *draw, const char *weight,
+                                         const barn_run_options *options, barn_error *err);
 
 BARN_END_DECLS
 #endif

@@ -32,7 +32,7 @@ enum {
 /* Fails if an output at `path` would replace one of the guard's files, under any of its names, or a file of events.
  * `guard` may be NULL. */
 BARN_API bool barn_guard_check(const barn_guard *guard, const char *path, unsigned flags, barn_error *err);
-/* Only the first of these checks, which reads no file. */
+/* Only the first of these checks. */
 BARN_API bool barn_guard_check_needed(const barn_guard *guard, const char *path, barn_error *err);
 /* Fails if two outputs, which need not exist yet, are one file. */
 BARN_API bool barn_guard_check_apart(const char *path, const char *other, barn_error *err);

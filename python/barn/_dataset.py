@@ -117,7 +117,7 @@ class Dataset:
         """A histogram of an expression; "x, y" gives two axes. Without a range or edges, a first pass finds one.
 
         `bins` is a number, a list of edges, or a tuple with one of these for each axis. A `where` that has the shape
-        of the expression selects single values.
+        of the expression selects single values, and such a `weight` weights them.
         """
         return _draw.draw(self, expression, bins, range, where, weight, label, threads, seed)
 

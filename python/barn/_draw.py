@@ -31,7 +31,7 @@ class _DrawOptions(ctypes.Structure):
     ]
 
 
-_draw = fallible("barn_draw", Pointer, Pointer, ctypes.POINTER(_DrawOptions), Pointer)
+_draw = fallible("barn_draw_weighted", Pointer, Pointer, ctypes.POINTER(_DrawOptions), Text, Pointer)
 
 
 def _is_sequence(value: object) -> bool:
@@ -63,7 +63,7 @@ def _bins(given: Any) -> list[int | list[float]]:
 
 
 def _draw_plain(
-    events: Dataset, options: _DrawOptions, bins: list[Any], ranges: list[Any], threads: int | None
+    events: Dataset, options: _DrawOptions, bins: list[Any], ranges: list[Any], weight: str | None, threads: int | None
 ) -> Histogram:
     if ranges and len(bins) not in (0, 1, len(ranges)):
         raise ValueError(f"there are bins for {len(bins)} axes, but ranges for {len(ranges)}")
@@ -73,11 +73,12 @@ def _draw_plain(
         options.low[axis], options.high[axis] = low, high
     options.axes = len(ranges)
     job = events._job(threads)
-    return Result._take(job.call(_draw, events._handle(), options, job, release=free_result))["draw"]
+    weighting = encode_optional(weight, "weight")
+    return Result._take(job.call(_draw, events._handle(), options, weighting, job, release=free_result))["draw"]
 
 
 def _text(expression: str, bins: list[Any], ranges: list[Any], weight: str | None) -> str:
-    """The analysis for what the library's draw has no option for."""
+    """The analysis for edges, which the library's draw has no option for."""
     keywords = {"bins": tuple(bins) if len(bins) > 1 else bins[0]}
     if ranges:
         keywords["range"] = tuple(ranges) if len(ranges) > 1 else ranges[0]
@@ -111,12 +112,10 @@ def draw(
     options = _DrawOptions(
         encode(expression, "the expression"), encode_optional(where, "where"), cuts, integer(seed, "seed", 0, 2**64 - 1)
     )
-    has_edges = any(isinstance(each, list) for each in bins)
-    if not has_edges and (weight is None or not ranges):
-        histogram = _draw_plain(events, options, bins, ranges, threads)
-        bins, ranges = [axis.bins for axis in histogram.axes], [(axis.low, axis.high) for axis in histogram.axes]
-    if has_edges or weight is not None:
+    if any(isinstance(each, list) for each in bins):
         selected = events if where is None else events.where(where)
-        counts = (bins or [100]) * (max(len(ranges), 1) if len(bins) < 2 else 1)
+        counts = bins * (max(len(ranges), 1) if len(bins) < 2 else 1)
         histogram = selected.run(_text(expression, counts, ranges, weight), threads=threads, seed=seed)["draw"]
+    else:
+        histogram = _draw_plain(events, options, bins, ranges, weight, threads)
     return histogram if label is None else _labelled(histogram, label)

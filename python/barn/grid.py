@@ -56,7 +56,7 @@ _wait = fallible("barn_grid_wait", Pointer, Pointer, _Ids, Size, ctypes.c_double
 _kill = fallible("barn_grid_kill", Pointer, Pointer, _Ids, Size)
 _delete = fallible("barn_grid_delete", Bool, Pointer, _Ids, Size)
 _print = fallible("barn_grid_print", Bool, Pointer, _Id, Text, ctypes.c_int)
-_fetch = fallible("barn_grid_fetch", Bool, Pointer, _Id, Text)
+_fetch = fallible("barn_grid_fetch_over", Bool, Pointer, _Id, Text, Bool)
 _publish = fallible("barn_grid_publish", Bool, Pointer, Text, Text, Text)
 _run = fallible("barn_grid_run", Pointer, Pointer, Pointer, Pointer, Pointer)
 _skim = fallible("barn_grid_skim", Pointer, Pointer, Pointer, Text, Pointer, Pointer, Pointer)
@@ -106,9 +106,9 @@ class Job:
             file.seek(0)
             return file.read().decode(errors="replace")
 
-    def fetch(self, directory: Path) -> None:
-        """Unpacks its output sandbox, with the files `stdout` and `stderr`."""
-        self.grid._call(_fetch, self.id, encode(directory, "the directory"))
+    def fetch(self, directory: Path, *, force: bool = False) -> None:
+        """Unpacks its output sandbox, with the files `stdout` and `stderr`. With `force`, it may replace events."""
+        self.grid._call(_fetch, self.id, encode(directory, "the directory"), force)
 
     def kill(self) -> None:
         self.grid.kill(self)

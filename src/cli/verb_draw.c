@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char **bins, **ranges;
+static char **bins, **ranges, *weight;
 static gboolean is_log;
 
 /* One number serves all axes. */
@@ -73,11 +73,11 @@ static bool draw(cli_call *call, barn_error *err) {
     for (char **input = call->arguments + 1; *input && !ranges; input++)
         if (!copy_if_pipe(input, err)) return false;
     g_auto(cli_job) job = {0};
-    const char *const texts[] = {options.expression, options.where};
+    const char *const texts[] = {options.expression, options.where, weight};
     if (!cli_job_open(&job, call, call->arguments + 1, NULL, err) ||
         !cli_job_foresee_expressions(&job, texts, G_N_ELEMENTS(texts), err))
         return false;
-    g_autoptr(barn_result) result = barn_draw(job.dataset, &options, &job.options, err);
+    g_autoptr(barn_result) result = barn_draw_weighted(job.dataset, &options, weight, &job.options, err);
     g_autofree char *title = g_strjoin(" where ", options.expression, call->where, NULL);
     return result && cli_emit_run(&job, result, &(cli_result_style){.plot = {.title = title, .log = is_log}}, err);
 }
@@ -85,6 +85,7 @@ static bool draw(cli_call *call, barn_error *err) {
 static const GOptionEntry options[] = {
     {"bins", 0, 0, G_OPTION_ARG_STRING_ARRAY, &bins, "The number of bins; N,M for two axes", "N"},
     {"range", 0, 0, G_OPTION_ARG_STRING_ARRAY, &ranges, "The ends of an axis; once for each", "LO HI"},
+    {"weight", 0, 0, G_OPTION_ARG_STRING, &weight, "The weight of each event, or of each value", "EXPR"},
     CLI_LOG_OPTION(is_log),
     {0},
 };

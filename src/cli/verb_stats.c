@@ -52,12 +52,14 @@ static void add_scalar(cli_table *table, barn_scalar scalar) {
 }
 
 static void print_table(const barn_tally *tally) {
-    cli_table *table = cli_table_new("llrrrrrr");
-    cli_table_add_all(table, "column", "type", "count", "nan", "sum", "mean", "min", "max", NULL);
+    cli_table *table = cli_table_new("llrrrrrrr");
+    cli_table_add_all(table, "column", "type", "count", "nan", "inf", "sum", "mean", "min", "max", NULL);
     for (const barn_column_tally *column = tally->columns; column < tally->columns + tally->count; column++) {
         cli_table_add_all(table, column->name, barn_type_name(column->type), NULL);
         cli_table_add(table, "%" PRIu64, column->count);
         cli_table_add(table, "%" PRIu64, column->nan);
+        cli_table_add(table, "%" PRIu64,
+                      column->type == BARN_STRING ? 0 : column->count - column->nan - column->finite);
         if (!column->finite) {
             cli_table_add_all(table, "-", "-", "-", "-", NULL);
             continue;

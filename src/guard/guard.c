@@ -2,8 +2,9 @@
 #include "base/arena.h"
 #include "guard/contents.h"
 #include "io/rules.h"
-#include "lang/analysis.h"
+#include "lang/files.h"
 #include "run/dataset.h"
+#include "store/files.h"
 #include <barn/guard.h>
 #include <barn/store.h>
 #include <stdlib.h>
@@ -58,15 +59,8 @@ void barn_guard_add_dataset(barn_guard *guard, const barn_dataset *dataset) {
 }
 
 void barn_guard_add_analysis(barn_guard *guard, barn_analysis *analysis) {
-    if (analysis->kind == ANALYSIS_STATEMENTS) add(guard, analysis->main.name, "the analysis");
-    for (size_t i = 0; i < analysis->modules.count; i++) {
-        g_autofree char *path = analysis_path(analysis, ((analysis_part *)analysis->modules.items[i])->key);
-        add(guard, path, "read by the analysis");
-    }
-    for (size_t i = 0; i < analysis->loaded.count; i++) {
-        g_auto(GStrv) key = g_strsplit(((analysis_part *)analysis->loaded.items[i])->key, "\n", 3);
-        add(guard, key[1], "read by the analysis");
-    }
+    const char *path;
+    for (size_t i = 0; (path = barn_analysis_file_at(analysis, i)); i++) add(guard, path, "read by the analysis");
 }
 
 /* The file that is at the place of an output. */
@@ -88,21 +82,32 @@ static bool is_at_any(const older_file *older, char *const *urls) {
     return urls && *urls;
 }
 
-static bool check_store_input(const older_file *older, const char *name, barn_error *err) {
-    g_autoptr(barn_rules) rules = barn_rules_load(NULL);
-    g_auto(GStrv) urls = rules ? barn_rules_read_urls(rules, name, NULL) : NULL;
-    return !is_at_any(older, urls) ||
-           barn_fail(err, BARN_ERROR_FAILED, "'%s' holds the events of the input '%s', and would be overwritten",
-                     older->name, name);
+static bool refuse_behind(const older_file *older, const needed_file *file, barn_error *err) {
+    return barn_fail(err, BARN_ERROR_FAILED, "'%s' holds data of '%s', which is %s; name another output", older->name,
+                     file->url, file->role);
+}
+
+static bool check_replicas(const older_file *older, const needed_file *file, barn_error *err) {
+    g_autoptr(barn_rules) rules = barn_is_logical(file->url) ? barn_rules_load(NULL) : NULL;
+    g_auto(GStrv) urls = rules ? barn_rules_read_urls(rules, file->url, NULL) : NULL;
+    return !is_at_any(older, urls) || refuse_behind(older, file, err);
+}
+
+/* `file` may be a name under /store/, or a collection that points into other files. */
+static bool check_behind(const older_file *older, const needed_file *file, barn_error *err) {
+    g_auto(GStrv) paths = barn_store_input_files(file->url);
+    return !is_at_any(older, paths) || refuse_behind(older, file, err);
 }
 
 static bool check_needed(const barn_guard *guard, const older_file *older, barn_error *err) {
+    /* Looking behind a collection opens it, which a run that only replaces its last result should not pay for. */
+    bool may_be_lent = guard && !older->is_remote && contents_of(older->name) != CONTENTS_REPLACEABLE;
     for (guint i = 0; guard && i < guard->files->len; i++) {
         const needed_file *file = &g_array_index(guard->files, needed_file, i);
         if (is_at(older, file->url))
             return barn_fail(err, BARN_ERROR_FAILED, "'%s' is %s, and would be overwritten; name another output",
                              older->name, file->role);
-        if (barn_is_logical(file->url) && !check_store_input(older, file->url, err)) return false;
+        if (!(may_be_lent ? check_behind(older, file, err) : check_replicas(older, file, err))) return false;
     }
     return true;
 }

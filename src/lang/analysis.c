@@ -178,6 +178,10 @@ barn_analysis *barn_analysis_draw(const char *expression, const char *where, con
                : NULL;
 }
 
+bool analysis_set_draw_weight(barn_analysis *a, const char *weight, barn_error *err) {
+    return analysis_add_text(a, "weight", weight, strlen(weight), true, &a->draw_weight, err);
+}
+
 bool barn_analysis_where(barn_analysis *a, const char *condition, barn_error *err) {
     site_file *cut = barn_arena_new(&a->arena, site_file, 1);
     if (!analysis_add_text(a, "where", condition, strlen(condition), true, cut, err)) return false;

@@ -25,7 +25,7 @@ struct barn_analysis {
     barn_arena arena;
     analysis_kind kind;
     site_file main;
-    site_file draw_where; /* its text is NULL if there is none */
+    site_file draw_where, draw_weight; /* the text is NULL if there is none */
     barn_binning binning;
     pile cuts;      /* site_file */
     pile modules;   /* analysis_part */
@@ -50,6 +50,8 @@ barn_analysis *analysis_alloc(analysis_kind kind, const char *directory);
 /* Checks the syntax of a text, reads what it imports, and keeps a clean copy in `out`. */
 bool analysis_add_text(barn_analysis *a, const char *name, const char *text, size_t size, bool expression,
                        site_file *out, barn_error *err);
+/* Weights the entries of an analysis that barn_analysis_draw made. */
+bool analysis_set_draw_weight(barn_analysis *a, const char *weight, barn_error *err);
 /* Where to read a file that the text names. The caller frees the path.
  * NULL if the analysis is unpacked and lacks the file: one of that name on this machine may be any other. */
 char *analysis_path(const barn_analysis *a, const char *name);

@@ -35,11 +35,19 @@ output *output_declare(compiler *c, output_kind kind, const char *name, bool *is
 void outputs_finish(compiler *c, size_t first_effect);
 /* A weight as a fill takes it: NaN for None. */
 node *weight_factor(compiler *c, value *v);
+void scale_weight(compiler *c, value *factor);
 void add_cut(compiler *c, const char *name, node *condition);
 void start_weight(compiler *c);
 
 /* histograms.c */
-void add_draw(compiler *c, syntax *expression, syntax *condition);
+/* `condition` and `weighting` may be NULL. */
+void add_draw(compiler *c, syntax *expression, syntax *condition, syntax *weighting);
+
+/* where.c */
+value *eval_where(compiler *c, syntax *condition);
+/* Whether a condition has a truth for each item of a list, and not one for the event. */
+bool selects_values(value *where);
+void add_where(compiler *c, const site_file *text);
 
 /* rows.c */
 void keep_value(compiler *c, const char *name, value *v);

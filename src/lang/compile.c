@@ -14,21 +14,20 @@ static void keep_selected(compiler *c, syntax *all) {
     }
 }
 
+static syntax *parse_if_given(compiler *c, const site_file *expression) {
+    return expression->text ? compiler_parse(c, expression, true) : NULL;
+}
+
 static void run_text(compiler *c) {
     barn_analysis *a = c->analysis;
-    for (size_t i = 0; i < a->cuts.count; i++) {
-        const site_file *cut = a->cuts.items[i];
-        syntax *condition = compiler_parse(c, cut, true);
-        c->g->site = condition->where;
-        add_cut(c, cut->text, eval_condition(c, condition));
-    }
+    for (size_t i = 0; i < a->cuts.count; i++) add_where(c, a->cuts.items[i]);
     syntax *tree = compiler_parse(c, &a->main, a->kind != ANALYSIS_STATEMENTS);
     if (a->kind == ANALYSIS_STATEMENTS)
         run_statement(c, tree);
     else if (a->kind == ANALYSIS_SELECT)
         keep_selected(c, tree);
     else
-        add_draw(c, tree, a->draw_where.text ? compiler_parse(c, &a->draw_where, true) : NULL);
+        add_draw(c, tree, parse_if_given(c, &a->draw_where), parse_if_given(c, &a->draw_weight));
 }
 
 static void run_pass(compiler *c, const char *variation) {

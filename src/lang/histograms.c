@@ -192,16 +192,27 @@ static void keep_points(compiler *c, value *x, value *where, size_t axes) {
     }
 }
 
-void add_draw(compiler *c, syntax *expression, syntax *condition) {
-    value *where = condition ? eval(c, condition) : NULL;
-    if (condition) c->g->site = condition->where;
-    if (where && !where->is_array && !(is_list(where) && innermost_item(where)->kind == V_BOOL)) {
+/* One number goes into the event's weight. A list is returned, to weight each value. */
+static value *apply_weight(compiler *c, syntax *weighting) {
+    value *weight = eval(c, weighting);
+    c->g->site = weighting->where;
+    if (is_list(weight)) return weight;
+    scale_weight(c, weight);
+    return NULL;
+}
+
+void add_draw(compiler *c, syntax *expression, syntax *condition, syntax *weighting) {
+    value *where = condition ? eval_where(c, condition) : NULL;
+    if (where && !selects_values(where)) {
         add_cut(c, plan_printf(c, "%s", c->analysis->draw_where.text), value_truth(c, where));
         where = NULL;
     }
     value *x = eval(c, expression);
     if (where && !holds_list(x))
         refuse(c, "the condition has many values and the expression one; use any(...) or all(...)");
+    value *weight = weighting ? apply_weight(c, weighting) : NULL;
+    if (weight && !holds_list(x))
+        refuse(c, "the weight has many values and the expression one; use prod(...) or sum(...)");
     c->g->site = expression->where;
     const barn_binning *binning = &c->analysis->binning;
     size_t axes = count_axes(c, innermost_item(x));
@@ -217,7 +228,7 @@ void add_draw(compiler *c, syntax *expression, syntax *condition) {
         value *range = value_pair(c, value_float(c, binning->low[k]), value_float(c, binning->high[k]));
         specs[k] = read_axis(c, value_int(c, binning->bins[k]), range, value_text(c, syntax_text(&c->arena, shown)));
     }
-    fill(c, &(filling){.histogram = declare_histogram(c, "draw", specs, axes), .axes = axes}, x, NULL, where);
+    fill(c, &(filling){.histogram = declare_histogram(c, "draw", specs, axes), .axes = axes}, x, weight, where);
 }
 
 const builtin histogram_builtins[] = {{"hist", run_hist, 0}, {0}};

@@ -67,7 +67,7 @@ node *weight_factor(compiler *c, value *v) {
     return choose(c, v->valid, as_float(c, v), real(c, NAN));
 }
 
-static void scale_weight(compiler *c, value *factor) {
+void scale_weight(compiler *c, value *factor) {
     node *weight = op2(c, OP_FMUL, binding_read(c, c->weight)->data, weight_factor(c, factor));
     binding_set(c, c->weight, value_scalar(c, V_FLOAT, weight, c->g->yes));
 }

@@ -1,4 +1,6 @@
 /* outline.c - what a run will give, from its plans alone. */
+#include "lang/files.h"
+#include "run/identity.h"
 #include "run/planner.h"
 #include <barn/guard.h>
 #include <math.h>
@@ -27,6 +29,8 @@ barn_result *barn_run_outline(barn_analysis *analysis, barn_dataset *dataset, co
     g_autoptr(barn_result) outline = barn_result_new();
     bool sample_is_done = false, any = false;
     *kept_columns = 0;
+    if (barn_analysis_file_choice(analysis) == BARN_FILES_BY_INPUT)
+        barn_find_analysis_files(analysis, dataset, options);
     for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
         if (i > 0 && barn_dataset_sample(dataset, i) != barn_dataset_sample(dataset, i - 1)) sample_is_done = false;
         if (sample_is_done) continue;

@@ -118,6 +118,10 @@ def test_force_does_not_replace_what_the_work_reads():
 
 
 def test_what_a_skim_points_into_is_guarded():
+    barn("skim", "h.barn", "e1.root", "--to", "/store/s")
+    barn("skim", "h.barn", "/store/s", "--to", "/store/deeper")
+    for skim in "/store/s", "/store/deeper":
+        assert skim in refused(f"run h.barn {skim} -o e1.root --force", "e1.root")
     barn("scan", "x", "e1.root", "-o", "own.h5")
     barn("skim", "h.barn", "own.h5", "--to", "/store/own")
     assert "/store/own" in refused("scan x e2.root -o own.h5", "own.h5")
@@ -147,6 +151,12 @@ def test_every_output_is_written():
     assert "<svg" in Path("p.svg").read_text() and "<svg" in Path("p_x.svg").read_text()
     barn("model", "linear", "e1.root", "--target", "y", "-o", "m1.json", "-o", "m2.json")
     assert Path("m1.json").read_text() == Path("m2.json").read_text()
+
+
+def test_the_table_of_stats_shows_what_its_sum_leaves_out(write_tree):
+    write_tree("odd.root", x=[1, np.inf, -np.inf, np.nan, 2])
+    heading, row = barn("stats", "odd.root").stdout.splitlines()[-2:]
+    assert {"nan": "1", "inf": "2", "sum": "3"}.items() <= dict(zip(heading.split(), row.split(), strict=True)).items()
 
 
 def test_an_output_that_fails_does_not_cost_the_others():
