@@ -94,3 +94,19 @@ value *place_prefix(compiler *c, place *below, node *index) {
     c->g->at = at;
     return list;
 }
+
+/* A list of records is true if it has items, whatever they are, unless it stands where a column would. */
+static bool is_start_of_names(compiler *c, value *v, const place *p) {
+    return p->is_item || v->kind == V_LIST ? is_start_of_longer_names(c, v) : place_is_mere_prefix(p);
+}
+
+node *record_truth(compiler *c, value *v) {
+    value *record = innermost_item(v);
+    const place *p = record->kind == V_RECORD && record->origin_count == 1 ? record->origins->place : NULL;
+    if (!p || record->count || !is_start_of_names(c, v, p))
+        return v->kind == V_LIST ? op2(c, OP_ILT, integer(c, 0), list_length(c, v)) : v->valid;
+    const char *message = scratch_printf(
+        c, "'%s' is no column, and so neither true nor false: it only begins the names of columns such as '%s'",
+        p->spelt, p->first->field->name);
+    return doubt_new(c, LANE_B, message);
+}

@@ -15,6 +15,11 @@ struct column_index {
     column_entry *entries; /* sorted by key */
 };
 
+/* The fields that may be a part which a four-vector otherwise lacks; NULL where there is none. */
+typedef struct {
+    const char *along_beam, *energetic;
+} suspects;
+
 /* A prefix, as the record that each item of a collection has there, or each event. */
 struct place {
     const char *key, *spelt; /* empty for the event itself */
@@ -23,7 +28,8 @@ struct place {
     const column_entry *first, *end; /* the columns below the prefix */
     place *items;                    /* set if the prefix is a list of records, and not one */
     bool is_item, has_references, noted;
-    const column_entry *parts[PART_COUNT]; /* of a four-vector */
+    const column_entry *coordinates[COORDINATE_COUNT]; /* of a four-vector */
+    suspects unsure;
 };
 
 column_index *column_index_new(barn_arena *arena, barn_schema schema);
@@ -35,6 +41,10 @@ const char *place_member_name(const place *p, const column_entry *member);
 place *place_of_event(compiler *c);
 /* The prefix `name` within `p`, or NULL. */
 place *place_below(compiler *c, place *p, const char *name);
+/* Whether nothing but the way that some columns' names begin makes this a record, or a list of them. */
+bool place_is_mere_prefix(const place *p);
+/* Whether `v`, which a name gave, is such a prefix where the text must mean a column, as in has("HLT_PFHT800"). */
+bool is_start_of_longer_names(compiler *c, value *v);
 /* The column or prefix `name` of the record at `index`, or NULL. A column that cannot be read is unusable. */
 value *place_field(compiler *c, place *p, node *index, const char *name);
 /* The record or collection that a prefix is, for the record at `index` that holds it. */

@@ -27,7 +27,7 @@ static bool is_named_as_index(const char *column) {
            !g_regex_match_simple(question, column, G_REGEX_CASELESS, 0);
 }
 
-static const place *if_particles(const place *p) { return p && (p->parts[PT] || p->parts[PX]) ? p : NULL; }
+static const place *if_particles(const place *p) { return p && (p->coordinates[PT] || p->coordinates[PX]) ? p : NULL; }
 
 /* The collection of particles that a column belongs to, or NULL. */
 static const place *particles_of_column(compiler *c, const char *column) {

@@ -1,5 +1,5 @@
 /* places.c - finds columns by name, and works out which prefixes are records and which are collections. */
-#include "lang/columns.h"
+#include "lang/vector.h"
 #include <stdlib.h>
 
 char *column_key(barn_arena *arena, const char *name, char separator) {
@@ -73,22 +73,26 @@ static bool can_lead(const place *p, const column_entry *member) {
 }
 
 static void find_vector(place *p) {
-    int ranks[PART_COUNT] = {0}, rank;
+    int ranks[COORDINATE_COUNT] = {0}, rank;
     for (const column_entry *member = p->first; member < p->end; member++) {
         if (!can_lead(p, member) || member->field->depth != place_level(p) || member->field->type == BARN_STRING)
             continue;
         const char *name = member->key + prefix_size(p);
         p->has_references |= *name == '@';
         vector_part part = vector_part_named(name, &rank);
-        if (part == PART_COUNT || (p->parts[part] && ranks[part] <= rank)) continue;
-        p->parts[part] = member;
+        if (part == PART_COUNT || member->field->type == BARN_BOOL) continue;
+        /* Of `E` and `e`, the one that the text reads as `.e` counts. */
+        rank = 2 * rank + (property_named(name) == PART_COUNT);
+        if (p->coordinates[part] && ranks[part] <= rank) continue;
+        p->coordinates[part] = member;
         ranks[part] = rank;
     }
+    if (place_coordinates(p)) p->unsure = place_suspects(p, place_coordinates(p));
 }
 
 /* A prefix may have both single values and lists below it; its surest members decide, by majority. */
 static bool is_collection(const place *p) {
-    if (p->has_references || (p->parts[PX] && p->parts[PY]) || (p->parts[PT] && p->parts[PHI])) return false;
+    if (p->has_references || place_coordinates(p)) return false;
     int best = INT_MAX, lists = 0, singles = 0;
     for (const column_entry *member = p->first; member < p->end; member++) {
         if (!can_lead(p, member) || member_rank(p, member) > best) continue;
@@ -151,15 +155,64 @@ static bool only_counts(const place *below, const barn_field *field) {
     return false;
 }
 
+bool place_is_mere_prefix(const place *p) {
+    const place *record = p->items ? p->items : p;
+    if (!*p->key || record->has_references || place_coordinates(record)) return false;
+    for (const column_entry *member = p->first; member < p->end; member++)
+        if (member_rank(p, member) < 3) return false;
+    return true;
+}
+
+/* The record, or the items, that the prefix one word shorter stands for; NULL if the prefix is one word. */
+static const place *place_around(compiler *c, const place *p) {
+    const char *last = strrchr(p->key, '.');
+    place *around =
+        last ? place_below(c, place_of_event(c), barn_arena_text(&c->arena, p->key, (size_t)(last - p->key))) : NULL;
+    return around && around->items ? around->items : around;
+}
+
+/* As pt_dressed would hide the pt of a four-vector that has px and py. */
+static bool hides_property(compiler *c, const place *p, const place *below) {
+    const char *last = strrchr(below->key, '.');
+    if (!last || property_named(last + 1) == PART_COUNT || !place_is_mere_prefix(below)) return false;
+    return place_coordinates(last == below->key + strlen(p->key) ? p : place_around(c, below));
+}
+
+bool is_start_of_longer_names(compiler *c, value *v) {
+    v = innermost_item(v);
+    const place *p = v->kind == V_RECORD && v->origin_count == 1 && !v->count ? v->origins->place : NULL;
+    const place *around = p && place_is_mere_prefix(p) ? place_around(c, p) : NULL;
+    if (!around) return false;
+    if (place_coordinates(around) || (around->is_item && !place_is_mere_prefix(around))) return true;
+    /* Flags and counts, such as triggers, are asked for one by one. Measurements make a record, such as HTXS_Higgs. */
+    for (const column_entry *member = p->first; member < p->end; member++)
+        if (member->field->type == BARN_F32 || member->field->type == BARN_F64) return false;
+    return true;
+}
+
+/* A key leaves out what is in brackets, but Jet_pt[1] is not the column Jet_pt. */
+static bool has_same_brackets(const column_entry *member, const char *name) {
+    const char *own = member->field->name;
+    for (const char *open = strchr(name, '['); open; open = strchr(open + 1, '[')) {
+        size_t size = strspn(open + 1, "0123456789") + 2;
+        if (size == 2 || open[size - 1] != ']') continue;
+        while (*own && strncmp(own, open, size) != 0) own++;
+        if (!*own++) return false;
+    }
+    return true;
+}
+
 value *place_field(compiler *c, place *p, node *index, const char *name) {
     const char *key = key_below(c, p, name);
     const column_entry *best = NULL, *rival = NULL;
     for (const column_entry *member = lower_bound(p, key); member < p->end && strcmp(member->key, key) == 0; member++) {
         if (member->field->depth < place_level(p) && !member->field->unreadable) continue;
+        if (!has_same_brackets(member, name)) continue;
         int lead = best ? spelling_score(p, member, name) - spelling_score(p, best, name) : 1;
         if (lead >= 0) rival = lead ? NULL : best, best = member;
     }
     place *below = place_below(c, p, name);
+    if (below && (!has_same_brackets(below->first, name) || (!best && hides_property(c, p, below)))) below = NULL;
     if (below && (!best || best->field->unreadable || only_counts(below, best->field)))
         return place_prefix(c, below, index);
     if (!rival) return best ? place_column(c, p, index, best) : NULL;

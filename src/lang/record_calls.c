@@ -1,6 +1,6 @@
 /* record_calls.c - functions that make records, measure between them, or reach columns by name. */
 #include "lang/builtins.h"
-#include "lang/columns.h"
+#include "lang/vector.h"
 
 static value *run_record(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
     if (unnamed_count(a)) refuse(c, "record() takes named fields, as in record(x=1)");
@@ -8,21 +8,23 @@ static value *run_record(compiler *c, const arguments *a, G_GNUC_UNUSED int vari
 }
 
 static value *make_vector(compiler *c, value **given, size_t count, const void *names) {
-    node *parts[PART_COUNT] = {0}, *valid = c->g->yes;
+    node *parts[COORDINATE_COUNT] = {0}, *valid = c->g->yes;
     for (size_t i = 0; i < count; i++) {
         const char *name = ((const pile *)names)->items[i];
         vector_part part = vector_part_named(name, &(int){0});
         if (part == PART_COUNT) refuse(c, "p4() has no part '%s'; record() takes any fields", name);
         if (given[i]->kind == V_NONE) return c->none;
         if (!is_number(given[i])) refuse_value(c, given[i], scratch_printf(c, "'%s' must be a number", name));
+        if (parts[part]) refuse(c, "p4() is given its %s twice", coordinate_name(part));
         parts[part] = as_float(c, given[i]);
         valid = both(c, valid, given[i]->valid);
     }
     if (count == 0) parts[PX] = parts[PY] = real(c, 0);
-    bool mixed = (parts[PX] || parts[PY] || parts[PZ]) && (parts[PT] || parts[ETA] || parts[PHI]);
-    value *vector = mixed ? NULL : vector_new(c, parts, valid);
-    if (!vector) refuse(c, "p4() needs px and py (and pz), or pt and phi (and eta), with e or mass");
-    return vector;
+    unsigned there = mask_of(parts, COORDINATE_COUNT);
+    if (chosen_coordinates(there) != there)
+        refuse(c, "p4() needs px and py, or pt and phi; it may add one of pz, eta, theta and rapidity, and e or mass");
+    coordinates_resolve(c, parts, (suspects){0}, NULL, valid);
+    return vector_new(c, parts, valid);
 }
 
 static value *run_p4(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
@@ -64,7 +66,11 @@ static value *run_col(compiler *c, const arguments *a, int asks) {
     take_arguments(c, a, "name", &given);
     const char *name = constant_text(c, given, "a column's name");
     value *column = name_as_column(c, name, NULL);
-    if (asks) return value_bool(c, graph_bool(c->g, column));
+    if (asks) return value_bool(c, graph_bool(c->g, column && !is_start_of_longer_names(c, column)));
+    const char *subscript = column ? NULL : strchr(name, '[');
+    const char *list = subscript ? barn_arena_text(&c->arena, name, (size_t)(subscript - name)) : NULL;
+    if (list && name_as_column(c, list, NULL))
+        refuse(c, "no column '%s'; a subscript goes outside the name, as in col(\"%s\")%s", name, list, subscript);
     if (!column) refuse_column(c, name);
     return usable(c, column);
 }
@@ -74,6 +80,7 @@ static value *run_getattr(compiler *c, const arguments *a, int asks) {
     take_arguments(c, a, asks ? "record name" : "record name default~", in);
     const char *name = constant_text(c, in[1], "a field's name");
     value *field = field_find(c, in[0], name);
+    if (field && is_start_of_longer_names(c, field)) field = NULL;
     if (asks) return value_bool(c, graph_bool(c->g, field));
     return !field && in[2] ? in[2] : field_path(c, in[0], &name, 1);
 }

@@ -77,12 +77,14 @@ static void add_references(compiler *c, table *t, const char *name, value *recor
         node *index = choose(c, here, op2(c, OP_ISUB, o->index, collection_start(c, o->place->of)), none);
         add_column(c, t, scratch_printf(c, "%s.@%s", name, o->place->spelt), BARN_I32, index, c->g->yes);
     }
+    value *whole = vector_spelt_out(c, record);
     for (size_t i = 0; i < record->count; i++)
-        add_member(c, t, name, record->names[i], value_mask(c, record->items[i], record->valid));
+        add_member(c, t, name, record->names[i], field_find(c, whole, record->names[i]));
 }
 
 static void add_fields(compiler *c, table *t, const char *name, value *record) {
     static const char *const parts[] = {"pt", "eta", "phi", "mass", "px", "py", "pz", "e"};
+    record = vector_spelt_out(c, record);
     pile names = record_field_names(c, record);
     bool shows_vector = false;
     for (size_t i = 0; i < names.count; i++) {

@@ -1,123 +1,89 @@
-/* vector.c - four-vectors. A record is given some of the parts, by columns or by the analysis; the rest are derived. */
-#include "lang/columns.h"
+/* vector.c - four-vectors. A record is given some coordinates, by columns or by the analysis; the rest are derived. */
+#include "lang/vector.h"
 
-enum { POLAR = 1 << PT | 1 << ETA | 1 << PHI | 1 << MASS, CARTESIAN = 1 << PX | 1 << PY | 1 << PZ | 1 << ENERGY };
-
-static const char *const part_names[] = {"pt", "eta", "phi", "mass", "px", "py", "pz", "e"};
-
-vector_part vector_part_named(const char *name, int *rank) {
-    static const char *const spellings[KNOWN][8] = {
-        [PT] = {"pt", "fcoordinates.fpt", "met"},
-        [ETA] = {"eta", "fcoordinates.feta"},
-        [PHI] = {"phi", "fcoordinates.fphi"},
-        [MASS] = {"mass", "m", "fcoordinates.fm"},
-        [PX] = {"px", "momentum.x", "mpx", "fp.fx", "fcoordinates.fx", "fx"},
-        [PY] = {"py", "momentum.y", "mpy", "fp.fy", "fcoordinates.fy", "fy"},
-        [PZ] = {"pz", "momentum.z", "fp.fz", "fcoordinates.fz", "fz"},
-        [ENERGY] = {"e", "energy", "fe", "fcoordinates.ft", "fcoordinates.fe"},
-    };
-    for (vector_part part = 0; part < KNOWN; part++)
-        for (*rank = 0; spellings[part][*rank]; ++*rank)
-            if (g_ascii_strcasecmp(name, spellings[part][*rank]) == 0) return part;
-    return PART_COUNT;
-}
-
-static node *plus(compiler *c, node *a, node *b) { return op2(c, OP_FADD, a, b); }
-static node *times(compiler *c, node *a, node *b) { return op2(c, OP_FMUL, a, b); }
-static node *square(compiler *c, node *a) { return times(c, a, a); }
-
-static node *derive(compiler *c, node *const *given, vector_part part);
-
-static node *momentum_squared(compiler *c, node *const *given) {
-    node *transverse = given[PX] ? plus(c, square(c, given[PX]), square(c, given[PY])) : square(c, given[PT]);
-    return plus(c, transverse, square(c, derive(c, given, PZ)));
-}
-
-/* A negative mass stands for a negative square, as in ROOT. */
-static node *derive(compiler *c, node *const *given, vector_part part) {
-    if (given[part]) return given[part];
-    node *nothing = real(c, 0), *x;
-    switch (part) {
-    case PT: return op1(c, OP_SQRT, plus(c, square(c, given[PX]), square(c, given[PY])));
-    case PHI: return op2(c, OP_ATAN2, given[PY], given[PX]);
-    case ETA:
-        if (!given[PZ]) return nothing;
-        x = op1(c, OP_ASINH, op2(c, OP_FDIV, given[PZ], derive(c, given, PT)));
-        return choose(c, op2(c, OP_FEQ, given[PZ], nothing), nothing, x);
-    case MASS:
-        if (!given[ENERGY]) return nothing;
-        x = op2(c, OP_FSUB, square(c, given[ENERGY]), momentum_squared(c, given));
-        return op2(c, OP_COPYSIGN, op1(c, OP_SQRT, op1(c, OP_FABS, x)), x);
-    case PX: return times(c, given[PT], op1(c, OP_COS, given[PHI]));
-    case PY: return times(c, given[PT], op1(c, OP_SIN, given[PHI]));
-    case PZ: return given[ETA] ? times(c, given[PT], op1(c, OP_SINH, given[ETA])) : nothing;
-    case ENERGY:
-        x = momentum_squared(c, given);
-        if (!given[MASS]) return op1(c, OP_SQRT, x);
-        x = plus(c, x, times(c, given[MASS], op1(c, OP_FABS, given[MASS])));
-        return op1(c, OP_SQRT, choose(c, op2(c, OP_FLT, x, nothing), nothing, x));
-    default: return c->g->yes;
-    }
-}
-
-/* Of the parts that are there, those that count: px and py come before pt and phi. 0 if they make no vector. */
-static unsigned chosen_parts(unsigned there) {
-    unsigned either_way = 1 << MASS | 1 << ENERGY | 1 << KNOWN;
-    if (there >> PX & there >> PY & 1) return there & (CARTESIAN | either_way);
-    return there >> PT & there >> PHI & 1 ? there & (POLAR | either_way) : 0;
-}
-
-static unsigned mask_of(const void *const *parts) {
-    unsigned mask = 0;
-    for (int k = 0; parts && k < PART_COUNT; k++) mask |= (unsigned)(parts[k] != NULL) << k;
-    return mask;
-}
-
-static unsigned held_parts(const value *record) { return mask_of((const void *const *)record->parts); }
-static unsigned column_parts(const place *p) { return p ? chosen_parts(mask_of((const void *const *)p->parts)) : 0; }
+static unsigned held_parts(const value *record) { return mask_of(record->parts, PART_COUNT); }
 
 bool is_vector(const value *v) {
     if (v->kind != V_RECORD || v->own_parts) return v->kind == V_RECORD;
     for (size_t k = 0; k < v->origin_count; k++)
-        if (!column_parts(v->origins[k].place)) return false;
+        if (!place_coordinates(v->origins[k].place)) return false;
     return true;
 }
 
-static void give(compiler *c, node **given, vector_part part, value *number) {
-    given[part] = is_number(number) ? as_float(c, number) : real(c, 0);
+void give(compiler *c, node **given, vector_part coordinate, value *number) {
+    given[coordinate] = is_number(number) ? as_float(c, number) : real(c, 0);
     given[KNOWN] = both(c, given[KNOWN] ? given[KNOWN] : c->g->yes, number->valid);
 }
 
-static void load_parts(compiler *c, const origin *o, unsigned mask, node **given) {
-    for (vector_part part = 0; part < KNOWN; part++)
-        if (mask >> part & 1) give(c, given, part, place_column(c, o->place, o->index, o->place->parts[part]));
+/* Whether the column is of a four-vector within the place, as MET_T1_mass is beside MET_T1_pt. */
+static bool is_of_inner_vector(const place *p, const column_entry *member) {
+    const char *last = strrchr(member->key, '.');
+    size_t size = (size_t)(last + 1 - member->key);
+    for (const column_entry *other = p->first; size > strlen(p->key) + 1 && other < p->end; other++) {
+        if (strncmp(other->key, member->key, size) != 0) continue;
+        if (BIT(vector_part_named(other->key + size, &(int){0})) & (BIT(PT) | BIT(PX))) return true;
+    }
+    return false;
 }
+
+static const char *suspect_column(const place *p, unsigned group, unsigned chosen) {
+    if (!p || chosen & group) return NULL;
+    /* Beside pt and phi, as in Delphes, t is a time. */
+    bool has_position = group == ENERGETIC && !(chosen & BIT(PX));
+    for (const column_entry *member = p->first; member < p->end; member++)
+        has_position |= g_ascii_strcasecmp(place_member_name(p, member), "x") == 0;
+    for (const column_entry *member = p->first; member < p->end; member++) {
+        const char *name = place_member_name(p, member);
+        barn_type type = member->field->type;
+        if (type != BARN_BOOL && may_stand_for(group, name, type == BARN_F32 || type == BARN_F64, has_position) &&
+            !is_of_inner_vector(p, member))
+            return name;
+    }
+    return NULL;
+}
+
+suspects place_suspects(const place *p, unsigned chosen) {
+    return (suspects){suspect_column(p, ALONG_BEAM, chosen), suspect_column(p, ENERGETIC, chosen)};
+}
+
+static void load_columns(compiler *c, const origin *o, node **given) {
+    unsigned chosen = place_coordinates(o->place);
+    for (vector_part k = 0; k < COORDINATE_COUNT; k++)
+        if (chosen & BIT(k)) give(c, given, k, place_column(c, o->place, o->index, o->place->coordinates[k]));
+}
+
+static unsigned column_parts(const place *p) { return p ? resolved_parts(place_coordinates(p), p->unsure) : 0; }
 
 static void note_columns(compiler *c, place *p) {
-    if (!p || p->noted) return;
+    if (!p || p->noted || !place_coordinates(p)) return;
     p->noted = true;
     const char *line = scratch_printf(c, "%s:", p->spelt);
-    for (vector_part part = 0; part < KNOWN; part++)
-        if (column_parts(p) >> part & 1)
-            line = scratch_printf(c, "%s %s=%s", line, part_names[part], p->parts[part]->field->name);
-    if (column_parts(p)) g_ptr_array_add(c->plan->notes, plan_printf(c, "%s", line));
+    for (vector_part k = 0; k < COORDINATE_COUNT; k++)
+        if (place_coordinates(p) & BIT(k))
+            line = scratch_printf(c, "%s %s=%s", line, coordinate_name(k), p->coordinates[k]->field->name);
+    g_ptr_array_add(c->plan->notes, plan_printf(c, "%s", line));
 }
 
-static node *part_of(compiler *c, value *vector, vector_part part) {
-    if (vector->parts && (vector->parts[part] || vector->own_parts)) return derive(c, vector->parts, part);
+node *part_of(compiler *c, value *vector, vector_part coordinate) {
+    if (vector->own_parts || held_parts(vector) & BIT(coordinate)) return derive(c, vector->parts, coordinate);
     unsigned mask = column_parts(vector->origins->place);
     bool alike = true;
     for (size_t k = 1; k < vector->origin_count; k++) alike &= column_parts(vector->origins[k].place) == mask;
-    /* Origins with the same kinds of columns share one formula. */
+    /* Origins with the same kinds of parts share one formula. */
     node *merged[PART_COUNT] = {0}, *result = NULL;
     for (const origin *o = vector->origins; o < vector->origins + vector->origin_count; o++) {
-        node *given[PART_COUNT] = {0}, *here = op2(c, OP_ILT, integer(c, -1), o->index);
-        load_parts(c, o, column_parts(o->place), given);
-        if (!alike) result = result ? choose(c, here, derive(c, given, part), result) : derive(c, given, part);
+        node *given[COORDINATE_COUNT] = {0}, *here = op2(c, OP_ILT, integer(c, -1), o->index);
+        load_columns(c, o, given);
+        node *matters = given[THETA] ? both(c, both(c, here, vector->valid), given[KNOWN]) : here;
+        coordinates_resolve(c, given, o->place->unsure, o->place->spelt, matters);
+        if (!alike) {
+            node *own = derive(c, given, coordinate);
+            result = result ? choose(c, here, own, result) : own;
+        }
         for (int k = 0; alike && k < PART_COUNT; k++)
             merged[k] = merged[k] ? choose(c, here, given[k], merged[k]) : given[k];
     }
-    return alike ? derive(c, merged, part) : result;
+    return alike ? derive(c, merged, coordinate) : result;
 }
 
 static node *usable_where(compiler *c, value *vector) {
@@ -129,79 +95,49 @@ value *vector_get(compiler *c, value *vector, vector_part part) {
     return value_scalar(c, V_FLOAT, part_of(c, vector, part), usable_where(c, vector));
 }
 
+vector_part property_named(const char *name) {
+    if (strcmp(name, "m") == 0) return MASS;
+    if (strcmp(name, "energy") == 0) return ENERGY;
+    for (vector_part k = 0; k < COORDINATE_COUNT; k++)
+        if ((k < KNOWN || k == MOMENTUM || k == RAPIDITY) && strcmp(name, coordinate_name(k)) == 0) return k;
+    return PART_COUNT;
+}
+
 value *vector_property(compiler *c, value *vector, const char *name) {
-    if (!is_vector(vector)) return NULL;
-    for (vector_part part = 0; part < KNOWN; part++)
-        if (strcmp(name, part_names[part]) == 0) return vector_get(c, vector, part);
-    if (strcmp(name, "m") == 0 || strcmp(name, "energy") == 0)
-        return vector_get(c, vector, *name == 'm' ? MASS : ENERGY);
-    if (strcmp(name, "p") != 0 && strcmp(name, "rapidity") != 0) return NULL;
-    node *pz = part_of(c, vector, PZ), *e = part_of(c, vector, ENERGY);
-    node *result =
-        *name == 'p' ? op1(c, OP_SQRT, plus(c, square(c, part_of(c, vector, PT)), square(c, pz)))
-                     : times(c, real(c, 0.5), op1(c, OP_LOG, op2(c, OP_FDIV, plus(c, e, pz), op2(c, OP_FSUB, e, pz))));
-    return value_scalar(c, V_FLOAT, result, usable_where(c, vector));
+    vector_part coordinate = property_named(name);
+    return is_vector(vector) && coordinate != PART_COUNT ? vector_get(c, vector, coordinate) : NULL;
 }
 
 /* Has `record` hold these parts of `vector`. */
 static void hold_parts(compiler *c, value *record, value *vector, unsigned mask) {
     node **parts = scratch(c, node *, PART_COUNT);
     for (vector_part part = 0; part < PART_COUNT; part++)
-        if (mask >> part & 1) parts[part] = part_of(c, vector, part);
+        if (mask & BIT(part)) parts[part] = part_of(c, vector, part);
     record->parts = parts;
 }
 
 static unsigned known_part(compiler *c, value *vector) {
-    return (held_parts(vector) >> KNOWN & 1) || part_of(c, vector, KNOWN) != c->g->yes ? 1 << KNOWN : 0;
+    return held_parts(vector) & BIT(KNOWN) || part_of(c, vector, KNOWN) != c->g->yes ? BIT(KNOWN) : 0;
 }
 
-static bool own_parts(compiler *c, value *record, node *const *given) {
-    unsigned mask = chosen_parts(mask_of((const void *const *)given));
-    if (!mask) return false;
+void own_parts(compiler *c, value *record, node *const *parts) {
     record->parts = scratch(c, node *, PART_COUNT);
     record->own_parts = true;
     for (int k = 0; k < PART_COUNT; k++)
-        if (mask >> k & 1 && given[k] != c->g->yes) record->parts[k] = given[k];
-    return true;
+        if (parts[k] != (k == KNOWN ? c->g->yes : c->g->no)) record->parts[k] = parts[k];
 }
 
 value *vector_new(compiler *c, node *const parts[PART_COUNT], node *valid) {
     value *vector = record_new(c);
-    return own_parts(c, vector, parts) ? value_mask(c, vector, valid) : NULL;
+    own_parts(c, vector, parts);
+    return value_mask(c, vector, valid);
 }
 
-/* The parts that a vector holds exactly, filled up to a whole set. */
-static unsigned native_parts(value *vector) {
+unsigned native_parts(value *vector) {
     unsigned mask = vector->own_parts ? held_parts(vector) : 0;
     for (size_t k = 0; !vector->own_parts && k < vector->origin_count; k++)
         mask |= column_parts(vector->origins[k].place);
-    return mask | (mask >> PT & 1 ? POLAR : 0) | (mask >> PX & 1 ? CARTESIAN : 0);
-}
-
-void vector_from_fields(compiler *c, value *record) {
-    node *given[PART_COUNT] = {0};
-    place *p = record->origin_count == 1 ? record->origins->place : NULL;
-    if (p) load_parts(c, record->origins, mask_of((const void *const *)p->parts), given);
-    for (size_t i = 0; i < record->count; i++) {
-        vector_part part = vector_part_named(record->names[i], &(int){0});
-        if (part != PART_COUNT && (is_number(record->items[i]) || record->items[i]->kind == V_NONE))
-            give(c, given, part, record->items[i]);
-    }
-    own_parts(c, record, given);
-}
-
-void vector_follow(compiler *c, value *record, value *old, const char *name, value *field) {
-    vector_part part = vector_part_named(name, &(int){0});
-    if (part == PART_COUNT || (!is_number(field) && field->kind != V_NONE)) return;
-    if (!is_vector(old)) {
-        vector_from_fields(c, record);
-        return;
-    }
-    bool polar = part == MASS || part == ENERGY ? !(native_parts(old) >> PX & 1) : part < MASS;
-    unsigned kept = (polar ? POLAR : (CARTESIAN & ~(1U << ENERGY)) | 1 << MASS) & ~(part == ENERGY ? 1U << MASS : 0);
-    hold_parts(c, record, old, kept | 1 << KNOWN);
-    give(c, record->parts, part, field);
-    own_parts(c, record, record->parts);
+    return mask | (mask & BIT(PT) ? POLAR : 0) | (mask & BIT(PX) ? CARTESIAN : 0);
 }
 
 void vector_widen(compiler *c, value *record, value *old, value *like) {
