@@ -25,7 +25,9 @@ char *store_prepare_place(const barn_rules *rules, const char *name, const char 
 static h5_sink *open_sink(const store_parts *parts, const char *suffix, const char *tag, barn_error *err) {
     g_autofree char *url = store_prepare_place(parts->plan->rules, parts->name, suffix, err);
     h5_sink *sink = url ? h5_sink_open(url, BARN_OUTPUT_NEW | BARN_OUTPUT_DURABLE, tag, parts->pool, err) : NULL;
-    if (sink) sink->compression = parts->plan->compression;
+    if (!sink) return NULL;
+    sink->compression = parts->plan->compression;
+    h5_sink_guard(sink);
     return sink;
 }
 

@@ -1,4 +1,5 @@
 /* chunk_index.c - turns each of the six kinds of chunk index into one sorted list of chunks. */
+#include "format/hdf5/layout.h"
 #include "format/hdf5/parse.h"
 #include <stdlib.h>
 
@@ -266,11 +267,23 @@ static bool index_dataset(lister *l, barn_error *err) {
                      size);
 }
 
+static bool load_guards(h5_container *file, h5_dataset *dataset, barn_error *err) {
+    if (!file->guarded || !dataset->guards_address || dataset->shape.count == 0) return true;
+    if (dataset->shape.rank != 1 || H5_GUARDED_BLOCK % dataset->row_size) return h5_damaged(err, "guarded column");
+    uint64_t blocks = (dataset->shape.count - 1) / (H5_GUARDED_BLOCK / dataset->row_size) + 1;
+    g_auto(barn_buffer) storage = {0};
+    h5_fields in;
+    if (!h5_load(file, dataset->guards_address, blocks * H5_GUARD_SIZE, NULL, H5_PLAIN, &storage, &in, err))
+        return false;
+    dataset->guards = barn_arena_copy(&file->arena, storage.data, storage.size);
+    return true;
+}
+
 bool h5_load_chunks(h5_container *file, h5_dataset *dataset, barn_error *err) {
     lister l = {.file = file, .dataset = dataset};
     pthread_mutex_lock(&file->lock);
     uint64_t budget = file->budget;
-    bool ok = dataset->indexed || (dataset->indexed = index_dataset(&l, err));
+    bool ok = dataset->indexed || (dataset->indexed = index_dataset(&l, err) && load_guards(file, dataset, err));
     if (!ok) file->budget = budget; /* so that one bad index does not take the other datasets with it */
     pthread_mutex_unlock(&file->lock);
     barn_buffer_clear(&l.chunks);

@@ -114,11 +114,13 @@ typedef struct {
     bool needs_library; /* for a filter that barn does not have */
     h5_index_kind index_kind;
     h5_chunk single;
+    uint64_t guards_address; /* see layout.h; or 0 */
 
     /* Set by h5_load_chunks. */
     bool indexed;
     const h5_chunk *chunks; /* ascending */
     size_t chunk_count;
+    const uint32_t *guards; /* one for each block; or NULL */
     const uint8_t *_Atomic whole; /* all rows, after h5_load_whole */
 } h5_dataset;
 
@@ -152,6 +154,7 @@ typedef struct {
     size_t address_size, length_size;
     h5_object *root;
     uint64_t root_address;
+    bool guarded; /* see layout.h. Only the store sets it: elsewhere, users may have changed or copied the values */
 
     pthread_mutex_t wholes_lock; /* taken before `lock` */
     GArray *wholes;              /* the barn_buffers of datasets that are in memory */

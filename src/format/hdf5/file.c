@@ -56,11 +56,15 @@ barn_file *h5_file_open(barn_stream *stream, const char *url, barn_error *err) {
         barn_file_blame(url, err);
         return NULL;
     }
+    h5_container *container = ((h5_file *)file)->container;
+    container->guarded = h5_find_attribute(container->root, H5_BARN_GUARDED) != NULL;
     file->format = barn_format_hdf5.name;
     file->url = g_strdup(url);
     file->refs = 1;
     return file;
 }
+
+bool h5_file_is_guarded(const barn_file *file) { return ((const h5_file *)file)->container->guarded; }
 
 static h5_dataset *find_bytes(const h5_file *file, const char *table, const char *column, barn_error *err) {
     const h5_object *object = h5_find_child(h5_find_child(file->container->root, table), column);

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "format/format.h"
 
-/* Opens a stream as plain HDF5, whatever else it may be. Takes over the stream, on failure too. */
+/* Opens a store file as plain HDF5, whatever else it may be. Takes over the stream, on failure too. */
 barn_file *h5_file_open(barn_stream *stream, const char *url, barn_error *err);
 
 /* Reads a whole dataset of bytes, or `size` of them from `first` on. From any thread. */
@@ -13,6 +13,8 @@ bool h5_file_read_all(barn_file *file, const char *table, const char *column, ba
 bool h5_file_read_bytes(barn_file *file, const char *table, const char *column, uint64_t first, uint64_t size,
                         barn_buffer *out, barn_error *err);
 
+/* Whether reading checks all the values that it gives. */
+bool h5_file_is_guarded(const barn_file *file);
 /* Checks every byte of a file that barn wrote. */
 bool h5_file_verify(barn_file *file, barn_error *err);
 

@@ -1,4 +1,5 @@
 /* heap.c - the global heap, which holds strings and sequences, and fractal heaps, which hold links and attributes. */
+#include "format/hdf5/layout.h"
 #include "format/hdf5/parse.h"
 
 enum { GLOBAL_HEAD = 16, GLOBAL_CACHE_BYTES = 32 << 20, FRACTAL_CHECKSUMS = 2 };
@@ -16,6 +17,12 @@ static void collection_free(collection *c) {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(collection, collection_free)
 
+static bool guard_holds(const uint8_t *bytes, size_t size) {
+    if (size < H5_HEAP_GUARDED) return false;
+    uint32_t found = h5_guard_of(bytes + H5_HEAP_GUARDED, size - H5_HEAP_GUARDED);
+    return memcmp(bytes + H5_HEAP_GUARD, &found, sizeof found) == 0;
+}
+
 /* "GCOL", version, size; then each object: index, references, size, bytes. Index 0 is the free space at the end. */
 static collection *read_collection(const h5_container *file, uint64_t address, barn_error *err) {
     uint8_t head[GLOBAL_HEAD];
@@ -31,8 +38,12 @@ static collection *read_collection(const h5_container *file, uint64_t address, b
         !barn_buffer_resize(&c->bytes, size, 1, err) ||
         !barn_stream_read_at(file->stream, file->base + address, size, c->bytes.data, NULL, err))
         return NULL;
+    if (file->guarded && !guard_holds(c->bytes.data, size)) {
+        h5_damaged(err, "strings: their checksum does not match");
+        return NULL;
+    }
     h5_fields in = {c->bytes.data, size, false};
-    for (h5_bytes(&in, GLOBAL_HEAD);;) {
+    for (h5_bytes(&in, file->guarded ? H5_HEAP_GUARDED : GLOBAL_HEAD);;) {
         h5_fields object = h5_part(&in, GLOBAL_HEAD);
         guint index = h5_uint(&object, 2);
         h5_bytes(&object, 6);

@@ -9,6 +9,7 @@
 #define H5_BARN_UUID "barn_uuid"
 #define H5_BARN_CHECKSUM "barn_checksum"
 #define H5_BARN_EVENTS "barn_events"
+#define H5_BARN_GUARDED "barn_guarded"
 /* Of a particle table. */
 #define H5_BARN_PARENT "barn_parent"
 #define H5_BARN_ENDS "barn_ends"
@@ -16,6 +17,7 @@
 #define H5_BARN_NAME "barn_name"
 #define H5_BARN_ORDER "barn_order"
 #define H5_BARN_VALID "barn_valid"
+#define H5_BARN_GUARDS "barn_guards"
 #define H5_BARN_TYPE "barn_type"
 #define H5_BARN_SCALE "scale_factor"
 #define H5_BARN_OFFSET "add_offset"
@@ -25,6 +27,13 @@
 #define H5_EVENT_TABLE "Events"
 
 enum { H5_LAYOUT_VERSION = 1, H5_SUPERBLOCK_SIZE = 48, H5_HASH_SIZE = 17 };
+
+/* A store file guards what no compression checks. An unfiltered column has a checksum for each block of its rows, and
+ * the first object in a collection of the global heap is the checksum of all that follows it there. */
+enum { H5_GUARDED_BLOCK = 16 << 10, H5_GUARD_SIZE = 4, H5_HEAP_GUARD = 32, H5_HEAP_GUARDED = 40 };
+
+/* Little-endian, as it is stored. */
+uint32_t h5_guard_of(const void *bytes, size_t size);
 
 typedef bool h5_read_callback(void *context, uint64_t offset, size_t size, void *out, barn_error *err);
 

@@ -1,4 +1,5 @@
 /* object.c - object headers, and the links and attributes in them. Loads the whole graph of a file's objects. */
+#include "format/hdf5/layout.h"
 #include "format/hdf5/parse.h"
 #include <stdlib.h>
 
@@ -267,7 +268,11 @@ static bool read_object(header *h, uint64_t address, h5_object *object, barn_err
     object->attribute_count = h->attributes->len;
     object->attributes = barn_arena_copy(arena, h->attributes->data, h->attributes->len * sizeof(h5_attribute));
     if (object->is_group || !(find_message(h, H5_MESSAGE_LAYOUT) || find_message(h, H5_MESSAGE_DATASPACE))) return true;
-    return read_dataset(h, object->dataset = barn_arena_new(arena, h5_dataset, 1), err);
+    if (!read_dataset(h, object->dataset = barn_arena_new(arena, h5_dataset, 1), err)) return false;
+    const h5_attribute *guards = h5_find_attribute(object, H5_BARN_GUARDS);
+    if (guards && guards->count == 1 && guards->type->size == sizeof(uint64_t))
+        object->dataset->guards_address = h5_uint(&(h5_fields){guards->data, sizeof(uint64_t), false}, 8);
+    return true;
 }
 
 typedef struct {

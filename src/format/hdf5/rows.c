@@ -1,6 +1,7 @@
 /* rows.c - see rows.h. */
 #include "format/hdf5/rows.h"
 #include "format/hdf5/filters.h"
+#include "format/hdf5/layout.h"
 
 /* Unfiltered rows are read ahead: few system calls, yet all columns stay in the cache. Mapping the file is no faster,
  * and would turn a failed read into a signal. */
@@ -60,11 +61,30 @@ static bool read_bytes(h5_io *io, uint64_t offset, size_t size, uint8_t *out, ba
     return bytes && memcpy(out, bytes, size);
 }
 
+/* Guarded rows can be checked only in whole blocks. */
+static void widen_to_blocks(const h5_dataset *dataset, uint64_t *first, uint64_t *count) {
+    if (!dataset->guards) return;
+    uint64_t block = H5_GUARDED_BLOCK / dataset->row_size, end = (*first + *count + block - 1) / block * block;
+    *first -= *first % block;
+    *count = MIN(end, dataset->shape.extent[0]) - *first;
+}
+
+static bool check_blocks(const h5_dataset *dataset, uint64_t first, uint64_t count, const uint8_t *rows,
+                         barn_error *err) {
+    uint64_t start = first * dataset->row_size, size = count * dataset->row_size;
+    for (uint64_t at = 0; dataset->guards && at < size; at += H5_GUARDED_BLOCK)
+        if (h5_guard_of(rows + at, MIN(H5_GUARDED_BLOCK, size - at)) != dataset->guards[(start + at) / H5_GUARDED_BLOCK])
+            return barn_fail(err, BARN_ERROR_FORMAT, "damaged values from row %" PRIu64 " on: their checksum does not match",
+                             first + at / dataset->row_size);
+    return true;
+}
+
 static bool load_plain(h5_cursor *cursor, h5_io *io, uint64_t first, uint64_t count, barn_error *err) {
     const h5_dataset *dataset = cursor->dataset;
     size_t window = MAX(LEAST_WINDOW, ALL_WINDOWS / (io->cursors + 1));
     if (!barn_stream_is_remote(io->file->stream))
         count = MIN(MAX(count, window / dataset->row_size), dataset->shape.extent[0] - first);
+    widen_to_blocks(dataset, &first, &count);
     uint64_t kept =
         first >= cursor->first && first < cursor->first + cursor->count ? cursor->first + cursor->count - first : 0;
     uint8_t *old = cursor->window.data;
@@ -81,6 +101,8 @@ static bool load_plain(h5_cursor *cursor, h5_io *io, uint64_t first, uint64_t co
         else if (!read_bytes(io, offset, run * dataset->row_size, out, err))
             return false;
     }
+    const uint8_t *fresh = (uint8_t *)cursor->window.data + kept * dataset->row_size;
+    if (!check_blocks(dataset, first + kept, count - kept, fresh, err)) return false;
     cursor->first = first;
     cursor->count = count;
     return true;
@@ -240,6 +262,7 @@ bool h5_list_ranges(h5_container *file, h5_dataset *dataset, uint64_t first, uin
     if (count == 0 || dataset->layout == H5_COMPACT || dataset->needs_library || !dataset->row_size) return true;
     bool ok = true;
     if (is_plain(dataset)) {
+        widen_to_blocks(dataset, &first, &count);
         for (uint64_t done = 0, run; ok && done < count; done += run) {
             run = count - done;
             uint64_t offset = locate(file, dataset, first + done, &run);

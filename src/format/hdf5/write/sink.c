@@ -16,6 +16,7 @@ static void node_free(h5_node *node) {
     g_hash_table_unref(node->attributes);
     if (node->children) g_tree_unref(node->children);
     if (node->chunks) g_ptr_array_unref(node->chunks);
+    if (node->guards) g_array_unref(node->guards);
     barn_buffer_clear(&node->pending);
     g_free(node);
 }
@@ -44,6 +45,8 @@ h5_node *h5_sink_new_column(h5_sink *sink, barn_type type, size_t width) {
     size_t bytes = sink->compression == H5_UNCOMPRESSED ? PLAIN_CHUNK_BYTES : PACKED_CHUNK_BYTES;
     column->chunk_rows = MAX(bytes / column->row_size, 1);
     column->chunks = g_ptr_array_new_with_free_func(g_free);
+    if (sink->guarded && sink->compression == H5_UNCOMPRESSED && !width)
+        column->guards = g_array_new(false, false, H5_GUARD_SIZE);
     return column;
 }
 
@@ -118,7 +121,17 @@ static bool check_tasks(h5_sink *sink, barn_error *err) {
     return ok;
 }
 
+/* The pending rows start a chunk, and so a block. Padding is left out, since no reader fetches it. */
+static void guard_pending(h5_node *column) {
+    size_t size = MIN(column->pending.size, (column->rows - column->chunks->len * column->chunk_rows) * column->row_size);
+    for (size_t at = 0; at < size; at += H5_GUARDED_BLOCK) {
+        uint32_t guard = h5_guard_of((uint8_t *)column->pending.data + at, MIN(H5_GUARDED_BLOCK, size - at));
+        g_array_append_val(column->guards, guard);
+    }
+}
+
 static bool flush_chunk(h5_sink *sink, h5_node *column, barn_error *err) {
+    if (column->guards) guard_pending(column);
     h5_chunk *chunk = g_new0(h5_chunk, 1);
     g_ptr_array_add(column->chunks, chunk);
     if (column->compression == H5_UNCOMPRESSED) {
@@ -160,6 +173,7 @@ h5_node *h5_sink_copy_column(h5_sink *sink, const h5_node *column, barn_error *e
         if (!place_chunk(sink, copy, copy->chunks->pdata[i], &bytes, err)) return NULL;
         copy->rows += copy->chunk_rows;
     }
+    if (copy->guards) g_array_append_vals(copy->guards, column->guards->data, column->guards->len);
     return h5_sink_append(sink, copy, column->pending.data, column->rows - copy->rows, err) ? copy : NULL;
 }
 
@@ -171,16 +185,21 @@ static uint8_t *put_heap_head(uint8_t *out, uint64_t first_word, uint64_t size) 
 static bool flush_heap(h5_sink *sink, barn_error *err) {
     size_t left = sink->heap.size - sink->heap_used;
     if (left >= HEAP_HEAD) put_heap_head((uint8_t *)sink->heap.data + sink->heap_used, 0, left);
+    if (sink->guarded && sink->heap.size) {
+        uint32_t guard = h5_guard_of((uint8_t *)sink->heap.data + H5_HEAP_GUARDED, sink->heap.size - H5_HEAP_GUARDED);
+        memcpy(put_heap_head((uint8_t *)sink->heap.data + HEAP_HEAD, 1, sizeof guard), &guard, sizeof guard);
+    }
     g_hash_table_remove_all(sink->heap_indices);
     return h5_sink_write(sink, sink->heap_address, sink->heap.data, sink->heap.size, err);
 }
 
 static bool next_heap(h5_sink *sink, size_t needed, barn_error *err) {
-    size_t size = MAX(CLAMP(2 * sink->heap.size, LEAST_HEAP, USUAL_HEAP), HEAP_HEAD + needed);
+    size_t head = sink->guarded ? H5_HEAP_GUARDED : HEAP_HEAD;
+    size_t size = MAX(CLAMP(2 * sink->heap.size, LEAST_HEAP, USUAL_HEAP), head + needed);
     if (!flush_heap(sink, err) || !barn_buffer_resize(&sink->heap, size, 1, err)) return false;
     put_heap_head(memset(sink->heap.data, 0, size), 0, size);
     memcpy(sink->heap.data, "GCOL\1", 5);
-    sink->heap_used = HEAP_HEAD;
+    sink->heap_used = head;
     sink->heap_address = reserve(sink, size, 8);
     return true;
 }
@@ -196,7 +215,7 @@ bool h5_sink_store_text(h5_sink *sink, const char *text, size_t size, uint8_t re
     if (!index) {
         size_t needed = HEAP_HEAD + h5_round_to_8(size);
         if (needed > sink->heap.size - sink->heap_used && !next_heap(sink, needed, err)) return false;
-        index = g_hash_table_size(sink->heap_indices) + 1;
+        index = g_hash_table_size(sink->heap_indices) + 1 + sink->guarded;
         uint8_t *stored = memcpy(put_heap_head((uint8_t *)sink->heap.data + sink->heap_used, index, size), text, size);
         g_hash_table_insert(sink->heap_indices, g_bytes_new_static(stored, size), GUINT_TO_POINTER(index));
         sink->heap_used += needed;
@@ -223,6 +242,11 @@ h5_sink *h5_sink_open(const char *path, unsigned flags, const char *tag, h5_pool
     bool ok = (sink->output = barn_output_open(path, flags, err)) &&
               h5_sink_write(sink, H5_SUPERBLOCK_SIZE, tag, tag_size, err);
     return ok ? g_steal_pointer(&sink) : NULL;
+}
+
+void h5_sink_guard(h5_sink *sink) {
+    sink->guarded = true;
+    h5_node_set_value(sink->root, H5_BARN_GUARDED, BARN_I32, &(int32_t){1});
 }
 
 uint64_t h5_sink_size(const h5_sink *sink) { return sink->unwritten + sink->end + sink->nodes->len * NODE_BYTES; }

@@ -28,6 +28,7 @@ struct h5_node {
     uint64_t rows;
     barn_buffer pending; /* the rows that do not fill a chunk yet */
     GPtrArray *chunks;   /* of h5_chunk; the pool fills them in */
+    GArray *guards;      /* uint32_t, for the blocks in `chunks`; or NULL */
 };
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     barn_output *output;
     h5_pool *pool;
     h5_compression compression; /* of new columns */
+    bool guarded;
     h5_node *root;
     GPtrArray *nodes;
     atomic_uint_fast64_t end, unwritten; /* the bytes given out, and those of rows that have no place yet */
@@ -53,6 +55,9 @@ h5_sink *h5_sink_open(const char *path, unsigned flags, const char *tag, h5_pool
 bool h5_sink_commit(h5_sink *sink, barn_error *err);
 void h5_sink_close(h5_sink *sink);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(h5_sink, h5_sink_close)
+
+/* Gives the values the checksums of layout.h. Call it before any is added. */
+void h5_sink_guard(h5_sink *sink);
 
 /* About the most that the file would take if it ended now. */
 uint64_t h5_sink_size(const h5_sink *sink);

@@ -163,8 +163,15 @@ static void put_filters(GString *out, const h5_node *column) {
     }
 }
 
-static uint64_t put_column(GString *out, uint64_t base, const h5_node *column) {
+/* They lie beside the chunk index, which a reader fetches anyway. */
+static void put_guards(GString *out, uint64_t base, h5_node *column) {
+    h5_node_set_value(column, H5_BARN_GUARDS, BARN_U64, &(uint64_t){base + out->len});
+    g_string_append_len(out, column->guards->data, (gssize)column->guards->len * H5_GUARD_SIZE);
+}
+
+static uint64_t put_column(GString *out, uint64_t base, h5_node *column) {
     enum { SIMPLE_SHAPE = 1, ALLOCATE_LATE = 2, ALLOCATE_AS_NEEDED = 3, FILL_IF_SET = 8 };
+    if (column->guards) put_guards(out, base, column);
     uint64_t address = column->chunks->len > 1 ? put_chunk_index(out, base, column)
                        : column->rows          ? chunk_at(column, 0)->address
                                                : H5_NOWHERE;
@@ -211,7 +218,7 @@ static GString *put_children(GString *out, uint64_t base, const h5_node *group) 
     GString *links = g_string_new(NULL);
     for (GTreeNode *entry = g_tree_node_first(group->children); entry; entry = g_tree_node_next(entry)) {
         const char *name = g_tree_node_key(entry);
-        const h5_node *child = g_tree_node_value(entry);
+        h5_node *child = g_tree_node_value(entry);
         g_autoptr(GString) inner = child->children ? put_children(out, base, child) : NULL;
         size_t body = open_message(links, H5_MESSAGE_LINK);
         PUT_BYTES(links, 1, CHARSET_AND_WIDE_LENGTH, UTF8);
