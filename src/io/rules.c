@@ -237,7 +237,44 @@ static void add_matches(const barn_rules *rules, const char *place, const char *
 
 static int by_bytes(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED) { return strcmp(a, b); }
 
+static size_t count_slashes(const char *text, size_t size) {
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++) count += text[i] == '/';
+    return count;
+}
+
+/* Whether a rule may be for a name that a glob matches, as far as their beginnings tell. A glob's * matches no slash.
+ */
+static bool may_apply(const rule *r, const char *glob) {
+    size_t ours = strcspn(r->pattern, "*?["), theirs = strcspn(glob, "*?[{");
+    return strncmp(r->pattern, glob, MIN(ours, theirs)) == 0 &&
+           count_slashes(r->pattern, ours) <= count_slashes(glob, strlen(glob));
+}
+
+/* A server that may hold matches of a glob, or NULL. What is written to a local place is taken to be all there. */
+static const char *server_for(const barn_rules *rules, const char *glob) {
+    for (int writes = true; writes >= false; writes--) {
+        const char *covering = NULL; /* the first pattern that is for all matches, and so hides later ones */
+        for (guint i = 0; i < rules->rules->len; i++) {
+            const rule *r = rule_at(rules, i);
+            if (r->writes != writes || !may_apply(r, glob)) continue;
+            if (covering && (writes || !g_str_equal(r->pattern, covering))) continue;
+            if (barn_url_is_remote(r->place)) return r->place;
+            if (g_str_has_suffix(r->pattern, "*") && fnmatch(r->pattern, glob, 0) == 0) covering = r->pattern;
+        }
+        if (covering) return NULL;
+    }
+    return barn_url_is_remote(rules->fallback) ? rules->fallback : NULL;
+}
+
 char **barn_rules_glob(const barn_rules *rules, const char *pattern, barn_error *err) {
+    const char *server = server_for(rules, pattern);
+    if (server) {
+        barn_fail(err, BARN_ERROR_UNSUPPORTED,
+                  "'%s' may match names on %s, where barn cannot look for them; list the names instead", pattern,
+                  server);
+        return NULL;
+    }
     g_autoptr(GTree) names = g_tree_new_full(by_bytes, NULL, g_free, NULL);
     g_auto(GStrv) places = barn_rules_local_places(rules);
     for (char **place = places; *place; place++) {

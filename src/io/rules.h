@@ -31,7 +31,7 @@ BARN_INTERNAL barn_stream *barn_rules_open(const barn_rules *rules, const char *
 BARN_INTERNAL char **barn_rules_local_places(const barn_rules *rules);
 /* The logical name that leads to this absolute path, or NULL. */
 BARN_INTERNAL char *barn_rules_name_of(const barn_rules *rules, const char *path);
-/* The collections and plain files in local places that match a glob, in order. */
+/* The collections and plain files that match a glob, in order. Fails if some may be on a server. */
 BARN_INTERNAL char **barn_rules_glob(const barn_rules *rules, const char *pattern, barn_error *err);
 
 #endif

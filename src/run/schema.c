@@ -63,7 +63,8 @@ static bool blame_input(void *context, barn_job_input *input, G_GNUC_UNUSED barn
         sighting *seen = g_hash_table_lookup(m->sightings, m->schema.fields[i].name);
         if (!seen->field.unreadable && !barn_is_mask(&seen->field) && !g_hash_table_contains(names, seen->field.name))
             seen->field.unreadable =
-                barn_arena_printf(&m->arena, "'%s' lacks it", barn_dataset_url(m->dataset, input->index));
+                barn_arena_printf(&m->arena, "'%s' lacks it; store inputs with other columns apart",
+                                  barn_dataset_url(m->dataset, input->index));
     }
     return true;
 }
@@ -77,37 +78,45 @@ static bool any_unexplained(void *context, G_GNUC_UNUSED size_t input, G_GNUC_UN
     return false;
 }
 
+static gint by_name(gconstpointer a, gconstpointer b) {
+    return strcmp(((const sighting *)a)->field.name, ((const sighting *)b)->field.name);
+}
+
+/* Adds the columns that the first input lacks. Without them, an analysis would take it that no input has them. */
+static void add_later_columns(merger *m) {
+    barn_field *fields = barn_arena_new(&m->arena, barn_field, m->schema.count + g_hash_table_size(m->sightings) + 1);
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < m->schema.count; i++) {
+        fields[i] = m->schema.fields[i];
+        g_hash_table_add(listed, (char *)fields[i].name);
+    }
+    m->schema.fields = fields;
+    g_autoptr(GList) all = g_list_sort(g_hash_table_get_values(m->sightings), by_name);
+    for (GList *each = all; each; each = each->next) {
+        const sighting *seen = each->data;
+        if (g_hash_table_contains(listed, seen->field.name)) continue;
+        fields[m->schema.count] = seen->field;
+        fields[m->schema.count++].original = 0;
+    }
+}
+
 static bool merge_all(merger *m, const barn_run_options *given, barn_error *err) {
     static const barn_job_ops merge = {.open = merge_input}, blame = {.open = blame_input, .wants = any_unexplained};
     barn_run_options options = {.threads = barn_run_threads(given), .skip_bad_files = given && given->skip_bad_files};
     if (!barn_job_run(m->dataset, &options, BARN_JOB_DYNAMIC, &merge, m, err)) return false;
+    add_later_columns(m);
     options.threads = 1;
     return !any_unexplained(m, 0, 0) || barn_job_run(m->dataset, &options, BARN_JOB_DYNAMIC, &blame, m, err);
-}
-
-static gint by_name(gconstpointer a, gconstpointer b) {
-    return strcmp(((const barn_field *)a)->name, ((const barn_field *)b)->name);
-}
-
-/* Adds the masks that the first input lacks, since the events of every input's variations count. */
-static void add_masks(merger *m) {
-    g_autoptr(GArray) masks = g_array_new(false, false, sizeof(barn_field));
-    g_autoptr(GList) sightings = g_hash_table_get_values(m->sightings);
-    for (GList *each = sightings; each; each = each->next)
-        if (barn_is_mask(&((sighting *)each->data)->field)) g_array_append_val(masks, ((sighting *)each->data)->field);
-    if (masks->len == 0) return;
-    g_array_sort(masks, by_name);
-    barn_field *fields = barn_arena_new(&m->arena, barn_field, m->schema.count + masks->len);
-    m->schema.fields = memcpy(fields, m->schema.fields, m->schema.count * sizeof *fields);
-    barn_masks_join(&m->schema, (barn_schema){masks->len, (const void *)masks->data});
 }
 
 static void keep_schema(merger *m) {
     barn_dataset *dataset = m->dataset;
     barn_field *fields = (barn_field *)m->schema.fields;
-    for (size_t i = 0; i < m->schema.count; i++)
+    for (size_t i = 0; i < m->schema.count; i++) {
+        uint32_t original = fields[i].original; /* as the first input counts, which need not be the first seen */
         fields[i] = ((sighting *)g_hash_table_lookup(m->sightings, fields[i].name))->field;
-    add_masks(m);
+        fields[i].original = original;
+    }
     pthread_mutex_lock(&dataset->lock);
     barn_schema kept = {m->schema.count, barn_fields_copy(&dataset->arena, m->schema)};
     dataset->schema = barn_arena_copy(&dataset->arena, &kept, sizeof kept);

@@ -30,6 +30,7 @@ char *store_file_name(const store_collection *collection, const store_file *file
 typedef struct {
     pthread_mutex_t lock;
     unsigned users;
+    bool verified;
     barn_source *source;
     barn_buffer spans;  /* of a store file: h5_span, the partitions that it is given, one for each segment */
     barn_buffer starts; /* of a plain file: uint64_t, the first row of each of its own partitions, and the end */
@@ -39,6 +40,7 @@ typedef struct {
     barn_source base;
     store_collection *collection;
     store_target *targets; /* for each file */
+    atomic_bool is_copied; /* so damage would get new checksums */
     barn_buffer places;    /* uint32_t, laid out as the header's pointers: the partition in a store file */
     barn_arena arena;
 } store_source;

@@ -1,10 +1,31 @@
 /* import.c - import and merge, which take every event of their inputs. */
+#include "column/masks.h"
 #include "store/job.h"
+
+/* The parts of a merge may be removed afterwards, so nothing that only they hold may stay behind. */
+static bool check_nothing_lost(const store_plan *plan, barn_source *source, barn_error *err) {
+    const store_source *part = store_source_of(source);
+    if (!part || plan->kind != STORE_MERGE || plan->options.borrow || plan->options.skim_of) return true;
+    const store_header *header = part->collection->header;
+    barn_schema merged = store_schema(plan->input), own = store_schema(header);
+    for (const barn_field *field = merged.fields; field < merged.fields + merged.count; field++) {
+        for (size_t i = 0; field->unreadable && !barn_is_mask(field) && i < own.count; i++) {
+            size_t component = g_array_index(header->columns, store_column, i).component;
+            if (own.fields[i].unreadable || !store_component_at(header, component)->own ||
+                !g_str_equal(own.fields[i].name, field->name))
+                continue;
+            return barn_fail(err, BARN_ERROR_FAILED,
+                             "the column '%s' of '%s' would be lost: %s. With --borrow it stays where it is",
+                             field->name, source->info.url, field->unreadable);
+        }
+    }
+    return true;
+}
 
 static bool choose(void *context, size_t input G_GNUC_UNUSED, barn_source *source, size_t *columns, size_t *count,
                    barn_error *err) {
     const store_plan *plan = ((store_job *)context)->plan;
-    return store_choose_columns(plan, source, columns, count, err);
+    return check_nothing_lost(plan, source, err) && store_choose_columns(plan, source, columns, count, err);
 }
 
 static bool visit(void *context, const barn_place *place, barn_reader *reader, void **product, barn_error *err) {

@@ -17,8 +17,9 @@ static bool is_absent_mask(const barn_source *source, const barn_field *field) {
     return found == SIZE_MAX || !g_str_equal(source->info.schema.fields[found].name, field->name);
 }
 
-bool store_choose_columns(const store_plan *plan, const barn_source *source, size_t *columns, size_t *count,
+bool store_choose_columns(const store_plan *plan, barn_source *source, size_t *columns, size_t *count,
                           barn_error *err) {
+    if (store_source_of(source) && plan->reads->len > (plan->run_slot >= 0)) store_source_of(source)->is_copied = true;
     *count = 0;
     for (guint read = 0; read < plan->reads->len; read++) {
         const barn_field *field = read_field(plan, read);

@@ -22,8 +22,7 @@ typedef struct {
 } store_piece;
 
 /* Finds the plan's reads in an input, but for the masks that it lacks. */
-bool store_choose_columns(const store_plan *plan, const barn_source *source, size_t *columns, size_t *count,
-                          barn_error *err);
+bool store_choose_columns(const store_plan *plan, barn_source *source, size_t *columns, size_t *count, barn_error *err);
 /* For each borrowed component of the plan's input, finds that of `source` which has all its columns. Fails if `source`
  * cannot be pointed into. */
 bool store_match_components(const store_plan *plan, barn_source *source, size_t *matches, barn_error *err);

@@ -130,7 +130,7 @@ static void inherit_columns(store_plan *plan, barn_schema schema) {
 static void own_masks(store_plan *plan) {
     for (guint i = 0; i < plan->input->fields->len; i++) {
         barn_field *field = &g_array_index(plan->input->fields, barn_field, i);
-        if (!barn_is_mask(field)) continue;
+        if (!barn_is_mask(field) || field->unreadable) continue;
         field->alias = true;
         column_at(plan->input, i)->component = add_component(plan->input, STORE_MASK_COMPONENT, true);
         store_component_at(plan->input, column_at(plan->input, i)->component)->own = true;
@@ -219,7 +219,8 @@ static bool find_hidden(const store_plan *plan, barn_schema kept, bool *hidden, 
     }
     for (size_t i = 0; i < schema.count; i++)
         hidden[i] |= schema.fields[i].original && hidden[schema.fields[i].original - 1];
-    for (size_t i = 0; i < schema.count; i++) hidden[i] |= plan->kind == STORE_SKIM && barn_is_mask(&schema.fields[i]);
+    for (size_t i = 0; i < schema.count && plan->kind == STORE_SKIM; i++)
+        hidden[i] |= barn_is_mask(&schema.fields[i]) && !schema.fields[i].unreadable;
     return true;
 }
 
@@ -252,8 +253,10 @@ static void add_output(store_plan *plan, barn_field field, store_component from,
         component = add_component(output, from.name, from.own);
         plan->origins[component] = origin;
         if (from.own) {
-            const store_cluster *cluster =
-                cluster_at(plan, plan->clusters_of[component] = find_cluster(plan, from.name));
+            /* Masks lie beside the first columns, where other programs see them too. */
+            bool joins_first = barn_is_mask(&field) && plan->clusters->len > 0;
+            plan->clusters_of[component] = joins_first ? 0 : find_cluster(plan, from.name);
+            const store_cluster *cluster = cluster_at(plan, plan->clusters_of[component]);
             g_array_append_val(cluster->fields, field);
             g_array_append_val(cluster->sources, source);
         }

@@ -49,12 +49,26 @@ static bool open_target(store_target *target, const store_collection *collection
     return true;
 }
 
+/* A file of version 1 has just one checksum for its uncompressed values and its strings, that of all its bytes. It is
+ * worth reading these before a copy, and from a disk where the values are at stake; from a server it would take too
+ * long. Pointers have checksums of their own. */
+static bool verify_unguarded(const store_source *source, store_target *target, const store_file *file,
+                             barn_error *err) {
+    barn_file *opened = target->source->file;
+    if (target->verified || !is_store_file(file) || h5_file_is_guarded(opened)) return true;
+    bool worth =
+        source->is_copied || (!h5_file_is_remote(opened) && h5_file_has_plain_columns(opened, STORE_POINTER_TABLE));
+    return !worth || (target->verified = h5_file_verify(opened, err));
+}
+
 store_target *store_target_acquire(store_source *source, uint64_t file, barn_error *err) {
     store_target *target = &source->targets[file];
     pthread_mutex_lock(&target->lock);
-    bool ok =
-        target->users || open_target(target, source->collection, store_file_at(source->collection->header, file), err);
+    const store_file *wanted = store_file_at(source->collection->header, file);
+    bool ok = (target->users || open_target(target, source->collection, wanted, err)) &&
+              verify_unguarded(source, target, wanted, err);
     target->users += ok;
+    if (!target->users) g_clear_pointer(&target->source, barn_source_close);
     pthread_mutex_unlock(&target->lock);
     return ok ? target : NULL;
 }

@@ -155,3 +155,39 @@ def test_the_c_examples(tmp_path):
     printed = subprocess.check_output([tmp_path / "read_collection", "Hit.energy", "/store/hits"], text=True)
     expected = barn_json("stats", tmp_path / "hits.h5", "--column", "Hit.energy")["columns"]["Hit.energy"]
     assert printed == f"/store/hits: 1000 events, {expected['count']} values, sum {expected['sum']:g}\n"
+
+
+def test_a_merge_loses_no_column(small_tree, trees, text):
+    barn("skim", text("keep(a=1)"), small_tree, "--to", "/store/a")
+    barn("skim", text("keep(a=2, b=MET.pt)"), trees[0], "--to", "/store/b")
+    for parts in ("/store/a", "/store/b"), ("/store/b", "/store/a"):
+        assert "'b' of '/store/b' would be lost" in barn_error("store", "merge", *parts, "--to", "/store/both")
+    barn("store", "merge", "/store/a", "/store/b", "--to", "/store/both", "--borrow")
+
+
+@pytest.mark.parametrize("verb", ["import", "skim"])
+def test_a_column_that_only_a_later_input_has_is_not_taken_for_absent(text, verb):
+    inputs = text("x\n1\n", ".csv"), text("x,trigger\n2,true\n", ".csv")
+    barn(*(["import"] if verb == "import" else ["skim", text(""), "--own", "all"]), *inputs, "--to", "/store/x")
+    assert f"'{inputs[0]}' lacks it" in barn_error("run", text("cut('c', has('trigger') and trigger)"), "/store/x")
+
+
+@pytest.mark.parametrize(
+    ("rules", "complete"),
+    [
+        ("read /store/g/b* xrootd {server}", False),
+        ("read /store/g/* file store\nread /store/g/* xrootd {server}", False),
+        ("write /store/g/b* xrootd {server}", False),
+        ("read /store/g/deeper/* xrootd {server}\nread /store/h/* xrootd {server}", True),
+        ("read /store/g/* file store\nread /store/* xrootd {server}", True),
+    ],
+    ids=range(5),
+)
+def test_a_glob_finds_all_or_is_refused(small_tree, text, rules, complete):
+    barn("import", small_tree, "--to", "/store/g/a")
+    with Xrootd() as server:
+        env = {"BARN_RULES": str(text(rules.format(server=f"127.0.0.1:{server.port}/"), ".rules"))}
+        if complete:
+            assert barn_json("stats", "/store/g/*", env=env)["events"] == 500
+        else:
+            assert "list the names" in barn_error("stats", "/store/g/*", env=env)

@@ -120,7 +120,7 @@ typedef struct {
     bool indexed;
     const h5_chunk *chunks; /* ascending */
     size_t chunk_count;
-    const uint32_t *guards; /* one for each block; or NULL */
+    const uint32_t *guards;       /* one for each block; or NULL */
     const uint8_t *_Atomic whole; /* all rows, after h5_load_whole */
 } h5_dataset;
 

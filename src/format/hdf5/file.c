@@ -64,7 +64,23 @@ barn_file *h5_file_open(barn_stream *stream, const char *url, barn_error *err) {
     return file;
 }
 
+bool h5_file_is_remote(const barn_file *file) {
+    return barn_stream_is_remote(((const h5_file *)file)->container->stream);
+}
+
 bool h5_file_is_guarded(const barn_file *file) { return ((const h5_file *)file)->container->guarded; }
+
+bool h5_file_has_plain_columns(const barn_file *file, const char *except) {
+    const h5_object *root = ((const h5_file *)file)->container->root;
+    for (size_t t = 0; t < root->link_count; t++) {
+        const h5_object *table = g_str_equal(root->links[t].name, except) ? NULL : root->links[t].object;
+        for (size_t c = 0; table && c < table->link_count; c++) {
+            const h5_dataset *column = table->links[c].object ? table->links[c].object->dataset : NULL;
+            if (column && column->shape.count && !column->filter_count) return true;
+        }
+    }
+    return false;
+}
 
 static h5_dataset *find_bytes(const h5_file *file, const char *table, const char *column, barn_error *err) {
     const h5_object *object = h5_find_child(h5_find_child(file->container->root, table), column);

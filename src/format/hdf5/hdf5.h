@@ -13,8 +13,11 @@ bool h5_file_read_all(barn_file *file, const char *table, const char *column, ba
 bool h5_file_read_bytes(barn_file *file, const char *table, const char *column, uint64_t first, uint64_t size,
                         barn_buffer *out, barn_error *err);
 
+bool h5_file_is_remote(const barn_file *file);
 /* Whether reading checks all the values that it gives. */
 bool h5_file_is_guarded(const barn_file *file);
+/* Whether a column outside the table `except` is not compressed. */
+bool h5_file_has_plain_columns(const barn_file *file, const char *except);
 /* Checks every byte of a file that barn wrote. */
 bool h5_file_verify(barn_file *file, barn_error *err);
 

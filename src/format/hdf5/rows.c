@@ -73,8 +73,10 @@ static bool check_blocks(const h5_dataset *dataset, uint64_t first, uint64_t cou
                          barn_error *err) {
     uint64_t start = first * dataset->row_size, size = count * dataset->row_size;
     for (uint64_t at = 0; dataset->guards && at < size; at += H5_GUARDED_BLOCK)
-        if (h5_guard_of(rows + at, MIN(H5_GUARDED_BLOCK, size - at)) != dataset->guards[(start + at) / H5_GUARDED_BLOCK])
-            return barn_fail(err, BARN_ERROR_FORMAT, "damaged values from row %" PRIu64 " on: their checksum does not match",
+        if (h5_guard_of(rows + at, MIN(H5_GUARDED_BLOCK, size - at)) !=
+            dataset->guards[(start + at) / H5_GUARDED_BLOCK])
+            return barn_fail(err, BARN_ERROR_FORMAT,
+                             "damaged values from row %" PRIu64 " on: their checksum does not match",
                              first + at / dataset->row_size);
     return true;
 }

@@ -123,7 +123,8 @@ static bool check_tasks(h5_sink *sink, barn_error *err) {
 
 /* The pending rows start a chunk, and so a block. Padding is left out, since no reader fetches it. */
 static void guard_pending(h5_node *column) {
-    size_t size = MIN(column->pending.size, (column->rows - column->chunks->len * column->chunk_rows) * column->row_size);
+    size_t size =
+        MIN(column->pending.size, (column->rows - column->chunks->len * column->chunk_rows) * column->row_size);
     for (size_t at = 0; at < size; at += H5_GUARDED_BLOCK) {
         uint32_t guard = h5_guard_of((uint8_t *)column->pending.data + at, MIN(H5_GUARDED_BLOCK, size - at));
         g_array_append_val(column->guards, guard);
