@@ -47,6 +47,8 @@ typedef struct {
     bool (*on_progress)(void *context, const barn_progress *progress);
     /* Called at the end for each input that was left out. Or NULL. */
     void (*on_skipped)(void *context, const char *url, const char *reason);
+    /* Called at the end for each input that was read but is suspect, on the ranks that opened it. Or NULL. */
+    void (*on_warning)(void *context, const char *text);
 } barn_run_options;
 
 /* The number of threads that these options mean. */

@@ -28,6 +28,7 @@ class _Progress(ctypes.Structure):
 
 _OnProgress = ctypes.CFUNCTYPE(Bool, Pointer, ctypes.POINTER(_Progress))
 _OnSkipped = ctypes.CFUNCTYPE(None, Pointer, Text, Text)
+_OnWarning = ctypes.CFUNCTYPE(None, Pointer, Text)
 
 
 class RunOptions(ctypes.Structure):
@@ -45,6 +46,7 @@ class RunOptions(ctypes.Structure):
         ("context", Pointer),
         ("on_progress", _OnProgress),
         ("on_skipped", _OnSkipped),
+        ("on_warning", _OnWarning),
     ]
 
 
@@ -108,6 +110,7 @@ class _News:
         self.cancelled = False
         self.progress: tuple[int, float | None] | None = None
         self.skipped: list[str] = []
+        self.warnings: list[str] = []
 
     def on_progress(self, _context: int, progress: Any) -> bool:
         self.progress = progress[0].events, progress[0].fraction if progress[0].fraction >= 0 else None
@@ -115,6 +118,9 @@ class _News:
 
     def on_skipped(self, _context: int, url: bytes, reason: bytes) -> None:
         self.skipped.append(f"left out '{url.decode(errors='replace')}': {reason.decode(errors='replace')}")
+
+    def on_warning(self, _context: int, text: bytes) -> None:
+        self.warnings.append(text.decode(errors="replace"))
 
 
 class Job:
@@ -135,6 +141,7 @@ class Job:
             skip_bad_files=settings.skip_bad_files,
             on_progress=_OnProgress(self._news.on_progress),
             on_skipped=_OnSkipped(self._news.on_skipped),
+            on_warning=_OnWarning(self._news.on_warning),
         )
         self._as_parameter_ = ctypes.cast(ctypes.pointer(self.options), Pointer)
 
@@ -190,3 +197,5 @@ class Job:
 
         while self._speaks and self._news.skipped:
             warnings.warn(self._news.skipped.pop(0), SkippedFileWarning, stacklevel=5)
+        while self._news.warnings:
+            warnings.warn(self._news.warnings.pop(0), stacklevel=5)

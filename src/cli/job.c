@@ -26,6 +26,8 @@ static void warn_of_skipped(void *context, const char *url, const char *reason) 
     if (job->speaks) cli_warn("left out '%s': %s", url, reason);
 }
 
+static void warn_of_input(void *context G_GNUC_UNUSED, const char *text) { cli_warn("%s", text); }
+
 static bool fill_dataset(const cli_job *job, char *const *inputs, const char *samples, barn_error *err) {
     if (samples && *inputs)
         return barn_fail(err, BARN_ERROR_USAGE, "--samples names the inputs, so '%s' cannot be one too", *inputs);
@@ -50,7 +52,8 @@ bool cli_job_open(cli_job *job, const cli_call *call, char *const *inputs, const
                     .skip_bad_files = call->skip_bad_files,
                     .context = job,
                     .on_progress = show_progress,
-                    .on_skipped = warn_of_skipped},
+                    .on_skipped = warn_of_skipped,
+                    .on_warning = warn_of_input},
         .speaks = cli_speaks(),
     };
     if (!cli_agree(fill_dataset(job, inputs, samples, err), err)) return false;

@@ -36,6 +36,7 @@ static bool describe_table(json_object *json, barn_file *file, const char *path,
         g_autofree char *name = g_utf8_make_valid(note[0], -1);
         add_text(notes, name, note[1]);
     }
+    add_text(notes, "warning", info->warning);
     json_object_object_add(json, "events", info->events < 0 ? NULL : json_object_new_int64(info->events));
     json_object_object_add(json, "notes", notes);
     json_object *columns = add_list(json, "columns");

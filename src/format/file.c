@@ -125,9 +125,7 @@ barn_file *barn_file_take_stream(barn_stream *stream, const char *url, const cha
     return file;
 }
 
-barn_file *barn_file_open_leniently(const char *url, const char *const *settings, barn_error *err) {
-    for (const char *const *setting = settings; setting && *setting; setting += 2)
-        if (!check_setting(*setting, err)) return NULL;
+static barn_file *open_named(const char *url, const char *const *settings, barn_error *err) {
     for (const barn_format *const *format = formats; *format; format++) {
         if (!(*format)->claims || !(*format)->claims(url)) continue;
         barn_file *file = adopt((*format)->open_name(url, settings, err), *format, url);
@@ -138,8 +136,50 @@ barn_file *barn_file_open_leniently(const char *url, const char *const *settings
     return stream ? barn_file_take_stream(stream, url, settings, err) : NULL;
 }
 
+const char *barn_url_table_colon(const char *url) {
+    const char *colon = strrchr(url, ':');
+    if (!colon || !colon[1] || g_str_has_prefix(colon, "://") || g_file_test(url, G_FILE_TEST_EXISTS)) return NULL;
+    g_autofree char *file = g_strndup(url, colon - url);
+    return format_by_ending(file) || g_file_test(file, G_FILE_TEST_IS_REGULAR) ? colon : NULL;
+}
+
+barn_file *barn_file_open_leniently(const char *url, const char *const *settings, barn_error *err) {
+    for (const char *const *setting = settings; setting && *setting; setting += 2)
+        if (!check_setting(*setting, err)) return NULL;
+    const char *colon = barn_url_table_colon(url);
+    if (!colon) return open_named(url, settings, err);
+    /* Only the server knows whether the colon belongs to the name. */
+    barn_file *file = strstr(url, "://") ? open_named(url, settings, NULL) : NULL;
+    if (file) return file;
+    g_autofree char *name = g_strndup(url, colon - url);
+    file = open_named(name, settings, err);
+    if (file) file->table = g_strdup(colon + 1);
+    return file;
+}
+
+static bool has_setting(const barn_format *format, const char *name) {
+    for (const barn_setting *setting = format->settings; setting && setting->name; setting++)
+        if (g_str_equal(setting->name, name)) return true;
+    return false;
+}
+
+bool barn_file_heeds(const barn_file *file, const char *setting, barn_error *err) {
+    const char *owner = NULL;
+    for (const barn_format *const *format = formats; *format; format++) {
+        if (!has_setting(*format, setting)) continue;
+        owner = (*format)->name;
+        if (g_str_equal(owner, file->format)) return true;
+    }
+    barn_fail(err, BARN_ERROR_USAGE, "--%s is for %s files, and this one's format is %s; leave it out", setting,
+              owner ? owner : "no", file->format);
+    return barn_file_blame(file->url, err);
+}
+
 barn_file *barn_file_open(const char *url, const char *const *settings, barn_error *err) {
-    return barn_file_open_leniently(url, settings, err);
+    g_autoptr(barn_file) file = barn_file_open_leniently(url, settings, err);
+    for (const char *const *setting = settings; file && setting && *setting; setting += 2)
+        if (!barn_file_heeds(file, *setting, err)) return NULL;
+    return g_steal_pointer(&file);
 }
 
 bool barn_file_blame(const char *url, barn_error *err) {
@@ -155,6 +195,7 @@ void barn_file_close(barn_file *file) {
     char *url = file->url;
     barn_stream_close(file->stream);
     g_free(file->options);
+    g_free(file->table);
     file->ops->close(file);
     g_free(url);
 }

@@ -44,6 +44,7 @@ struct barn_source {
     const barn_source_ops *ops;
     barn_source_info info;
     barn_marks marks;
+    const char *idle_option, *idle_reason; /* one that its format takes, but that has no effect here; or NULL */
     /* Set by barn_source_open, with info.url. A source without a file sets refs to 1 and info.url itself. */
     barn_file *file;
     char *identity;
@@ -96,6 +97,18 @@ BARN_INTERNAL barn_file *barn_file_take_stream(barn_stream *stream, const char *
 
 /* As barn_file_open, but passes over the settings of other formats than the file's. */
 BARN_INTERNAL barn_file *barn_file_open_leniently(const char *url, const char *const *settings, barn_error *err);
+
+/* As barn_source_open_url, but leaves it to the caller to ask barn_source_heeds. */
+barn_source *barn_source_open_leniently(const char *url, const char *table, const char *const *settings,
+                                        barn_error *err);
+
+#define BARN_TABLE_OPTION "tree"
+/* Whether a setting, or the choice of a table, has any bearing on a source. If not, `err` has the refusal. */
+bool barn_source_heeds(const barn_source *source, const char *option, barn_error *err);
+bool barn_file_heeds(const barn_file *file, const char *setting, barn_error *err);
+
+/* The colon of what may be FILE:TABLE, unless a file has that whole name; or NULL. */
+BARN_INTERNAL const char *barn_url_table_colon(const char *url);
 
 /* Puts the name of a file before a message that does not start with it. Returns false. */
 BARN_INTERNAL bool barn_file_blame(const char *url, barn_error *err);

@@ -2,7 +2,7 @@
 #include "format/identity.h"
 
 barn_source *barn_source_open(barn_file *file, const char *table, barn_error *err) {
-    barn_source *source = file->ops->open_source(file, table, err);
+    barn_source *source = file->ops->open_source(file, table ? table : file->table, err);
     if (!source) {
         barn_file_blame(file->url, err);
         return NULL;
@@ -15,9 +15,32 @@ barn_source *barn_source_open(barn_file *file, const char *table, barn_error *er
     return source;
 }
 
+barn_source *barn_source_open_leniently(const char *url, const char *table, const char *const *settings,
+                                        barn_error *err) {
+    g_autoptr(barn_file) file = barn_file_open_leniently(url, settings, err);
+    g_autoptr(barn_source) source = file ? barn_source_open(file, file->table ? file->table : table, err) : NULL;
+    if (source && file->table && !barn_source_heeds(source, BARN_TABLE_OPTION, err)) return NULL;
+    if (source && file->table && table && !g_str_equal(table, file->table) && !source->idle_option) {
+        source->idle_option = BARN_TABLE_OPTION;
+        source->idle_reason = "another table is named after the colon";
+    }
+    return g_steal_pointer(&source);
+}
+
+bool barn_source_heeds(const barn_source *source, const char *option, barn_error *err) {
+    if (source->file && g_strcmp0(option, source->idle_option) != 0)
+        return g_str_equal(option, BARN_TABLE_OPTION) || barn_file_heeds(source->file, option, err);
+    barn_fail(err, BARN_ERROR_USAGE, "--%s has no effect, since %s; leave it out", option,
+              source->file ? source->idle_reason : "the data is in memory");
+    return barn_file_blame(source->info.url, err);
+}
+
 barn_source *barn_source_open_url(const char *url, const char *table, const char *const *settings, barn_error *err) {
-    g_autoptr(barn_file) file = barn_file_open(url, settings, err);
-    return file ? barn_source_open(file, table, err) : NULL;
+    g_autoptr(barn_source) source = barn_source_open_leniently(url, table, settings, err);
+    if (!source || (table && !barn_source_heeds(source, BARN_TABLE_OPTION, err))) return NULL;
+    for (const char *const *setting = settings; setting && *setting; setting += 2)
+        if (!barn_source_heeds(source, *setting, err)) return NULL;
+    return g_steal_pointer(&source);
 }
 
 barn_source *barn_source_ref(barn_source *source) {
@@ -28,7 +51,10 @@ barn_source *barn_source_ref(barn_source *source) {
 void barn_source_close(barn_source *source) {
     if (!source || --source->refs > 0) return;
     barn_file *file = source->file;
-    if (file) g_free(source->identity);
+    if (file) {
+        g_free(source->identity);
+        barn_source_close(source->lender);
+    }
     source->ops->close(source);
     barn_file_close(file);
 }
@@ -82,7 +108,9 @@ static bool check_columns(const barn_schema *schema, const size_t *columns, size
 
 barn_reader *barn_reader_new(barn_source *source, const size_t *columns, size_t count, barn_error *err) {
     bool sound = check_columns(&source->info.schema, columns, count, err);
-    barn_reader *reader = sound ? source->ops->new_reader(source, columns, count, err) : NULL;
+    /* The format knows nothing of columns that were lent, and there is no row to ask it for. */
+    size_t known = source->file && source->lender ? 0 : count;
+    barn_reader *reader = sound ? source->ops->new_reader(source, columns, known, err) : NULL;
     if (!reader) {
         barn_file_blame(source->info.url, err);
         return NULL;

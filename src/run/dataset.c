@@ -1,6 +1,8 @@
 /* dataset.c - a dataset's inputs and samples, and the opening of each input. */
+#include "format/format.h"
 #include "io/rules.h"
 #include "run/cache.h"
+#include "run/neighbours.h"
 #include <sys/stat.h>
 
 barn_dataset *barn_dataset_new(const char *table, const char *const *settings) {
@@ -12,6 +14,9 @@ barn_dataset *barn_dataset_new(const char *table, const char *const *settings) {
     for (size_t i = 0; i < count; i++) dataset->settings[i] = barn_arena_text_or_null(&dataset->arena, settings[i]);
     dataset->inputs = g_array_new(false, false, sizeof(barn_member));
     dataset->used = g_hash_table_new(g_str_hash, g_str_equal);
+    dataset->heeded = g_hash_table_new(g_str_hash, g_str_equal);
+    dataset->lenders = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)barn_source_close);
+    dataset->warnings = g_ptr_array_new_with_free_func(g_free);
     pthread_mutex_init(&dataset->lock, NULL);
     return dataset;
 }
@@ -23,6 +28,9 @@ void barn_dataset_free(barn_dataset *dataset) {
         g_clear_pointer(&barn_dataset_member(dataset, i)->source, barn_source_close);
     g_array_unref(dataset->inputs);
     g_hash_table_unref(dataset->used);
+    g_hash_table_unref(dataset->heeded);
+    g_hash_table_unref(dataset->lenders);
+    g_ptr_array_unref(dataset->warnings);
     pthread_mutex_destroy(&dataset->lock);
     barn_arena_clear(&dataset->arena);
     g_free(dataset);
@@ -66,10 +74,25 @@ char *barn_url_absolute(const char *url) {
     return barn_url_is_local_path(url) ? g_canonicalize_filename(url, NULL) : g_strdup(url);
 }
 
-static bool is_pipe(const char *url) {
+bool barn_url_is_pipe(const char *url) {
     struct stat status;
     return strcmp(url, "-") == 0 ||
            (barn_url_is_local_path(url) && stat(url, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+static void note_warning(barn_dataset *dataset, barn_member *member, const char *warning) {
+    pthread_mutex_lock(&dataset->lock);
+    if (!member->warned) g_ptr_array_add(dataset->warnings, g_strdup_printf("%s: %s", member->url, warning));
+    member->warned = true;
+    pthread_mutex_unlock(&dataset->lock);
+}
+
+const char *barn_dataset_next_warning(barn_dataset *dataset) {
+    pthread_mutex_lock(&dataset->lock);
+    const GPtrArray *warnings = dataset->warnings;
+    const char *warning = dataset->warnings_told < warnings->len ? warnings->pdata[dataset->warnings_told++] : NULL;
+    pthread_mutex_unlock(&dataset->lock);
+    return warning;
 }
 
 barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *err) {
@@ -81,10 +104,17 @@ barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *
     pthread_mutex_lock(&dataset->lock);
     barn_source *source = member->source;
     pthread_mutex_unlock(&dataset->lock);
+    if (source && !source->file && !barn_dataset_check_options(dataset, input, source, err)) return NULL;
     if (source) return barn_source_ref(source);
     const char *url = member->location ? member->location : member->url;
-    source = barn_source_open_url(url, dataset->table, dataset->settings, err);
-    if (source && is_pipe(url)) {
+    source = barn_source_open_leniently(url, dataset->table, dataset->settings, err);
+    if (!source || !barn_dataset_check_options(dataset, input, source, err)) {
+        barn_source_close(source);
+        return NULL;
+    }
+    barn_dataset_lend_columns(dataset, input, source);
+    if (source->info.warning) note_warning(dataset, member, source->info.warning);
+    if (barn_url_is_pipe(url)) {
         pthread_mutex_lock(&dataset->lock);
         if (!member->source) member->source = barn_source_ref(source);
         pthread_mutex_unlock(&dataset->lock);
@@ -148,6 +178,7 @@ barn_dataset *barn_dataset_subset(const barn_dataset *dataset, const size_t *inp
     subset->local = dataset->local;
     for (size_t i = 0; i < count; i++) {
         barn_member input = *barn_dataset_member(dataset, inputs[i]);
+        input.warned = false;
         if (input.source) barn_source_ref(input.source);
         if (input.sample && !g_hash_table_contains(copies, input.sample))
             g_hash_table_insert(copies, (void *)input.sample, (void *)barn_dataset_copy_sample(subset, input.sample));

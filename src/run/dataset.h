@@ -16,6 +16,7 @@ typedef struct {
     const barn_sample *sample; /* or NULL */
     bool unchecked;            /* a local path that nobody has seen to exist */
     bool drained;              /* a stream in `source` that a job has begun to read */
+    bool warned;               /* its warning is among the dataset's */
 } barn_member;
 
 struct barn_dataset {
@@ -27,6 +28,10 @@ struct barn_dataset {
 
     pthread_mutex_t lock; /* while runs share the dataset, guards the arena, held pipes, and what follows */
     GHashTable *used;     /* the names of the columns that runs have read */
+    GHashTable *heeded;   /* the options that some input is known to heed */
+    GHashTable *lenders;  /* by sample, the source whose columns an input without any takes; or NULL */
+    GPtrArray *warnings;  /* of the inputs that were opened, each once */
+    guint warnings_told;
     const barn_schema *schema;
     barn_cache *cache; /* or NULL */
 };
@@ -43,6 +48,9 @@ bool barn_dataset_add_to_sample(barn_dataset *dataset, const char *input, const 
 /* A copy that lives as long as the dataset. */
 const barn_sample *barn_dataset_copy_sample(barn_dataset *dataset, const barn_sample *sample);
 bool barn_url_is_local_path(const char *url);
+bool barn_url_is_pipe(const char *url);
+/* The next warning about an input that nobody has been told, or NULL. */
+const char *barn_dataset_next_warning(barn_dataset *dataset);
 /* The text of a local file that lists inputs, if its size is within the limit. The caller frees it. */
 char *barn_read_listing(const char *path, size_t *size, barn_error *err);
 

@@ -135,6 +135,8 @@ static bool read_inner(follower *r, slot *s, const barn_rows *rows, barn_type ty
     lane *l = &r->lanes[s->component];
     if (!barn_reader_read(l->inner, s->inner, rows, out, err)) return false;
     count_cost(r, l);
+    /* A collection of version 1 lists an RNTuple's char as uint8, and keeps that type. */
+    if (out->type == BARN_I8 && type == BARN_U8) out->type = type;
     if (!rows->offsets_only) return store_widen(out, type, &s->widened, err);
     out->type = type;
     return true;

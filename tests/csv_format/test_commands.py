@@ -33,6 +33,15 @@ def test_no_text_becomes_a_formula(tmp_path):
     assert read(tmp_path / "out.csv") == [["text", "'-x", "x"], *([f"'{text}", "1.5", "-1.5"] for text in FORMULAS)]
 
 
+def test_the_guard_against_formulas_is_no_part_of_the_text(tmp_path):
+    texts = [*FORMULAS, "'", "'quoted'"]
+    source = write(tmp_path / "in.csv", [["text", "x"], *([text, 1.5] for text in texts), ["''-a", 1.5]])
+    barn("scan", "text, -x", source, "-o", tmp_path / "out.csv")
+    assert [list(row.values()) for row in scan('text, col("-x")', tmp_path / "out.csv")] == [
+        [text, -1.5] for text in [*texts, "'-a"]
+    ]
+
+
 def test_what_is_written_reads_back(tmp_path):
     numbers = np.random.default_rng(1).integers(0, 2**62, len(TEXTS)).view(float).tolist()
     source = write(tmp_path / "in.csv", [["text", "x", "n"], *zip(TEXTS, numbers, range(-3, 7), strict=True)])

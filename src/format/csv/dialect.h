@@ -47,7 +47,9 @@ typedef struct {
 } csv_cell;
 
 csv_cell barn_csv_cell(const csv_dialect *dialect, const char *base, const uint32_t bounds[2]);
-/* Writes the cell's text, which is no longer than the cell, and returns its size. */
+/* Whether a text is written after an apostrophe, to keep a spreadsheet from running it. */
+bool barn_csv_needs_guard(const char *text, size_t size);
+/* Writes the cell's text without such an apostrophe. Returns its size, which is at most the cell's. */
 size_t barn_csv_unquote(const csv_dialect *dialect, csv_cell cell, char *out);
 /* Whether the cell stands for no value in a column of text. */
 bool barn_csv_is_missing_text(csv_cell cell);

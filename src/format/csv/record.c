@@ -83,7 +83,18 @@ csv_cell barn_csv_cell(const csv_dialect *dialect, const char *base, const uint3
     return cell;
 }
 
+/* A spreadsheet runs a cell that begins so, even if it is quoted, and some trim blanks first. Apostrophes are looked
+ * past, so that a text's own is not taken for a guard when it is read again. */
+bool barn_csv_needs_guard(const char *text, size_t size) {
+    size_t i = 0;
+    while (i < size && text[i] == '\'') i++;
+    while (i < size && text[i] == ' ') i++;
+    return i < size && text[i] && strchr("=+-@\t\r\n", text[i]);
+}
+
 size_t barn_csv_unquote(const csv_dialect *dialect, csv_cell cell, char *out) {
+    bool guarded = cell.begin < cell.end && *cell.begin == '\'' && dialect->quote != '\'';
+    if (guarded && barn_csv_needs_guard(cell.begin, cell.end - cell.begin)) cell.begin++;
     size_t size = 0;
     for (const char *c = cell.begin; c < cell.end; c++) {
         out[size++] = *c;

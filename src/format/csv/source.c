@@ -91,8 +91,8 @@ static bool read_layout(csv_source *source, csv_file *file, barn_error *err) {
     return prepare_partitions(source, &sample, indexed, err);
 }
 
-/* The one table answers to any name, so that --tree can serve the other inputs of a mixed list. */
-static barn_source *open_source(barn_file *base, G_GNUC_UNUSED const char *table, barn_error *err) {
+/* The one table opens under any name, so that --tree can serve the other inputs of a mixed list. */
+static barn_source *open_source(barn_file *base, const char *table, barn_error *err) {
     static const barn_source_ops ops = {.new_reader = barn_csv_reader_new, .close = close_source};
     csv_file *file = (csv_file *)base;
     if (barn_stream_size(file->stream) < 0 && atomic_exchange(&file->taken, true)) {
@@ -101,6 +101,10 @@ static barn_source *open_source(barn_file *base, G_GNUC_UNUSED const char *table
     }
     csv_source *source = g_new0(csv_source, 1);
     source->base.ops = &ops;
+    if (table && !g_str_equal(table, TABLE)) {
+        source->base.idle_option = BARN_TABLE_OPTION;
+        source->base.idle_reason = "a CSV file holds one table";
+    }
     pthread_mutex_init(&source->lock, NULL);
     if (read_layout(source, file, err) && barn_marks_add_file(&source->base.marks, base->stream, err))
         return &source->base;

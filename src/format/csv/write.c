@@ -4,13 +4,6 @@
 #include <barn/number.h>
 #include <json.h>
 
-/* A spreadsheet runs a cell that begins so, even if it is quoted, and some trim blanks first. */
-static bool looks_like_formula(const char *text, size_t size) {
-    size_t i = 0;
-    while (i < size && text[i] == ' ') i++;
-    return i < size && text[i] && strchr("=+-@\t\r\n", text[i]);
-}
-
 static bool needs_quotes(const char *text, size_t size) {
     if (barn_csv_is_missing_text((csv_cell){text, text + size, false})) return true;
     if (text[0] == '#' || text[0] == ' ' || text[size - 1] == ' ') return true;
@@ -23,7 +16,7 @@ static bool needs_quotes(const char *text, size_t size) {
 static void put_cell(GString *out, const char *text, size_t size) {
     bool quoted = needs_quotes(text, size);
     if (quoted) g_string_append_c(out, '"');
-    if (looks_like_formula(text, size)) g_string_append_c(out, '\'');
+    if (barn_csv_needs_guard(text, size)) g_string_append_c(out, '\'');
     for (size_t i = 0; i < size; i++) {
         if (text[i] == '"') g_string_append_c(out, '"');
         g_string_append_c(out, text[i]);

@@ -82,8 +82,15 @@ static const h5_table *choose_default(const h5_file *file, bool *joined, barn_er
     if (*joined) return choose_by_ids(file, with_ids, err);
     if (filled->len == 1) return filled->pdata[0];
     g_autofree char *names = list_names(outer);
-    if (outer->len)
-        barn_fail(err, BARN_ERROR_FORMAT, "the file holds the tables %s; name one with --tree", names);
+    if (outer->len && file->key.given)
+        barn_fail(err, BARN_ERROR_USAGE,
+                  "--event-key: none of the tables %s has all of %s; write A=B for an id that has two names", names,
+                  file->key.text);
+    else if (outer->len)
+        barn_fail(err, BARN_ERROR_FORMAT,
+                  "the file holds the tables %s; name one with --tree, or join them by ids of different names with "
+                  "--event-key A=B",
+                  names);
     else
         barn_fail(err, BARN_ERROR_NOT_FOUND, "the file holds no table");
     return NULL;

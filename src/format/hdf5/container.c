@@ -1,5 +1,7 @@
 /* container.c - the superblock, and checked reads of the structures that it leads to. */
 #include "format/hdf5/parse.h"
+#include <errno.h>
+#include <sys/file.h>
 
 enum { PAGE_SIZE = 4096, SUPERBLOCK_SIZE = 128, FIRST_USER_BLOCK = 512 };
 
@@ -79,6 +81,27 @@ static bool find_superblock(h5_container *file, barn_buffer *storage, h5_fields 
 
 static bool is_field_size(size_t size) { return size == 2 || size == 4 || size == 8; }
 
+static bool is_locked_by_writer(const barn_stream *stream) {
+    int fd = barn_stream_fd(stream);
+    if (fd < 0) return false;
+    if (flock(fd, LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return false;
+}
+
+/* Until a writer closes the file, its structures may describe values that are still in the writer's memory. It holds a
+ * lock meanwhile, and from version 3 sets a flag too. One that writes for concurrent readers (SWMR) keeps them safe. */
+static bool check_no_writer(const h5_container *file, unsigned flags, barn_error *err) {
+    enum { BEING_WRITTEN = 1, FOR_CONCURRENT_READERS = 4 };
+    if (flags & FOR_CONCURRENT_READERS) return true;
+    if (is_locked_by_writer(file->stream))
+        return barn_fail(err, BARN_ERROR_IO, "a program has the file open for writing; close it there first");
+    return !(flags & BEING_WRITTEN) ||
+           barn_fail(err, BARN_ERROR_FORMAT,
+                     "the file is still open for writing, or its writer died; if it died, 'h5clear -s' lets you read "
+                     "what it had saved");
+}
+
 static bool read_superblock(h5_container *file, barn_error *err) {
     g_auto(barn_buffer) storage = {0};
     h5_fields in = {0};
@@ -90,7 +113,8 @@ static bool read_superblock(h5_container *file, barn_error *err) {
     file->address_size = h5_uint(&in, 1);
     file->length_size = h5_uint(&in, 1);
     if (!is_field_size(file->address_size) || !is_field_size(file->length_size)) return h5_damaged(err, "superblock");
-    h5_bytes(&in, old ? 9 + 4 * version : 1);
+    h5_bytes(&in, old ? 9 + 4 * version : 0);
+    unsigned flags = old ? 0 : h5_uint(&in, 1);
     uint64_t stated_base = h5_address(file, &in);
     h5_address(file, &in);
     uint64_t end = h5_address(file, &in) - stated_base + file->base;
@@ -100,6 +124,7 @@ static bool read_superblock(h5_container *file, barn_error *err) {
     file->root_address = h5_address(file, &in);
     uint32_t checksum = h5_checksum(storage.data, storage.size - in.left);
     if ((!old && h5_uint(&in, 4) != checksum) || in.overrun) return h5_damaged(err, "superblock");
+    if (!check_no_writer(file, version == 3 ? flags : 0, err)) return false;
     if (end > (uint64_t)barn_stream_size(file->stream))
         return barn_fail(err, BARN_ERROR_FORMAT, "the file is cut short: it has %" PRId64 " of %" PRIu64 " bytes",
                          barn_stream_size(file->stream), end);

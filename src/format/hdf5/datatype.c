@@ -26,6 +26,13 @@ static void parse_integer(const parser *p, h5_type *type, bool is_signed) {
         set_number(type, (is_signed ? BARN_I8 : BARN_U8) + 2 * h5_log2(type->size));
 }
 
+/* PyTables, and so pandas, keeps a bool as a byte of which one bit counts. */
+static void parse_bitfield(const parser *p, h5_type *type) {
+    h5_fields ahead = *p->in;
+    parse_integer(p, type, false);
+    if (type->size == 1 && h5_uint(&ahead, 2) == 0 && h5_uint(&ahead, 2) == 1) set_number(type, BARN_BOOL);
+}
+
 static void parse_float(const parser *p, h5_type *type) {
     enum { VAX_ORDER = 0x40 };
     h5_bytes(p->in, 7);
@@ -108,7 +115,7 @@ static bool parse_class(const parser *p, unsigned class, h5_type *type) {
     enum { SIGNED = 8, TERMINATED = 0, SPACE_PADDED = 2, IS_TEXT = 1 };
     switch (class) {
     case FIXED: parse_integer(p, type, p->flags & SIGNED); return true;
-    case BITFIELD: parse_integer(p, type, false); return true;
+    case BITFIELD: parse_bitfield(p, type); return true;
     case FLOAT: parse_float(p, type); return true;
     case STRING:
         type->kind = H5_TEXT;

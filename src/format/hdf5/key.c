@@ -44,9 +44,17 @@ static const h5_column *find_column(const h5_table *table, const char *name) {
     return found;
 }
 
+/* A part of the key may go by several names, as in "Event ID=Event". The first that the table has counts. */
+static const h5_column *find_part(const h5_table *table, const char *part) {
+    const h5_column *found = find_column(table, part);
+    g_auto(GStrv) names = g_strsplit(part, "=", -1);
+    for (char **name = names; *name && !found; name++) found = find_column(table, g_strstrip(*name));
+    return found;
+}
+
 bool h5_key_columns(const h5_key *key, const h5_table *table, const h5_column **columns) {
     for (size_t i = 0; i < key->count; i++)
-        if (!(columns[i] = find_column(table, key->names[i])) || !can_be_id(columns[i])) return false;
+        if (!(columns[i] = find_part(table, key->names[i])) || !can_be_id(columns[i])) return false;
     return key->count > 0 && (key->given || !table->self_contained);
 }
 
@@ -109,6 +117,14 @@ static bool check_name(const h5_catalog *catalog, const char *name, barn_error *
     return barn_fail(err, BARN_ERROR_NOT_FOUND, "--event-key: no table has a column '%s'%s", name, hint);
 }
 
+static bool check_part(const h5_catalog *catalog, const char *part, barn_error *err) {
+    if (check_name(catalog, part, NULL)) return true;
+    g_auto(GStrv) names = g_strsplit(part, "=", -1);
+    for (char **name = names; *name; name++)
+        if (!check_name(catalog, g_strstrip(*name), err)) return false;
+    return true;
+}
+
 bool h5_key_choose(h5_key *key, const h5_catalog *catalog, const char *setting, barn_error *err) {
     barn_arena *arena = &catalog->file->arena;
     *key = (h5_key){.given = setting != NULL, .text = ""};
@@ -119,7 +135,7 @@ bool h5_key_choose(h5_key *key, const h5_catalog *catalog, const char *setting, 
         if (!*g_strstrip(*name)) continue;
         if (key->count == H5_MAX_ID_WIDTH)
             return barn_fail(err, BARN_ERROR_USAGE, "--event-key takes at most %d columns", H5_MAX_ID_WIDTH);
-        if (!check_name(catalog, *name, err)) return false;
+        if (!check_part(catalog, *name, err)) return false;
         key->names[key->count++] = barn_arena_text(arena, *name, strlen(*name));
     }
     for (size_t i = 0; i < key->count; i++)

@@ -14,7 +14,7 @@ typedef struct {
     bool doubtful;    /* inferred, but from names that do not sound like ids */
 } h5_key;
 
-/* Takes the names from `setting` (such as "run,subrun,evt"), or infers them if that is NULL. */
+/* Takes the names from `setting` (such as "run,subrun,evt" or "run,event=evt"), or infers them if that is NULL. */
 bool h5_key_choose(h5_key *key, const h5_catalog *catalog, const char *setting, barn_error *err);
 
 /* Finds the key's columns in a table, in any letter case. Returns false if it lacks one. */

@@ -95,6 +95,13 @@ static const char *const *make_notes(h5_source *source, const h5_table *table, b
     return barn_arena_copy(&source->arena, notes->pdata, notes->len * sizeof(char *));
 }
 
+static const char *why_not_joined(const h5_file *file, const h5_table *table) {
+    if (file->catalog.events) return "barn wrote the file, with each event's lists in place";
+    if (!file->ids[table - file->catalog.tables]) return "the table lacks those columns";
+    if (file->catalog.table_count == 1) return "the file has no other table to join";
+    return "the ids repeat in the table, whose rows are therefore not events";
+}
+
 static void close_source(barn_source *base) {
     h5_source *source = (h5_source *)base;
     g_ptr_array_unref(source->joins);
@@ -108,6 +115,11 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
     bool joined;
     const h5_table *table = h5_choose_table(file, name, &joined, err);
     if (!table) return NULL;
+    if (table->unreadable) {
+        barn_fail(err, BARN_ERROR_UNSUPPORTED, "cannot read the names of the columns of '%s': %s", table->path,
+                  table->unreadable);
+        return NULL;
+    }
 
     h5_source *source = g_new0(h5_source, 1);
     *source = (h5_source){{&ops, .info = {.table = table->path, .events = (int64_t)table->rows}},
@@ -118,6 +130,10 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     lister l = {source, table, fields, places, names, 0};
     add_tables(&l, joined);
+    if (file->key.given && !joined) {
+        source->base.idle_option = "event-key";
+        source->base.idle_reason = why_not_joined(file, table);
+    }
     barn_source_info *info = &source->base.info;
     info->schema =
         (barn_schema){fields->len, barn_arena_copy(&source->arena, fields->data, fields->len * sizeof(barn_field))};

@@ -129,26 +129,88 @@ static void add_matrix_column(finder *f, GArray *columns, h5_dataset *dataset, s
     add_typed(f, columns, column, dataset->type);
 }
 
-/* pandas' "fixed" format keeps the columns of each type as a matrix blockN_values, named by blockN_items. */
-static bool add_pandas_block(finder *f, GArray *columns, const h5_object *group, int number) {
-    const h5_object *items = h5_find_child(group, barn_arena_printf(f->arena, "block%d_items", number));
-    const h5_object *block = h5_find_child(group, barn_arena_printf(f->arena, "block%d_values", number));
-    if (!has_rows(items) || !has_rows(block)) return false;
+/* In place of an empty array pandas writes one arbitrary number, with the true shape and type as attributes. */
+static bool stands_for_empty(const h5_object *object) {
+    return h5_find_attribute(object, "value_type") && h5_find_attribute(object, "shape") &&
+           object->dataset->shape.count == 1;
+}
+
+static void add_empty_column(finder *f, GArray *columns, const h5_object *object, const char *name) {
+    const char *type_name = h5_text_of(f->file, object, "value_type");
+    h5_type *type = barn_arena_copy(f->arena, object->dataset->type, sizeof *type);
+    h5_column column = {
+        .name = name, .unreadable = "it holds pickled Python objects", .values = h5_values_of(object->dataset)};
+    for (barn_type number = BARN_BOOL; number < BARN_STRING; number++) {
+        if (g_strcmp0(type_name, barn_type_name(number)) != 0) continue;
+        *type = (h5_type){.kind = H5_NUMBER, .number = number, .name = type_name, .size = barn_type_size(number)};
+        column.unreadable = NULL;
+    }
+    column.values.type = type;
+    g_array_append_val(columns, column);
+}
+
+/* A frame that was made from a plain matrix has numbers for names. */
+static const char *pandas_name(const finder *f, const h5_attribute *names, size_t index) {
+    if (names->type->kind != H5_NUMBER) return h5_attribute_text(f->file, names, index);
+    return barn_arena_printf(f->arena, "%.17g", h5_attribute_number(names, index, 0));
+}
+
+/* Returns why the names of the block's columns cannot be read, or NULL. */
+static const char *add_pandas_block(finder *f, GArray *columns, const h5_object *items, const h5_object *block) {
     uint64_t count = items->dataset->shape.count;
-    if (items->dataset->unreadable || items->dataset->shape.rank != 1 || count > MAX_NAMES) return false;
+    if (items->dataset->unreadable) return items->dataset->unreadable;
+    if (items->dataset->shape.rank != 1 || count > MAX_NAMES) return "they are not a list";
     g_auto(h5_io) io;
     h5_io_init(&io, f->file, 0, NULL, NULL, NULL);
     g_auto(h5_cursor) cursor = {.dataset = items->dataset};
-    h5_attribute names = {"", items->dataset->type, count, h5_cursor_read(&cursor, &io, 0, count, NULL)};
+    barn_error failure = {0};
+    h5_attribute names = {"", items->dataset->type, count, h5_cursor_read(&cursor, &io, 0, count, &failure)};
+    if (!names.data) return barn_arena_printf(f->arena, "%s", failure.message);
     bool is_matrix = block->dataset->shape.rank == 2 && block->dataset->shape.extent[1] == count;
-    for (size_t i = 0; names.data && i < count; i++) {
-        h5_column pickled = {h5_attribute_text(f->file, &names, i), .unreadable = "it holds pickled Python objects"};
-        if (is_matrix)
-            add_matrix_column(f, columns, block->dataset, i, pickled.name);
-        else if (pickled.name)
-            g_array_append_val(columns, pickled);
+    for (size_t i = 0; i < count && ++f->names < MAX_NAMES; i++) {
+        const char *name = pandas_name(f, &names, i);
+        if (!name) return "they are pickled Python objects";
+        if (stands_for_empty(block))
+            add_empty_column(f, columns, block, name);
+        else if (is_matrix)
+            add_matrix_column(f, columns, block->dataset, i, name);
+        else
+            g_array_append_val(columns, ((h5_column){name, .unreadable = "it holds pickled Python objects"}));
     }
-    return true;
+    return NULL;
+}
+
+/* An index that has a name was a column until set_index. Its lack is a pickled None. */
+static void add_pandas_index(finder *f, GArray *columns, const h5_object *index) {
+    const char *name = has_rows(index) ? h5_text_of(f->file, index, "name") : NULL;
+    if (!name || g_str_equal(name, "N.")) return;
+    for (guint i = 0; i < columns->len; i++)
+        if (g_str_equal(g_array_index(columns, h5_column, i).name, name)) return;
+    if (stands_for_empty(index))
+        add_empty_column(f, columns, index, name);
+    else
+        add_dataset(f, columns, (h5_column){.name = name}, index->dataset);
+}
+
+/* pandas' "fixed" format keeps the columns of each type as a matrix blockN_values, named by blockN_items. */
+static void add_pandas_frame(finder *f, GArray *columns, h5_table *table) {
+    for (int number = 0; !table->unreadable; number++) {
+        const h5_object *items = h5_find_child(table->object, barn_arena_printf(f->arena, "block%d_items", number));
+        const h5_object *block = h5_find_child(table->object, barn_arena_printf(f->arena, "block%d_values", number));
+        if (!has_rows(items) || !has_rows(block)) break;
+        table->unreadable = add_pandas_block(f, columns, items, block);
+    }
+    add_pandas_index(f, columns, h5_find_child(table->object, "axis1"));
+}
+
+/* pandas' "table" format keeps a categorical column as codes, which would pass for its values. */
+static void mark_pandas_categories(const finder *f, GArray *columns, const h5_object *object) {
+    for (guint i = 0; i < columns->len; i++) {
+        h5_column *column = &g_array_index(columns, h5_column, i);
+        g_autofree char *attribute = g_strconcat(column->name, "_meta", NULL);
+        if (starts_with(f, object, attribute, "category"))
+            column->unreadable = "it holds the codes of pandas categories; save it with astype(...) of their own type";
+    }
 }
 
 static bool is_table_dataset(const h5_object *object) {
@@ -178,6 +240,8 @@ static void add_group(finder *f, GArray *columns, const char *prefix, const h5_o
         h5_column column = {.name = join(f, prefix, ".", link->name)};
         if (!child) {
             column.unreadable = "it is a link to another file, or to nothing";
+        } else if (has_rows(child) && stands_for_empty(child)) {
+            add_empty_column(f, columns, child, column.name);
         } else if (has_rows(child)) {
             read_scale(f, &column, child);
             if (!is_table_dataset(child)) add_dataset(f, columns, column, child->dataset);
@@ -222,7 +286,7 @@ static bool add_table(finder *f, const char *path, const h5_object *object, bool
     h5_table table = {.path = *path ? path : "/", .class_name = "group", .object = object};
     g_autoptr(GArray) columns = g_array_new(false, false, sizeof(h5_column));
     if (object->is_group && starts_with(f, object, "pandas_type", "frame") && h5_find_child(object, "axis0")) {
-        for (int number = 0; add_pandas_block(f, columns, object, number);) number++;
+        add_pandas_frame(f, columns, &table);
     } else if (object->is_group) {
         table.self_contained = starts_with(f, object, "datatype", "table{");
         table.inner = inner && table.self_contained;
@@ -230,13 +294,14 @@ static bool add_table(finder *f, const char *path, const h5_object *object, bool
     } else if (object->dataset->type->kind == H5_COMPOUND) {
         table.class_name = "compound";
         add_dataset(f, columns, (h5_column){.name = ""}, object->dataset);
+        mark_pandas_categories(f, columns, object);
     } else {
         table.class_name = "matrix";
         const h5_attribute *names = matrix_names(object);
         for (size_t i = 0; i < names->count; i++)
             add_matrix_column(f, columns, object->dataset, i, h5_attribute_text(f->file, names, i));
     }
-    if (!columns->len) return false;
+    if (!columns->len && !table.unreadable) return false;
     set_columns(f, &table, columns);
     g_array_append_val(f->tables, table);
     g_array_append_val(f->objects, ((barn_object){table.path, BARN_OBJECT_TABLE, table.class_name}));

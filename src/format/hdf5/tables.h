@@ -30,8 +30,9 @@ typedef struct {
     uint64_t rows;
     h5_column *columns;
     size_t column_count;
-    bool self_contained; /* it holds its lists itself, so ids are not looked for */
-    bool inner;          /* its columns are part of another table too */
+    const char *unreadable; /* why not even its columns can be named, or NULL */
+    bool self_contained;    /* it holds its lists itself, so ids are not looked for */
+    bool inner;             /* its columns are part of another table too */
 } h5_table;
 
 typedef struct {

@@ -126,7 +126,7 @@ static void add_values(walker *w, uint32_t id, place at, bool text) {
         barn_type type = rntuple_encoding_type(&rntuple_column_at(w->d, track.columns[i])->encoding);
         if (!text && content == RNTUPLE_REAL)
             field.type = MAX(field.type, type);
-        else if (type != field.type)
+        else if (text ? type != BARN_I8 && type != BARN_U8 : type != field.type)
             field.unreadable = "its columns do not suit its type";
     }
     if (text) field.type = BARN_STRING;

@@ -21,6 +21,7 @@ typedef struct {
     GArray *branches;
     GHashTable *seen;      /* branch objects */
     GHashTable *name_uses; /* how many branches have each name */
+    GHashTable *given;     /* how many columns have asked for each name */
     GArray *aliases;       /* alias */
     /* The column being made. */
     const branch *branch;
@@ -97,6 +98,14 @@ static void offer_as_counter(builder *b, root_column *column) {
     }
 }
 
+/* As in ROOT, a name means the first that has it. Later ones are NAME;2 and so on. Returns whether this is one. */
+static bool number_namesake(builder *b, barn_field *field) {
+    size_t uses = GPOINTER_TO_SIZE(g_hash_table_lookup(b->given, field->name)) + 1;
+    g_hash_table_insert(b->given, (void *)field->name, GSIZE_TO_POINTER(uses));
+    if (uses > 1) field->name = barn_arena_printf(b->arena, "%s;%zu", field->name, uses);
+    return uses > 1;
+}
+
 static void add_column(builder *b, const root_shape *leaf, const char *problem) {
     barn_field field = b->field;
     if (b->members->len) field.name = barn_arena_printf(b->arena, "%s%s", field.name, b->members->str);
@@ -112,7 +121,9 @@ static void add_column(builder *b, const root_shape *leaf, const char *problem) 
     bool is_integer = field.depth == 0 && field.type > BARN_BOOL && field.type < BARN_F32;
     if (is_integer && !field.unreadable && !column->layout.counted_by) offer_as_counter(b, column);
     if (column->layout.is_collection) return;
-    if (b->branch->dotted != b->field.name || strchr(field.name, '[') || g_str_has_suffix(b->field.name, ".")) {
+    bool awkward =
+        b->branch->dotted != b->field.name || strchr(field.name, '[') || g_str_has_suffix(b->field.name, ".");
+    if (!number_namesake(b, &field) && awkward) {
         char *name = barn_arena_printf(b->arena, "%s%s", b->branch->dotted, b->members->str);
         tidy(name);
         g_array_append_vals(b->aliases, &(alias){name, b->tree->fields->len}, 1);
@@ -215,6 +226,7 @@ bool root_tree_make_columns(root_tree *tree, barn_error *err) {
     g_autoptr(GArray) aliases = g_array_new(FALSE, FALSE, sizeof(alias));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) name_uses = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) given = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) members = g_string_new(NULL);
     barn_arena *arena = &tree->document.arena;
     builder b = {.tree = tree,
@@ -224,6 +236,7 @@ bool root_tree_make_columns(root_tree *tree, barn_error *err) {
                  .branches = branches,
                  .seen = seen,
                  .name_uses = name_uses,
+                 .given = given,
                  .aliases = aliases,
                  .members = members};
     if (!list_branches(&b, tree->document.object, NULL, NULL, 0))

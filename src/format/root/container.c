@@ -22,8 +22,10 @@ typedef struct {
 struct barn_root_container {
     barn_stream *stream;
     char uuid[33];
-    uint64_t top_position, streamer_position;
+    uint64_t begin, end, top_position, streamer_position;
     uint32_t streamer_size;
+    bool unclosed;
+    GHashTable *recovered; /* in a file that lists no keys, an array of them for each folder's position; or NULL */
 
     pthread_mutex_t lock; /* guards all that follows */
     barn_arena arena;
@@ -56,6 +58,8 @@ static bool read_header(barn_root_container *container, barn_error *err) {
     uint64_t begin = root_u32(&c), end = root_position(&c, wide);
     root_position(&c, wide); /* the list of free space: its place, size and length */
     root_bytes(&c, 8);
+    container->begin = begin;
+    container->end = end;
     container->top_position = begin + root_u32(&c);
     root_bytes(&c, 5); /* the width of positions, and the compression */
     container->streamer_position = root_position(&c, wide);
@@ -71,13 +75,104 @@ static bool read_header(barn_root_container *container, barn_error *err) {
                      end);
 }
 
+/* Sets where a folder's list of keys is: at 0 if it was never written. */
+static bool find_list(barn_root_container *container, const barn_root_key *key, uint64_t *position, uint32_t *size,
+                      barn_error *err) {
+    g_auto(barn_buffer) buffer = {0};
+    root_cursor c;
+    if (!view(container, key ? key->position + key->key_size : container->top_position, FOLDER_RECORD_SIZE, &buffer, &c,
+              err))
+        return false;
+    bool wide = root_u16(&c) > WIDE_RECORD_VERSION;
+    root_bytes(&c, 8); /* two dates */
+    *size = root_u32(&c);
+    root_bytes(&c, wide ? 20 : 12); /* the size of its name, its own place and its parent's */
+    *position = root_position(&c, wide);
+    return true;
+}
+
+/* Reads the key that may be at a position; key->path is its bare name. class_name stays NULL where there is no whole
+ * record. Then record_size is that of a gap, which begins with its size negated, or else 0. */
+static bool read_key_at(barn_root_container *container, uint64_t position, barn_arena *arena, barn_root_key *key,
+                        barn_error *err) {
+    enum { USUAL_KEY = 512 };
+    uint64_t left = barn_stream_size(container->stream) - position;
+    g_auto(barn_buffer) buffer = {0};
+    root_cursor c;
+    root_text class_name, name;
+    if (!view(container, position, MIN(left, USUAL_KEY), &buffer, &c, err)) return false;
+    *key = barn_root_key_parse(&c, &class_name, &name);
+    if (key->key_size > USUAL_KEY && key->position == position) {
+        if (!view(container, position, MIN(left, key->key_size), &buffer, &c, err)) return false;
+        *key = barn_root_key_parse(&c, &class_name, &name);
+    }
+    if (key->record_size > INT32_MAX) {
+        key->record_size = -key->record_size;
+    } else if (c.failed || key->position != position || key->record_size < c.pos || key->record_size > left) {
+        key->record_size = 0;
+    } else {
+        key->class_name = barn_arena_text(arena, class_name.text, class_name.size);
+        key->path = barn_arena_text(arena, name.text, name.size);
+    }
+    return true;
+}
+
+static bool holds_data(const barn_root_key *key) {
+    return g_strcmp0(key->class_name, "TBasket") == 0 || g_strcmp0(key->class_name, "RBlob") == 0;
+}
+
+static void recover_key(barn_root_container *container, barn_root_key key) {
+    if (!key.class_name || holds_data(&key) || g_str_equal(key.class_name, "TFile")) return;
+    if (g_str_equal(key.class_name, "TList") && g_str_equal(key.path, "StreamerInfo")) {
+        container->streamer_position = key.position;
+        container->streamer_size = key.record_size;
+        return;
+    }
+    key.class_name = barn_arena_text_or_null(&container->arena, key.class_name);
+    key.path = barn_arena_text_or_null(&container->arena, key.path);
+    GArray *keys = g_hash_table_lookup(container->recovered, GSIZE_TO_POINTER(key.folder));
+    if (!keys) {
+        keys = g_array_new(FALSE, FALSE, sizeof key);
+        g_hash_table_insert(container->recovered, GSIZE_TO_POINTER(key.folder), keys);
+    }
+    g_array_append_val(keys, key);
+}
+
+/* Records follow each other without a break, so the keys can be found by walking from one to the next. */
+static bool recover_keys(barn_root_container *container, barn_error *err) {
+    container->recovered = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    uint64_t size = barn_stream_size(container->stream);
+    barn_root_key key = {.record_size = 1};
+    for (uint64_t position = container->begin; position < size && key.record_size; position += key.record_size) {
+        g_auto(barn_arena) names = {0};
+        if (!read_key_at(container, position, &names, &key, err)) return false;
+        recover_key(container, key);
+    }
+    return (g_hash_table_size(container->recovered) && container->streamer_position) ||
+           barn_fail(err, BARN_ERROR_FORMAT, "its writer did not close it, and saved nothing that can be read");
+}
+
+/* A writer that saves the header as it goes leaves a list of keys, but then data follows the header's end. */
+static bool check_closed(barn_root_container *container, barn_error *err) {
+    uint64_t list;
+    uint32_t list_size;
+    g_auto(barn_arena) names = {0};
+    barn_root_key beyond = {0};
+    if (!find_list(container, NULL, &list, &list_size, err) ||
+        (list && container->end < (uint64_t)barn_stream_size(container->stream) &&
+         !read_key_at(container, container->end, &names, &beyond, err)))
+        return false;
+    container->unclosed = !list || holds_data(&beyond);
+    return list || recover_keys(container, err);
+}
+
 barn_root_container *barn_root_container_open(barn_stream *stream, barn_error *err) {
     g_autoptr(barn_root_container) container = g_new0(barn_root_container, 1);
     container->stream = stream;
     pthread_mutex_init(&container->lock, NULL);
     container->folders = g_hash_table_new(NULL, NULL);
     container->listed = g_hash_table_new(g_int64_hash, g_int64_equal);
-    if (!barn_stream_spool(stream, err) || !read_header(container, err)) return NULL;
+    if (!barn_stream_spool(stream, err) || !read_header(container, err) || !check_closed(container, err)) return NULL;
     return g_steal_pointer(&container);
 }
 
@@ -85,6 +180,7 @@ void barn_root_container_close(barn_root_container *container) {
     if (!container) return;
     root_classes_clear(&container->classes);
     g_clear_pointer(&container->newest, g_array_unref);
+    g_clear_pointer(&container->recovered, g_hash_table_unref);
     g_hash_table_unref(container->listed);
     g_hash_table_unref(container->folders);
     barn_arena_clear(&container->arena);
@@ -97,6 +193,8 @@ barn_stream *barn_root_container_stream(const barn_root_container *container) { 
 
 const char *barn_root_container_uuid(const barn_root_container *container) { return container->uuid; }
 
+bool barn_root_container_is_unclosed(const barn_root_container *container) { return container->unclosed; }
+
 barn_root_key barn_root_key_parse(root_cursor *c, root_text *class_name, root_text *name) {
     barn_root_key key = {.record_size = root_u32(c)};
     bool wide = root_u16(c) > WIDE_RECORD_VERSION;
@@ -105,7 +203,7 @@ barn_root_key barn_root_key_parse(root_cursor *c, root_text *class_name, root_te
     key.key_size = root_u16(c);
     key.cycle = abs((int16_t)root_u16(c)); /* negative for a key that is to be kept */
     key.position = root_position(c, wide);
-    root_position(c, wide); /* of its folder */
+    key.folder = root_position(c, wide);
     *class_name = root_string(c);
     *name = root_string(c);
     root_string(c);
@@ -130,24 +228,32 @@ static bool parse_keys(barn_root_container *container, root_cursor *c, const cha
     return !c->failed;
 }
 
+/* Each folder's keys are handed out once, which keeps a damaged file from leading in circles. */
+static void take_recovered(barn_root_container *container, uint64_t position, const char *prefix, folder *f) {
+    const GArray *keys = g_hash_table_lookup(container->recovered, GSIZE_TO_POINTER(position));
+    if (!keys) return;
+    f->count = keys->len;
+    f->keys = barn_arena_copy(&container->arena, keys->data, keys->len * sizeof *f->keys);
+    for (barn_root_key *key = f->keys; key < f->keys + f->count; key++)
+        key->path = barn_arena_printf(&container->arena, "%s%s", prefix, key->path);
+    g_hash_table_remove(container->recovered, GSIZE_TO_POINTER(position));
+}
+
 static bool read_folder(barn_root_container *container, const barn_root_key *key, folder *f, barn_error *err) {
     enum { LONGEST_PATH = 4096 };
-    g_auto(barn_buffer) buffer = {0};
-    root_cursor c;
-    if (!view(container, key ? key->position + key->key_size : container->top_position, FOLDER_RECORD_SIZE, &buffer, &c,
-              err))
-        return false;
-    bool wide = root_u16(&c) > WIDE_RECORD_VERSION;
-    root_bytes(&c, 8); /* two dates */
-    uint32_t size = root_u32(&c);
-    root_bytes(&c, wide ? 20 : 12); /* the size of its name, its own place and its parent's */
-    uint64_t position = root_position(&c, wide);
-    if (position == 0)
-        return key || barn_fail(err, BARN_ERROR_FORMAT,
-                                "the file lists no keys, so its writer did not close it; ROOT's hadd may recover it");
     g_autofree char *prefix = key ? g_strconcat(key->path, "/", NULL) : g_strdup("");
     f->prefix_size = strlen(prefix);
     if (f->prefix_size > LONGEST_PATH) return barn_fail(err, BARN_ERROR_LIMIT, "a path is longer than 4096 bytes");
+    if (container->recovered) {
+        take_recovered(container, key ? key->position : container->begin, prefix, f);
+        return true;
+    }
+    uint64_t position;
+    uint32_t size;
+    if (!find_list(container, key, &position, &size, err)) return false;
+    if (position == 0) return true;
+    g_auto(barn_buffer) buffer = {0};
+    root_cursor c;
     if (!view(container, position, size, &buffer, &c, err)) return false;
     if (g_hash_table_contains(container->listed, &position) || !parse_keys(container, &c, prefix, f))
         return barn_fail(err, BARN_ERROR_FORMAT, "the list of keys at byte %" PRIu64 " is damaged", position);

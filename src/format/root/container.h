@@ -16,6 +16,7 @@ typedef struct barn_stream barn_stream;
 
 typedef struct {
     uint64_t position;    /* of the record in the file */
+    uint64_t folder;      /* the position of the record of its folder */
     uint32_t record_size; /* with the key */
     uint32_t object_size; /* once decompressed */
     uint32_t date;        /* of its writing, packed */
@@ -34,6 +35,8 @@ void barn_root_container_close(barn_root_container *container);
 barn_stream *barn_root_container_stream(const barn_root_container *container);
 /* The file's UUID as text. */
 const char *barn_root_container_uuid(const barn_root_container *container);
+/* Whether its writer died or is still at work, so that the file holds only what was last saved. */
+bool barn_root_container_is_unclosed(const barn_root_container *container);
 
 /* The highest cycle of every object in every directory. Keys live as long as the container. */
 const barn_root_key *barn_root_keys(barn_root_container *container, size_t *count, barn_error *err);

@@ -122,6 +122,8 @@ static barn_source *file_open_source(barn_file *base, const char *table, barn_er
     const barn_root_key *key = table ? find_object(file, table, BARN_OBJECT_TABLE, err) : find_only_table(file, err);
     barn_source *source = key ? open_table(file, key, err) : NULL;
     if (!source) return NULL;
+    if (barn_root_container_is_unclosed(file->container))
+        source->info.warning = "its writer has not closed it, so it holds only the events that were last saved";
     g_autofree char *written = g_strdup_printf("%s %" PRIu32, barn_root_container_uuid(file->container), key->date);
     barn_marks_add(&source->marks, written, strlen(written));
     return source;

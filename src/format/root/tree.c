@@ -5,6 +5,7 @@
 #include "format/root/tree.h"
 #include "format/identity.h"
 #include "format/root/basket.h"
+#include <barn/number.h>
 
 enum {
     SAMPLED_BRANCHES = 24,
@@ -87,6 +88,17 @@ size_t root_tree_partition(const root_tree *tree, uint64_t index, barn_partition
     return low;
 }
 
+/* A writer that fills the branches one by one, and forgets TTree::SetEntries, leaves the tree's own count at 0.
+ * Branches of unequal lengths are not events, though: POOL keeps unrelated lists so. */
+static int64_t count_entries(const root_object *tree) {
+    int64_t entries = root_get_integer(tree, "fEntries", -1);
+    const root_object *branches = entries == 0 ? root_get_object(tree, "fBranches") : NULL;
+    int64_t first = root_get_integer(root_item(branches, 0), "fEntries", entries);
+    for (size_t i = 1; i < root_item_count(branches); i++)
+        if (root_get_integer(root_item(branches, i), "fEntries", 0) != first) return entries;
+    return first;
+}
+
 /* Nothing else would stop a run that reads no column from counting to a number that damage made. */
 static bool check_entries(const root_tree *tree, int64_t entries, barn_error *err) {
     bool backed = entries <= (tree->branches->len ? 0 : UINT32_MAX);
@@ -99,11 +111,16 @@ static bool check_entries(const root_tree *tree, int64_t entries, barn_error *er
 
 static const char *const *make_notes(root_tree *tree) {
     barn_arena *arena = &tree->document.arena;
-    const char **notes = barn_arena_new(arena, const char *, 5), **next = notes;
+    const char **notes = barn_arena_new(arena, const char *, 7), **next = notes;
     root_text title = root_get_text(tree->document.object, "fTitle");
     if (title.size && !root_text_is(title, tree->base.info.table)) {
         *next++ = "title";
         *next++ = barn_arena_text(arena, title.text, title.size);
+    }
+    if (tree->base.info.has_weight) {
+        char text[BARN_NUMBER_SIZE];
+        *next++ = "weight";
+        *next++ = barn_arena_printf(arena, "%s", barn_format_double(tree->base.info.weight, text));
     }
     if (root_item_count(root_get_object(tree->document.object, "fFriends"))) {
         *next++ = "friends";
@@ -128,8 +145,10 @@ static bool describe(root_tree *tree, barn_root_container *container, const barn
     if (!root_document_read(&tree->document, container, key, err)) return false;
     barn_source_info *info = &tree->base.info;
     info->table = key->path;
-    info->events = root_get_integer(tree->document.object, "fEntries", -1);
-    if (!root_tree_make_columns(tree, err) || !check_entries(tree, info->events, err)) return false;
+    info->events = count_entries(tree->document.object);
+    if (!root_tree_make_columns(tree, err) || !root_tree_add_aliases(tree, err) ||
+        !check_entries(tree, info->events, err))
+        return false;
     g_array_append_vals(tree->spans, &(root_span){0}, 1);
     if (info->events > 0) cut_spans(tree, info->events);
     info->schema = (barn_schema){tree->fields->len, (const barn_field *)(void *)tree->fields->data};
@@ -143,7 +162,7 @@ static bool describe(root_tree *tree, barn_root_container *container, const barn
 }
 
 barn_source *root_tree_open(barn_root_container *container, const barn_root_key *key, barn_error *err) {
-    static const barn_source_ops ops = {.new_reader = root_reader_new, .close = tree_close};
+    static const barn_source_ops ops = {.new_reader = root_alias_reader_new, .close = tree_close};
     root_tree *tree = g_new0(root_tree, 1);
     tree->base.ops = &ops;
     tree->stream = barn_root_container_stream(container);

@@ -3,6 +3,7 @@
  *   tree.c      opens it, and cuts its entries into partitions
  *   branch.c    finds the shape of a branch's entries
  *   columns.c   makes a column of every number or string in those shapes
+ *   alias.c     adds the tree's aliases, which formula.c computes
  *   probe.c     looks at a first entry where the description is not enough
  *   reader.c    reads columns: flat.c the plain ones in bulk, walk.c any other entry by entry */
 #ifndef BARN_FORMAT_ROOT_TREE_H
@@ -30,6 +31,7 @@ typedef struct {
     const uint32_t *path;   /* the member to take in each record on the way down */
     const root_shape *leaf; /* the number or string at its end */
     int depth;
+    const struct root_formula *formula; /* of an alias, which has nothing else; or NULL */
 } root_column;
 
 /* The shape of a branch that is an unsplit TClonesArray. `named`: an entry starts with the name of that class. */
@@ -59,7 +61,10 @@ barn_source *root_tree_open(barn_root_container *container, const barn_root_key 
 /* Gives a partition's rows, and returns the index of its span. */
 size_t root_tree_partition(const root_tree *tree, uint64_t index, barn_partition *partition);
 bool root_tree_make_columns(root_tree *tree, barn_error *err);
+bool root_tree_add_aliases(root_tree *tree, barn_error *err);
+/* The first reads the columns of branches, and the second those of aliases too. */
 barn_reader *root_reader_new(barn_source *source, const size_t *columns, size_t count, barn_error *err);
+barn_reader *root_alias_reader_new(barn_source *source, const size_t *columns, size_t count, barn_error *err);
 
 static inline const root_span *root_tree_span(const root_tree *tree, size_t index) {
     return &g_array_index(tree->spans, root_span, index);
