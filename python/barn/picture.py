@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from . import _lib, _plot, page, shell
 from ._dataset import Dataset
-from ._lib import Bool, Pointer, Size, Text
+from ._lib import Pointer, Size, Text
 from .errors import NotFoundError, UsageError
 
 _Triple, _Four = ctypes.c_double * 3, ctypes.c_double * 4

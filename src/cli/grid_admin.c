@@ -80,6 +80,7 @@ bool cli_grid_share(cli_call *call, barn_error *err) {
 }
 
 bool cli_grid_aside(cli_call *call, barn_error *err) {
+    if (cli_grid.restore && cli_grid.time) return barn_fail(err, BARN_ERROR_USAGE, "--restore takes no --time");
     g_autoptr(json_object) body = json_object_new_object();
     cli_grid_put(body, "site", call->arguments[0]);
     cli_grid_put(body, "node", call->arguments[1]);

@@ -133,7 +133,8 @@ static bool check_rows_fit(const cli_call *call, const barn_result *outline, bar
     const char *root = cli_output_of(call, CLI_TO_ROOT);
     if (root || !(holds_histogram(outline) || holds_summary(outline)))
         return barn_fail(err, BARN_ERROR_USAGE,
-                         "'%s' cannot hold the rows of keep(); give them an -o that ends in .h5, .csv or .jsonl",
+                         "'%s' cannot hold the rows of keep(); give them an -o that ends in .h5, .csv or .jsonl, "
+                         "or print just the result with --json",
                          root ? root : call->output);
     cli_warn("the rows of keep() are not written; add an -o that ends in .h5, .csv or .jsonl for them");
     return true;

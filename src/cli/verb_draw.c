@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_ROOT_AXES = 3 };
+
 static char **bins, **ranges, *weight;
 static gboolean is_log;
 
@@ -63,6 +65,17 @@ static bool copy_if_pipe(char **input, barn_error *err) {
     return true;
 }
 
+/* The axes are the columns that a first pass would keep. */
+static bool check_axes_fit(const cli_job *job, const barn_draw_options *draw, barn_error *err) {
+    const char *root = job->speaks ? cli_output_of(job->call, CLI_TO_ROOT) : NULL;
+    g_autoptr(barn_analysis) points =
+        root ? barn_analysis_draw(draw->expression, NULL, &(barn_binning){0}, NULL) : NULL;
+    size_t axes = 0;
+    if (points) barn_result_free(barn_run_outline(points, job->dataset, &job->options, &axes));
+    return axes <= MOST_ROOT_AXES ||
+           barn_fail(err, BARN_ERROR_USAGE, "'%s' cannot hold a histogram of %zu axes; write a .json", root, axes);
+}
+
 static bool draw(cli_call *call, barn_error *err) {
     barn_draw_options options = {.expression = call->arguments[0], .where = call->where, .seed = (uint64_t)call->seed};
     if (is_log && (call->output || call->json) && !cli_output_of(call, CLI_TO_PICTURE))
@@ -75,7 +88,8 @@ static bool draw(cli_call *call, barn_error *err) {
     g_auto(cli_job) job = {0};
     const char *const texts[] = {options.expression, options.where, weight};
     if (!cli_job_open(&job, call, call->arguments + 1, NULL, err) ||
-        !cli_job_foresee_expressions(&job, texts, G_N_ELEMENTS(texts), err))
+        !cli_job_foresee_expressions(&job, texts, G_N_ELEMENTS(texts), err) ||
+        !cli_agree(check_axes_fit(&job, &options, err), err))
         return false;
     g_autoptr(barn_result) result = barn_draw_weighted(job.dataset, &options, weight, &job.options, err);
     g_autofree char *title = g_strjoin(" where ", options.expression, call->where, NULL);

@@ -28,8 +28,11 @@ static bool complete_options(const cli_call *call, barn_model_kind kind, barn_er
 
 static bool open_job(cli_job *job, const cli_call *call, char *const *inputs, barn_error *err) {
     const char *const texts[] = {chosen.target, chosen.features, chosen.weight, chosen.where};
-    return cli_job_open(job, call, inputs, NULL, err) &&
-           cli_job_foresee_expressions(job, texts, G_N_ELEMENTS(texts), err);
+    if (!cli_job_open(job, call, inputs, NULL, err)) return false;
+    cli_job for_summary = *job;
+    for_summary.call = &(cli_call){.output = summary_path, .outputs = (char *[]){summary_path, NULL}};
+    return cli_job_foresee_expressions(job, texts, G_N_ELEMENTS(texts), err) &&
+           cli_job_foresee_expressions(&for_summary, texts, G_N_ELEMENTS(texts), err);
 }
 
 static bool emit(const cli_call *call, const char *text, barn_error *err) {
@@ -72,6 +75,9 @@ static bool solve(cli_call *call, barn_model_kind kind, barn_error *err) {
     if (!complete_options(call, kind, err) || (summary_path && !cli_check_replaced(call, summary_path, 0, err)) ||
         !sort_inputs(call, &saved, inputs, err) || !cli_check_all_replaced(call, err))
         return false;
+    if (!inputs->pdata[0] && (call->tree || *call->settings || call->skip_bad_files || call->profile))
+        return barn_fail(err, BARN_ERROR_USAGE,
+                         "the only input is a summary; leave out the options for reading events");
     g_auto(cli_job) job = {0};
     if (inputs->pdata[0] && (!open_job(&job, call, (char **)inputs->pdata, err) ||
                              !(summed = barn_model_summarize(job.dataset, &chosen, saved, &job.options, err))))

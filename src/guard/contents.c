@@ -58,8 +58,7 @@ static bool is_own_json(file_head head) {
 contents_kind contents_of(const char *url) {
     barn_error error;
     g_autoptr(barn_stream) stream = barn_stream_open(url, &error);
-    /* A server may take a file that it will not show. */
-    if (!stream) return barn_url_is_remote(url) ? CONTENTS_REPLACEABLE : CONTENTS_UNKNOWN;
+    if (!stream) return error.code == BARN_ERROR_NOT_FOUND ? CONTENTS_REPLACEABLE : CONTENTS_UNKNOWN;
     file_head head;
     head.bytes = (const char *)barn_stream_head(stream, &head.size);
     if (has_at(head, 0, "root") && is_binary(head)) return root_contents(stream, url, head);

@@ -1,11 +1,10 @@
 """A weight in draw, and the conditions that TTree::Draw would read as one."""
 
 import awkward as ak
+import barn as package
 import numpy as np
 import pytest
 from harness import barn, barn_error, barn_json
-
-import barn as package
 
 X = np.arange(10.0)
 W = np.array([0.5, 0.25, -1, 2, 0.75, 0, 0.5, 0.125, 0.25, 0.125])

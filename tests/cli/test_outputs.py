@@ -117,6 +117,15 @@ def test_force_does_not_replace_what_the_work_reads():
     assert not list(Path().glob("store/s*"))
 
 
+def test_a_summary_does_not_replace_what_its_pass_reads():
+    Path("good.json").write_text('{"1": [[1, 5]]}')
+    words = ["model", "pca", "e1.root", "--where", 'lumi_mask("good.json")(1, int(x))']
+    for option in "-o", "--save-summary":
+        assert "read by the analysis" in refused([*words, option, "good.json"], "good.json")
+    barn(*words, "--save-summary", "s.json")
+    assert "reading events" in refused("model pca s.json --tree T", "s.json", status=2)
+
+
 def test_what_a_skim_points_into_is_guarded():
     barn("skim", "h.barn", "e1.root", "--to", "/store/s")
     barn("skim", "h.barn", "/store/s", "--to", "/store/deeper")
@@ -137,7 +146,7 @@ def test_merge_keeps_a_part_that_was_taken_for_the_output():
 
 
 def test_every_output_is_written():
-    outputs = "-o r.json -o r.root -o r.svg -o k.csv -o k.jsonl -o k.h5".split()
+    outputs = ["-o", "r.json", "-o", "r.root", "-o", "r.svg", "-o", "k.csv", "-o", "k.jsonl", "-o", "k.h5"]
     printed = barn_json("run", "hk.barn", "e1.root", *outputs)
     assert json.loads(Path("r.json").read_text())["histograms"] == printed["histograms"]
     assert uproot.open("r.root")["x"].values().tolist() == [1] * 10
@@ -198,6 +207,8 @@ def test_an_output_that_cannot_hold_the_result_is_refused_before_any_event(text,
         ("run h.barn --samples a.yaml --samples b.yaml", "one value"),
         ("import e1.root --to /store/a --to /store/b", "one value"),
         ("draw x e1.root --log -o r.root", "picture"),
+        ("draw x,x,x,x e1.root -o r.root", "4 axes; write"),
+        ("grid aside a b --restore --time 1h", "--time"),
         ("fit sf.root --log", "picture"),
         ("plot sf.root --log-x", "picture"),
         ("grid info extra", "only options"),

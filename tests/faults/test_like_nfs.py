@@ -6,7 +6,9 @@ from harness import BUILD, barn
 LIBRARY = BUILD / "tests/faults/liblike_nfs.so"
 pytestmark = [
     pytest.mark.skipif(not LIBRARY.exists(), reason="this build has sanitizers"),
-    pytest.mark.parametrize("verb, name", [("draw", "o.json"), ("draw", "o.root"), ("scan", "o.csv"), ("scan", "o.h5")]),
+    pytest.mark.parametrize(
+        "verb, name", [("draw", "o.json"), ("draw", "o.root"), ("scan", "o.csv"), ("scan", "o.h5")]
+    ),
 ]
 
 

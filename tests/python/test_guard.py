@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
+import barn
 import h5py
 import numpy as np
 import pytest
 import uproot
-
-import barn
 
 HIST = 'hist("x", x, bins=10, range=(0, 10))\n'
 
