@@ -1,5 +1,5 @@
 /* columns.c - the values of columns and of prefixes. */
-#include "lang/columns.h"
+#include "lang/vector.h"
 
 static view *view_of(compiler *c, size_t column, int level, collection *aligned_to) {
     uintptr_t key[] = {column, (uintptr_t)level, (uintptr_t)aligned_to};
@@ -63,6 +63,13 @@ static value *referred_record(compiler *c, const char *target, value *index) {
     return list_at(c, list, index->data, index->valid);
 }
 
+static value *with_kept_field(compiler *c, value *record, const char *name, value *field) {
+    c->columns->restoring = true;
+    record = value_with_field(c, record, name, field, true);
+    c->columns->restoring = false;
+    return record;
+}
+
 /* A kept candidate: the record that it refers to, and then the fields that were assigned to it. */
 static value *referring_record(compiler *c, place *p, node *index) {
     value *record = c->none;
@@ -76,9 +83,9 @@ static value *referring_record(compiler *c, place *p, node *index) {
         const char *name = place_member_name(p, member), *inner = strstr(name, ".@");
         if (inner) name = barn_arena_text(&c->arena, name, (size_t)(inner - name));
         value *field = *name == '@' ? NULL : place_field(c, p, index, name);
-        if (field) record = value_with_field(c, record, name, field, true);
+        if (field) record = with_kept_field(c, record, name, field);
     }
-    return record;
+    return vector_as_stored(c, record);
 }
 
 static value *record_or_reference(compiler *c, place *p, node *index) {

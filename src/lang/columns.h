@@ -10,9 +10,18 @@ typedef struct {
     size_t column;
 } column_entry;
 
+/* What the attempts at a plan have learnt about a stored part of a four-vector. */
+typedef struct {
+    bool followed; /* an assignment to another part has changed it */
+    bool assigned; /* the text assigns it too, somewhere */
+} part_use;
+
 struct column_index {
     size_t count;
     column_entry *entries; /* sorted by key */
+    part_use *uses;        /* by column */
+    part_use made_energy;  /* of the records that the analysis makes */
+    bool restoring;        /* the assignments under way are those of a kept candidate, not the text's */
 };
 
 /* The fields that may be a part which a four-vector otherwise lacks; NULL where there is none. */

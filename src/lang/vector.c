@@ -105,7 +105,12 @@ vector_part property_named(const char *name) {
 
 value *vector_property(compiler *c, value *vector, const char *name) {
     vector_part coordinate = property_named(name);
-    return is_vector(vector) && coordinate != PART_COUNT ? vector_get(c, vector, coordinate) : NULL;
+    if (!is_vector(vector) || coordinate == PART_COUNT) return NULL;
+    /* A stored energy may be waiting to be assigned, and reads the same by any name. */
+    const place *p = vector->own_parts && vector->origin_count == 1 ? vector->origins->place : NULL;
+    if (coordinate == ENERGY && p && p->coordinates[ENERGY])
+        return field_find(c, vector, place_member_name(p, p->coordinates[ENERGY]));
+    return vector_get(c, vector, coordinate);
 }
 
 /* Has `record` hold these parts of `vector`. */

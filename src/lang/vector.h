@@ -58,4 +58,8 @@ node *part_of(compiler *c, value *vector, vector_part coordinate);
 unsigned native_parts(value *vector);
 void own_parts(compiler *c, value *record, node *const *parts);
 
+/* vector_assign.c */
+/* The record, with a four-vector that does not remember which of its parts were assigned. */
+value *vector_as_stored(compiler *c, value *record);
+
 #endif

@@ -5,6 +5,8 @@
  * is why the KEEPS_ parts are nodes. Of two that contradict each other, such as pt and px, the later counts. */
 #include "lang/vector.h"
 
+enum { ENERGIES = BIT(ENERGY) | BIT(ET) };
+
 static bool can_be_part(const value *field) { return is_number(field) || field->kind == V_NONE; }
 static vector_part spelt_by(const char *name) { return vector_part_named(name, &(int){0}); }
 
@@ -175,13 +177,11 @@ static void move_energy(move *m) {
                           "assign only one of them, or use p4(...)");
 }
 
-/* The coordinates whose fields an assignment may outdate. An energy outlasts a new momentum, unless the mass was
- * assigned: so `j.E = 1.1 * j.E` reads the same before and after `j.pt = 1.1 * j.pt`. */
+/* The coordinates that an assignment may change. */
 static unsigned outdated_by(const move *m) {
     compiler *c = m->c;
     node *const *parts = m->parts;
-    unsigned transverse = BIT(PT) | BIT(PX) | BIT(PY), others = BIT(MOMENTUM) | BIT(RAPIDITY);
-    if (parts[KEEPS_MASS] != c->g->no) others |= BIT(ENERGY) | BIT(ET);
+    unsigned transverse = BIT(PT) | BIT(PX) | BIT(PY), others = BIT(MOMENTUM) | BIT(RAPIDITY) | ENERGIES;
     if (either(c, parts[KEEPS_ENERGY], parts[KEEPS_ET]) != c->g->no) others |= BIT(MASS) | BIT(MASS_SQUARED);
     unsigned along = parts[KEEPS_PZ] == c->g->yes ? 0 : BIT(PZ);
     if (either(c, parts[KEEPS_PZ], parts[KEEPS_RAPIDITY]) != c->g->no) along |= ANGLES;
@@ -223,13 +223,50 @@ static value *coordinate_of(compiler *c, value *record, const char *name) {
     return value_scalar(c, V_FLOAT, part_of(c, record, spelt_by(name)), part_of(c, record, KNOWN));
 }
 
+static part_use *use_of(compiler *c, const origin *o, vector_part k) {
+    if (!o->place) return BIT(k) & ENERGIES ? &c->columns->made_energy : NULL;
+    return o->place->coordinates[k] ? &c->columns->uses[o->place->coordinates[k]->column] : NULL;
+}
+
+/* A stored part that the text assigns must not have followed another before, or `j.pt *= 1.1` and then `j.E *= 1.1`
+ * would scale E twice. If it has, the text is compiled anew. */
+static void note_assignment(compiler *c, const value *record, vector_part coordinate) {
+    for (const origin *o = record->origins; o < record->origins + record->origin_count; o++) {
+        part_use *use = use_of(c, o, coordinate);
+        if (!use || use->assigned || c->columns->restoring) continue;
+        use->assigned = true;
+        if (!use->followed) continue;
+        c->again = true;
+        longjmp(c->escape, 1);
+    }
+}
+
+/* Of these coordinates, the stored ones that wait for their own assignment. The others are noted as following. */
+static unsigned waiting_of(compiler *c, const value *record, unsigned coordinates) {
+    unsigned waiting = 0;
+    for (const origin *o = record->origins; o < record->origins + record->origin_count; o++) {
+        for (vector_part k = 0; k < COORDINATE_COUNT; k++) {
+            part_use *use = coordinates & BIT(k) ? use_of(c, o, k) : NULL;
+            if (use) use->followed = true;
+            if (use && use->assigned) waiting |= BIT(k);
+        }
+    }
+    return waiting;
+}
+
 /* Has the other fields that spell a coordinate follow the vector. */
 static void update_fields(const move *m, value *record, vector_part coordinate, value *assigned) {
     compiler *c = m->c;
-    unsigned outdated = outdated_by(m) & linked_coordinates(c, record);
-    /* Columns that stand side by side, as K_PX and K_PT do, may each be scaled in turn. */
-    unsigned columns = stored_coordinates(record) & BIT(coordinate) ? 0 : outdated;
-    pile names = names_of(c, record, outdated | BIT(coordinate), columns | BIT(coordinate));
+    note_assignment(c, record, coordinate);
+    unsigned outdated = outdated_by(m) & linked_coordinates(c, record) & ~BIT(coordinate), may_wait = 0;
+    /* After MET.px, which is not stored, `MET.pt *= 1.1` is a second correction. After K.PX it is the same one. */
+    if (stored_coordinates(record) & BIT(coordinate))
+        may_wait = outdated;
+    else if (m->parts[KEEPS_MASS] == c->g->no)
+        may_wait = outdated & ENERGIES;
+    unsigned waiting = waiting_of(c, record, may_wait);
+    unsigned fields = m->parts[KEEPS_MASS] == c->g->no ? outdated & ~(waiting & ENERGIES) : outdated;
+    pile names = names_of(c, record, fields | BIT(coordinate), (outdated & ~waiting) | BIT(coordinate));
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
         value *field = spelt_by(name) == coordinate ? assigned : coordinate_of(c, record, name);
@@ -286,4 +323,13 @@ value *vector_spelt_out(compiler *c, value *record) {
     for (vector_part k = 0; spelt && partial && k < KNOWN; k++)
         if (!(spelt & BIT(k))) record_set_field(c, whole, coordinate_name(k), vector_get(c, record, k));
     return whole;
+}
+
+value *vector_as_stored(compiler *c, value *record) {
+    if (!record->own_parts) return record;
+    node *parts[PART_COUNT] = {0};
+    memcpy(parts, record->parts, (MOVED + 1) * sizeof(node *));
+    record = value_copy(c, record);
+    own_parts(c, record, parts);
+    return record;
 }
