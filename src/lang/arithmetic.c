@@ -1,5 +1,5 @@
 /* arithmetic.c - the arithmetic and bit operators, for every kind of value. */
-#include "lang/compiler.h"
+#include "lang/aliases.h"
 
 static const char overflow[] = "integer overflow: the result does not fit in 64 bits";
 
@@ -142,7 +142,7 @@ static value *repeat(compiler *c, value *v, value *times) {
     if (v->kind == V_STR) return text_join(c, "", (size_t)count, copies);
     value *repeated = list_join_all(c, copies, (size_t)count);
     if (v->kind == V_TUPLE && repeated->kind == V_FIXED) repeated->kind = V_TUPLE;
-    return value_mask(c, repeated, v->valid);
+    return value_mask(c, count > 1 ? list_of_repeats(c, repeated) : repeated, v->valid);
 }
 
 /* A list of one item, any number of times. */
@@ -153,7 +153,7 @@ static value *fill(compiler *c, value *v, value *times) {
     graph_loop(c->g, check(c, count, op2(c, OP_ILT, integer(c, MAX_LOOP_ITEMS), count), "this list is too long"));
     value *list = list_finish(c, base, v->items[0], false);
     list->valid = valid;
-    return list;
+    return list_of_repeats(c, list);
 }
 
 static value *concatenate(compiler *c, value *a, value *b) {

@@ -1,8 +1,10 @@
 /* assign.c - assignment. Values never change, so assigning to a field or an item rebinds the name that leads to it. */
+#include "lang/aliases.h"
 #include "lang/columns.h"
 
 static void bind(compiler *c, binding *b, value *v) {
-    binding_set(c, b, value_settle(c, v));
+    binding_set(c, b, value_settle(c, value_identify_all(c, v)));
+    b->bound_at = ++c->clock;
     const binding *prefix = b->frame->is_module ? frame_find(c, c->event, b->name) : NULL;
     for (size_t i = 0; prefix && i < prefix->spellings.count; i++) binding_set(c, prefix->spellings.items[i], NULL);
 }
@@ -28,44 +30,10 @@ static void assign_spelt_field(compiler *c, binding *spelt, value *v) {
 void assign_name(compiler *c, const char *name, value *v, assignment how) {
     binding *b = frame_binding(c, c->frame, name);
     if (b->growing) binding_read(c, b);
-    b->shared = how != FRESH;
-    b->loop_target = how == LOOP_TARGET;
+    b->how = how;
     bind(c, b, v);
     bool may_be_field = c->frame->is_module && how != LOOP_TARGET && c->g->at->loop_depth == 0;
     if (may_be_field && (is_scalar(v) || v->kind == V_LIST)) assign_spelt_field(c, b, b->value);
-}
-
-/* Marks the names whose list or dict `s` may give, but for the lists that `dying` alone holds. True if there is one. */
-static bool share_names(compiler *c, const syntax *s, const value *v, const frame *dying) {
-    if (s->kind == S_NAME) {
-        binding *b = frame_lookup(c, c->frame, s->text);
-        if (b && b->frame != dying) b->shared = true;
-        return b && b->shared;
-    }
-    if (s->kind == S_SUBSCRIPT)
-        return s->kids[1]->kind != S_SLICE && !v->is_array && is_list(v) &&
-               (v->kind == V_FIXED || v->item->kind != V_RECORD);
-    bool shared = s->kind == S_CALL && v == c->shared_result;
-    if (!shared && s->kind != S_CHOICE && s->kind != S_AND && s->kind != S_OR && s->kind != S_KEYWORD) return false;
-    for (size_t i = s->kind == S_CHOICE || s->kind == S_CALL; i < s->count; i++)
-        shared |= share_names(c, s->kids[i], v, dying);
-    return shared;
-}
-
-static bool is_mutable(const value *v) { return is_list(v) || v->kind == V_DICT; }
-
-value *eval_held(compiler *c, syntax *s, assignment *how) {
-    c->shared_result = NULL;
-    value *v = eval(c, s);
-    bool shared = is_mutable(v) && share_names(c, s, v, NULL);
-    if (how) *how = shared ? SHARED : FRESH;
-    return v;
-}
-
-value *eval_returned(compiler *c, syntax *s) {
-    value *v = eval(c, s);
-    c->frame->returns_shared |= is_mutable(v) && share_names(c, s, v, c->frame);
-    return v;
 }
 
 /* The names of a.b.c, if they start with one that is not assigned; NULL otherwise. */
@@ -75,35 +43,67 @@ static const char *unbound_path(compiler *c, const syntax *s) {
     return owner ? scratch_printf(c, "%s_%s", owner, s->text) : NULL;
 }
 
+static bool is_item(const syntax *s) { return s->kind == S_SUBSCRIPT && s->kids[1]->kind != S_SLICE; }
+
+static void replace(compiler *c, syntax *target, value *v);
+
+/* Assigning a whole column, or a field of one of the input's names, defines that name anew, and no other. Any other
+ * assignment to a field changes records in place, as does a function that assigns to a list that it was given. */
+static bool defines_anew(compiler *c, const syntax *target, const value *owner) {
+    if (unbound_path(c, target) || target->kind == S_CALL) return true;
+    const binding *b = target->kind == S_NAME ? frame_lookup(c, c->frame, target->text) : NULL;
+    if (b && b->frame->is_module && prefix_binding(c, b->name) == b) return true;
+    if (!is_list(owner)) return false;
+    if (b && !b->frame->is_module) {
+        const binding *other = other_holder(c, owner->objects, b);
+        return b->how == OWN && (!other || other->how == OWN);
+    }
+    while (target->kind == S_ATTRIBUTE || target->kind == S_SUBSCRIPT) target = target->kids[0];
+    b = target->kind == S_NAME ? frame_lookup(c, c->frame, target->text) : NULL;
+    return !b || b->frame->is_module || b->how == OWN;
+}
+
+static void assign_field(compiler *c, syntax *target, value *owner, const char *name, value *field) {
+    const binding *b = target->kind == S_NAME ? frame_lookup(c, c->frame, target->text) : NULL;
+    if (b && b->how == LOOP_TARGET)
+        refuse(c,
+               "assigning to a field of the loop variable '%s' would not change its list; assign the whole field, "
+               "as in `Jet.pt = [... for j in Jet]`",
+               b->name);
+    value *changed = value_with_field(c, owner, name, field, false);
+    if (defines_anew(c, target, owner)) {
+        replace(c, target, changed);
+        return;
+    }
+    const object_set *objects = objects_new(c);
+    replace(c, target, records_with_objects(c, changed, objects));
+    spoil_other_holders(c, target, owner, name, objects);
+}
+
+static void assign_item(compiler *c, syntax *target, value *v, bool changes_owner) {
+    syntax *whole = target->kids[0];
+    value *owner = eval(c, whole), *index = index_as_written(c, owner, eval(c, target->kids[1]), target->kids[1]);
+    if (index->kind == V_STR && owner->kind != V_DICT) {
+        assign_field(c, whole, owner, constant_text(c, index, "a field's name"), v);
+        return;
+    }
+    value *changed = value_with_item(c, owner, index, v);
+    if (changes_owner) prepare_change(c, whole, owner);
+    replace(c, whole, value_with_objects(c, changed, owner->objects));
+}
+
 /* Has `target` give the value `v` from now on. */
-static void replace(compiler *c, syntax *target, value *v, bool in_place) {
+static void replace(compiler *c, syntax *target, value *v) {
     const char *column = unbound_path(c, target);
     if (column) {
         binding *b = prefix_binding(c, column);
         bind(c, b ? b : frame_binding(c, c->event, column), v);
     } else if (target->kind == S_NAME) {
-        binding *b = frame_lookup(c, c->frame, target->text);
-        if (b->loop_target && !in_place)
-            refuse(c,
-                   "assigning to a field of the loop variable '%s' would not change its list; assign the whole field, "
-                   "as in `Jet.pt = [... for j in Jet]`",
-                   b->name);
-        if (b->shared && in_place)
-            refuse(
-                c,
-                "'%s' may be held under another name too, which a change in place would miss; make a new value, as in "
-                "`%s = %s + [x]`",
-                b->name, b->name, b->name);
-        bind(c, b, v);
+        bind(c, frame_lookup(c, c->frame, target->text), v);
     } else if (target->kind == S_ATTRIBUTE) {
-        replace(c, target->kids[0], value_with_field(c, eval(c, target->kids[0]), target->text, v, false), in_place);
-    } else if (target->kind == S_SUBSCRIPT && target->kids[1]->kind != S_SLICE) {
-        value *owner = eval(c, target->kids[0]),
-              *index = index_as_written(c, owner, eval(c, target->kids[1]), target->kids[1]);
-        bool field = index->kind == V_STR && owner->kind != V_DICT;
-        owner = field ? value_with_field(c, owner, constant_text(c, index, "a field's name"), v, false)
-                      : value_with_item(c, owner, index, v);
-        replace(c, target->kids[0], owner, in_place && !field);
+        assign_field(c, target->kids[0], eval(c, target->kids[0]), target->text, v);
+    } else if (is_item(target)) {
+        assign_item(c, target, v, false);
     } else if (target->kind == S_CALL && target->count == 2 && target->kids[0]->kind == S_NAME &&
                strcmp(target->kids[0]->text, "col") == 0) {
         const char *name = constant_text(c, eval(c, target->kids[1]), "a column's name");
@@ -119,7 +119,27 @@ void edit_in_place(compiler *c, syntax *owner, bool appends, value *(*edit)(comp
     if (b && b->iterated)
         refuse(c, "'%s' is changed while a loop goes through it; loop over a copy, as in `for x in list(%s)`", b->name,
                b->name);
-    replace(c, owner, edit(c, appends && b && b->growing ? b->value : eval(c, owner), context), true);
+    value *old = appends && b && b->growing ? b->value : eval(c, owner), *changed = edit(c, old, context);
+    prepare_change(c, owner, old);
+    replace(c, owner, value_with_objects(c, changed, old->objects));
+}
+
+static value *extend(compiler *c, value *list, void *more) {
+    return value_binary(c, O_ADD, list, value_as_list(c, more));
+}
+
+void assign_update(compiler *c, syntax *target, operator_kind op, value *old, value *operand) {
+    bool bound = target->kind == S_NAME && frame_lookup(c, c->frame, target->text);
+    if (bound && op == O_ADD && is_list(old) && !old->is_array) {
+        edit_in_place(c, target, true, extend, operand);
+        return;
+    }
+    value *v = value_binary(c, op, old, operand);
+    if (is_list(old)) {
+        prepare_change(c, target, old);
+        v = value_with_objects(c, v, old->objects);
+    }
+    assign(c, target, v, OWN);
 }
 
 /* A tuple that was kept in a file comes back as a record. */
@@ -165,9 +185,11 @@ void assign(compiler *c, syntax *target, value *v, assignment how) {
         unpack(c, target, v, how);
     else if (target->kind == S_STAR)
         refuse(c, "a starred name must be one of several");
-    else if (target->kind == S_SUBSCRIPT)
-        replace(c, target, v, true);
+    else if (is_item(target))
+        assign_item(c, target, v, true);
+    else if (target->kind == S_ATTRIBUTE)
+        assign_field(c, target->kids[0], eval(c, target->kids[0]), target->text, v);
     else
-        replace(c, target->kids[0], value_with_field(c, eval(c, target->kids[0]), target->text, v, false), false);
+        replace(c, target, v);
     compiler_leave(c, outer);
 }

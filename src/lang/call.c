@@ -115,7 +115,7 @@ static void bind_parameters(compiler *c, const value *function, const arguments 
                    : parameter->integer == PARAMETER_KEYWORDS ? dict_new(c, &keywords.names, &keywords.values)
                                                               : *given++;
         if (!v && !(v = function->items[i])) refuse(c, "%s() needs the argument '%s'", a->function, parameter->text);
-        assign_name(c, parameter->text, v, SHARED);
+        assign_name(c, parameter->text, v, BORROWED);
     }
 }
 
@@ -150,8 +150,7 @@ static value *call_defined(compiler *c, value *function, const arguments *a) {
         run_statement(c, definition->kids[0]);
     }
     value *result =
-        definition->kind == S_DEF ? binding_read(c, c->frame->result) : eval_returned(c, definition->kids[0]);
-    c->shared_result = c->frame->returns_shared ? result : NULL;
+        definition->kind == S_DEF ? binding_read(c, c->frame->result) : eval(c, definition->kids[0]);
     c->frame = caller;
     c->active.count--;
     return result;

@@ -3,7 +3,7 @@
  * If no item depends on an earlier one, all run at once. Otherwise the loop runs in rounds, one item of every event at
  * a time, and each name that the body changes is carried along. The body is compiled again until their types stop
  * widening. */
-#include "lang/compiler.h"
+#include "lang/aliases.h"
 
 enum { MAX_ATTEMPTS = 100 };
 
@@ -26,6 +26,7 @@ typedef struct {
     pile slots;
     bool in_rounds;
     uint32_t serial;
+    uint32_t objects; /* made before the loop */
     bool share; /* try the rounds that an earlier variation made */
 } loop;
 
@@ -65,7 +66,7 @@ static bool find_more_slots(compiler *c, loop *l, undo_point point) {
 }
 
 static void start_piece(compiler *c, const loop *l, const slot *each) {
-    binding_set(c, each->binding, list_join_all(c, NULL, 0));
+    binding_set(c, each->binding, value_with_objects(c, list_join_all(c, NULL, 0), each->first->objects));
     each->binding->growing = l->s;
 }
 
@@ -153,7 +154,7 @@ static bool match_shapes(compiler *c, const loop *l, scope *base) {
         if (each->kind != CARRIED) continue;
         each->last = value_widen(c, now, each->first);
         c->g->at = base;
-        value *first = each->last ? value_widen(c, each->first, each->last) : NULL;
+        value *first = each->last ? value_widen(c, each->first, value_age(c, each->last, l->objects)) : NULL;
         if (!first)
             first = value_unusable(c,
                                    scratch_printf(c, "'%s' is %s before a loop and %s in it", each->binding->name,
@@ -226,10 +227,19 @@ static bool run_rounds(compiler *c, loop *l, undo_point point) {
     return true;
 }
 
+/* The list with its pieces added. No round sees what it had before, so none may change those items in place. */
+static value *grown(compiler *c, const loop *l, const slot *each, size_t first_edit) {
+    if (items_were_changed(c, each->first, first_edit) ||
+        items_were_changed(c, value_age(c, each->last, l->objects), first_edit))
+        compiler_start_again(c, l->s, LOOP_CARRYING_LISTS);
+    return value_with_objects(c, value_binary(c, O_ADD, each->first, each->last), each->first->objects);
+}
+
 /* False if the body must be compiled again, with what has been learnt. */
 static bool attempt(compiler *c, loop *l) {
     scope *base = c->g->at;
-    size_t known = l->slots.count;
+    size_t known = l->slots.count, first_edit = c->edits.count;
+    c->objects = l->objects;
     undo_point point = undo_begin(c);
     bool done = (l->in_rounds ? run_rounds : run_parallel)(c, l, point);
     if (!done) undo_effects(c, point);
@@ -240,7 +250,7 @@ static bool attempt(compiler *c, loop *l) {
         each->binding->growing = each->growing_before;
         if (i >= known) each->first = each->binding->value;
         if (!done) continue;
-        value *last = each->kind == GROWING ? value_binary(c, O_ADD, each->first, each->last) : each->last;
+        value *last = each->kind == GROWING ? grown(c, l, each, first_edit) : each->last;
         binding_set(c, each->binding, value_settle(c, last));
     }
     return done;
@@ -256,6 +266,7 @@ static value *attempt_rounds(compiler *c, void *context) {
 
 void run_event_loop(compiler *c, syntax *s, value *list) {
     loop l = {s, list, .in_rounds = !list || s->mode != LOOP_PARALLEL, .serial = ++c->loops, .share = true};
+    l.objects = c->objects;
     scan_assignments(
         c,
         &(syntax){.kind = s->kind, .count = 4, .kids = (syntax *[]){NULL, s->kids[1], NULL, list ? s->kids[3] : NULL}},

@@ -34,8 +34,8 @@ static void run_pass(compiler *c, const char *variation) {
     if (variation) c->steps = 0;
     barn_arena_clear(&c->arena);
     g_hash_table_remove_all(c->bindings);
-    c->trail = c->active = c->modules = c->outputs = c->kept = (pile){0};
-    c->depth = c->undoable = c->serial = c->marks = c->loops = 0;
+    c->trail = c->edits = c->active = c->modules = c->outputs = c->kept = (pile){0};
+    c->depth = c->undoable = c->serial = c->marks = c->loops = c->objects = c->clock = 0;
     c->variation = variation;
     c->top = c->g->at = c->g->root;
     c->g->site = (site){0};

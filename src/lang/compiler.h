@@ -11,25 +11,28 @@
 typedef struct binding binding;
 typedef struct column_index column_index;
 
+/* How a name came by its value. What it BORROWED, as a parameter or by an import, belongs to something else. */
+typedef enum { OWN, BORROWED, LOOP_TARGET } assignment;
+
 struct binding {
     frame *frame;
     const char *name;
     value *value;     /* NULL while the name is not assigned */
-    bool shared;      /* another name may hold the same list */
-    bool loop_target; /* a loop assigned it last */
+    assignment how;   /* it was last assigned */
     bool is_spelling;
     int iterated;    /* by so many loops that are under way */
     syntax *growing; /* the loop in which `value` holds just the items that this round appends */
     pile spellings;  /* of Muon: the bindings such as Muon_pt, which stand for its fields */
+    uint32_t bound_at, spoilt_at; /* the `clock` when the text assigned it, and when changes.c did */
     uint32_t mark;
     struct change *change; /* while `mark` is current */
 };
 
 struct frame {
     frame *parent;
-    uint32_t serial;
+    frame *caller; /* NULL for a module */
+    uint32_t serial, mark;
     bool is_module;
-    bool returns_shared; /* its result may be a list that a name outside holds */
     pile bindings;
     /* Where a function has got to: the rest of the round is skipped, the loop is over, it has returned. */
     binding *left, *broke, *returned, *result;
@@ -66,11 +69,11 @@ struct compiler {
     frame *event; /* around all modules: the weight, and columns whose fields were assigned */
     frame *frame;
     binding *weight;
-    value *shared_result; /* of the last call, if its frame `returns_shared` */
     scope *top;           /* where the last cut led */
     pile trail;           /* change: old values, while something may be undone */
+    pile edits;           /* the changes in place so far */
     pile active, modules, outputs, kept;
-    uint32_t depth, undoable, serial, marks, loops;
+    uint32_t depth, undoable, serial, marks, loops, objects, clock;
 };
 
 static inline node *op1(compiler *c, opcode op, node *a) { return graph_unary(c->g, op, a); }
@@ -172,13 +175,10 @@ value *name_as_function(compiler *c, const char *name);
 value *module_member(compiler *c, value *module, const char *name);
 
 /* assign.c */
-typedef enum { FRESH, SHARED, LOOP_TARGET } assignment;
 void assign(compiler *c, syntax *target, value *v, assignment how);
 void assign_name(compiler *c, const char *name, value *v, assignment how);
-/* Evaluates what is about to be held in a second place. */
-value *eval_held(compiler *c, syntax *s, assignment *how);
-/* Evaluates the result of the current function. */
-value *eval_returned(compiler *c, syntax *s);
+/* Runs `target op= operand`, where `target` gives `old`. */
+void assign_update(compiler *c, syntax *target, operator_kind op, value *old, value *operand);
 /* Replaces the list or dict `owner` by what `edit` makes of it. An edit that appends may get just the list's end. */
 void edit_in_place(compiler *c, syntax *owner, bool appends, value *(*edit)(compiler *, value *, void *),
                    void *context);

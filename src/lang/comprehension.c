@@ -1,5 +1,5 @@
 /* comprehension.c - comprehensions and generators. Clauses over constants are written out; the others become scopes. */
-#include "lang/compiler.h"
+#include "lang/aliases.h"
 
 typedef struct {
     syntax *s;
@@ -58,6 +58,8 @@ value *eval_comprehension(compiler *c, syntax *s) {
     comprehension each = {s, false};
     frame *outer = c->frame;
     scope *top = c->top;
+    uint32_t start = c->clock;
+    size_t first_edit = c->edits.count;
     undo_point point = undo_begin(c);
     c->frame = frame_new(c, outer, FRAME_EXPRESSION);
     c->top = NULL;
@@ -65,10 +67,14 @@ value *eval_comprehension(compiler *c, syntax *s) {
     c->top = top;
     c->frame = outer;
     pile changes = undo_changes(c, point);
-    if (changes.count && each.per_event)
-        refuse(c, "a comprehension cannot change the weight or a list; write a `for` loop");
     undo_end(c, point);
-    for (size_t i = 0; i < changes.count; i++)
-        binding_set(c, ((change *)changes.items[i])->binding, ((change *)changes.items[i])->value);
+    for (size_t i = 0; i < changes.count; i++) {
+        const change *made = changes.items[i];
+        if (!each.per_event)
+            binding_set(c, made->binding, made->value);
+        else if (made->binding->spoilt_at <= start || made->binding->bound_at > start)
+            refuse(c, "a comprehension cannot change the weight or a list; write a `for` loop");
+    }
+    if (each.per_event) spoil_again(c, first_edit);
     return s->kind == S_COMPREHENSION ? list : as_dict(c, list);
 }

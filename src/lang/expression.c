@@ -1,11 +1,11 @@
 /* expression.c - evaluates an expression to its symbolic value. */
-#include "lang/compiler.h"
+#include "lang/aliases.h"
 
 pile eval_items(compiler *c, syntax *const *items, size_t count) {
     pile values = {0};
     for (size_t i = 0; i < count; i++) {
         if (items[i]->kind != S_STAR) {
-            pile_add(&c->arena, &values, eval_held(c, items[i], NULL));
+            pile_add(&c->arena, &values, eval(c, items[i]));
             continue;
         }
         value *spread_out = value_iterable(c, eval(c, items[i]->kids[0]));
@@ -30,7 +30,7 @@ static value *eval_dict(compiler *c, syntax *s) {
     pile keys = {0}, items = {0};
     for (size_t i = 0; i < s->count; i += 2) {
         if (s->kids[i]) pile_add(&c->arena, &keys, eval(c, s->kids[i]));
-        value *item = eval_held(c, s->kids[i + 1], NULL);
+        value *item = eval(c, s->kids[i + 1]);
         if (s->kids[i])
             pile_add(&c->arena, &items, item);
         else if (item->kind != V_DICT)
@@ -222,7 +222,7 @@ static value *eval_kind(compiler *c, syntax *s) {
 
 value *eval(compiler *c, syntax *s) {
     site outer = compiler_enter(c, s);
-    value *v = eval_kind(c, s);
+    value *v = value_identify(c, eval_kind(c, s));
     compiler_leave(c, outer);
     return v;
 }

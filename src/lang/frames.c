@@ -20,6 +20,7 @@ static binding *hidden_binding(compiler *c, frame *f, value *v) {
 frame *frame_new(compiler *c, frame *parent, frame_kind kind) {
     frame *f = scratch(c, frame, 1);
     *f = (frame){.parent = parent, .serial = ++c->serial, .is_module = kind == FRAME_MODULE};
+    if (!f->is_module) f->caller = c->frame;
     if (kind == FRAME_EXPRESSION) return f;
     value *no = value_bool(c, c->g->no);
     f->left = hidden_binding(c, f, no);

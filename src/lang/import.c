@@ -41,16 +41,16 @@ static value *find_module(compiler *c, const char *name) {
 void run_import(compiler *c, syntax *s) {
     value *module = find_module(c, s->text);
     if (s->kind == S_IMPORT) {
-        assign_name(c, s->kids[0]->text, module, FRESH);
+        assign_name(c, s->kids[0]->text, module, OWN);
         return;
     }
     for (size_t i = 0; i < s->count; i += 2) {
         site outer = compiler_enter(c, s->kids[i]);
-        assign_name(c, s->kids[i + 1]->text, module_member(c, module, s->kids[i]->text), SHARED);
+        assign_name(c, s->kids[i + 1]->text, module_member(c, module, s->kids[i]->text), BORROWED);
         compiler_leave(c, outer);
     }
     for (size_t i = 0; s->count == 0 && module->frame && i < module->frame->bindings.count; i++) {
         const binding *b = module->frame->bindings.items[i];
-        if (b->value && *b->name != '_') assign_name(c, b->name, b->value, SHARED);
+        if (b->value && *b->name != '_') assign_name(c, b->name, b->value, BORROWED);
     }
 }

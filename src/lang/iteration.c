@@ -1,4 +1,5 @@
 /* iteration.c - range, zip, enumerate, reversed, and the conversions between containers. */
+#include "lang/aliases.h"
 #include "lang/builtins.h"
 
 static value *constant_range(compiler *c, int64_t start, int64_t step, size_t count) {
@@ -141,6 +142,15 @@ static value *run_dict(compiler *c, const arguments *a, G_GNUC_UNUSED int varian
     return dict_new(c, &keys, &items);
 }
 
+/* A copy of a record, or of a list and its records, with some fields assigned. */
+static value *run_replace(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
+    if (unnamed_count(a) != 1) refuse(c, "replace() takes a record or a list, and named fields, as in replace(j, pt=1)");
+    value *v = a->values.items[0];
+    for (size_t i = 0; i < a->names.count; i++)
+        v = value_with_field(c, v, a->names.items[i], a->values.items[i + 1], false);
+    return value_with_objects(c, records_with_objects(c, v, objects_new(c)), objects_new(c));
+}
+
 static value *run_str(compiler *c, const arguments *a, int quoted) {
     value *v;
     take_arguments(c, a, "x", &v);
@@ -158,5 +168,6 @@ const builtin iteration_builtins[] = {
     {"str", run_str, false},
     {"repr", run_str, true},
     {"next", run_next, 0},
+    {"replace", run_replace, 0},
     {0},
 };

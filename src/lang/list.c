@@ -55,6 +55,7 @@ value *value_iterable(compiler *c, value *v) {
 value *value_as_list(compiler *c, value *v) {
     value *list = value_copy(c, value_iterable(c, v));
     list->is_array = false;
+    list->objects = NULL;
     list->valid = c->g->yes;
     if (list->kind == V_TUPLE) list->kind = V_FIXED;
     return list;
@@ -100,6 +101,7 @@ static value *fixed_as_loop(compiler *c, value *sequence) {
     value *list = list_finish(c, base, fixed_item(c, sequence, index), sequence->is_array);
     list->valid = sequence->valid;
     list->nullable = sequence->nullable;
+    list->objects = sequence->objects;
     return list;
 }
 

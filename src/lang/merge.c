@@ -1,5 +1,5 @@
 /* merge.c - the value where two paths meet. */
-#include "lang/compiler.h"
+#include "lang/aliases.h"
 
 static node *number_as(compiler *c, value *v, value_kind kind) {
     return kind == V_FLOAT ? as_float(c, v) : kind == v->kind ? v->data : as_int(c, v);
@@ -85,6 +85,7 @@ value *value_select(compiler *c, node *condition, value *a, value *b) {
     if (!x || !y) return mix_badly(c, condition, a, b);
 
     value *merged = x->kind == V_LIST ? select_lists(c, condition, x, y) : value_copy(c, x);
+    merged->objects = objects_join(c, a->objects, b->objects);
     merged->valid = choose(c, condition, x->valid, y->valid);
     if (is_scalar(x)) merged->data = choose(c, condition, x->data, y->data);
     if (x->kind == V_RECORD) select_record(c, condition, merged, y);
@@ -162,6 +163,7 @@ value *value_widen(compiler *c, value *v, value *like) {
     bool nullable = v->nullable || !is_present(v) || like->nullable || (!is_present(like) && !like->unreached);
     if (like->kind != V_NONE && !(v = widen_top(c, v, shape_of(c, like)))) return NULL;
     v = widen_inside(c, v, like->kind == V_NONE ? v : like);
+    v = value_with_objects(c, v, objects_join(c, v->objects, like->objects));
     if (v->nullable == nullable) return v;
     v = value_copy(c, v);
     v->nullable = nullable;

@@ -1,4 +1,5 @@
 /* methods.c - the methods of lists, dicts and strings. */
+#include "lang/aliases.h"
 #include "lang/builtins.h"
 
 static bool is(const arguments *a, const char *name) { return strcmp(a->function, name) == 0; }
@@ -39,7 +40,7 @@ static value *dict_method(compiler *c, value *dict, const arguments *a) {
         take_arguments(c, a, "key default?", in);
         return dict_find(c, dict, in[0], in[1] ? in[1] : c->none);
     }
-    if (!is(a, "keys") && !is(a, "values") && !is(a, "items")) return is(a, "copy") ? dict : NULL;
+    if (!is(a, "keys") && !is(a, "values") && !is(a, "items")) return is(a, "copy") ? value_with_objects(c, dict, NULL) : NULL;
     take_arguments(c, a, "", in);
     value **items = scratch(c, value *, dict->count);
     for (size_t i = 0; i < dict->count; i++)
@@ -127,7 +128,7 @@ value *call_method(compiler *c, syntax *attribute, const arguments *given) {
     if (owner->kind == V_DICT)
         result = dict_method(c, owner, &a);
     else if (is_sequence(owner) && is(&a, "copy"))
-        result = owner;
+        result = value_with_objects(c, owner, NULL);
     else if (is_sequence(owner) && (is(&a, "index") || is(&a, "count")))
         result = call_builtin_on(c, scratch_printf(c, "list_%s", a.function), owner, &a);
     else if (owner->is_array && strstr(" sum min max any all ", scratch_printf(c, " %s ", a.function)))

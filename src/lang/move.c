@@ -206,6 +206,7 @@ value *list_settle(compiler *c, value *list) {
     value *settled = list_finish(c, list->base, find_item(c, list, index), list->is_array);
     settled->valid = list->valid;
     settled->nullable = list->nullable;
+    settled->objects = list->objects;
     settled->settled = true;
     c->g->at = at;
     return list->settled_form = settled;

@@ -10,12 +10,13 @@ const char *names_join(compiler *c, const char *const *names, size_t count) {
 
 binding *prefix_binding(compiler *c, const char *name) {
     for (binding *b = frame_lookup(c, c->frame, name); b; b = frame_lookup(c, b->frame->parent, name)) {
-        const place *p = b->loop_target ? NULL : place_below(c, place_of_event(c), name);
+        const place *p = b->how == LOOP_TARGET ? NULL : place_below(c, place_of_event(c), name);
         if (!p) continue;
         const value *v = b->value, *item = v->kind == V_LIST                ? v->item
                                            : v->kind == V_FIXED && v->count ? v->items[0]
                                                                             : NULL;
-        if (v->kind == V_UNUSABLE || (p->items ? item && item->kind == V_RECORD : v->kind == V_RECORD)) return b;
+        if (v->kind == V_UNUSABLE || (item && item->kind == V_UNUSABLE)) return b;
+        if (p->items ? item && item->kind == V_RECORD : v->kind == V_RECORD) return b;
     }
     return NULL;
 }

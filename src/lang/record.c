@@ -1,9 +1,12 @@
 /* record.c - records: their identity, and their fields, which are columns unless they were assigned. */
+#include "lang/aliases.h"
 #include "lang/columns.h"
 
 value *record_at(compiler *c, place *where, node *index) {
     origin *from = barn_arena_copy(&c->arena, &(origin){where, index}, sizeof *from);
-    return value_copy(c, &(value){.kind = V_RECORD, .valid = c->g->yes, .origin_count = 1, .origins = from});
+    value *record = value_copy(c, &(value){.kind = V_RECORD, .valid = c->g->yes, .origin_count = 1, .origins = from});
+    record->objects = where ? objects_of_place(c, where) : objects_new(c);
+    return record;
 }
 
 /* Its identity mixes the place in the text with the indices of the loops around it. */

@@ -83,7 +83,12 @@ static value *run_any(compiler *c, const arguments *a, int all) {
 }
 
 static value *key_of(compiler *c, value *key, value *item) {
-    return key ? value_mask(c, call_on(c, key, item), item->valid) : item;
+    if (!key) return item;
+    undo_point point = undo_begin(c);
+    value *result = call_on(c, key, item);
+    if (undo_changes(c, point).count) refuse(c, "a key function cannot change the weight, a list or a record");
+    undo_end(c, point);
+    return value_mask(c, result, item->valid);
 }
 
 /* A number that the engine orders as Python orders the key. */

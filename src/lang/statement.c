@@ -70,17 +70,9 @@ static void run_if(compiler *c, syntax *s) {
     if (is_constant(condition)) skip_block(c, s->kids[condition == c->g->yes ? 2 : 1]);
 }
 
-static value *extend(compiler *c, value *list, void *more) {
-    return value_binary(c, O_ADD, list, value_as_list(c, more));
-}
-
 static void run_update(compiler *c, syntax *s) {
-    value *old = eval(c, s->kids[0]), *operand = eval(c, s->kids[1]);
-    bool bound = s->kids[0]->kind == S_NAME && frame_lookup(c, c->frame, s->kids[0]->text);
-    if (bound && s->op == O_ADD && is_list(old) && !old->is_array)
-        edit_in_place(c, s->kids[0], true, extend, operand);
-    else
-        assign(c, s->kids[0], value_binary(c, s->op, old, operand), FRESH);
+    value *old = eval(c, s->kids[0]);
+    assign_update(c, s->kids[0], s->op, old, eval(c, s->kids[1]));
 }
 
 static void run_assert(compiler *c, syntax *s) {
@@ -93,7 +85,7 @@ static void run_assert(compiler *c, syntax *s) {
 /* Leaves the round, and as much more as the statement says. */
 static void leave(compiler *c, syntax *s) {
     frame *f = c->frame;
-    if (s->kind == S_RETURN) binding_set(c, f->result, s->kids[0] ? eval_returned(c, s->kids[0]) : c->none);
+    if (s->kind == S_RETURN) binding_set(c, f->result, s->kids[0] ? eval(c, s->kids[0]) : c->none);
     value *yes = value_bool(c, c->g->yes);
     if (s->kind == S_RETURN) binding_set(c, f->returned, yes);
     if (s->kind != S_CONTINUE) binding_set(c, f->broke, yes);
@@ -105,16 +97,15 @@ void run_statement(compiler *c, syntax *s) {
     switch (s->kind) {
     case S_BLOCK: run_block(c, &(block_position){s, 0}); break;
     case S_ASSIGN: {
-        assignment how;
-        value *v = eval_held(c, s->kids[0], &how);
-        for (size_t i = 1; i < s->count; i++) assign(c, s->kids[i], v, s->count > 2 ? SHARED : how);
+        value *v = eval(c, s->kids[0]);
+        for (size_t i = 1; i < s->count; i++) assign(c, s->kids[i], v, OWN);
         break;
     }
     case S_UPDATE: run_update(c, s); break;
     case S_IF: run_if(c, s); break;
     case S_FOR:
     case S_WHILE: run_loop(c, s); break;
-    case S_DEF: assign_name(c, s->text, eval_function(c, s), FRESH); break;
+    case S_DEF: assign_name(c, s->text, eval_function(c, s), OWN); break;
     case S_RETURN:
     case S_BREAK:
     case S_CONTINUE: leave(c, s); break;

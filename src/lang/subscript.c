@@ -1,5 +1,5 @@
 /* subscript.c - x[i], x[mask], x[a:b], and dicts. */
-#include "lang/compiler.h"
+#include "lang/aliases.h"
 
 static bool is_constant_key(const value *v) {
     for (size_t i = 0; v->kind == V_TUPLE && i < v->count; i++)
@@ -125,7 +125,7 @@ static node *slice_end(compiler *c, value *end, node *length, int64_t lowest, no
     return choose(c, end->valid, at, absent);
 }
 
-value *value_slice(compiler *c, value *v, value *start, value *stop, value *step) {
+static value *slice(compiler *c, value *v, value *start, value *stop, value *step) {
     if (v->kind == V_NONE) return v;
     if (v->kind == V_STR) {
         value *characters = value_slice(c, text_characters(c, v), start, stop, step);
@@ -153,6 +153,11 @@ value *value_slice(compiler *c, value *v, value *start, value *stop, value *step
     part->items = scratch(c, value *, part->count);
     for (size_t i = 0; i < part->count; i++) part->items[i] = v->items[first->immediate.i + (int64_t)i * stride];
     return part;
+}
+
+/* A slice of a list is a copy, and one of an array is a view of it. */
+value *value_slice(compiler *c, value *v, value *start, value *stop, value *step) {
+    return value_with_objects(c, slice(c, v, start, stop, step), v->is_array ? v->objects : NULL);
 }
 
 static value *dict_with_item(compiler *c, value *dict, value *key, value *item) {

@@ -1,5 +1,5 @@
 /* value.c - making values, visiting their leaves, and what all kinds of them can do. */
-#include "lang/compiler.h"
+#include "lang/aliases.h"
 
 value *value_copy(compiler *c, const value *v) {
     value *copy = barn_arena_copy(&c->arena, v, sizeof *v);
@@ -45,6 +45,7 @@ value *value_mask(compiler *c, value *v, node *condition) {
     if (v->kind == V_LIST) {
         node *count = choose(c, condition, list_length(c, v), integer(c, 0));
         masked = list_stride(c, v, integer(c, 0), 1, count);
+        masked->objects = v->objects;
     } else {
         masked = value_copy(c, v);
     }
@@ -123,7 +124,7 @@ static void map_record(compiler *c, value *record, mapping *m) {
 
 value *value_map(compiler *c, value *v, mapping *m) {
     compiler_spend(c, 1);
-    if (v->kind == V_LIST) return m->list(c, m, v);
+    if (v->kind == V_LIST) return value_with_objects(c, m->list(c, m, v), v->objects);
     if (v->kind == V_FUNCTION && v->definition && m->region && scope_within(v->made_in, m->region))
         return value_unusable(c, "a function must be the same in every event", NULL);
     if (v->kind == V_NONE || v->kind == V_FUNCTION || v->kind == V_MODULE) return v;

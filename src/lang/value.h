@@ -13,6 +13,7 @@ typedef struct value value;
 typedef struct place place;
 typedef struct frame frame;
 typedef struct builtin builtin;
+typedef struct object_set object_set;
 
 typedef enum {
     V_NONE,
@@ -63,6 +64,7 @@ struct value {
     /* A number, or a string's number. A list's length, 0 where it is None; NULL if only counting tells.
      * The truth of an unusable value, if it has one. */
     node *data;
+    const object_set *objects; /* that a list, a dict or a record may be; see aliases.h */
     size_t count; /* of a tuple, a fixed list, a dict, or the fields assigned to a record */
     value **items;
     union {
@@ -98,6 +100,7 @@ static inline bool is_integer(const value *v) { return v->kind >= V_BOOL && v->k
 static inline bool is_scalar(const value *v) { return v->kind >= V_BOOL && v->kind <= V_STR; }
 static inline bool is_list(const value *v) { return v->kind == V_FIXED || v->kind == V_LIST; }
 static inline bool is_sequence(const value *v) { return v->kind == V_TUPLE || is_list(v); }
+static inline bool is_mutable(const value *v) { return is_list(v) || v->kind == V_DICT || v->kind == V_RECORD; }
 static inline bool is_present(const value *v) { return is_constant(v->valid) && v->valid->immediate.b; }
 static inline bool is_known(const value *v) { return is_scalar(v) && is_constant(v->data) && is_present(v); }
 

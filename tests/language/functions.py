@@ -23,6 +23,7 @@ from language.values import (
     is_vector,
     iterate,
     of_numbers,
+    replaced,
 )
 
 EXACT_MATHS = "sqrt floor ceil trunc fabs copysign fmod remainder isnan isinf isfinite gcd isqrt comb perm factorial"
@@ -96,6 +97,12 @@ def of_lists(function, lists=None):
     return call
 
 
+def replace(owner, **fields):
+    for name, value in fields.items():
+        owner = replaced(owner, name, value)
+    return owner
+
+
 @of_numbers
 def delta_phi(a, b):
     Precision.is_rough = True
@@ -135,6 +142,8 @@ FUNCTIONS = (
         "list": of_lists(list),
         "next": lambda items, default=None: next(iter(items), default),
         "xor": functools.partial(binary, "xor"),
+        "dict": dict,
+        "replace": replace,
         "delta_r": delta_r,
         "delta_phi": delta_phi,
         "p4": lambda **parts: Vector.from_fields(parts),

@@ -75,6 +75,7 @@ class Rewriter(ast.NodeTransformer):
     def __init__(self, prefixes, functions):
         self.prefixes = prefixes
         self.functions = functions
+        self.functions_entered = 0
 
     def visit_Name(self, node):
         prefix, _, rest = node.id.partition("_")
@@ -119,13 +120,18 @@ class Rewriter(ast.NodeTransformer):
             index = ast.Call(
                 load("_slice"), [end or ast.Constant(None) for end in (index.lower, index.upper, index.step)], []
             )
+        if isinstance(node.ctx, ast.Store):
+            return node
         return call("subscript", node.value, index, from_end)
 
     def visit_Assign(self, node):
         target = self.generic_visit(node).targets[0]
+        owner = getattr(target.value, "id", None) if isinstance(target, ast.Attribute) else None
+        if owner and (owner in self.prefixes or not self.functions_entered):
+            changed = call("with_field", load(owner), target.attr, node.value, owner in self.prefixes)
+            return ast.Assign([ast.Name(owner, ast.Store())], changed)
         if isinstance(target, ast.Attribute):
-            owner = target.value.id
-            return ast.Assign([ast.Name(owner, ast.Store())], call("with_field", load(owner), target.attr, node.value))
+            return ast.Expr(call("set_field", target.value, target.attr, node.value))
         node.value = call("unpack", node.value, shape_of(target))
         return node
 
@@ -146,7 +152,9 @@ class Rewriter(ast.NodeTransformer):
     visit_comprehension = visit_For
 
     def visit_FunctionDef(self, node):
+        self.functions_entered += 1
         self.generic_visit(node)
+        self.functions_entered -= 1
         parameters = {argument.arg for argument in ast.walk(node.args) if isinstance(argument, ast.arg)}
         for name in set(assigned_names(node.body)) - parameters:
             node.body.insert(0, ast.Assign([ast.Name(name, ast.Store())], ast.Constant(None)))

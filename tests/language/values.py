@@ -126,7 +126,7 @@ def checked(value):
 def field(value, name):
     if value is None:
         return None
-    if isinstance(value, list) and name != "append":
+    if isinstance(value, list) and name not in ("append", "copy", "reverse"):
         return Array(field(item, name) for item in value)
     if isinstance(value, Record):
         if name in value.fields:
@@ -137,13 +137,29 @@ def field(value, name):
     return getattr(Vector(0.0, 0.0, 0.0, 0.0) if value == 0 else value, name)  # 0 is the sum of no four-vectors
 
 
-def with_field(owner, name, value):
-    if isinstance(owner, Record):
-        return owner.replaced(name, value)
+def replaced(owner, name, value):
+    if not isinstance(owner, list):
+        return owner and owner.replaced(name, value)
     values = value if isinstance(value, list) else [value] * len(owner)
     if len(values) != len(owner):
         raise EventError("a field of another length")
     return [item and item.replaced(name, new) for item, new in zip(owner, values, strict=True)]
+
+
+def set_field(owner, name, value):
+    """Change a record, or those of a list, in place."""
+    changed = replaced(owner, name, value)
+    for old, new in zip(owner, changed, strict=True) if isinstance(owner, list) else [(owner, changed)]:
+        if old is not None:
+            vars(old).update(vars(new))
+
+
+def with_field(owner, name, value, is_input):
+    """A whole list, or a name of the input, is defined anew."""
+    if is_input or isinstance(owner, list):
+        return replaced(owner, name, value)
+    set_field(owner, name, value)
+    return owner
 
 
 def vector_arithmetic(name, a, b):
@@ -180,7 +196,11 @@ def binary(name, a, b):
 
 
 def in_place(name, a, b):
-    return operator.iadd(a, b) if name == "add" and type(a) is list else binary(name, a, b)
+    result = binary(name, a, list(b) if name == "add" and type(a) is list else b)
+    if not isinstance(a, list) or result is None:
+        return result
+    a[:] = result
+    return a
 
 
 @elementwise
@@ -245,7 +265,8 @@ def subscript(value, index, from_end):
     if isinstance(value, dict):
         return value[index]
     if isinstance(index, slice):
-        return type(value)(value[index])
+        is_view = isinstance(value, Array) and index == slice(None)
+        return value if is_view else type(value)(value[index])
     if isinstance(index, Array):
         if any(isinstance(item, bool) for item in index):
             if len(index) != len(value):
