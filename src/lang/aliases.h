@@ -26,7 +26,8 @@ value *value_identify(compiler *c, value *v);
 value *value_identify_all(compiler *c, value *v);
 /* The list with its items marked as each being in it several times. */
 value *list_of_repeats(compiler *c, value *list);
-/* As the next round of a loop sees `v`: what was made after object number `since` differs from what that round makes. */
+/* As the next round of a loop sees `v`: what was made after object number `since` differs from what that round makes.
+ */
 value *value_age(compiler *c, value *v, uint32_t since);
 /* Whether `v`, or anything within it, may be one of the objects. */
 bool value_may_hold(compiler *c, value *v, const object_set *set);

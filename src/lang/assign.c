@@ -107,6 +107,7 @@ static void replace(compiler *c, syntax *target, value *v) {
     } else if (target->kind == S_CALL && target->count == 2 && target->kids[0]->kind == S_NAME &&
                strcmp(target->kids[0]->text, "col") == 0) {
         const char *name = constant_text(c, eval(c, target->kids[1]), "a column's name");
+        if (strchr(name, '[') && !name_as_column(c, name, NULL)) refuse_column(c, name);
         bind(c, frame_binding(c, c->event, column_key(&c->arena, name, '_')), v);
     } else {
         refuse(c, "this cannot be changed; give it a name first");

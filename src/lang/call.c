@@ -149,8 +149,7 @@ static value *call_defined(compiler *c, value *function, const arguments *a) {
         scan_assignments(c, definition->kids[0], check_local, (void *)a->function);
         run_statement(c, definition->kids[0]);
     }
-    value *result =
-        definition->kind == S_DEF ? binding_read(c, c->frame->result) : eval(c, definition->kids[0]);
+    value *result = definition->kind == S_DEF ? binding_read(c, c->frame->result) : eval(c, definition->kids[0]);
     c->frame = caller;
     c->active.count--;
     return result;

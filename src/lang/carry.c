@@ -27,7 +27,7 @@ typedef struct {
     bool in_rounds;
     uint32_t serial;
     uint32_t objects; /* made before the loop */
-    bool share; /* try the rounds that an earlier variation made */
+    bool share;       /* try the rounds that an earlier variation made */
 } loop;
 
 static slot *find_slot(const loop *l, const binding *b) {

@@ -147,8 +147,10 @@ static void spoil_all(compiler *c, const edit *e, bool exactly, const binding *o
     for (size_t i = 0; i < live.count; i++) {
         binding *b = live.items[i];
         if (is_default(c, b->value, e->objects))
-            refuse(c, "this record may be a default argument of %s(), which would miss the change; make a changed "
-                      "copy, as in `r = replace(r, %s=...)`", b->name, e->field);
+            refuse(c,
+                   "this record may be a default argument of %s(), which would miss the change; make a changed "
+                   "copy, as in `r = replace(r, %s=...)`",
+                   b->name, e->field);
         spoil_binding(c, b, b->value, (spoiling){e, exactly, b == owner});
     }
     for (const origin *o = e->record->origins; o < e->record->origins + e->record->origin_count; o++)

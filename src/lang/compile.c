@@ -94,6 +94,7 @@ static bool attempt(compiler *c) {
     c->g = &c->plan->graph;
     if (setjmp(c->escape)) return false;
     run_passes(c);
+    refuse_doubts(c);
     plan_finish(c->plan, c->options->schema);
     return true;
 }

@@ -17,12 +17,12 @@ typedef enum { OWN, BORROWED, LOOP_TARGET } assignment;
 struct binding {
     frame *frame;
     const char *name;
-    value *value;     /* NULL while the name is not assigned */
-    assignment how;   /* it was last assigned */
+    value *value;   /* NULL while the name is not assigned */
+    assignment how; /* it was last assigned */
     bool is_spelling;
-    int iterated;    /* by so many loops that are under way */
-    syntax *growing; /* the loop in which `value` holds just the items that this round appends */
-    pile spellings;  /* of Muon: the bindings such as Muon_pt, which stand for its fields */
+    int iterated;                 /* by so many loops that are under way */
+    syntax *growing;              /* the loop in which `value` holds just the items that this round appends */
+    pile spellings;               /* of Muon: the bindings such as Muon_pt, which stand for its fields */
     uint32_t bound_at, spoilt_at; /* the `clock` when the text assigned it, and when changes.c did */
     uint32_t mark;
     struct change *change; /* while `mark` is current */
@@ -69,9 +69,9 @@ struct compiler {
     frame *event; /* around all modules: the weight, and columns whose fields were assigned */
     frame *frame;
     binding *weight;
-    scope *top;           /* where the last cut led */
-    pile trail;           /* change: old values, while something may be undone */
-    pile edits;           /* the changes in place so far */
+    scope *top; /* where the last cut led */
+    pile trail; /* change: old values, while something may be undone */
+    pile edits; /* the changes in place so far */
     pile active, modules, outputs, kept;
     uint32_t depth, undoable, serial, marks, loops, objects, clock;
 };

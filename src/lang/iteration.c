@@ -144,7 +144,8 @@ static value *run_dict(compiler *c, const arguments *a, G_GNUC_UNUSED int varian
 
 /* A copy of a record, or of a list and its records, with some fields assigned. */
 static value *run_replace(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
-    if (unnamed_count(a) != 1) refuse(c, "replace() takes a record or a list, and named fields, as in replace(j, pt=1)");
+    if (unnamed_count(a) != 1)
+        refuse(c, "replace() takes a record or a list, and named fields, as in replace(j, pt=1)");
     value *v = a->values.items[0];
     for (size_t i = 0; i < a->names.count; i++)
         v = value_with_field(c, v, a->names.items[i], a->values.items[i + 1], false);
@@ -158,16 +159,8 @@ static value *run_str(compiler *c, const arguments *a, int quoted) {
 }
 
 const builtin iteration_builtins[] = {
-    {"range", run_range, 0},
-    {"zip", run_zip, 0},
-    {"enumerate", run_enumerate, 0},
-    {"reversed", run_reversed, 0},
-    {"list", run_list, V_FIXED},
-    {"tuple", run_list, V_TUPLE},
-    {"dict", run_dict, 0},
-    {"str", run_str, false},
-    {"repr", run_str, true},
-    {"next", run_next, 0},
-    {"replace", run_replace, 0},
-    {0},
+    {"range", run_range, 0},       {"zip", run_zip, 0},         {"enumerate", run_enumerate, 0},
+    {"reversed", run_reversed, 0}, {"list", run_list, V_FIXED}, {"tuple", run_list, V_TUPLE},
+    {"dict", run_dict, 0},         {"str", run_str, false},     {"repr", run_str, true},
+    {"next", run_next, 0},         {"replace", run_replace, 0}, {0},
 };

@@ -155,7 +155,8 @@ value *value_widen(compiler *c, value *v, value *like) {
     compiler_spend(c, 1);
     if (v->kind == V_UNUSABLE || like->kind == V_UNUSABLE) {
         value *cause = v->kind == V_UNUSABLE ? v : like;
-        return cause->data ? value_unusable(c, cause->complaint, cause->loop) : cause;
+        bool has_leaves = cause->data || !is_present(cause);
+        return has_leaves ? value_unusable(c, cause->complaint, cause->loop) : cause;
     }
     if (v->kind == V_NONE)
         return like->kind != V_NONE ? widen_none(c, v, like) : like->unreached ? v : v->unreached ? like : v;

@@ -40,7 +40,8 @@ static value *dict_method(compiler *c, value *dict, const arguments *a) {
         take_arguments(c, a, "key default?", in);
         return dict_find(c, dict, in[0], in[1] ? in[1] : c->none);
     }
-    if (!is(a, "keys") && !is(a, "values") && !is(a, "items")) return is(a, "copy") ? value_with_objects(c, dict, NULL) : NULL;
+    if (!is(a, "keys") && !is(a, "values") && !is(a, "items"))
+        return is(a, "copy") ? value_with_objects(c, dict, NULL) : NULL;
     take_arguments(c, a, "", in);
     value **items = scratch(c, value *, dict->count);
     for (size_t i = 0; i < dict->count; i++)

@@ -65,7 +65,8 @@ node *value_truth(compiler *c, value *v) {
     case V_TUPLE:
     case V_FIXED:
     case V_DICT: empty = graph_bool(c->g, v->count == 0); break;
-    case V_LIST: return op2(c, OP_ILT, integer(c, 0), list_length(c, v));
+    case V_LIST:
+    case V_RECORD: return record_truth(c, v);
     case V_UNUSABLE: return both(c, v->valid, (v->data ? v : usable(c, v))->data);
     default: return v->valid;
     }

@@ -65,7 +65,7 @@ struct value {
      * The truth of an unusable value, if it has one. */
     node *data;
     const object_set *objects; /* that a list, a dict or a record may be; see aliases.h */
-    size_t count; /* of a tuple, a fixed list, a dict, or the fields assigned to a record */
+    size_t count;              /* of a tuple, a fixed list, a dict, or the fields assigned to a record */
     value **items;
     union {
         value **keys;
