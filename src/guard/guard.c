@@ -1,5 +1,6 @@
 /* guard.c - see guard.h. */
 #include "base/arena.h"
+#include "format/format.h"
 #include "guard/contents.h"
 #include "io/rules.h"
 #include "lang/files.h"
@@ -52,7 +53,11 @@ void barn_guard_add_file(barn_guard *guard, const char *path, const char *role) 
     add(guard, path, barn_arena_printf(&guard->arena, "%s", role));
 }
 
-void barn_guard_add_input(barn_guard *guard, const char *url) { add(guard, url, "an input"); }
+void barn_guard_add_input(barn_guard *guard, const char *url) {
+    const char *name = without_file_scheme(url), *colon = barn_url_table_colon(name);
+    g_autofree char *file = g_strndup(name, colon ? (size_t)(colon - name) : strlen(name));
+    add(guard, file, "an input");
+}
 
 void barn_guard_add_dataset(barn_guard *guard, const barn_dataset *dataset) {
     for (size_t i = 0; i < barn_dataset_size(dataset); i++) barn_guard_add_input(guard, barn_dataset_url(dataset, i));

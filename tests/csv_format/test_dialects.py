@@ -84,6 +84,7 @@ def test_the_named_option_settles_it(read, text, message, settings, table):
         ("x,y\r\n1,2\r\n\r\n3,4,5\r\n6,7\r\n", {}, "line 4, column 3: the row has 3 cells"),
         ('a,b\n"x\ny",1\n"z",2\n"w",?\n', {}, r"line 5, column 2"),
         ("x;y\n1,5;1\n2,5;2\n3.5;3\n", {}, "line 4, column 1.*another decimal mark"),
+        *((f"x;y\n1;2\n{cell};3\n4;5\n", {}, "is not a number") for cell in ["#SPILL!", "#NV", "#¿NOMBRE?"]),
         ("x,y\n1,2\n0x10,3\n4,5\n", {}, "'0x10' is not a number"),
         ("x,y\n1,1\n(2.5),2\n3-,3\n", {}, r"'\(2.5\)' is not a number"),
         ("# nothing\n\n", {}, "no table"),

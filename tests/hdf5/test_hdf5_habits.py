@@ -79,3 +79,21 @@ def test_an_id_with_two_names(tmp_path):
     assert Source(path, event_key="run, Event ID = Event").read("electrons.pt") == [[1, 2], [], [3]]
     assert "A=B" in barn("stats", path, "--event-key", "Event ID,Event", status=2).stderr
     assert "did you mean 'Event'" in barn_error("stats", path, "--event-key", "Event ID=Evnt")
+
+
+@pytest.mark.parametrize("ids", [{"Events/event": [1, 1, 3]}, {"Events/id": [1, 2, 3]}])
+def test_a_rare_particle_is_not_taken_for_the_events(tmp_path, ids):
+    with h5py.File(tmp_path / "rare.h5", "w") as file:
+        file.update({**ids, "Photon/event": [1, 3], "Jet/event": [1, 1]})
+    with pytest.raises(Error, match="'Events' has more rows"):
+        Source(tmp_path / "rare.h5")
+    assert Source(tmp_path / "rare.h5", "Photon").info.events == 2
+
+
+def test_integers_that_are_packed_as_in_netcdf(tmp_path):
+    with h5py.File(tmp_path / "packed.h5", "w") as file:
+        file["x"] = file["noted"] = np.array([1, -32768, -999], "i2")
+        file["x"].attrs.update(scale_factor=0.5, add_offset=10.0, _FillValue=np.int16(-999))
+        file["noted"].attrs["scale_factor"] = 0.98
+    np.testing.assert_equal(Source(tmp_path / "packed.h5").read("x"), [10.5, -16374, np.nan])
+    assert Source(tmp_path / "packed.h5").read("noted") == [1, -32768, -999]

@@ -100,3 +100,9 @@ def test_a_tree_after_a_colon(tmp_path):
     assert "after the colon" in barn("scan", "x", f"{path}:b", "--tree", "a", status=2).stderr
     shutil.copy(write(tmp_path / "other.root", t=[3]), f"{path}:b")
     assert values("x", f"{path}:b") == [3]
+
+
+def test_a_file_named_with_its_tree_is_still_an_input(tmp_path):
+    path = write(tmp_path / "one.root", t=[1])
+    assert "an input" in barn("draw", "x", f"{path}:t", "-o", path, "--force", status=None).stderr
+    assert values("x", path) == [1]

@@ -9,6 +9,18 @@ static bool ends_cell(const csv_dialect *dialect, char c) {
     return c == dialect->separator || csv_is_line_end(c) || (c == '\t' && dialect->separator == ' ');
 }
 
+/* Spreadsheets translate these values. All but the German #NV are capitals that end in ! or ?. */
+static bool is_translated_error(const csv_dialect *dialect, const char *text, const char *end) {
+    if (dialect->separator == ' ' || *text != '#') return false;
+    const char *after = text + 1;
+    while (after < end && (g_ascii_isupper(*after) || (uint8_t)*after >= 0x80 || *after == '/' || *after == '0'))
+        after++;
+    bool german = after - text == 3 && memcmp(text, "#NV", 3) == 0;
+    if (!german && (after == text + 1 || after == end || !(*after == '!' || *after == '?'))) return false;
+    after += !german;
+    return after < end && *after == dialect->separator;
+}
+
 static bool is_comment(const csv_dialect *dialect, const char *text, const char *end) {
     while (is_padding(dialect, *text)) text++;
     if (!dialect->comment || *text != dialect->comment) return false;
@@ -18,7 +30,7 @@ static bool is_comment(const csv_dialect *dialect, const char *text, const char 
         size_t size = strlen(errors[i]);
         if ((size_t)(end - text) >= size && memcmp(text, errors[i], size) == 0) return false;
     }
-    return true;
+    return !is_translated_error(dialect, text, end);
 }
 
 /* From within a quoted cell to just past its closing quote; NULL if there is none. */

@@ -67,6 +67,28 @@ static const h5_table *choose_by_ids(const h5_file *file, GPtrArray *tables, bar
     return NULL;
 }
 
+static bool is_named_as_events(const h5_table *table) {
+    static const char *const names[] = {"event",     "events",     "evt",         "info",
+                                        "eventinfo", "event_info", "event_table", NULL};
+    const char *slash = strrchr(table->path, '/');
+    g_autofree char *name = g_ascii_strdown(slash ? slash + 1 : table->path, -1);
+    return g_strv_contains(names, name);
+}
+
+/* Where the ids of the true events repeat or go by another name, those of a rare particle may be the only unique ones.
+ */
+static bool check_no_rival(const h5_file *file, const h5_table *chosen, const GPtrArray *tables, barn_error *err) {
+    for (guint i = 0; i < tables->len && !is_named_as_events(chosen); i++) {
+        const h5_table *rival = tables->pdata[i];
+        if (rival->rows <= chosen->rows || !is_named_as_events(rival)) continue;
+        return barn_fail(err, BARN_ERROR_FORMAT,
+                         "only '%s' has unique ids (%s), but '%s' has more rows and is named like the events; give its "
+                         "ids with --event-key, or name the event table with --tree",
+                         chosen->path, file->key.text, rival->path);
+    }
+    return true;
+}
+
 static const h5_table *choose_default(const h5_file *file, bool *joined, barn_error *err) {
     g_autoptr(GPtrArray) outer = g_ptr_array_new();
     g_autoptr(GPtrArray) filled = g_ptr_array_new();
@@ -79,7 +101,8 @@ static const h5_table *choose_default(const h5_file *file, bool *joined, barn_er
     }
     if (outer->len == 1) return outer->pdata[0];
     *joined = with_ids->len > 0;
-    if (*joined) return choose_by_ids(file, with_ids, err);
+    const h5_table *chosen = *joined ? choose_by_ids(file, with_ids, err) : NULL;
+    if (*joined) return chosen && check_no_rival(file, chosen, filled, err) ? chosen : NULL;
     if (filled->len == 1) return filled->pdata[0];
     g_autofree char *names = list_names(outer);
     if (outer->len && file->key.given)

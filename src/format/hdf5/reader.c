@@ -42,9 +42,8 @@ static const void *unscale(slot *s, const uint8_t *rows, size_t row_count, barn_
     size_t count = row_count * h5_values_in_row(&column->values);
     const int64_t *codes = h5_decode_integers(&column->values, rows, row_count, &s->values, err);
     if (!codes || !barn_buffer_resize(&s->unscaled, count, barn_type_size(column->unscaled_type), err)) return NULL;
-    int64_t not_a_number = h5_scaled_nan(column->values.type->number);
     for (size_t i = 0; i < count; i++) {
-        double value = codes[i] == not_a_number ? NAN : (double)codes[i] * column->scale + column->offset;
+        double value = codes[i] == column->nan_code ? NAN : (double)codes[i] * column->scale + column->offset;
         if (column->unscaled_type == BARN_F32)
             ((float *)s->unscaled.data)[i] = (float)value;
         else

@@ -4,6 +4,7 @@
 #include "format/hdf5/layout.h"
 #include "format/hdf5/parse.h"
 #include "format/hdf5/rows.h"
+#include <math.h>
 
 enum { MAX_NAMES = 1 << 20 }; /* links can make far more paths than there are objects */
 
@@ -223,9 +224,20 @@ static bool is_hidden(const finder *f, const h5_link *link) {
            (link->object && starts_with(f, link->object, "CLASS", "TINDEX"));
 }
 
+/* Outside netCDF, a "scale_factor" on its own may as well be a correction that the writer noted. */
+static bool is_packed_as_in_netcdf(const finder *f, const h5_object *object) {
+    bool scale = h5_find_attribute(object, H5_BARN_SCALE), offset = h5_find_attribute(object, H5_BARN_OFFSET);
+    return (scale && offset) || ((scale || offset) && h5_find_attribute(f->file->root, "_NCProperties"));
+}
+
 static void read_scale(const finder *f, h5_column *column, const h5_object *object) {
     const char *type = h5_text_of(f->file, object, H5_BARN_TYPE);
-    column->scaled = type && h5_is_integer(object->dataset->type) && object->dataset->type->size <= 4;
+    const h5_type *codes = object->dataset->type;
+    column->scaled = (type || is_packed_as_in_netcdf(f, object)) && h5_is_integer(codes) && codes->size <= 4;
+    if (!column->scaled) return;
+    double fill = h5_attribute_number(h5_find_attribute(object, "_FillValue"), 0, INFINITY);
+    column->nan_code = fabs(fill) <= UINT32_MAX ? (int64_t)fill : INT64_MAX;
+    if (type) column->nan_code = h5_scaled_nan(codes->number);
     column->unscaled_type = g_strcmp0(type, barn_type_name(BARN_F32)) == 0 ? BARN_F32 : BARN_F64;
     column->scale = h5_attribute_number(h5_find_attribute(object, H5_BARN_SCALE), 0, 1);
     column->offset = h5_attribute_number(h5_find_attribute(object, H5_BARN_OFFSET), 0, 0);

@@ -18,9 +18,12 @@ typedef struct {
     double order;
     bool nullable;
     h5_dataset *valid;
+
+    /* In those and in netCDF's: a value is code * scale + offset. */
     bool scaled;
     barn_type unscaled_type;
     double scale, offset;
+    int64_t nan_code;
 } h5_column;
 
 typedef struct {
