@@ -107,11 +107,11 @@ static bool is_start_of_names(compiler *c, value *v, const place *p) {
     return p->is_item || v->kind == V_LIST ? is_start_of_longer_names(c, v) : place_is_mere_prefix(p);
 }
 
-node *record_truth(compiler *c, value *v) {
-    value *record = innermost_item(v);
-    const place *p = record->kind == V_RECORD && record->origin_count == 1 ? record->origins->place : NULL;
-    if (!p || record->count || !is_start_of_names(c, v, p))
-        return v->kind == V_LIST ? op2(c, OP_ILT, integer(c, 0), list_length(c, v)) : v->valid;
+node *record_truth(compiler *c, value *record) {
+    value *item = innermost_item(record);
+    const place *p = item->kind == V_RECORD && item->origin_count == 1 ? item->origins->place : NULL;
+    if (!p || item->count || !is_start_of_names(c, record, p))
+        return record->kind == V_LIST ? op2(c, OP_ILT, integer(c, 0), list_length(c, record)) : record->valid;
     const char *message = scratch_printf(
         c, "'%s' is no column, and so neither true nor false: it only begins the names of columns such as '%s'",
         p->spelt, p->first->field->name);
