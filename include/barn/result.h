@@ -52,7 +52,7 @@ BARN_API const barn_summary *barn_result_summary_at(const barn_result *result, c
 
 typedef struct {
     bool is_data;
-    /* Simulation is scaled by cross_section * luminosity / barn_result_generated(sample); unscaled if either is NaN. */
+    /* Simulation is scaled by cross_section * luminosity / barn_result_generated(sample), unless either is NaN. */
     double cross_section, luminosity;
     const char *label; /* for legends, or NULL */
     const char *group; /* samples of one group share a layer in plots; or NULL */
@@ -64,15 +64,17 @@ BARN_API barn_result *barn_result_book_sample(barn_result *result, const char *n
 BARN_API const barn_result *barn_result_sample_at(const barn_result *result, size_t index, const char **name);
 /* NULL unless the result is a sample. */
 BARN_API const barn_sample_info *barn_result_sample_info(const barn_result *sample);
-/* The sum of generator weights before any cut, or the number of events read if no such weight was added. */
+/* What a sample is normalised by: the sum of generator weights, or else the count, of its events before any cut. */
 BARN_API double barn_result_generated(const barn_result *result);
+/* The events that were generated for the files from which a simulated sample descends; 0 if that is not known. */
+BARN_API uint64_t barn_result_generated_events(const barn_result *sample);
 /* The factor that is applied to weights as they are read; 1 for data, and where nothing was read. */
 BARN_API double barn_result_scale(const barn_result *result);
 
 typedef enum { BARN_ALL_SAMPLES, BARN_DATA_SAMPLES, BARN_SIMULATED_SAMPLES } barn_sample_choice;
 
-/* A new result with the scaled histograms and cut flows of the chosen samples added up, as the top level of the JSON
- * has them for all samples. A result with no samples counts whole. */
+/* A new result with the chosen samples' scaled outputs added up; one with no samples counts whole. Data is never added
+ * to simulation: of all samples, as at the JSON's top level, it gives only its events and what no simulation has. */
 BARN_API barn_result *barn_result_total(const barn_result *result, barn_sample_choice choice, barn_error *err);
 /* The same for the chosen samples of one group. A sample that names no group is a group of its own name. */
 BARN_API barn_result *barn_result_group_total(const barn_result *result, const char *group, barn_sample_choice choice,

@@ -60,8 +60,8 @@ static void print_cut_flow(const barn_result *result) {
 }
 
 static void print_samples(const barn_result *result) {
-    cli_table *table = cli_table_new("llrrrr");
-    cli_table_add_all(table, "sample", "kind", "events", "scale", "after cuts", "weight", NULL);
+    cli_table *table = cli_table_new("llrrrrr");
+    cli_table_add_all(table, "sample", "kind", "events", "generated", "scale", "after cuts", "weight", NULL);
     const barn_result *sample;
     const char *name;
     for (size_t i = 0; (sample = barn_result_sample_at(result, i, &name)); i++) {
@@ -69,6 +69,10 @@ static void print_samples(const barn_result *result) {
         for (size_t index = 0; barn_result_cut_at(sample, NULL, index, &cut); index++) last = cut;
         cli_table_add_all(table, name, barn_result_sample_info(sample)->is_data ? "data" : "simulation", NULL);
         cli_table_add(table, "%" PRIu64, barn_result_events(sample));
+        if (barn_result_generated_events(sample))
+            cli_table_add(table, "%" PRIu64, barn_result_generated_events(sample));
+        else
+            cli_table_add(table, "-");
         cli_table_add(table, "%.6g", barn_result_scale(sample));
         cli_table_add(table, "%" PRIu64, last.events);
         cli_table_add(table, isnan(last.weight) ? "-" : "%.7g", last.weight);

@@ -24,6 +24,8 @@ typedef struct {
     size_t sample_count;
     const char *weight_column; /* the generator weight, with which every event's weight starts; or NULL */
     barn_row_mode rows;
+    const double *table_weight; /* a further factor of that weight; or NULL */
+    bool *sample_read;          /* set for each constant of `sample` that the text reads; or NULL */
 } barn_plan_options;
 
 /* The plan copies what it needs of `options` and borrows the analysis. It suits every source with an equal schema. */
@@ -42,6 +44,7 @@ typedef struct {
     void *context;
     const atomic_bool *cancel;         /* polled between blocks of work; or NULL */
     atomic_uint_fast64_t *events_done; /* advanced after each batch; or NULL */
+    bool total_is_known;               /* the generator weights are not added to the result */
 } barn_run_hooks;
 
 /* Books the plan's outputs in `result`, which the executor borrows and fills. Several executors of one thread may

@@ -65,7 +65,7 @@ static bool run_cut(barn_executor *x, action *a, size_t n) {
 }
 
 static bool run_generator(barn_executor *x, action *a, size_t n) {
-    if (barn_source_describe(x->reader->source)->origin) return true; /* a skim knows its parent's sum */
+    if (x->hooks->total_is_known) return true;
     return check_weights(x, a, n, 0) && barn_result_add_generator_weights(x->result, n, a->in[0], x->err);
 }
 

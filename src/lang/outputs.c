@@ -74,7 +74,7 @@ void scale_weight(compiler *c, value *factor) {
 
 void start_weight(compiler *c) {
     c->weight = frame_binding(c, c->event, "the weight");
-    c->weight->value = value_float(c, 1);
+    c->weight->value = value_float(c, c->options->table_weight ? *c->options->table_weight : 1);
     const char *name = c->options->weight_column;
     if (!name) return;
     value *column = name_as_column(c, name, NULL);

@@ -5,8 +5,10 @@
  *             "skipped": [{"url", "reason", "sample"?}],
  *             "inputs": [{"url", "table", "identity", "partitions", "sample"?}],
  *             "state": state}
- *   sample   {"events", outputs, "variations", "is_data", "cross_section", "luminosity", "generated", "scale"}
- *   state    {outputs, "variations": {NAME: state}, "generated"?, "samples": {NAME: state}}
+ *   sample   {"events", outputs, "variations", "is_data", "cross_section", "luminosity", "generated", "scale",
+ *             "generated_events"?, "factor"?, "sum_of_weights"?}
+ *   state    {outputs, "variations": {NAME: state}, "generated"?, "samples": {NAME: state},
+ *             "ledger"?: {KEY: {"url", "via"?, "events", "sum"}}}
  *
  * The outputs are rounded and scaled, for people and programs. "state" gives, by name, their unscaled sums as words of
  * barn_exact_print, or null where the numbers shown are exact. A variation's state leaves out the outputs that it

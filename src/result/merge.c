@@ -106,6 +106,7 @@ bool barn_result_merge(barn_result *into, const barn_result *from, barn_error *e
     for (barn_output_kind kind = 0; kind < BARN_OUTPUT_KINDS; kind++)
         if (!add_outputs(into, from, kind, 1, err)) return false;
     merge_counts(into, from);
+    if (!barn_generated_merge(into, from, err)) return false;
     BARN_EACH_NAMED(entry, from->samples) {
         barn_result *sample = barn_result_book_sample(into, entry->name, barn_result_sample_info(entry->item), err);
         if (!sample) return false;
@@ -140,16 +141,39 @@ barn_result *barn_result_total(const barn_result *result, barn_sample_choice cho
     return barn_result_group_total(result, NULL, choice, err);
 }
 
-barn_result *barn_result_group_total(const barn_result *result, const char *group, barn_sample_choice choice,
-                                     barn_error *err) {
+/* A histogram that no simulation has still shows, as the data's. */
+static bool add_own_histograms(barn_result *total, const barn_result *data, barn_error *err) {
+    BARN_EACH_NAMED(output, data->nominal.lists[BARN_HISTOGRAMS]) {
+        if (!barn_named_find(&total->nominal.lists[BARN_HISTOGRAMS], output->name) &&
+            !add_histogram(total, NULL, output->name, output->item, 1, err))
+            return false;
+    }
+    return true;
+}
+
+/* Sets *any if there is such a sample. */
+static barn_result *add_samples(const barn_result *result, const char *group, bool is_data, bool *any,
+                                barn_error *err) {
     g_autoptr(barn_result) total = barn_result_new();
     if (!add_to_total(total, result, err)) return NULL;
     BARN_EACH_NAMED(entry, result->samples) {
         const barn_result *sample = entry->item;
-        if (choice != BARN_ALL_SAMPLES && sample->info.is_data != (choice == BARN_DATA_SAMPLES)) continue;
-        if ((group && !g_str_equal(group, barn_result_group_of(entry))) || add_to_total(total, sample, err)) continue;
+        if (sample->info.is_data != is_data || (group && !g_str_equal(group, barn_result_group_of(entry)))) continue;
+        *any = true;
+        if (add_to_total(total, sample, err)) continue;
         barn_error_prefix(err, "cannot add sample '%s' to the others", entry->name);
         return NULL;
     }
     return g_steal_pointer(&total);
+}
+
+barn_result *barn_result_group_total(const barn_result *result, const char *group, barn_sample_choice choice,
+                                     barn_error *err) {
+    bool any = false;
+    g_autoptr(barn_result) total = add_samples(result, group, choice == BARN_DATA_SAMPLES, &any, err);
+    if (!total || choice != BARN_ALL_SAMPLES || !result->samples.count) return g_steal_pointer(&total);
+    g_autoptr(barn_result) data = add_samples(result, group, true, &(bool){false}, err);
+    if (!data || !any) return g_steal_pointer(&data);
+    total->events += data->events;
+    return add_own_histograms(total, data, err) ? g_steal_pointer(&total) : NULL;
 }

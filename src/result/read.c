@@ -117,7 +117,7 @@ static bool read_sample(barn_result *result, const char *name, json_object *show
         !barn_json_double(shown, "luminosity", &info.luminosity, err))
         return false;
     barn_result *sample = barn_result_book_sample(result, name, &info, err);
-    return sample && read_all_outputs(sample, shown, state, err);
+    return sample && barn_generated_read(sample, shown, state, err) && read_all_outputs(sample, shown, state, err);
 }
 
 static bool read_input(barn_result *owner, const char *url, json_object *json, barn_error *err) {

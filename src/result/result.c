@@ -26,6 +26,7 @@ void barn_result_free(barn_result *result) {
     barn_named_clear(&result->samples, (GDestroyNotify)barn_result_free);
     barn_named_clear(&result->skipped, g_free);
     barn_named_clear(&result->extras, g_free);
+    barn_named_clear(&result->ledger, barn_generated_file_free);
     g_ptr_array_unref(result->coverage);
     g_free((void *)result->info.label);
     g_free((void *)result->info.group);
@@ -226,15 +227,4 @@ bool barn_result_add_generator_weights(barn_result *result, size_t n, const doub
     result->has_generated = true;
     barn_exact_add(&result->generated, n, weights);
     return true;
-}
-
-double barn_result_generated(const barn_result *result) {
-    return result->has_generated ? barn_exact_round(&result->generated, NULL) : (double)result->events;
-}
-
-double barn_result_scale(const barn_result *result) {
-    double expected = result->info.cross_section * result->info.luminosity;
-    if (!result->is_sample || result->info.is_data || isnan(expected)) return 1;
-    double generated = barn_result_generated(result);
-    return generated == 0 ? 1 : expected / generated;
 }

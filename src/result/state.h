@@ -4,6 +4,7 @@
 
 #include "result/cells.h"
 #include "result/fill.h"
+#include "result/generated.h"
 #include "result/named.h"
 #include <barn/analysis.h>
 #include <math.h>
@@ -42,7 +43,11 @@ typedef struct {
 struct barn_result {
     uint64_t events;
     bool has_generated;
-    barn_exact generated;
+    barn_exact generated;  /* by the events that were read */
+    barn_named ledger;     /* barn_generated_file, by key */
+    barn_exact ledger_sum; /* of those */
+    bool has_scaling;
+    barn_scaling scaling;
     barn_outputs nominal;
     barn_named variations; /* barn_outputs */
     barn_named samples;    /* barn_result */

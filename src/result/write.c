@@ -151,6 +151,7 @@ static bool write_sample(const barn_result *sample, json_object *shown, json_obj
     json_object_object_add(shown, "luminosity", barn_json_number(sample->info.luminosity));
     json_object_object_add(shown, "generated", barn_json_number(barn_result_generated(sample)));
     json_object_object_add(shown, "scale", barn_json_number(barn_result_scale(sample)));
+    barn_generated_write(sample, shown, state);
     add_text(shown, "label", sample->info.label);
     add_text(shown, "group", sample->info.group);
     return true;

@@ -2,6 +2,7 @@
  * A partition is touched by one thread at a time, so only the table needs a lock. */
 #include "run/cache.h"
 #include "format/format.h"
+#include "format/ledger.h"
 #include "run/columns.h"
 #include "run/job.h"
 
@@ -222,19 +223,6 @@ static void close_cached(barn_source *base) {
     g_free(source);
 }
 
-static const barn_origin *copy_origin(barn_arena *arena, const barn_origin *origin) {
-    barn_origin *copy = barn_arena_copy(arena, origin, sizeof *origin);
-    const char **names = barn_arena_new(arena, const char *, origin->sum_count + 1);
-    double *sums = barn_arena_new(arena, double, origin->sum_count + 1);
-    for (size_t i = 0; i < origin->sum_count; i++) {
-        names[i] = barn_arena_text_or_null(arena, origin->sum_columns[i]);
-        sums[i] = origin->sums[i];
-    }
-    copy->sum_columns = names;
-    copy->sums = sums;
-    return copy;
-}
-
 static void describe(barn_cache *cache, held_input *input, const barn_source_info *info) {
     barn_arena *arena = &cache->arena;
     pthread_mutex_lock(&cache->lock);
@@ -248,7 +236,7 @@ static void describe(barn_cache *cache, held_input *input, const barn_source_inf
         .stamp = barn_arena_text_or_null(arena, info->stamp),
         .has_weight = info->has_weight,
         .weight = info->weight,
-        .origin = info->origin ? copy_origin(arena, info->origin) : NULL,
+        .origin = info->origin ? &barn_ledger_copy(barn_ledger_of(info), arena)->origin : NULL,
     };
     input->partitions = info->partitions;
     input->held = g_ptr_array_new_with_free_func(free_partition);

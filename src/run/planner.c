@@ -8,7 +8,9 @@ enum { MAX_IDLE_PLANS = 16 };
 typedef struct {
     const barn_sample *sample;
     XXH128_hash_t digest; /* of the schema */
+    double weight;        /* of the table */
     barn_plan *plan;
+    bool *sample_read;
     unsigned users;
 } kept_plan;
 
@@ -29,6 +31,7 @@ barn_planner *barn_planner_new(barn_analysis *analysis, const barn_dataset *data
 
 static void free_kept(void *kept) {
     barn_plan_free(((kept_plan *)kept)->plan);
+    g_free(((kept_plan *)kept)->sample_read);
     g_free(kept);
 }
 
@@ -50,9 +53,14 @@ static XXH128_hash_t digest_schema(barn_schema schema) {
     return XXH3_128bits(text->str, text->len);
 }
 
-static barn_plan *compile(barn_planner *planner, size_t input, const barn_source_info *info, barn_error *err) {
-    const barn_sample *sample = barn_dataset_sample(planner->dataset, input);
-    barn_plan_options options = {.table = info->table, .schema = info->schema, .rows = planner->rows};
+static barn_plan *compile(barn_planner *planner, const kept_plan *wanted, const barn_source_info *info,
+                          barn_error *err) {
+    const barn_sample *sample = wanted->sample;
+    barn_plan_options options = {.table = info->table,
+                                 .schema = info->schema,
+                                 .rows = planner->rows,
+                                 .table_weight = info->has_weight ? &info->weight : NULL,
+                                 .sample_read = wanted->sample_read};
     if (sample) {
         options.sample = sample->constants;
         options.sample_count = sample->constant_count;
@@ -65,13 +73,14 @@ static barn_plan *compile(barn_planner *planner, size_t input, const barn_source
 }
 
 /* Takes the plan that suits out of the queue, and frees idle ones beyond the limit. */
-static kept_plan *take_kept(barn_planner *planner, const barn_sample *sample, XXH128_hash_t digest) {
+static kept_plan *take_kept(barn_planner *planner, const kept_plan *wanted) {
     kept_plan *found = NULL;
     unsigned idle = 0;
     for (GList *link = planner->plans.head, *next; link; link = next) {
         kept_plan *kept = link->data;
         next = link->next;
-        if (kept->sample == sample && XXH128_isEqual(kept->digest, digest))
+        if (kept->sample == wanted->sample && XXH128_isEqual(kept->digest, wanted->digest) &&
+            kept->weight == wanted->weight)
             found = kept;
         else if (kept->users == 0 && ++idle > MAX_IDLE_PLANS)
             free_kept(kept);
@@ -84,10 +93,15 @@ static kept_plan *take_kept(barn_planner *planner, const barn_sample *sample, XX
 
 const barn_plan *barn_planner_get(barn_planner *planner, size_t input, const barn_source *source, barn_error *err) {
     const barn_source_info *info = barn_source_describe(source);
-    kept_plan wanted = {barn_dataset_sample(planner->dataset, input), digest_schema(info->schema), NULL, 0};
+    kept_plan wanted = {barn_dataset_sample(planner->dataset, input), digest_schema(info->schema),
+                        .weight = info->has_weight ? info->weight : 1};
     pthread_mutex_lock(&planner->lock);
-    kept_plan *kept = take_kept(planner, wanted.sample, wanted.digest);
-    if (!kept && (wanted.plan = compile(planner, input, info, err))) kept = g_memdup2(&wanted, sizeof wanted);
+    kept_plan *kept = take_kept(planner, &wanted);
+    if (!kept) {
+        kept = g_memdup2(&wanted, sizeof wanted);
+        kept->sample_read = wanted.sample ? g_new0(bool, wanted.sample->constant_count + 1) : NULL;
+        if (!(kept->plan = compile(planner, kept, info, err))) g_clear_pointer(&kept, free_kept);
+    }
     if (kept) {
         kept->users++;
         g_queue_push_head(&planner->plans, kept);
@@ -96,12 +110,18 @@ const barn_plan *barn_planner_get(barn_planner *planner, size_t input, const bar
     return kept ? kept->plan : NULL;
 }
 
-static void add_users(barn_planner *planner, const barn_plan *plan, int users) {
+static kept_plan *add_users(barn_planner *planner, const barn_plan *plan, int users) {
     pthread_mutex_lock(&planner->lock);
     GList *link = planner->plans.head;
     while (((kept_plan *)link->data)->plan != plan) link = link->next;
-    ((kept_plan *)link->data)->users += users;
+    kept_plan *kept = link->data;
+    kept->users += users;
     pthread_mutex_unlock(&planner->lock);
+    return kept;
+}
+
+const bool *barn_planner_sample_read(barn_planner *planner, const barn_plan *plan) {
+    return add_users(planner, plan, 0)->sample_read;
 }
 
 void barn_planner_hold(barn_planner *planner, const barn_plan *plan) { add_users(planner, plan, 1); }

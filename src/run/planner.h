@@ -12,6 +12,8 @@ void barn_planner_free(barn_planner *planner);
 
 /* The plan for an open input. It lasts until it has been dropped as often as it was got or held. */
 const barn_plan *barn_planner_get(barn_planner *planner, size_t input, const barn_source *source, barn_error *err);
+/* For each constant of the plan's sample, whether the analysis reads it. It lasts as long as the plan. */
+const bool *barn_planner_sample_read(barn_planner *planner, const barn_plan *plan);
 void barn_planner_hold(barn_planner *planner, const barn_plan *plan);
 void barn_planner_drop(barn_planner *planner, const barn_plan *plan);
 

@@ -5,6 +5,8 @@
  * A worker hands its harvest on when the plan changes, when a checkpoint is due, and at the end. */
 #include "run/runner.h"
 #include "run/checkpoint.h"
+#include "run/overlap.h"
+#include "run/totals.h"
 
 enum { DEFAULT_CHECKPOINT_SECONDS = 30 };
 
@@ -20,6 +22,8 @@ typedef struct {
     const barn_plan *plan;
     char *url; /* absolute */
     uint64_t stamp;
+    barn_total *total;  /* NULL unless the input is simulation */
+    barn_error *damage; /* in what tells the total; it waits for a partition, where a bad file can be left out */
     barn_harvest held;
 } input_state;
 
@@ -93,13 +97,28 @@ static bool end_harvest(barn_runner *runner, hand *own, barn_harvest *into, barn
     return ok;
 }
 
+static bool find_total(barn_runner *runner, const barn_job_input *input, input_state *state, barn_error *err) {
+    const barn_sample *sample = barn_dataset_sample(runner->dataset, input->index);
+    if (!sample || sample->is_data) return true;
+    const bool *read = barn_planner_sample_read(runner->planner, state->plan);
+    if ((state->total = barn_total_new(runner->dataset, input->index, input->source, read, err))) return true;
+    if (input->partitions != 0 && (err->code == BARN_ERROR_IO || err->code == BARN_ERROR_FORMAT)) {
+        state->damage = g_memdup2(err, sizeof *err);
+        return true;
+    }
+    barn_planner_drop(runner->planner, state->plan);
+    return barn_error_prefix(err, "sample '%s'", sample->name);
+}
+
 static bool open_input(void *context, barn_job_input *input, barn_error *err) {
     barn_runner *runner = context;
     input_state state = {0};
     if (runner->checkpoint &&
         !barn_checkpoint_stamp(runner->checkpoint, input->index, input->source, &state.stamp, err))
         return false;
-    if (!(state.plan = barn_planner_get(runner->planner, input->index, input->source, err))) return false;
+    if (!(state.plan = barn_planner_get(runner->planner, input->index, input->source, err)) ||
+        !find_total(runner, input, &state, err))
+        return false;
     const size_t *columns = barn_plan_columns(state.plan, &input->column_count);
     input->columns = g_renew(size_t, input->columns, input->column_count + 1);
     if (input->column_count > 0) memcpy(input->columns, columns, input->column_count * sizeof *columns);
@@ -109,36 +128,16 @@ static bool open_input(void *context, barn_job_input *input, barn_error *err) {
     return true;
 }
 
-/* A skim is normalised by the events from which it was made. */
-static bool add_origin(barn_result *target, const barn_source_info *info, const char *weight_column, barn_error *err) {
-    const barn_origin *origin = info->origin;
-    if (!weight_column) return barn_result_add_generator_weights(target, 1, &(double){(double)origin->events}, err);
-    bool found = false;
-    for (size_t i = 0; i < origin->sum_count; i++) {
-        if (strcmp(origin->sum_columns[i], weight_column) != 0) continue;
-        if (!barn_result_add_generator_weights(target, 1, &origin->sums[i], err)) return false;
-        found = true; /* an exact sum has several parts */
-    }
-    return found || barn_fail(err, BARN_ERROR_ANALYSIS,
-                              "'%s' has no sum of '%s' from before its cuts; skim again with --weight %s", info->url,
-                              weight_column, weight_column);
-}
-
-/* Enters `count` partitions with so many rows in the books. The origin goes with the input's beginning. */
+/* Enters `count` partitions with so many rows in the books. */
 static bool account(barn_runner *runner, hand *own, const barn_job_input *input, uint64_t first, uint64_t count,
                     uint64_t rows, barn_error *err) {
     const input_state *state = input->state;
     const barn_source_info *info = barn_source_describe(input->source);
-    const barn_sample *sample = barn_dataset_sample(runner->dataset, input->index);
     barn_result_cover(own->target, &(barn_input){state->url, info->table, info->identity}, first, count);
     if (runner->checkpoint)
         barn_harvest_note(&own->harvest, (barn_stretch){input->index, first, first + count,
                                                         count ? info->partitions : 0, state->stamp});
-    if (!sample || sample->is_data) return true;
-    /* Even a weight of 0 keeps a result from counting its events in place of weights. */
-    if (info->origin && first > 0) return barn_result_add_generator_weights(own->target, 1, &(double){0}, err);
-    if (info->origin) return add_origin(own->target, info, sample->weight_column, err);
-    return sample->weight_column || barn_result_add_generator_weights(own->target, 1, &(double){(double)rows}, err);
+    return !state->total || barn_total_enter(state->total, own->target, first, rows, err);
 }
 
 bool barn_pass_run(const barn_pass *pass, barn_error *err) {
@@ -149,10 +148,16 @@ static bool visit(void *context, barn_job_input *input, const barn_place *place,
                   barn_error *err) {
     barn_runner *runner = context;
     hand *own = &runner->hands[place->thread];
-    const barn_plan *plan = ((input_state *)input->state)->plan;
+    const input_state *state = input->state;
+    if (state->damage) {
+        *err = *state->damage;
+        return false;
+    }
+    const barn_plan *plan = state->plan;
     bool ok =
         own->plan == plan || (end_harvest(runner, own, &runner->total, err) && begin_harvest(runner, own, input, err));
     barn_pass pass = {place, plan, reader, own->executor, {.cancel = barn_job_cancelled(runner->job)}};
+    pass.hooks.total_is_known = state->total && !barn_total_sums_events(state->total, place->index);
     ok = ok && (runner->producer.produce ? runner->producer.produce(runner->producer.context, &pass, product, err)
                                          : barn_pass_run(&pass, err));
     if (!ok || !account(runner, own, input, place->index, 1, place->partition.rows, err)) {
@@ -170,7 +175,7 @@ static bool leave(void *context, barn_job_input *input, unsigned worker, barn_er
            end_harvest(runner, &runner->hands[worker], &((input_state *)input->state)->held, err);
 }
 
-/* An input with no partitions still books the outputs, and may have an origin. */
+/* An input with no partitions still books the outputs, and may have a ledger. */
 static bool harvest_nothing(barn_runner *runner, barn_job_input *input, barn_error *err) {
     hand own = {0};
     bool ok = begin_harvest(runner, &own, input, err) && account(runner, &own, input, 0, 0, 0, err);
@@ -188,6 +193,8 @@ static bool close_input(void *context, barn_job_input *input, bool good, barn_er
     barn_harvest_clear(&state->held);
     barn_planner_drop(runner->planner, state->plan);
     g_free(state->url);
+    g_free(state->damage);
+    barn_total_free(state->total);
     return ok;
 }
 
@@ -237,7 +244,9 @@ barn_runner *barn_runner_new(barn_analysis *analysis, barn_dataset *dataset, bar
     options = &runner->options;
     runner->options.threads = barn_run_threads(options);
     runner->hands = g_new0(hand, options->threads);
-    if (!barn_ranks_agree(options->ranks, book_all_samples(runner, err), err)) return NULL;
+    bool checks = options->share == 0 && (dataset->local || barn_ranks_rank(options->ranks) == 0);
+    bool ok = book_all_samples(runner, err) && (!checks || barn_check_overlaps(dataset, options->threads, err));
+    if (!barn_ranks_agree(options->ranks, ok, err)) return NULL;
 
     barn_job_ops ops = {.open = open_input, .visit = visit, .leave = leave, .close = close_input};
     if (producer) {
@@ -279,19 +288,26 @@ static bool pack_total(void *context, barn_buffer *out, barn_error *err) {
 
 static void clear_total(void *context) { barn_harvest_clear(&((barn_runner *)context)->total); }
 
-static void note_skipped(barn_runner *runner) {
+static bool note_skipped(barn_runner *runner, barn_error *err) {
     size_t input = 0;
     const char *reason = NULL;
     for (size_t i = 0; barn_job_skipped(runner->job, i, &input, &reason); i++) {
         barn_result *top = book_sample(&runner->total, NULL, NULL);
         barn_result_add_skipped(top, barn_dataset_url(runner->dataset, input), reason);
+        const barn_sample *sample = barn_dataset_sample(runner->dataset, input);
+        if (barn_sample_states_total(sample))
+            return barn_fail(err, BARN_ERROR_ANALYSIS,
+                             "sample '%s': its 'sum_of_weights' is that of all its files, so none can be left out; "
+                             "name the sum as TREE.COLUMN or HISTOGRAM[BIN], or mend this: %s",
+                             sample->name, reason);
     }
+    return true;
 }
 
 barn_result *barn_runner_take_result(barn_runner *runner, barn_error *err) {
     barn_ranks *ranks = runner->options.ranks;
     bool ok = gather_hands(runner, err);
-    if (ok && (runner->dataset->local || barn_ranks_rank(ranks) == 0)) note_skipped(runner);
+    if (ok && (runner->dataset->local || barn_ranks_rank(ranks) == 0)) ok = note_skipped(runner, err);
     if (!barn_ranks_agree(ranks, ok, err) ||
         !barn_ranks_reduce(ranks, &(barn_reduction){runner, pack_total, absorb, clear_total}, err) ||
         !barn_job_report(runner->job, err))

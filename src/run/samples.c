@@ -2,10 +2,11 @@
  *
  *   luminosity: 3378            # in 1/pb
  *   weight: genWeight           # for every simulated sample that names none of its own
+ *   sum_of_weights: events      # likewise
  *   samples:                    # by name, or a list whose items have a `name`
  *     ttbar: {files: [...], cross_section: 729.84, any_key: 1}
  *     data:  {files: [...], is_data: true} */
-#include "run/dataset.h"
+#include "run/totals.h"
 #include <math.h>
 #include <yaml.h>
 
@@ -18,6 +19,7 @@ typedef struct {
     GHashTable *names;
     double luminosity;
     const char *weight_column;
+    const yaml_node_t *sum_of_weights; /* or NULL */
 } samples_file;
 
 typedef struct {
@@ -65,10 +67,45 @@ static const char *standard_key(const char *key) {
         {"is_data", "|is_data|is-data|isdata|data|"},
         {"cross_section", "|cross_section|cross-section|cross section|crosssection|xsec|xsection|xs|"},
         {"weight", "|weight|generator_weight|generator-weight|gen_weight|genweight|"},
+        {"sum_of_weights", "|sum_of_weights|sum-of-weights|sum of weights|sumofweights|sum_weights|sumweights|sumw|"},
+        {"k_factor", "|k_factor|k-factor|k factor|kfactor|"},
+        {"filter_efficiency", "|filter_efficiency|filter-efficiency|filter efficiency|filterefficiency|filter_eff|"
+                              "filtereff|genfilteff|"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
         if (is_one_of(key, spellings[i][1])) return spellings[i][0];
     return key;
+}
+
+const barn_constant *barn_sample_key(const barn_sample *sample, const char *key) {
+    for (size_t i = 0; i < sample->constant_count; i++)
+        if (strcmp(standard_key(sample->constants[i].key), key) == 0) return &sample->constants[i];
+    return NULL;
+}
+
+/* One letter more, less or changed, or two swapped, after the first. A digit makes another key, as in `weight2`. */
+static bool is_slip_of(const char *typed, const char *key) {
+    size_t same = 0;
+    while (typed[same] && typed[same] == key[same]) same++;
+    typed += same, key += same;
+    if (same == 0 || g_ascii_isdigit(*typed)) return false;
+    if ((*typed && g_str_equal(typed + 1, key)) || (*key && g_str_equal(typed, key + 1))) return true;
+    if (!*typed || !*key) return false;
+    return g_str_equal(typed + 1, key + 1) ||
+           (typed[0] == key[1] && typed[1] == key[0] && g_str_equal(typed + 2, key + 2));
+}
+
+/* The key that a free one was surely meant to be, or NULL. */
+static const char *meant_key(const char *spelt) {
+    static const char *const keys[] = {"weight",   "luminosity",     "is_data",
+                                       "k_factor", "sum_of_weights", "filter_efficiency"};
+    if (standard_key(spelt) != spelt) return NULL;
+    if (is_one_of(spelt, "|weight_column|weight_branch|weight_name|gen_weights|genweights|generator_weights|"))
+        return "weight";
+    g_autofree char *lower = g_strdelimit(g_ascii_strdown(spelt, -1), "- ", '_');
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        if (is_slip_of(lower, keys[i])) return keys[i];
+    return NULL;
 }
 
 static barn_constant constant_of(const char *key, const yaml_node_t *node) {
@@ -101,6 +138,20 @@ static bool read_text(const samples_file *file, const yaml_node_t *node, const c
     return text_of(node) || refuse(file, node, err, "'%s' must be a name", key);
 }
 
+static bool check_scaling(const samples_file *file, const char *key, barn_constant constant, const yaml_node_t *node,
+                          barn_error *err) {
+    double number = constant.type == BARN_I64 ? (double)constant.integer : constant.number;
+    if (strcmp(key, "k_factor") == 0)
+        return number > 0 || refuse(file, node, err, "'%s' must be a plain number above 0", constant.key);
+    if (strcmp(key, "filter_efficiency") == 0)
+        return (number > 0 && number <= 1) ||
+               refuse(file, node, err, "'%s' must be a plain number above 0 and up to 1", constant.key);
+    bool is_name = constant.type == BARN_STRING && (g_ascii_isalpha(*constant.text) || *constant.text == '_');
+    return strcmp(key, "sum_of_weights") != 0 || number != 0 || is_name ||
+           refuse(file, node, err, "'%s' must be a plain number other than 0, 'events', TREE.COLUMN or HISTOGRAM[BIN]",
+                  constant.key);
+}
+
 static bool read_key(samples_file *file, draft *d, const char *spelt, const yaml_node_t *value, barn_error *err) {
     const char *key = standard_key(spelt);
     if (strcmp(key, "files") == 0) return (d->files = value) != NULL;
@@ -109,6 +160,7 @@ static bool read_key(samples_file *file, draft *d, const char *spelt, const yaml
     if (is_null(value)) return true;
     if (!text_of(value)) return refuse(file, value, err, "'%s' must be a number, a text, true or false", spelt);
     barn_constant constant = constant_of(spelt, value);
+    if (!check_scaling(file, key, constant, value, err)) return false;
     if (strcmp(key, "is_data") == 0) {
         d->sample.is_data = constant.integer;
         return constant.type == BARN_BOOL || refuse(file, value, err, "'%s' must be true or false", spelt);
@@ -122,6 +174,19 @@ static bool read_key(samples_file *file, draft *d, const char *spelt, const yaml
            read_amount(file, value, "the luminosity, in 1/pb,", &d->sample.luminosity, err);
 }
 
+/* Within braces a comma ends a value, and what follows it becomes a key with none. */
+static bool check_pair(const samples_file *file, const yaml_node_t *mapping, const yaml_node_t *key,
+                       const yaml_node_t *value, barn_error *err) {
+    const char *spelt = text_of(key), *meant = meant_key(spelt);
+    if (mapping->data.mapping.style == YAML_FLOW_MAPPING_STYLE && is_null(value) && !*text_of(value))
+        return refuse(file, key, err,
+                      "'%s' is a key with no value; write a list as [a, b], a number without commas, a text with "
+                      "commas in quotes, and a space after each colon",
+                      spelt);
+    return !meant || refuse(file, key, err, "'%s' would have no effect; write '%s', or a name that is less like it",
+                            spelt, meant);
+}
+
 /* A sample's own keys come first, and then those that YAML's `<<: *other` brings and that it lacks. */
 static bool read_keys(samples_file *file, draft *d, const yaml_node_t *node, barn_error *err) {
     if (node->type != YAML_MAPPING_NODE)
@@ -132,6 +197,8 @@ static bool read_keys(samples_file *file, draft *d, const yaml_node_t *node, bar
         const char *spelt = text_of(key);
         if (!spelt || g_hash_table_size(d->keys) == MAX_KEYS)
             return refuse(file, key, err, "a sample has up to %d keys, each a name", MAX_KEYS);
+        if (!check_pair(file, node, key, value, err)) return false;
+        if (strcmp(spelt, "<<") == 0 && merged) return refuse(file, key, err, "'<<' is given twice");
         if (strcmp(spelt, "<<") == 0)
             merged = value;
         else if (g_hash_table_add(d->keys, (char *)standard_key(spelt))) {
@@ -176,7 +243,11 @@ static bool read_sample(samples_file *file, const char *name, const yaml_node_t 
     g_autoptr(GArray) constants = g_array_new(false, false, sizeof(barn_constant));
     g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
     draft d = {{.name = name, .cross_section = NAN, .luminosity = file->luminosity}, constants, .keys = keys};
-    if (!read_keys(file, &d, node, err) || !complete(file, &d, node, err)) return false;
+    if (!read_keys(file, &d, node, err)) return false;
+    bool inherits = file->sum_of_weights && !g_hash_table_contains(keys, "sum_of_weights");
+    if ((inherits && !read_key(file, &d, "sum_of_weights", file->sum_of_weights, err)) ||
+        !complete(file, &d, node, err))
+        return false;
     const barn_sample *sample = barn_dataset_copy_sample(file->dataset, &d.sample);
     if (d.files->type != YAML_SEQUENCE_NODE) return add_file(file, sample, d.files, err);
     const yaml_node_item_t *first = d.files->data.sequence.items.start, *end = d.files->data.sequence.items.top;
@@ -212,10 +283,13 @@ static bool read_top(samples_file *file, barn_error *err) {
             samples = value;
         else if (strcmp(key, "weight") == 0)
             ok = ok && read_text(file, value, key, &file->weight_column, err);
+        else if (strcmp(key, "sum_of_weights") == 0)
+            file->sum_of_weights = value;
         else if (strcmp(key, "luminosity") == 0)
             ok = ok && read_amount(file, value, "the luminosity, in 1/pb,", &file->luminosity, err);
         else
-            ok = refuse(file, name, err, "unknown key '%s'; the top level has 'samples', 'luminosity' and 'weight'",
+            ok = refuse(file, name, err,
+                        "unknown key '%s'; the top level has 'samples', 'luminosity', 'weight' and 'sum_of_weights'",
                         key);
         if (!ok) return false;
     }

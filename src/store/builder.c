@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "format/identity.h"
 #include "run/columns.h"
+#include "store/origin.h"
 
 /* A segment is a reader's partition. Its bitmaps, and the copy that an import makes of it, must stay small. */
 enum { SEGMENT_EVENTS = 1 << 17, SEGMENT_BYTES = 64 << 20, SEGMENT_SPAN = 1 << 24, MAX_RUNS = 100 * 1000 };
@@ -103,7 +104,7 @@ static uint64_t borrow_from(store_builder *builder, barn_source *source, uint64_
 }
 
 static void open_segment(store_builder *builder, const barn_place *place, const store_piece *piece) {
-    builder->input = place->input;
+    builder->channels[0].file = store_ancestor_of(place);
     builder->partition = place->index;
     for (guint c = 0; c < builder->header->components->len; c++) {
         if (store_component_at(builder->header, c)->own) continue;
@@ -142,7 +143,8 @@ static bool borrows(const store_header *header) {
 
 /* Pointers stay within one partition of their input, so that a reader moves through each only once. */
 static bool continues_segment(const store_builder *builder, const barn_place *place, uint64_t entry) {
-    if (builder->events >= SEGMENT_EVENTS || builder->bytes >= SEGMENT_BYTES || place->input != builder->input)
+    if (builder->events >= SEGMENT_EVENTS || builder->bytes >= SEGMENT_BYTES ||
+        store_ancestor_of(place) != builder->channels[0].file)
         return false;
     if (place->index == builder->partition) return true;
     return !borrows(builder->header) && entry > builder->lists[0].last &&

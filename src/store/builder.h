@@ -17,7 +17,6 @@ typedef struct {
 
     /* The segment that is being filled. */
     uint64_t events, bytes;
-    size_t input;
     uint64_t partition;
     store_channel *channels; /* laid out as a segment's pointers */
     store_rowset *lists;     /* as in a piece */

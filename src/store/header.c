@@ -1,6 +1,7 @@
 /* header.c - a header in memory, and its way to and from the stored form. */
 #include "store/header.h"
 #include "run/dataset.h"
+#include <math.h>
 
 store_header *store_header_new(void) {
     store_header *header = g_new0(store_header, 1);
@@ -89,16 +90,6 @@ static void put_file(json_object *json, const store_file *file) {
         set_text(settings, setting[0], setting[1]);
 }
 
-static void put_origin(json_object *json, const barn_origin *origin) {
-    set_count(json, "events", origin->events);
-    json_object *sums = add_to(json, "sums", json_object_new_object());
-    for (size_t i = 0; i < origin->sum_count; i++) {
-        json_object *parts = json_object_object_get(sums, origin->sum_columns[i]);
-        add_to(parts ? parts : add_to(sums, origin->sum_columns[i], json_object_new_array()), NULL,
-               barn_json_number(origin->sums[i]));
-    }
-}
-
 json_object *store_header_to_json(const store_header *header) {
     json_object *json = json_object_new_object();
     set_count(json, "version", STORE_VERSION);
@@ -117,7 +108,8 @@ json_object *store_header_to_json(const store_header *header) {
     json_object *files = add_to(json, "files", json_object_new_array());
     for (guint i = 0; i < header->files->len; i++)
         put_file(add_to(files, NULL, json_object_new_object()), store_file_at(header, i));
-    if (header->origin) put_origin(add_to(json, "origin", json_object_new_object()), header->origin);
+    if (header->origin) add_to(json, "origin", barn_origin_to_json(header->origin));
+    if (header->ledger) add_to(json, "ledger", barn_ledger_to_json(header->ledger));
     add_to(json, "about", json_object_get(header->about));
     return json;
 }
@@ -179,8 +171,9 @@ static bool parse_segments(store_header *header, numbers in, barn_error *err) {
             p->rows.last = p->rows.first + (p->rows.size ? take_number(&in) : events - 1);
             p->rows.offset = p->rows.size ? take_number(&in) : 0;
             p->rows.checksum = p->rows.size ? take_number(&in) : 0;
-            bool inside = p == pointers ||
-                          (p->file < header->files->len && p->rows.last < store_file_at(header, p->file)->events);
+            bool inside = p == pointers
+                              ? !header->ledger || p->file < header->ledger->count
+                              : p->file < header->files->len && p->rows.last < store_file_at(header, p->file)->events;
             if (in.broken || !inside) return damaged(err, "segments");
         }
     }
@@ -256,26 +249,11 @@ static bool parse_file(store_header *header, json_object *json) {
     return true;
 }
 
-static bool parse_origin(store_header *header, json_object *json) {
-    barn_origin *origin = header->origin = barn_arena_new(&header->arena, barn_origin, 1);
-    json_object *sums = barn_json_optional(json, "sums", json_type_object);
-    if (!sums || !barn_json_count(json, "events", &origin->events, NULL)) return false;
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
-    json_object_object_foreach(sums, name, parts) {
-        if (!json_object_is_type(parts, json_type_array)) return false;
-        const char *kept = barn_arena_text_or_null(&header->arena, name);
-        for (size_t i = 0; i < json_object_array_length(parts); i++) {
-            double part;
-            if (!barn_json_to_double(json_object_array_get_idx(parts, i), &part)) return false;
-            g_ptr_array_add(names, (char *)kept);
-            g_array_append_val(values, part);
-        }
-    }
-    origin->sum_count = names->len;
-    origin->sum_columns = barn_arena_copy(&header->arena, names->pdata, names->len * sizeof(char *));
-    origin->sums = barn_arena_copy(&header->arena, values->data, values->len * sizeof(double));
-    return true;
+static bool parse_totals(store_header *header, json_object *json) {
+    json_object *origin = json_object_object_get(json, "origin"), *ledger = json_object_object_get(json, "ledger");
+    if (origin) header->origin = barn_arena_new(&header->arena, barn_origin, 1);
+    if (ledger) header->ledger = barn_ledger_parse(ledger, &header->arena);
+    return (!origin || barn_origin_parse(origin, &header->arena, header->origin)) && (!ledger || header->ledger);
 }
 
 static bool parse_each(store_header *header, json_object *json, const char *key,
@@ -296,14 +274,13 @@ static bool parse_members(store_header *header, json_object *json, numbers segme
                          " of the format, and this barn reads up to %d; upgrade barn",
                          version, STORE_VERSION);
     json_object *about = barn_json_optional(json, "about", json_type_object);
-    json_object *origin = barn_json_optional(json, "origin", json_type_object);
     if (!about || !(header->table = get_text(header, json, "table"))) return damaged(err, "members");
     json_object_put(header->about);
     header->about = json_object_get(about);
     return parse_each(header, json, "components", parse_component, err) &&
            parse_each(header, json, "columns", parse_column, err) &&
            (resolve_aliases(header) || damaged(err, "aliases")) && parse_each(header, json, "files", parse_file, err) &&
-           (!origin || parse_origin(header, origin) || damaged(err, "sums")) && parse_segments(header, segments, err) &&
+           (parse_totals(header, json) || damaged(err, "sums")) && parse_segments(header, segments, err) &&
            (header->events == events || damaged(err, "segments"));
 }
 
@@ -313,4 +290,35 @@ store_header *store_header_parse(const char *json, size_t json_size, const uint8
     g_autoptr(store_header) header = store_header_new();
     numbers in = {segments, segments_size ? segments + segments_size : segments, false};
     return parsed && parse_members(header, parsed, in, err) ? g_steal_pointer(&header) : NULL;
+}
+
+/* Siblings have the same parents and the same totals. */
+static barn_ledger *lump_parents(const store_header *header, barn_arena *arena) {
+    json_object *parents = barn_json_optional(header->about, "parents", json_type_array);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; parents && i < json_object_array_length(parents); i++) {
+        const char *name = json_object_get_string(json_object_array_get_idx(parents, i));
+        g_string_append_printf(names, "%s%s", i ? ", " : "", name ? name : "");
+    }
+    g_autoptr(json_object) totals = barn_origin_to_json(header->origin);
+    barn_ancestor all = {.url = names->str,
+                         .identity = json_object_to_json_string(totals),
+                         .counted = true,
+                         .lumped = true,
+                         .weight = 1,
+                         .held = *header->origin,
+                         .stated_events = NAN,
+                         .stated_sum = NAN};
+    return barn_ledger_copy(&(barn_ledger){*header->origin, &all, .count = 1}, arena);
+}
+
+barn_ledger *store_header_ledger(const store_header *header, barn_arena *arena) {
+    if (!header->ledger || header->ledger->count == 0) return header->origin ? lump_parents(header, arena) : NULL;
+    barn_ledger *ledger = barn_arena_copy(arena, header->ledger, sizeof *ledger);
+    if (header->origin) ledger->origin = *header->origin;
+    ledger->partitions = store_segment_count(header);
+    uint32_t *ancestors = barn_arena_new(arena, uint32_t, ledger->partitions + 1);
+    for (size_t s = 0; s < ledger->partitions; s++) ancestors[s] = store_pointers_at(header, s)->file;
+    ledger->of_partition = ancestors;
+    return ledger;
 }

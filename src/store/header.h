@@ -5,6 +5,7 @@
 #define BARN_STORE_HEADER_H
 
 #include "base/arena.h"
+#include "format/ledger.h"
 #include "result/json.h"
 #include "store/rowlist.h"
 
@@ -18,7 +19,7 @@
 
 #define STORE_USER_COMPONENT "usr"
 
-enum { STORE_VERSION = 1, STORE_MAX_COMPONENTS = 256, STORE_MAX_SEGMENT = 1 << 20 };
+enum { STORE_VERSION = 2, STORE_MAX_COMPONENTS = 256, STORE_MAX_SEGMENT = 1 << 20 };
 
 typedef struct {
     const char *name; /* of an own file: only what follows the collection's name */
@@ -60,7 +61,8 @@ typedef struct {
     barn_buffer segments;     /* store_segment */
     barn_buffer pointers;     /* store_pointer: for each segment its entries, and then one for each component */
     uint64_t events;
-    barn_origin *origin; /* or NULL */
+    barn_origin *origin; /* the totals before its cuts; NULL if it had none */
+    barn_ledger *ledger; /* or NULL. The `file` of a segment's entries is an index into it */
 } store_header;
 
 store_header *store_header_new(void);
@@ -104,6 +106,9 @@ static inline uint64_t store_own_bytes(const store_header *header) {
         bytes += store_file_at(header, i)->own ? store_file_at(header, i)->bytes : 0;
     return bytes;
 }
+
+/* The ledger as a source has it, in `arena`. One is made up from the origin if none is stored. NULL with neither. */
+barn_ledger *store_header_ledger(const store_header *header, barn_arena *arena);
 
 /* The stored form is a JSON text and the bytes of the segments. */
 json_object *store_header_to_json(const store_header *header);

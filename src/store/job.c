@@ -1,6 +1,7 @@
 /* job.c - see job.h. Each rank writes the files of its share; rank 0 then joins their headers and commits. */
 #include "store/job.h"
 #include "format/hdf5/layout.h"
+#include "run/overlap.h"
 #include "store/index.h"
 #include "store/origin.h"
 
@@ -46,7 +47,10 @@ bool store_job_init(store_job *job, store_kind kind, barn_dataset *dataset, cons
     job->run.on_progress = job->callers.on_progress ? on_progress : NULL;
     job->run.on_skipped = on_skipped;
     job->leads = barn_ranks_rank(job->run.ranks) == 0;
+    /* A skim's run looks for overlaps itself. */
+    bool checks = kind != STORE_SKIM && (job->leads || dataset->local);
     bool ok = check_name_early(name, err) && (job->plan = store_plan_new(kind, dataset, options, run, err));
+    ok = ok && (!checks || barn_check_overlaps(dataset, barn_run_threads(run), err));
     return barn_ranks_agree(job->run.ranks, ok, err);
 }
 
@@ -155,22 +159,15 @@ static bool record_inputs(store_job *job, barn_error *err) {
     json_object_object_add(about, "created", json_object_new_string(created));
     json_object_object_add(about, "compression", json_object_new_string(plan->options.compression));
     json_object_object_add(about, "parents", parents);
-    bool surveys = plan->kind == STORE_SKIM || plan->options.skim_of;
     const barn_dataset *inputs = plan->options.skim_of ? plan->options.skim_of : plan->dataset;
     for (size_t i = 0; i < barn_dataset_size(inputs); i++) {
         const char *url = barn_dataset_url(inputs, i);
         g_autofree char *absolute = barn_url_absolute(url);
         if (!g_hash_table_contains(job->skipped, url)) json_object_array_add(parents, barn_json_text(absolute));
-        surveys |= store_may_be_collection(url);
     }
-    store_survey survey = {0};
-    if (surveys &&
-        !store_survey_inputs(plan, job->skipped, barn_run_threads(&job->run), &plan->output->arena, &survey, err))
-        return false;
-    if (plan->kind == STORE_SKIM || survey.any_skim)
-        plan->output->origin = barn_arena_copy(&plan->output->arena, &survey.origin, sizeof survey.origin);
+    if (!plan->dataset->local && !store_trace_inputs(job, err)) return false;
     json_object *inherited = plan->parent ? json_object_object_get(plan->parent->header->about, "analysis") : NULL;
-    if (plan->kind != STORE_SKIM && inherited && survey.same_analysis)
+    if (plan->kind != STORE_SKIM && inherited && !job->mixes_analyses)
         json_object_object_add(about, "analysis", json_object_get(inherited));
     return true;
 }
@@ -179,6 +176,7 @@ static bool commit_one(const store_job *job, store_builder *builder, barn_error 
     const store_plan *plan = job->plan;
     store_header *header = builder->header;
     header->origin = plan->output->origin;
+    header->ledger = plan->output->ledger;
     header->table = job->table ? job->table : plan->dataset->table ? plan->dataset->table : H5_EVENT_TABLE;
     if (!*header->table) header->table = H5_EVENT_TABLE;
     json_object_object_foreach(plan->output->about, key, value)
@@ -215,7 +213,7 @@ static bool commit_all(store_job *job, guint *committed, barn_error *err) {
 bool store_job_commit(store_job *job, bool ok, barn_error *err) {
     barn_ranks *ranks = job->run.ranks;
     for (guint i = 0; ok && i < job->builders->len; i++) ok = store_builder_finish(job->builders->pdata[i], err);
-    if (!barn_ranks_agree(ranks, ok, err)) return false;
+    if (!barn_ranks_agree(ranks, ok, err) || (job->plan->dataset->local && !store_trace_inputs(job, err))) return false;
     for (guint i = 0; i < job->builders->len; i++)
         if (!join_ranks(job, job->builders->pdata[i], err)) return false;
     guint committed = 0;

@@ -13,6 +13,7 @@ typedef struct {
     GHashTable *skipped; /* the URLs of the inputs that were left out */
     char *table;         /* of the first events */
     bool leads;
+    bool mixes_analyses; /* not all inputs were made by that of the first */
 } store_job;
 
 /* Under ranks, all make the calls that return bool, and all fail if one does. */

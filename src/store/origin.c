@@ -1,148 +1,26 @@
-/* origin.c - see origin.h. A sum is kept as doubles that add up to it exactly, so that merging loses nothing. */
+/* origin.c - see origin.h. */
 #include "store/origin.h"
-#include "result/exact.h"
-#include "run/columns.h"
-#include <math.h>
-
-enum { STEP_ROWS = 1 << 12 };
-
-typedef struct {
-    const store_plan *plan;
-    GHashTable *skipped;
-    GPtrArray *names;
-    const char *analysis;
-    store_survey *survey;
-    pthread_mutex_t lock;
-    barn_exact *sums;
-} surveyor;
-
-/* A sum is lost to a value that is missing or not finite, or to an input that has no such sum. */
-static void lose_if(barn_exact *sum, bool condition) { sum->infinities |= condition ? BARN_EXACT_NAN : 0; }
+#include "run/lineage.h"
 
 static const char *analysis_of(const store_collection *collection) {
     return collection ? barn_json_optional_text(json_object_object_get(collection->header->about, "analysis"), "hash")
                       : NULL;
 }
 
-static void add_skim(surveyor *s, const barn_origin *origin) {
-    s->survey->any_skim = true;
-    s->survey->origin.events += origin->events;
-    for (guint k = 0; k < s->names->len; k++) {
-        bool found = false;
-        for (size_t i = 0; i < origin->sum_count; i++) {
-            if (!g_str_equal(origin->sum_columns[i], s->names->pdata[k])) continue;
-            barn_exact_add(&s->sums[k], 1, &origin->sums[i]);
-            found = true;
-        }
-        lose_if(&s->sums[k], !found);
-    }
+static void note_input(void *context, barn_source *source) {
+    store_job *job = context;
+    const store_source *input = store_source_of(source);
+    job->mixes_analyses |=
+        g_strcmp0(analysis_of(input ? input->collection : NULL), analysis_of(job->plan->parent)) != 0;
 }
 
-static bool counts_itself(const surveyor *s, const barn_place *place) {
-    return !place->source->info.origin &&
-           !g_hash_table_contains(s->skipped, barn_dataset_url(s->plan->dataset, place->input));
-}
-
-/* An input that lacks a column loses its sum, and the reader then has no slot for it. */
-static bool choose(void *context, size_t input, barn_source *source, size_t *columns, size_t *count,
-                   barn_error *err G_GNUC_UNUSED) {
-    surveyor *s = context;
-    *count = 0;
-    if (g_hash_table_contains(s->skipped, barn_dataset_url(s->plan->dataset, input))) return true;
-    pthread_mutex_lock(&s->lock);
-    const store_source *collection = store_source_of(source);
-    s->survey->same_analysis &= g_strcmp0(analysis_of(collection ? collection->collection : NULL), s->analysis) == 0;
-    if (source->info.origin) add_skim(s, source->info.origin);
-    for (guint k = 0; k < s->names->len && !source->info.origin; k++) {
-        bool found = barn_source_find(source, s->names->pdata[k], &columns[*count], NULL);
-        const barn_field *field = found ? &source->info.schema.fields[columns[*count]] : NULL;
-        found = field && g_str_equal(field->name, s->names->pdata[k]) && !field->unreadable && !field->depth &&
-                field->type != BARN_STRING;
-        *count += found;
-        lose_if(&s->sums[k], !found);
-    }
-    pthread_mutex_unlock(&s->lock);
-    return true;
-}
-
-static bool sum_column(barn_reader *reader, size_t slot, barn_exact *sum, barn_error *err) {
-    double values[STEP_ROWS];
-    for (barn_rows run = {0}; (run.count = MIN(STEP_ROWS, reader->partition.rows - run.first));
-         run.first += run.count) {
-        barn_column column;
-        if (!barn_reader_read(reader, slot, &run, &column, err) ||
-            !barn_values_widen(column.values, column.type, run.count, values, BARN_F64, err))
-            return false;
-        lose_if(sum, column.valid && memchr(column.valid, 0, run.count));
-        barn_exact_add(sum, run.count, values);
-    }
-    return true;
-}
-
-static bool visit(void *context, const barn_place *place, barn_reader *reader, void **product G_GNUC_UNUSED,
-                  barn_error *err) {
-    surveyor *s = context;
-    if (!counts_itself(s, place)) return true;
-    for (size_t slot = 0; slot < reader->column_count; slot++) {
-        barn_exact sum = {0};
-        guint k = 0;
-        g_ptr_array_find_with_equal_func(s->names, place->source->info.schema.fields[reader->columns[slot]].name,
-                                         g_str_equal, &k);
-        if (!sum_column(reader, slot, &sum, err)) return false;
-        pthread_mutex_lock(&s->lock);
-        barn_exact_merge(&s->sums[k], &sum);
-        pthread_mutex_unlock(&s->lock);
-    }
-    pthread_mutex_lock(&s->lock);
-    s->survey->origin.events += place->partition.rows;
-    pthread_mutex_unlock(&s->lock);
-    return true;
-}
-
-static void add_name(GPtrArray *names, const char *name) {
-    if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL)) g_ptr_array_add(names, (char *)name);
-}
-
-static bool is_named(const char *const *wanted, const char *name) {
-    g_autofree char *plain = g_strdelimit(g_strdup(name), ".:", '_');
-    for (; *wanted; wanted++) {
-        g_autofree char *other = g_strdelimit(g_strdup(*wanted), ".:", '_');
-        if (g_str_equal(plain, other)) return true;
-    }
-    return false;
-}
-
-static void choose_names(const store_plan *plan, GPtrArray *names) {
-    static const char *const short_names[] = {"w", "wt", "wgt", "genw", NULL};
-    const barn_origin *inherited = plan->parent ? plan->parent->header->origin : NULL;
-    for (size_t i = 0; inherited && i < inherited->sum_count; i++) add_name(names, inherited->sum_columns[i]);
-    barn_schema schema = store_schema(plan->input);
-    for (size_t i = 0; !inherited && i < schema.count; i++) {
-        g_autofree char *name = g_ascii_strdown(schema.fields[i].name, -1);
-        if (plan->options.weights ? is_named(plan->options.weights, schema.fields[i].name)
-                                  : strstr(name, "weight") || g_strv_contains(short_names, name))
-            add_name(names, schema.fields[i].name);
-    }
-}
-
-static bool keep_sums(const surveyor *s, barn_arena *arena, barn_error *err) {
-    enum { MAX_PARTS = 41 }; /* each takes 53 of the 2,098 bits that doubles span */
-    barn_origin *origin = &s->survey->origin;
-    const char **columns = barn_arena_new(arena, const char *, s->names->len *MAX_PARTS + 1);
-    double *sums = barn_arena_new(arena, double, s->names->len *MAX_PARTS + 1);
-    for (guint k = 0; k < s->names->len; k++) {
-        barn_exact rest = s->sums[k];
-        for (bool more = isfinite(barn_exact_round(&rest, NULL)); more; origin->sum_count++) {
-            more = false;
-            columns[origin->sum_count] = s->names->pdata[k];
-            sums[origin->sum_count] = barn_exact_round(&rest, &more);
-            barn_exact_add(&rest, 1, &(double){-sums[origin->sum_count]});
-        }
-    }
-    origin->sum_columns = columns;
-    origin->sums = sums;
-    for (const char *const *wanted = s->plan->options.weights; wanted && *wanted; wanted++)
-        if (!is_named(columns, *wanted))
+static bool check_ledger(const store_plan *plan, const barn_ledger *ledger, barn_error *err) {
+    if (!barn_ledger_weight(ledger, &(double){0}))
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED,
+                         "the inputs are trees with different weights of their own, and a collection has one; write "
+                         "one for each weight");
+    for (const char *const *wanted = plan->options.weights; plan->kind == STORE_SKIM && wanted && *wanted; wanted++)
+        if (ledger->count > 0 && !barn_origin_sum(&ledger->origin, *wanted, &(barn_exact){0}))
             return barn_fail(err, BARN_ERROR_NOT_FOUND,
                              "cannot sum the weights '%s': each input needs one finite number an event under that "
                              "name or, if it is a skim, must have recorded the sum",
@@ -150,14 +28,58 @@ static bool keep_sums(const surveyor *s, barn_arena *arena, barn_error *err) {
     return true;
 }
 
-bool store_survey_inputs(const store_plan *plan, GHashTable *skipped, unsigned threads, barn_arena *arena,
-                         store_survey *survey, barn_error *err) {
-    *survey = (store_survey){.same_analysis = true};
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    choose_names(plan, names);
-    g_autofree barn_exact *sums = g_new0(barn_exact, names->len);
-    surveyor s = {plan, skipped, names, analysis_of(plan->parent), survey, PTHREAD_MUTEX_INITIALIZER, sums};
-    barn_run_options options = {.threads = threads, .skip_bad_files = g_hash_table_size(skipped) > 0};
-    return barn_visit(plan->dataset, &(barn_visitor){&s, choose, visit, NULL, NULL}, &options, err) &&
-           keep_sums(&s, arena, err);
+/* Puts the ledgers of all ranks end to end, and tells where this one's begins. */
+static bool join_ledgers(barn_ranks *ranks, barn_arena *arena, barn_ledger *ledger, size_t *start, barn_error *err) {
+    g_autofree char *own = barn_json_take_print(barn_ledger_to_json(ledger), err);
+    if (!barn_ranks_agree(ranks, own != NULL, err)) return false;
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(barn_ancestor));
+    bool ok = true;
+    for (int rank = 0; rank < barn_ranks_size(ranks); rank++) {
+        size_t size = strlen(own);
+        g_autofree char *text = barn_ranks_broadcast(ranks, rank, own, &size);
+        g_autoptr(json_object) json = barn_json_parse(text, size, NULL);
+        const barn_ledger *theirs = barn_ledger_parse(json, arena);
+        if (rank == barn_ranks_rank(ranks)) *start = all->len;
+        if (theirs) g_array_append_vals(all, theirs->ancestors, theirs->count);
+        ok = ok && (theirs || barn_fail(err, BARN_ERROR_LIMIT, "there is no memory for the ledger of rank %d", rank));
+    }
+    ledger->count = all->len;
+    ledger->ancestors = barn_arena_copy(arena, all->data, all->len * sizeof(barn_ancestor));
+    return barn_ranks_agree(ranks, ok, err);
+}
+
+static bool place_segments(store_header *header, const barn_lineage *lineage, size_t start, barn_error *err) {
+    for (size_t s = 0; s < store_segment_count(header); s++) {
+        uint64_t *ancestor = &store_pointers_at(header, s)->file;
+        const barn_lineage_input *input = &lineage->inputs[*ancestor >> STORE_ANCESTOR_BITS];
+        uint64_t place = *ancestor % (1 << STORE_ANCESTOR_BITS);
+        if (place >= input->count) return barn_fail(err, BARN_ERROR_FORMAT, "an input changed while it was read");
+        *ancestor = start + input->places[place];
+    }
+    return true;
+}
+
+bool store_trace_inputs(store_job *job, barn_error *err) {
+    const store_plan *plan = job->plan;
+    store_header *output = plan->output;
+    barn_ranks *ranks = plan->dataset->local ? job->run.ranks : NULL;
+    barn_lineage_options options = {.cuts = plan->kind == STORE_SKIM,
+                                    .weights = plan->options.weights,
+                                    .skipped = job->skipped,
+                                    .threads = barn_run_threads(&job->run),
+                                    .on_input = note_input,
+                                    .context = job};
+    barn_lineage lineage = {0};
+    size_t start = 0;
+    if (!barn_ranks_agree(ranks, barn_lineage_trace(plan->dataset, &options, &output->arena, &lineage, err), err) ||
+        (barn_ranks_size(ranks) > 1 && !join_ledgers(ranks, &output->arena, lineage.ledger, &start, err)))
+        return false;
+    barn_ledger *ledger = output->ledger = lineage.ledger;
+    barn_ledger_add_up(ledger, &output->arena);
+    bool ok = check_ledger(plan, ledger, err), is_cut = options.cuts;
+    for (size_t i = 0; i < ledger->count; i++) is_cut |= !ledger->ancestors[i].whole;
+    output->origin = is_cut ? &ledger->origin : NULL;
+    for (guint i = 0; ok && i < job->builders->len; i++)
+        ok = place_segments(((store_builder *)job->builders->pdata[i])->header, &lineage, start, err);
+    return barn_ranks_agree(ranks, ok, err);
 }

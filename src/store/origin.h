@@ -1,17 +1,19 @@
-/* origin.h - the count and the weight sums of a job's events before any cut. */
+/* origin.h - gives the collections of a job their ledger, and each segment its ancestor. */
 #ifndef BARN_STORE_ORIGIN_H
 #define BARN_STORE_ORIGIN_H
 
-#include "store/plan.h"
+#include "store/job.h"
 
-typedef struct {
-    barn_origin origin;
-    bool any_skim;      /* among the inputs */
-    bool same_analysis; /* all of them were made by that of the first */
-} store_survey;
+/* Until the ledger is known, a segment names its ancestor by the input and the place in that input's ledger. */
+enum { STORE_ANCESTOR_BITS = 28 };
 
-/* Inputs that are skims count as what they were cut from. `skipped` is a set of URLs. The sums live in `arena`. */
-bool store_survey_inputs(const store_plan *plan, GHashTable *skipped, unsigned threads, barn_arena *arena,
-                         store_survey *survey, barn_error *err);
+static inline uint64_t store_ancestor_of(const barn_place *place) {
+    return (uint64_t)place->input << STORE_ANCESTOR_BITS |
+           barn_ledger_ancestor_at(barn_ledger_of(&place->source->info), place->index);
+}
+
+/* Sets the ledger of the plan's output and, for a skim or what is made of one, its origin. The builders must have all
+ * the segments that come from this rank's inputs, and no others. Collective if each rank has inputs of its own. */
+bool store_trace_inputs(store_job *job, barn_error *err);
 
 #endif

@@ -144,8 +144,9 @@ barn_source *store_source_open(barn_file *file, const char *table, barn_error *e
                                            .partitions = (int64_t)store_segment_count(header),
                                            .identity = barn_json_optional_text(header->about, "uuid"),
                                            .notes = make_notes(source),
-                                           .origin = header->origin,
                                            .chunk = collection->remote ? H5_REMOTE_TOGETHER : 0};
+    const barn_ledger *ledger = store_header_ledger(header, &source->arena);
+    if (ledger) barn_ledger_attach(ledger, &source->base.info);
     if (place_segments(source, err)) return &source->base;
     close_source(&source->base);
     return NULL;

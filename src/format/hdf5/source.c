@@ -2,6 +2,7 @@
 #include "format/hdf5/source.h"
 #include "format/hdf5/layout.h"
 #include "format/identity.h"
+#include "format/ledger.h"
 
 typedef struct {
     h5_source *source;
@@ -142,6 +143,8 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
 
     pthread_mutex_lock(&file->container->lock);
     info->notes = make_notes(source, table, joined);
+    barn_ledger_attach_kept(h5_text_of(file->container, file->container->root, BARN_LEDGER_ATTRIBUTE), &source->arena,
+                            info);
     info->identity = h5_text_of(file->container, file->container->root, H5_BARN_UUID);
     pthread_mutex_unlock(&file->container->lock);
     if (!base->stream) return &source->base; /* a file of the store, which its UUID and checksums vouch for */

@@ -34,11 +34,15 @@ static bool check_attribute_name(const char *name, barn_error *err) {
             barn_fail(err, BARN_ERROR_USAGE, "attributes named barn_* are barn's own"));
 }
 
-bool h5_set_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err) {
+static bool set_any_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err) {
     uint8_t reference[H5_REFERENCE_SIZE];
-    if (!check_attribute_name(name, err) || !h5_sink_store_text(sink, text, strlen(text), reference, err)) return false;
+    if (!h5_sink_store_text(sink, text, strlen(text), reference, err)) return false;
     h5_node_set_value(node, name, BARN_STRING, reference);
     return true;
+}
+
+bool h5_set_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err) {
+    return check_attribute_name(name, err) && set_any_text(sink, node, name, text, err);
 }
 
 barn_writer *barn_writer_open(const char *path, const barn_writer_options *options, barn_error *err) {
@@ -59,6 +63,10 @@ barn_writer *barn_writer_open(const char *path, const barn_writer_options *optio
 static bool check_unspent(const barn_writer *writer, barn_error *err) {
     return !writer->spent ||
            barn_fail(err, BARN_ERROR_USAGE, "the writer of '%s' has finished or failed", writer->sink->path);
+}
+
+bool h5_writer_set_own_text(barn_writer *writer, const char *name, const char *text, barn_error *err) {
+    return check_unspent(writer, err) && set_any_text(writer->sink, writer->sink->root, name, text, err);
 }
 
 static bool refuse_mixture(barn_error *err) {

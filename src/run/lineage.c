@@ -1,0 +1,251 @@
+/* lineage.c - the ledger of an output: the union of its inputs' ledgers, with sums where events may be cut away. */
+#include "run/lineage.h"
+#include "format/format.h"
+#include "format/hdf5/write/writer.h"
+#include "run/job.h"
+#include <math.h>
+
+/* An input's ledger, and the sums that are being taken for its whole ancestors. */
+typedef struct {
+    barn_arena arena;
+    barn_ledger *ledger;
+    GPtrArray *names;
+    barn_exact *sums; /* for each ancestor, one for each name */
+    uint64_t *rows;   /* for each ancestor */
+    bool reads;
+} tally;
+
+typedef struct {
+    barn_dataset *dataset;
+    const barn_lineage_options *options;
+    tally *tallies;
+    pthread_mutex_t lock;
+} tracer;
+
+bool barn_same_column(const char *a, const char *b) {
+    for (; *a && *b; a++, b++)
+        if (*a != *b && !(strchr("._:", *a) && strchr("._:", *b))) return false;
+    return *a == *b;
+}
+
+bool barn_origin_sum(const barn_origin *origin, const char *column, barn_exact *sum) {
+    const char *found = NULL;
+    for (size_t i = 0; i < origin->sum_count; i++) {
+        const char *name = origin->sum_columns[i];
+        if (g_str_equal(name, column) || (!found && barn_same_column(name, column))) found = name;
+    }
+    for (size_t i = 0; found && i < origin->sum_count; i++)
+        if (g_str_equal(origin->sum_columns[i], found)) barn_exact_add(sum, 1, &origin->sums[i]);
+    return found != NULL;
+}
+
+/* Keeps each finite sum as doubles that add up to it exactly, so that joining ledgers loses nothing. */
+static void keep_sums(barn_origin *origin, const GPtrArray *names, const barn_exact *sums, barn_arena *arena) {
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(double));
+    for (guint k = 0; k < names->len; k++) {
+        barn_exact rest = sums[k];
+        for (bool more = isfinite(barn_exact_round(&rest, NULL)); more;) {
+            more = false;
+            double part = barn_exact_round(&rest, &more);
+            g_ptr_array_add(columns, names->pdata[k]);
+            g_array_append_val(parts, part);
+            barn_exact_add(&rest, 1, &(double){-part});
+        }
+    }
+    origin->sum_count = parts->len;
+    origin->sum_columns = barn_arena_copy(arena, columns->pdata, columns->len * sizeof(char *));
+    origin->sums = barn_arena_copy(arena, parts->data, parts->len * sizeof(double));
+}
+
+void barn_ledger_add_up(barn_ledger *ledger, barn_arena *arena) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    const barn_origin *first = &ledger->ancestors[0].held;
+    for (size_t i = 0; ledger->count && i < first->sum_count; i++)
+        if (!g_ptr_array_find_with_equal_func(names, first->sum_columns[i], g_str_equal, NULL))
+            g_ptr_array_add(names, (char *)first->sum_columns[i]);
+    g_autofree barn_exact *sums = g_new0(barn_exact, names->len + 1);
+    ledger->origin.events = 0;
+    for (const barn_ancestor *a = ledger->ancestors; a < ledger->ancestors + ledger->count; a++) {
+        ledger->origin.events += a->held.events;
+        for (guint k = 0; k < names->len; k++)
+            if (!barn_origin_sum(&a->held, names->pdata[k], &sums[k])) sums[k].infinities |= BARN_EXACT_NAN;
+    }
+    keep_sums(&ledger->origin, names, sums, arena);
+}
+
+static bool is_weight(const char *name, const barn_sample *sample, const barn_lineage_options *options) {
+    static const char *const short_names[] = {"w", "wt", "wgt", "genw", NULL};
+    if (sample && sample->weight_column && barn_same_column(name, sample->weight_column)) return true;
+    for (const char *const *wanted = options->weights; wanted && *wanted; wanted++)
+        if (barn_same_column(name, *wanted)) return true;
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return !options->weights && (strstr(lower, "weight") || g_strv_contains(short_names, lower));
+}
+
+static bool is_among(const char *name, const barn_schema *schema) {
+    for (size_t i = 0; schema && i < schema->count; i++)
+        if (barn_same_column(name, schema->fields[i].name)) return true;
+    return !schema;
+}
+
+static void choose_weights(const tracer *t, tally *own, const barn_job_input *input) {
+    barn_schema schema = input->source->info.schema;
+    for (size_t i = 0; i < schema.count; i++) {
+        const barn_field *field = &schema.fields[i];
+        if (field->unreadable || field->depth > 0 || field->type == BARN_STRING ||
+            !is_weight(field->name, barn_dataset_sample(t->dataset, input->index), t->options) ||
+            !is_among(field->name, t->options->among))
+            continue;
+        g_ptr_array_add(own->names, (char *)barn_arena_text_or_null(&own->arena, field->name));
+    }
+}
+
+static bool is_skipped(const tracer *t, size_t input) {
+    return t->options->skipped && g_hash_table_contains(t->options->skipped, barn_dataset_url(t->dataset, input));
+}
+
+static bool wants_input(void *context, size_t input, G_GNUC_UNUSED uint64_t partition) {
+    return !is_skipped(context, input);
+}
+
+static bool open_for_ledger(void *context, barn_job_input *input, barn_error *err) {
+    tracer *t = context;
+    tally *own = &t->tallies[input->index];
+    if (!(own->ledger = barn_input_ledger_read(t->dataset, input->index, input->source, &own->arena, err)))
+        return false;
+    own->names = g_ptr_array_new();
+    bool any_whole = false, all_counted = true;
+    for (barn_ancestor *a = own->ledger->ancestors; a < own->ledger->ancestors + own->ledger->count; a++) {
+        g_autofree char *unique = *a->identity ? NULL : g_uuid_string_random();
+        if (unique) a->identity = barn_arena_text_or_null(&own->arena, unique);
+        any_whole |= a->whole;
+        all_counted &= a->counted;
+    }
+    bool is_spent = input->partitions < 0 && barn_dataset_member(t->dataset, input->index)->source;
+    if (t->options->cuts && any_whole && !is_spent) {
+        choose_weights(t, own, input);
+        own->reads = own->names->len > 0 || !all_counted;
+    }
+    pthread_mutex_lock(&t->lock);
+    if (t->options->on_input) t->options->on_input(t->options->context, input->source);
+    pthread_mutex_unlock(&t->lock);
+    return true;
+}
+
+static bool wants_sums(void *context, size_t input, G_GNUC_UNUSED uint64_t partition) {
+    return ((tracer *)context)->tallies[input].reads;
+}
+
+static bool open_for_sums(void *context, barn_job_input *input, barn_error *err) {
+    tally *own = &((tracer *)context)->tallies[input->index];
+    own->sums = g_new0(barn_exact, own->ledger->count * own->names->len + 1);
+    own->rows = g_new0(uint64_t, own->ledger->count);
+    for (; input->column_count < own->names->len; input->column_count++)
+        if (!barn_source_find(input->source, own->names->pdata[input->column_count],
+                              &input->columns[input->column_count], err))
+            return false;
+    return true;
+}
+
+static bool add_partition(void *context, barn_job_input *input, const barn_place *place, barn_reader *reader,
+                          G_GNUC_UNUSED void **product, barn_error *err) {
+    tracer *t = context;
+    tally *own = &t->tallies[input->index];
+    size_t ancestor = barn_ledger_ancestor_at(own->ledger, place->index);
+    if (!own->ledger->ancestors[ancestor].whole) return true;
+    for (size_t slot = 0; slot < own->names->len; slot++) {
+        barn_exact sum = {0};
+        if (!barn_sum_column(reader, slot, own->ledger->ancestors[ancestor].weight, &sum, err)) return false;
+        pthread_mutex_lock(&t->lock);
+        barn_exact_merge(&own->sums[ancestor * own->names->len + slot], &sum);
+        pthread_mutex_unlock(&t->lock);
+    }
+    pthread_mutex_lock(&t->lock);
+    own->rows[ancestor] += place->partition.rows;
+    pthread_mutex_unlock(&t->lock);
+    return true;
+}
+
+static bool close_sums(void *context, barn_job_input *input, bool good, G_GNUC_UNUSED barn_error *err) {
+    tally *own = &((tracer *)context)->tallies[input->index];
+    for (size_t i = 0; good && i < own->ledger->count; i++) {
+        barn_ancestor *a = &own->ledger->ancestors[i];
+        if (!a->whole) continue;
+        a->counted = true;
+        a->held.events = own->rows[i];
+        keep_sums(&a->held, own->names, &own->sums[i * own->names->len], &own->arena);
+    }
+    g_clear_pointer(&own->sums, g_free);
+    return true;
+}
+
+/* One file that came in two ways stays twice, so that a sample refuses it. */
+static void join_ledgers(const tracer *t, barn_arena *arena, barn_lineage *lineage) {
+    size_t inputs = barn_dataset_size(t->dataset);
+    g_auto(barn_arena) keys = {0};
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(barn_ancestor));
+    lineage->inputs = barn_arena_new(arena, barn_lineage_input, inputs + 1);
+    for (size_t input = 0; input < inputs; input++) {
+        const barn_ledger *ledger = t->tallies[input].ledger;
+        if (!ledger) continue;
+        lineage->inputs[input] =
+            (barn_lineage_input){barn_arena_new(arena, uint32_t, ledger->count + 1), ledger->count};
+        for (size_t i = 0; i < ledger->count; i++) {
+            barn_ancestor a = ledger->ancestors[i];
+            a.whole &= !t->options->cuts;
+            char *key = barn_arena_printf(&keys, "%s %d %s", barn_ancestor_key(&a, &keys), a.whole, a.via ? a.via : "");
+            if (!g_hash_table_contains(known, key)) {
+                g_hash_table_insert(known, key, GUINT_TO_POINTER(all->len));
+                g_array_append_val(all, a);
+            }
+            lineage->inputs[input].places[i] = GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
+        }
+    }
+    lineage->ledger = barn_ledger_copy(&(barn_ledger){.ancestors = (void *)all->data, .count = all->len}, arena);
+}
+
+bool barn_lineage_trace(barn_dataset *dataset, const barn_lineage_options *options, barn_arena *arena,
+                        barn_lineage *lineage, barn_error *err) {
+    static const barn_job_ops opening = {.wants = wants_input, .open = open_for_ledger};
+    static const barn_job_ops summing = {
+        .wants = wants_sums, .open = open_for_sums, .visit = add_partition, .close = close_sums};
+    size_t inputs = barn_dataset_size(dataset);
+    g_autofree tally *tallies = g_new0(tally, inputs + 1);
+    tracer t = {dataset, options, tallies, PTHREAD_MUTEX_INITIALIZER};
+    barn_run_options run = {.threads = options->threads};
+    bool ok = barn_job_run(dataset, &run, BARN_JOB_SHARED, &opening, &t, err) &&
+              (!options->cuts || barn_job_run(dataset, &run, BARN_JOB_SHARED, &summing, &t, err));
+    if (ok) join_ledgers(&t, arena, lineage);
+    for (tally *own = tallies; own < tallies + inputs; own++) {
+        if (own->names) g_ptr_array_unref(own->names);
+        g_free(own->rows);
+        barn_arena_clear(&own->arena);
+    }
+    return ok;
+}
+
+/* A pipe cannot be read again, but where it is the only input the run has counted it. */
+static void count_pipe(barn_ledger *ledger, const barn_dataset *dataset, uint64_t events) {
+    if (barn_dataset_size(dataset) != 1 || ledger->count != 1 || ledger->ancestors->counted) return;
+    const barn_source *held = barn_dataset_member(dataset, 0)->source;
+    ledger->ancestors->counted = held && !held->info.origin;
+    ledger->ancestors->held.events = events;
+}
+
+bool barn_writer_set_origin(barn_writer *writer, barn_dataset *dataset, barn_schema schema, const barn_result *result,
+                            unsigned threads, barn_error *err) {
+    g_auto(barn_arena) arena = {0};
+    barn_lineage lineage = {.ledger = &(barn_ledger){.count = 0}};
+    if (result && !dataset->local) {
+        g_autoptr(GHashTable) skipped = g_hash_table_new(g_str_hash, g_str_equal);
+        const char *url;
+        for (size_t i = 0; (url = barn_result_skipped_at(result, i, NULL)); i++) g_hash_table_add(skipped, (char *)url);
+        barn_lineage_options options = {.cuts = true, .among = &schema, .skipped = skipped, .threads = threads};
+        if (!barn_lineage_trace(dataset, &options, &arena, &lineage, err)) return false;
+        count_pipe(lineage.ledger, dataset, barn_result_events(result));
+    }
+    g_autofree char *text = barn_json_take_print(barn_ledger_to_json(lineage.ledger), err);
+    return text && h5_writer_set_own_text(writer, BARN_LEDGER_ATTRIBUTE, text, err);
+}
