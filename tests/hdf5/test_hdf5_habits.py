@@ -14,7 +14,9 @@ FRAMES = PROJECT / "tests/fixtures/pandas-frames.h5.gz"
 
 def columns(table):
     source = Source(FRAMES, table)
-    return {name: source.read(name) for name, field in source.fields.items() if not field.alias and not field.unreadable}
+    return {
+        name: source.read(name) for name, field in source.fields.items() if not field.alias and not field.unreadable
+    }
 
 
 def test_frames_that_pandas_wrote():

@@ -16,7 +16,9 @@ COMPUTED = json.loads(uproot.open(FILE)["computed"])
 
 
 def values(expression, *inputs):
-    return [next(iter(json.loads(row).values())) for row in barn("scan", expression, *inputs, "--json").stdout.splitlines()]
+    return [
+        next(iter(json.loads(row).values())) for row in barn("scan", expression, *inputs, "--json").stdout.splitlines()
+    ]
 
 
 def write(path, **trees):
