@@ -326,6 +326,8 @@ bool barn_job_finish(barn_job *job, barn_error *err) {
     bool ok = barn_ranks_agree(job->options.ranks, !job->failed, err) &&
               (!job->options.skip_bad_files || check_skips(job, err));
     job->finish_ns = barn_now_ns();
+    for (const char *text; ok && job->options.on_warning && (text = barn_dataset_next_warning(job->dataset));)
+        job->options.on_warning(job->options.context, text);
     return ok;
 }
 
@@ -342,8 +344,6 @@ bool barn_job_report(barn_job *job, barn_error *err) {
     const char *reason = NULL;
     for (size_t i = 0; options->on_skipped && barn_job_skipped(job, i, &input, &reason); i++)
         options->on_skipped(options->context, barn_dataset_url(job->dataset, input), reason);
-    for (const char *text; options->on_warning && (text = barn_dataset_next_warning(job->dataset));)
-        options->on_warning(options->context, text);
     if (!options->profile) return true;
     uint64_t now = barn_now_ns();
     job->workers[0].spending.reduce_ns += now - job->finish_ns;

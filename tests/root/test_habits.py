@@ -76,7 +76,10 @@ def test_an_empty_tree_without_branches_is_an_empty_input(tmp_path, order):
 @pytest.mark.parametrize("name", ["unclosed.root", "unclosed-saved.root"])
 def test_an_unclosed_file_gives_what_was_saved_and_warns(name):
     assert values("x", FIXTURES / name) == list(range(600))
-    assert barn("draw", "x", FIXTURES / name).stderr.count("has not closed it") == 1
+    for command in [["draw", "x"], ["scan", "x"], ["scan", "x", "-n", "1"], ["stats"]]:
+        assert barn(*command, FIXTURES / name).stderr.count("has not closed it") == 1, command
+    with pytest.warns(UserWarning, match="has not closed it"):
+        package.open(FIXTURES / name).arrays("x")
     with pytest.warns(UserWarning, match="has not closed it"):
         assert package.open(FIXTURES / name).count() == 600
 
