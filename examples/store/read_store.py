@@ -6,6 +6,7 @@ python read_store.py STORE_DIRECTORY /store/NAME COLUMN
 import json
 import sys
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -60,12 +61,14 @@ def read_column(file: h5py.File, name: str) -> list[Any]:
     return list(rows)
 
 
-def read(store: Path, collection: str, name: str) -> Iterator[tuple[int, Any]]:
-    """Each event's entry and value."""
+def read_rows(store: Path, collection: str, name: str) -> Iterator[tuple[int, Any]]:
+    """Each row's entry and value."""
     with h5py.File(store / f"{collection.removeprefix('/store/')}.01.h5") as first:
         header = json.loads(bytes(first["barn_header/bytes"][:]))
         stream, coded = numbers(bytes(first["barn_segments/bytes"][:])), first["barn_pointers/bytes"][:]
-    column = next(column for column in header["columns"] if column["name"] == name)
+    column = next((column for column in header["columns"] if column["name"] == name), None)
+    if column is None:
+        raise KeyError(name)
     column = header["columns"][column["same_as"]] if "same_as" in column else column
     for events in stream:
         pointers = [take_pointer(stream, events, coded) for _ in range(1 + len(header["components"]))]
@@ -78,6 +81,15 @@ def read(store: Path, collection: str, name: str) -> Iterator[tuple[int, Any]]:
                 raise ValueError(f"{file.filename} was replaced")
             values = read_column(file, column["name"])
         yield from zip(pointers[0][1], (values[row] for row in rows), strict=True)
+
+
+def read(store: Path, collection: str, name: str) -> Iterator[tuple[int, Any]]:
+    """The same for the nominal events alone."""
+    try:
+        mask = [passes for _, passes in read_rows(store, collection, "@passes")]
+    except KeyError:
+        return read_rows(store, collection, name)
+    return compress(read_rows(store, collection, name), mask)
 
 
 if __name__ == "__main__":

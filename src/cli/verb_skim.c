@@ -46,6 +46,7 @@ const cli_verb cli_verb_skim = {
     .description =
         "A skim has every column of its input and takes a few bits an event; what the analysis keeps becomes\n"
         "the component 'usr'. If the analysis calls skim(\"a\"), the marked events go to /store/NAME/a.\n"
+        "It holds the events of every variation, and a later variation of the same name sees its own.\n"
         "-o and --json give the cut flow and histograms, as for 'barn run'.",
     .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED,
     .options = options,

@@ -22,6 +22,66 @@ void selection_enter(compiler *c) {
     graph_effect(c->g, OP_CUT, NULL, 0, NULL);
 }
 
+/* RDataFrame calls a varied column COLUMN__VARIATION. Gives the variation and the size of COLUMN, or NULL. */
+static const char *variation_of_column(barn_schema schema, const char *name, size_t *stem) {
+    for (const char *mark = strstr(name, "__"); mark; mark = strstr(mark + 1, "__")) {
+        *stem = mark - name;
+        if (barn_mask_find(schema, mark + 2) != barn_mask_find(schema, NULL)) return mark + 2;
+    }
+    return NULL;
+}
+
+static bool is_snapshot(barn_schema schema) {
+    for (size_t i = 0; i < schema.count; i++)
+        if (g_str_has_prefix(schema.fields[i].name, "R_rdf_mask_")) return true;
+    return false;
+}
+
+/* The views of the columns that an effect depends on. */
+static pile views_needed(compiler *c, node *effect) {
+    pile views = {0};
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    g_ptr_array_add(roots, effect);
+    g_autoptr(GPtrArray) live = needed_nodes(c->g, roots, c->g->root);
+    for (guint i = 0; i < live->len; i++) {
+        const node *n = live->pdata[i];
+        const view *v = op_reads_view(n->op) ? n->immediate.pointer : NULL;
+        if (v && !v->leads) pile_add(&c->arena, &views, v);
+    }
+    return views;
+}
+
+static bool has_column(compiler *c, const pile *views, const char *name) {
+    for (size_t i = 0; i < views->count; i++)
+        if (g_str_equal(c->options->schema.fields[((const view *)views->items[i])->column].name, name)) return true;
+    return false;
+}
+
+/* The nominal pass may compare a varied value with its nominal one, which only the events of both have. */
+static void check_views(compiler *c, const pile *views) {
+    for (size_t i = 0, stem; i < views->count; i++) {
+        const view *v = views->items[i];
+        const char *name = c->options->schema.fields[v->column].name;
+        const char *variation = variation_of_column(c->options->schema, name, &stem);
+        if (!variation || g_strcmp0(variation, c->variation) == 0) continue;
+        const char *nominal = barn_arena_text(&c->arena, name, stem);
+        if (!c->variation && has_column(c, views, nominal)) continue;
+        c->g->site = v->site;
+        refuse(c, "'%s' belongs to the variation '%s', which has events of its own; write vary(%s, %s=%s)", name,
+               variation, nominal, variation, name);
+    }
+}
+
+void selection_check(compiler *c, size_t first_effect) {
+    if (!c->plan->counts_events || !is_snapshot(c->options->schema)) return;
+    for (size_t i = first_effect; i < c->g->effects->len; i++) {
+        node *effect = c->g->effects->pdata[i];
+        if (effect->op != OP_FILL && effect->op != OP_CUT && effect->op != OP_SUMMARIZE) continue;
+        pile views = views_needed(c, effect);
+        check_views(c, &views);
+    }
+}
+
 pile selection_inherited(compiler *c) {
     pile names = {0};
     barn_schema schema = c->options->schema;

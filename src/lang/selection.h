@@ -19,6 +19,8 @@ typedef struct selection {
 
 /* Leaves out the rows that are no events in this pass: by c->selection, or else by the input's masks. */
 void selection_enter(compiler *c);
+/* Refuses the pass's outputs if they take one of RDataFrame's varied columns for events that are not its own. */
+void selection_check(compiler *c, size_t first_effect);
 /* The variations that the input has masks for, and the text does not name. */
 pile selection_inherited(compiler *c);
 
