@@ -1,4 +1,6 @@
 /* rows.c - the rows that an analysis keeps, to a file or to standard output. */
+#include "format/hdf5/layout.h"
+#include "run/scan.h"
 #include "verbs.h"
 #include <barn/csv.h>
 #include <barn/output.h>
@@ -151,7 +153,10 @@ static bool open_sink(row_sink *sink, const cli_job *job, const barn_batch *empt
     return write_bytes(sink, header, size, err);
 }
 
-static bool commit_sink(row_sink *sink, const barn_batch *empty, barn_error *err) {
+static bool commit_sink(row_sink *sink, barn_scan *scan, barn_error *err) {
+    const barn_batch *empty = barn_scan_schema(scan);
+    g_autofree char *left_out = sink->writer ? barn_scan_left_out(scan) : NULL;
+    if (left_out && !barn_writer_set_attribute(sink->writer, NULL, H5_LACKING, left_out, err)) return false;
     if (sink->writer) return barn_writer_commit(sink->writer, err);
     if (sink->output) return barn_output_commit(sink->output, err);
     return sink->format != AS_TABLE || sink->widths || write_table(sink, empty, err);
@@ -181,6 +186,6 @@ bool cli_emit_rows(cli_job *job, barn_analysis *analysis, uint64_t limit, barn_r
     }
     if ((result && !(*result = barn_scan_finish(scan, err))) || !cli_job_check_opened(job, err)) return false;
     for (row_sink *sink = first; sink < end && job->speaks; sink++)
-        if (!commit_sink(sink, barn_scan_schema(scan), err)) return false;
+        if (!commit_sink(sink, scan, err)) return false;
     return true;
 }

@@ -50,6 +50,7 @@ typedef struct {
  * levels, its values and, if it is nullable, their validity. */
 typedef struct {
     barn_batch empty;
+    const char *const *left_out; /* the variations that would keep other events, ending with NULL; or NULL */
 } row_layout;
 
 typedef struct {

@@ -165,7 +165,19 @@ static node *gets_to(compiler *c, scope *where) {
     return reached;
 }
 
+static void note_kept(compiler *c, pile *found) {
+    selection_note(c, found, NULL, c->g->no);
+    for (size_t i = 0; i < c->kept.count; i++) {
+        const kept *k = c->kept.items[i];
+        if (k->value) selection_note(c, found, NULL, gets_to(c, k->scope));
+    }
+}
+
 void rows_note(compiler *c, pile *found) {
+    if (c->options->rows == BARN_ROWS_KEPT) {
+        note_kept(c, found);
+        return;
+    }
     node *passed = gets_to(c, c->top);
     bool marked = false;
     for (size_t i = 0; i < c->kept.count; i++) {

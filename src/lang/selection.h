@@ -28,5 +28,7 @@ pile selection_inherited(compiler *c);
 void selection_note(compiler *c, pile *found, const char *skim, node *passes);
 /* Sums up what was noted. NULL if all passes choose the same events. */
 const selection *selection_combine(compiler *c, const pile *found, const pile *variations);
+/* Tells the plan which variations kept rows leave out: those that choose other events, here or in the input. */
+void selection_list_left_out(compiler *c, const pile *found);
 
 #endif

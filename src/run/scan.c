@@ -1,6 +1,8 @@
 /* scan.c - rows in input order. Each partition's rows wait in a packet until the caller comes to them.
  *
  * To gather, rank 0 takes its own packets and then asks each other rank for its, one at a time. */
+#include "run/scan.h"
+#include "engine/plan.h"
 #include "run/packet.h"
 #include "run/runner.h"
 #include "run/survey.h"
@@ -23,6 +25,8 @@ struct barn_scan {
     barn_arena arena;
     barn_batch shape;
     bool prepares_early; /* on the workers */
+    pthread_mutex_t lock;
+    GHashTable *left_out; /* a set of variations, under `lock` */
 
     parcel *current;
     size_t next_batch;
@@ -72,8 +76,24 @@ static bool pack_rows(void *context, const barn_batch *batch, barn_error *err) {
     return !to->full || barn_fail(err, BARN_ERROR_CANCELLED, "enough rows");
 }
 
+static void note_left_out(barn_scan *scan, const barn_plan *plan) {
+    pthread_mutex_lock(&scan->lock);
+    for (const char *const *name = plan->rows.left_out; name && *name; name++)
+        g_hash_table_add(scan->left_out, g_strdup(*name));
+    pthread_mutex_unlock(&scan->lock);
+}
+
+char *barn_scan_left_out(barn_scan *scan) {
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(scan->left_out), (GCompareFunc)g_strcmp0);
+    GString *lines = names ? g_string_new(NULL) : NULL;
+    for (GList *name = names; name; name = name->next)
+        g_string_append_printf(lines, "%s%s", name->prev ? "\n" : "", (char *)name->data);
+    return lines ? g_string_free(lines, false) : NULL;
+}
+
 static bool produce(void *context, barn_pass *pass, void **product, barn_error *err) {
-    const barn_scan *scan = context;
+    barn_scan *scan = context;
+    note_left_out(scan, pass->plan);
     parcel *p = *product = g_new0(parcel, 1);
     packer to = {&p->bytes, scan->options.same_types ? &scan->shape : barn_plan_rows(pass->plan),
                  .limit = scan->options.limit};
@@ -102,6 +122,8 @@ barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const 
     barn_scan_options *own = &scan->options;
     if (scan_options) *own = *scan_options;
     scan->ranks = run.ranks;
+    pthread_mutex_init(&scan->lock, NULL);
+    scan->left_out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     scan->local = dataset->local;
     own->everywhere &= barn_ranks_size(run.ranks) > 1;
     own->gather &= barn_ranks_size(run.ranks) > 1 && !own->everywhere;
@@ -287,6 +309,8 @@ void barn_scan_close(barn_scan *scan) {
     }
     barn_runner_free(scan->runner);
     barn_planner_free(scan->planner);
+    g_hash_table_unref(scan->left_out);
+    pthread_mutex_destroy(&scan->lock);
     barn_buffer_clear(&scan->shared);
     barn_arena_clear(&scan->arena);
     g_free(scan);

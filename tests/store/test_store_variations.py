@@ -105,3 +105,18 @@ def test_variations_that_select_nothing_cost_nothing(tree, text, store):
 
 def test_the_masks_name_is_taken(tree, text):
     assert "choose another" in barn_error("skim", text("keep(**{'@passes': x > 1})"), tree, "--to", "/store/s")
+
+
+def test_kept_rows_are_nominal_and_refuse_a_variation_that_they_lack(tree, text, tmp_path):
+    selection = text(VARY + "cut('c', y >= 50)\nkeep(x=x)")
+    barn("run", selection, tree, "-o", tmp_path / "rows.h5")
+    barn("skim", selection, tree, "--to", "/store/s")
+    barn("run", text("keep(x=x)"), "/store/s", "-o", tmp_path / "of-skim.h5")
+    barn("run", text("keep(x=x)"), tmp_path / "rows.h5", "-o", tmp_path / "of-rows.h5")
+    barn("import", tmp_path / "rows.h5", "--to", "/store/imported")
+    barn("skim", text(""), tmp_path / "rows.h5", "--to", "/store/skimmed")
+    for rows in *tmp_path.glob("*.h5"), "/store/imported", "/store/skimmed":
+        result = package.open(str(rows)).run("weight(vary(1, heavy=2))\nhist('x', x, bins=100, range=(0, 100))")
+        assert result["x"].values().tolist() == counts(lambda y: y >= 50)[None]
+        message = barn_error("run", text("hist('x', vary(x, up=x + 12), bins=1, range=(0, 200))"), rows)
+        assert "'up'" in message and "barn skim" in message

@@ -1,4 +1,5 @@
 /* file.c - HDF5 as a format, and the functions of hdf5.h that work on files. */
+#include "column/masks.h"
 #include "format/hdf5/layout.h"
 #include "format/hdf5/source.h"
 #include <xxhash.h>
@@ -17,8 +18,31 @@ static void close_file(barn_file *base) {
     g_free(file);
 }
 
+/* Each variation whose events the file lacks gets a mask that cannot be read, which refuses it. */
+static barn_source *open_source(barn_file *base, const char *table, barn_error *err) {
+    h5_source *source = (h5_source *)h5_source_open(base, table, err);
+    if (!source) return NULL;
+    h5_container *container = source->file->container;
+    pthread_mutex_lock(&container->lock);
+    const char *lacking = h5_text_of(container, container->root, H5_LACKING);
+    pthread_mutex_unlock(&container->lock);
+    if (!lacking) return &source->base;
+    g_auto(GStrv) names = g_strsplit(lacking, "\n", -1);
+    barn_schema *schema = &source->base.info.schema;
+    barn_field *fields = barn_arena_new(&source->arena, barn_field, schema->count + g_strv_length(names) + 1);
+    schema->fields = memcpy(fields, schema->fields, schema->count * sizeof *fields);
+    for (char **name = names; *name; name++)
+        fields[schema->count++] = (barn_field){
+            .name = barn_arena_printf(&source->arena, BARN_MASK ":%s", *name),
+            .type = BARN_BOOL,
+            .alias = true,
+            .unreadable = "the input has only the nominal rows of an analysis in which this variation kept other events; "
+                          "write them with 'barn skim', which keeps those of every variation"};
+    return &source->base;
+}
+
 static barn_file *open_file(barn_stream *stream, const char *const *settings, barn_error *err) {
-    static const barn_file_ops ops = {.objects = list_objects, .open_source = h5_source_open, .close = close_file};
+    static const barn_file_ops ops = {.objects = list_objects, .open_source = open_source, .close = close_file};
     h5_file *file = g_new0(h5_file, 1);
     file->base.ops = &ops;
     if (!(file->container = h5_container_open(stream, err)) || !h5_catalog_read(&file->catalog, file->container, err) ||

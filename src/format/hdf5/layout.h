@@ -10,6 +10,8 @@
 #define H5_BARN_CHECKSUM "barn_checksum"
 #define H5_BARN_EVENTS "barn_events"
 #define H5_BARN_GUARDED "barn_guarded"
+/* Kept rows are nominal. This names, one a line, the variations that would have kept other events. */
+#define H5_LACKING "variations_left_out"
 /* Of a particle table. */
 #define H5_BARN_PARENT "barn_parent"
 #define H5_BARN_ENDS "barn_ends"

@@ -2,6 +2,7 @@
 #include "format/identity.h"
 #include "format/rntuple/rntuple.h"
 #include "format/root/histogram.h"
+#include "format/root/snapshot.h"
 #include "format/root/tree.h"
 
 typedef struct {
@@ -107,7 +108,7 @@ static const barn_root_key *find_only_table(root_file *file, barn_error *err) {
 }
 
 static barn_source *open_table(root_file *file, const barn_root_key *key, barn_error *err) {
-    if (!is_rntuple(key)) return root_tree_open(file->container, key, err);
+    if (!is_rntuple(key)) return root_snapshot_wrap(file->container, root_tree_open(file->container, key, err), err);
     if (strcmp(key->class_name, "ROOT::RNTuple") != 0) {
         barn_fail(err, BARN_ERROR_UNSUPPORTED, "'%s' is an experimental RNTuple, from before ROOT 6.34", key->path);
         return NULL;
