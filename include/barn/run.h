@@ -11,6 +11,7 @@
 
 #include <barn/dataset.h>
 #include <barn/ranks.h>
+#include <barn/writer.h>
 
 BARN_BEGIN_DECLS
 
@@ -132,6 +133,9 @@ BARN_API const barn_batch *barn_scan_schema(const barn_scan *scan);
 BARN_API bool barn_scan_next(barn_scan *scan, barn_scan_rows *rows, barn_error *err);
 /* After the last rows of a scan with no limit: what barn_run would have returned. The caller frees it. */
 BARN_API barn_result *barn_scan_finish(barn_scan *scan, barn_error *err);
+/* Rows are nominal. After the last, this notes in their file which variations would have kept other events, so that an
+ * analysis of the file is refused these. */
+BARN_API bool barn_scan_note_variations(barn_scan *scan, barn_writer *writer, barn_error *err);
 /* Stops the workers if they are not done. */
 BARN_API void barn_scan_close(barn_scan *scan);
 

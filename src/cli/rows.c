@@ -1,6 +1,4 @@
 /* rows.c - the rows that an analysis keeps, to a file or to standard output. */
-#include "format/hdf5/layout.h"
-#include "run/scan.h"
 #include "verbs.h"
 #include <barn/csv.h>
 #include <barn/output.h>
@@ -155,9 +153,7 @@ static bool open_sink(row_sink *sink, const cli_job *job, const barn_batch *empt
 
 static bool commit_sink(row_sink *sink, barn_scan *scan, barn_error *err) {
     const barn_batch *empty = barn_scan_schema(scan);
-    g_autofree char *left_out = sink->writer ? barn_scan_left_out(scan) : NULL;
-    if (left_out && !barn_writer_set_attribute(sink->writer, NULL, H5_LACKING, left_out, err)) return false;
-    if (sink->writer) return barn_writer_commit(sink->writer, err);
+    if (sink->writer) return barn_scan_note_variations(scan, sink->writer, err) && barn_writer_commit(sink->writer, err);
     if (sink->output) return barn_output_commit(sink->output, err);
     return sink->format != AS_TABLE || sink->widths || write_table(sink, empty, err);
 }

@@ -1,8 +1,8 @@
 /* scan.c - rows in input order. Each partition's rows wait in a packet until the caller comes to them.
  *
  * To gather, rank 0 takes its own packets and then asks each other rank for its, one at a time. */
-#include "run/scan.h"
 #include "engine/plan.h"
+#include "format/hdf5/layout.h"
 #include "run/packet.h"
 #include "run/runner.h"
 #include "run/survey.h"
@@ -83,12 +83,12 @@ static void note_left_out(barn_scan *scan, const barn_plan *plan) {
     pthread_mutex_unlock(&scan->lock);
 }
 
-char *barn_scan_left_out(barn_scan *scan) {
+bool barn_scan_note_variations(barn_scan *scan, barn_writer *writer, barn_error *err) {
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(scan->left_out), (GCompareFunc)g_strcmp0);
-    GString *lines = names ? g_string_new(NULL) : NULL;
+    g_autoptr(GString) lines = g_string_new(NULL);
     for (GList *name = names; name; name = name->next)
         g_string_append_printf(lines, "%s%s", name->prev ? "\n" : "", (char *)name->data);
-    return lines ? g_string_free(lines, false) : NULL;
+    return !names || barn_writer_set_attribute(writer, NULL, H5_LACKING, lines->str, err);
 }
 
 static bool produce(void *context, barn_pass *pass, void **product, barn_error *err) {

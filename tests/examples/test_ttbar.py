@@ -111,3 +111,24 @@ def test_open_data_gives_the_same_objects_and_cut_flow(tmp_path):
     electrons, muons, jets = select(columns)
     for name, counts in {"electrons": electrons, "muons": muons, "jets": ak.num(jets)}.items():
         assert found[name]["storage"]["values"][1:-1] == np.bincount(counts, minlength=20).tolist()
+
+
+def test_skims_give_the_same_yields_in_every_variation(directory, tmp_path, monkeypatch):
+    monkeypatch.setenv("BARN_STORE", str(tmp_path / "store"))
+    samples, text = json.loads((directory / "samples.json").read_text()), (EXAMPLE / "ttbar.barn").read_text()
+    (tmp_path / "one.barn").write_text(text)
+    (tmp_path / "two.barn").write_text(text + "if len(jets) == 4:\n    skim('four')\nelse:\n    skim('more')\n")
+    expected = json.loads((directory / "result.json").read_text())["samples"]
+    for name in expected:
+        barn("skim", tmp_path / "one.barn", directory / f"{name}.root", "--to", f"/store/one/{name}")
+        barn("skim", tmp_path / "two.barn", directory / f"{name}.root", "--to", f"/store/two/{name}")
+        barn("store", "merge", f"/store/two/{name}/*", "--to", f"/store/merged/{name}")
+    for files in "/store/one/{}", "/store/two/{}/*", "/store/merged/{}":
+        for name, sample in samples["samples"].items():
+            sample["files"] = files.format(name)
+        (tmp_path / "samples.json").write_text(json.dumps(samples))
+        found = barn_json("run", EXAMPLE / "ttbar.barn", "--samples", tmp_path / "samples.json")["samples"]
+        for name, theirs in expected.items():
+            assert found[name]["histograms"] == theirs["histograms"], (files, name)
+            for variation, outputs in theirs["variations"].items():
+                assert found[name]["variations"][variation]["histograms"] == outputs["histograms"], (files, variation)
