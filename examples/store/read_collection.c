@@ -43,7 +43,8 @@ static bool add_input(const char *input, const char *name, totals *total, barn_e
     bool ok = reader != NULL;
     barn_partition partition = {.exists = true};
     for (uint64_t index = 0; ok && partition.exists; index++)
-        ok = barn_reader_seek(reader, index, &partition, err) && add_partition(reader, masked, partition.rows, total, err);
+        ok = barn_reader_seek(reader, index, &partition, err) &&
+             add_partition(reader, masked, partition.rows, total, err);
     barn_reader_free(reader);
     barn_source_close(source);
     return ok;

@@ -153,7 +153,8 @@ static bool open_sink(row_sink *sink, const cli_job *job, const barn_batch *empt
 
 static bool commit_sink(row_sink *sink, barn_scan *scan, barn_error *err) {
     const barn_batch *empty = barn_scan_schema(scan);
-    if (sink->writer) return barn_scan_note_variations(scan, sink->writer, err) && barn_writer_commit(sink->writer, err);
+    if (sink->writer)
+        return barn_scan_note_variations(scan, sink->writer, err) && barn_writer_commit(sink->writer, err);
     if (sink->output) return barn_output_commit(sink->output, err);
     return sink->format != AS_TABLE || sink->widths || write_table(sink, empty, err);
 }

@@ -76,13 +76,14 @@ static void run_passes(compiler *c) {
     for (guint i = 0; i <= c->plan->variations->len; i++) {
         size_t first_effect = c->g->effects->len;
         run_pass(c, i ? c->plan->variations->pdata[i - 1] : NULL);
-        if (skims && (c->plan->variations->len || c->plan->counts_events))
-            rows_note(c, &found);
-        else if (i == 0)
-            rows_finish(c);
+        selection_check(c, first_effect);
+        bool varies = c->plan->variations->len || c->plan->counts_events;
+        if (varies && c->options->rows != BARN_ROWS_NONE) rows_note(c, &found);
+        if (i == 0 && !(skims && varies)) rows_finish(c);
         outputs_finish(c, first_effect);
     }
-    if (found.count) finish_skim(c, &found);
+    if (skims && found.count) finish_skim(c, &found);
+    if (c->options->rows == BARN_ROWS_KEPT) selection_list_left_out(c, &found);
 }
 
 static bool attempt(compiler *c) {

@@ -157,7 +157,8 @@ const selection *selection_combine(compiler *c, const pile *found, const pile *v
 void selection_list_left_out(compiler *c, const pile *found) {
     pile names = {0};
     for (guint i = 0; i < c->plan->variations->len; i++)
-        if (differs(c, found, c->plan->variations->pdata[i])) pile_add(&c->g->arena, &names, c->plan->variations->pdata[i]);
+        if (differs(c, found, c->plan->variations->pdata[i]))
+            pile_add(&c->g->arena, &names, c->plan->variations->pdata[i]);
     barn_schema schema = c->options->schema;
     for (const barn_field *field = schema.fields; field < schema.fields + schema.count; field++)
         if (barn_is_mask(field) && barn_mask_variation(field))

@@ -91,18 +91,18 @@ bool barn_scan_note_variations(barn_scan *scan, barn_writer *writer, barn_error 
     return !names || barn_writer_set_attribute(writer, NULL, H5_LACKING, lines->str, err);
 }
 
-static bool produce(void *context, barn_pass *pass, void **product, barn_error *err) {
+static bool produce(void *context, barn_pass *turn, void **product, barn_error *err) {
     barn_scan *scan = context;
-    note_left_out(scan, pass->plan);
+    note_left_out(scan, turn->plan);
     parcel *p = *product = g_new0(parcel, 1);
-    packer to = {&p->bytes, scan->options.same_types ? &scan->shape : barn_plan_rows(pass->plan),
+    packer to = {&p->bytes, scan->options.same_types ? &scan->shape : barn_plan_rows(turn->plan),
                  .limit = scan->options.limit};
-    pass->hooks.on_rows = pack_rows;
-    pass->hooks.context = &to;
-    if (!barn_packet_begin(&p->bytes, pass->place, to.shape, err) || !(barn_pass_run(pass, err) || to.full))
+    turn->hooks.on_rows = pack_rows;
+    turn->hooks.context = &to;
+    if (!barn_packet_begin(&p->bytes, turn->place, to.shape, err) || !(barn_pass_run(turn, err) || to.full))
         return false;
     open_parcel(p, p->bytes.data);
-    p->packet.place = *pass->place;
+    p->packet.place = *turn->place;
     for (size_t i = 0; scan->prepares_early && i < p->packet.count; i++) {
         if (prepare(scan, p, i, err)) continue;
         if (barn_is_files_fault(err)) err->code = BARN_ERROR_FAILED; /* the input must not be left out for it */

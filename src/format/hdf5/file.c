@@ -36,8 +36,9 @@ static barn_source *open_source(barn_file *base, const char *table, barn_error *
             .name = barn_arena_printf(&source->arena, BARN_MASK ":%s", *name),
             .type = BARN_BOOL,
             .alias = true,
-            .unreadable = "the input has only the nominal rows of an analysis in which this variation kept other events; "
-                          "write them with 'barn skim', which keeps those of every variation"};
+            .unreadable =
+                "the input has only the nominal rows of an analysis in which this variation kept other events; "
+                "write them with 'barn skim', which keeps those of every variation"};
     return &source->base;
 }
 
@@ -68,7 +69,8 @@ const barn_format barn_format_hdf5 = {
     .name = "HDF5",
     .endings = (const char *const[]){".h5", ".hdf5", ".lh5", ".hdf", NULL},
     .settings =
-        (const barn_setting[]){{"event-key", "COLUMNS", "HDF5: the columns of event ids, such as run,subrun,evt; A=B if one has two names"},
+        (const barn_setting[]){{"event-key", "COLUMNS",
+                                "HDF5: the columns of event ids, such as run,subrun,evt; A=B if one has two names"},
                                {NULL, NULL, NULL}},
     .match = match,
     .open = open_file,
