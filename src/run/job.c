@@ -314,6 +314,14 @@ static bool check_skips(barn_job *job, barn_error *err) {
                      g_array_index(job->skips, barn_skip, 0).reason);
 }
 
+static void tell_of_skips(const barn_job *job) {
+    const barn_run_options *options = &job->options;
+    size_t input = 0;
+    const char *reason = NULL;
+    for (size_t i = 0; options->on_skipped && barn_job_skipped(job, i, &input, &reason); i++)
+        options->on_skipped(options->context, barn_dataset_url(job->dataset, input), reason);
+}
+
 bool barn_job_finish(barn_job *job, barn_error *err) {
     pthread_mutex_lock(&job->lock);
     for (attend(job); job->ended < job->started || (keeps_books(job) && !barn_dealer_all_left(job->dealer));
@@ -326,6 +334,7 @@ bool barn_job_finish(barn_job *job, barn_error *err) {
     bool ok = barn_ranks_agree(job->options.ranks, !job->failed, err) &&
               (!job->options.skip_bad_files || check_skips(job, err));
     job->finish_ns = barn_now_ns();
+    if (ok && job->ordered) tell_of_skips(job); /* whoever wants only the rows never asks for the report */
     for (const char *text; ok && job->options.on_warning && (text = barn_dataset_next_warning(job->dataset));)
         job->options.on_warning(job->options.context, text);
     return ok;
@@ -340,10 +349,7 @@ bool barn_job_skipped(const barn_job *job, size_t index, size_t *input, const ch
 
 bool barn_job_report(barn_job *job, barn_error *err) {
     const barn_run_options *options = &job->options;
-    size_t input = 0;
-    const char *reason = NULL;
-    for (size_t i = 0; options->on_skipped && barn_job_skipped(job, i, &input, &reason); i++)
-        options->on_skipped(options->context, barn_dataset_url(job->dataset, input), reason);
+    if (!job->ordered) tell_of_skips(job);
     if (!options->profile) return true;
     uint64_t now = barn_now_ns();
     job->workers[0].spending.reduce_ns += now - job->finish_ns;

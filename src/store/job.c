@@ -18,6 +18,11 @@ static void on_skipped(void *context, const char *url, const char *reason) {
     if (job->callers.on_skipped) job->callers.on_skipped(job->callers.context, url, reason);
 }
 
+static void on_warning(void *context, const char *text) {
+    const store_job *job = context;
+    job->callers.on_warning(job->callers.context, text);
+}
+
 static void warn(const store_job *job, const char *text) {
     const barn_store_options *options = &job->plan->options;
     if (job->leads && options->on_warning) options->on_warning(options->context, text);
@@ -46,6 +51,7 @@ bool store_job_init(store_job *job, store_kind kind, barn_dataset *dataset, cons
     job->run.context = job;
     job->run.on_progress = job->callers.on_progress ? on_progress : NULL;
     job->run.on_skipped = on_skipped;
+    job->run.on_warning = job->callers.on_warning ? on_warning : NULL;
     job->leads = barn_ranks_rank(job->run.ranks) == 0;
     /* A skim's run looks for overlaps itself. */
     bool checks = kind != STORE_SKIM && (job->leads || dataset->local);

@@ -48,3 +48,8 @@ def test_each_option_of_a_mixed_list_serves_the_inputs_that_take_it(files):
 def test_data_in_memory_takes_no_option():
     with pytest.raises(package.UsageError, match="in memory"):
         package.open({"x": np.arange(3)}, event_key="x").count()
+
+
+def test_a_scan_tells_of_the_files_that_it_leaves_out(files):
+    done = barn("scan", "x", "tree.root", "absent.root", "--skip-bad-files", cwd=files)
+    assert done.stderr.count("left out 'absent.root'") == 1
