@@ -39,6 +39,11 @@ value *value_visit_items(compiler *c, value *v, value_visitor *visit, void *cont
 /* changes.c */
 /* The binding of a name, other than `owner`, that may hold one of the objects; or NULL. */
 const binding *other_holder(compiler *c, const object_set *set, const binding *owner);
+/* Whether `list` is one, and no name but `b` may hold it. */
+bool holds_alone(compiler *c, const binding *b, const value *list);
+/* Where paths meet, a list that had one holder on each becomes a new object. Otherwise it would seem to be shared with
+ * whatever has, on one path, the list of another path, as after `if full: groups.append(group); group = []`. */
+value *list_renew(compiler *c, value *list);
 /* Refuses to change the list, array or dict `v`, which `target` gives, if something else may hold it. */
 void prepare_change(compiler *c, const syntax *target, const value *v);
 /* After the field of `old`, a record or a list of them, was assigned through `target`, and the new records became the

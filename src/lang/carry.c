@@ -18,6 +18,7 @@ typedef struct {
     slot_kind kind;
     value *first, *last;
     syntax *growing_before;
+    bool shared; /* it is no list, or one that another name may hold when a round starts */
 } slot;
 
 typedef struct {
@@ -39,7 +40,7 @@ static slot *find_slot(const loop *l, const binding *b) {
 static void add_slot(compiler *c, loop *l, binding *b, slot_kind kind) {
     compiler_spend(c, l->slots.count / 64);
     pile_add(&c->arena, &l->slots,
-             barn_arena_copy(&c->arena, &(slot){b, kind, b->value, NULL, b->growing}, sizeof(slot)));
+             barn_arena_copy(&c->arena, &(slot){b, kind, b->value, NULL, b->growing, false}, sizeof(slot)));
 }
 
 static void note_name(compiler *c, void *context, const char *name, name_use use) {
@@ -103,6 +104,17 @@ static node *note_next(compiler *c, void *nexts, node *next) {
     return next;
 }
 
+/* True if it finds a carried list to be shared that was not known to be. */
+static bool note_shared_lists(compiler *c, const loop *l) {
+    bool found = false;
+    for (size_t i = 0; i < l->slots.count; i++) {
+        slot *each = l->slots.items[i];
+        if (each->kind == CARRIED && !each->shared && !holds_alone(c, each->binding, each->binding->value))
+            found = each->shared = true;
+    }
+    return found;
+}
+
 /* Enters the rounds and binds the states. The first state is the number of the round. */
 static scope *start_rounds(compiler *c, loop *l, pile *states) {
     scope *base = c->g->at;
@@ -113,6 +125,7 @@ static scope *start_rounds(compiler *c, loop *l, pile *states) {
     c->g->at = rounds;
     rounds->index = make_state(c, states, integer(c, 0));
     rounds->index->bits = 40;
+    note_shared_lists(c, l);
     for (size_t i = 0; i < l->slots.count; i++) {
         slot *each = l->slots.items[i];
         if (each->kind == GROWING) start_piece(c, l, each);
@@ -122,7 +135,8 @@ static scope *start_rounds(compiler *c, loop *l, pile *states) {
         value *widened = value_widen(c, each->first, each->first);
         value *stored = value_store(c, each->first = widened, base, STORE_LISTS);
         c->g->at = rounds;
-        binding_set(c, each->binding, value_restore(c, stored_map(c, stored, make_state, states), rounds, NULL));
+        value *state = value_restore(c, stored_map(c, stored, make_state, states), rounds, NULL);
+        binding_set(c, each->binding, each->shared ? state : list_renew(c, state));
     }
     return rounds;
 }
@@ -212,7 +226,9 @@ static bool run_rounds(compiler *c, loop *l, undo_point point) {
     pile states = {0};
     scope *rounds = start_rounds(c, l, &states);
     node *again = run_body(c, l, rounds->index);
-    if (find_more_slots(c, l, point) || !match_shapes(c, l, base)) return false;
+    if (find_more_slots(c, l, point)) return false;
+    bool newly_shared = note_shared_lists(c, l);
+    if (!match_shapes(c, l, base) || newly_shared) return false;
     if (!close_rounds(c, l, again, &states)) return l->share = false;
     for (size_t i = 0; i < l->slots.count; i++, c->g->at = rounds) {
         slot *each = l->slots.items[i];
@@ -222,6 +238,7 @@ static bool run_rounds(compiler *c, loop *l, undo_point point) {
         } else {
             graph_filter(c->g, negation(c, again));
             each->last = by_event(c, each->last, base, integer(c, 1));
+            if (each->kind == CARRIED && !each->shared) each->last = list_renew(c, each->last);
         }
     }
     return true;

@@ -70,6 +70,15 @@ static void refuse_if_repeated(compiler *c, const value *v) {
                   "comprehension, as in `[[0, 0] for i in range(3)]`");
 }
 
+static void note_change(compiler *c, const object_set *objects) {
+    pile_add(&c->arena, &c->edits, barn_arena_copy(&c->arena, &(edit){.objects = objects}, sizeof(edit)));
+}
+
+bool holds_alone(compiler *c, const binding *b, const value *list) {
+    return list && is_list(list) && *b->name && !objects_are_repeated(list->objects) &&
+           !other_holder(c, list->objects, b);
+}
+
 void prepare_change(compiler *c, const syntax *target, const value *v) {
     if (!is_mutable(v)) return;
     refuse_if_repeated(c, v);
@@ -81,7 +90,12 @@ void prepare_change(compiler *c, const syntax *target, const value *v) {
                "in `%s = %s %s`",
                name, other ? scratch_printf(c, " ('%s')", other->name) : "", name, name, v->is_array ? "* 2" : "+ [x]");
     }
-    pile_add(&c->arena, &c->edits, barn_arena_copy(&c->arena, &(edit){.objects = v->objects}, sizeof(edit)));
+    note_change(c, v->objects);
+}
+
+value *list_renew(compiler *c, value *list) {
+    note_change(c, list->objects); /* a list that a loop appends to may hold it out of sight */
+    return value_with_objects(c, list, objects_new(c));
 }
 
 typedef struct {
@@ -101,29 +115,40 @@ static bool has_below(const value *record, const value *changed) {
     return false;
 }
 
-static value *spoilt(compiler *c, const edit *e, value *v, node *where) {
-    if (where == c->g->yes) return value_unusable(c, e->complaint, NULL);
-    return value_mask(c, v, check(c, c->g->yes, where, e->complaint));
+static value *checked(compiler *c, const edit *e, value *v, node *same) {
+    return value_mask(c, v, check(c, c->g->yes, same, e->complaint));
+}
+
+/* A number in doubt spoils only what is worked out from it, such as px but not eta. */
+static value *unknown_field(compiler *c, const edit *e, const value *old) {
+    if (old && !is_number(old)) return value_unusable(c, e->complaint, NULL);
+    return value_scalar(c, old ? old->kind : V_FLOAT, doubt_new(c, old ? old->data->type : LANE_F, e->complaint),
+                        c->g->yes);
 }
 
 static value *spoil_record(compiler *c, value *record, const spoiling *s) {
     const edit *e = s->edit;
     node *same = s->exactly ? record_same(c, record, (value *)e->record) : c->g->yes;
     if (same == c->g->no) return record;
-    if (same != c->g->yes) same = both(c, same, both(c, record->valid, e->record->valid));
     record = value_with_objects(c, record, objects_join(c, record->objects, e->changed));
-    if (is_vector(record) && vector_part_named(e->field, &(int){0}) != PART_COUNT) return spoilt(c, e, record, same);
+    bool is_part = is_vector(record) && vector_part_named(e->field, &(int){0}) != PART_COUNT;
     value *field = field_find(c, record, e->field);
-    return field ? value_with_field(c, record, e->field, spoilt(c, e, field, same), true) : record;
+    if (!field && !is_part) return record;
+    if (same == c->g->yes) return value_with_field(c, record, e->field, unknown_field(c, e, field), true);
+    same = both(c, same, both(c, record->valid, e->record->valid));
+    return is_part ? checked(c, e, record, same)
+                   : value_with_field(c, record, e->field, checked(c, e, field, same), true);
 }
 
 static value *spoil(compiler *c, value *v, void *context) {
     spoiling s = *(spoiling *)context;
     s.exactly &= v->kind != V_LIST;
+    const value *before = v;
     v = value_visit_items(c, v, spoil, &s);
+    if (v != before) v->settled = false;
     if (v->kind != V_RECORD || (s.in_owner && objects_meet(v->objects, s.edit->changed))) return v;
     if (objects_meet(v->objects, s.edit->objects)) return spoil_record(c, v, &s);
-    return !s.in_owner && has_below(v, s.edit->record) ? spoilt(c, s.edit, v, c->g->yes) : v;
+    return !s.in_owner && has_below(v, s.edit->record) ? value_unusable(c, s.edit->complaint, NULL) : v;
 }
 
 static void spoil_binding(compiler *c, binding *b, value *old, spoiling s) {
@@ -173,8 +198,8 @@ void spoil_other_holders(compiler *c, const syntax *target, value *old, const ch
     const char *name = syntax_text(&c->arena, target);
     const char *complaint =
         plan_printf(c,
-                    "line %u assigns '%s' through another name, '%s', and this one would miss it; there, make a "
-                    "changed copy, as in `%s = replace(%s, %s=...)`, and return it if that is in a function",
+                    "line %u assigns '%s' through '%s', but the record is also read under another name, which would "
+                    "miss that; make a changed copy, as in `%s = replace(%s, %s=...)`, and have a function return it",
                     site_line(target->where), field, name, name, name, field);
     spoil_for_record(c, root_binding(c, target), old, true,
                      (edit){.field = field, .complaint = complaint, .changed = changed});

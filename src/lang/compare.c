@@ -57,8 +57,8 @@ static node *compare_present(compiler *c, operator_kind op, value *a, value *b) 
     if (op != O_EQUAL) return NULL;
     if (is_list(a) && is_list(b)) return equal_lists(c, a, b);
     if (a->kind == V_RECORD && b->kind == V_RECORD) return record_same(c, a, b);
-    /* Python says False here, which for a record or a list is never what was meant. */
-    return is_scalar(a) && is_scalar(b) ? c->g->no : NULL;
+    /* Python says False here, which for anything but two constants is never what was meant. */
+    return is_known(a) && is_known(b) ? c->g->no : NULL;
 }
 
 static node *identical(compiler *c, value *a, value *b) {

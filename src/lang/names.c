@@ -77,7 +77,28 @@ static value *function_named(compiler *c, const char *name) {
     return handed_in ? outside_function(c, name, &handed_in->function) : builtin_function(c, name);
 }
 
+/* As in Python, what a function assigns is its own, and never starts from what the name means outside. */
+static void check_assigned(compiler *c, const char *name) {
+    for (frame *f = c->frame; f && !f->is_module; f = f->parent) {
+        const binding *b = frame_find(c, f, name);
+        if (b && b->value) return;
+        if (b && f->result)
+            refuse(c,
+                   "the function assigns '%s', which makes the name its own, and it has no value yet; take it as an "
+                   "argument, and return the new value",
+                   name);
+    }
+}
+
+/* Whether the name is that of a column, but for its letter case. */
+static bool is_miswritten(const compiler *c, const char *name) {
+    for (size_t i = 0; i < c->columns->count; i++)
+        if (g_ascii_strcasecmp(c->columns->entries[i].key, name) == 0) return true;
+    return false;
+}
+
 static value *resolve(compiler *c, const char **names, size_t count) {
+    check_assigned(c, names[0]);
     const binding *b = frame_lookup(c, c->frame, names[0]);
     if (b && (count == 1 || prefix_binding(c, names[0]) != b))
         return field_path(c, binding_read(c, b), names + 1, count - 1);
@@ -87,6 +108,9 @@ static value *resolve(compiler *c, const char **names, size_t count) {
         if (column) return field_path(c, column, names + taken, count - taken);
     }
     value *v = builtin_constant(c, names[0]);
+    if (v && v->kind == V_FLOAT && is_miswritten(c, names[0]))
+        refuse(c, "'%s' is a constant, and the column has other capitals; spell that exactly, or write math.%s",
+               names[0], names[0]);
     if (!v) v = function_named(c, names[0]);
     if (!v) refuse_column(c, names[0]);
     return field_path(c, v, names + 1, count - 1);

@@ -128,6 +128,10 @@ static value *run_random(compiler *c, const arguments *a, int gaussian) {
     pile_add(&c->arena, &operands, in[0]);
     pile_add(&c->arena, &operands, in[1]);
     add_key(c, &operands, in[2]);
+    bool key_for_each = false;
+    for (size_t i = 2; i < operands.count; i++) key_for_each |= is_list(operands.items[i]);
+    if ((is_list(in[0]) || is_list(in[1])) && !key_for_each)
+        refuse(c, "one key would give every item the same draw; add an index, as in key=(event, range(len(Jet)))");
     return broadcast(c, OVER_LISTS, (value **)operands.items, operands.count, draw_random, gaussian ? &gaussian : NULL);
 }
 

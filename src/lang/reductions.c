@@ -75,7 +75,9 @@ static value *run_any(compiler *c, const arguments *a, int all) {
     node *found = c->g->no;
     for (size_t i = 0; i < (items->kind == V_LIST ? 1 : items->count); i++) {
         value *item = items->kind == V_LIST ? list_enter(c, items) : items->items[i];
-        found = either(c, found, all ? both(c, item->valid, negation(c, value_truth(c, item))) : value_truth(c, item));
+        /* A list of conditions, as in all([a.tight, b.tight]), is their `and`. */
+        node *counts = items->kind == V_LIST ? item->valid : c->g->yes;
+        found = either(c, found, all ? both(c, counts, negation(c, value_truth(c, item))) : value_truth(c, item));
     }
     if (items->kind == V_LIST) found = sink(c, OP_ANY, base, found);
     c->g->at = at;

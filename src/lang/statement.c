@@ -92,6 +92,22 @@ static void leave(compiler *c, syntax *s) {
     binding_set(c, f->left, yes);
 }
 
+static bool calls_builtin(compiler *c, const syntax *s) {
+    return s->kind == S_CALL && s->kids[0]->kind == S_NAME && name_as_function(c, s->kids[0]->text)->builtin;
+}
+
+/* A line such as `nJet >= 2` or `vary(Jet.pt, up=...)` looks as if it did something. */
+static void run_expression(compiler *c, syntax *s) {
+    const value *v = eval(c, s);
+    bool only_gives = s->kind == S_COMPARE || s->kind == S_BINARY || s->kind == S_SUBSCRIPT || calls_builtin(c, s);
+    if (only_gives && v->kind != V_NONE)
+        refuse(c, "this line has no effect, since nothing uses its value; assign it with '=', or hand it to cut()");
+    const syntax *whole = g_hash_table_lookup(c->trees, &c->analysis->main);
+    bool is_last = whole && whole->kind == S_BLOCK && whole->count && whole->kids[whole->count - 1] == s;
+    if (is_last && c->outputs.count && calls_builtin(c, s) && strcmp(s->kids[0]->text, "weight") == 0)
+        refuse(c, "weight() applies to the lines that follow it, and none does; move it above the cuts and histograms");
+}
+
 void run_statement(compiler *c, syntax *s) {
     site outer = compiler_enter(c, s);
     switch (s->kind) {
@@ -112,7 +128,7 @@ void run_statement(compiler *c, syntax *s) {
     case S_ASSERT: run_assert(c, s); break;
     case S_IMPORT:
     case S_FROM: run_import(c, s); break;
-    default: eval(c, s);
+    default: run_expression(c, s);
     }
     compiler_leave(c, outer);
 }

@@ -113,10 +113,10 @@ class Program:
             for _ in range(self.rng.randint(1, 3)):
                 self.statement(indent + 1)
             return
-        if choice < 0.5:
+        if choice < 0.55:
             name, kind = self.rng.choice(self.names)
             line = f"{name} = {self.value(kind, 1)}"
-        elif choice < 0.6:
+        elif choice < 0.62:
             line = f"hist('h{len(self.lines)}', {self.reading()}, bins=997, range=(-3.01, 200))"
         else:
             line = self.of_a_name(CHANGES, self.names)

@@ -57,6 +57,7 @@ TEMPLATES = {
             "(<particle> is not None)", "(<lepton> is <lepton>)", "(<jet> == <jet>)", "(<jet> in <jets>)",
             "(<int> in <ints>)", "(<int> not in (0, 2))", "(<rough> > 41.2345)", "(<muon>.tight or flag)",
             "(delta_r(<jet>, <lepton>) < 1.7654)", "(<bool> if <bool> else <bool>)", "(big <order> event)",
+            "all([<muon>.tight, <bool>])",
             "(<finite> == None)", "(None != <particle>)", "(<int> in (None, 1))", "(None not in <finites>)",
         ],
     ),

@@ -52,3 +52,9 @@ def test_a_random_key_is_its_value_and_not_its_type(tmp_path):
         assert row[0] == row[1] == row[2]
         assert row[3] == row[4]
         assert row[5] != row[6]
+
+
+def test_a_constant_does_not_stand_in_for_a_miswritten_column(tmp_path):
+    (tmp_path / "table.csv").write_text("E\n5\n")
+    assert "math.e" in barn_error("scan", "e", tmp_path / "table.csv")
+    assert scan(tmp_path, "E, math.e", tmp_path / "table.csv") == [[5, np.e]]
