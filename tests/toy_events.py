@@ -98,6 +98,14 @@ def sample(tmp_path_factory):
     return Sample(tmp_path_factory.mktemp("sample"))
 
 
+def links(files, times, directory):
+    """The files so many times over, under names that count as other files."""
+    names = [directory / f"link{i}.root" for i in range(times * len(files))]
+    for name, file in zip(names, files * times, strict=True):
+        name.hardlink_to(file)
+    return names
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():

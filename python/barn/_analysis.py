@@ -22,6 +22,7 @@ _unpack = fallible("barn_analysis_unpack", Pointer, Text)
 _hash = fallible("barn_analysis_hash", Pointer, Pointer)
 _set_seed = function("barn_analysis_set_seed", None, Pointer, ctypes.c_uint64)
 _take_function = function("barn_analysis_take_function", None, Pointer, Text, ctypes.POINTER(Function))
+_describe_function = function("barn_analysis_describe_function", None, Pointer, Text, Text)
 _free = function("barn_analysis_free", None, Pointer)
 
 
@@ -45,6 +46,16 @@ class Analysis:
             self.functions[name] = given if isinstance(given, Batched) else Batched(given)
             self._callbacks.append(c_function(name, self.functions[name], self.raised))
             _take_function(self, encode(name, "a function's name"), self._callbacks[-1])
+
+    def describe_functions(self, digests: Mapping[str, str] | None = None) -> Mapping[str, str]:
+        """Puts the functions' code and data, as they are now, into what the run is made from."""
+        if digests is None and self.functions:
+            from ._digest import digest_of
+
+            digests = {name: digest_of((given.function, given.returns)) for name, given in self.functions.items()}
+        for name, digest in (digests or {}).items():
+            _describe_function(self, encode(name), encode(digest))
+        return digests or {}
 
     def pack(self) -> str:
         return take_text(_pack(self))

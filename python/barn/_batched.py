@@ -10,6 +10,7 @@ from typing import Any, overload
 from ._lib import BOOL, F64, I64, STRING, Bool, ErrorStruct, Pointer, Size
 
 _RETURN_TYPES: dict[type, int] = {bool: BOOL, int: I64, float: F64}
+_ROUNDING = 1e-2  # as a share of the largest value; enough for a model in half precision
 _DTYPES = {BOOL: "bool", I64: "int64", F64: "float64"}
 
 
@@ -83,6 +84,8 @@ def _to_array(argument: _Argument, rows: int) -> Any:
 def _store(name: str, value: object, out: Any) -> None:
     import numpy
 
+    if isinstance(value, numpy.ma.MaskedArray) and numpy.ma.is_masked(value):
+        raise ValueError(f"{name}() returned masked values; say what they are with filled()")
     array = numpy.asarray(value)
     if array.shape not in (out.shape, (*out.shape, 1)):
         raise ValueError(f"{name}() got {len(out)} rows and must return as many values, not the shape {array.shape}")
@@ -91,16 +94,43 @@ def _store(name: str, value: object, out: Any) -> None:
     out[:] = array.reshape(-1)
 
 
+def _check_rows_alone(name: str, given: Batched, arguments: list[_Argument], out: Any) -> None:
+    """Tries the rows with the lowest and the highest value by themselves. A model may round these otherwise."""
+    import numpy
+
+    values, alone = out.astype(float), out[:1].copy()
+    finite = numpy.flatnonzero(numpy.isfinite(values))
+    if len(finite) < 2:
+        return
+    ends = finite[[values[finite].argmin(), values[finite].argmax()]]
+    arrays = [_to_array(argument, len(out)) for argument in arguments]
+    for row in ends:
+        try:
+            with numpy.errstate(all="ignore"):
+                _store(name, given.function(*(array[row : row + 1].copy() for array in arrays)), alone)
+        except Exception:  # then it has no other answer
+            continue
+        if not abs(float(alone[0]) - values[row]) <= _ROUNDING * abs(values[ends]).max():
+            raise ValueError(
+                f"{name}() gives {out[row]} for a row in a batch and {alone[0]} for that row alone, and barn chooses "
+                "the batches. Find means and the like in an earlier run, and take random numbers from gauss() or uniform()"
+            )
+
+
 def c_function(name: str, given: Batched, raised: list[BaseException]) -> Function:
     """The function for the library. An exception fails the call, and is left in `raised`."""
     returns, turn = _RETURN_TYPES[given.returns], threading.Lock()
+    tried = threading.Lock()  # taken once, for good
 
     def call(_self: int, rows: int, arguments: Any, count: int, out: int, _failed_row: int, error: Any) -> bool:
         try:
             if rows:
                 arrays = [_to_array(arguments[i], rows) for i in range(count)]
                 with threading.Lock() if given.parallel else turn:
-                    _store(name, given.function(*arrays), _view(out, _DTYPES[returns], rows))
+                    values = _view(out, _DTYPES[returns], rows)
+                    _store(name, given.function(*arrays), values)
+                    if rows > 1 and tried.acquire(blocking=False):
+                        _check_rows_alone(name, given, arguments[:count], values)
         except BaseException as exception:
             raised.append(exception)
             return ErrorStruct.fail(error, ErrorStruct.ANALYSIS, exception)

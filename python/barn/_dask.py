@@ -10,9 +10,14 @@ from . import _analysis
 from ._dataset import run_analysis
 from ._inputs import Inputs
 from ._job import Job, Settings
+from ._lib import Bool, Pointer, fallible, function
 from ._progress import reporter
-from ._result import Result, merge
+from ._result import Result
 from .errors import InputError, SkippedFileWarning
+
+_find_files = function("barn_find_analysis_files", None, Pointer, Pointer, Pointer)
+_new_total = function("barn_run_new_total", Pointer, Pointer, Pointer)
+_merge_part = fallible("barn_result_merge_part", Bool, Pointer, Pointer)
 
 _TASKS_PER_THREAD = 4
 _FEWEST_TASKS = 16  # a cluster that scales itself may have no worker yet
@@ -29,6 +34,7 @@ class _Order:
             inputs.pack(),
             shares,
         )
+        self.digests = analysis.describe_functions()
         self.settings = Settings(settings.threads, settings.skip_bad_files, progress=False, alone=True)
 
     def itself(self) -> _Order:
@@ -37,25 +43,20 @@ class _Order:
 
 def run_share(share: int, order: _Order) -> Result:
     analysis = _analysis.unpack(order.bundle, order.functions)
+    analysis.describe_functions(order.digests)
     job = Job(order.settings, analysis.raised, warns=False)
     job.options.share, job.options.shares = share, order.shares
     return Result._take(job.call(run_analysis, analysis, Inputs.unpack(order.inputs).handle, job))
 
 
-def _gather(client: Any, futures: list[Any], settings: Settings) -> Result:
+def _gather(client: Any, futures: list[Any], total: Result, settings: Settings) -> None:
     arrivals = importlib.import_module("distributed").as_completed(futures, loop=client.loop)
-    count, total = len(futures), None
     with reporter(settings.progress) as report:
         for done, future in enumerate(arrivals, 1):
             part: Result = future.result()
             future.release()  # or a worker's death would have it computed again
-            if total is None:
-                total = part
-            else:
-                merge(total._handle, part._handle)
-            report(total.events, done / count)
-    assert total is not None
-    return total
+            _merge_part(total._handle, part._handle)
+            report(total.events, done / len(futures))
 
 
 def run(client: Any, analysis: _analysis.Analysis, inputs: Inputs, settings: Settings) -> Result:
@@ -63,11 +64,14 @@ def run(client: Any, analysis: _analysis.Analysis, inputs: Inputs, settings: Set
         raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}")
     urls = inputs.urls()
     shares = max(_TASKS_PER_THREAD * sum(client.nthreads().values()), _FEWEST_TASKS, len(urls) // _INPUTS_PER_TASK)
+    search = Job(Settings(progress=False, alone=True), warns=False)
+    search.call(_find_files, analysis, inputs.handle, search)
     # A task's result can be made again if its worker dies, which scattered data cannot.
     order = client.submit(_Order(analysis, inputs, settings, shares).itself, pure=False)
+    total = Result._take(_new_total(analysis, inputs.handle))
     futures = client.map(run_share, range(shares), order=order, pure=False)
     try:
-        total = _gather(client, futures, settings)
+        _gather(client, futures, total, settings)
     except BaseException:
         client.cancel(futures)
         raise

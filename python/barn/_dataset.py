@@ -151,6 +151,7 @@ class Dataset:
                 client, compiled, self._inputs, dataclasses.replace(self._settings, threads=threads or 1)
             )
         else:
+            compiled.describe_functions()
             job = self._job(threads, compiled)
             job.options.checkpoint = encode_optional(checkpoint, "checkpoint")
             job.options.checkpoint_seconds = checkpoint_every

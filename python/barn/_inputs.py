@@ -88,6 +88,7 @@ class Inputs:
         self._sources = sources  # the handle keeps this list alive
         self._parquet: list[str] = []
         self.samples_file: str | None = None
+        self._places: set[str] = set()  # what these resolve to
         self._undecided = False  # whether each rank has events of its own
 
     @classmethod
@@ -116,6 +117,9 @@ class Inputs:
         if not paths:
             raise NotFoundError(f"no file matches '{pattern}'")
         for path in paths:
+            if os.path.realpath(path) in self._places:
+                continue
+            self._places.add(os.path.realpath(path))
             self._add_source(parquet_source(path))
             self._parquet.append(os.path.abspath(path))
 

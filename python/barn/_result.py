@@ -12,7 +12,7 @@ from typing import Any
 from . import _guard, _plot
 from ._histogram import Histogram
 from ._lib import Bool, Handle, Pointer, Size, Text, decode, encode, encode_optional, fallible, function, take_text
-from .errors import NotFoundError, UsageError
+from .errors import Error, NotFoundError, UsageError
 
 
 class _CutRow(ctypes.Structure):
@@ -21,7 +21,9 @@ class _CutRow(ctypes.Structure):
 
 _TextOut = ctypes.POINTER(Text)
 free_result = function("barn_result_free", None, Pointer)
-merge = fallible("barn_result_merge", Bool, Pointer, Pointer)
+_merge = fallible("barn_result_merge", Bool, Pointer, Pointer)
+_check_merge = fallible("barn_result_check_merge", Bool, Pointer, Pointer, Bool)
+_note_flat = function("barn_result_note_flat", None, Pointer, Pointer, Text)
 _copy = fallible("barn_result_copy", Pointer, Pointer)
 _events = function("barn_result_events", ctypes.c_uint64, Pointer)
 _variation_at = function("barn_result_variation_at", Text, Pointer, Size)
@@ -84,6 +86,10 @@ class Result(Mapping[str, Histogram]):
             raise TypeError("results come from run() and barn.load()")
         self._handle, self._variation = handle, variation
         self._path = path  # for a sample or a variation: the result that it is in, and its name there
+        # Events in memory have no name to be known by, so a sum also knows the results that went into it.
+        self._terms: frozenset[object] = frozenset(
+            [(term, path[1]) for term in path[0]._terms] if path else [os.urandom(16)]
+        )
 
     @classmethod
     def _take(cls, address: int) -> Result:
@@ -157,13 +163,31 @@ class Result(Mapping[str, Histogram]):
     def _whole(self) -> Handle:
         if self._variation:
             raise UsageError("this is one variation; use the result that it is in")
-        return Handle(_total(self._handle, 0), free_result) if _sample_info(self._handle) else self._handle
+        if not _sample_info(self._handle):
+            return self._handle
+        flat = Handle(_total(self._handle, 0), free_result)
+        _note_flat(flat, self._handle, encode(self._path[1]) if self._path else None)
+        return flat
 
     def __add__(self, other: Result) -> Result:
+        return self.merge(other) if isinstance(other, Result) else NotImplemented
+
+    def merge(self, other: Result, *, force: bool = False) -> Result:
+        """self + other. With `force`, they may share events, or come from different analyses or sample constants."""
         if not isinstance(other, Result):
-            return NotImplemented
-        total = self._take(_copy(self._whole()))
-        merge(total._handle, other._whole())
+            raise TypeError(f"a result merges with a result, not with {type(other).__name__}")
+        first, second = self._whole(), other._whole()
+        _check_merge(first, second, True)
+        try:
+            _check_merge(first, second, force)
+            if self._terms & other._terms and not force:
+                raise Error("one result is in both, and its events would count twice")
+        except Error as error:
+            message = f"cannot add the second result: {error}; a.merge(b, force=True) adds it all the same"
+            raise type(error)(message) from None
+        total = self._take(_copy(first))
+        _merge(total._handle, second)
+        total._terms = self._terms | other._terms
         (ours, our_flags), (theirs, their_flags) = self._sources(), other._sources()
         total._guards, total._guard_flags = ours + theirs, our_flags | their_flags
         return total
@@ -194,7 +218,7 @@ class Result(Mapping[str, Histogram]):
     def __reduce__(self) -> tuple[Any, ...]:
         if self._path:
             return Result._part, (self._path[0], "variations" if self._variation else "samples", self._path[1])
-        return Result.from_json, (self.to_json(),), {"profile": self.profile}
+        return Result.from_json, (self.to_json(),), {"profile": self.profile, "_terms": self._terms}
 
     def _sources(self) -> tuple[tuple[Handle, ...], int]:
         return self._path[0]._sources() if self._path else (self._guards, self._guard_flags)
@@ -206,7 +230,7 @@ class Result(Mapping[str, Histogram]):
         """
         lowered = encode(path, "the path").lower()
         if lowered.endswith((b".csv", b".jsonl", b".h5", b".hdf5")):
-            raise UsageError(f"a result has no rows for '{path}'; save it as .json or .root, and get rows from arrays()")
+            raise UsageError(f"a result has no rows for '{path}'; save it as .json or .root, or use arrays()")
         if names is not None and not lowered.endswith(b".root"):
             raise UsageError(f"names are for a ROOT file, and '{path}' does not end in .root")
         guards, flags = self._sources()

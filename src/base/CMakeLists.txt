@@ -1,5 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cc)
-barn_part(base SOURCES ${sources})
+file(GLOB_RECURSE library CONFIGURE_DEPENDS ../*.c ../*.cc ../*.h ${PROJECT_SOURCE_DIR}/include/*.h)
+list(FILTER library EXCLUDE REGEX "/cli/[^/]*$")
+add_custom_command(OUTPUT build.c DEPENDS ${library} ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
+                   COMMAND ${CMAKE_COMMAND} -DTOP=${PROJECT_SOURCE_DIR} -DOUTPUT=build.c
+                           -P ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake)
+barn_part(base SOURCES ${sources} ${CMAKE_CURRENT_BINARY_DIR}/build.c)
 # Only to_chars is taken from the C++ library, which would cost a millisecond to load.
 set_source_files_properties(number.cc PROPERTIES COMPILE_OPTIONS "-fno-exceptions;-fno-rtti")
 if(NOT BARN_SANITIZE)

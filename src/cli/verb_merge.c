@@ -1,23 +1,47 @@
 /* verb_merge.c - barn merge: the exact sum of saved results. */
 #include "verbs.h"
+#include <barn/identity.h>
 
 static char *root_names;
 
-static bool differ(const barn_result *a, const barn_result *b, const char *key) {
-    const char *ours = barn_result_extra(a, key), *theirs = barn_result_extra(b, key);
-    return ours && theirs && !g_str_equal(ours, theirs);
+/* A ROOT file from another program has no record of its events, but is the same file when it is named twice. */
+static bool check_new(GHashTable *seen, const char *path, barn_error *err) {
+    char *resolved = realpath(path, NULL);
+    return g_hash_table_add(seen, resolved ? resolved : strdup(path)) ||
+           barn_fail(err, BARN_ERROR_FAILED, "it is named twice, and its events would count twice");
 }
 
-static bool merge_file(barn_result *sum, const char *path, barn_error *err) {
+/* `alone` is for a file that is only shown, or converted to another format: no sum stands in for it. */
+static bool check_part(const cli_call *call, const barn_result *sum, const barn_result *part, const char *path,
+                       GHashTable *seen, bool alone, barn_error *err) {
+    if (!barn_result_check_merge(sum, part, true, err)) return false;
+    if (call->force && barn_result_left_out(part)) cli_warn("left out %s of '%s'", barn_result_left_out(part), path);
+    barn_error why;
+    if (call->force || alone || (check_new(seen, path, &why) && barn_result_check_merge(sum, part, false, &why)))
+        return true;
+    return barn_fail(err, why.code, "%s; --force adds it all the same", why.message);
+}
+
+static bool merge_file(const cli_call *call, barn_result *sum, const char *path, GHashTable *seen, bool alone,
+                       barn_error *err) {
     g_autoptr(barn_result) part = barn_result_load(path, err);
     if (!part) return false;
-    const char *twice = barn_result_overlap(sum, part);
-    if (twice) cli_warn("'%s' and an earlier result both cover '%s', whose events now count twice", path, twice);
-    if (differ(sum, part, "analysis")) cli_warn("'%s' comes from another analysis than the first result", path);
-    if (differ(sum, part, "model"))
-        cli_warn("'%s' has another target, --where or --weight than the first summary, whose are recorded", path);
-    return barn_result_set_extra(part, "profile", NULL, err) &&
-           (barn_result_merge(sum, part, err) || barn_error_prefix(err, "cannot add '%s'", path));
+    return (check_part(call, sum, part, path, seen, alone, err) && barn_result_set_extra(part, "profile", NULL, err) &&
+            barn_result_set_extra(part, "left_out", NULL, err) && barn_result_merge(sum, part, err)) ||
+           barn_error_prefix(err, "cannot add '%s'", path);
+}
+
+/* A dataset takes a file once, so each argument is expanded by itself. */
+static bool list_paths(char *const *arguments, barn_dataset *files, GPtrArray *paths, barn_error *err) {
+    for (; *arguments; arguments++) {
+        g_autoptr(barn_dataset) own = barn_dataset_new(NULL, NULL);
+        if (!barn_dataset_add(own, *arguments, err)) return false;
+        for (size_t i = 0; i < barn_dataset_size(own); i++) {
+            g_ptr_array_add(paths, g_strdup(barn_dataset_url(own, i)));
+            if (!barn_dataset_add(files, barn_dataset_url(own, i), err)) return false;
+        }
+    }
+    return true;
 }
 
 static bool is_among(const char *path, const barn_dataset *files) {
@@ -39,15 +63,16 @@ static bool check_replaced(const cli_call *call, const barn_dataset *files, barn
 }
 
 static bool merge(cli_call *call, barn_error *err) {
-    g_autoptr(barn_dataset) files = barn_dataset_new(NULL, NULL); /* expands globs and lists */
+    g_autoptr(barn_dataset) files = barn_dataset_new(NULL, NULL);
     g_autoptr(barn_result) sum = barn_result_new();
     if (!cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err) || !cli_check_root_names(call, root_names, err))
         return false;
-    for (char **argument = call->arguments; *argument; argument++)
-        if (!barn_dataset_add(files, *argument, err)) return false;
-    if (!check_replaced(call, files, err)) return false;
-    for (size_t i = 0; i < barn_dataset_size(files); i++)
-        if (!merge_file(sum, barn_dataset_url(files, i), err)) return false;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    if (!list_paths(call->arguments, files, paths, err) || !check_replaced(call, files, err)) return false;
+    bool alone = paths->len == 1 && !cli_output_of(call, CLI_TO_ROOT);
+    for (guint i = 0; i < paths->len; i++)
+        if (!merge_file(call, sum, paths->pdata[i], seen, alone, err)) return false;
     return cli_emit_result(call, sum, &(cli_result_style){.root_names = root_names}, err);
 }
 
@@ -59,7 +84,9 @@ const cli_verb cli_verb_merge = {
     .example = "barn merge first.json second.json -o all.json",
     .description = "The sum has the bits of one run over all the inputs, in any order, and samples are\n"
                    "normalised anew. A RESULT may also be a glob, @list.txt or a ROOT file of histograms.\n"
-                   "With one RESULT, this converts it: -o takes .json, .root, .svg, .png or .pdf.",
+                   "With one RESULT, this converts it: -o takes .json, .root, .svg, .png or .pdf.\n"
+                   "Results that share events, or come from different analyses or sample constants, are added\n"
+                   "only with --force.",
     .shared = CLI_JSON | CLI_OUTPUT,
     .options = (const GOptionEntry[]){CLI_NAMES_OPTION(root_names), {0}},
     .min_arguments = 1,

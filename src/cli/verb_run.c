@@ -1,5 +1,8 @@
 /* verb_run.c - barn run: the main job. */
 #include "grid.h"
+#include <barn/identity.h>
+#include <errno.h>
+#include <unistd.h>
 
 static char *samples, *checkpoint, *root_names;
 static double checkpoint_seconds;
@@ -19,7 +22,7 @@ static barn_result *run_job(cli_job *job, barn_analysis *analysis, barn_error *e
     job->options.checkpoint_seconds = checkpoint_seconds;
     if (checkpoint) cli_catch_interrupt();
     return cli_grid.wanted ? barn_grid_run(analysis, job->dataset, &job->options, &cli_grid.split, err)
-                           : barn_run(analysis, job->dataset, &job->options, err);
+                           : barn_run_keeping_checkpoint(analysis, job->dataset, &job->options, err);
 }
 
 static bool check_checkpoint(const cli_call *call, barn_error *err) {
@@ -34,6 +37,15 @@ static bool check_checkpoint(const cli_call *call, barn_error *err) {
     return cli_check_apart(call, checkpoint, err);
 }
 
+/* Until the last byte of output is out, the checkpoint is the only copy of the work. */
+static bool remove_checkpoint(const cli_job *job, barn_error *err) {
+    if (!checkpoint || !job->speaks) return true;
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return barn_fail(err, BARN_ERROR_IO, "cannot write to standard output: %s", g_strerror(errno));
+    unlink(checkpoint);
+    return true;
+}
+
 static bool run(cli_call *call, barn_error *err) {
     if (!check_checkpoint(call, err)) return false;
     cli_result_style style = {.root_names = root_names};
@@ -45,7 +57,8 @@ static bool run(cli_call *call, barn_error *err) {
         !cli_job_foresee(&job, analysis, &style, err))
         return false;
     g_autoptr(barn_result) result = run_job(&job, analysis, err);
-    return result && note_analysis(result, analysis, err) && cli_emit_run(&job, result, &style, err);
+    return result && note_analysis(result, analysis, err) && cli_emit_run(&job, result, &style, err) &&
+           remove_checkpoint(&job, err);
 }
 
 static const GOptionEntry options[] = {

@@ -1,4 +1,5 @@
 /* part.c - the work of one job of `barn run --grid` or `barn skim --grid`. */
+#include "base/build.h"
 #include "grid/split.h"
 
 static uint64_t number_in(const char *variable) {
@@ -34,8 +35,9 @@ bool barn_grid_part(barn_error *err) {
     g_autoptr(grid_json) part = barn_grid_parse(text, strlen(text), err);
     g_autoptr(grid_json) task = part ? barn_grid_read_json(SPLIT_TASK, err) : NULL;
     if (!task) return false;
-    if (integer_of(task, "version") != SPLIT_VERSION)
-        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "this node has barn %s, and the client another", barn_version());
+    if (integer_of(task, "version") != SPLIT_VERSION || !text_is(task, "build", barn_build()))
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "this node has barn %s, and the client %s", barn_build(),
+                         text_or(task, "build", "another"));
     choose_store(task, part);
     g_autoptr(barn_analysis) analysis = barn_analysis_unpack(text_or(task, "analysis", ""), err);
     g_autoptr(barn_dataset) dataset = analysis ? inputs_of(task, part, err) : NULL;

@@ -1,5 +1,8 @@
 /* split.c - the client's side of `barn run --grid`: splits by where the data is, waits, and merges. */
 #include "grid/split.h"
+#include "base/build.h"
+#include "result/record.h"
+#include "run/identity.h"
 
 enum { JOBS_A_PILOT = 2, MOST_AN_INPUT = 16, MOST_INPUTS_A_JOB = 100, WATCHED = 500, MAX_QUOTED = 1500 };
 static const double WATCH_SECONDS = 0.5;
@@ -40,6 +43,7 @@ static grid_json *describe_task(barn_analysis *analysis, const split *self, grid
     g_autofree char *dataset = bundle ? barn_dataset_pack(self->dataset, err) : NULL;
     if (!dataset) return NULL;
     grid_json *task = object_with("version", json_object_new_int(SPLIT_VERSION));
+    put_text(task, "build", barn_build());
     put_text(task, "analysis", bundle);
     put_text(task, "dataset", dataset);
     put_flag(task, "skip_bad_files", self->options.skip_bad_files);
@@ -146,7 +150,7 @@ static bool merge_next(split *self, barn_error *err) {
     if (!text) return barn_fail_take_gerror(err, BARN_ERROR_IO, error);
     g_autoptr(barn_result) part =
         barn_result_from_json(g_mapped_file_get_contents(text), g_mapped_file_get_length(text), err);
-    if (!part || !barn_result_merge(self->result, part, err))
+    if (!part || !barn_result_merge_part(self->result, part, err))
         return barn_error_prefix(err, "the result of grid job %" PRId64, self->jobs[self->merged]);
     const char *written = barn_result_extra(part, SPLIT_WRITTEN);
     if (written) append(self->written, json_tokener_parse(written));
@@ -190,7 +194,6 @@ static bool open_split(split *self, barn_dataset *dataset, const barn_run_option
     if (!(self->grid = barn_grid_open(grid->config, err))) return false;
     barn_grid_set_stop(self->grid, (barn_stop){is_cancelled, self});
     self->dataset = dataset;
-    self->result = barn_result_new();
     self->started = seconds_now();
     return true;
 }
@@ -199,6 +202,8 @@ barn_result *barn_grid_split(barn_analysis *analysis, barn_dataset *dataset, con
                              const barn_grid_options *grid, grid_json *skim, grid_json *written, barn_error *err) {
     g_auto(split) self = {.written = written};
     if (!open_split(&self, dataset, options, grid ? grid : &(barn_grid_options){0}, err)) return NULL;
+    barn_find_analysis_files(analysis, dataset, options);
+    self.result = barn_run_new_total(analysis, dataset);
     g_autoptr(grid_json) task = describe_task(analysis, &self, skim, err);
     if (!task || !submit_parts(&self, task, grid ? grid->jobs : 0, err) || !merge_parts(&self, err)) return NULL;
     return barn_result_set_extra(self.result, SPLIT_WRITTEN, NULL, err) ? g_steal_pointer(&self.result) : NULL;

@@ -1,7 +1,7 @@
 /* split.h - an analysis as grid jobs, each of which runs `barn grid part` on a run of consecutive inputs.
  *
- * All share a sandbox with the file SPLIT_TASK: {"version", "analysis": a bundle, "dataset", "skip_bad_files", the
- * client's "store" and "rules", and for a skim, "skim"}. A job's part of it is in the variable SPLIT_PART:
+ * All share a sandbox with the file SPLIT_TASK: {"version", "build", "analysis": a bundle, "dataset", "skip_bad_files",
+ * the client's "store" and "rules", and for a skim, "skim"}. A job's part of it is in the variable SPLIT_PART:
  * {"first", "count": its inputs, "shares": how many copies divide them, "placed": the catalogue chose its site}. */
 #ifndef BARN_GRID_SPLIT_H
 #define BARN_GRID_SPLIT_H

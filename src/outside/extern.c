@@ -1,14 +1,15 @@
 /* extern.c - a user's C function of numbers.
  *
  * For a source file, the C compiler builds a loop around the function and works out the types, so the function is
- * inlined and any arithmetic types will do. A shared library says nothing of types: its function takes and returns
- * doubles, unless the name given is a whole prototype, for which such a loop is built too. */
+ * inlined and any arithmetic types will do. A shared library says nothing of types, so the name given is a whole
+ * prototype, for which such a loop is built too unless all its types are double. */
 #include "io/stream.h"
 #include "outside/loaders.h"
 #include <dlfcn.h>
 #include <glib/gstdio.h>
+#include <stdatomic.h>
 
-enum { MAX_ARGUMENTS = 64, MAX_LIBRARY_ARGUMENTS = 12 };
+enum { MAX_ARGUMENTS = 64, MAX_PLAIN_ARGUMENTS = 12 };
 
 typedef void (*batch_function)(size_t rows, const void *const *arguments, void *out);
 /* Where a caller passes more arguments than a function takes, every ABI that barn runs on ignores the rest. */
@@ -17,7 +18,9 @@ typedef double (*plain_function)(double, double, double, double, double, double,
 
 typedef struct {
     void *library;
-    void *function;
+    void *function; /* a plain_function or a batch_function */
+    bool is_plain;
+    atomic_bool repeats;                /* it was seen to give the same answers twice */
     barn_type types[MAX_ARGUMENTS + 1]; /* of the result, then the parameters */
 } external;
 
@@ -29,35 +32,44 @@ static void external_free(void *self) {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(external, external_free)
 
-static bool call_batch(void *self, size_t rows, const barn_argument *arguments, size_t count, void *out,
-                       size_t *failed_row, barn_error *err) {
-    (void)failed_row, (void)err;
+static void run_plain(const external *e, size_t rows, const void *const *values, size_t count, double *out) {
+    plain_function function = (plain_function)e->function;
+    double x[MAX_PLAIN_ARGUMENTS] = {0};
+    for (size_t row = 0; row < rows; row++) {
+        for (size_t i = 0; i < count; i++) x[i] = ((const double *)values[i])[row];
+        out[row] = function(x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7], x[8], x[9], x[10], x[11]);
+    }
+}
+
+static void run(const external *e, size_t rows, const void *const *values, size_t count, void *out) {
+    if (e->is_plain)
+        run_plain(e, rows, values, count, out);
+    else
+        ((batch_function)e->function)(rows, values, out);
+}
+
+/* A function with a counter or with rand() in it would give another result for each number of threads. */
+static bool check_repeats(const external *e, size_t rows, const void *const *values, size_t count, const void *out,
+                          barn_error *err) {
+    enum { MOST_ROWS = 16 };
+    int64_t again[MOST_ROWS];
+    rows = MIN(rows, MOST_ROWS);
+    run(e, rows, values, count, again);
+    bool same = memcmp(again, out, rows * (e->types[0] == BARN_BOOL ? 1 : sizeof *again)) == 0;
+    return same || barn_fail(err, BARN_ERROR_ANALYSIS,
+                             "the C function gives two answers for the same arguments; keep no state in it, and pass "
+                             "it random numbers from gauss() or uniform()");
+}
+
+static bool call(void *self, size_t rows, const barn_argument *arguments, size_t count, void *out,
+                 G_GNUC_UNUSED size_t *failed_row, barn_error *err) {
+    external *e = self;
     const void *values[MAX_ARGUMENTS];
     for (size_t i = 0; i < count; i++) values[i] = arguments[i].values;
-    ((batch_function)((external *)self)->function)(rows, values, out);
-    return true;
-}
-
-static double number_at(const barn_argument *argument, size_t row) {
-    if (argument->type == BARN_F64) return ((const double *)argument->values)[row];
-    if (argument->type == BARN_I64) return (double)((const int64_t *)argument->values)[row];
-    return ((const uint8_t *)argument->values)[row] != 0;
-}
-
-static bool call_plain(void *self, size_t rows, const barn_argument *arguments, size_t count, void *out,
-                       size_t *failed_row, barn_error *err) {
-    (void)failed_row;
-    bool fits = count <= MAX_LIBRARY_ARGUMENTS;
-    for (size_t i = 0; i < count; i++) fits &= arguments[i].type != BARN_STRING;
-    if (!fits)
-        return barn_fail(err, BARN_ERROR_ANALYSIS, "without its prototype, a library's function takes up to %d numbers",
-                         MAX_LIBRARY_ARGUMENTS);
-    plain_function function = (plain_function)((external *)self)->function;
-    double x[MAX_LIBRARY_ARGUMENTS] = {0};
-    for (size_t row = 0; row < rows; row++) {
-        for (size_t i = 0; i < count; i++) x[i] = number_at(&arguments[i], row);
-        ((double *)out)[row] = function(x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7], x[8], x[9], x[10], x[11]);
-    }
+    run(e, rows, values, count, out);
+    if (rows == 0 || e->repeats) return true;
+    if (!check_repeats(e, rows, values, count, out, err)) return false;
+    e->repeats = true;
     return true;
 }
 
@@ -176,6 +188,10 @@ static bool build_loop(external *e, const char *source, const char *option, cons
     return ok;
 }
 
+static bool is_all_doubles(const char *prototype) {
+    return g_regex_match_simple("^\\s*double\\s+\\w+\\s*\\((\\s*double(\\s+\\w+)?\\s*[,)])+\\s*$", prototype, 0, 0);
+}
+
 static bool load_typed(external *e, const char *path, bool library, const char *name, int *arity, barn_error *err) {
     g_autofree char *prototype = g_strdup_printf("#include <stdbool.h>\n#include <stdint.h>\n%s;", name);
     g_autofree char *text =
@@ -190,10 +206,13 @@ static bool load_typed(external *e, const char *path, bool library, const char *
     g_autofree char *identifier = g_strndup(start, (size_t)(end - start));
     g_auto(GStrv) parameters = find_parameters(text, identifier, err);
     if (!parameters) return false;
+    *arity = (int)g_strv_length(parameters);
+    e->is_plain = library && *arity <= MAX_PLAIN_ARGUMENTS && is_all_doubles(name);
+    for (int i = 0; i <= *arity; i++) e->types[i] = BARN_F64;
+    if (e->is_plain) return load_symbol(e, path, identifier, err);
     g_autofree char *source = write_loop(library ? prototype : "", identifier, parameters);
     if (!build_loop(e, source, library ? "-xnone" : "-include", path, err)) return false;
     const int *types = dlsym(e->library, "barn_types");
-    *arity = (int)g_strv_length(parameters);
     for (int i = 0; i <= *arity; i++) e->types[i] = (barn_type)types[i];
     return true;
 }
@@ -236,13 +255,16 @@ bool barn_extern_load(const char *path, const char *name, barn_function *out, ba
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     g_autoptr(barn_stream) stream = barn_stream_open(absolute, err);
     if (!stream) return false;
-    bool library = is_library(stream), typed = !library || strchr(name, '(');
+    bool library = is_library(stream);
+    if (library && !strchr(name, '('))
+        return barn_fail(err, BARN_ERROR_ANALYSIS,
+                         "a library does not say what types its functions have; write the prototype, such as "
+                         "\"double %s(double, double)\"",
+                         name);
     g_autoptr(external) e = g_new0(external, 1);
-    e->types[0] = BARN_F64;
-    int arity = -1;
-    if (!(typed ? load_typed(e, absolute, library, name, &arity, err) : load_symbol(e, absolute, name, err)))
-        return false;
-    *out = (barn_function){NULL, arity, e->types + 1, e->types[0], typed ? call_batch : call_plain, external_free};
+    int arity = 0;
+    if (!load_typed(e, absolute, library, name, &arity, err)) return false;
+    *out = (barn_function){NULL, arity, e->types + 1, e->types[0], call, external_free};
     out->self = g_steal_pointer(&e);
     return true;
 }

@@ -1,7 +1,10 @@
 /* file.c - results in files. */
 #include "format/format.h"
+#include "format/root/origin.h"
 #include "io/rules.h"
+#include "result/record.h"
 #include "result/state.h"
+#include <barn/identity.h>
 #include <barn/output.h>
 
 enum { READ_SIZE = 1 << 20 };
@@ -32,8 +35,43 @@ static barn_result *load_json(barn_stream *stream, size_t start, barn_error *err
     return barn_result_from_json((char *)text.data + start, text.size - start, err);
 }
 
+/* A ROOT file of barn's own knows the inputs and the run that it was made from. */
+static bool read_origin(barn_result *result, barn_root_container *container, barn_error *err) {
+    g_autofree char *note = NULL;
+    if (!barn_root_note_read(container, &note, err)) return false;
+    g_autoptr(barn_result) origin = note ? barn_result_from_json(note, strlen(note), err) : NULL;
+    if (origin) barn_result_copy_origin(result, origin);
+    return origin || !note;
+}
+
+/* Notes what a sum of the histograms would get wrong, or lose. */
+static bool note_objects(barn_result *result, barn_root_container *container, barn_error *err) {
+    size_t count = 0;
+    const barn_root_key *keys = barn_root_keys(container, &count, err);
+    g_autoptr(json_object) record = json_object_new_object();
+    for (const barn_root_key *key = keys; key && key < keys + count; key++) {
+        g_autofree char *labels = NULL;
+        if (root_histogram_axis_count(key->class_name)) {
+            if (!barn_root_labels_digest(container, key, &labels, err)) return false;
+            if (labels) barn_record_put(record, "labels", key->path, labels);
+            if (g_str_has_prefix(key->class_name, "TProfile")) barn_record_put(record, "profile", key->path, "means");
+        } else if (!barn_root_key_is_folder(key) && !barn_result_left_out(result)) {
+            g_autofree char *words = g_strdup_printf("the %s '%s'", key->class_name, key->path);
+            barn_named_put(&result->extras, "left_out", barn_json_take_print(barn_json_text(words), NULL));
+        }
+    }
+    barn_result_note(result, record);
+    return keys != NULL;
+}
+
+static bool take_notes(barn_result *result, barn_stream *stream, barn_error *err) {
+    g_autoptr(barn_root_container) container = barn_root_container_open(stream, err);
+    return container && read_origin(result, container, err) && note_objects(result, container, err);
+}
+
 static barn_result *take_histograms(barn_stream *stream, const char *path, barn_error *err) {
     size_t count = 0;
+    g_autoptr(barn_stream) again = barn_stream_ref(stream);
     g_autoptr(barn_file) file = barn_file_take_stream(stream, path, NULL, err);
     const barn_object *objects = file ? barn_file_objects(file, &count, err) : NULL;
     if (!objects) return NULL;
@@ -46,6 +84,8 @@ static barn_result *take_histograms(barn_stream *stream, const char *path, barn_
         histogram->name = g_utf8_make_valid(objects[i].path, -1);
         if (!barn_result_take_histogram(result, NULL, g_steal_pointer(&histogram), err)) return NULL;
     }
+    if (g_str_equal(file->format, "ROOT") && !take_notes(result, g_steal_pointer(&again), err))
+        return barn_file_blame(path, err), NULL;
     if (barn_result_histogram_at(result, NULL, 0)) return g_steal_pointer(&result);
     barn_fail(err, BARN_ERROR_FORMAT, "'%s' is not a saved result, and holds no histogram", path);
     return NULL;

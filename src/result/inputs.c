@@ -1,5 +1,8 @@
 /* inputs.c - a result's record of the partitions that it covers, and of the files that were left out. */
+#include "format/identity.h"
+#include "result/record.h"
 #include "result/state.h"
+#include <stdlib.h>
 
 static int compare_inputs(const barn_input *a, const barn_input *b) {
     int order = g_strcmp0(a->url, b->url);
@@ -84,23 +87,85 @@ const barn_input *barn_result_input_at(const barn_result *result, size_t index) 
     return index < result->coverage->len ? &((barn_coverage *)result->coverage->pdata[index])->input : NULL;
 }
 
-const char *barn_result_overlap(const barn_result *a, const barn_result *b) {
+/* The first version of an identity has less in it, and may not be comparable with a later one. */
+static bool is_older(const barn_input *input) { return !g_str_has_prefix(input->identity, "2:"); }
+
+/* A copy is a file of its own, as it is in a run. But a file that was moved, or read from a server, has no second file
+ * to show for it. */
+static bool is_same_input(const barn_input *a, const barn_input *b) {
+    if (g_strcmp0(a->table, b->table) != 0) return false;
+    if (!a->identity || !b->identity) return g_str_equal(a->url, b->url);
+    if (!barn_identity_same_events(a->identity, b->identity))
+        return g_str_equal(a->url, b->url) && (g_str_equal(a->identity, b->identity) || is_older(a) != is_older(b));
+    if (g_str_equal(a->url, b->url)) return true;
+    g_autofree char *first = realpath(a->url, NULL), *second = realpath(b->url, NULL);
+    if (first && second) return g_str_equal(first, second);
+    g_autofree char *name = barn_identity_name(a->identity);
+    return *name;
+}
+
+static bool overlaps(const barn_coverage *ours, const barn_coverage *theirs) {
+    if (!is_same_input(&ours->input, &theirs->input)) return false;
+    for (guint run = 0; run < theirs->runs->len; run++)
+        if (covers_any(ours, *run_at(theirs, run))) return true;
+    return false;
+}
+
+/* What an input may be found by under another URL: its writer's name for it, or else its content. */
+static char *key_of(const barn_input *input) {
+    g_autofree char *name = barn_identity_name(input->identity);
+    return *name ? g_steal_pointer(&name) : barn_identity_key(input->identity);
+}
+
+static void index_under(GHashTable *index, const char *key, barn_coverage *coverage) {
+    if (!key) return;
+    if (!g_hash_table_contains(index, key)) g_hash_table_insert(index, g_strdup(key), g_ptr_array_new());
+    g_ptr_array_add(g_hash_table_lookup(index, key), coverage);
+}
+
+static bool overlaps_under(GHashTable *index, const char *key, const barn_coverage *ours) {
+    const GPtrArray *found = key ? g_hash_table_lookup(index, key) : NULL;
+    for (guint i = 0; found && i < found->len; i++)
+        if (overlaps(ours, found->pdata[i])) return true;
+    return false;
+}
+
+static const char *find_overlap(const barn_result *a, const barn_result *b, bool (*counts)(const char *url)) {
+    g_autoptr(GHashTable) index =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < b->coverage->len; i++) {
-        const barn_coverage *theirs = b->coverage->pdata[i], *ours = find_coverage(a, &theirs->input, NULL);
-        for (guint run = 0; ours && run < theirs->runs->len; run++)
-            if (covers_any(ours, *run_at(theirs, run))) return theirs->input.url;
+        barn_coverage *theirs = b->coverage->pdata[i];
+        if (counts && !counts(theirs->input.url)) continue;
+        g_autofree char *key = key_of(&theirs->input);
+        index_under(index, theirs->input.url, theirs);
+        index_under(index, key, theirs);
     }
-    BARN_EACH_NAMED(sample, b->samples) {
-        const barn_result *ours = barn_named_find(&a->samples, sample->name);
-        const char *url = ours ? barn_result_overlap(ours, sample->item) : NULL;
-        if (url) return url;
+    for (guint i = 0; g_hash_table_size(index) > 0 && i < a->coverage->len; i++) {
+        const barn_coverage *ours = a->coverage->pdata[i];
+        g_autofree char *key = key_of(&ours->input);
+        if (overlaps_under(index, ours->input.url, ours) || overlaps_under(index, key, ours)) return ours->input.url;
     }
     return NULL;
+}
+
+const char *barn_result_overlap_among(const barn_result *a, const barn_result *b, bool (*counts)(const char *url)) {
+    const char *url = find_overlap(a, b, counts);
+    BARN_EACH_NAMED(sample, b->samples) {
+        const barn_result *ours = barn_named_find(&a->samples, sample->name);
+        if (ours && !url) url = barn_result_overlap_among(ours, sample->item, counts);
+    }
+    return url;
+}
+
+const char *barn_result_overlap(const barn_result *a, const barn_result *b) {
+    return barn_result_overlap_among(a, b, NULL);
 }
 
 void barn_result_add_skipped(barn_result *result, const char *url, const char *reason) {
     g_free(barn_named_put(&result->skipped, url, g_strdup(reason)));
 }
+
+void barn_result_forget_skipped(barn_result *result) { barn_named_clear(&result->skipped, g_free); }
 
 const char *barn_result_skipped_at(const barn_result *result, size_t index, const char **reason) {
     if (index >= result->skipped.count) return NULL;
@@ -117,5 +182,6 @@ void barn_result_merge_records(barn_result *into, const barn_result *from) {
             barn_result_cover(into, &coverage->input, run->first, run->end - run->first);
         }
     }
+    barn_result_merge_made_from(into, from);
     BARN_EACH_NAMED(file, from->skipped) barn_result_add_skipped(into, file->name, file->item);
 }

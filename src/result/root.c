@@ -1,5 +1,6 @@
 /* root.c - names the histograms of a result for a ROOT file. */
 #include "format/root/write/write.h"
+#include "result/record.h"
 #include "result/state.h"
 #include <barn/guard.h>
 
@@ -113,8 +114,11 @@ static bool save(const barn_result *result, const char *path, const char *names,
         paths[i] = list.histograms.entries[i].name;
         histograms[i] = list.histograms.entries[i].item;
     }
-    return path ? barn_root_write_histograms(path, paths, histograms, count, err)
-                : barn_root_check_histograms(paths, histograms, count, err);
+    if (!path) return barn_root_check_histograms(paths, histograms, count, err);
+    g_autoptr(barn_result) origin = barn_result_new();
+    barn_result_note_flat(origin, result, NULL);
+    g_autofree char *note = barn_result_to_json(origin, err);
+    return note && barn_root_write_histograms(path, paths, histograms, count, note, err);
 }
 
 bool barn_result_save_root(const barn_result *result, const char *path, const char *names, barn_error *err) {

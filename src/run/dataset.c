@@ -27,6 +27,7 @@ void barn_dataset_free(barn_dataset *dataset) {
     for (size_t i = 0; i < dataset->inputs->len; i++)
         g_clear_pointer(&barn_dataset_member(dataset, i)->source, barn_source_close);
     g_array_unref(dataset->inputs);
+    g_clear_pointer(&dataset->places, g_hash_table_unref);
     g_hash_table_unref(dataset->used);
     g_hash_table_unref(dataset->heeded);
     g_hash_table_unref(dataset->lenders);

@@ -23,7 +23,8 @@ struct barn_dataset {
     barn_arena arena; /* all names and samples */
     const char *table;
     const char **settings;
-    GArray *inputs; /* of barn_member; those of a sample are adjacent */
+    GArray *inputs;     /* of barn_member; those of a sample are adjacent */
+    GHashTable *places; /* of char, or NULL: each sample's inputs, as inputs.c resolves them */
     bool local;
 
     pthread_mutex_t lock; /* while runs share the dataset, guards the arena, held pipes, and what follows */

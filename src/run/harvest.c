@@ -1,14 +1,14 @@
 /* harvest.c - merges harvests, and turns them into text and back.
  *
- *   barn-checkpoint/1 CHECKSUM         XXH3 of all that follows this line, in 16 hexadecimal digits
- *   JOB
+ *   barn-checkpoint/2 CHECKSUM         XXH3 of all that follows this line, in 16 hexadecimal digits
+ *   JOB                                see checkpoint.c; only this line and the STAMP differ in version 1
  *   INPUT FIRST END PARTITIONS STAMP   a line for each stretch; PARTITIONS counts from 1, and 0 is "not known"
  *   {"format": "barn-result/1", ...}   unless the harvest has no result */
 #include "run/harvest.h"
 #include <xxhash.h>
 
 #define FORMAT_NAME "barn-checkpoint/"
-#define FIRST_LINE FORMAT_NAME "1 %016" PRIx64 "\n"
+#define FIRST_LINE FORMAT_NAME "%c %016" PRIx64 "\n"
 
 void barn_harvest_clear(barn_harvest *harvest) {
     g_clear_pointer(&harvest->result, barn_result_free);
@@ -65,7 +65,7 @@ bool barn_harvest_pack(barn_harvest *harvest, const char *job, barn_buffer *out,
         if (!json) return false;
         g_string_append(body, json);
     }
-    g_autofree char *head = g_strdup_printf(FIRST_LINE, (uint64_t)XXH3_64bits(body->str, body->len));
+    g_autofree char *head = g_strdup_printf(FIRST_LINE, '2', (uint64_t)XXH3_64bits(body->str, body->len));
     return barn_buffer_append(out, head, strlen(head), err) && barn_buffer_append(out, body->str, body->len, err);
 }
 
@@ -94,9 +94,10 @@ static bool check_first_line(const char **next, const char *end, barn_error *err
     const char *start = *next;
     g_autofree char *line = take_line(next, end);
     if (!line || !g_str_has_prefix(line, FORMAT_NAME)) return barn_fail(err, BARN_ERROR_FORMAT, "not a checkpoint");
-    if (!g_str_has_prefix(line, FORMAT_NAME "1 "))
+    if (!g_str_has_prefix(line, FORMAT_NAME "1 ") && !g_str_has_prefix(line, FORMAT_NAME "2 "))
         return barn_fail(err, BARN_ERROR_UNSUPPORTED, "the checkpoint is from a later version of barn");
-    g_autofree char *right = g_strdup_printf(FIRST_LINE, (uint64_t)XXH3_64bits(*next, end - *next));
+    g_autofree char *right =
+        g_strdup_printf(FIRST_LINE, line[strlen(FORMAT_NAME)], (uint64_t)XXH3_64bits(*next, end - *next));
     return (strlen(right) == (size_t)(*next - start) && memcmp(right, start, strlen(right)) == 0) || damaged(err);
 }
 

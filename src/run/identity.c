@@ -1,6 +1,8 @@
 /* identity.c - see identity.h. */
 #include "run/identity.h"
+#include "base/build.h"
 #include "lang/files.h"
+#include "result/record.h"
 #include "run/job.h"
 #include "run/planner.h"
 
@@ -64,4 +66,83 @@ void barn_find_analysis_files(barn_analysis *analysis, barn_dataset *dataset, co
     }
     barn_analysis_set_files_known(analysis,
                                   known && (choice == BARN_FILES_BY_SAMPLE || compile_for_all(&s, dataset, options)));
+}
+
+static int compare_words(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
+
+/* Sorted, since the order in which they were given means nothing. */
+static char *join(GPtrArray *words) {
+    g_ptr_array_sort(words, compare_words);
+    g_ptr_array_add(words, NULL);
+    return g_strjoinv(", ", (char **)words->pdata);
+}
+
+static char *describe_functions(const barn_analysis *analysis) {
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    const char *name, *digest;
+    for (size_t i = 0; (name = barn_analysis_function_at(analysis, i, &digest)); i++)
+        g_ptr_array_add(words, g_strjoin("=", name, digest, NULL));
+    return join(words);
+}
+
+static char *describe_constant(const barn_constant *constant) {
+    if (constant->type == BARN_STRING) return g_strdup_printf("%s='%s'", constant->key, constant->text);
+    if (constant->type != BARN_F64) return g_strdup_printf("%s=%" PRId64, constant->key, constant->integer);
+    g_autoptr(json_object) number = barn_json_number(constant->number);
+    return g_strjoin("=", constant->key, json_object_get_string(number), NULL);
+}
+
+static char *describe_sample(const barn_sample *sample) {
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    if (sample->weight_column) g_ptr_array_add(words, g_strdup_printf("weight='%s'", sample->weight_column));
+    for (size_t i = 0; i < sample->constant_count; i++)
+        if (!g_str_equal(sample->constants[i].key, "name"))
+            g_ptr_array_add(words, describe_constant(&sample->constants[i]));
+    return join(words);
+}
+
+json_object *barn_run_record(barn_analysis *analysis, const barn_dataset *dataset) {
+    json_object *record = json_object_new_object();
+    g_autofree char *text = barn_analysis_text_digest(analysis), *functions = describe_functions(analysis);
+    g_autofree char *seed = g_strdup_printf("%" PRIu64, barn_analysis_seed(analysis));
+    barn_record_put(record, "text", NULL, text);
+    barn_record_put(record, "seed", NULL, seed);
+    barn_record_put(record, "functions", NULL, functions);
+    const barn_opened_file *file;
+    for (size_t i = 0; (file = barn_analysis_opened_at(analysis, i)); i++)
+        barn_record_put(record, "file", file->name, file->digest);
+    const barn_sample *last = NULL;
+    for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
+        if (barn_dataset_sample(dataset, i) == last) continue;
+        last = barn_dataset_sample(dataset, i);
+        g_autofree char *constants = last ? describe_sample(last) : NULL;
+        if (last) barn_record_put(record, "sample", last->name, constants);
+    }
+    barn_record_put(record, "build", NULL, barn_build());
+    return record;
+}
+
+barn_result *barn_run_new_total(barn_analysis *analysis, const barn_dataset *dataset) {
+    barn_result *total = NULL;
+    barn_run_note(analysis, dataset, NULL, &total);
+    return total;
+}
+
+void barn_run_note(barn_analysis *analysis, const barn_dataset *dataset, barn_ranks *ranks, barn_result **result) {
+    if (!*result) *result = barn_result_new();
+    bool leads = barn_ranks_rank(ranks) == 0;
+    if (!leads && dataset->local) return; /* with events of its own, a rank may well have a seed of its own */
+    g_autoptr(json_object) record = barn_run_record(analysis, dataset);
+    if (!leads) json_object_object_del(record, "functions"); /* their data may hold the rank's number */
+    barn_result_note(*result, record);
+}
+
+bool barn_run_check_ranks(const barn_result *result, barn_error *err) {
+    g_autoptr(json_object) merged = barn_record_of(result);
+    json_object_object_foreach(merged, key, value) {
+        if (g_str_equal(json_object_get_string(value), BARN_RECORD_MIXED))
+            return barn_fail(err, BARN_ERROR_FAILED, "the ranks do not all have the same %s",
+                             g_str_equal(key, "text") ? "analysis" : key);
+    }
+    return true;
 }

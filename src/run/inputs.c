@@ -1,5 +1,6 @@
 /* inputs.c - turns paths, globs and lists into the inputs of a dataset. */
 #include "base/paths.h"
+#include "format/format.h"
 #include "io/rules.h"
 #include "run/dataset.h"
 #include <glob.h>
@@ -14,9 +15,45 @@ typedef struct {
     const barn_sample *sample;
     int depth;
     size_t lists;
+    size_t named;      /* inputs so far, with those that were there already */
+    barn_rules *rules; /* once a name under /store/ has needed them */
 } adder;
 
 static bool add_input(adder *to, const char *input, const char *directory, barn_error *err);
+
+/* The local file behind a name under /store/, or NULL. */
+static char *resolve_logical(adder *to, const char *name) {
+    if (!to->rules) to->rules = barn_rules_load(NULL);
+    g_auto(GStrv) urls = to->rules ? barn_rules_read_urls(to->rules, name, NULL) : NULL;
+    if (!urls || !*urls || barn_url_is_remote(*urls)) return NULL;
+    g_autofree char *header = g_strconcat(*urls, BARN_HEADER_SUFFIX, NULL);
+    return realpath(g_file_test(header, G_FILE_TEST_EXISTS) ? header : *urls, NULL);
+}
+
+/* One spelling for all that lead to the same place, as far as can be told without a server. */
+static char *resolve_place(adder *to, const char *url) {
+    if (g_str_has_prefix(url, "file://")) url += strlen("file://");
+    if (strstr(url, "://") || g_str_equal(url, "-")) return g_strdup(url);
+    char *resolved = barn_is_logical(url) ? resolve_logical(to, url) : realpath(url, NULL);
+    const char *tree = resolved ? NULL : barn_url_table_colon(url);
+    g_autofree char *file = tree ? g_strndup(url, tree - url) : NULL;
+    if (file) resolved = realpath(file, NULL);
+    if (!resolved) return g_canonicalize_filename(url, NULL);
+    bool says_more = tree && g_strcmp0(tree + 1, to->dataset->table) != 0;
+    char *place = g_strconcat(resolved, says_more ? tree : NULL, NULL);
+    free(resolved);
+    return place;
+}
+
+/* Globs and lists that overlap must not count events twice. A copy or a hard link is a file of its own. */
+static void add_once(adder *to, const char *url, bool unchecked) {
+    barn_dataset *dataset = to->dataset;
+    g_autofree char *place = resolve_place(to, url);
+    to->named++;
+    if (!dataset->places) dataset->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (g_hash_table_add(dataset->places, g_strdup_printf("%p %s", (const void *)to->sample, place)))
+        barn_dataset_append(dataset, (barn_member){.url = url, .sample = to->sample, .unchecked = unchecked});
+}
 
 static int compare_paths(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
 
@@ -37,20 +74,18 @@ static bool check_braces(const char *pattern, barn_error *err) {
 static bool add_matches(adder *to, const char *pattern, barn_error *err) {
     glob_t found;
     bool ok = glob(pattern, GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE | GLOB_MARK, NULL, &found) == 0;
-    size_t before = to->dataset->inputs->len;
+    size_t before = to->named;
     if (ok) qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_paths);
     for (size_t i = 0; ok && i < found.gl_pathc; i++)
-        if (!g_str_has_suffix(found.gl_pathv[i], "/"))
-            barn_dataset_append(to->dataset, (barn_member){.url = found.gl_pathv[i], .sample = to->sample});
+        if (!g_str_has_suffix(found.gl_pathv[i], "/")) add_once(to, found.gl_pathv[i], false);
     globfree(&found);
-    return to->dataset->inputs->len > before || barn_fail(err, BARN_ERROR_NOT_FOUND, "no file matches '%s'", pattern);
+    return to->named > before || barn_fail(err, BARN_ERROR_NOT_FOUND, "no file matches '%s'", pattern);
 }
 
 static bool add_store_matches(adder *to, const char *pattern, barn_error *err) {
     g_autoptr(barn_rules) rules = barn_rules_load(err);
     g_auto(GStrv) names = rules ? barn_rules_glob(rules, pattern, err) : NULL;
-    for (char **name = names; name && *name; name++)
-        barn_dataset_append(to->dataset, (barn_member){.url = *name, .sample = to->sample});
+    for (char **name = names; name && *name; name++) add_once(to, *name, false);
     return names != NULL;
 }
 
@@ -114,7 +149,7 @@ static bool add_list(adder *to, const char *path, barn_error *err) {
         return barn_fail(err, BARN_ERROR_FORMAT, "'%s' is not a list of inputs in plain text, one a line", path);
 
     g_autofree char *directory = g_path_get_dirname(path);
-    size_t before = to->dataset->inputs->len;
+    size_t before = to->named;
     char *rest = NULL, *start = text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0);
     to->depth++;
     for (char *line = strtok_r(start, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
@@ -122,11 +157,11 @@ static bool add_list(adder *to, const char *path, barn_error *err) {
         if (line[0] && line[0] != '#' && !add_input(to, line, directory, err)) return false;
     }
     to->depth--;
-    return to->dataset->inputs->len > before || barn_fail(err, BARN_ERROR_NOT_FOUND, "the list '%s' is empty", path);
+    return to->named > before || barn_fail(err, BARN_ERROR_NOT_FOUND, "the list '%s' is empty", path);
 }
 
 static bool add_input(adder *to, const char *input, const char *directory, barn_error *err) {
-    if (to->dataset->inputs->len >= MAX_INPUTS)
+    if (MAX(to->dataset->inputs->len, to->named) >= MAX_INPUTS)
         return barn_fail(err, BARN_ERROR_LIMIT, "a dataset has at most %d inputs", MAX_INPUTS);
     bool list = input[0] == '@';
     const char *name = input + list;
@@ -136,7 +171,7 @@ static bool add_input(adder *to, const char *input, const char *directory, barn_
     if (list) return add_list(to, at.path, err);
     if (barn_is_logical(name) && is_pattern(name)) return add_store_matches(to, name, err);
     if (local && is_pattern(name) && !g_file_test(at.path, G_FILE_TEST_EXISTS)) return add_matches(to, at.pattern, err);
-    barn_dataset_append(to->dataset, (barn_member){.url = at.path, .sample = to->sample, .unchecked = local});
+    add_once(to, at.path, local);
     return true;
 }
 
@@ -144,7 +179,10 @@ bool barn_dataset_add_to_sample(barn_dataset *dataset, const char *input, const 
                                 const barn_sample *sample, barn_error *err) {
     if (dataset->inputs->len > 0 && !barn_dataset_member(dataset, 0)->sample != !sample)
         return barn_fail(err, BARN_ERROR_USAGE, "give either inputs or a file of samples, not both");
-    return add_input(&(adder){.dataset = dataset, .sample = sample}, input, directory, err);
+    adder to = {.dataset = dataset, .sample = sample};
+    bool ok = add_input(&to, input, directory, err);
+    g_clear_pointer(&to.rules, barn_rules_free);
+    return ok;
 }
 
 bool barn_dataset_add(barn_dataset *dataset, const char *input, barn_error *err) {

@@ -5,8 +5,10 @@
  * A worker hands its harvest on when the plan changes, when a checkpoint is due, and at the end. */
 #include "run/runner.h"
 #include "run/checkpoint.h"
+#include "run/identity.h"
 #include "run/overlap.h"
 #include "run/totals.h"
+#include <barn/identity.h>
 
 enum { DEFAULT_CHECKPOINT_SECONDS = 30 };
 
@@ -28,6 +30,7 @@ typedef struct {
 } input_state;
 
 struct barn_runner {
+    barn_analysis *analysis;
     barn_dataset *dataset;
     barn_planner *planner;
     barn_producer producer;
@@ -238,7 +241,7 @@ static bool absorb(void *context, const void *bytes, size_t size, barn_error *er
 barn_runner *barn_runner_new(barn_analysis *analysis, barn_dataset *dataset, barn_planner *planner,
                              const barn_producer *producer, const barn_run_options *options, barn_error *err) {
     g_autoptr(barn_runner) runner = g_new(barn_runner, 1);
-    *runner = (barn_runner){.dataset = dataset, .planner = planner, .saved_ns = barn_now_ns()};
+    *runner = (barn_runner){.analysis = analysis, .dataset = dataset, .planner = planner, .saved_ns = barn_now_ns()};
     pthread_mutex_init(&runner->lock, NULL);
     if (options) runner->options = *options;
     options = &runner->options;
@@ -304,19 +307,22 @@ static bool note_skipped(barn_runner *runner, barn_error *err) {
     return true;
 }
 
-barn_result *barn_runner_take_result(barn_runner *runner, barn_error *err) {
+static bool gather_total(barn_runner *runner, barn_error *err) {
     barn_ranks *ranks = runner->options.ranks;
     bool ok = gather_hands(runner, err);
     if (ok && (runner->dataset->local || barn_ranks_rank(ranks) == 0)) ok = note_skipped(runner, err);
-    if (!barn_ranks_agree(ranks, ok, err) ||
-        !barn_ranks_reduce(ranks, &(barn_reduction){runner, pack_total, absorb, clear_total}, err) ||
-        !barn_job_report(runner->job, err))
-        return NULL;
-    return runner->total.result ? g_steal_pointer(&runner->total.result) : barn_result_new();
+    barn_run_note(runner->analysis, runner->dataset, ranks, &runner->total.result);
+    return barn_ranks_agree(ranks, ok, err) &&
+           barn_ranks_reduce(ranks, &(barn_reduction){runner, pack_total, absorb, clear_total}, err) &&
+           barn_run_check_ranks(runner->total.result, err) && barn_job_report(runner->job, err);
 }
 
-barn_result *barn_run(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
-                      barn_error *err) {
+barn_result *barn_runner_take_result(barn_runner *runner, barn_error *err) {
+    return gather_total(runner, err) ? g_steal_pointer(&runner->total.result) : NULL;
+}
+
+static barn_result *run(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
+                        bool checkpoint_stays, barn_error *err) {
     g_autoptr(barn_planner) planner = barn_planner_new(analysis, dataset, BARN_ROWS_NONE);
     g_autoptr(barn_runner) runner = barn_runner_new(analysis, dataset, planner, NULL, options, err);
     if (!runner) return NULL;
@@ -325,7 +331,19 @@ barn_result *barn_run(barn_analysis *analysis, barn_dataset *dataset, const barn
         if (keeps && gather_hands(runner, NULL)) save(runner, NULL);
         return NULL;
     }
-    barn_result *result = barn_runner_take_result(runner, err);
-    if (result && keeps) barn_checkpoint_remove(runner->checkpoint);
-    return result;
+    if (!gather_total(runner, err)) return NULL;
+    /* A last save that fails is no reason to withhold the result. */
+    if (keeps && checkpoint_stays) save(runner, NULL);
+    if (keeps && !checkpoint_stays) barn_checkpoint_remove(runner->checkpoint);
+    return g_steal_pointer(&runner->total.result);
+}
+
+barn_result *barn_run(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
+                      barn_error *err) {
+    return run(analysis, dataset, options, false, err);
+}
+
+barn_result *barn_run_keeping_checkpoint(barn_analysis *analysis, barn_dataset *dataset,
+                                         const barn_run_options *options, barn_error *err) {
+    return run(analysis, dataset, options, true, err);
 }

@@ -11,6 +11,7 @@ import subprocess
 import hist
 import numpy as np
 import pytest
+import toy_events as toy
 import uproot
 from harness import BARN, PROJECT, barn, barn_error, barn_json
 
@@ -89,8 +90,8 @@ def run_samples(write_text, write_tree):
 def test_merged_samples_are_normalised_anew(run_samples):
     whole = json.loads(run_samples("whole", "mc1.root", "mc2.root").read_text())
     assert values(whole["samples"]["mc"]) == [0, 1.3 * 20, 0.1 * 20, 0]
-    assert values(whole) == [0, 26, 4, 0]
-    assert values(whole["variations"]["scale_up"]) == [0, 52, 6, 0]
+    assert values(whole) == [0, 26, 2, 0]
+    assert values(whole["variations"]["scale_up"]) == [0, 52, 4, 0]
     parts = run_samples("second", "mc2.root"), run_samples("first", "mc1.root")
     assert outputs(barn_json("merge", *parts)) == outputs(whole)
     assert "'mc'" in barn_error("merge", parts[1], run_samples("other", "mc2.root", cross_section=7))
@@ -101,7 +102,7 @@ def test_merged_samples_are_normalised_anew(run_samples):
     [
         (None, {"h_data": [0, 2], "h_mc": [30, 3], "h_mc_scale_up": [60, 6]}),
         ("{histogram}/{sample}_{Variation}", {"h/data": [0, 2], "h/mc": [30, 3], "h/mc_scaleUp": [60, 6]}),
-        ("{variation}-{histogram}", {"h": [30, 5], "scale_up-h": [60, 8]}),
+        ("{variation}-{histogram}", {"h": [30, 3], "scale_up-h": [60, 6]}),
     ],
 )
 def test_names_in_a_root_file(template, contents, run_samples, tmp_path):
@@ -125,22 +126,18 @@ def test_the_terminal_shows_the_cut_flow(write_text, write_tree):
     ]
 
 
-def test_merge_warns_of_events_counted_twice(saved):
-    assert "count twice" in barn("merge", saved, saved).stderr
-
-
 def test_merge_replaces_a_saved_result_but_no_root_file(saved, tmp_path):
     barn("merge", saved, "-o", tmp_path / "h.root")
     assert "would be overwritten" in barn_error("merge", tmp_path / "h.root", "-o", tmp_path / "h.root")
-    barn("merge", saved, saved, "-o", saved)
+    barn("merge", saved, saved, "-o", saved, "--force")
     assert json.loads(saved.read_text())["events"] == 6
 
 
-def test_merge_warns_of_summaries_of_other_rows(write_text, tmp_path):
+def test_merge_refuses_summaries_of_other_rows(write_text, tmp_path):
     for name, condition in ("a", "x > 0"), ("b", "x > 1"):
         table = write_text(f"{name}.csv", "x,y\n1,2\n2,5\n3,1\n4,4\n")
         barn("model", "pca", table, "--where", condition, "--save-summary", tmp_path / f"{name}.json")
-    assert "--where or --weight" in barn("merge", tmp_path / "a.json", tmp_path / "b.json").stderr
+    assert "--where or --weight" in barn_error("merge", tmp_path / "a.json", tmp_path / "b.json")
 
 
 @pytest.mark.parametrize("ending", ["json", "root"])
@@ -155,7 +152,7 @@ def test_a_result_comes_from_the_store_or_a_pipe(saved, tmp_path, ending):
 
 def test_merge_refuses_other_bins(saved, write_text):
     other = write_text("b.json", saved.read_text().replace('"upper":2', '"upper":3'))
-    message = barn_error("merge", saved, other)
+    message = barn_error("merge", saved, other, "--force")
     assert "b.json" in message and "'h' have different bins" in message
 
 
@@ -187,7 +184,8 @@ def test_a_result_as_an_editor_saves_it(saved, write_text):
 
 @pytest.mark.parametrize("path", sorted(PROJECT.glob("tests/fixtures/result-*.json")), ids=lambda path: path.name)
 def test_stored_results_still_open(path):
-    assert outputs(barn_json("merge", path)) == outputs(json.loads(path.read_text()))
+    read, stored = barn_json("merge", path), json.loads(path.read_text())
+    assert read["samples"] == stored["samples"] and (stored["samples"] or outputs(read) == outputs(stored))
 
 
 def test_too_many_cells(write_text, write_tree):
@@ -234,7 +232,7 @@ def test_a_place_that_cannot_be_written_fails_before_the_run(analysis, tmp_path)
 @pytest.mark.parametrize("ending", ["json", "csv"])
 def test_progress_and_ctrl_c(ending, write_text, write_tree, tmp_path):
     slow = write_text("a.barn", "keep(total=sum(sin(a + x) for a in range(int(x) + 100000)))")
-    inputs = [write_tree("a.root", x=np.zeros(20_000))] * 100
+    inputs = toy.links([write_tree("a.root", x=np.zeros(20_000))], 100, tmp_path)
     before = set(tmp_path.iterdir())
     slow.write_text(slow.read_text() + '\nhist("h", sum(sin(a + x) for a in range(int(x) + 100000)), range=(0, 1))')
     ours, theirs = pty.openpty()

@@ -49,22 +49,25 @@ def test_a_killed_run_goes_on(sample, stopped, tmp_path, options):
 KILLED_WITHIN_A_FILE = """
 import os, sys, time, barn
 def trap(entry):
-    while entry[-1] >= 60_000:
+    while entry[-1] >= 60_000 and "TRAP" in os.environ:
         if os.path.exists(sys.argv[2]):
             os.kill(os.getpid(), 9)
         time.sleep(0.01)
     return entry
 events = barn.open(sys.argv[1], threads=1)
-events.run(sys.argv[3], functions={"trap": trap}, checkpoint=sys.argv[2], checkpoint_every=1e-6)
+result = events.run(sys.argv[3], functions={"trap": trap}, checkpoint=sys.argv[2], checkpoint_every=1e-6, profile=True)
+result.save(sys.argv[2] + ".json")
 """
 
 
 def test_a_run_goes_on_from_within_a_file(sample, tmp_path):
     text, state = "hist('h', trap(entry), bins=13, range=(0, 130000), weight=w)", tmp_path / "state"
     command = [sys.executable, "-c", KILLED_WITHIN_A_FILE, sample.files[0], state, text]
-    assert subprocess.run(command, env={**os.environ, "PYTHONPATH": PROJECT / "python"}).returncode == -9
-    result = package.open(sample.files[0]).run(text, functions={"trap": abs}, checkpoint=state, profile=True)
-    assert 70_000 <= sum(row["events"] for row in result.profile) < 130_000
+    environment = {**os.environ, "PYTHONPATH": PROJECT / "python"}
+    assert subprocess.run(command, env={**environment, "TRAP": ""}).returncode == -9
+    subprocess.run(command, env=environment, check=True)
+    result = package.load(f"{state}.json")
+    assert 70_000 <= events_read(json.loads(result.to_json())) < 130_000
     wanted = toy.exact_histogram(sample.parts[0]["id"], sample.parts[0]["w"], 13, 130_000)
     assert result["h"].values(flow=True).tolist() == wanted
 
@@ -86,7 +89,7 @@ def test_a_checkpoint_serves_only_its_own_run(sample, stopped, tmp_path):
     assert "other options" in barn_error(*arguments, "--skip-bad-files")
     for content, message in [
         (saved[:-9], "damaged"),
-        (saved.replace(b"/1 ", b"/2 ", 1), "later version"),
+        (saved.replace(b"/2 ", b"/3 ", 1), "later version"),
         (b"my notes\n", "not a checkpoint"),
     ]:
         state.write_bytes(content)

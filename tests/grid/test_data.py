@@ -4,7 +4,9 @@ import json
 import signal
 
 import barn.grid
+import numpy as np
 import pytest
+import uproot
 from grid.events import ANALYSIS, answer, write_events
 from grid.rig import Server, eventually
 from harness import BARN
@@ -45,6 +47,16 @@ def test_samples(system, files):
     assert split == local and list(split["samples"]) == ["signal", "data"]
 
 
+def test_a_file_with_a_computed_name_travels(system, files):
+    with uproot.recreate(system.home / "table-1.root") as file:
+        file["sf"] = np.array([3.0]), np.array([0.0, 1.0])
+    (system.home / "sf.barn").write_text('n = "1"\nweight(lookup("table-" + n + ".root", "sf")(w))\n' + ANALYSIS)
+    words = ["run", "sf.barn", *files, "--json"]
+    split, local = system.barn(*words, "--grid"), system.barn(*words)
+    assert answer(split) == answer(local)
+    assert json.loads(split.stdout)["made_from"] == json.loads(local.stdout)["made_from"]
+
+
 def test_errors_come_back(system, files):
     (system.home / "wrong.barn").write_text('hist("x", ptt, bins=1, range=(0, 1))')
     assert "did you mean 'pt'" in system.barn("run", "--grid", "wrong.barn", *files, status=1).stderr
@@ -66,7 +78,8 @@ def test_an_interrupt_kills_the_jobs(server, system, files):
 
 
 def test_a_run_is_split_by_where_the_data_is(server):
-    (server.home / "a.barn").write_text(ANALYSIS)
+    (server.home / "mask.json").write_text('{"1": [[1, 1]]}')  # travels though the client can open no input
+    (server.home / "a.barn").write_text('cut("good", lumi_mask("mask" + ".json")(1, 1))\n' + ANALYSIS)
     for site, seeds in {"north": [0, 1], "south": [2]}.items():
         server.pilot(site=site, env={"BARN_STORE": str(server.home / site)})
         for seed in seeds:

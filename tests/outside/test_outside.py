@@ -187,7 +187,9 @@ def test_c_functions_of_any_arithmetic_types(rows, table):
 
 def test_c_functions_in_a_shared_library(rows, table):
     subprocess.run("cc -shared -fPIC -xc - -o libmine.so -lm", shell=True, input=SOURCE.encode(), cwd=table.parent)
-    assert scan('extern("libmine.so", "mix")(x, n)', table) == [2 * x + math.erf(n) for x, _, n, _ in rows]
+    mix = 'extern("libmine.so", "double mix(double x, double)")(x, n)'
+    assert scan(mix, table) == [2 * x + math.erf(n) for x, _, n, _ in rows]
+    assert "write the prototype" in refusal('extern("libmine.so", "narrow")(x, n)', table)
     prototype = "long long shifted(unsigned char)"
     assert scan(f'extern("libmine.so", "{prototype}")(n)', table) == [n % 256 << 50 for _, _, n, _ in rows]
 
@@ -198,6 +200,7 @@ def test_c_functions_in_a_shared_library(rows, table):
         (SOURCE, '"first")(x)', "only numbers"),
         (SOURCE, '"absent")(x)', "no function 'absent'"),
         (SOURCE, '"mix")(x)', "2 arguments"),
+        ("double f(double a) { static int calls; return a + ++calls; }", '"f")(x)', "two answers"),
         ("double f(double a) {\n  return a +;\n}", '"f")(x)', "mine.c:2"),
     ],
 )

@@ -5,9 +5,11 @@ import os
 
 import awkward as ak
 import barn
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import toy_events as toy
+import uproot
 from harness import PROJECT
 
 pytestmark = pytest.mark.system
@@ -29,7 +31,8 @@ def client():
 
 def test_dask_gives_the_bits_of_one_thread(sample, client, tmp_path):
     pq.write_table(ak.to_arrow_table(ak.Array(sample.events), extensionarray=False), tmp_path / "a.parquet", 30_000)
-    for files in (sample.files, sample.files[:1], sample.files[1:3] * 20, tmp_path / "a.parquet"):
+    many = toy.links(sample.files[1:3], 20, tmp_path)
+    for files in (sample.files, sample.files[:1], many, tmp_path / "a.parquet"):
         events = barn.open(files).where("x > 0.1")
         assert events.run(sample.analysis, client=client) == events.run(sample.analysis, threads=1)
 
@@ -63,3 +66,31 @@ def test_errors_come_back(sample, client):
         barn.open("absent.root", skip_bad_files=True).run("pass", client=client)
     with pytest.raises(barn.UsageError, match="another process"):
         barn.open({"x": sample.events["x"]}).run("pass", client=client)
+
+
+def test_the_files_that_the_compiler_opens_travel(client, tmp_path, monkeypatch):
+    """Their names come from a sum of strings, a sample's key, a later input's columns and an #include."""
+    for place, factor in ("client", 1), ("worker", 100):
+        (tmp_path / place / "code").mkdir(parents=True)
+        for value in 2, 3, 5:
+            with uproot.recreate(tmp_path / place / f"table-{value}.root") as file:
+                file["sf"] = np.array([1.0 * factor * value]), np.array([0.0, 9.0])
+    monkeypatch.chdir(tmp_path / "client")
+    client.run(os.chdir, str(tmp_path / "worker"))
+    for name, text in {
+        "a.csv": "x\n1\n",
+        "b.csv": "x,y\n1,1\n",
+        "code/f.c": '#include "../seven.h"\ndouble f(double x) { return SEVEN; }',
+        "seven.h": "#define SEVEN 7",
+        "s.yaml": "samples: {data: {files: [a.csv, b.csv], is_data: true, table: table-3.root}}",
+    }.items():
+        (tmp_path / "client" / name).write_text(text)
+    text = """
+        n = "5" if has("y") else "2"
+        weight(lookup("table-" + n + ".root", "sf")(x) * lookup(sample.table, "sf")(x) * extern("code/f.c", "f")(x))
+        hist("x", x, bins=1, range=(0, 9))
+    """
+    events = barn.open(samples="s.yaml")
+    result = events.run(text, client=client)
+    assert result["x"].sum() == (2 + 5) * 3 * 7
+    assert json.loads(result.to_json()) == json.loads(events.run(text).to_json())

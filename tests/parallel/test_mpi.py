@@ -52,8 +52,9 @@ def test_the_other_verbs(sample, tmp_path):
     assert h5py.File(tmp_path / "rows.h5")["Events/id"][:].tolist() == sample.events["id"].tolist()
 
 
-def test_only_the_rank_that_reads_a_file_opens_it(sample):
-    done = mpirun(3, BARN, "run", sample.analysis, *[sample.files[1]] * 40, "--json", "--profile", "-j", 1)
+def test_only_the_rank_that_reads_a_file_opens_it(sample, tmp_path):
+    files = toy.links(sample.files[1:2], 40, tmp_path)
+    done = mpirun(3, BARN, "run", sample.analysis, *files, "--json", "--profile", "-j", 1)
     rows = json.loads(done.stdout)["profile"]
     assert [row["rank"] for row in rows] == [0, 1, 2] and sum(row["files"] for row in rows) == 40
 
@@ -75,7 +76,7 @@ def test_a_checkpoint_goes_on_with_any_number_of_ranks(sample, tmp_path):
     arguments = [
         "run",
         sample.analysis,
-        *sample.files[:4] * 20,
+        *toy.links(sample.files[:4], 20, tmp_path),
         tmp_path / "last.root",
         "--checkpoint",
         tmp_path / "state",
@@ -144,7 +145,7 @@ def f(x):
 result = barn.open(sys.argv[1:], threads=1).run("hist('h', f(x), bins=1, range=(0, 1))", functions={"f": f})
 assert result["h"].sum() == 1_300_000
 """
-    mpirun(3, *script(tmp_path, text), *[sample.files[0]] * 10, cwd=tmp_path)
+    mpirun(3, *script(tmp_path, text), *toy.links(sample.files[:1], 10, tmp_path), cwd=tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +158,8 @@ assert result["h"].sum() == 1_300_000
         ("assert barn.rank() != 2, 'my own mistake'\nevents.count()", "my own mistake"),
         ("barn.rank() == 1 or events.count()", "rank 1: it has left the job"),
         ("barn.rank() == 1 and os.kill(os.getpid(), 9)\nevents.count()", "signal 9"),
-        ("barn.open([sys.argv[1]] * (1 + barn.rank())).count()", "not those of rank 0"),
+        ("barn.open([sys.argv[1], 'script.py'][: 1 + barn.rank()]).count()", "not those of rank 0"),
+        ("events.run(f'cut(\"c\", x > {barn.rank()})')", "the ranks do not all have the same analysis"),
     ],
 )
 def test_an_error_on_one_rank_ends_the_job(sample, tmp_path, text, message):

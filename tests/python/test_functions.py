@@ -141,3 +141,11 @@ def test_an_exception_in_a_callback_comes_out(sample, function, kind):
         events.arrays("f(x)", functions={"f": function})
     with pytest.raises(kind):
         list(events.iterate("f(x)", functions={"f": function}))
+
+
+@pytest.mark.parametrize(
+    "function", [lambda x: x - x.mean(), lambda x: x / x.max(), np.cumsum, lambda x: np.ma.masked_less(x, 3)]
+)
+def test_a_batched_function_that_has_no_value_for_a_row_alone_is_refused(function):
+    with pytest.raises(ValueError, match="that row alone|masked"):
+        barn.open({"x": np.arange(10.0)}).arrays("f(x)", functions={"f": function})

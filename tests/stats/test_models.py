@@ -208,7 +208,7 @@ def test_summaries_of_an_analysis_merge_and_are_solved_by_group(table, tmp_path)
         'cut("positive", a > 0)\nweight(2)\nshifted = vary(a, up=a + 1)\nsummarize("s", [shifted, b, y], group=kind)\n'
     )
     barn("run", tmp_path / "a.barn", path, "-o", tmp_path / "one.json")
-    barn("merge", tmp_path / "one.json", tmp_path / "one.json", "-o", tmp_path / "two.json")
+    barn("merge", tmp_path / "one.json", tmp_path / "one.json", "-o", tmp_path / "two.json", "--force")
     taus = rows[(rows["a"] > 0) & (rows["kind"] == "τ")]
     group = json.loads((tmp_path / "two.json").read_text())["summaries"]["s"]["groups"][2]
     exact = sum(4 * Fraction(a) * Fraction(b) for a, b in zip(taus["a"], taus["b"], strict=True))

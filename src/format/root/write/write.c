@@ -1,11 +1,12 @@
 /* write.c - lays out a ROOT file around its histograms. See container.h for the layout.
  *
- *   header | top folder | folders and histograms | a list of keys for each folder | streamer info | free space
+ *   header | top folder | a note | folders and histograms | a list of keys for each folder | streamer info | free space
  *
  * Positions are always 8 bytes wide. The header and the folders are written twice, since they point forwards. */
 #include "format/root/write/write.h"
 #include "base/arena.h"
 #include "format/root/histogram.h"
+#include "format/root/origin.h"
 #include "format/root/write/classes.h"
 #include "io/codec.h"
 #include <barn/output.h>
@@ -266,15 +267,27 @@ static void finish(writer *w) {
     overwrite(w, 0);
 }
 
+/* No folder lists it, so other programs see nothing but the histograms. */
+static void put_note(writer *w, folder *top, const char *note) {
+    enum { HAS_BYTE_COUNT = 0x40000000, FIXED_SIZE = 12 };
+    root_put(&w->object, 4, HAS_BYTE_COUNT | (FIXED_SIZE + root_string_size(note)));
+    root_put(&w->object, 2, 1); /* the versions of TObjString and TObject */
+    root_put(&w->object, 2, 1);
+    root_put(&w->object, 8, 0); /* fUniqueID and fBits */
+    root_put_string(&w->object, note);
+    put_record(w, top, "TObjString", BARN_ROOT_NOTE_NAME, "", COMPRESSED);
+}
+
 static bool lay_out(writer *w, const char *const *names, const barn_histogram *const *histograms, size_t count,
-                    barn_error *err) {
+                    const char *note, barn_error *err) {
     *w = (writer){.file.err = err,
                   .object.err = err,
                   .folders = g_ptr_array_new(),
                   .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                   .date = date_now()};
     root_put_bytes(&w->file, (uint8_t[HEADER_SIZE]){0}, HEADER_SIZE);
-    add_folder(w, NULL, TOP_NAME);
+    folder *top = add_folder(w, NULL, TOP_NAME);
+    if (note) put_note(w, top, note);
     for (size_t i = 0; i < count; i++) {
         folder *f = folder_for(w, names[i], err);
         const char *slash = strrchr(names[i], '/');
@@ -288,13 +301,13 @@ static bool lay_out(writer *w, const char *const *names, const barn_histogram *c
 bool barn_root_check_histograms(const char *const *names, const barn_histogram *const *histograms, size_t count,
                                 barn_error *err) {
     g_auto(writer) w = {0};
-    return lay_out(&w, names, histograms, count, err);
+    return lay_out(&w, names, histograms, count, NULL, err);
 }
 
 bool barn_root_write_histograms(const char *path, const char *const *names, const barn_histogram *const *histograms,
-                                size_t count, barn_error *err) {
+                                size_t count, const char *note, barn_error *err) {
     g_auto(writer) w = {0};
-    if (!lay_out(&w, names, histograms, count, err)) return barn_error_prefix(err, "cannot write '%s'", path);
+    if (!lay_out(&w, names, histograms, count, note, err)) return barn_error_prefix(err, "cannot write '%s'", path);
     return barn_output_save(path, 0, w.file.bytes.data, w.file.bytes.size, err);
 }
 

@@ -1,0 +1,15 @@
+/* origin.h - what a ROOT file says of its histograms, beyond their numbers. */
+#ifndef BARN_FORMAT_ROOT_ORIGIN_H
+#define BARN_FORMAT_ROOT_ORIGIN_H
+
+#include "format/root/histogram.h"
+
+/* The name of the TObjString that follows the top folder in a file that barn wrote. */
+#define BARN_ROOT_NOTE_NAME "barn-origin"
+
+/* Each of these sets its text, which the caller frees, or leaves it NULL if there is none. */
+bool barn_root_note_read(barn_root_container *container, char **note, barn_error *err);
+/* A digest that is equal for two histograms if the same bins have the same labels. */
+bool barn_root_labels_digest(barn_root_container *container, const barn_root_key *key, char **digest, barn_error *err);
+
+#endif
