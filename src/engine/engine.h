@@ -35,6 +35,8 @@ BARN_INTERNAL void barn_plan_free(barn_plan *plan);
 BARN_INTERNAL const size_t *barn_plan_columns(const barn_plan *plan, size_t *count);
 /* The plan's batches with no row in them: their schema and skim names. */
 BARN_INTERNAL const barn_batch *barn_plan_rows(const barn_plan *plan);
+/* The variations that would keep other events than the rows have, ending with NULL; or NULL. */
+const char *const *barn_plan_left_out(const barn_plan *plan);
 
 /* Receives the rows of a partition in order. The batch is valid during the call. */
 typedef bool barn_row_callback(void *context, const barn_batch *batch, barn_error *err);

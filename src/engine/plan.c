@@ -32,6 +32,8 @@ const size_t *barn_plan_columns(const barn_plan *plan, size_t *count) {
 
 const barn_batch *barn_plan_rows(const barn_plan *plan) { return &plan->rows.empty; }
 
+const char *const *barn_plan_left_out(const barn_plan *plan) { return plan->rows.left_out; }
+
 view *plan_add_view(barn_plan *plan, view wanted) {
     view *added = barn_arena_copy(&plan->graph.arena, &wanted, sizeof wanted);
     g_ptr_array_add(plan->views, added);

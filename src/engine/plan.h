@@ -50,7 +50,7 @@ typedef struct {
  * levels, its values and, if it is nullable, their validity. */
 typedef struct {
     barn_batch empty;
-    const char *const *left_out; /* the variations that would keep other events, ending with NULL; or NULL */
+    const char *const *left_out; /* see barn_plan_left_out */
 } row_layout;
 
 typedef struct {

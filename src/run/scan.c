@@ -1,7 +1,6 @@
 /* scan.c - rows in input order. Each partition's rows wait in a packet until the caller comes to them.
  *
  * To gather, rank 0 takes its own packets and then asks each other rank for its, one at a time. */
-#include "engine/plan.h"
 #include "format/hdf5/layout.h"
 #include "run/packet.h"
 #include "run/runner.h"
@@ -78,7 +77,7 @@ static bool pack_rows(void *context, const barn_batch *batch, barn_error *err) {
 
 static void note_left_out(barn_scan *scan, const barn_plan *plan) {
     pthread_mutex_lock(&scan->lock);
-    for (const char *const *name = plan->rows.left_out; name && *name; name++)
+    for (const char *const *name = barn_plan_left_out(plan); name && *name; name++)
         g_hash_table_add(scan->left_out, g_strdup(*name));
     pthread_mutex_unlock(&scan->lock);
 }
@@ -91,18 +90,18 @@ bool barn_scan_note_variations(barn_scan *scan, barn_writer *writer, barn_error 
     return !names || barn_writer_set_attribute(writer, NULL, H5_LACKING, lines->str, err);
 }
 
-static bool produce(void *context, barn_pass *turn, void **product, barn_error *err) {
+static bool produce(void *context, barn_pass *pass, void **product, barn_error *err) {
     barn_scan *scan = context;
-    note_left_out(scan, turn->plan);
+    note_left_out(scan, pass->plan);
     parcel *p = *product = g_new0(parcel, 1);
-    packer to = {&p->bytes, scan->options.same_types ? &scan->shape : barn_plan_rows(turn->plan),
+    packer to = {&p->bytes, scan->options.same_types ? &scan->shape : barn_plan_rows(pass->plan),
                  .limit = scan->options.limit};
-    turn->hooks.on_rows = pack_rows;
-    turn->hooks.context = &to;
-    if (!barn_packet_begin(&p->bytes, turn->place, to.shape, err) || !(barn_pass_run(turn, err) || to.full))
+    pass->hooks.on_rows = pack_rows;
+    pass->hooks.context = &to;
+    if (!barn_packet_begin(&p->bytes, pass->place, to.shape, err) || !(barn_pass_run(pass, err) || to.full))
         return false;
     open_parcel(p, p->bytes.data);
-    p->packet.place = *turn->place;
+    p->packet.place = *pass->place;
     for (size_t i = 0; scan->prepares_early && i < p->packet.count; i++) {
         if (prepare(scan, p, i, err)) continue;
         if (barn_is_files_fault(err)) err->code = BARN_ERROR_FAILED; /* the input must not be left out for it */

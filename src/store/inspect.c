@@ -1,5 +1,6 @@
 /* inspect.c - the tools that only look: show, verify and ls. */
 #include "base/json.h"
+#include "column/masks.h"
 #include "run/dataset.h"
 #include "store/index.h"
 
@@ -23,7 +24,7 @@ static json_object *describe_component(const store_collection *collection, size_
                 *files = json_put(json, "files", json_object_new_array());
     for (guint i = 0; i < header->fields->len; i++) {
         const barn_field *field = &store_schema(header).fields[i];
-        if (!field->unreadable && !field->alias &&
+        if (!field->unreadable && (!field->alias || barn_is_mask(field)) &&
             g_array_index(header->columns, store_column, i).component == component)
             json_object_array_add(columns, barn_json_text(field->name));
     }

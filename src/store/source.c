@@ -1,4 +1,5 @@
 /* source.c - a collection's events as a source, and the files that they point into. */
+#include "column/masks.h"
 #include "format/hdf5/layout.h"
 #include "format/identity.h"
 #include "store/collection.h"
@@ -103,6 +104,12 @@ static const char *const *make_notes(store_source *source) {
     for (guint i = 0; i < header->components->len; i++) {
         g_ptr_array_add(notes, barn_arena_printf(&source->arena, "component %s", store_component_at(header, i)->name));
         g_ptr_array_add(notes, store_component_at(header, i)->own ? "owned" : "borrowed");
+    }
+    for (guint i = 0; i < header->fields->len; i++) {
+        const barn_field *field = &store_schema(header).fields[i];
+        if (!barn_is_mask(field) || field->unreadable || !barn_mask_variation(field)) continue;
+        g_ptr_array_add(notes, barn_arena_printf(&source->arena, "variation %s", barn_mask_variation(field)));
+        g_ptr_array_add(notes, "its events are counted too");
     }
     if (header->origin) {
         g_ptr_array_add(notes, "events before cuts");

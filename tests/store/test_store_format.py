@@ -39,7 +39,13 @@ def test_a_later_version_is_refused(tmp_path):
 @pytest.mark.parametrize("threshold", [10, 100])
 def test_another_reader(small_tree, text, store, threshold):
     barn("import", small_tree, "--to", "/store/all", "--component", "mu=Muon", "--pack", "Muon_pt=int32:0.01:5")
-    barn("skim", text(f"cut('met', MET.pt > vary({threshold}, low=5))\nkeep(lead=Jet[0].pt)"), "/store/all", "--to", "/store/x")
+    barn(
+        "skim",
+        text(f"cut('met', MET.pt > vary({threshold}, low=5))\nkeep(lead=Jet[0].pt)"),
+        "/store/all",
+        "--to",
+        "/store/x",
+    )
     for column in "Muon_pt", "run", "lead":
         words = [sys.executable, PROJECT / "examples/store/read_store.py", store, "/store/x", column]
         theirs = [json.loads(line) for line in subprocess.check_output(words, text=True).splitlines()]

@@ -76,7 +76,9 @@ def test_a_skim_of_a_skim_keeps_variations_that_it_does_not_name(tree, text):
 
 @pytest.mark.parametrize("how", [[], ["--borrow"]])
 def test_siblings_and_their_merge(tree, text, how):
-    barn("skim", text(VARY + "cut('c', y >= 20)\nif y < 60:\n skim('lo')\nelse:\n skim('hi')"), tree, "--to", "/store/g")
+    barn(
+        "skim", text(VARY + "cut('c', y >= 20)\nif y < 60:\n skim('lo')\nelse:\n skim('hi')"), tree, "--to", "/store/g"
+    )
     assert seen("/store/g/lo") == counts(lambda y: (y >= 20) & (y < 60))
     assert seen("/store/g/hi") == counts(lambda y: y >= 60)
     barn("store", "merge", "/store/g/*", "--to", "/store/both", *how)
