@@ -1,5 +1,6 @@
 /* ledger.c - see ledger.h. */
 #include "format/ledger.h"
+#include "io/rules.h"
 #include <math.h>
 #include <xxhash.h>
 
@@ -7,6 +8,17 @@ const char *barn_ancestor_key(const barn_ancestor *ancestor, barn_arena *arena) 
     g_autofree char *text = g_strjoin("\n", ancestor->url, ancestor->identity, ancestor->table, NULL);
     XXH128_hash_t hash = XXH3_128bits(text, strlen(text));
     return barn_arena_printf(arena, "%016" PRIx64 "%016" PRIx64, (uint64_t)hash.high64, (uint64_t)hash.low64);
+}
+
+bool barn_ancestor_is_one_file(const barn_ancestor *ancestor) {
+    return !ancestor->lumped || (!strstr(ancestor->url, BARN_LUMP_SEPARATOR) && !barn_names_collection(ancestor->url));
+}
+
+bool barn_names_collection(const char *url) {
+    static const char *const endings[] = {".root", ".h5", ".hdf5", ".lh5", ".csv", ".gz", NULL};
+    const char *ending = strrchr(url, '.');
+    return g_str_has_suffix(url, BARN_HEADER_SUFFIX) ||
+           (barn_is_logical(url) && !(ending && g_strv_contains(endings, ending)));
 }
 
 bool barn_ancestor_is_reduced(const barn_ancestor *ancestor) {

@@ -11,6 +11,8 @@
 
 /* The attribute of an HDF5 file of kept rows. */
 #define BARN_LEDGER_ATTRIBUTE "barn_ledger"
+/* Between the names in the URL of a lumped ancestor. */
+#define BARN_LUMP_SEPARATOR ", "
 
 typedef struct {
     const char *url, *table; /* a path is resolved */
@@ -47,6 +49,10 @@ static inline size_t barn_ledger_ancestor_at(const barn_ledger *ledger, uint64_t
 
 /* Tells files apart as a sample does: a copy is another file, and so is a later one under the same name. */
 const char *barn_ancestor_key(const barn_ancestor *ancestor, barn_arena *arena);
+/* By its spelling alone. Plain files have names under /store/ too. */
+bool barn_names_collection(const char *url);
+/* Whether an entry names one event, as it does not where the ancestor stands for several files. */
+bool barn_ancestor_is_one_file(const barn_ancestor *ancestor);
 /* Whether its table Runs tells of more events than it has. */
 bool barn_ancestor_is_reduced(const barn_ancestor *ancestor);
 /* False if the ancestors' tables have different weights. */

@@ -87,11 +87,20 @@ static value *field_of_items(compiler *c, value *list, const char *name) {
     return value_mask(c, array, list->valid);
 }
 
+/* A factor of the sample that the text reads is not applied a second time. */
+static void note_sample_read(compiler *c, value *record, const char *name) {
+    const barn_plan_options *options = c->options;
+    if (!options->sample_read || record->origins->place || !own_field(c, record, "is_data")) return;
+    for (size_t i = 0; i < options->sample_count; i++)
+        options->sample_read[i] |= compare_names(options->sample[i].key, name, SIZE_MAX) == 0;
+}
+
 value *field_find(compiler *c, value *v, const char *name) {
     if (v->kind == V_NONE || v->kind == V_UNUSABLE) return v;
     if (is_list(v)) return field_of_items(c, v, name);
     if (v->kind != V_RECORD) return NULL;
     value *field = own_field(c, v, name);
+    if (field) note_sample_read(c, v, name);
     return field ? value_mask(c, field, v->valid) : vector_property(c, v, name);
 }
 

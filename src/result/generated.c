@@ -16,8 +16,8 @@ static char *print_sum(const barn_exact *sum) {
 static bool check_same(const barn_generated_file *known, const barn_generated_file *file, barn_error *err) {
     if (g_strcmp0(known->via, file->via) != 0)
         return barn_fail(err, BARN_ERROR_ANALYSIS,
-                         "two inputs have events of '%s', and kept rows do not tell which: some may count twice. Keep "
-                         "them in one file, use skims, or give 'sum_of_weights' as a number if none is in both",
+                         "two inputs have events of '%s' and do not tell which, so some may count twice. Keep "
+                         "them in one file, skim them anew, or give 'sum_of_weights' as a number if none is in both",
                          file->url);
     g_autofree char *ours = print_sum(&known->sum), *theirs = print_sum(&file->sum);
     return g_str_equal(ours, theirs) ||

@@ -100,9 +100,31 @@ static barn_source *with_file(barn_dataset *dataset, size_t input, barn_source *
     return source->file ? barn_source_ref(source) : barn_dataset_open(dataset, input, err);
 }
 
+/* A skim without a ledger has only the sums of the events that its parents held. What was generated for these is in the
+ * parents, if they are still there and still have as many events. */
+static void read_lumped_runs(const barn_dataset *dataset, barn_ancestor *lump) {
+    g_auto(GStrv) urls = g_strsplit(lump->url, BARN_LUMP_SEPARATOR, -1);
+    barn_exact count = {0}, sum = {0};
+    uint64_t events = 0;
+    for (char **url = urls; *url; url++) {
+        g_autoptr(barn_source) parent = barn_source_open_url(*url, dataset->table, dataset->settings, NULL);
+        barn_ancestor one = {.stated_events = NAN, .stated_sum = NAN};
+        if (!parent || parent->info.events < 0) return;
+        events += one.held.events = parent->info.events;
+        if (!read_runs(parent->file, &one, NULL) || (isnan(one.stated_events) && isnan(one.stated_sum))) return;
+        barn_exact_add(&count, 1, &one.stated_events);
+        barn_exact_add(&sum, 1, &one.stated_sum);
+    }
+    if (!*urls || events != lump->held.events) return;
+    lump->stated_events = barn_exact_round(&count, NULL);
+    lump->stated_sum = barn_exact_round(&sum, NULL);
+}
+
 barn_ledger *barn_input_ledger_read(barn_dataset *dataset, size_t input, barn_source *source, barn_arena *arena,
                                     barn_error *err) {
     barn_ledger *ledger = barn_input_ledger(dataset, input, source, arena);
+    for (barn_ancestor *a = ledger->ancestors; a < ledger->ancestors + ledger->count; a++)
+        if (a->lumped && isnan(a->stated_events) && isnan(a->stated_sum)) read_lumped_runs(dataset, a);
     if (source->info.origin || source->info.partitions < 0) return ledger;
     g_autoptr(barn_source) own = with_file(dataset, input, source, err);
     return own && (!own->file || read_runs(own->file, ledger->ancestors, err)) ? ledger : NULL;

@@ -195,6 +195,9 @@ static void join_ledgers(const tracer *t, barn_arena *arena, barn_lineage *linea
         for (size_t i = 0; i < ledger->count; i++) {
             barn_ancestor a = ledger->ancestors[i];
             a.whole &= !t->options->cuts;
+            /* Nothing has told whether two inputs have the same events of it. */
+            if (!barn_ancestor_is_one_file(&a) && !g_hash_table_add(known, (char *)barn_ancestor_key(&a, &keys)))
+                a.via = barn_arena_printf(&keys, "input %zu", input);
             char *key = barn_arena_printf(&keys, "%s %d %s", barn_ancestor_key(&a, &keys), a.whole, a.via ? a.via : "");
             if (!g_hash_table_contains(known, key)) {
                 g_hash_table_insert(known, key, GUINT_TO_POINTER(all->len));

@@ -3,7 +3,6 @@
 #include "run/overlap.h"
 #include "column/masks.h"
 #include "format/format.h"
-#include "io/rules.h"
 #include "run/job.h"
 #include "run/totals.h"
 
@@ -23,6 +22,8 @@ typedef struct {
     barn_arena arena;
     const barn_ledger *ledger; /* NULL if it did not open */
     base **bases;              /* for each ancestor */
+    barn_buffer *repeats;      /* its rows that an earlier input has under some variation; NULL: these are refused */
+    barn_buffer fresh;         /* with `repeats`, its rows that none has under some variation */
 } holder;
 
 typedef struct {
@@ -40,7 +41,10 @@ static void free_base(void *memory) {
 }
 
 static void checker_clear(checker *c) {
-    for (size_t i = 0; i < barn_dataset_size(c->inputs); i++) barn_arena_clear(&c->holders[i].arena);
+    for (size_t i = 0; i < barn_dataset_size(c->inputs); i++) {
+barn_arena_clear(&c->holders[i].arena);
+barn_buffer_clear(&c->holders[i].fresh);
+}
     g_free(c->holders);
     g_hash_table_unref(c->by_key);
     g_ptr_array_unref(c->bases);
@@ -75,7 +79,7 @@ static const char *url_of(const checker *c, size_t input) { return barn_dataset_
 
 static bool refuse_shared(const checker *c, const base *b, size_t input, const char *variation, barn_error *err) {
     g_autofree char *where = variation ? g_strdup_printf(" under the variation '%s'", variation) : g_strdup("");
-    if (b->ancestor->lumped)
+    if (!barn_ancestor_is_one_file(b->ancestor))
         return barn_fail(err, BARN_ERROR_ANALYSIS,
                          "'%s' has no ledger, and its entries overlap those of other skims of its parents, such as "
                          "'%s'; make one skim of all the events that you need",
@@ -112,7 +116,7 @@ static bool choose_bases(checker *c, barn_error *err) {
         base *b = c->bases->pdata[i];
         if (b->all_in_one && b->first != b->last) return refuse_shared(c, b, b->last, NULL, err);
         /* The entries of several files may coincide by chance, which must not stop a run that needs no total. */
-        b->compared |= b->first != b->last && (c->normalised || !b->ancestor->lumped);
+        b->compared |= b->first != b->last && (c->normalised || barn_ancestor_is_one_file(b->ancestor));
         if (!c->normalised || b->all_in_one || b->ancestor->via || b->ancestor->lumped) continue;
         if (!(b->twin = g_hash_table_lookup(by_identity, b->ancestor->identity)))
             g_hash_table_insert(by_identity, (char *)b->ancestor->identity, b);
@@ -122,24 +126,25 @@ static bool choose_bases(checker *c, barn_error *err) {
     return check_lumped(c, err);
 }
 
-static bool is_seen(const base *b, uint64_t entry) {
-    return entry / 8 < b->seen.size && (((const uint8_t *)b->seen.data)[entry / 8] >> entry % 8 & 1);
-}
-
-static bool mark_seen(base *b, uint64_t entry, barn_error *err) {
-    if (entry / 8 >= b->seen.size) {
-        size_t more = entry / 8 + STEP_ROWS - b->seen.size;
-        uint8_t *added = barn_buffer_extend(&b->seen, more, 1, err);
+static bool add_to_list(barn_buffer *list, uint64_t number, barn_error *err) {
+    if (number / 8 >= list->size) {
+        size_t more = number / 8 + STEP_ROWS - list->size;
+        uint8_t *added = barn_buffer_extend(list, more, 1, err);
         if (!added) return false;
         memset(added, 0, more);
     }
-    ((uint8_t *)b->seen.data)[entry / 8] |= 1 << entry % 8;
+    ((uint8_t *)list->data)[number / 8] |= 1 << number % 8;
     return true;
 }
 
-/* Marks the events of the reader's partition or, with `shared`, tells if one is marked. Slot 0 is their mask, if any.
- */
-static bool walk_partition(barn_reader *reader, base *b, bool *shared, barn_error *err) {
+static bool lists_meet(const barn_buffer *a, const barn_buffer *b) {
+    for (size_t i = 0; i < MIN(a->size, b->size); i++)
+        if (((const uint8_t *)a->data)[i] & ((const uint8_t *)b->data)[i]) return true;
+    return false;
+}
+
+/* Marks the events of the reader's partition as seen or, with `shared`, looks them up. Slot 0 is their mask, if any. */
+static bool walk_partition(barn_reader *reader, holder *h, base *b, bool *shared, barn_error *err) {
     int64_t entries[STEP_ROWS];
     for (barn_rows run = {0}; (run.count = MIN(STEP_ROWS, reader->partition.rows - run.first));
          run.first += run.count) {
@@ -149,8 +154,14 @@ static bool walk_partition(barn_reader *reader, base *b, bool *shared, barn_erro
             return false;
         for (size_t i = 0; i < run.count; i++) {
             if (mask.values && !((const uint8_t *)mask.values)[i]) continue;
-            if (shared) *shared |= is_seen(b, entries[i]);
-            if (!shared && !mark_seen(b, entries[i], err)) return false;
+            bool seen = barn_is_listed(&b->seen, entries[i]), ok = true;
+            if (!shared)
+                ok = add_to_list(&b->seen, entries[i], err);
+            else if (h->repeats)
+                ok = add_to_list(seen ? h->repeats : &h->fresh, reader->partition.first_row + run.first + i, err);
+            else
+                *shared |= seen;
+            if (!ok) return false;
         }
     }
     return true;
@@ -167,7 +178,7 @@ static void note_variations(checker *c, barn_schema schema) {
 
 /* All of an input is looked up before any is marked, since entries repeat within a lumped ancestor. */
 static bool walk_input(checker *c, size_t input, const char *variation, barn_error *err) {
-    const holder *h = &c->holders[input];
+    holder *h = &c->holders[input];
     bool needed = false;
     for (size_t i = 0; h->ledger && i < h->ledger->count; i++) needed |= h->bases[i] && h->bases[i]->compared;
     g_autoptr(barn_source) source = needed ? barn_dataset_open(c->inputs, input, NULL) : NULL;
@@ -181,7 +192,7 @@ static bool walk_input(checker *c, size_t input, const char *variation, barn_err
             bool shared = false;
             if (!b || !b->compared || (!marks && b->first == input)) continue;
             if (!barn_reader_seek(reader, partition, &(barn_partition){0}, err) ||
-                !walk_partition(reader, b, marks ? NULL : &shared, err))
+                !walk_partition(reader, h, b, marks ? NULL : &shared, err))
                 return false;
             if (shared) return refuse_shared(c, b, input, variation, err);
         }
@@ -195,10 +206,7 @@ static bool check_twins(const checker *c, barn_error *err) {
     for (guint i = 0; i < c->bases->len; i++) {
         const base *b = c->bases->pdata[i], *twin = b->twin;
         if (!twin || twin->first == b->first || b->seen.size == 0 || twin->seen.size == 0) continue;
-        bool shared = false;
-        for (size_t k = 0; k < MIN(b->seen.size, twin->seen.size); k++)
-            shared |= (((const uint8_t *)b->seen.data)[k] & ((const uint8_t *)twin->seen.data)[k]) != 0;
-        if (!shared)
+        if (!lists_meet(&b->seen, &twin->seen))
             return barn_fail(err, BARN_ERROR_ANALYSIS,
                              "'%s' and '%s' have different events of one file under two names, '%s' and '%s'; skim "
                              "both from the same name, or give 'sum_of_weights' as a number",
@@ -214,7 +222,7 @@ static bool is_pipe(const barn_member *member) {
            (barn_url_is_local_path(member->url) && !g_file_test(member->url, G_FILE_TEST_IS_REGULAR));
 }
 
-static bool check_inputs(const barn_dataset *dataset, size_t first, size_t end, unsigned threads, barn_error *err) {
+static bool check_inputs(const barn_dataset *dataset, size_t first, size_t end, unsigned threads, barn_buffer *repeats, barn_error *err) {
     g_autofree size_t *chosen = g_new(size_t, end - first);
     size_t count = 0;
     for (size_t i = first; i < end; i++)
@@ -226,6 +234,7 @@ static bool check_inputs(const barn_dataset *dataset, size_t first, size_t end, 
                          .by_key = g_hash_table_new(g_str_hash, g_str_equal),
                          .bases = g_ptr_array_new_with_free_func(free_base),
                          .variations = g_ptr_array_new_with_free_func(g_free)};
+    for (size_t i = 0; repeats && i < count; i++) c.holders[i].repeats = &repeats[chosen[i]];
     barn_run_options run = {.threads = threads, .skip_bad_files = true};
     barn_error ignored;
     barn_job_run(c.inputs, &run, BARN_JOB_SHARED, &(barn_job_ops){.open = take_ledger}, &c, &ignored);
@@ -237,26 +246,32 @@ static bool check_inputs(const barn_dataset *dataset, size_t first, size_t end, 
             if (!walk_input(&c, input, c.variations->pdata[v], err)) return false;
         if (v == 0 && !check_twins(&c, err)) return false;
     }
+    for (size_t i = 0; repeats && i < count; i++)
+        if (lists_meet(c.holders[i].repeats, &c.holders[i].fresh))
+            return barn_fail(err, BARN_ERROR_ANALYSIS,
+                             "'%s' overlaps an earlier input under some variations and not under others; make one "
+                             "skim of all the events that you need",
+                             url_of(&c, i));
     return true;
 }
 
-/* Plain files have names under /store/ too, and thousands of them must not be opened twice. */
+/* Thousands of plain files must not be opened twice. */
 static bool may_be_collection(const barn_member *member) {
-    static const char *const endings[] = {".root", ".h5", ".hdf5", ".lh5", ".csv", ".gz", NULL};
-    if (member->source) return member->source->info.origin != NULL;
-    const char *ending = strrchr(member->url, '.');
-    return g_str_has_suffix(member->url, BARN_HEADER_SUFFIX) ||
-           (barn_is_logical(member->url) && !(ending && g_strv_contains(endings, ending)));
+    return member->source ? member->source->info.origin != NULL : barn_names_collection(member->url);
 }
 
-bool barn_check_overlaps(barn_dataset *dataset, unsigned threads, barn_error *err) {
+bool barn_find_repeats(barn_dataset *dataset, unsigned threads, barn_buffer *repeats, barn_error *err) {
     for (size_t first = 0, end = 0; first < barn_dataset_size(dataset); first = end) {
         const barn_sample *sample = barn_dataset_sample(dataset, first);
         bool any = false;
         for (; end < barn_dataset_size(dataset) && barn_dataset_sample(dataset, end) == sample; end++)
             any |= may_be_collection(barn_dataset_member(dataset, end));
-        if (any && end - first > 1 && !check_inputs(dataset, first, end, threads, err))
+        if (any && end - first > 1 && !check_inputs(dataset, first, end, threads, repeats, err))
             return sample ? barn_error_prefix(err, "sample '%s'", sample->name) : false;
     }
     return true;
+}
+
+bool barn_check_overlaps(barn_dataset *dataset, unsigned threads, barn_error *err) {
+    return barn_find_repeats(dataset, threads, NULL, err);
 }

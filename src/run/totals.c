@@ -39,17 +39,27 @@ static double number_of(const barn_constant *constant) {
     return constant->type == BARN_F64 ? constant->number : (double)constant->integer;
 }
 
-/* What the analysis reads, it applies itself. */
+static bool is_read(const barn_sample *sample, const bool *read, const char *key) {
+    for (size_t i = 0; i < sample->constant_count; i++)
+        if (read[i] && barn_sample_key(&(barn_sample){.constants = &sample->constants[i], .constant_count = 1}, key))
+            return true;
+    return false;
+}
+
+/* What the analysis reads, it applies itself. One that divides by the total does the whole normalisation, so that the
+ * cross-section and the luminosity cancel too where it reads them. */
 static barn_scaling choose_scaling(const barn_sample *sample, const bool *read) {
     static const char *const factors[] = {"k_factor", "filter_efficiency"};
     barn_scaling scaling = {1, NAN};
     for (size_t i = 0; i < G_N_ELEMENTS(factors); i++) {
         const barn_constant *factor = barn_sample_key(sample, factors[i]);
-        if (factor && !read[factor - sample->constants]) scaling.factor *= number_of(factor);
+        if (factor && !is_read(sample, read, factors[i])) scaling.factor *= number_of(factor);
     }
     if (!barn_sample_states_total(sample)) return scaling;
-    const barn_constant *total = barn_sample_key(sample, "sum_of_weights");
-    scaling.total = read[total - sample->constants] ? 1 : number_of(total);
+    scaling.total = number_of(barn_sample_key(sample, "sum_of_weights"));
+    if (is_read(sample, read, "sum_of_weights"))
+        scaling.total = (is_read(sample, read, "cross_section") ? sample->cross_section : 1) *
+                        (is_read(sample, read, "luminosity") ? sample->luminosity : 1);
     return scaling;
 }
 

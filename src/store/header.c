@@ -298,7 +298,7 @@ static barn_ledger *lump_parents(const store_header *header, barn_arena *arena) 
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; parents && i < json_object_array_length(parents); i++) {
         const char *name = json_object_get_string(json_object_array_get_idx(parents, i));
-        g_string_append_printf(names, "%s%s", i ? ", " : "", name ? name : "");
+        g_string_append_printf(names, "%s%s", i ? BARN_LUMP_SEPARATOR : "", name ? name : "");
     }
     g_autoptr(json_object) totals = barn_origin_to_json(header->origin);
     barn_ancestor all = {.url = names->str,

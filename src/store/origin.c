@@ -2,7 +2,7 @@
 #include "store/origin.h"
 #include "run/lineage.h"
 
-static const char *analysis_of(const store_collection *collection) {
+const char *store_analysis_of(const store_collection *collection) {
     return collection ? barn_json_optional_text(json_object_object_get(collection->header->about, "analysis"), "hash")
                       : NULL;
 }
@@ -11,7 +11,7 @@ static void note_input(void *context, barn_source *source) {
     store_job *job = context;
     const store_source *input = store_source_of(source);
     job->mixes_analyses |=
-        g_strcmp0(analysis_of(input ? input->collection : NULL), analysis_of(job->plan->parent)) != 0;
+        g_strcmp0(store_analysis_of(input ? input->collection : NULL), store_analysis_of(job->plan->parent)) != 0;
 }
 
 static bool check_ledger(const store_plan *plan, const barn_ledger *ledger, barn_error *err) {

@@ -186,7 +186,7 @@ def test_python(trees):
     package.store.merge(["/store/memory", "/store/memory"], "/store/twice")
     package.store.mv("/store/twice", "/store/six")
     package.store.verify("/store/six")
-    assert package.store.show("/store/six")["events"] == 6
+    assert package.store.show("/store/six")["events"] == 3
     with pytest.raises(package.Error, match="'/store/x'"):
         package.store.rm("/store/all")
     package.store.reindex()
