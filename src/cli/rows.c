@@ -151,10 +151,13 @@ static bool open_sink(row_sink *sink, const cli_job *job, const barn_batch *empt
     return write_bytes(sink, header, size, err);
 }
 
-static bool commit_sink(row_sink *sink, barn_scan *scan, barn_error *err) {
+static bool commit_sink(row_sink *sink, const cli_job *job, barn_scan *scan, const barn_result *result,
+                        barn_error *err) {
     const barn_batch *empty = barn_scan_schema(scan);
     if (sink->writer)
-        return barn_scan_note_variations(scan, sink->writer, err) && barn_writer_commit(sink->writer, err);
+        return barn_writer_set_origin(sink->writer, job->dataset, empty->schema, result,
+                                      barn_run_threads(&job->options), err) &&
+               barn_scan_note_variations(scan, sink->writer, err) && barn_writer_commit(sink->writer, err);
     if (sink->output) return barn_output_commit(sink->output, err);
     return sink->format != AS_TABLE || sink->widths || write_table(sink, empty, err);
 }
@@ -181,8 +184,10 @@ bool cli_emit_rows(cli_job *job, barn_analysis *analysis, uint64_t limit, barn_r
         for (row_sink *sink = first; sink < end; sink++)
             if (!write_rows(sink, rows.batch, sink == first ? rows.product : NULL, err)) return false;
     }
-    if ((result && !(*result = barn_scan_finish(scan, err))) || !cli_job_check_opened(job, err)) return false;
+    g_autoptr(barn_result) finished = limit ? NULL : barn_scan_finish(scan, err);
+    if ((!limit && !finished) || !cli_job_check_opened(job, err)) return false;
     for (row_sink *sink = first; sink < end && job->speaks; sink++)
-        if (!commit_sink(sink, scan, err)) return false;
+        if (!commit_sink(sink, job, scan, finished, err)) return false;
+    if (result) *result = g_steal_pointer(&finished);
     return true;
 }

@@ -42,9 +42,9 @@ static void free_base(void *memory) {
 
 static void checker_clear(checker *c) {
     for (size_t i = 0; i < barn_dataset_size(c->inputs); i++) {
-barn_arena_clear(&c->holders[i].arena);
-barn_buffer_clear(&c->holders[i].fresh);
-}
+        barn_arena_clear(&c->holders[i].arena);
+        barn_buffer_clear(&c->holders[i].fresh);
+    }
     g_free(c->holders);
     g_hash_table_unref(c->by_key);
     g_ptr_array_unref(c->bases);
@@ -222,7 +222,8 @@ static bool is_pipe(const barn_member *member) {
            (barn_url_is_local_path(member->url) && !g_file_test(member->url, G_FILE_TEST_IS_REGULAR));
 }
 
-static bool check_inputs(const barn_dataset *dataset, size_t first, size_t end, unsigned threads, barn_buffer *repeats, barn_error *err) {
+static bool check_inputs(const barn_dataset *dataset, size_t first, size_t end, unsigned threads, barn_buffer *repeats,
+                         barn_error *err) {
     g_autofree size_t *chosen = g_new(size_t, end - first);
     size_t count = 0;
     for (size_t i = first; i < end; i++)

@@ -1,6 +1,6 @@
 /* import.c - import and merge, which take every event of their inputs. */
-#include "column/masks.h"
 #include "base/bits.h"
+#include "column/masks.h"
 #include "run/overlap.h"
 #include "store/origin.h"
 
@@ -39,10 +39,10 @@ static bool check_same_values(const store_job *job, size_t input, barn_source *s
     return true;
 }
 
-static bool choose(void *context, size_t input, barn_source *source, size_t *columns, size_t *count,
-                   barn_error *err) {
+static bool choose(void *context, size_t input, barn_source *source, size_t *columns, size_t *count, barn_error *err) {
     const store_plan *plan = ((store_job *)context)->plan;
-    return check_nothing_lost(plan, source, err) && check_same_values(context, input, source, err) && store_choose_columns(plan, source, columns, count, err);
+    return check_nothing_lost(plan, source, err) && check_same_values(context, input, source, err) &&
+           store_choose_columns(plan, source, columns, count, err);
 }
 
 static bool visit(void *context, const barn_place *place, barn_reader *reader, void **product, barn_error *err) {

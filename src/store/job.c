@@ -1,7 +1,6 @@
 /* job.c - see job.h. Each rank writes the files of its share; rank 0 then joins their headers and commits. */
 #include "store/job.h"
 #include "format/hdf5/layout.h"
-#include "run/overlap.h"
 #include "store/index.h"
 #include "store/origin.h"
 
@@ -53,10 +52,7 @@ bool store_job_init(store_job *job, store_kind kind, barn_dataset *dataset, cons
     job->run.on_skipped = on_skipped;
     job->run.on_warning = job->callers.on_warning ? on_warning : NULL;
     job->leads = barn_ranks_rank(job->run.ranks) == 0;
-    /* A skim's run looks for overlaps itself. */
-    bool checks = kind != STORE_SKIM && (job->leads || dataset->local);
     bool ok = check_name_early(name, err) && (job->plan = store_plan_new(kind, dataset, options, run, err));
-    ok = ok && (!checks || barn_check_overlaps(dataset, barn_run_threads(run), err));
     return barn_ranks_agree(job->run.ranks, ok, err);
 }
 

@@ -10,8 +10,8 @@ typedef struct {
     barn_run_options callers;
     h5_pool *pool;
     GPtrArray *builders;
-    GHashTable *skipped; /* the URLs of the inputs that were left out */
-    char *table;         /* of the first events */
+    GHashTable *skipped;  /* the URLs of the inputs that were left out */
+    char *table;          /* of the first events */
     barn_buffer *repeats; /* in an import or merge, for each input the rows that an earlier one has */
     bool leads;
     bool mixes_analyses; /* not all inputs were made by that of the first */

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 import uproot
-from harness import PROJECT, barn, barn_error, barn_json, public_data
+from harness import barn, barn_error, barn_json, public_data
 
 import barn as package
 
@@ -93,7 +93,7 @@ def test_the_tree_of_runs_tells_what_was_generated():
 def test_a_public_preselected_file():
     path = public_data("root", "nano_dy.root")
     with uproot.open(path) as file:
-        weights, total = file["Events/genWeight"].array(library="np"), file["Runs/genEventSumw"].array(library="np")
+        weights, total = file["Events/genWeight"].array(library="np"), file["Runs/genEventSumw_"].array(library="np")
     analysis = FILL.replace(", x,", ", 1,")
     right = 10 * weights.sum(dtype="f8") / total.sum()
     assert found(str(path), weight="genWeight", analysis=analysis) == pytest.approx(right)
@@ -116,11 +116,11 @@ def test_a_stated_total_allows_no_file_to_be_left_out():
     assert "none can be left out" in message
 
 
-@pytest.mark.parametrize(("name", "total"), [("meta.n", 50), ("meta/n", 50), ("counts[2]", 200), ("one", 25)])
+@pytest.mark.parametrize(("name", "total"), [("Runs.n", 50), ("Runs/n", 50), ("counts[2]", 200), ("one", 25)])
 def test_a_total_that_the_files_hold(name, total):
     counts, one = (np.array([7.0, 200]), np.array([0.0, 1, 2])), (np.array([25.0]), np.array([0.0, 1]))
     for file in "c.root", "d.root":
-        write(file, meta={"n": [20, 30]}, counts=counts, one=one)
+        write(file, runs={"n": [20, 30]}, counts=counts, one=one)
     assert found("c.root", "d.root", sum_of_weights=name) == pytest.approx(10 * 20 / (2 * total))
     skim(SPLIT, "c.root", "d.root", to="/store/g")
     assert found("/store/g/*", sum_of_weights=name) == pytest.approx(10 * 20 / (2 * total))
@@ -255,7 +255,7 @@ def test_data_is_never_added_to_simulation():
     barn("run", analysis, *both, "-o", "r.json")
     barn("run", analysis, *both, "-o", "r.root", "--root-names", "{histogram}")
     assert content(barn_json("merge", "r.json")) == 30
-    assert {name: h.values.tolist() for name, h in package.load("r.json").items()} == {"x": [30], "own": [10]}
+    assert {name: h.values().tolist() for name, h in package.load("r.json").items()} == {"x": [30], "own": [10]}
     assert uproot.open("r.root")["x"].values().tolist() == [30]
 
 
