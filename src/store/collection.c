@@ -2,6 +2,7 @@
 #include "store/collection.h"
 #include "format/hdf5/layout.h"
 #include "run/dataset.h"
+#include "store/nominal.h"
 
 static const barn_object *list_objects(barn_file *file, size_t *count, barn_error *err G_GNUC_UNUSED) {
     *count = 1;
@@ -44,6 +45,7 @@ static barn_file *open_first_file(barn_stream *stream, const char *first_name, b
         close_collection(&collection->base);
         return NULL;
     }
+    if (!h5_file_is_guarded(collection->first_file)) store_mark_left_out(collection->header);
     collection->first_bytes = barn_stream_size(stream);
     collection->remote = barn_stream_is_remote(stream);
     collection->object = (barn_object){collection->header->table, BARN_OBJECT_TABLE, "collection"};

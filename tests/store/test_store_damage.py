@@ -77,6 +77,13 @@ def test_version_1_is_checked_before_it_is_copied(store):
     assert "checksum" in barn_error("store", "merge", "/store/all", "--to", "/store/copy")
 
 
+def test_uncompressed_values_of_version_1_are_checked(store):
+    shutil.copytree(PROJECT / "tests/fixtures/store-1", store)
+    assert barn_json("stats", "/store/varied")["columns"]["x"]["sum"] == 35
+    flip(store / "varied.01.h5", address(store / "varied.01.h5", "Events/x", 2))
+    assert "checksum" in barn_error("stats", "/store/varied")
+
+
 @pytest.mark.parametrize("compression", [None, uproot.ZLIB(1)])
 def test_a_tree_that_is_rewritten(tmp_path, text, compression):
     path, x = tmp_path / "events.root", np.arange(1000.0)

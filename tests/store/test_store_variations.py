@@ -1,18 +1,19 @@
 """A skim holds the events of every variation, and each later variation sees its own. NumPy tells which those are."""
 
 import json
+import shutil
 
 import barn as package
 import numpy as np
 import pytest
 import uproot
-from harness import barn, barn_error, barn_json
+from harness import PROJECT, barn, barn_error, barn_json
 
 X = np.arange(3000) * 7 % 100
 SHIFTS = {None: 0, "up": 12, "down": -9, "heavy": 0}
 VARY = "y = vary(x, up=x + 12, down=x - 9)\nweight(vary(1, heavy=2))\n"
 # It names the variations and selects nothing, so it shows what the input gives each.
-LOOK = "vary(0, up=0, down=0, heavy=0)\nhist('x', x, bins=100, range=(0, 100))\n"
+LOOK = "weight(vary(1, up=1, down=1, heavy=1))\nhist('x', x, bins=100, range=(0, 100))\n"
 
 
 @pytest.fixture
@@ -62,7 +63,7 @@ def test_all_else_sees_the_nominal_events(tree, text, tmp_path):
 def test_kept_values_are_nominal_for_every_event(tree, text):
     barn("skim", text(VARY + "cut('c', y >= 50)\nkeep(k=y, ks=[y, 2 * y])"), tree, "--to", "/store/s")
     result = package.open("/store/s").run(
-        "vary(0, up=0)\nhist('k', k, bins=100, range=(0, 100))\nhist('ks', ks[1] / 2, bins=100, range=(0, 100))"
+        "weight(vary(1, up=1))\nhist('k', k, bins=100, range=(0, 100))\nhist('ks', ks[1] / 2, bins=100, range=(0, 100))"
     )
     for name in "k", "ks":
         assert result.variations["up"][name].values().tolist() == counts(lambda y: y >= 50)["up"]
@@ -122,3 +123,26 @@ def test_kept_rows_are_nominal_and_refuse_a_variation_that_they_lack(tree, text,
         assert result["x"].values().tolist() == counts(lambda y: y >= 50)[None]
         message = barn_error("run", text("hist('x', vary(x, up=x + 12), bins=1, range=(0, 200))"), rows)
         assert "'up'" in message and "barn skim" in message
+
+
+def test_a_skim_of_version_1_refuses_the_variations_that_it_lacks(text, store):
+    """It is x from 0 to 9, with vary(x, up=x + 2) >= 5 and a variation of the weight."""
+    shutil.copytree(PROJECT / "tests/fixtures/store-1", store)
+    barn("store", "merge", "/store/varied", "--to", "/store/copy")
+    for name in "/store/varied", "/store/copy":
+        result = package.open(name).run("weight(vary(1, heavy=2))\nhist('x', x, bins=1, range=(0, 10))")
+        assert (result["x"].values().tolist(), result.variations["heavy"]["x"].values().tolist()) == ([5], [10])
+        assert "make it again" in barn_error("run", text("hist('x', vary(x, up=x + 2), bins=1, range=(0, 99))"), name)
+
+
+@pytest.mark.system
+def test_ranks(tree, text, tmp_path):
+    from harness import BARN
+    from parallel.launch import mpirun
+
+    with uproot.recreate(tmp_path / "other.root") as file:
+        file.mktree("t", {"x": "i8", "is_data": "?"}).extend({"x": X, "is_data": X >= 0})
+    selection = text("y = x if has('is_data') else vary(x, up=x + 12, down=x - 9)\ncut('c', y >= 50)")
+    mpirun(3, BARN, "skim", selection, tmp_path / "other.root", tree, "--to", "/store/s", "-j", 1)
+    alone = counts(lambda y: y >= 50)
+    assert seen("/store/s") == {name: np.add(alone[name], alone[None]).tolist() for name in SHIFTS}
