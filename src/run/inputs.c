@@ -35,23 +35,40 @@ static char *resolve_place(adder *to, const char *url) {
     if (g_str_has_prefix(url, "file://")) url += strlen("file://");
     if (strstr(url, "://") || g_str_equal(url, "-")) return g_strdup(url);
     char *resolved = barn_is_logical(url) ? resolve_logical(to, url) : realpath(url, NULL);
-    const char *tree = resolved ? NULL : barn_url_table_colon(url);
-    g_autofree char *file = tree ? g_strndup(url, tree - url) : NULL;
-    if (file) resolved = realpath(file, NULL);
     if (!resolved) return g_canonicalize_filename(url, NULL);
-    bool says_more = tree && g_strcmp0(tree + 1, to->dataset->table) != 0;
-    char *place = g_strconcat(resolved, says_more ? tree : NULL, NULL);
+    char *place = g_strdup(resolved);
     free(resolved);
     return place;
 }
 
+/* The table is NULL for the file's default one. An empty one marks a file that was given with any table. */
+static char *key_of(const adder *to, const char *place, const char *table) {
+    return g_strdup_printf("%p %s%s%s", (const void *)to->sample, place, table ? "\n" : "", table ? table : "");
+}
+
+static bool has_place(const adder *to, const char *place, const char *table) {
+    g_autofree char *key = key_of(to, place, table);
+    return g_hash_table_contains(to->dataset->places, key);
+}
+
+/* Where a file is given both with a table and without, only opening it tells whether the two are the same. */
+static char *default_table(const adder *to, const char *file) {
+    g_autoptr(barn_source) source = barn_source_open_leniently(file, NULL, to->dataset->settings, NULL);
+    return source ? g_strdup(source->info.table) : NULL;
+}
+
 /* Globs and lists that overlap must not count events twice. A copy or a hard link is a file of its own. */
-static void add_once(adder *to, const char *url, bool unchecked) {
+static void add_once(adder *to, const char *file, const char *table, bool unchecked) {
     barn_dataset *dataset = to->dataset;
-    g_autofree char *place = resolve_place(to, url);
+    g_autofree char *place = resolve_place(to, file), *url = g_strjoin(":", file, table, NULL);
     to->named++;
     if (!dataset->places) dataset->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (g_hash_table_add(dataset->places, g_strdup_printf("%p %s", (const void *)to->sample, place)))
+    if (!table) table = dataset->table;
+    g_autofree char *usual = has_place(to, place, table ? NULL : "") ? default_table(to, file) : NULL;
+    if (table && g_strcmp0(table, usual) == 0) return;
+    if (!table && usual && has_place(to, place, usual)) return;
+    if (table) g_hash_table_add(dataset->places, key_of(to, place, ""));
+    if (g_hash_table_add(dataset->places, key_of(to, place, table)))
         barn_dataset_append(dataset, (barn_member){.url = url, .sample = to->sample, .unchecked = unchecked});
 }
 
@@ -71,21 +88,21 @@ static bool check_braces(const char *pattern, barn_error *err) {
 }
 
 /* Sorts by bytes, so that ranks in different locales see one order. */
-static bool add_matches(adder *to, const char *pattern, barn_error *err) {
+static bool add_matches(adder *to, const char *pattern, const char *table, barn_error *err) {
     glob_t found;
     bool ok = glob(pattern, GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE | GLOB_MARK, NULL, &found) == 0;
     size_t before = to->named;
     if (ok) qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_paths);
     for (size_t i = 0; ok && i < found.gl_pathc; i++)
-        if (!g_str_has_suffix(found.gl_pathv[i], "/")) add_once(to, found.gl_pathv[i], false);
+        if (!g_str_has_suffix(found.gl_pathv[i], "/")) add_once(to, found.gl_pathv[i], table, false);
     globfree(&found);
     return to->named > before || barn_fail(err, BARN_ERROR_NOT_FOUND, "no file matches '%s'", pattern);
 }
 
-static bool add_store_matches(adder *to, const char *pattern, barn_error *err) {
+static bool add_store_matches(adder *to, const char *pattern, const char *table, barn_error *err) {
     g_autoptr(barn_rules) rules = barn_rules_load(err);
     g_auto(GStrv) names = rules ? barn_rules_glob(rules, pattern, err) : NULL;
-    for (char **name = names; name && *name; name++) add_once(to, *name, false);
+    for (char **name = names; name && *name; name++) add_once(to, *name, table, false);
     return names != NULL;
 }
 
@@ -169,9 +186,17 @@ static bool add_input(adder *to, const char *input, const char *directory, barn_
     if (local && !check_braces(name, err)) return false;
     g_auto(spelling) at = resolve(name, directory);
     if (list) return add_list(to, at.path, err);
-    if (barn_is_logical(name) && is_pattern(name)) return add_store_matches(to, name, err);
-    if (local && is_pattern(name) && !g_file_test(at.path, G_FILE_TEST_EXISTS)) return add_matches(to, at.pattern, err);
-    add_once(to, at.path, local);
+    const char *colon = barn_url_table_colon(name), *table = NULL;
+    g_autofree char *file = colon && !names_something(at.path, at.pattern) ? g_strndup(name, colon - name) : NULL;
+    if (file) {
+        name = file;
+        table = colon + 1;
+        clear_spelling(&at);
+        at = resolve(name, directory);
+    }
+    if (barn_is_logical(name) && is_pattern(name)) return add_store_matches(to, name, table, err);
+    if (local && is_pattern(name) && !g_file_test(at.path, G_FILE_TEST_EXISTS)) return add_matches(to, at.pattern, table, err);
+    add_once(to, at.path, table, local);
     return true;
 }
 

@@ -111,3 +111,12 @@ def test_a_file_named_with_its_tree_is_still_an_input(tmp_path):
     path = write(tmp_path / "one.root", t=[1])
     assert "an input" in barn("draw", "x", f"{path}:t", "-o", path, "--force", status=None).stderr
     assert values("x", path) == [1]
+
+
+def test_a_tree_after_a_glob_or_in_a_list(tmp_path):
+    one, two = write(tmp_path / "1.root", a=[1], b=[2]), write(tmp_path / "2.root", b=[3])
+    (tmp_path / "list.txt").write_text("2.root:b\n[1].root:a\n")
+    assert values("x", f"{tmp_path}/*.root:b") == [2, 3]
+    assert values("x", f"@{tmp_path}/list.txt") == [3, 1]
+    assert values("x", two, f"{two}:b") == values("x", f"{two}:b", two) == [3]
+    assert values("x", f"{one}:a", f"{one}:b", f"{one}:a") == [1, 2]
