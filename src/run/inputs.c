@@ -195,7 +195,8 @@ static bool add_input(adder *to, const char *input, const char *directory, barn_
         at = resolve(name, directory);
     }
     if (barn_is_logical(name) && is_pattern(name)) return add_store_matches(to, name, table, err);
-    if (local && is_pattern(name) && !g_file_test(at.path, G_FILE_TEST_EXISTS)) return add_matches(to, at.pattern, table, err);
+    if (local && is_pattern(name) && !g_file_test(at.path, G_FILE_TEST_EXISTS))
+        return add_matches(to, at.pattern, table, err);
     add_once(to, at.path, table, local);
     return true;
 }

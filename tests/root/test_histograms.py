@@ -41,6 +41,13 @@ def test_reading_equals_uproot(name):
         assert axes[0]["edges"] == [0, 1, 3, 10] and "mass" in axes[0]["metadata"].values()
 
 
+@pytest.mark.parametrize("name", ["profile_", "profile_s", "profile_i", "profile_g"])
+def test_a_profile_has_the_errors_that_its_writer_chose(name):
+    path = PROJECT / "tests/fixtures/root-habits.root"
+    errors = np.sqrt(read(path, name)[2])[1:-1]
+    assert errors.tolist() == pytest.approx(json.loads(uproot.open(path)[name].member("fTitle")))
+
+
 def test_public_histograms():
     files = json.loads(public_data("root", "expected.json").read_text())["files"]
     wanted = [(file["file"], histogram) for file in files for histogram in file["histograms"]]

@@ -5,6 +5,7 @@
 #include <ROOT/RNTupleWriter.hxx>
 #include <TFile.h>
 #include <TObjString.h>
+#include <TProfile.h>
 #include <TSystem.h>
 #include <TTree.h>
 #include <TTreeFormula.h>
@@ -76,6 +77,19 @@ void write_small_trees() {
     for (TTree *tree : {&twice, &by_branch, &bare}) tree->Write();
 }
 
+// Each profile's title has the errors that ROOT gives for its bins.
+void write_profiles() {
+    for (const char *option : {"", "s", "i", "g"}) {
+        TProfile profile(TString("profile_") + option, "", 2, 0, 2, option);
+        for (double y : {1, 2, 6}) {
+            profile.Fill(0.5, y, y / 2);
+            profile.Fill(1.5, 3, 2);
+        }
+        profile.SetTitle(TString::Format("[%.17g, %.17g]", profile.GetBinError(1), profile.GetBinError(2)));
+        profile.Write();
+    }
+}
+
 void write_chars(TFile &file) {
     auto model = ROOT::RNTupleModel::Create();
     auto charge = model->MakeField<char>("charge");
@@ -109,6 +123,7 @@ void write_habits() {
         TFile file("root-habits.root", "RECREATE");
         write_aliases();
         write_small_trees();
+        write_profiles();
         write_chars(file);
     }
     write_unclosed("unclosed.root", "FlushBaskets");

@@ -54,7 +54,17 @@ static bool read_axis(root_document *document, const char *name, barn_buffer *ed
 /* A profile keeps the sums of w y, w y^2, w and w^2. */
 typedef struct {
     root_value sums, squares, weights, squared_weights;
+    int64_t error_mode;
 } stored_cells;
+
+/* A profile's writer chooses what its errors mean: that of the mean, or the options "s", "i" and "g". */
+static double profile_variance(int64_t mode, double spread, double weight, double squared_weight) {
+    enum { OF_MEAN, SPREAD, OF_INTEGERS, FROM_WEIGHTS };
+    if (mode == SPREAD) return spread;
+    if (mode == FROM_WEIGHTS) return 1 / weight;
+    if (mode == OF_INTEGERS && spread == 0) spread = 1.0 / 12;
+    return spread * squared_weight / (weight * weight);
+}
 
 static void read_cell(const stored_cells *cells, size_t i, double *value, double *variance) {
     *value = root_real_at(cells->sums, i);
@@ -63,13 +73,15 @@ static void read_cell(const stored_cells *cells, size_t i, double *value, double
     double weight = root_real_at(cells->weights, i);
     double squared = cells->squared_weights.count ? root_real_at(cells->squared_weights, i) : weight;
     *value = weight != 0 ? *value / weight : 0;
-    *variance = weight != 0 ? fabs(*variance / weight - *value * *value) * squared / (weight * weight) : 0;
+    double spread = weight != 0 ? fabs(*variance / weight - *value * *value) : 0;
+    *variance = weight != 0 ? profile_variance(cells->error_mode, spread, weight, squared) : 0;
 }
 
 static bool read_cells(const root_object *object, const barn_axis_spec *axes, size_t axis_count, barn_buffer *values,
                        barn_buffer *variances, barn_error *err) {
     stored_cells cells = {root_get_numbers(object, "fArray"), get_array(object, "fSumw2"),
-                          get_array(object, "fBinEntries"), get_array(object, "fBinSumw2")};
+                          get_array(object, "fBinEntries"), get_array(object, "fBinSumw2"),
+                          root_get_integer(object, "fErrorMode", 0)};
     double expected = 1;
     for (size_t i = 0; i < axis_count; i++) expected *= axes[i].bins + 2.0;
     size_t count = cells.sums.count;
