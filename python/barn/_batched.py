@@ -113,7 +113,7 @@ def _check_rows_alone(name: str, given: Batched, arguments: list[_Argument], out
         if not abs(float(alone[0]) - values[row]) <= _ROUNDING * abs(values[ends]).max():
             raise ValueError(
                 f"{name}() gives {out[row]} for a row in a batch and {alone[0]} for that row alone, and barn chooses "
-                "the batches. Find means and the like in an earlier run, and take random numbers from gauss() or uniform()"
+                "the batches. Find means and the like in an earlier run; take random numbers from gauss() or uniform()"
             )
 
 

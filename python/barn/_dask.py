@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import importlib
+import pickle
 import warnings
+from types import ModuleType
 from typing import Any
 
 from . import _analysis
+from ._batched import Batched
 from ._dataset import run_analysis
+from ._digest import digest_of
 from ._inputs import Inputs
 from ._job import Job, Settings
 from ._lib import Bool, Pointer, fallible, function
@@ -24,26 +28,47 @@ _FEWEST_TASKS = 16  # a cluster that scales itself may have no worker yet
 _INPUTS_PER_TASK = 8
 
 
+def _pickle_whole(functions: dict[str, Batched]) -> bytes | None:
+    """With the user's own modules in it, since a worker's module of that name may hold other code or values."""
+    cloudpickle = importlib.import_module("cloudpickle")
+    modules: set[ModuleType] = set()
+    digest_of(functions, modules)
+    modules = {module for module in modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()}
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(functions))
+    except Exception:  # such as for a lock among a module's globals
+        return None
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
 class _Order:
     """What every task needs. It travels to each worker once."""
 
     def __init__(self, analysis: _analysis.Analysis, inputs: Inputs, settings: Settings, shares: int) -> None:
-        self.bundle, self.functions, self.inputs, self.shares = (
-            analysis.pack(),
-            analysis.functions,
-            inputs.pack(),
-            shares,
-        )
-        self.digests = analysis.describe_functions()
+        self.bundle, self.inputs, self.shares = analysis.pack(), inputs.pack(), shares
         self.settings = Settings(settings.threads, settings.skip_bad_files, progress=False, alone=True)
+        digests = analysis.describe_functions()
+        whole = _pickle_whole(analysis.functions)
+        self._functions = whole or analysis.functions
+        # Functions that a worker imports for itself get their digests there, and its results are compared by these.
+        self.digests = digests if whole else None
+
+    def functions(self) -> dict[str, Batched]:
+        if isinstance(functions := self._functions, bytes):
+            self._functions = functions = dict(pickle.loads(functions))
+        return functions
 
     def itself(self) -> _Order:
         return self
 
 
 def run_share(share: int, order: _Order) -> Result:
-    analysis = _analysis.unpack(order.bundle, order.functions)
-    analysis.describe_functions(order.digests)
+    analysis = _analysis.unpack(order.bundle, order.functions())
+    order.digests = analysis.describe_functions(order.digests)
     job = Job(order.settings, analysis.raised, warns=False)
     job.options.share, job.options.shares = share, order.shares
     return Result._take(job.call(run_analysis, analysis, Inputs.unpack(order.inputs).handle, job))

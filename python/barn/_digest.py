@@ -130,7 +130,17 @@ def _parts(thing: Any) -> Iterable[object]:
     return _object_parts(thing)
 
 
-def digest_of(root: object) -> str:
+def _own_module(thing: object) -> types.ModuleType | None:
+    """The user's own source file that this is, or is defined in."""
+    name = thing.__name__ if isinstance(thing, types.ModuleType) else None
+    if isinstance(thing, types.FunctionType | type):
+        name = thing.__module__
+    module = sys.modules.get(name) if name and name != "__main__" and not _is_installed(name) else None
+    return module if str(getattr(module, "__file__", "")).endswith(".py") else None
+
+
+def digest_of(root: object, modules: set[types.ModuleType] | None = None) -> str:
+    """Adds to `modules` those of the user's own that it came through."""
     digest, end = hashlib.sha256(), object()
     seen: dict[int, tuple[int, object]] = {}  # holds on to each, so that no address comes twice
     pending = [iter([root])]
@@ -150,6 +160,8 @@ def digest_of(root: object) -> str:
             # Python shares equal constants as it likes, and none of these can hold itself.
             if not isinstance(thing, tuple | frozenset | types.CodeType):
                 seen[id(thing)] = len(seen), thing
+            if modules is not None and (module := _own_module(thing)):
+                modules.add(module)
             digest.update(type(thing).__name__.encode() + b"(")
             pending.append(iter(_parts(thing)))
     return digest.hexdigest()[:32]

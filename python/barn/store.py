@@ -166,6 +166,7 @@ def skim(
     """Saves the events that pass the dataset's conditions and the analysis as pointers, and returns the result."""
     events = _events(events)
     compiled = _analysis.make(analysis, events._conditions, functions, seed)
+    compiled.describe_functions()
     job = events._job(options.get("threads"), compiled)
     with _Listener() as on_warning:
         converted = _convert(options, on_warning)

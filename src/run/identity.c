@@ -131,9 +131,13 @@ barn_result *barn_run_new_total(barn_analysis *analysis, const barn_dataset *dat
 void barn_run_note(barn_analysis *analysis, const barn_dataset *dataset, barn_ranks *ranks, barn_result **result) {
     if (!*result) *result = barn_result_new();
     bool leads = barn_ranks_rank(ranks) == 0;
-    if (!leads && dataset->local) return; /* with events of its own, a rank may well have a seed of its own */
     g_autoptr(json_object) record = barn_run_record(analysis, dataset);
-    if (!leads) json_object_object_del(record, "functions"); /* their data may hold the rank's number */
+    /* A function's data may hold the rank's number, and a rank with events of its own may treat them in its own way. */
+    if (!leads) json_object_object_del(record, "functions");
+    if (!leads && dataset->local) {
+        json_object_object_del(record, "text");
+        json_object_object_del(record, "seed");
+    }
     barn_result_note(*result, record);
 }
 

@@ -1,9 +1,12 @@
 """A run knows what it was made from: checkpoints and merges refuse to mix anything else in."""
 
+import base64
+import hashlib
 import json
 import os
 import pickle
 import shutil
+import struct
 import subprocess
 import sys
 
@@ -11,6 +14,7 @@ import barn as package
 import numpy as np
 import pytest
 import uproot
+import xxhash
 from harness import BARN, PROJECT, barn, barn_error, barn_json
 
 FILL = 'hist("x", x, bins=1, range=(0, 100))\n'
@@ -111,12 +115,36 @@ def test_a_finished_input_is_known_by_more_than_its_size_and_time():
 
 
 def test_another_seed_or_build_is_refused(here):
-    xxhash = pytest.importorskip("xxhash")
     arguments = stop_after_one_input("h.barn", "a.root", "b.root")
     assert "another seed" in barn_error(*arguments, "--seed", 3)
     body = (here / "state").read_text().split("\n", 1)[1].replace('"build":"', '"build":"0')
-    (here / "state").write_text(f"barn-checkpoint/2 {xxhash.xxh3_64_hexdigest(body.encode())}\n{body}")
+    write_checkpoint(here / "state", 2, body)
     assert "another build of barn" in barn_error(*arguments)
+
+
+def write_checkpoint(path, version, body):
+    path.write_text(f"barn-checkpoint/{version} {xxhash.xxh3_64_hexdigest(body.encode())}\n{body}")
+
+
+@pytest.mark.parametrize("name", ['"table.root"', '"table" + ".root"'])
+def test_a_checkpoint_of_version_1_goes_on_if_it_can_vouch_for_every_file(here, name):
+    text = f'weight(lookup({name}, "sf")(x))\n' + FILL
+    (here / "h.barn").write_text(text)
+    write_table("table.root", 2)
+    arguments = stop_after_one_input("h.barn", "a.root", "b.root")
+    _, job, stretch, result = (here / "state").read_text().split("\n", 3)
+    files = {} if "+" in name else {"table.root": base64.b64encode((here / "table.root").read_bytes()).decode()}
+    bundle = {"format": "barn-analysis/1", "kind": "statements", "text": text, "seed": 0, "cuts": [], "binning": []}
+    analysis = hashlib.sha256(json.dumps({**bundle, "files": files}, separators=(",", ":")).encode()).hexdigest()
+    status = os.stat("a.root")
+    stamp = xxhash.xxh3_64_intdigest(struct.pack("3q", status.st_size, *divmod(status.st_mtime_ns, 10**9)))
+    result = json.dumps({key: value for key, value in json.loads(result).items() if key != "made_from"})
+    write_checkpoint(here / "state", 1, f"{analysis} {job}\n{stretch.rsplit(maxsplit=1)[0]} {stamp}\n{result}")
+    if files:
+        resumed = barn_json(*arguments, "--profile")
+        assert total(resumed) == 40 and sum(row["events"] for row in resumed["profile"]) == 10
+    else:
+        assert "kept no record" in barn_error(*arguments)
 
 
 SCRIPT = """
@@ -192,6 +220,22 @@ def test_a_file_that_was_skipped_is_read_when_the_run_goes_on(here):
     assert total(result) == 20 and result["skipped"] == []
 
 
+def test_a_summary_is_not_continued_with_another_table():
+    write_table("table.root", 2)
+    weight = 'lookup("table.root", "sf")(x)'
+    barn("model", "pca", "a.root", "--features", "x", "--weight", weight, "--save-summary", "s.json")
+    write_table("table.root", 3)
+    assert "another version of 'table.root'" in barn_error("model", "pca", "s.json", "b.root")
+
+
+def test_a_skim_knows_the_code_of_its_functions(monkeypatch):
+    monkeypatch.setenv("BARN_STORE", "store")
+    for name, function in {"a": lambda x: x + 1, "b": lambda x: x + 1, "c": lambda x: x + 2}.items():
+        package.store.skim(package.open("a.root"), f"/store/{name}", "keep(y=f(x))", functions={"f": function})
+    a, b, c = (package.store.show(f"/store/{name}")["analysis"]["hash"] for name in "abc")
+    assert a == b != c
+
+
 # One path, one file
 
 
@@ -202,6 +246,7 @@ def test_paths_that_resolve_to_one_path_are_one_file(here):
     same = ["a.root", "a*.root", "link.root", "again/a.root", here / "a.root", f"file://{here}/a.root", "@list.txt"]
     assert total(barn_json("run", "h.barn", *same)) == 10
     assert total(barn_json("run", "h.barn", "a.root", "hard.root", "copy.root")) == 30
+    assert total(barn_json("run", "h.barn", "a.root", "/store/a.root", env={"BARN_STORE": str(here)})) == 10
     assert package.open("a.root", "link.root").count() == 10
 
 

@@ -1,7 +1,9 @@
 """events.run(client=...) on a real cluster of processes, on loopback."""
 
+import importlib
 import json
 import os
+import site
 
 import awkward as ak
 import barn
@@ -94,3 +96,22 @@ def test_the_files_that_the_compiler_opens_travel(client, tmp_path, monkeypatch)
     result = events.run(text, client=client)
     assert result["x"].sum() == (2 + 5) * 3 * 7
     assert json.loads(result.to_json()) == json.loads(events.run(text).to_json())
+
+
+@pytest.mark.parametrize("name, extra", [("plain_calibration", "None"), ("locked_calibration", "threading.Lock()")])
+def test_a_worker_never_runs_its_own_version_of_a_function(client, tmp_path, monkeypatch, name, extra):
+    text = f"import threading\nFACTOR, EXTRA = 1, {extra}\ndef f(x):\n    return x * FACTOR if EXTRA != 0 else x\n"
+    (tmp_path / f"{name}.py").write_text(text)
+    (tmp_path / "a.csv").write_text("x\n1\n2\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    client.run(site.addsitedir, str(tmp_path))
+    module = importlib.import_module(name)
+    module.FACTOR = 10
+    events, analysis = barn.open(tmp_path / "a.csv"), "hist('x', x, bins=1, range=(0, 9), weight=f(x))"
+    if extra == "None":
+        assert events.run(analysis, functions={"f": module.f}, client=client)["x"].sum() == 30
+        return
+    with pytest.raises(barn.Error, match="a worker has other code or data"):
+        events.run(analysis, functions={"f": module.f}, client=client)
+    module.FACTOR = 1
+    assert events.run(analysis, functions={"f": module.f}, client=client)["x"].sum() == 3

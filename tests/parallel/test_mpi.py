@@ -159,7 +159,7 @@ assert result["h"].sum() == 1_300_000
         ("barn.rank() == 1 or events.count()", "rank 1: it has left the job"),
         ("barn.rank() == 1 and os.kill(os.getpid(), 9)\nevents.count()", "signal 9"),
         ("barn.open([sys.argv[1], 'script.py'][: 1 + barn.rank()]).count()", "not those of rank 0"),
-        ("events.run(f'cut(\"c\", x > {barn.rank()})')", "the ranks do not all have the same analysis"),
+        ("barn.open(sys.argv[1]).run(f'weight({barn.rank()})')", "the ranks do not all have the same analysis"),
     ],
 )
 def test_an_error_on_one_rank_ends_the_job(sample, tmp_path, text, message):

@@ -2,6 +2,7 @@
  *
  * A result that is made here records how, under the key "model", so that later events are summarised alike:
  *   {"target": EXPR, "grouped": whether the target is the group and not a feature, "weight": EXPR, "where": EXPR} */
+#include "result/record.h"
 #include "stats/model/features.h"
 #include "stats/model/moments.h"
 
@@ -128,6 +129,12 @@ static bool add_earlier(barn_result *result, const barn_result *earlier, barn_er
     /* Pipes and data in memory bring other events under the same name. */
     if (twice && strchr(twice, '/') && !g_str_has_prefix(twice, "/dev/") && !g_str_has_prefix(twice, "/proc/"))
         return barn_fail(err, BARN_ERROR_FAILED, "the summary has the events of '%s' already", twice);
+    /* The text is made from the summary's own recipe, but the files that this names may have changed. */
+    g_autoptr(json_object) ours = barn_record_of(result), theirs = barn_record_of(earlier);
+    json_object_object_del(ours, "text");
+    json_object_object_del(ours, "seed");
+    g_autofree char *difference = barn_record_difference(ours, theirs, false);
+    if (difference) return barn_fail(err, BARN_ERROR_FAILED, "the summary was made with %s", difference);
     return barn_result_merge(result, earlier, err);
 }
 
