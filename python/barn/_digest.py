@@ -7,9 +7,11 @@ name and version, and are not looked into.
 from __future__ import annotations
 
 import copyreg
+import dis
 import functools
 import hashlib
 import os
+import pickle
 import site
 import sys
 import sysconfig
@@ -44,19 +46,24 @@ def _release(module: str) -> str:
     return f"{module} {version}"
 
 
-def _names_in(code: types.CodeType) -> set[str]:
-    inner = (_names_in(constant) for constant in code.co_consts if isinstance(constant, types.CodeType))
-    return set(code.co_names).union(*inner)
+def _names_in(code: types.CodeType, *loads: str) -> set[str]:
+    """The names that the code uses with these instructions, or with any."""
+    inner = (_names_in(constant, *loads) for constant in code.co_consts if isinstance(constant, types.CodeType))
+    own = (step.argval for step in dis.get_instructions(code) if step.opname in loads) if loads else code.co_names
+    return set(own).union(*inner)
 
 
-def _referred(space: dict[str, Any], names: set[str], within: tuple[object, ...] = ()) -> Iterator[object]:
+def _referred(space: dict[str, Any], attributes: set[str], within: tuple[object, ...] = ()) -> Iterator[object]:
     """Of one of the user's modules, only the attributes that the code names matter."""
-    for name in sorted(names & space.keys()):
-        value = space[name]
+    for name, value in sorted(space.items()):
         yield name
         yield value
         if isinstance(value, types.ModuleType) and not _is_installed(value.__name__) and value not in within:
-            yield from _referred(vars(value), names, (*within, value))
+            yield from _referred(_only(vars(value), attributes), attributes, (*within, value))
+
+
+def _only(space: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    return {name: space[name] for name in names if name in space}
 
 
 def _function_parts(function: types.FunctionType) -> Iterator[object]:
@@ -70,9 +77,10 @@ def _function_parts(function: types.FunctionType) -> Iterator[object]:
         yield from (_release(function.__globals__["__name__"]), function.__code__.co_name)
     else:
         yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
-        yield from _referred(function.__globals__, names)
+        used = _names_in(function.__code__, "LOAD_GLOBAL", "LOAD_NAME")
+        yield from _referred(_only(function.__globals__, used), names)
     yield vars(function)
-    yield from _referred(cells, names | cells.keys())
+    yield from _referred(cells, names)
 
 
 def _class_parts(kind: type) -> Iterable[object]:
@@ -93,7 +101,7 @@ def _object_parts(thing: Any) -> Iterable[object]:
     """What pickle would keep. An object that has no pickle, as an ONNX session, may still name its model's file."""
     try:
         reducer = copyreg.dispatch_table.get(type(thing))  # type: ignore[attr-defined]
-        reduced = reducer(thing) if reducer else thing.__reduce_ex__(4)
+        reduced = reducer(thing) if reducer else thing.__reduce_ex__(5)  # which lends an array's memory
     except Exception:
         members = getattr(thing, "__dict__", {})
         paths = [value for value in members.values() if isinstance(value, str) and os.path.isfile(value)]
@@ -151,9 +159,10 @@ def digest_of(root: object, modules: set[types.ModuleType] | None = None) -> str
             digest.update(b")")
         elif type(thing) in _PLAIN:
             digest.update(ascii(thing).encode() + b",")
-        elif isinstance(thing, bytes | bytearray):
-            digest.update(b"b%d:" % len(thing))
-            digest.update(thing)
+        elif isinstance(thing, bytes | bytearray | pickle.PickleBuffer):
+            memory = pickle.PickleBuffer(thing).raw()
+            digest.update(b"b%d:" % len(memory))
+            digest.update(memory)
         elif id(thing) in seen:
             digest.update(b"#%d," % seen[id(thing)][0])
         else:

@@ -129,7 +129,8 @@ char *barn_analysis_pack(barn_analysis *a, barn_error *err) {
 
 char *barn_analysis_hash(barn_analysis *a, barn_error *err) {
     g_autoptr(json_object) bundle = pack_as_known(a, true, err);
-    json_object *functions = bundle && a->handed_in.count ? json_put(bundle, "functions", json_object_new_object()) : NULL;
+    json_object *functions =
+        bundle && a->handed_in.count ? json_put(bundle, "functions", json_object_new_object()) : NULL;
     const char *name, *digest;
     for (size_t i = 0; functions && (name = barn_analysis_function_at(a, i, &digest)); i++)
         json_put(functions, name, json_object_new_string(digest));

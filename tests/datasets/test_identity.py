@@ -174,7 +174,7 @@ def test_a_python_function_cannot_change_under_a_checkpoint(here):
     assert "b.root" in run(SCRIPT).stderr
     os.rename("away.root", "b.root")
     assert "other code or data in a function" in run(SCRIPT.replace("* FACTOR", "/ FACTOR")).stderr
-    assert run("# a comment moves every line\n" + SCRIPT).stdout.split() == ["40.0", "10"]
+    assert run("predict = 1  # is not model.predict, and moves every line\n" + SCRIPT).stdout.split() == ["40.0", "10"]
 
 
 @pytest.mark.parametrize(
