@@ -23,6 +23,7 @@ _TextOut = ctypes.POINTER(Text)
 free_result = function("barn_result_free", None, Pointer)
 _merge = fallible("barn_result_merge", Bool, Pointer, Pointer)
 _check_merge = fallible("barn_result_check_merge", Bool, Pointer, Pointer, Bool)
+_check_skims = fallible("barn_result_check_skims", Bool, Pointer)
 _note_flat = function("barn_result_note_flat", None, Pointer, Pointer, Text)
 _copy = fallible("barn_result_copy", Pointer, Pointer)
 _events = function("barn_result_events", ctypes.c_uint64, Pointer)
@@ -187,6 +188,8 @@ class Result(Mapping[str, Histogram]):
             raise type(error)(message) from None
         total = self._take(_copy(first))
         _merge(total._handle, second)
+        if not force:
+            _check_skims(total._handle)
         total._terms = self._terms | other._terms
         (ours, our_flags), (theirs, their_flags) = self._sources(), other._sources()
         total._guards, total._guard_flags = ours + theirs, our_flags | their_flags

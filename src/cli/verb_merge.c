@@ -73,6 +73,9 @@ static bool merge(cli_call *call, barn_error *err) {
     bool alone = paths->len == 1 && !cli_output_of(call, CLI_TO_ROOT);
     for (guint i = 0; i < paths->len; i++)
         if (!merge_file(call, sum, paths->pdata[i], seen, alone, err)) return false;
+    barn_error why;
+    if (!call->force && paths->len > 1 && !barn_result_check_skims(sum, &why))
+        return barn_fail(err, why.code, "%s; --force adds them all the same", why.message);
     return cli_emit_result(call, sum, &(cli_result_style){.root_names = root_names}, err);
 }
 

@@ -3,6 +3,7 @@
 #include "base/build.h"
 #include "result/record.h"
 #include "run/identity.h"
+#include "run/overlap.h"
 
 enum { JOBS_A_PILOT = 2, MOST_AN_INPUT = 16, MOST_INPUTS_A_JOB = 100, WATCHED = 500, MAX_QUOTED = 1500 };
 static const double WATCH_SECONDS = 0.5;
@@ -202,6 +203,8 @@ barn_result *barn_grid_split(barn_analysis *analysis, barn_dataset *dataset, con
                              const barn_grid_options *grid, grid_json *skim, grid_json *written, barn_error *err) {
     g_auto(split) self = {.written = written};
     if (!open_split(&self, dataset, options, grid ? grid : &(barn_grid_options){0}, err)) return NULL;
+    /* Each job sees only its own inputs. Those that this machine cannot open are the jobs' to report. */
+    if (!barn_check_overlaps(dataset, &(barn_run_options){.skip_bad_files = true}, err)) return NULL;
     barn_find_analysis_files(analysis, dataset, options);
     self.result = barn_run_new_total(analysis, dataset);
     g_autoptr(grid_json) task = describe_task(analysis, &self, skim, err);

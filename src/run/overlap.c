@@ -5,6 +5,7 @@
 #include "format/format.h"
 #include "run/job.h"
 #include "run/totals.h"
+#include <barn/identity.h>
 
 enum { STEP_ROWS = 1 << 12 };
 
@@ -28,7 +29,8 @@ typedef struct {
 
 typedef struct {
     barn_dataset *inputs;
-    bool normalised;
+    bool normalised, skips_bad;
+    size_t *chosen; /* for each of `inputs`, its number in the dataset */
     holder *holders;
     GHashTable *by_key;
     GPtrArray *bases;
@@ -46,6 +48,7 @@ static void checker_clear(checker *c) {
         barn_buffer_clear(&c->holders[i].fresh);
     }
     g_free(c->holders);
+    g_free(c->chosen);
     g_hash_table_unref(c->by_key);
     g_ptr_array_unref(c->bases);
     g_ptr_array_unref(c->variations);
@@ -181,8 +184,9 @@ static bool walk_input(checker *c, size_t input, const char *variation, barn_err
     holder *h = &c->holders[input];
     bool needed = false;
     for (size_t i = 0; h->ledger && i < h->ledger->count; i++) needed |= h->bases[i] && h->bases[i]->compared;
-    g_autoptr(barn_source) source = needed ? barn_dataset_open(c->inputs, input, NULL) : NULL;
-    if (!source) return true;
+    if (!needed) return true;
+    g_autoptr(barn_source) source = barn_dataset_open(c->inputs, input, err);
+    if (!source) return false;
     note_variations(c, source->info.schema);
     size_t mask = barn_mask_find(source->info.schema, variation);
     g_autoptr(barn_reader) reader = barn_reader_new(source, &mask, mask != SIZE_MAX, err);
@@ -222,29 +226,37 @@ static bool is_pipe(const barn_member *member) {
            (barn_url_is_local_path(member->url) && !g_file_test(member->url, G_FILE_TEST_IS_REGULAR));
 }
 
-static bool check_inputs(const barn_dataset *dataset, size_t first, size_t end, unsigned threads, barn_buffer *repeats,
-                         barn_error *err) {
-    g_autofree size_t *chosen = g_new(size_t, end - first);
-    size_t count = 0;
+/* Takes the ledgers of the inputs first to end - 1, which are those of one sample. */
+static bool checker_init(checker *c, const barn_dataset *dataset, size_t first, size_t end,
+                         const barn_run_options *options, barn_error *err) {
+    size_t *chosen = g_new(size_t, end - first), count = 0;
     for (size_t i = first; i < end; i++)
         if (!is_pipe(barn_dataset_member(dataset, i))) chosen[count++] = i;
     const barn_sample *sample = barn_dataset_sample(dataset, first);
-    g_auto(checker) c = {.inputs = barn_dataset_subset(dataset, chosen, count),
-                         .normalised = barn_sample_is_normalised(sample) && !barn_sample_states_total(sample),
-                         .holders = g_new0(holder, count),
-                         .by_key = g_hash_table_new(g_str_hash, g_str_equal),
-                         .bases = g_ptr_array_new_with_free_func(free_base),
-                         .variations = g_ptr_array_new_with_free_func(g_free)};
-    for (size_t i = 0; repeats && i < count; i++) c.holders[i].repeats = &repeats[chosen[i]];
-    barn_run_options run = {.threads = threads, .skip_bad_files = true};
-    barn_error ignored;
-    barn_job_run(c.inputs, &run, BARN_JOB_SHARED, &(barn_job_ops){.open = take_ledger}, &c, &ignored);
-    if (!choose_bases(&c, err)) return false;
+    *c = (checker){.inputs = barn_dataset_subset(dataset, chosen, count),
+                   .normalised = barn_sample_is_normalised(sample) && !barn_sample_states_total(sample),
+                   .skips_bad = options && options->skip_bad_files,
+                   .chosen = chosen,
+                   .holders = g_new0(holder, count),
+                   .by_key = g_hash_table_new(g_str_hash, g_str_equal),
+                   .bases = g_ptr_array_new_with_free_func(free_base),
+                   .variations = g_ptr_array_new_with_free_func(g_free)};
+    barn_run_options run = {.threads = barn_run_threads(options), .skip_bad_files = c->skips_bad};
+    bool opened = count == 0 || barn_job_run(c->inputs, &run, BARN_JOB_SHARED, &(barn_job_ops){.open = take_ledger}, c, err);
+    return (opened || c->skips_bad) && choose_bases(c, err);
+}
+
+static bool check_inputs(const barn_dataset *dataset, size_t first, size_t end, const barn_run_options *options,
+                         barn_buffer *repeats, barn_error *err) {
+    g_auto(checker) c;
+    if (!checker_init(&c, dataset, first, end, options, err)) return false;
+    size_t count = barn_dataset_size(c.inputs);
+    for (size_t i = 0; repeats && i < count; i++) c.holders[i].repeats = &repeats[c.chosen[i]];
     g_ptr_array_add(c.variations, NULL);
     for (guint v = 0; v < c.variations->len; v++) {
         for (guint i = 0; i < c.bases->len; i++) ((base *)c.bases->pdata[i])->seen.size = 0;
         for (size_t input = 0; input < count; input++)
-            if (!walk_input(&c, input, c.variations->pdata[v], err)) return false;
+            if (!walk_input(&c, input, c.variations->pdata[v], err) && !(c.skips_bad && barn_is_files_fault(err))) return false;
         if (v == 0 && !check_twins(&c, err)) return false;
     }
     for (size_t i = 0; repeats && i < count; i++)
@@ -261,18 +273,65 @@ static bool may_be_collection(const barn_member *member) {
     return member->source ? member->source->info.origin != NULL : barn_names_collection(member->url);
 }
 
-bool barn_find_repeats(barn_dataset *dataset, unsigned threads, barn_buffer *repeats, barn_error *err) {
+bool barn_find_repeats(barn_dataset *dataset, const barn_run_options *options, barn_buffer *repeats, barn_error *err) {
     for (size_t first = 0, end = 0; first < barn_dataset_size(dataset); first = end) {
         const barn_sample *sample = barn_dataset_sample(dataset, first);
         bool any = false;
+        barn_error why;
         for (; end < barn_dataset_size(dataset) && barn_dataset_sample(dataset, end) == sample; end++)
             any |= may_be_collection(barn_dataset_member(dataset, end));
-        if (any && end - first > 1 && !check_inputs(dataset, first, end, threads, repeats, err))
+        if (any && end - first > 1 && !check_inputs(dataset, first, end, options, repeats, &why)) {
+            if (err) *err = why;
             return sample ? barn_error_prefix(err, "sample '%s'", sample->name) : false;
+}
     }
     return true;
 }
 
-bool barn_check_overlaps(barn_dataset *dataset, unsigned threads, barn_error *err) {
-    return barn_find_repeats(dataset, threads, NULL, err);
+bool barn_check_overlaps(barn_dataset *dataset, const barn_run_options *options, barn_error *err) {
+    return barn_find_repeats(dataset, options, NULL, err);
+}
+
+bool barn_check_left_out(barn_dataset *dataset, size_t input, barn_error *err) {
+    const barn_sample *sample = barn_dataset_sample(dataset, input);
+    if (!barn_sample_is_normalised(sample) || !may_be_collection(barn_dataset_member(dataset, input))) return true;
+    size_t first = input, end = input;
+    while (first > 0 && barn_dataset_sample(dataset, first - 1) == sample) first--;
+    while (end < barn_dataset_size(dataset) && barn_dataset_sample(dataset, end) == sample) end++;
+    g_auto(checker) c;
+    if (!checker_init(&c, dataset, first, end, &(barn_run_options){.skip_bad_files = true}, err)) return false;
+    bool is_known = false, has_sibling = false, any_skim = false;
+    for (size_t i = 0; i < barn_dataset_size(c.inputs); i++) {
+        const holder *h = &c.holders[i];
+        for (size_t k = 0; h->ledger && k < h->ledger->count; k++) {
+            any_skim |= !h->ledger->ancestors[k].whole;
+            is_known |= c.chosen[i] == input;
+            has_sibling |= c.chosen[i] == input && h->bases[k] && h->bases[k]->first != h->bases[k]->last;
+        }
+    }
+    return !(is_known ? has_sibling : any_skim) ||
+           barn_fail(err, BARN_ERROR_ANALYSIS,
+                     "sample '%s': '%s' cannot be left out, since other skims may keep its events in the total",
+                     sample->name, barn_dataset_url(dataset, input));
+}
+
+static bool check_covered(const barn_result *result, const barn_sample *sample, barn_error *err) {
+    const barn_input *input = barn_result_input_at(result, 0);
+    g_autoptr(barn_dataset) dataset = barn_dataset_new(input ? input->table : NULL, NULL);
+    const char *last = NULL;
+    for (size_t i = 0; (input = barn_result_input_at(result, i)); last = input->url, i++)
+        if (g_strcmp0(input->url, last) != 0)
+            barn_dataset_append(dataset, (barn_member){.url = input->url, .sample = sample});
+    return barn_check_overlaps(dataset, &(barn_run_options){.skip_bad_files = true}, err);
+}
+
+bool barn_result_check_skims(const barn_result *result, barn_error *err) {
+    const barn_result *part;
+    const char *name;
+    for (size_t i = 0; (part = barn_result_sample_at(result, i, &name)); i++) {
+        const barn_sample_info *info = barn_result_sample_info(part);
+        barn_sample sample = {name, info->is_data, info->cross_section, .luminosity = info->luminosity};
+        if (!check_covered(part, &sample, err)) return false;
+    }
+    return check_covered(result, NULL, err);
 }

@@ -248,7 +248,7 @@ barn_runner *barn_runner_new(barn_analysis *analysis, barn_dataset *dataset, bar
     runner->options.threads = barn_run_threads(options);
     runner->hands = g_new0(hand, options->threads);
     bool checks = options->share == 0 && (dataset->local || barn_ranks_rank(options->ranks) == 0);
-    bool ok = book_all_samples(runner, err) && (!checks || barn_check_overlaps(dataset, options->threads, err));
+    bool ok = book_all_samples(runner, err) && (!checks || barn_check_overlaps(dataset, options, err));
     if (!barn_ranks_agree(options->ranks, ok, err)) return NULL;
 
     barn_job_ops ops = {.open = open_input, .visit = visit, .leave = leave, .close = close_input};
@@ -298,6 +298,8 @@ static bool note_skipped(barn_runner *runner, barn_error *err) {
         barn_result *top = book_sample(&runner->total, NULL, NULL);
         barn_result_add_skipped(top, barn_dataset_url(runner->dataset, input), reason);
         const barn_sample *sample = barn_dataset_sample(runner->dataset, input);
+        if (!barn_sample_states_total(sample) && !barn_check_left_out(runner->dataset, input, err))
+            return barn_error_prefix(err, "%s", reason);
         if (barn_sample_states_total(sample))
             return barn_fail(err, BARN_ERROR_ANALYSIS,
                              "sample '%s': its 'sum_of_weights' is that of all its files, so none can be left out; "

@@ -80,7 +80,7 @@ static bool take_all(store_kind kind, barn_dataset *dataset, const char *name, c
     g_auto(store_job) job = {0};
     if (!store_job_init(&job, kind, dataset, name, options, run, err)) return false;
     g_autofree barn_buffer *repeats = job.repeats = g_new0(barn_buffer, barn_dataset_size(dataset) + 1);
-    bool ok = barn_ranks_agree(job.run.ranks, barn_find_repeats(dataset, barn_run_threads(run), repeats, err), err) &&
+    bool ok = barn_ranks_agree(job.run.ranks, barn_find_repeats(dataset, run, repeats, err), err) &&
               store_job_begin(&job, name, NULL, NULL, err) &&
               barn_visit(dataset, &(barn_visitor){&job, choose, visit, deliver, discard}, &job.run, err) &&
               store_job_commit(&job, true, err);

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 import uproot
-from harness import barn, barn_error, barn_json, public_data
+from harness import PROJECT, barn, barn_error, barn_json, public_data
 
 import barn as package
 
@@ -175,6 +175,30 @@ def test_overlapping_skims_are_refused_and_merge_to_each_event_once():
     for name, factor in ("one", 1), ("two", 2):
         skim(f"keep(y={factor} * x)", "a.root", to=f"/store/{name}")
     assert "another analysis" in barn_error("store", "merge", "/store/one", "/store/two", "--to", "/store/no")
+
+
+def test_results_of_overlapping_skims_do_not_merge():
+    for name, condition in ("wide", "x > 2"), ("narrow", "x > 6"):
+        barn(*arguments(skim(cut(condition), "a.root", to=f"/store/{name}")), "-o", f"{name}.json")
+    assert "count twice" in barn_error("merge", "wide.json", "narrow.json")
+    with pytest.raises(package.Error, match="count twice"):
+        package.load("wide.json") + package.load("narrow.json")
+
+
+def test_a_skim_is_left_out_only_with_its_part_of_the_total(tmp_path):
+    skim(SPLIT, "a.root", "--own", "all", to="/store/g")
+    skim(SPLIT, "b.root", "--own", "all", to="/store/h")
+    for path in tmp_path.glob("store/g/lo.01.*.h5"):
+        path.unlink()
+    assert content(barn_json(*arguments("/store/g/lo", "/store/h/hi"), "--skip-bad-files")) == 5
+    assert "cannot be left out" in barn_error(*arguments("/store/g/*"), "--skip-bad-files")
+
+
+def test_a_skim_without_a_ledger_has_its_totals(monkeypatch):
+    monkeypatch.setenv("BARN_STORE", str(PROJECT / "tests/fixtures/store-1"))
+    analysis, kept = FILL.replace(", x,", ", 1,"), [n for n in range(200) if n % 13 == 0 or n % 17 == 0]
+    assert found("/store/skim", analysis=analysis) == pytest.approx(10 * len(kept) / 200)
+    assert found("/store/skim", analysis=analysis, weight="weight") == pytest.approx(10 * sum(kept) / 4 / 4975)
 
 
 def test_siblings_may_share_an_event_under_different_variations():
