@@ -75,7 +75,7 @@ class Profile(list[dict[str, Any]]):
 class Result(Mapping[str, Histogram]):
     """Histograms by name. Results add exactly, in any order, and they pickle.
 
-    Where there are samples, the histograms and the cut flow are their scaled sum.
+    Where there are samples, the histograms and the cut flow are the scaled sum of the simulation, or else the data.
     """
 
     profile: Profile | None = None

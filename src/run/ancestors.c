@@ -1,5 +1,7 @@
 /* ancestors.c - an input's own ledger, and the totals that a generated file states beside its events. */
+#include "column/masks.h"
 #include "format/identity.h"
+#include "io/mark.h"
 #include "run/columns.h"
 #include "run/lineage.h"
 #include <math.h>
@@ -19,7 +21,8 @@ static barn_ancestor describe_itself(const barn_member *member, const barn_sourc
                            .table = barn_arena_text_or_null(arena, info->table),
                            .identity = barn_arena_text_or_null(arena, identity ? identity : ""),
                            .whole = true,
-                           .counted = info->events >= 0,
+                           .counted = info->events >= 0 && barn_mask_find(info->schema, NULL) == SIZE_MAX,
+                           .is_text = resolved && barn_is_marked(resolved),
                            .weight = info->has_weight ? info->weight : 1,
                            .held.events = MAX(info->events, 0),
                            .stated_events = NAN,
@@ -36,15 +39,18 @@ barn_ledger *barn_input_ledger(const barn_dataset *dataset, size_t input, const 
     return ledger;
 }
 
-bool barn_sum_column(barn_reader *reader, size_t slot, double factor, barn_exact *sum, barn_error *err) {
+bool barn_sum_column(barn_reader *reader, size_t slot, size_t mask, double factor, barn_exact *sum, barn_error *err) {
     double values[STEP_ROWS];
     for (barn_rows run = {0}; (run.count = MIN(STEP_ROWS, reader->partition.rows - run.first));
          run.first += run.count) {
-        barn_column column;
+        barn_column column, events = {0};
         if (!barn_reader_read(reader, slot, &run, &column, err) ||
             !barn_values_widen(column.values, column.type, run.count, values, BARN_F64, err))
             return false;
-        if (column.valid && memchr(column.valid, 0, run.count)) sum->infinities |= BARN_EXACT_NAN;
+        for (size_t i = 0; column.valid && i < run.count; i++) values[i] = column.valid[i] ? values[i] : NAN;
+        if (mask != SIZE_MAX && !barn_reader_read(reader, mask, &run, &events, err)) return false;
+        for (size_t i = 0; events.values && i < run.count; i++)
+            values[i] = ((const uint8_t *)events.values)[i] ? values[i] : 0;
         for (size_t i = 0; factor != 1 && i < run.count; i++) values[i] *= factor;
         barn_exact_add(sum, run.count, values);
     }
@@ -61,7 +67,7 @@ static bool sum_table(barn_source *table, const char *name, barn_exact *sum, bar
     barn_partition partition;
     for (uint64_t index = 0; reader && barn_reader_seek(reader, index, &partition, err); index++) {
         if (!partition.exists) return true;
-        if (!barn_sum_column(reader, 0, 1, sum, err)) break;
+        if (!barn_sum_column(reader, 0, SIZE_MAX, 1, sum, err)) break;
     }
     return false;
 }

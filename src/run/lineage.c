@@ -1,5 +1,6 @@
 /* lineage.c - the ledger of an output: the union of its inputs' ledgers, with sums where events may be cut away. */
 #include "run/lineage.h"
+#include "column/masks.h"
 #include "format/format.h"
 #include "format/hdf5/write/writer.h"
 #include "run/job.h"
@@ -93,7 +94,7 @@ static void choose_weights(const tracer *t, tally *own, const barn_job_input *in
     barn_schema schema = input->source->info.schema;
     for (size_t i = 0; i < schema.count; i++) {
         const barn_field *field = &schema.fields[i];
-        if (field->unreadable || field->depth > 0 || field->type == BARN_STRING ||
+        if (barn_is_mask(field) || field->unreadable || field->depth > 0 || field->type == BARN_STRING ||
             !is_weight(field->name, barn_dataset_sample(t->dataset, input->index), t->options) ||
             !is_among(field->name, t->options->among))
             continue;
@@ -145,6 +146,8 @@ static bool open_for_sums(void *context, barn_job_input *input, barn_error *err)
         if (!barn_source_find(input->source, own->names->pdata[input->column_count],
                               &input->columns[input->column_count], err))
             return false;
+    size_t mask = barn_mask_find(input->source->info.schema, NULL);
+    if (mask != SIZE_MAX) input->columns[input->column_count++] = mask;
     return true;
 }
 
@@ -154,15 +157,18 @@ static bool add_partition(void *context, barn_job_input *input, const barn_place
     tally *own = &t->tallies[input->index];
     size_t ancestor = barn_ledger_ancestor_at(own->ledger, place->index);
     if (!own->ledger->ancestors[ancestor].whole) return true;
+    size_t mask = reader->column_count > own->names->len ? own->names->len : SIZE_MAX;
+    barn_exact events = {0};
+    if (mask != SIZE_MAX && !barn_sum_column(reader, mask, SIZE_MAX, 1, &events, err)) return false;
     for (size_t slot = 0; slot < own->names->len; slot++) {
         barn_exact sum = {0};
-        if (!barn_sum_column(reader, slot, own->ledger->ancestors[ancestor].weight, &sum, err)) return false;
+        if (!barn_sum_column(reader, slot, mask, own->ledger->ancestors[ancestor].weight, &sum, err)) return false;
         pthread_mutex_lock(&t->lock);
         barn_exact_merge(&own->sums[ancestor * own->names->len + slot], &sum);
         pthread_mutex_unlock(&t->lock);
     }
     pthread_mutex_lock(&t->lock);
-    own->rows[ancestor] += place->partition.rows;
+    own->rows[ancestor] += mask == SIZE_MAX ? place->partition.rows : (uint64_t)barn_exact_round(&events, NULL);
     pthread_mutex_unlock(&t->lock);
     return true;
 }

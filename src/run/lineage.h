@@ -15,8 +15,9 @@ barn_ledger *barn_input_ledger_read(barn_dataset *dataset, size_t input, barn_so
 bool barn_ancestor_named_sum(barn_dataset *dataset, size_t input, barn_source *source, const barn_ancestor *ancestor,
                              const char *name, barn_exact *sum, barn_error *err);
 
-/* Adds the values of the reader's partition, each times `factor`. One that is missing makes the sum NaN. */
-bool barn_sum_column(barn_reader *reader, size_t slot, double factor, barn_exact *sum, barn_error *err);
+/* Adds the values of the reader's partition, each times `factor`. One that is missing makes the sum NaN. `mask` is the
+ * slot that tells which rows count, or SIZE_MAX for all. */
+bool barn_sum_column(barn_reader *reader, size_t slot, size_t mask, double factor, barn_exact *sum, barn_error *err);
 /* Whether two spellings name one column. */
 bool barn_same_column(const char *a, const char *b);
 /* Adds the sum of a column. False if there is none. */

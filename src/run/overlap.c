@@ -242,7 +242,8 @@ static bool checker_init(checker *c, const barn_dataset *dataset, size_t first, 
                    .bases = g_ptr_array_new_with_free_func(free_base),
                    .variations = g_ptr_array_new_with_free_func(g_free)};
     barn_run_options run = {.threads = barn_run_threads(options), .skip_bad_files = c->skips_bad};
-    bool opened = count == 0 || barn_job_run(c->inputs, &run, BARN_JOB_SHARED, &(barn_job_ops){.open = take_ledger}, c, err);
+    bool opened =
+        count == 0 || barn_job_run(c->inputs, &run, BARN_JOB_SHARED, &(barn_job_ops){.open = take_ledger}, c, err);
     return (opened || c->skips_bad) && choose_bases(c, err);
 }
 
@@ -256,7 +257,8 @@ static bool check_inputs(const barn_dataset *dataset, size_t first, size_t end, 
     for (guint v = 0; v < c.variations->len; v++) {
         for (guint i = 0; i < c.bases->len; i++) ((base *)c.bases->pdata[i])->seen.size = 0;
         for (size_t input = 0; input < count; input++)
-            if (!walk_input(&c, input, c.variations->pdata[v], err) && !(c.skips_bad && barn_is_files_fault(err))) return false;
+            if (!walk_input(&c, input, c.variations->pdata[v], err) && !(c.skips_bad && barn_is_files_fault(err)))
+                return false;
         if (v == 0 && !check_twins(&c, err)) return false;
     }
     for (size_t i = 0; repeats && i < count; i++)
@@ -283,7 +285,7 @@ bool barn_find_repeats(barn_dataset *dataset, const barn_run_options *options, b
         if (any && end - first > 1 && !check_inputs(dataset, first, end, options, repeats, &why)) {
             if (err) *err = why;
             return sample ? barn_error_prefix(err, "sample '%s'", sample->name) : false;
-}
+        }
     }
     return true;
 }

@@ -131,16 +131,16 @@ static bool open_input(void *context, barn_job_input *input, barn_error *err) {
     return true;
 }
 
-/* Enters `count` partitions with so many rows in the books. */
+/* Enters `count` partitions with so many events in the books. */
 static bool account(barn_runner *runner, hand *own, const barn_job_input *input, uint64_t first, uint64_t count,
-                    uint64_t rows, barn_error *err) {
+                    uint64_t events, barn_error *err) {
     const input_state *state = input->state;
     const barn_source_info *info = barn_source_describe(input->source);
     barn_result_cover(own->target, &(barn_input){state->url, info->table, info->identity}, first, count);
     if (runner->checkpoint)
         barn_harvest_note(&own->harvest, (barn_stretch){input->index, first, first + count,
                                                         count ? info->partitions : 0, state->stamp});
-    return !state->total || barn_total_enter(state->total, own->target, first, rows, err);
+    return !state->total || barn_total_enter(state->total, own->target, first, events, err);
 }
 
 bool barn_pass_run(const barn_pass *pass, barn_error *err) {
@@ -161,9 +161,10 @@ static bool visit(void *context, barn_job_input *input, const barn_place *place,
         own->plan == plan || (end_harvest(runner, own, &runner->total, err) && begin_harvest(runner, own, input, err));
     barn_pass pass = {place, plan, reader, own->executor, {.cancel = barn_job_cancelled(runner->job)}};
     pass.hooks.total_is_known = state->total && !barn_total_sums_events(state->total, place->index);
+    uint64_t before = ok ? barn_result_events(own->target) : 0;
     ok = ok && (runner->producer.produce ? runner->producer.produce(runner->producer.context, &pass, product, err)
                                          : barn_pass_run(&pass, err));
-    if (!ok || !account(runner, own, input, place->index, 1, place->partition.rows, err)) {
+    if (!ok || !account(runner, own, input, place->index, 1, barn_result_events(own->target) - before, err)) {
         end_harvest(runner, own, NULL, NULL);
         return false;
     }

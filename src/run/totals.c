@@ -1,6 +1,7 @@
 /* totals.c - see totals.h. An ancestor gives a sum that it states or that was recorded before cuts, or else the input
  * has all its events and these add their weights as they are read. */
 #include "run/totals.h"
+#include "column/masks.h"
 #include "format/format.h"
 #include "result/fill.h"
 #include "result/generated.h"
@@ -109,10 +110,11 @@ static bool refuse_unknown(const barn_source *source, const barn_ancestor *a, co
 static bool lacks_nothing(const barn_ledger *ledger, const barn_source *source) {
     uint64_t events = 0;
     for (size_t i = 0; i < ledger->count; i++) {
-        if (!ledger->ancestors[i].counted || barn_ancestor_is_reduced(&ledger->ancestors[i])) return false;
-        events += ledger->ancestors[i].held.events;
+        const barn_ancestor *a = &ledger->ancestors[i];
+        if (!a->counted || a->is_text || barn_ancestor_is_reduced(a)) return false;
+        events += a->held.events;
     }
-    return events == (uint64_t)source->info.events;
+    return events == (uint64_t)source->info.events && barn_mask_find(source->info.schema, NULL) == SIZE_MAX;
 }
 
 static bool find_sum(barn_total *total, barn_dataset *dataset, size_t input, barn_source *source, size_t index,
@@ -129,6 +131,11 @@ static bool find_sum(barn_total *total, barn_dataset *dataset, size_t input, bar
         barn_exact_add(sum, 1, &(double){barn_exact_round(&named, NULL) * a->weight});
         return true;
     }
+    if (!key && a->is_text)
+        return barn_fail(err, BARN_ERROR_ANALYSIS,
+                         "'%s' has rows that barn kept, and text cannot tell how many events there were before the "
+                         "cuts; keep them as .h5, or give 'sum_of_weights' as a number, or as 'events' if none was cut",
+                         a->url);
     if (!key && add_stated(a, weight, sum)) return true;
     if (!key && barn_ancestor_is_reduced(a)) return refuse_reduced(a, weight, err);
     total->sums_events[index] = a->whole;
@@ -177,14 +184,14 @@ bool barn_total_sums_events(const barn_total *total, uint64_t partition) {
     return total->sums_events[barn_ledger_ancestor_at(total->ledger, partition)];
 }
 
-bool barn_total_enter(const barn_total *total, barn_result *sample, uint64_t partition, uint64_t rows,
+bool barn_total_enter(const barn_total *total, barn_result *sample, uint64_t partition, uint64_t events,
                       barn_error *err) {
     for (size_t i = 0; partition == 0 && i < total->ledger->count; i++)
         if (!barn_result_enter_generated(sample, &total->files[i], err)) return false;
     /* With a column of weights, the executor has added them. */
     barn_exact counted = {0};
     if (barn_total_sums_events(total, partition) && !total->sample->weight_column)
-        add_times(&counted, rows, total->ledger->ancestors[0].weight);
+        add_times(&counted, events, total->ledger->ancestors[0].weight);
     barn_result_add_generated(sample, &counted);
     return barn_result_set_scaling(sample, total->scaling, err);
 }

@@ -18,7 +18,8 @@ void barn_total_free(barn_total *total);
 
 /* Whether the events of a partition add their own weights. */
 bool barn_total_sums_events(const barn_total *total, uint64_t partition);
-/* Enters a partition of so many rows in its sample's result. The ledger goes with partition 0. */
-bool barn_total_enter(const barn_total *total, barn_result *sample, uint64_t partition, uint64_t rows, barn_error *err);
+/* Enters a partition of so many nominal events in its sample's result. The ledger goes with partition 0. */
+bool barn_total_enter(const barn_total *total, barn_result *sample, uint64_t partition, uint64_t events,
+                      barn_error *err);
 
 #endif

@@ -186,11 +186,11 @@ def test_results_of_overlapping_skims_do_not_merge():
 
 
 def test_a_skim_is_left_out_only_with_its_part_of_the_total(tmp_path):
-    skim(SPLIT, "a.root", "--own", "all", to="/store/g")
+    skim(SPLIT, "a.root", "--own", "all", "--component=a=other", "--component=b=x", to="/store/g")
     skim(SPLIT, "b.root", "--own", "all", to="/store/h")
     for path in tmp_path.glob("store/g/lo.01.*.h5"):
         path.unlink()
-    assert content(barn_json(*arguments("/store/g/lo", "/store/h/hi"), "--skip-bad-files")) == 5
+    assert content(barn_json(*arguments("/store/g/lo", "/store/h/*"), "--skip-bad-files")) == 10
     assert "cannot be left out" in barn_error(*arguments("/store/g/*"), "--skip-bad-files")
 
 
@@ -242,6 +242,19 @@ def test_kept_rows():
     assert "how many events" in refusal("few.h5")
     barn("scan", "x", "-", "--where", "x >= 3", "-o", "piped.h5", input="x\n1\n2\n3\n4\n")
     assert found("piped.h5") == 5
+
+
+def test_rows_that_were_kept_as_text_need_a_total():
+    assert "keep them as .h5" in refusal(keep("a.root", to="k.csv"))
+    assert "keep them as .h5" in refusal(skim("", "k.csv", "--own", "all", to="/store/text"))
+    assert found("k.csv", sum_of_weights=10) == 5
+
+
+def test_rows_that_only_a_variation_has_are_not_in_the_total():
+    path, analysis = str(PROJECT / "tests/fixtures/rdataframe-variations.root"), FILL.replace(", x,", ", 1,")
+    for name in path, skim("", path, to="/store/all"):
+        for weight in None, "w":
+            assert found(name, analysis=analysis, weight=weight) == pytest.approx(10)
 
 
 def set_tree_weight(name, weight):
