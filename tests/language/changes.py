@@ -58,7 +58,7 @@ VALUES = {
 HANDED_ON = ["same(<KIND>)", "(<KIND> if flag else <KIND>)", "reader(<KIND>)()"]
 # $ is the name.
 CHANGES = {
-    "jet": ["$.pt = $.pt + 5", "$.btag = y", "$.mass *= 2", "scale($)", "retag($)", "$.btag += 1"],
+    "jet": ["$.pt = $.pt + 5", "$.btag = y", "$.mass *= 2", "scale($)", "retag($)", "$.btag += 1", "$.px += 1", "$.eta = y"],
     "jets": ["$[0].pt = 11.0", "$[-1].btag = 4.0", "scale($[0])", "scale_all($)", "for j in $: retag(j)"],
     "items": ["$.append(y)", "$ += [3.0]", "$[0] = MET.phi", "$.reverse()", "grow($)", "$ *= 2", "$[-1] += 1"],
     "array": ["$ *= 2", "$ += y", "$[0] = 0.5", "doubled($)"],
@@ -67,7 +67,7 @@ CHANGES = {
     "dict": ["$['a'].append(y)", "$['b'] *= 2", "$['a'] = <items>"],
 }  # fmt: skip
 READINGS = {
-    "jet": ["$.pt", "$.btag", "($ + Muon[0]).mass", "$.px"],
+    "jet": ["$.pt", "$.btag", "($ + Muon[0]).mass", "$.px", "$.eta"],
     "jets": ["$.pt", "$.btag", "sum($).e"],
     "items": ["list($)"],
     "array": ["$ + 0"],

@@ -19,7 +19,7 @@ TEMPLATES = {
             "<finites>[<index>]", "(<finite> if <bool> else <finite>)", "(<finite> if <bool> else None)",
             "(<finite> % 7.0)", "(<finite> // 2.5)", "sqrt(abs(<finite>))", "round(<finite>, 1)",
             "(lambda @finite: <finite>)(MET.pt)", "max(<finite>, 25.0, y)", "(<finite> or <finite>)",
-            "min(<particle>.pt, 35.0)", "max([<jet>.btag, 0.5, <muon>.eta])", "max(<muon>.pt, <jet>.pt)",
+            "<candidate>.score", "min(<particle>.pt, 35.0)", "max([<jet>.btag, 0.5, <muon>.eta])", "max(<muon>.pt, <jet>.pt)",
         ],
     ),
     "float": (
@@ -66,15 +66,33 @@ TEMPLATES = {
         [
             "(<particle> + <particle>).mass", "(<jet> + <lepton> + MET).pt", "(<jet> - <lepton>).pz", "<particle>.e",
             "(2 * <jet> + <particle>).p", "delta_r(<jet>, <lepton>)", "delta_phi(<particle>, MET)", "log(<float>)",
-            "atan2(<finite>, 3.0)",
+            "atan2(<finite>, 3.0)", "<vector>.pt", "<vector>.e", "(<vector> + <jet>).pz", "<candidate>.whole.px",
         ],
     ),
+    "vector": (
+        ["(Jet[0] + MET)", "(1 * Track[0])", "p4(pt=MET.pt, phi=MET.phi)"],
+        [
+            "(<particle> + <particle>)", "(<vector> + <vector>)", "(y * <vector>)", "(<vector> if <bool> else <vector>)",
+            "p4(px=<finite>, py=y, pz=<finite>, mass=5.0)", "p4(pt=<particle>.pt, eta=y, phi=<jet>.phi, mass=1.0)",
+            "(replace(<jet>, pt=30 + y) + <lepton>)", "(replace(<lepton>, px=<particle>.pt) + <vector>)",
+            "[a + b for a, b in <pairs>][<index>]",
+        ],
+    ),
+    "candidate": (
+        ["record(score=y, jet=Jet[0], parts=Muon[:], whole=1 * MET)"],
+        [
+            "record(score=<finite>, jet=<jet>, parts=<muons>, whole=<vector>)", "replace(<candidate>, score=<finite>)",
+            "(<candidate> if <bool> else <candidate>)", "(<candidate> if <bool> else None)", "<candidates>[<index>]",
+            "max(<candidates>, key=lambda @candidate: <finite>)",
+        ],
+    ),
+    "candidates": (["[record(score=j.btag, jet=j, parts=Muon[:1], whole=1 * j) for j in Jet]"], ["<candidates>[<slice>]"]),
     "muon": (["Muon[0]", "Muon[-1]"], ["<muons>[<index>]", "max(<muons>, key=lambda @muon: <finite>)"]),
     "jet": (
         ["Jet[0]", "Jet[1]"],
         [
             "<jets>[<index>]", "min(<jets>, key=lambda @jet: <float>)", "max(<jets>, key=lambda @jet: <int>)",
-            "Jet[<muon>.jetIdx]", "(<jet> if <bool> else <jet>)",
+            "Jet[<muon>.jetIdx]", "<candidate>.jet", "(<jet> if <bool> else <jet>)",
         ],
     ),
     "lepton": (
@@ -129,16 +147,18 @@ TEMPLATES = {
 }  # fmt: skip
 
 ITEMS = {"muons": "muon", "jets": "jet", "leptons": "lepton", "finites": "finite", "floats": "float", "ints": "int"}
-ITEMS |= {"bools": "bool"}
+ITEMS |= {"bools": "bool", "candidates": "candidate"}
 # What a name of one kind may stand in for.
 USES = {
     "muon": {"muon": "{}", "lepton": "{}", "particle": "{}", "finite": "{}.pt", "float": "{}.iso", "int": "{}.charge"},
     "jet": {"jet": "{}", "particle": "{}", "finite": "{}.pt", "float": "{}.btag", "bool": "({}.pt > 30)"},
     "lepton": {"lepton": "{}", "particle": "{}", "finite": "{}.pt", "int": "{}.charge", "bool": "({}.eta > 0)"},
+    "candidate": {"candidate": "{}", "finite": "{}.score", "jet": "{}.jet", "int": "len({}.parts)"},
     "pair": {"lepton": "{}[1]", "finite": "{}[0].pt"},
     "finite": {"finite": "{}", "float": "{}"},
 }
 ASSIGNED = ["finite", "float", "int", "bool", "jet", "lepton", "jets", "muons", "leptons", "finites", "pairs"]
+ASSIGNED += ["vector", "candidate"]
 KEPT = ["finite", "float", "int", "bool", "rough", "finites", "floats", "ints", "bools"]
 AXES = ["bins=5, range=(0, 50)", "bins=10, range=(0, 1)", "bins=6, range=(-3, 3)", "bins=[-1, 0, 0.5, 20, 30, 70]"]
 
@@ -328,9 +348,8 @@ def make_program(seed):
     program = Program(seed)
     scope = program.block(0, [], program.rng.randint(2, 7))
     program.fill_histogram(0, scope)
-    shown = {"jet": "{}.eta", "lepton": "{}.eta", "pairs": "len({})"} | dict.fromkeys(
-        ["jets", "muons", "leptons"], "{}.eta"
-    )
+    shown = {"jet": "{}.eta", "lepton": "{}.eta", "pairs": "len({})", "vector": "{}.px", "candidate": "{}.score"}
+    shown |= dict.fromkeys(["jets", "muons", "leptons"], "{}.eta")
     kept = [shown.get(kind, "{}").format(name) for name, kind in scope]
     kept += [f"<{program.rng.choice(KEPT)}>" for _ in range(2)]
     program.write(0, f"keep({', '.join(f'k{i}={value}' for i, value in enumerate(kept))})", scope)

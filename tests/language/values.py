@@ -77,7 +77,11 @@ class Record:
             if name in kept and self.is_vector():
                 kinematics = {part: field(self, part) for part in kept} | {name: value}
                 break
-        return Record(self.fields | {name: value}, self.identity, kinematics)
+        fields = self.fields | {name: value}
+        if kinematics and name in kinematics:  # the other fields that spell a part follow
+            vector = Record(kinematics)
+            fields |= {part: field(vector, part) for part in fields.keys() & {"pt", "eta", "phi", "px", "py", "pz", "e"}}
+        return Record(fields, self.identity, kinematics)
 
     def is_vector(self):
         names = {name.lower() for name in self.kinematics}
