@@ -9,6 +9,13 @@ static void bind(compiler *c, binding *b, value *v) {
     for (size_t i = 0; prefix && i < prefix->spellings.count; i++) binding_set(c, prefix->spellings.items[i], NULL);
 }
 
+/* In a loop over an event's items, a name is the field only if it has that field's shape, and otherwise a variable. */
+static bool suits_field(compiler *c, value *owner, const char *name, const value *v) {
+    if (c->g->at->loop_depth == 0) return true;
+    const value *field = field_find(c, owner, name);
+    return field && is_list(field) == is_list(v);
+}
+
 /* Muon_pt = x assigns Muon.pt as well. */
 static void assign_spelt_field(compiler *c, binding *spelt, value *v) {
     char *prefix = scratch_printf(c, "%s", spelt->name);
@@ -18,9 +25,9 @@ static void assign_spelt_field(compiler *c, binding *spelt, value *v) {
         if (!p) continue;
         binding *owner = prefix_binding(c, prefix), *shared = frame_binding(c, c->event, prefix);
         value *old = owner ? owner->value : place_field(c, place_of_event(c), c->g->root->index, prefix);
-        if ((old->kind == V_LIST ? old->item : old)->kind != V_RECORD) return;
-        binding_set(c, owner ? owner : shared,
-                    value_settle(c, value_with_field(c, old, spelt->name + (end - prefix) + 1, v, true)));
+        const char *field = spelt->name + (end - prefix) + 1;
+        if ((old->kind == V_LIST ? old->item : old)->kind != V_RECORD || !suits_field(c, old, field, v)) return;
+        binding_set(c, owner ? owner : shared, value_settle(c, value_with_field(c, old, field, v, true)));
         if (!spelt->is_spelling) pile_add(&c->arena, &shared->spellings, spelt);
         spelt->is_spelling = true;
         return;
@@ -32,7 +39,7 @@ void assign_name(compiler *c, const char *name, value *v, assignment how) {
     if (b->growing) binding_read(c, b);
     b->how = how;
     bind(c, b, v);
-    bool may_be_field = c->frame->is_module && how != LOOP_TARGET && c->g->at->loop_depth == 0;
+    bool may_be_field = c->frame->is_module && how != LOOP_TARGET;
     if (may_be_field && (is_scalar(v) || v->kind == V_LIST)) assign_spelt_field(c, b, b->value);
 }
 

@@ -329,7 +329,7 @@ class Program:
             [
                 "weight(y - 0.25)", "weight(<finite> or 2.0)", "weight(vary(1.0, up=y, other=1.5))",
                 "Jet.pt = Jet.pt * vary(1.0, up=1.5, down=0.5)", "Jet.btag = <jet_array>", "Muon_pt = Muon.pt + n",
-                "MET.pt = MET.pt * 2", "Jet.flavour = Jet.flavour * n",
+                "MET.pt = MET.pt * 2", "MET_pt = MET_pt + y", "Jet.flavour = Jet.flavour * n",
             ]
         )  # fmt: skip
         self.write(indent, template, scope)

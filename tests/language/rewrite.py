@@ -92,7 +92,9 @@ class Rewriter(ast.NodeTransformer):
             if node.func.id in ("min", "max"):
                 node.keywords.append(ast.keyword("are_limits", ast.Constant(limits_among(node.args))))
             if node.func.id == "all" and isinstance(node.args[0], ast.List | ast.Tuple):
-                node.args[0].elts = [call("logic", "or", item, deferred(ast.Constant(False))) for item in node.args[0].elts]
+                node.args[0].elts = [
+                    call("logic", "or", item, deferred(ast.Constant(False))) for item in node.args[0].elts
+                ]
             node.func = load("_function_" + node.func.id)
         return self.generic_visit(node)
 

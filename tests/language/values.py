@@ -80,7 +80,9 @@ class Record:
         fields = self.fields | {name: value}
         if kinematics and name in kinematics:  # the other fields that spell a part follow
             vector = Record(kinematics)
-            fields |= {part: field(vector, part) for part in fields.keys() & {"pt", "eta", "phi", "px", "py", "pz", "e"}}
+            fields |= {
+                part: field(vector, part) for part in fields.keys() & {"pt", "eta", "phi", "px", "py", "pz", "e"}
+            }
         return Record(fields, self.identity, kinematics)
 
     def is_vector(self):
