@@ -126,7 +126,7 @@ static bool open_for_ledger(void *context, barn_job_input *input, barn_error *er
     bool is_spent = input->partitions < 0 && barn_dataset_member(t->dataset, input->index)->source;
     if (t->options->cuts && any_whole && !is_spent) {
         choose_weights(t, own, input);
-        own->reads = own->names->len > 0 || !all_counted;
+        own->reads = own->names->len > 0 || !(all_counted || (t->options->count_is_known && own->ledger->count == 1));
     }
     pthread_mutex_lock(&t->lock);
     if (t->options->on_input) t->options->on_input(t->options->context, input->source);
@@ -235,12 +235,12 @@ bool barn_lineage_trace(barn_dataset *dataset, const barn_lineage_options *optio
     return ok;
 }
 
-/* A pipe cannot be read again, but where it is the only input the run has counted it. */
-static void count_pipe(barn_ledger *ledger, const barn_dataset *dataset, uint64_t events) {
-    if (barn_dataset_size(dataset) != 1 || ledger->count != 1 || ledger->ancestors->counted) return;
-    const barn_source *held = barn_dataset_member(dataset, 0)->source;
-    ledger->ancestors->counted = held && !held->info.origin;
-    ledger->ancestors->held.events = events;
+/* The run has counted the events of an only input, which may be a pipe, or text that is slow to count. */
+static void take_count(barn_ledger *ledger, uint64_t events) {
+    barn_ancestor *only = ledger->ancestors;
+    if (ledger->count != 1 || only->counted || only->via || only->lumped) return;
+    only->counted = true;
+    only->held.events = events;
 }
 
 bool barn_writer_set_origin(barn_writer *writer, barn_dataset *dataset, barn_schema schema, const barn_result *result,
@@ -251,9 +251,9 @@ bool barn_writer_set_origin(barn_writer *writer, barn_dataset *dataset, barn_sch
         g_autoptr(GHashTable) skipped = g_hash_table_new(g_str_hash, g_str_equal);
         const char *url;
         for (size_t i = 0; (url = barn_result_skipped_at(result, i, NULL)); i++) g_hash_table_add(skipped, (char *)url);
-        barn_lineage_options options = {.cuts = true, .among = &schema, .skipped = skipped, .threads = threads};
+        barn_lineage_options options = {.cuts = true, .count_is_known = barn_dataset_size(dataset) == 1, .among = &schema, .skipped = skipped, .threads = threads};
         if (!barn_lineage_trace(dataset, &options, &arena, &lineage, err)) return false;
-        count_pipe(lineage.ledger, dataset, barn_result_events(result));
+        if (options.count_is_known) take_count(lineage.ledger, barn_result_events(result));
     }
     g_autofree char *text = barn_json_take_print(barn_ledger_to_json(lineage.ledger), err);
     return text && h5_writer_set_own_text(writer, BARN_LEDGER_ATTRIBUTE, text, err);

@@ -25,6 +25,7 @@ bool barn_origin_sum(const barn_origin *origin, const char *column, barn_exact *
 
 typedef struct {
     bool cuts;                  /* the output may lack events, so their sums are taken */
+    bool count_is_known;        /* to the caller, so that no input is read only to count its events */
     const char *const *weights; /* the columns to sum; NULL: those that look like weights. Samples add their own */
     const barn_schema *among;   /* only the weights that have a column of their name here; or NULL */
     GHashTable *skipped;        /* the URLs of inputs to leave out; or NULL */

@@ -292,6 +292,24 @@ store_header *store_header_parse(const char *json, size_t json_size, const uint8
     return parsed && parse_members(header, parsed, in, err) ? g_steal_pointer(&header) : NULL;
 }
 
+/* A merge that has no ledger added up the totals of its parts, and so those of siblings several times. Siblings show by
+ * their names, or by a total that is a multiple of the events in the files that they point into. */
+static bool may_repeat_totals(const store_header *header, json_object *parents) {
+    if (g_strcmp0(barn_json_optional_text(header->about, "kind"), "merge") != 0) return false;
+    const char *text = barn_json_optional_text(json_object_object_get(header->about, "analysis"), "text");
+    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; text && strstr(text, "skim(") && parents && i < json_object_array_length(parents); i++) {
+        const char *name = json_object_get_string(json_object_array_get_idx(parents, i));
+        if (name && !g_hash_table_add(stems, g_path_get_dirname(name))) return true;
+    }
+    uint64_t events = 0;
+    for (guint i = 0; i < header->files->len; i++) {
+        const store_file *file = store_file_at(header, i);
+        events += file->own || file->owner ? 0 : file->events;
+    }
+    return events > 0 && header->origin->events > events && header->origin->events % events == 0;
+}
+
 /* Siblings have the same parents and the same totals. */
 static barn_ledger *lump_parents(const store_header *header, barn_arena *arena) {
     json_object *parents = barn_json_optional(header->about, "parents", json_type_array);
@@ -303,7 +321,7 @@ static barn_ledger *lump_parents(const store_header *header, barn_arena *arena) 
     g_autoptr(json_object) totals = barn_origin_to_json(header->origin);
     barn_ancestor all = {.url = names->str,
                          .identity = json_object_to_json_string(totals),
-                         .counted = true,
+                         .counted = !may_repeat_totals(header, parents),
                          .lumped = true,
                          .weight = 1,
                          .held = *header->origin,

@@ -186,12 +186,12 @@ def test_results_of_overlapping_skims_do_not_merge():
 
 
 def test_a_skim_is_left_out_only_with_its_part_of_the_total(tmp_path):
-    skim(SPLIT, "a.root", "--own", "all", "--component=a=other", "--component=b=x", to="/store/g")
-    skim(SPLIT, "b.root", "--own", "all", to="/store/h")
-    for path in tmp_path.glob("store/g/lo.01.*.h5"):
-        path.unlink()
-    assert content(barn_json(*arguments("/store/g/lo", "/store/h/*"), "--skip-bad-files")) == 10
-    assert "cannot be left out" in barn_error(*arguments("/store/g/*"), "--skip-bad-files")
+    skim(SPLIT, "a.root", to="/store/g")
+    skim(cut("x < 5"), "a.root", "--own", "all", to="/store/own")
+    skim(SPLIT, "b.root", to="/store/h")
+    (tmp_path / "a.root").unlink()
+    assert content(barn_json(*arguments("/store/g/hi", "/store/h/*"), "--skip-bad-files")) == 10
+    assert "cannot be left out" in barn_error(*arguments("/store/own", "/store/g/hi"), "--skip-bad-files")
 
 
 def test_a_skim_without_a_ledger_has_its_totals(monkeypatch):
