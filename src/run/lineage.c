@@ -251,7 +251,11 @@ bool barn_writer_set_origin(barn_writer *writer, barn_dataset *dataset, barn_sch
         g_autoptr(GHashTable) skipped = g_hash_table_new(g_str_hash, g_str_equal);
         const char *url;
         for (size_t i = 0; (url = barn_result_skipped_at(result, i, NULL)); i++) g_hash_table_add(skipped, (char *)url);
-        barn_lineage_options options = {.cuts = true, .count_is_known = barn_dataset_size(dataset) == 1, .among = &schema, .skipped = skipped, .threads = threads};
+        barn_lineage_options options = {.cuts = true,
+                                        .count_is_known = barn_dataset_size(dataset) == 1,
+                                        .among = &schema,
+                                        .skipped = skipped,
+                                        .threads = threads};
         if (!barn_lineage_trace(dataset, &options, &arena, &lineage, err)) return false;
         if (options.count_is_known) take_count(lineage.ledger, barn_result_events(result));
     }

@@ -2,14 +2,15 @@
 
 import json
 import shutil
+import sys
 
+import barn as package
 import h5py
 import numpy as np
 import pytest
 import uproot
 from harness import PROJECT, barn, barn_error, barn_json, public_data
-
-import barn as package
+from parallel.launch import mpirun
 
 FILL = 'hist("x", x, bins=1, range=(0, 100))\n'
 SPLIT = 'if x < 5:\n    skim("lo")\nelse:\n    skim("hi")\n'
@@ -314,3 +315,14 @@ def test_data_is_never_added_to_simulation():
 def test_slips_in_the_file_of_samples(sample, message):
     samples = text(f"luminosity: 1\nsamples:\n  mc: {{{sample}}}\n", "s.yaml")
     assert message in barn_error("run", text(FILL), "--samples", samples)
+
+
+def test_a_skim_of_ranks_with_their_own_events_has_the_total_of_all():
+    script = """
+import barn, numpy
+events = barn.open({"x": numpy.arange(10.0 * (1 + barn.rank()))}, local=True)
+barn.store.skim(events, "/store/g", SPLIT, own="all")
+"""
+    mpirun(2, sys.executable, text(script.replace("SPLIT", repr(SPLIT)), "skim.py"))
+    assert found("/store/g/lo") == pytest.approx(10 * 10 / 30)
+    assert found("/store/g/*") == pytest.approx(10)
