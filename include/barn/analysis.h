@@ -36,11 +36,11 @@ BARN_API void barn_analysis_set_seed(barn_analysis *analysis, uint64_t seed);
 /* The statements or expressions as they were given. */
 BARN_API const char *barn_analysis_text(const barn_analysis *analysis);
 
-/* A bundle is one JSON text that holds the analysis and the files that it names, but no function handed in.
- * The caller frees it with barn_free. */
+/* A bundle is one JSON text that holds the analysis and the files that it has opened (before any run, those that its
+ * strings name), but no function handed in. Unpacked, it opens no other file. The caller frees it with barn_free. */
 BARN_API char *barn_analysis_pack(barn_analysis *analysis, barn_error *err);
 BARN_API barn_analysis *barn_analysis_unpack(const char *bundle, barn_error *err);
-/* The SHA-256 of the bundle, in hexadecimal. The caller frees it with barn_free. */
+/* The SHA-256 of the bundle and the functions' code, in hexadecimal. The caller frees it with barn_free. */
 BARN_API char *barn_analysis_hash(barn_analysis *analysis, barn_error *err);
 
 typedef struct {

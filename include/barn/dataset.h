@@ -13,7 +13,7 @@ typedef struct barn_dataset barn_dataset;
 BARN_API barn_dataset *barn_dataset_new(const char *table, const char *const *settings);
 BARN_API void barn_dataset_free(barn_dataset *dataset);
 
-/* Adds a path, a glob, a URL, a name under /store/, "-", or "@FILE" that lists any of these, one a line. */
+/* Adds a path, a glob, a URL, a name under /store/, "-", or "@FILE" with one of these a line. A file counts once. */
 BARN_API bool barn_dataset_add(barn_dataset *dataset, const char *input, barn_error *err);
 /* Adds a source that is open already, and keeps a reference to it. */
 BARN_API void barn_dataset_add_source(barn_dataset *dataset, barn_source *source);

@@ -19,7 +19,7 @@ BARN_API void barn_result_free(barn_result *result);
 
 /* Adds `from` to `into`: outputs and samples by name, and the records of inputs. Of an extra key that both have, `into`
  * keeps its own. A variation that one side lacks takes that side's nominal outputs. After a failure (unlike bins,
- * unlike normalisations, no memory) `into` is good only for freeing. See also barn_result_overlap. */
+ * unlike normalisations, no memory) `into` is good only for freeing. See also barn_result_check_merge. */
 BARN_API bool barn_result_merge(barn_result *into, const barn_result *from, barn_error *err);
 
 /* Outputs. A result with samples holds them in the samples: see barn_result_total. */
@@ -102,7 +102,7 @@ BARN_API void barn_result_add_skipped(barn_result *result, const char *url, cons
 BARN_API const char *barn_result_skipped_at(const barn_result *result, size_t index, const char **reason);
 
 /* Sets a further top-level key, such as "profile", to a JSON text; NULL removes it. The format's own keys are refused.
- * The string under "analysis" is, by convention, the hash of the analysis: `barn merge` warns where two differ. */
+ * The string under "analysis" is, by convention, the hash of the analysis. */
 BARN_API bool barn_result_set_extra(barn_result *result, const char *key, const char *json, barn_error *err);
 /* The JSON text of such a key, or NULL. It is valid until the key is set again. */
 BARN_API const char *barn_result_extra(const barn_result *result, const char *key);

@@ -158,7 +158,7 @@ def digest_of(root: object, modules: set[types.ModuleType] | None = None) -> str
             pending.pop()
             digest.update(b")")
         elif type(thing) in _PLAIN:
-            digest.update(ascii(thing).encode() + b",")
+            digest.update((hex(thing) if type(thing) is int else ascii(thing)).encode() + b",")
         elif isinstance(thing, bytes | bytearray | pickle.PickleBuffer):
             memory = pickle.PickleBuffer(thing).raw()
             digest.update(b"b%d:" % len(memory))

@@ -79,11 +79,10 @@ static const char *kind_of(const barn_sample_info *info) {
 }
 
 /* Samples may share a file, so each one's name goes into that of the table. */
-static void note_sample(barn_result *flat, const barn_result *sample, const char *name, json_object *record) {
-    barn_record_put(record, "flat", name, kind_of(&sample->info));
+static void cover_sample(barn_result *flat, const barn_result *sample, const char *name) {
     for (guint i = 0; i < sample->coverage->len; i++) {
         const barn_coverage *coverage = sample->coverage->pdata[i];
-        g_autofree char *table = g_strjoin(": ", name, coverage->input.table, NULL);
+        g_autofree char *table = g_strjoin(": ", name ? name : "", coverage->input.table, NULL);
         barn_input input = {coverage->input.url, table, coverage->input.identity};
         for (guint k = 0; k < coverage->runs->len; k++) {
             const barn_partition_run *run = &g_array_index(coverage->runs, barn_partition_run, k);
@@ -104,10 +103,16 @@ void barn_result_copy_origin(barn_result *into, const barn_result *from) {
 
 void barn_result_note_flat(barn_result *flat, const barn_result *from, const char *sample) {
     g_autoptr(json_object) record = json_object_new_object();
-    if (from->is_sample)
-        note_sample(flat, from, sample ? sample : "", record);
-    else
+    if (from->is_sample) {
+        /* Data that someone has picked out by its name is added to whatever they add it to. */
+        if (!from->info.is_data) barn_record_put(record, "flat", sample, kind_of(&from->info));
+        cover_sample(flat, from, sample);
+    } else {
         barn_result_copy_origin(flat, from);
-    BARN_EACH_NAMED(entry, from->samples) note_sample(flat, entry->item, entry->name, record);
+    }
+    BARN_EACH_NAMED(entry, from->samples) {
+        barn_record_put(record, "flat", entry->name, kind_of(barn_result_sample_info(entry->item)));
+        cover_sample(flat, entry->item, entry->name);
+    }
     barn_result_note(flat, record);
 }

@@ -112,5 +112,7 @@ def test_the_stored_formats_are_read(sample, tmp_path):
     assert "is of a run with another analysis" in barn_error(
         "run", sample.analysis, sample.files[1], "--checkpoint", state
     )
+    state = shutil.copy(fixtures / "checkpoint-2", tmp_path)
+    assert "is of a run with other inputs" in barn_error("run", sample.analysis, sample.files[1], "--checkpoint", state)
     packed = (fixtures / "dataset-1.json").read_text()
     assert json.loads(Inputs.unpack(packed).pack()) == json.loads(packed)

@@ -94,8 +94,7 @@ def test_samples(sample, tmp_path):
     (tmp_path / "s.json").write_text(json.dumps({"luminosity": 50, "samples": listed}))
     result = barn.open(samples=tmp_path / "s.json").run("hist('x', x, bins=1, range=(0, 1))")
     assert [result.samples["mc"]["x"].sum(), result.samples["data"]["x"].sum(), result["x"].sum()] == [350, 1, 350]
-    with pytest.raises(barn.Error, match="data in one and simulation in the other"):
-        result.samples["mc"] + result.samples["data"]
+    assert (result.samples["mc"] + result.samples["data"])["x"].sum() == 351
     assert pickle.loads(pickle.dumps(result.samples["mc"]))["x"].sum() == 350
 
 
