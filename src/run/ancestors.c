@@ -87,10 +87,10 @@ static bool read_stated(barn_source *runs, const char *name, double *value, barn
 
 static bool read_runs(barn_file *file, barn_ancestor *ancestor, barn_error *err) {
     size_t count = 0, i = 0;
-    const barn_object *objects = barn_file_objects(file, &count, NULL);
-    while (objects && i < count && !(objects[i].kind == BARN_OBJECT_TABLE && g_str_equal(objects[i].path, RUNS_TABLE)))
-        i++;
-    if (!objects || i == count || g_strcmp0(ancestor->table, RUNS_TABLE) == 0) return true;
+    const barn_object *objects = barn_file_objects(file, &count, err);
+    if (!objects) return false;
+    while (i < count && !(objects[i].kind == BARN_OBJECT_TABLE && g_str_equal(objects[i].path, RUNS_TABLE))) i++;
+    if (i == count || g_strcmp0(ancestor->table, RUNS_TABLE) == 0) return true;
     g_autoptr(barn_source) runs = barn_source_open(file, RUNS_TABLE, err);
     if (!runs || !read_stated(runs, "genEventCount", &ancestor->stated_events, err) ||
         !read_stated(runs, "genEventSumw", &ancestor->stated_sum, err))
