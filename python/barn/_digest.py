@@ -100,7 +100,7 @@ def _file_digest(path: str) -> bytes:
 def _object_parts(thing: Any) -> Iterable[object]:
     """What pickle would keep. An object that has no pickle, as an ONNX session, may still name its model's file."""
     try:
-        reducer = copyreg.dispatch_table.get(type(thing))  # type: ignore[attr-defined]
+        reducer = copyreg.dispatch_table.get(type(thing))
         reduced = reducer(thing) if reducer else thing.__reduce_ex__(5)  # which lends an array's memory
     except Exception:
         members = getattr(thing, "__dict__", {})

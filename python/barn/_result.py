@@ -88,9 +88,9 @@ class Result(Mapping[str, Histogram]):
         self._handle, self._variation = handle, variation
         self._path = path  # for a sample or a variation: the result that it is in, and its name there
         # Events in memory have no name to be known by, so a sum also knows the results that went into it.
-        self._terms: frozenset[object] = frozenset(
-            [(term, path[1]) for term in path[0]._terms] if path else [os.urandom(16)]
-        )
+        self._terms: frozenset[object] = frozenset([os.urandom(16)])
+        if path:
+            self._terms = frozenset((term, path[1]) for term in path[0]._terms)
 
     @classmethod
     def _take(cls, address: int) -> Result:

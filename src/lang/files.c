@@ -151,6 +151,12 @@ void barn_analysis_set_files_known(barn_analysis *a, bool known) {
     pthread_mutex_unlock(&a->lock);
 }
 
+void barn_analysis_mention(barn_analysis *a, const char *text) {
+    pthread_mutex_lock(&a->lock);
+    if (!strchr(text, '*')) pile_add(&a->arena, &a->mentioned, barn_arena_printf(&a->arena, "%s", text));
+    pthread_mutex_unlock(&a->lock);
+}
+
 /* Texts and functions. */
 
 static void add_text(GString *all, char role, const char *text) {

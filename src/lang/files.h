@@ -24,6 +24,8 @@ typedef enum { BARN_FILES_NONE, BARN_FILES_BY_SAMPLE, BARN_FILES_BY_INPUT } barn
 barn_file_choice barn_analysis_file_choice(const barn_analysis *analysis);
 /* Says whether that was done. If it could not be, a bundle also carries what the text's strings name. */
 void barn_analysis_set_files_known(barn_analysis *analysis, bool known);
+/* Adds to those strings. */
+void barn_analysis_mention(barn_analysis *analysis, const char *text);
 
 /* The caller frees what these return. */
 

@@ -40,8 +40,16 @@ static bool read_origin(barn_result *result, barn_root_container *container, bar
     g_autofree char *note = NULL;
     if (!barn_root_note_read(container, &note, err)) return false;
     g_autoptr(barn_result) origin = note ? barn_result_from_json(note, strlen(note), err) : NULL;
-    if (origin) barn_result_copy_origin(result, origin);
-    return origin || !note;
+    if (!origin) return !note;
+    /* The histograms hold their labels themselves, and another program may have replaced them. */
+    g_autoptr(json_object) noted = barn_record_of(origin), kept = json_object_new_object();
+    json_object_object_foreach(noted, key, value) {
+        if (!barn_record_name(key, "labels")) json_put(kept, key, json_object_get(value));
+    }
+    barn_result_note(result, kept);
+    if (!barn_result_set_extra(origin, BARN_RECORD_KEY, NULL, err)) return false;
+    barn_result_copy_origin(result, origin);
+    return true;
 }
 
 /* Notes what a sum of the histograms would get wrong, or lose. */
@@ -52,7 +60,7 @@ static bool note_objects(barn_result *result, barn_root_container *container, ba
     for (const barn_root_key *key = keys; key && key < keys + count; key++) {
         g_autofree char *labels = NULL;
         if (root_histogram_axis_count(key->class_name)) {
-            if (!barn_root_labels_digest(container, key, &labels, err)) return false;
+            if (!barn_root_labels_read(container, key, &labels, err)) return false;
             if (labels) barn_record_put(record, "labels", key->path, labels);
             if (g_str_has_prefix(key->class_name, "TProfile")) barn_record_put(record, "profile", key->path, "means");
         } else if (!barn_root_key_is_folder(key) && !barn_result_left_out(result)) {

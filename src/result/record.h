@@ -8,7 +8,7 @@
  *   sample NAME      its weight and constants
  *   flat NAME        a sample whose events are here without it, as in a ROOT file: "scaled", "unscaled" or "data"
  *   profile NAME     a histogram that holds means
- *   labels NAME      a digest of the labels of a histogram's bins
+ *   labels NAME      the labels of a histogram's bins, as format/root/origin.h spells them
  *
  * A part of a run opens only the files that its samples need, so an entry that one record lacks agrees with any other.
  * Records merge to their union, in order of the keys; an entry on which they differ becomes "mixed". */

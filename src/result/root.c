@@ -118,7 +118,13 @@ static bool save(const barn_result *result, const char *path, const char *names,
     g_autoptr(barn_result) origin = barn_result_new();
     barn_result_note_flat(origin, result, NULL);
     g_autofree char *note = barn_result_to_json(origin, err);
-    return note && barn_root_write_histograms(path, paths, histograms, count, note, err);
+    g_autoptr(json_object) record = barn_record_of(result);
+    g_autofree const char **labels = g_new(const char *, count);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *key = g_strconcat("labels ", histograms[i]->name, NULL);
+        labels[i] = barn_json_optional_text(record, key);
+    }
+    return note && barn_root_write_histograms(path, paths, histograms, count, labels, note, err);
 }
 
 bool barn_result_save_root(const barn_result *result, const char *path, const char *names, barn_error *err) {

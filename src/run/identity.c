@@ -35,12 +35,15 @@ static bool compile_for_all(search *s, barn_dataset *dataset, const barn_run_opt
            s->compiled == barn_dataset_size(dataset);
 }
 
-/* With no columns the compiler gets as far as the first use of one, and files are mostly opened before that. */
+/* With no columns the compiler gets as far as the first use of one, and files are mostly opened before that.
+ * For the others, the sample's keys count as strings of the text. */
 static void compile_blindly(barn_analysis *analysis, const barn_sample *sample) {
     barn_plan_options options = {.table = "", .rows = BARN_ROWS_KEPT};
     if (sample) options.sample = sample->constants, options.sample_count = sample->constant_count;
     barn_error ignored;
     barn_plan_free(barn_plan_compile(analysis, &options, &ignored));
+    for (size_t i = 0; i < options.sample_count; i++)
+        if (options.sample[i].type == BARN_STRING) barn_analysis_mention(analysis, options.sample[i].text);
 }
 
 static bool compile_for_sample(search *s, barn_dataset *dataset, size_t first, size_t end) {

@@ -86,6 +86,19 @@ def test_a_file_that_only_a_finished_sample_opened_counts_too(here):
     assert "another version of 'first.root'" in barn_error(*arguments)
 
 
+def test_a_file_cannot_change_between_two_samples(here):
+    def rewrite(x):
+        write_table("table.root", 5)
+        return 0 * x + 1
+
+    with uproot.recreate("table.root") as file:
+        file["other"] = np.array([2.0]), np.array([0.0, 100.0])
+    a = {"files": "a.root", "is_data": True, "key": "other"}
+    events = package.open(samples=write_samples(here / "s.json", a=a, b={**a, "key": "sf"}), threads=1)
+    with pytest.raises(package.Error, match="'table.root' has changed since"):
+        events.run('weight(f(x) * lookup("table.root", sample.key)(x))\n' + FILL, functions={"f": rewrite})
+
+
 def test_a_file_that_is_only_mentioned_may_change(here):
     (here / "h.barn").write_text('name = "spare.root"\nweight(lookup("used.root", "sf")(x))\n' + FILL)
     write_table("used.root", 2), write_table("spare.root", 3)
@@ -387,6 +400,11 @@ def test_labelled_bins_add_only_to_the_same_labels():
     assert "other labels" in refusal(first, write_labelled("3.root", mm=1, ee=100))
     assert "other labels" in barn_error("merge", first, "3.root", "--force")
     barn("merge", first, "2.root", "-o", "12.root")
+    added = uproot.open("12.root")["x"]
+    assert dict(zip(added.axis().labels(), added.values(), strict=True)) == {"ee": 200, "mm": 2}
+    many = {f"µ {i}%\n": i for i in range(12)}
+    barn("merge", write_labelled("many.root", **many), "-o", "copy.root")
+    assert uproot.open("copy.root")["x"].axis().labels() == list(many)
     assert "other labels" in refusal("12.root", "3.root")
     assert "named twice" in barn_error("merge", first, f"./{first}")
 

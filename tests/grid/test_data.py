@@ -88,6 +88,10 @@ def test_a_run_is_split_by_where_the_data_is(server):
     split = server.barn("run", "--grid", "--jobs", 3, "a.barn", *(f"/store/{i}.root" for i in range(3)), "--json")
     assert answer(split) == answer(server.barn("run", "a.barn", "north/*.root", "south/2.root", "--json"))
     assert [server.admin.job(id)["site"] for id in (1, 2, 3)] == ["north", "north", "south"]
+    (server.home / "s.yaml").write_text("samples: {data: {files: /store/2.root, is_data: true, mask: mask.json}}")
+    (server.home / "late.barn").write_text(ANALYSIS + '\ncut("good", lumi_mask(sample.mask)(1, 1))')
+    late = answer(server.barn("run", "--grid", "late.barn", "--samples", "s.yaml", "--json"))
+    assert late["cutflow"][-1]["events"] > 0
 
 
 @pytest.mark.parametrize(

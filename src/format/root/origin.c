@@ -41,12 +41,14 @@ static char *describe_label(const root_object *label, char axis) {
     root_frame_open(&c);
     uint32_t bin = root_u32(&c);
     root_text text = root_get_text(label, "fName");
-    return text.size ? g_strdup_printf("%c %" PRIu32 " %.*s", axis, bin, (int)text.size, text.text) : NULL;
+    if (text.size == 0) return NULL;
+    g_autofree char *plain = g_strndup(text.text, text.size), *escaped = g_uri_escape_string(plain, " ", true);
+    return g_strdup_printf("%c %" PRIu32 " %s", axis, bin, escaped);
 }
 
-static int compare_texts(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
+static int compare_texts(const void *a, const void *b) { return strverscmp(*(char *const *)a, *(char *const *)b); }
 
-bool barn_root_labels_digest(barn_root_container *container, const barn_root_key *key, char **digest, barn_error *err) {
+bool barn_root_labels_read(barn_root_container *container, const barn_root_key *key, char **text, barn_error *err) {
     static const char *const axes[] = {"fXaxis", "fYaxis", "fZaxis"};
     g_auto(root_document) document = {0};
     if (!root_document_read(&document, container, key, err)) return false;
@@ -54,15 +56,13 @@ bool barn_root_labels_digest(barn_root_container *container, const barn_root_key
     for (size_t k = 0; k < G_N_ELEMENTS(axes); k++) {
         const root_object *list = root_get_object(root_get_object(document.object, axes[k]), "fLabels");
         for (size_t i = 0; i < root_item_count(list); i++) {
-            char *label = root_item(list, i) ? describe_label(root_item(list, i), axes[k][1]) : NULL;
+            char *label = root_item(list, i) ? describe_label(root_item(list, i), (char)('x' + k)) : NULL;
             if (label) g_ptr_array_add(labels, label);
         }
     }
     if (labels->len == 0) return true;
     g_ptr_array_sort(labels, compare_texts);
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
-    for (guint i = 0; i < labels->len; i++)
-        g_checksum_update(sum, labels->pdata[i], (gssize)strlen(labels->pdata[i]) + 1);
-    *digest = g_strdup(g_checksum_get_string(sum));
+    g_ptr_array_add(labels, NULL);
+    *text = g_strjoinv("\n", (char **)labels->pdata);
     return true;
 }

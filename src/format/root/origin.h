@@ -9,7 +9,8 @@
 
 /* Each of these sets its text, which the caller frees, or leaves it NULL if there is none. */
 bool barn_root_note_read(barn_root_container *container, char **note, barn_error *err);
-/* A digest that is equal for two histograms if the same bins have the same labels. */
-bool barn_root_labels_digest(barn_root_container *container, const barn_root_key *key, char **digest, barn_error *err);
+/* The labels of a histogram's bins, in order: a line "AXIS BIN LABEL" for each, such as "x 1 ee", escaped as in a URL.
+ */
+bool barn_root_labels_read(barn_root_container *container, const barn_root_key *key, char **text, barn_error *err);
 
 #endif

@@ -85,20 +85,56 @@ static const class_info *class_named(const char *name) {
 
 static bool is_base(const member *m) { return strcmp(m->type_name, "BASE") == 0; }
 
-static void put_tobject(root_pen *pen) {
+static void put_tobject(root_pen *pen, uint32_t id) {
     enum { ON_HEAP_AND_ALIVE = 0x03000000 };
     root_put(pen, 2, 1);
-    root_put(pen, 4, 0);
+    root_put(pen, 4, id);
     root_put(pen, 4, ON_HEAP_AND_ALIVE);
 }
 
 /* Starts a TList (version 5) or TObjArray (3), and returns its place for root_end_count. */
 static size_t begin_list(root_pen *pen, int version, size_t count) {
     size_t frame = root_begin_frame(pen, version);
-    put_tobject(pen);
+    put_tobject(pen, 0);
     root_put_string(pen, "");
     root_put(pen, 4, count);
     return frame;
+}
+
+/* Starts an object behind a pointer. Its class's name is spelt out each time. */
+static size_t begin_pointer(root_pen *pen, const char *class_name) {
+    size_t place = root_begin_count(pen);
+    root_put(pen, 4, UINT32_MAX);
+    root_put_bytes(pen, class_name, strlen(class_name) + 1);
+    return place;
+}
+
+/* The bin is the label's fUniqueID. */
+static void put_label(root_pen *pen, const char *line) {
+    char *rest = NULL;
+    uint64_t bin = g_ascii_strtoull(line + 1, &rest, 10);
+    g_autofree char *label = g_uri_unescape_string(rest + (*rest == ' '), NULL);
+    size_t pointer = begin_pointer(pen, "TObjString"), frame = root_begin_frame(pen, 1);
+    put_tobject(pen, bin);
+    root_put_string(pen, label ? label : "");
+    root_end_count(pen, frame);
+    root_end_count(pen, pointer);
+    root_put_string(pen, ""); /* the item's drawing option */
+}
+
+static void put_labels(root_pen *pen, char axis, const char *labels) {
+    g_auto(GStrv) lines = g_strsplit(labels, "\n", -1);
+    size_t count = 0;
+    for (char **line = lines; *line; line++) count += **line == axis;
+    if (count == 0) {
+        root_put(pen, 4, 0); /* null */
+        return;
+    }
+    size_t pointer = begin_pointer(pen, "THashList"), list = begin_list(pen, 5, count);
+    for (char **line = lines; *line; line++)
+        if (**line == axis) put_label(pen, *line);
+    root_end_count(pen, list);
+    root_end_count(pen, pointer);
 }
 
 static void put_number(root_pen *pen, const member *m, double value) {
@@ -118,7 +154,7 @@ static void put_member(root_pen *pen, const member *m, const root_setting *setti
     for (const root_setting *setting = settings; setting->name; setting++)
         if (strcmp(setting->name, m->name) == 0) value = *setting;
     if (m->type == ROOT_TYPE_TOBJECT) {
-        put_tobject(pen);
+        put_tobject(pen, 0);
     } else if (m->type == ROOT_TYPE_ANY || strcmp(m->name, "TArrayD") == 0) {
         root_put(pen, 4, (size_t)value.number);
         for (size_t i = 0; i < (size_t)value.number; i++) root_put_double(pen, value.numbers[i]);
@@ -132,6 +168,8 @@ static void put_member(root_pen *pen, const member *m, const root_setting *setti
         root_put_string(pen, value.text);
     } else if (m->type == ROOT_TYPE_OWNED_OBJECT) {
         root_end_count(pen, begin_list(pen, 5, 0));
+    } else if (strcmp(m->name, "fLabels") == 0) {
+        put_labels(pen, (char)value.number, value.text);
     } else {
         root_put(pen, m->type == ROOT_TYPE_OBJECT_POINTER ? 4 : 1, 0); /* null */
     }
@@ -146,14 +184,6 @@ void root_put_object(root_pen *pen, const char *class_name, const root_setting *
 
 static void put_named(root_pen *pen, const char *name, const char *title) {
     root_put_object(pen, "TNamed", (root_setting[]){{"fName", .text = name}, {"fTitle", .text = title}, {0}});
-}
-
-/* Starts an object behind a pointer. Its class's name is spelt out each time. */
-static size_t begin_pointer(root_pen *pen, const char *class_name) {
-    size_t place = root_begin_count(pen);
-    root_put(pen, 4, UINT32_MAX);
-    root_put_bytes(pen, class_name, strlen(class_name) + 1);
-    return place;
 }
 
 static const char *element_class(const member *m) {

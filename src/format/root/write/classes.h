@@ -7,9 +7,9 @@
 /* The value of one member, in place of its default. A list of them ends with a NULL name. */
 typedef struct root_setting {
     const char *name;
-    double number; /* or the length of `numbers` */
-    const char *text;
-    const double *numbers;              /* of a TArrayD */
+    double number;         /* or the length of `numbers` */
+    const char *text;      /* for fLabels: those of the axis `number`, among the lines of barn_root_labels_read */
+    const double *numbers; /* of a TArrayD */
     const struct root_setting *members; /* of an object */
 } root_setting;
 

@@ -174,10 +174,10 @@ static folder *folder_for(writer *w, const char *name, barn_error *err) {
     return NULL;
 }
 
-enum { AXIS_SETTINGS = 7 };
+enum { AXIS_SETTINGS = 8 };
 
 /* `axis` is NULL for one that the histogram lacks. */
-static void describe_axis(const char *name, const barn_axis_spec *axis, root_setting *settings) {
+static void describe_axis(const char *name, const barn_axis_spec *axis, const char *labels, root_setting *settings) {
     settings[0] = (root_setting){"fName", .text = name};
     if (!axis) return;
     settings[1] = (root_setting){"fTitle", .text = axis->label ? axis->label : ""};
@@ -185,10 +185,12 @@ static void describe_axis(const char *name, const barn_axis_spec *axis, root_set
     settings[3] = (root_setting){"fXmin", .number = axis->low};
     settings[4] = (root_setting){"fXmax", .number = axis->high};
     settings[5] = (root_setting){"fXbins", .number = axis->edges ? axis->bins + 1 : 0, .numbers = axis->edges};
+    settings[6] = (root_setting){"fLabels", .number = name[0], .text = labels ? labels : ""};
 }
 
 /* The sums of moments stay 0, which makes ROOT compute the mean and the width from the bins. */
-static bool put_histogram(writer *w, folder *f, const char *name, const barn_histogram *histogram, barn_error *err) {
+static bool put_histogram(writer *w, folder *f, const char *name, const barn_histogram *histogram, const char *labels,
+                          barn_error *err) {
     size_t axis_count, cells = barn_histogram_cells(histogram);
     const barn_axis_spec *axes = barn_histogram_axes(histogram, &axis_count);
     if (axis_count > 3) return barn_fail(err, BARN_ERROR_UNSUPPORTED, "it has %zu axes, and a TH3D has 3", axis_count);
@@ -204,7 +206,7 @@ static bool put_histogram(writer *w, folder *f, const char *name, const barn_his
     }
     root_setting axis[3][AXIS_SETTINGS] = {0};
     const char *axis_names[] = {"xaxis", "yaxis", "zaxis"}, *class_names[] = {"TH1D", "TH2D", "TH3D"};
-    for (size_t i = 0; i < 3; i++) describe_axis(axis_names[i], i < axis_count ? &axes[i] : NULL, axis[i]);
+    for (size_t i = 0; i < 3; i++) describe_axis(axis_names[i], i < axis_count ? &axes[i] : NULL, labels, axis[i]);
     root_setting settings[] = {
         {"fName", .text = name},
         {"fNcells", .number = (double)cells},
@@ -279,7 +281,7 @@ static void put_note(writer *w, folder *top, const char *note) {
 }
 
 static bool lay_out(writer *w, const char *const *names, const barn_histogram *const *histograms, size_t count,
-                    const char *note, barn_error *err) {
+                    const char *const *labels, const char *note, barn_error *err) {
     *w = (writer){.file.err = err,
                   .object.err = err,
                   .folders = g_ptr_array_new(),
@@ -291,7 +293,7 @@ static bool lay_out(writer *w, const char *const *names, const barn_histogram *c
     for (size_t i = 0; i < count; i++) {
         folder *f = folder_for(w, names[i], err);
         const char *slash = strrchr(names[i], '/');
-        if (!f || !put_histogram(w, f, slash ? slash + 1 : names[i], histograms[i], err))
+        if (!f || !put_histogram(w, f, slash ? slash + 1 : names[i], histograms[i], labels ? labels[i] : NULL, err))
             return barn_error_prefix(err, "the histogram '%.200s'", names[i]);
     }
     finish(w);
@@ -301,13 +303,14 @@ static bool lay_out(writer *w, const char *const *names, const barn_histogram *c
 bool barn_root_check_histograms(const char *const *names, const barn_histogram *const *histograms, size_t count,
                                 barn_error *err) {
     g_auto(writer) w = {0};
-    return lay_out(&w, names, histograms, count, NULL, err);
+    return lay_out(&w, names, histograms, count, NULL, NULL, err);
 }
 
 bool barn_root_write_histograms(const char *path, const char *const *names, const barn_histogram *const *histograms,
-                                size_t count, const char *note, barn_error *err) {
+                                size_t count, const char *const *labels, const char *note, barn_error *err) {
     g_auto(writer) w = {0};
-    if (!lay_out(&w, names, histograms, count, note, err)) return barn_error_prefix(err, "cannot write '%s'", path);
+    if (!lay_out(&w, names, histograms, count, labels, note, err))
+        return barn_error_prefix(err, "cannot write '%s'", path);
     return barn_output_save(path, 0, w.file.bytes.data, w.file.bytes.size, err);
 }
 

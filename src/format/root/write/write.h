@@ -5,9 +5,10 @@
 #include <barn/histogram.h>
 
 /* Each becomes a TH1D, TH2D or TH3D with its squared weights. A name such as "dir/name" makes directories.
- * `note` is a text that barn_root_note_read gives back. The file appears whole or not at all. */
+ * `labels` has those of each one's bins, or NULL, and `note` a text: origin.h reads both back.
+ * The file appears whole or not at all. */
 bool barn_root_write_histograms(const char *path, const char *const *names, const barn_histogram *const *histograms,
-                                size_t count, const char *note, barn_error *err);
+                                size_t count, const char *const *labels, const char *note, barn_error *err);
 
 /* Fails where that would, but for the writing. */
 bool barn_root_check_histograms(const char *const *names, const barn_histogram *const *histograms, size_t count,
