@@ -402,6 +402,7 @@ def test_labelled_bins_add_only_to_the_same_labels():
     barn("merge", first, "2.root", "-o", "12.root")
     added = uproot.open("12.root")["x"]
     assert dict(zip(added.axis().labels(), added.values(), strict=True)) == {"ee": 200, "mm": 2}
+    assert added.member("fXaxis").member("fBits2") == 3  # so that hadd goes by the labels
     many = {f"µ {i}%\n": i for i in range(12)}
     barn("merge", write_labelled("many.root", **many), "-o", "copy.root")
     assert uproot.open("copy.root")["x"].axis().labels() == list(many)

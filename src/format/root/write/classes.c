@@ -122,10 +122,15 @@ static void put_label(root_pen *pen, const char *line) {
     root_put_string(pen, ""); /* the item's drawing option */
 }
 
+size_t root_count_labels(const char *labels, char axis) {
+    size_t count = *labels == axis;
+    for (const char *end = labels; (end = strchr(end, '\n')); end++) count += end[1] == axis;
+    return count;
+}
+
 static void put_labels(root_pen *pen, char axis, const char *labels) {
     g_auto(GStrv) lines = g_strsplit(labels, "\n", -1);
-    size_t count = 0;
-    for (char **line = lines; *line; line++) count += **line == axis;
+    size_t count = root_count_labels(labels, axis);
     if (count == 0) {
         root_put(pen, 4, 0); /* null */
         return;

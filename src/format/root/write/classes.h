@@ -15,6 +15,8 @@ typedef struct root_setting {
 
 /* Appends a TH1D, TH2D or TH3D. The settings reach the members of its bases too. */
 void root_put_object(root_pen *pen, const char *class_name, const root_setting *settings);
+/* How many of those labels are of the axis 'x', 'y' or 'z'. */
+size_t root_count_labels(const char *labels, char axis);
 /* Appends the list that describes those classes. */
 void root_put_streamer_info(root_pen *pen);
 

@@ -174,7 +174,9 @@ static folder *folder_for(writer *w, const char *name, barn_error *err) {
     return NULL;
 }
 
-enum { AXIS_SETTINGS = 8 };
+enum { AXIS_SETTINGS = 9 };
+/* As ROOT marks an axis with a label on every bin. hadd then matches bins by label, and not by place. */
+enum { ALPHANUMERIC_AND_EXTENDABLE = 3 };
 
 /* `axis` is NULL for one that the histogram lacks. */
 static void describe_axis(const char *name, const barn_axis_spec *axis, const char *labels, root_setting *settings) {
@@ -186,6 +188,8 @@ static void describe_axis(const char *name, const barn_axis_spec *axis, const ch
     settings[4] = (root_setting){"fXmax", .number = axis->high};
     settings[5] = (root_setting){"fXbins", .number = axis->edges ? axis->bins + 1 : 0, .numbers = axis->edges};
     settings[6] = (root_setting){"fLabels", .number = name[0], .text = labels ? labels : ""};
+    if (labels && root_count_labels(labels, name[0]) == axis->bins)
+        settings[7] = (root_setting){"fBits2", .number = ALPHANUMERIC_AND_EXTENDABLE};
 }
 
 /* The sums of moments stay 0, which makes ROOT compute the mean and the width from the bins. */
