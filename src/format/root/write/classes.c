@@ -123,7 +123,7 @@ static void put_label(root_pen *pen, const char *line) {
 }
 
 size_t root_count_labels(const char *labels, char axis) {
-    size_t count = *labels == axis;
+    size_t count = *labels && *labels == axis;
     for (const char *end = labels; (end = strchr(end, '\n')); end++) count += end[1] == axis;
     return count;
 }
