@@ -49,6 +49,10 @@ bool objects_meet(const object_set *a, const object_set *b) {
     return false;
 }
 
+bool objects_are_newer(const object_set *set, uint32_t since) {
+    return set->count && set->numbers[0] > since && set->numbers[set->count - 1] < OF_PLACE;
+}
+
 bool objects_are_repeated(const object_set *set) { return set && set->repeated; }
 
 value *value_with_objects(compiler *c, value *v, const object_set *set) {

@@ -15,6 +15,8 @@ const object_set *objects_of_place(compiler *c, const place *p);
 /* `a` itself, if it holds all of `b`. */
 const object_set *objects_join(compiler *c, const object_set *a, const object_set *b);
 bool objects_meet(const object_set *a, const object_set *b);
+/* Whether all were made after object number `since`. */
+bool objects_are_newer(const object_set *set, uint32_t since);
 bool objects_are_repeated(const object_set *set);
 
 value *value_with_objects(compiler *c, value *v, const object_set *set);
@@ -44,6 +46,8 @@ bool holds_alone(compiler *c, const binding *b, const value *list);
 /* Where paths meet, a list that had one holder on each becomes a new object. Otherwise it would seem to be shared with
  * whatever has, on one path, the list of another path, as after `if full: groups.append(group); group = []`. */
 value *list_renew(compiler *c, value *list);
+/* Adds to the current frame's `iterations`: `target` goes through `items`, the value of `iterable`. */
+void note_iteration(compiler *c, const syntax *target, const syntax *iterable, value *items);
 /* Refuses to change the list, array or dict `v`, which `target` gives, if something else may hold it. */
 void prepare_change(compiler *c, const syntax *target, const value *v);
 /* After the field of `old`, a record or a list of them, was assigned through `target`, and the new records became the

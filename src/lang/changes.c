@@ -183,6 +183,53 @@ static void spoil_all(compiler *c, const edit *e, bool exactly, const binding *o
             spoil_input(c, o->place, (spoiling){e, exactly, false});
 }
 
+typedef struct {
+    const syntax *target;
+    value *items;
+    bool in_step;     /* its tuples take each item of a list once, where those of combinations() repeat them */
+    uint32_t objects; /* made before it */
+} iteration;
+
+void note_iteration(compiler *c, const syntax *target, const syntax *iterable, value *items) {
+    const char *maker = iterable->kind == S_CALL && iterable->kids[0]->kind == S_NAME ? iterable->kids[0]->text : "";
+    iteration it = {target, items, strcmp(maker, "enumerate") == 0 || strcmp(maker, "zip") == 0, c->objects};
+    pile_add(&c->arena, &c->frame->iterations, barn_arena_copy(&c->arena, &it, sizeof it));
+}
+
+static bool is_the_record(const value *v, const value *record) {
+    return v->kind == V_RECORD && v->origin_count == record->origin_count &&
+           memcmp(v->origins, record->origins, v->origin_count * sizeof(origin)) == 0;
+}
+
+/* Whether the changed record is the present item of an iteration, which no other round has. */
+static bool is_own_item(compiler *c, frame *f, const iteration *it, const edit *e) {
+    bool single = it->target->kind == S_NAME, found = false;
+    for (size_t i = 0; i < (single ? 1 : it->target->count); i++) {
+        const syntax *name = single ? it->target : it->target->kids[i];
+        const binding *b = name->kind == S_NAME ? frame_lookup(c, f, name->text) : NULL;
+        if (b && is_the_record(b->value, e->record))
+            found = true;
+        else if (!b || value_may_hold(c, b->value, e->objects))
+            return false;
+    }
+    return found && (single || it->in_step);
+}
+
+/* A loop has its items in hand, where nothing can spoil them, and a comprehension runs all its rounds at once. */
+static void check_iterations(compiler *c, const edit *e) {
+    for (frame *f = c->frame; f; f = f->caller) {
+        for (size_t i = 0; i < f->iterations.count; i++) {
+            const iteration *it = f->iterations.items[i];
+            bool at_once = !f->result && it->items->kind == V_LIST && !objects_are_newer(e->objects, it->objects);
+            if ((at_once || value_may_hold(c, it->items, e->objects)) && !is_own_item(c, f, it, e))
+                refuse(c,
+                       "a later round of the loop over '%s' may have this record under another name, and would miss "
+                       "the change; make a changed copy with replace(), or keep a list of the records that are done",
+                       syntax_text(&c->arena, it->target));
+        }
+    }
+}
+
 static void spoil_for_record(compiler *c, const binding *owner, value *record, bool exactly, edit e) {
     if (record->kind == V_LIST) spoil_for_record(c, owner, record->item, false, e);
     for (size_t i = 0; record->kind == V_FIXED && i < record->count; i++)
@@ -190,6 +237,7 @@ static void spoil_for_record(compiler *c, const binding *owner, value *record, b
     if (record->kind != V_RECORD) return;
     refuse_if_repeated(c, record);
     e.objects = record->objects, e.record = record;
+    if (!exactly || field_find(c, record, e.field)) check_iterations(c, &e);
     pile_add(&c->arena, &c->edits, barn_arena_copy(&c->arena, &e, sizeof e));
     spoil_all(c, &e, exactly, owner);
 }

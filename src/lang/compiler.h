@@ -34,6 +34,7 @@ struct frame {
     uint32_t serial, mark;
     bool is_module;
     pile bindings;
+    pile iterations; /* the loops and clauses under way, for changes.c */
     /* Where a function has got to: the rest of the round is skipped, the loop is over, it has returned. */
     binding *left, *broke, *returned, *result;
 };

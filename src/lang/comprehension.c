@@ -20,6 +20,7 @@ static value *unroll(compiler *c, comprehension *each, size_t clause, const valu
 static value *run_clauses(compiler *c, comprehension *each, size_t from) {
     scope *base = c->g->at;
     value *rest = NULL; /* what the later clauses give in the scope reached, if they are not run here */
+    size_t iterations = c->frame->iterations.count;
     site outer = compiler_enter(c, each->s);
     for (size_t k = from; k < each->s->count && !rest; k++) {
         syntax *clause = each->s->kids[k];
@@ -32,6 +33,7 @@ static value *run_clauses(compiler *c, comprehension *each, size_t from) {
             continue;
         }
         value *items = eval_iterable(c, clause->kids[1]);
+        note_iteration(c, clause->kids[0], clause->kids[1], items);
         if (items->kind == V_LIST)
             assign(c, clause->kids[0], list_enter(c, items), LOOP_TARGET);
         else
@@ -40,6 +42,7 @@ static value *run_clauses(compiler *c, comprehension *each, size_t from) {
     each->per_event |= c->g->at != base;
     if (!rest) rest = value_sequence(c, V_FIXED, 1, (value **)eval_items(c, each->s->kids, 1).items);
     compiler_leave(c, outer);
+    c->frame->iterations.count = iterations;
     return list_flatten(c, base, rest);
 }
 

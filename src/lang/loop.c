@@ -1,5 +1,5 @@
 /* loop.c - `for` and `while`. A loop over constants is written out; carry.c runs the others. */
-#include "lang/compiler.h"
+#include "lang/aliases.h"
 
 enum { MAX_PEELED_ROUNDS = 1024 };
 
@@ -41,9 +41,11 @@ static void count_iterated(compiler *c, const syntax *s, int step) {
 static void run_for(compiler *c, syntax *s) {
     value *items = eval_iterable(c, s->kids[0]);
     count_iterated(c, s->kids[0], 1);
+    note_iteration(c, s->kids[3], s->kids[0], items);
     if (items->kind == V_LIST) run_event_loop(c, s, items);
     for (size_t i = 0; i < items->count; i++)
         run_unless(c, c->frame->left->value->data, (path){run_round, &(loop_step){s, items->items[i]}});
+    c->frame->iterations.count--;
     count_iterated(c, s->kids[0], -1);
 }
 

@@ -59,8 +59,13 @@ HANDED_ON = ["same(<KIND>)", "(<KIND> if flag else <KIND>)", "reader(<KIND>)()"]
 # $ is the name.
 CHANGES = {
     "jet": ["$.pt = $.pt + 5", "$.btag = y", "$.mass *= 2", "scale($)", "retag($)", "$.btag += 1", "$.px += 1", "$.eta = y"],
-    "jets": ["$[0].pt = 11.0", "$[-1].btag = 4.0", "scale($[0])", "scale_all($)", "for j in $: retag(j)"],
-    "items": ["$.append(y)", "$ += [3.0]", "$[0] = MET.phi", "$.reverse()", "grow($)", "$ *= 2", "$[-1] += 1"],
+    "jets": [
+        "$[0].pt = 11.0", "$[-1].btag = 4.0", "scale($[0])", "scale_all($)", "for j in $: retag(j)",
+        "for a, b in combinations($, 2): hist('pairs', scaled(a).pt + b.pt, bins=999, range=(0, 200))",
+        "for j in $: hist('each', scaled(<jet>).pt + j.pt, bins=999, range=(0, 200))",
+        "hist('lists', [scaled(<jet>).pt for m in Muon], bins=999, range=(0, 200))",
+    ],
+    "items": ["$.append(y)", "$ += [3.0]", "$[0] = MET.phi", "$.reverse()", "grow($)", "if len($) < 4: $ *= 2"],
     "array": ["$ *= 2", "$ += y", "$[0] = 0.5", "doubled($)"],
     "box": ["$.items.append(4.0)", "$.lead.pt = 13.0", "$.items += [y]", "$.items = <items>", "fill($)", "$.lead = <jet>"],
     "table": ["$[0].append(y)", "$[-1][0] = 6.0", "$.append(<items>)", "$[0] += [y]", "$[0] = <items>"],
