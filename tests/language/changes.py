@@ -48,7 +48,10 @@ VALUES = {
     ),
     "items": (
         ["[y]", "[1.0, MET.pt]", "[j.eta for j in Muon]"],
-        ["list(<items>)", "<items>[:]", "<items>.copy()", "(<items> + [y])", "<box>.items", "<table>[0]", "<dict>['a']"],
+        [
+            "list(<items>)", "<items>[:]", "<items>.copy()", "(<items> + [y])", "<box>.items", "<table>[0]",
+            "<dict>['a']",
+        ],
     ),
     "array": (["Muon.eta", "(Muon.pt * y)"], ["(<array> + 1)", "<array>[:]", "doubled(<array>)", "<dict>['b']"]),
     "box": (["record(items=[y], lead=Jet[0])"], ["record(items=<items>, lead=<jet>)"]),
@@ -58,7 +61,9 @@ VALUES = {
 HANDED_ON = ["same(<KIND>)", "(<KIND> if flag else <KIND>)", "reader(<KIND>)()"]
 # $ is the name.
 CHANGES = {
-    "jet": ["$.pt = $.pt + 5", "$.btag = y", "$.mass *= 2", "scale($)", "retag($)", "$.btag += 1", "$.px += 1", "$.eta = y"],
+    "jet": [
+        "$.pt = $.pt + 5", "$.btag = y", "$.mass *= 2", "scale($)", "retag($)", "$.btag += 1", "$.px += 1", "$.eta = y",
+    ],
     "jets": [
         "$[0].pt = 11.0", "$[-1].btag = 4.0", "scale($[0])", "scale_all($)", "for j in $: retag(j)",
         "for a, b in combinations($, 2): hist('pairs', scaled(a).pt + b.pt, bins=999, range=(0, 200))",
@@ -67,7 +72,9 @@ CHANGES = {
     ],
     "items": ["$.append(y)", "$ += [3.0]", "$[0] = MET.phi", "$.reverse()", "grow($)", "if len($) < 4: $ *= 2"],
     "array": ["$ *= 2", "$ += y", "$[0] = 0.5", "doubled($)"],
-    "box": ["$.items.append(4.0)", "$.lead.pt = 13.0", "$.items += [y]", "$.items = <items>", "fill($)", "$.lead = <jet>"],
+    "box": [
+        "$.items.append(4.0)", "$.lead.pt = 13.0", "$.items += [y]", "$.items = <items>", "fill($)", "$.lead = <jet>",
+    ],
     "table": ["$[0].append(y)", "$[-1][0] = 6.0", "$.append(<items>)", "$[0] += [y]", "$[0] = <items>"],
     "dict": ["$['a'].append(y)", "$['b'] *= 2", "$['a'] = <items>"],
 }  # fmt: skip

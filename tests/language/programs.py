@@ -19,7 +19,8 @@ TEMPLATES = {
             "<finites>[<index>]", "(<finite> if <bool> else <finite>)", "(<finite> if <bool> else None)",
             "(<finite> % 7.0)", "(<finite> // 2.5)", "sqrt(abs(<finite>))", "round(<finite>, 1)",
             "(lambda @finite: <finite>)(MET.pt)", "max(<finite>, 25.0, y)", "(<finite> or <finite>)",
-            "<candidate>.score", "min(<particle>.pt, 35.0)", "max([<jet>.btag, 0.5, <muon>.eta])", "max(<muon>.pt, <jet>.pt)",
+            "<candidate>.score", "min(<particle>.pt, 35.0)", "max([<jet>.btag, 0.5, <muon>.eta])",
+            "max(<muon>.pt, <jet>.pt)",
         ],
     ),
     "float": (
@@ -72,7 +73,8 @@ TEMPLATES = {
     "vector": (
         ["(Jet[0] + MET)", "(1 * Track[0])", "p4(pt=MET.pt, phi=MET.phi)"],
         [
-            "(<particle> + <particle>)", "(<vector> + <vector>)", "(y * <vector>)", "(<vector> if <bool> else <vector>)",
+            "(<particle> + <particle>)", "(<vector> + <vector>)", "(y * <vector>)",
+            "(<vector> if <bool> else <vector>)",
             "p4(px=<finite>, py=y, pz=<finite>, mass=5.0)", "p4(pt=<particle>.pt, eta=y, phi=<jet>.phi, mass=1.0)",
             "(replace(<jet>, pt=30 + y) + <lepton>)", "(replace(<lepton>, px=<particle>.pt) + <vector>)",
             "[a + b for a, b in <pairs>][<index>]",
@@ -86,7 +88,10 @@ TEMPLATES = {
             "max(<candidates>, key=lambda @candidate: <finite>)",
         ],
     ),
-    "candidates": (["[record(score=j.btag, jet=j, parts=Muon[:1], whole=1 * j) for j in Jet]"], ["<candidates>[<slice>]"]),
+    "candidates": (
+        ["[record(score=j.btag, jet=j, parts=Muon[:1], whole=1 * j) for j in Jet]"],
+        ["<candidates>[<slice>]"],
+    ),
     "muon": (["Muon[0]", "Muon[-1]"], ["<muons>[<index>]", "max(<muons>, key=lambda @muon: <finite>)"]),
     "jet": (
         ["Jet[0]", "Jet[1]"],
@@ -138,7 +143,8 @@ TEMPLATES = {
         ["Jet.pt", "Muon.eta"],
         [
             "<particles>.pt", "<jet_array>", "<jet_array>[<jet_mask>]", "Jet.btag[Muon.jetIdx]", "sorted(<finites>)",
-            "<finites>[<slice>]", "list([<finite>, <finite>])", "sorted(<finites>, reverse=True)", "Jet.pt[-Muon.jetIdx]",
+            "<finites>[<slice>]", "list([<finite>, <finite>])", "sorted(<finites>, reverse=True)",
+            "Jet.pt[-Muon.jetIdx]",
         ],
     ),
     "floats": (["Muon.iso"], ["<finites>", "<muons>.iso", "(Muon.pt / Muon.iso)"]),
