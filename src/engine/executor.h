@@ -20,6 +20,7 @@ struct action {
     void *out;
     const void **in;
     const plan_step *step;
+    void *target; /* the histogram, cut or summary that an effect adds to */
     barn_buffer scratch;
 };
 
@@ -44,6 +45,7 @@ struct barn_executor {
     size_t *lanes;      /* by scope */
     item_block *blocks; /* by scope; with no starts unless a loop has made no lanes for it */
     void **booked;      /* by output */
+    barn_split *split; /* the weights of the last fill */
     barn_column *columns;
     view_state *views;
     barn_buffer texts; /* barn_text: the plan's constants, then the batch's strings */

@@ -203,6 +203,7 @@ enum { LANEWISE_COUNT = OP_SELECT + 1 };
 static inline int op_is_lanewise(opcode op) { return op <= OP_SELECT; }
 static inline int op_is_sink(opcode op) { return op >= OP_SCATTER && op <= OP_ROWS; }
 static inline int op_is_effect(opcode op) { return op >= OP_DEMAND && op <= OP_ROWS; }
+static inline int op_fills_output(opcode op) { return op >= OP_FILL && op <= OP_SUMMARIZE; }
 static inline int op_reads_view(opcode op) { return op >= OP_LOAD && op <= OP_LENGTH; }
 /* How many of its `count` inputs, the last ones, are positions to fetch by. */
 static inline uint32_t op_positions(opcode op, uint32_t count) {

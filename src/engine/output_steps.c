@@ -19,6 +19,10 @@ bool book_outputs(barn_executor *x, barn_error *err) {
         if (!barn_result_book_variation(x->result, plan->variations->pdata[i], err)) return false;
     for (guint i = 0; i < plan->outputs->len; i++)
         if (!(x->booked[i] = book(x->result, plan->outputs->pdata[i], err))) return false;
+    for (action *a = x->actions; a < x->actions + plan->steps->len; a++) {
+        const output *o = op_fills_output(a->step->op) ? a->step->node->immediate.pointer : NULL;
+        if (o) a->target = x->booked[o->number];
+    }
     return true;
 }
 
@@ -28,10 +32,6 @@ bool end_partition(barn_executor *x) {
         if (o->kind == OUTPUT_SUMMARY && !barn_summary_end_partition(x->booked[i], x->err)) return false;
     }
     return true;
-}
-
-static void *booked(const barn_executor *x, const action *a) {
-    return x->booked[((const output *)a->step->node->immediate.pointer)->number];
 }
 
 /* Operand `k` holds weights, and the one after it their rows. None has become NaN by now. */
@@ -51,9 +51,12 @@ static bool run_bin(barn_executor *x, action *a, size_t n) {
 }
 
 static bool run_fill(barn_executor *x, action *a, size_t n) {
-    bool weighted = a->step->count > 1;
-    return (!weighted || check_weights(x, a, n, 1)) &&
-           barn_histogram_add(booked(x, a), n, a->in[0], weighted ? a->in[1] : NULL, x->err);
+    if (a->step->count == 1) return barn_histogram_add(a->target, n, a->in[0], NULL, x->err);
+    if (!a->step->same_weights) {
+        x->split->count = 0;
+        if (!check_weights(x, a, n, 1)) return false;
+    }
+    return barn_histogram_add_split(a->target, n, a->in[0], a->in[1], x->split, x->err);
 }
 
 static bool run_cut(barn_executor *x, action *a, size_t n) {
@@ -61,7 +64,7 @@ static bool run_cut(barn_executor *x, action *a, size_t n) {
         barn_result_add_events(x->result, n);
         return true;
     }
-    return barn_cut_add(booked(x, a), n, a->step->count ? a->in[0] : NULL, x->err);
+    return barn_cut_add(a->target, n, a->step->count ? a->in[0] : NULL, x->err);
 }
 
 static bool run_generator(barn_executor *x, action *a, size_t n) {
@@ -80,7 +83,7 @@ static bool run_summarize(barn_executor *x, action *a, size_t n) {
         group = a->scratch.data;
     }
     return (!weighted || check_weights(x, a, n, 0)) &&
-           barn_summary_add(booked(x, a), n, (const double *const *)a->in + 2, weighted ? a->in[0] : NULL,
+           barn_summary_add(a->target, n, (const double *const *)a->in + 2, weighted ? a->in[0] : NULL,
                             o->group_type, group, x->err);
 }
 

@@ -75,6 +75,7 @@ typedef struct {
     unsigned constants; /* which operands of a lane-wise step are single values */
     uint32_t end;       /* LOOP and ROUNDS: the step after the body */
     bool whole_lists;   /* LOOP: its first ITEM goes through the lists of all rows, so they have no gaps */
+    bool same_weights; /* FILL: its weights are those of the last weighted fill, over the same lanes */
     bool lanes_used;    /* LOOP: the body reads the index, or the owner for more than a few counts */
 } plan_step;
 

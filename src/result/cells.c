@@ -1,6 +1,5 @@
 /* cells.c - see cells.h. */
 #include "result/cells.h"
-#include "result/limbs.h"
 #include <math.h>
 
 /* A window at position band * BAND_BITS; or, with INFINITE_BAND, the `infinities` of exact.h. */
@@ -15,6 +14,7 @@ enum { BAND_BITS = 32, INFINITE_BAND = -1, MOST_LIMB_CELLS = 1024 };
 void barn_cells_clear(barn_cells *cells) {
     g_free(cells->counts);
     g_free(cells->windows);
+    g_aligned_free(cells->limbs);
     g_free(cells->chains);
     barn_buffer_clear(&cells->spills);
     *cells = (barn_cells){.count = cells->count};
@@ -139,41 +139,62 @@ static bool fill_one_by_one(barn_cells *cells, size_t n, const int64_t *indices,
     return true;
 }
 
-/* Adds up the weights as limbs, which need no test for overflow, and then moves each cell's total to its window. */
-static bool fill_by_limbs(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
-    g_assert(n <= BARN_LIMB_TERMS && cells->count <= MOST_LIMB_CELLS);
-    _Alignas(64) barn_limbs sums[BARN_SUM_KINDS * MOST_LIMB_CELLS];
+static bool add_limbs(barn_cells *cells, size_t slot, barn_limbs limbs, int position, barn_error *err) {
+    barn_int128 term = barn_limbs_join(limbs), sum;
+    if (position != cells->positions[slot % BARN_SUM_KINDS] || __builtin_add_overflow(cells->windows[slot], term, &sum))
+        return add_integer(cells, slot, term, position, err);
+    cells->windows[slot] = sum;
+    return true;
+}
+
+/* Limbs need no test for overflow, as long as they are moved to the windows in time. */
+static bool make_room_in_limbs(barn_cells *cells, size_t terms, barn_error *err) {
     size_t slots = BARN_SUM_KINDS * cells->count;
-    memset(sums, 0, slots * sizeof *sums);
-    for (size_t first = 0; first < n; first += BARN_LIMB_BLOCK) {
-        size_t count = MIN(n - first, BARN_LIMB_BLOCK);
-        if (!barn_limbs_fill(sums, cells->positions, count, indices + first, weights + first) &&
-            !fill_one_by_one(cells, count, indices + first, weights + first, err))
-            return false;
-    }
+    if (!cells->limbs) cells->limbs = g_aligned_alloc0(slots, sizeof(barn_limbs), BARN_SUM_KINDS * sizeof(barn_limbs));
+    cells->limb_terms += terms;
+    if (cells->limb_terms <= BARN_LIMB_TERMS) return true;
     for (size_t slot = 0; slot < slots; slot++) {
-        barn_int128 term = barn_limbs_join(sums[slot]), sum;
-        if (!__builtin_add_overflow(cells->windows[slot], term, &sum))
-            cells->windows[slot] = sum;
-        else if (!add_integer(cells, slot, term, cells->positions[slot % BARN_SUM_KINDS], err))
+        if (!add_limbs(cells, slot, cells->limbs[slot], cells->positions[slot % BARN_SUM_KINDS], err)) return false;
+        cells->limbs[slot] = (barn_limbs){0};
+    }
+    cells->limb_terms = terms;
+    return true;
+}
+
+static bool fill_by_limbs(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
+                          barn_error *err) {
+    g_assert(split->count == 0 || split->count == n);
+    if (!make_room_in_limbs(cells, n, err)) return false;
+    if (split->count == 0 || memcmp(split->positions, cells->positions, sizeof cells->positions) != 0)
+        barn_limbs_split(split, cells->positions, n, weights);
+    barn_limbs_fill(cells->limbs, split, indices);
+    for (size_t i = 0; i < split->misfit_count; i++)
+        if (!fill_one_by_one(cells, 1, indices + split->misfits[i], weights + split->misfits[i], err)) return false;
+    return true;
+}
+
+static G_GNUC_NO_INLINE bool fill_in_blocks(barn_cells *cells, size_t n, const int64_t *indices, const double *weights,
+                                            barn_error *err) {
+    barn_split split;
+    for (size_t first = 0; first < n; first += BARN_LIMB_BLOCK) {
+        split.count = 0;
+        if (!fill_by_limbs(cells, MIN(n - first, BARN_LIMB_BLOCK), indices + first, weights + first, &split, err))
             return false;
     }
     return true;
 }
 
-static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
+static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
+                          barn_error *err) {
     if (!cells->windows) {
         double largest = barn_largest_magnitude(n, weights);
         if (!need_windows(cells, barn_window_position(largest), barn_window_position(largest * largest), err))
             return false;
     }
-    for (size_t first = 0; first < n; first += BARN_LIMB_TERMS) {
-        size_t count = MIN(n - first, BARN_LIMB_TERMS);
-        bool repays = cells->count <= MIN(count, MOST_LIMB_CELLS); /* limbs cost a pass over the cells */
-        if (!(repays ? fill_by_limbs : fill_one_by_one)(cells, count, indices + first, weights + first, err))
-            return false;
-    }
-    return true;
+    /* Emptying the limbs costs a pass over the cells. */
+    if (cells->count > MOST_LIMB_CELLS) return fill_one_by_one(cells, n, indices, weights, err);
+    if (split && n <= BARN_LIMB_BLOCK) return fill_by_limbs(cells, n, indices, weights, split, err);
+    return fill_in_blocks(cells, n, indices, weights, err);
 }
 
 enum { FEW_CELLS = 256, TALLIES = 8 };
@@ -194,9 +215,9 @@ static size_t count_in_turns(barn_cells *cells, size_t n, const int64_t *indices
     return n;
 }
 
-bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
+bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split, barn_error *err) {
     if (n == 0) return true;
-    if (weights) return fill_weighted(cells, n, indices, weights, err);
+    if (weights) return fill_weighted(cells, n, indices, weights, split, err);
     if (!need_counts(cells, err)) return false;
     uint64_t *counts = cells->counts;
     size_t done = cells->count <= FEW_CELLS && n / TALLIES >= cells->count ? count_in_turns(cells, n, indices) : 0;
@@ -264,7 +285,9 @@ bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err)
     if (!from->windows) return true;
     if (!need_windows(into, from->positions[BARN_WEIGHTS], from->positions[BARN_SQUARES], err)) return false;
     for (size_t slot = 0; slot < BARN_SUM_KINDS * from->count; slot++) {
-        if (!add_integer(into, slot, from->windows[slot], from->positions[slot % BARN_SUM_KINDS], err)) return false;
+        int position = from->positions[slot % BARN_SUM_KINDS];
+        if (!add_integer(into, slot, from->windows[slot], position, err)) return false;
+        if (from->limbs && !add_limbs(into, slot, from->limbs[slot], position, err)) return false;
         for (const spill *part = first_spill(from, slot); part; part = spill_at(from, part->next))
             if (!(part->band == INFINITE_BAND ? spill_infinities(into, slot, (uint32_t)part->sum, err)
                                               : add_integer(into, slot, part->sum, part->band * BAND_BITS, err)))
@@ -276,12 +299,21 @@ bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err)
 static void gather(const barn_cells *cells, size_t slot, barn_exact *sum) {
     *sum = (barn_exact){0};
     if (cells->counts) barn_exact_add_integer(sum, cells->counts[slot / BARN_SUM_KINDS], BARN_POSITION_OF_ONE);
-    if (cells->windows) barn_exact_add_integer(sum, cells->windows[slot], cells->positions[slot % BARN_SUM_KINDS]);
+    int position = cells->positions[slot % BARN_SUM_KINDS];
+    if (cells->windows) barn_exact_add_integer(sum, cells->windows[slot], position);
+    if (cells->limbs) barn_exact_add_integer(sum, barn_limbs_join(cells->limbs[slot]), position);
     for (const spill *part = first_spill(cells, slot); part; part = spill_at(cells, part->next))
         if (part->band == INFINITE_BAND)
             sum->infinities = (uint32_t)part->sum;
         else
             barn_exact_add_integer(sum, part->sum, part->band * BAND_BITS);
+}
+
+/* The whole of a slot's weighted fills as one window. False if they need more. */
+static bool as_window(const barn_cells *cells, size_t slot, barn_int128 *window) {
+    *window = cells->windows ? cells->windows[slot] : 0;
+    if (cells->limbs && __builtin_add_overflow(*window, barn_limbs_join(cells->limbs[slot]), window)) return false;
+    return !first_spill(cells, slot);
 }
 
 static double round_window(barn_int128 window, int position, bool *inexact) {
@@ -298,8 +330,8 @@ bool barn_cells_round(const barn_cells *cells, int kind, double *out) {
     for (size_t i = 0; i < cells->count; i++) {
         size_t slot = BARN_SUM_KINDS * i + (size_t)kind;
         uint64_t count = cells->counts ? cells->counts[i] : 0;
-        barn_int128 window = cells->windows ? cells->windows[slot] : 0;
-        if (first_spill(cells, slot) || (count && window) || count >> 53) {
+        barn_int128 window;
+        if (!as_window(cells, slot, &window) || (count && window) || count >> 53) {
             barn_exact sum;
             gather(cells, slot, &sum);
             out[i] = barn_exact_round(&sum, &inexact);
@@ -312,8 +344,9 @@ bool barn_cells_round(const barn_cells *cells, int kind, double *out) {
 
 void barn_cell_print(const barn_cells *cells, size_t cell, int kind, GString *out) {
     size_t slot = BARN_SUM_KINDS * cell + (size_t)kind;
-    if (!(cells->counts && cells->counts[cell]) && !first_spill(cells, slot)) {
-        barn_window_print(cells->windows ? cells->windows[slot] : 0, cells->positions[kind], out);
+    barn_int128 window;
+    if (!(cells->counts && cells->counts[cell]) && as_window(cells, slot, &window)) {
+        barn_window_print(window, cells->positions[kind], out);
         return;
     }
     barn_exact sum;

@@ -1,15 +1,16 @@
 /* cells.h - the exact sums of weights and of squared weights of many cells, in little memory.
  *
- * A cell's sum is the total of three parts, and each part's array is allocated when it is first needed:
+ * A cell's sum is the total of four parts, and each part's array is allocated when it is first needed:
  *   its count   8 bytes, for fills of weight 1
  *   its window  16 bytes a sum (see exact.h), at one position for all cells, which the first weights choose
+ *   its limbs   16 bytes a sum (see limbs.h), where a small histogram's latest weights wait for the window
  *   its spills  a chain of further windows, for weights far from the rest
  * How a sum is split depends on the order of fills; its value does not. A square is rounded before it is added. */
 #ifndef BARN_RESULT_CELLS_H
 #define BARN_RESULT_CELLS_H
 
 #include "base/buffer.h"
-#include "result/exact.h"
+#include "result/limbs.h"
 
 /* Each cell has two sums. Sum number 2 * cell + kind is a "slot". */
 enum { BARN_WEIGHTS, BARN_SQUARES, BARN_SUM_KINDS };
@@ -20,14 +21,17 @@ typedef struct {
     uint64_t *counts;     /* by cell */
     barn_int128 *windows; /* by slot */
     int positions[BARN_SUM_KINDS];
+    barn_limbs *limbs; /* by slot */
+    size_t limb_terms; /* fills since they were last moved to the windows */
     uint32_t *chains; /* by slot: 1 + the index of its first spill, or 0 */
     barn_buffer spills;
 } barn_cells;
 
 void barn_cells_clear(barn_cells *cells);
 
-/* `weights` NULL: all are 1. */
-bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err);
+/* `weights` NULL: all are 1. `split` is NULL, or holds nothing, or is what an earlier call made of the same weights. */
+bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
+                     barn_error *err);
 /* Adds one number to each sum of every cell. */
 bool barn_cells_add_arrays(barn_cells *cells, const double *values, const double *variances, barn_error *err);
 /* Adds words of barn_exact_print, one a cell for each kind of sum. `largest` is about the largest of them. */

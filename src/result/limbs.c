@@ -51,22 +51,32 @@ ALWAYS_INLINE bool sum_block(barn_limbs *sum, grid g, size_t n, const double *we
     return !misfit;
 }
 
-ALWAYS_INLINE bool fill_block(barn_limbs *sums, const grid *grids, size_t n, const int64_t *cells,
-                              const double *weights) {
-    typedef uint64_t cell_limbs __attribute__((vector_size(32), aligned(8), may_alias));
-    _Alignas(64) uint64_t planes[4][BARN_LIMB_BLOCK];
-    _Alignas(64) uint64_t limbs[4 * BARN_LIMB_BLOCK];
+/* False if a weight does not fit. */
+ALWAYS_INLINE bool split_block(barn_split *out, const grid *grids, size_t n, const double *weights) {
+    enum { STRETCH = 128 };
     grid of_weights = grids[0], of_squares = grids[1];
     uint64_t misfit = 0;
     /* Split in planes, which vectorises; then put each weight's four limbs side by side, so that a fill is one add. */
-    for (size_t i = 0; i < n; i++) misfit |= split(weights[i], of_weights, &planes[0][i], &planes[1][i]);
-    for (size_t i = 0; i < n; i++) misfit |= split(weights[i] * weights[i], of_squares, &planes[2][i], &planes[3][i]);
-    if (misfit) return false;
-    for (size_t i = 0; i < n; i++)
-        for (size_t k = 0; k < 4; k++) limbs[4 * i + k] = planes[k][i];
+    for (size_t first = 0; first < n; first += STRETCH) {
+        _Alignas(64) uint64_t planes[4][STRETCH];
+        const double *w = weights + first;
+        uint64_t *limbs = (uint64_t *)out->limbs[first];
+        size_t count = MIN(n - first, STRETCH);
+        for (size_t i = 0; i < count; i++) {
+            misfit |= split(w[i], of_weights, &planes[0][i], &planes[1][i]);
+            misfit |= split(w[i] * w[i], of_squares, &planes[2][i], &planes[3][i]);
+        }
+        for (size_t i = 0; i < count; i++)
+            for (size_t k = 0; k < 4; k++) limbs[4 * i + k] = planes[k][i];
+    }
+    return !misfit;
+}
+
+ALWAYS_INLINE void fill_block(barn_limbs *sums, const barn_split *from, const int64_t *cells) {
+    typedef uint64_t cell_limbs __attribute__((vector_size(32), may_alias));
+    size_t n = from->count;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < n; i++) ((cell_limbs *)sums)[cells[i]] += ((cell_limbs *)limbs)[i];
-    return true;
+    for (size_t i = 0; i < n; i++) ((cell_limbs *)sums)[cells[i]] += ((const cell_limbs *)from->limbs)[i];
 }
 
 /* Every instruction set gives the same integers, so there is nothing for a user to choose. */
@@ -82,8 +92,12 @@ static WIDE bool sum_wide(barn_limbs *sum, grid g, size_t n, const double *weigh
     return sum_block(sum, g, n, weights);
 }
 
-static WIDE bool fill_wide(barn_limbs *sums, const grid *grids, size_t n, const int64_t *cells, const double *weights) {
-    return fill_block(sums, grids, n, cells, weights);
+static WIDE bool split_wide(barn_split *out, const grid *grids, size_t n, const double *weights) {
+    return split_block(out, grids, n, weights);
+}
+
+static WIDE void fill_wide(barn_limbs *sums, const barn_split *from, const int64_t *cells) {
+    fill_block(sums, from, cells);
 }
 
 bool barn_limbs_sum(barn_limbs *sum, int position, size_t n, const double *weights) {
@@ -92,9 +106,29 @@ bool barn_limbs_sum(barn_limbs *sum, int position, size_t n, const double *weigh
     return make_grid(position, &g) && (HAS_WIDE ? sum_wide(sum, g, n, weights) : sum_block(sum, g, n, weights));
 }
 
-bool barn_limbs_fill(barn_limbs *sums, const int *positions, size_t n, const int64_t *cells, const double *weights) {
+static bool fits(double weight, const grid *grids) {
+    uint64_t high, low;
+    return !split(weight, grids[0], &high, &low) && !split(weight * weight, grids[1], &high, &low);
+}
+
+void barn_limbs_split(barn_split *out, const int *positions, size_t n, const double *weights) {
     g_assert(n <= BARN_LIMB_BLOCK);
+    out->count = n;
+    out->misfit_count = 0;
+    memcpy(out->positions, positions, sizeof out->positions);
     grid grids[2];
-    return make_grid(positions[0], &grids[0]) && make_grid(positions[1], &grids[1]) &&
-           (HAS_WIDE ? fill_wide(sums, grids, n, cells, weights) : fill_block(sums, grids, n, cells, weights));
+    bool has_grids = make_grid(positions[0], &grids[0]) && make_grid(positions[1], &grids[1]);
+    if (has_grids && (HAS_WIDE ? split_wide(out, grids, n, weights) : split_block(out, grids, n, weights))) return;
+    for (size_t i = 0; i < n; i++) {
+        if (has_grids && fits(weights[i], grids)) continue;
+        memset(out->limbs[i], 0, sizeof out->limbs[i]);
+        out->misfits[out->misfit_count++] = (uint16_t)i;
+    }
+}
+
+void barn_limbs_fill(barn_limbs *sums, const barn_split *from, const int64_t *cells) {
+    if (HAS_WIDE)
+        fill_wide(sums, from, cells);
+    else
+        fill_block(sums, from, cells);
 }
