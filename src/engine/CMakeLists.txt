@@ -12,7 +12,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
 endif()
 foreach(isa IN LISTS instruction_sets)
-  barn_part(kernels_${isa} SOURCES kernels.c gather_kernels.c lane_kernels.c mass_kernels.c LIBS PkgConfig::SLEEF)
+  barn_part(kernels_${isa} SOURCES kernels.c across_kernels.c gather_kernels.c lane_kernels.c mass_kernels.c
+                           LIBS PkgConfig::SLEEF)
   target_compile_definitions(barn_kernels_${isa} PRIVATE ISA=${isa})
   # Nothing reads the floating-point flags; saying so lets comparisons and roundings vectorise.
   target_compile_options(barn_kernels_${isa} PRIVATE -fno-trapping-math -Wno-ignored-qualifiers ${flags_${isa}})

@@ -29,7 +29,7 @@ static bool run_index(barn_executor *x, action *a, size_t n) {
 static bool run_broadcast(barn_executor *x, action *a, size_t n) {
     immediate value = a->step->node->immediate;
     if (a->step->node->type == LANE_B)
-        memset(a->out, value.b, n);
+        memset(a->out, value.b, PADDED(n));
     else
         x->kernels->lanes->count_up(n, a->out, value.i, 0);
     return true;
@@ -79,9 +79,10 @@ static bool run_check(barn_executor *x, action *a, size_t n) {
     return fail_at_event(x, check->site, ((const lane_I *)a->in[2])[lane], message->str);
 }
 
-static step_function *find_function(opcode op) {
+static step_function *find_function(const plan_step *s) {
+    opcode op = s->op;
     switch (op) {
-    case OP_LOOP: return run_blocks;
+    case OP_LOOP: return s->node->scope->across ? run_across : run_blocks;
     case OP_ROUNDS: return run_rounds;
     case OP_OWNER: return run_filter;
     case OP_INDEX: return run_index;
@@ -91,7 +92,7 @@ static step_function *find_function(opcode op) {
     case OP_CHECK: return run_check;
     default: break;
     }
-    step_function *(*const files[])(opcode) = {column_step, list_step, output_step, outside_step};
+    step_function *(*const files[])(opcode) = {column_step, list_step, across_step, output_step, outside_step};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
         if (files[i](op)) return files[i](op);
     g_assert_not_reached();
@@ -144,7 +145,7 @@ static bool bind_steps(barn_executor *x, barn_error *err) {
         if (op_is_lanewise(s->op))
             a->kernel = kernels_find(x->kernels, s->op, s->node->type);
         else
-            a->run = find_function(s->op);
+            a->run = find_function(s);
         a->in = barn_arena_new(&x->arena, const void *, s->count);
         for (uint32_t k = 0; k < s->count; k++) a->in[k] = places[s->in[k]];
     }

@@ -9,6 +9,7 @@
 enum { MAX_ARRAY_ITEMS = 1 << 27 };
 
 typedef struct action action;
+typedef struct across_state across_state;
 /* Runs a step over its n > 0 lanes. */
 typedef bool step_function(barn_executor *x, action *a, size_t n);
 
@@ -46,6 +47,7 @@ struct barn_executor {
     item_block *blocks; /* by scope; with no starts unless a loop has made no lanes for it */
     void **booked;      /* by output */
     barn_split *split; /* the weights of the last fill */
+    across_state *across; /* of the loop that goes across; these do not nest */
     barn_column *columns;
     view_state *views;
     barn_buffer texts; /* barn_text: the plan's constants, then the batch's strings */
@@ -62,10 +64,14 @@ static inline size_t array_length(const barn_buffer *array, lane_type type) { re
 /* The function of a step that is not lane-wise, from the file that has it; NULL from the others. */
 step_function *column_step(opcode op);
 step_function *list_step(opcode op);
+step_function *across_step(opcode op);
 step_function *output_step(opcode op);
 step_function *outside_step(opcode op);
-step_function run_blocks, run_rounds, run_sort, run_tuples;
+step_function run_blocks, run_across, run_rounds, run_sort, run_tuples;
 bool run_steps(barn_executor *x, uint32_t begin, uint32_t end);
+bool run_body(barn_executor *x, const action *loop, size_t lanes);
+/* Makes an ITEM for a block of `n` lanes that follow `done` others. */
+void place_items(const barn_executor *x, const action *loop, const void **item, bool gapless, uint64_t done, size_t n);
 
 bool book_outputs(barn_executor *x, barn_error *err);
 bool end_partition(barn_executor *x);

@@ -25,6 +25,11 @@ scope *scope_below(const scope *outer, scope *inner) {
     return inner;
 }
 
+scope *common_scope(scope *a, scope *b) {
+    while (b->loop_depth > 0 || (a && !scope_within(a, b))) b = b->parent;
+    return b;
+}
+
 int magnitude_bits(int64_t value) {
     return value == 0 ? 0 : 64 - __builtin_clzll(value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
@@ -56,6 +61,7 @@ static void infer(node *n) {
     case OP_SHR: bits = in[0]->bits; break;
     case OP_IMOD: bits = in[1]->bits; break;
     case OP_SUM: bits = in[1]->bits + POSITION_BITS; break;
+    case OP_FOLD_ACROSS: bits = in[3]->bits + (n->immediate.i == FOLD_LAST ? 0 : POSITION_BITS); break;
     case OP_SELECT:
         bits = MAX(in[1]->bits, in[2]->bits);
         if (in[1]->stored == in[2]->stored) n->stored = in[1]->stored;
@@ -65,6 +71,7 @@ static void infer(node *n) {
     case OP_AT: copied = in[0]; break;
     case OP_SCATTER:
     case OP_BEST:
+    case OP_BEST_ACROSS:
     case OP_COLLECT: copied = in[n->count - 1]; break;
     default: break;
     }
@@ -83,7 +90,8 @@ static node *create(graph *g, const node *wanted) {
         /* A scope's condition or count, and a state's first value, are read before the scope has lanes. */
         scope *reads_in = n->op == OP_OWNER || n->op == OP_STATE ? n->from->parent : n->from;
         n->inputs = barn_arena_new(&g->arena, node *, n->count);
-        for (uint32_t i = 0; i < n->count; i++) n->inputs[i] = import_into(g, n->arguments[i], reads_in);
+        for (uint32_t i = 0; i < n->count; i++) 
+            n->inputs[i] = import_into(g, n->arguments[i], op_is_fold(n->op) && i == 1 ? n->scope : reads_in);
     }
     n->id = g->node_count++;
     n->site = g->site;
@@ -112,8 +120,6 @@ static node *lanes_in(graph *g, scope *inner, scope *outer) {
     return gather(g, lanes_in(g, inner->parent, outer), inner->owner);
 }
 
-node *graph_lanes_in(graph *g, scope *outer) { return lanes_in(g, g->at, outer); }
-
 static node *import_into(graph *g, node *value, scope *inner) {
     if (is_constant(value) || value->array || value->scope == inner) return value;
     g_assert(scope_within(inner, value->scope));
@@ -132,7 +138,18 @@ static node *import_into(graph *g, node *value, scope *inner) {
     return value == g->root->index ? lanes : gather(g, value, lanes);
 }
 
-node *graph_import(graph *g, node *value) { return import_into(g, value, g->at); }
+node *graph_state_like(graph *g, const node *other, node *first) {
+    /* The compiler numbers its states from 0 up, so that variations can share them. */
+    immediate unique = {.i = -1 - (int64_t)g->node_count};
+    node *state = graph_node(g, OP_STATE, other->type, unique, 1, &first);
+    state->bits = other->bits;
+    return state;
+}
+
+void graph_set_next(graph *g, node *state, node *next) {
+    state->next_described = next;
+    state->next = import_into(g, next, g->at);
+}
 
 node *graph_constant(graph *g, lane_type type, immediate value) {
     return intern(g, &(node){.op = OP_CONSTANT, .type = type, .scope = g->root, .from = g->root, .immediate = value});
@@ -150,8 +167,9 @@ node *graph_node(graph *g, opcode op, lane_type type, immediate value, size_t co
         loop_depth = MAX(loop_depth, arguments[i]->scope->loop_depth);
         if (!arguments[i]->array) depth = MAX(depth, arguments[i]->scope->depth);
     }
+    if (g->floor) depth = MAX(depth, g->floor->depth);
     /* A node leaves loops, but stays inside the filters around them, whose lanes are fewer. */
-    scope *place = op == OP_TABLE ? g->root : g->at;
+    scope *place = op == OP_TABLE || op == OP_VARIATION ? g->root : g->at;
     while (is_movable(op) && place->loop_depth > loop_depth) place = place->home->parent;
 
     node wanted = {.op = op, .type = type, .immediate = value, .count = count, .arguments = (node **)arguments};
@@ -173,29 +191,42 @@ node *graph_check(graph *g, node *value, node *failed, const char *message, node
     return check;
 }
 
-node *graph_sink(graph *g, opcode op, scope *target, immediate value, node *a, node *b) {
-    g_assert(scope_within(g->at, target));
+node *graph_sink_of(graph *g, opcode op, scope *target, immediate value, size_t count, node *const *operands) {
+    g_assert(scope_within(g->at, target) && count <= 2 + MAX_FOLD_TERMS);
     /* "Any lane of a filter" is the filter's condition. */
-    if (op == OP_ANY && a == g->yes && g->at->kind == SCOPE_FILTER && g->at->parent == target)
+    if (op == OP_ANY && operands[0] == g->yes && g->at->kind == SCOPE_FILTER && g->at->parent == target)
         return g->at->owner->arguments[0];
-    /* An array is filled in the order of the lanes, so it needs no owners. */
-    node *owners = op == OP_COLLECT ? g->no : graph_lanes_in(g, target);
+    /* An array is filled in the order of the lanes, and a loop that goes across knows its lists: they need no owners. */
+    node *arguments[3 + MAX_FOLD_TERMS] = {op == OP_COLLECT || op_goes_across(op) ? g->no : lanes_in(g, g->at, target)};
+    memcpy(arguments + 1, operands, count * sizeof(node *));
     return intern(g, &(node){.op = op,
-                             .type = (b ? b : a)->type,
+                             .type = operands[count - 1]->type,
                              .scope = target,
                              .from = g->at,
                              .immediate = value,
-                             .count = b ? 3 : 2,
-                             .arguments = (node *[]){owners, a, b}});
+                             .count = count + 1,
+                             .arguments = arguments});
+}
+
+node *graph_sink(graph *g, opcode op, scope *target, immediate value, node *a, node *b) {
+    return graph_sink_of(g, op, target, value, b ? 2 : 1, (node *[]){a, b});
+}
+
+node *graph_collect_lanes(graph *g, scope *target) {
+    return graph_sink(g, OP_COLLECT, target, (immediate){.i = COLLECT_LANES}, lanes_in(g, g->at, target), NULL);
+}
+
+node *graph_new_effect(graph *g, opcode op, const void *output, size_t count, node *const *arguments) {
+    return create(g, &(node){.op = op,
+                             .scope = g->root,
+                             .from = g->at,
+                             .immediate.pointer = output,
+                             .count = count,
+                             .arguments = (node **)arguments});
 }
 
 void graph_effect(graph *g, opcode op, const void *output, size_t count, node *const *arguments) {
-    g_ptr_array_add(g->effects, create(g, &(node){.op = op,
-                                                  .scope = g->root,
-                                                  .from = g->at,
-                                                  .immediate.pointer = output,
-                                                  .count = count,
-                                                  .arguments = (node **)arguments}));
+    g_ptr_array_add(g->effects, graph_new_effect(g, op, output, count, arguments));
 }
 
 static scope *new_scope(graph *g, scope_kind kind, node *argument) {
@@ -211,20 +242,24 @@ static scope *new_scope(graph *g, scope_kind kind, node *argument) {
     return s;
 }
 
-/* Enters the scope of this kind and argument below the current one. A key node, never run, remembers it. */
-static void enter(graph *g, scope_kind kind, node *argument) {
-    node key = {.op = OP_LOOP, .immediate.i = kind, .scope = g->at, .from = g->at, .count = 1, .arguments = &argument};
+/* A key node, never run, remembers the scope of each kind and argument. */
+void graph_enter(graph *g, scope_kind kind, bool across, node *argument) {
+    node key = {.op = OP_LOOP, .immediate.i = 2 * kind + across, .scope = g->at, .from = g->at};
+    key.count = 1;
+    key.arguments = &argument;
     node *known = intern(g, &key);
     if (!known->next) known->next = new_scope(g, kind, argument)->owner;
-    g->at = known->next->scope;
+    scope *s = g->at = known->next->scope;
+    s->across = across;
+    if (across && !s->real) s->real = create(g, &(node){.op = OP_REAL, .type = LANE_B, .scope = s, .from = s});
 }
 
 void graph_filter(graph *g, node *condition) {
-    if (condition != g->yes) enter(g, SCOPE_FILTER, condition);
+    if (condition != g->yes) graph_enter(g, SCOPE_FILTER, false, condition);
 }
 
 node *graph_loop(graph *g, node *count) {
-    enter(g, SCOPE_LOOP, count);
+    graph_enter(g, SCOPE_LOOP, false, count);
     return g->at->index;
 }
 

@@ -29,6 +29,9 @@ struct scope {
     node *index;  /* the row, the item's index or the round's number; NULL for a filter */
     node *rows;   /* outside loops: each lane's row in the batch */
     scope *again; /* for rounds: the filter whose lanes go on to the next round */
+    bool across;  /* a loop whose lanes are the first items of all lists, then the second ones, and so on */
+    node *real;   /* of such a loop: the lanes that are no padding */
+    bool is_cut;
     uint32_t id;
     pass *open_pass; /* the scheduler's */
 };
@@ -37,6 +40,7 @@ struct node {
     opcode op;
     lane_type type;
     bool array;
+    bool foreseen;  /* under some variation it is a constant, though it is none here */
     uint8_t bits;   /* an I is smaller than 2^bits in magnitude; 64 where nothing is known */
     uint8_t stored; /* 1 + the barn_type of the column that the value came from unchanged, or 0 */
     uint32_t id;    /* greater than those of its inputs */
@@ -46,7 +50,7 @@ struct node {
     node **arguments;
     node **inputs; /* the arguments, gathered into `from` */
     immediate immediate;
-    node *next;          /* STATE: its value in the next round */
+    node *next, *next_described; /* STATE: its value in the next round, gathered into `again` and as it was given */
     site site;           /* for errors at run time */
     const char *message; /* CHECK */
     /* The scheduler's. */
@@ -60,10 +64,11 @@ typedef struct {
     const kernels *kernels;
     GHashTable *known;
     GPtrArray *effects;
-    uint32_t node_count, scope_count;
+    uint32_t node_count, scope_count, mark_count;
     scope *root;
     scope *at; /* where new nodes go */
     site site; /* what they stand for */
+    scope *floor; /* if set, a new node is not looked for outside this scope */
     node *yes, *no;
 } graph;
 
@@ -90,23 +95,40 @@ node *graph_node(graph *g, opcode op, lane_type type, immediate value, size_t co
 node *graph_check(graph *g, node *value, node *failed, const char *message, node *a, node *b);
 /* A sink from the current scope into `target`. `b` may be NULL. */
 node *graph_sink(graph *g, opcode op, scope *target, immediate value, node *a, node *b);
+/* The same with any number of operands. */
+node *graph_sink_of(graph *g, opcode op, scope *target, immediate value, size_t count, node *const *operands);
+/* An array of `target` that has, for each lane of the current scope, the lane there that it belongs to. */
+node *graph_collect_lanes(graph *g, scope *target);
 void graph_effect(graph *g, opcode op, const void *output, size_t count, node *const *arguments);
+/* An effect that is not yet among the graph's. */
+node *graph_new_effect(graph *g, opcode op, const void *output, size_t count, node *const *arguments);
 
 /* These enter a new scope. The caller leaves it by setting g->at. */
 void graph_filter(graph *g, node *condition);
 node *graph_loop(graph *g, node *count); /* returns the index */
 scope *graph_rounds(graph *g);
+/* A filter or a loop, even one that keeps every lane. */
+void graph_enter(graph *g, scope_kind kind, bool across, node *argument);
 
-/* For each lane of the current scope, the lane of `outer` that it belongs to. */
-node *graph_lanes_in(graph *g, scope *outer);
-/* The value in the lanes of the current scope. */
-node *graph_import(graph *g, node *value);
+/* A state of the current rounds that is like `other`, but equal to none. */
+node *graph_state_like(graph *g, const node *other, node *first);
+/* Call it in the scope of the lanes that go on. */
+void graph_set_next(graph *g, node *state, node *next);
+
 /* The value of the current scope, seen from `outer`. Lanes that have none get an unspecified one. */
 node *graph_lift(graph *g, node *value, scope *outer);
 
 bool scope_within(const scope *inner, const scope *outer);
 /* The scope directly inside `outer` that holds `inner`. */
 scope *scope_below(const scope *outer, scope *inner);
+/* The innermost scope outside loops that holds both; `a` may be NULL. */
+scope *common_scope(scope *a, scope *b);
+
+/* For walks through the graph: a mark that no node has yet, and a visit that lists a node of `region` once. */
+static inline uint32_t graph_new_mark(graph *g) { return ++g->mark_count; }
+void visit_node(GPtrArray *found, node *n, const scope *region, uint32_t mark);
+void sort_by_id(GPtrArray *nodes);
+
 int magnitude_bits(int64_t value);
 
 #endif

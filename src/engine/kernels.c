@@ -180,12 +180,14 @@ static bool all_finite(size_t n, const lane_F *x) {
 
 extern const gather_kernels G_PASTE(gather_kernels_, ISA);
 extern const lane_kernels G_PASTE(lane_kernels_, ISA);
+extern const across_kernels G_PASTE(across_kernels_, ISA);
 const kernels G_PASTE(kernels_, ISA) = {
     .name = G_STRINGIFY(ISA),
     .lanewise = {VECTOR_OPS(LANEWISE_ENTRY)},
     .select_bool = select_bool,
     .gathers = &G_PASTE(gather_kernels_, ISA),
     .lanes = &G_PASTE(lane_kernels_, ISA),
+    .across = &G_PASTE(across_kernels_, ISA),
     .masses = G_PASTE(masses_, ISA),
     .bin = bin,
     .all_finite = all_finite,

@@ -90,12 +90,27 @@ typedef struct {
     size_t (*least_of_run)(size_t *next, size_t n, const lane_I *owner, const uint64_t *ranks);
 } lane_kernels;
 
+/* For a loop that goes across. Each group of its `n` lanes belongs to the lists from lists[group] on. */
+typedef void fold_kernel(size_t n, word *totals, const uint16_t *lists, const lane_B *mask, const word *terms,
+                         bool constant);
+typedef struct {
+    word *values, *keys, *found;
+} leaders;
+typedef void best_kernel(size_t n, const leaders *best, const uint16_t *lists, const lane_B *mask, const word *keys,
+                         const word *values);
+
+typedef struct {
+    fold_kernel *fold[FOLD_KINDS], *add_integers;
+    best_kernel *best[2][2]; /* by whether the keys are floats, and whether the greatest wins */
+} across_kernels;
+
 typedef struct {
     const char *name;
     lanewise_kernel *lanewise[LANEWISE_COUNT]; /* NULL for SCALAR_OPS; [OP_SELECT] takes I and F lanes */
     lanewise_kernel *select_bool;
     const gather_kernels *gathers;
     const lane_kernels *lanes;
+    const across_kernels *across;
     mass_kernel *masses;
     void (*bin)(size_t n, lane_I *restrict out, const lane_F *x, const axis *on);
     bool (*all_finite)(size_t n, const lane_F *x);

@@ -16,6 +16,8 @@ static bool run_reset(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
     const node *sink = a->step->node;
     if (sink->array)
         ((barn_buffer *)a->out)->size = 0;
+    else if (sink->op == OP_FOLD)
+        memcpy(a->out, a->in[0], n * sizeof(lane_F));
     else
         memset(a->out, 0, n * lane_size(sink->type));
     if (sink->op == OP_BEST) *state_of_best(a) = (best_state){0};
@@ -49,6 +51,23 @@ static bool run_sum(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
         FOR_LANES(uint64_t, out[owner[i]] += value[i]);
     else
         FOR_LANES(lane_I, out[owner[i]] = add_or_overflow(out[owner[i]], value[i]));
+    return true;
+}
+
+static bool run_fold(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
+    const lane_I *owner = a->in[0];
+    const lane_F *const *terms = (const lane_F *const *)a->in + 2, *term = terms[0];
+    lane_F *restrict out = a->out;
+    size_t count = a->step->count - 2;
+    bool adds = a->step->node->immediate.i == FOLD_SUM;
+    if (count == 1 && adds)
+        for (size_t i = 0; i < n; i++) out[owner[i]] += term[i];
+    else if (count == 1)
+        for (size_t i = 0; i < n; i++) out[owner[i]] *= term[i];
+    else
+        for (size_t i = 0; i < n; i++)
+            for (size_t k = 0; k < count; k++)
+                out[owner[i]] = adds ? out[owner[i]] + terms[k][i] : out[owner[i]] * terms[k][i];
     return true;
 }
 
@@ -202,6 +221,7 @@ step_function *list_step(opcode op) {
     case OP_RESET: return run_reset;
     case OP_SCATTER: return run_scatter;
     case OP_SUM: return run_sum;
+    case OP_FOLD: return run_fold;
     case OP_ANY:
     case OP_COUNT: return run_count;
     case OP_BEST: return run_best;

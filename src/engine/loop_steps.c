@@ -1,15 +1,14 @@
 /* loop_steps.c - the steps that run a body: over the blocks of a loop, and round after round. */
 #include "engine/executor.h"
 
-static bool run_body(barn_executor *x, const action *loop, size_t lanes) {
+bool run_body(barn_executor *x, const action *loop, size_t lanes) {
     x->lanes[loop->step->node->scope->id] = lanes;
     if (x->hooks->cancel && atomic_load_explicit(x->hooks->cancel, memory_order_relaxed))
         return barn_fail(x->err, BARN_ERROR_CANCELLED, "interrupted");
     return run_steps(x, (uint32_t)(loop - x->actions) + 1, loop->step->end);
 }
 
-/* Makes an ITEM for a block of `n` lanes that follow `done` others. */
-static void place_items(const barn_executor *x, const action *loop, const void **item, bool gapless, uint64_t done,
+void place_items(const barn_executor *x, const action *loop, const void **item, bool gapless, uint64_t done,
                         size_t n) {
     lane_I *positions = (lane_I *)item[ITEM_POSITION];
     survey *found = (survey *)item[ITEM_SURVEY];

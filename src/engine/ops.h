@@ -146,11 +146,13 @@ static inline double pz_or_beam(double pz, double eta) {
     X(SELECT)       /* (condition, a, b) */ \
     X(CONSTANT) \
     X(TABLE)        /* a constant array */ \
+    X(VARIATION)    /* whether the variation is one of a set; it is resolved before the plan is made */ \
     X(BROADCAST)    /* (constant) in every lane */ \
     X(INDEX)        /* the event's row in the batch, or the item's index in its loop */ \
     X(OWNER)        /* each lane's lane in the parent scope; (condition) for a filter, (count) for a loop */ \
     X(ITEM)         /* (start, in the parent of a loop): that plus the item's index */ \
     X(STATE)        /* (first value) of what a loop carries from round to round */ \
+    X(REAL)         /* in a loop that goes across: the lane is an item, and no padding */ \
     X(GATHER)       /* (value of an outer scope, its lanes) */ \
     X(CHECK)        /* (value, failed, row, details...): the value, or an error */ \
     X(CALL)         /* (row, arguments...) of a function from outside */ \
@@ -180,6 +182,9 @@ static inline double pz_or_beam(double pz, double eta) {
     X(ANY)          /* (condition) */ \
     X(COUNT)        /* (condition) */ \
     X(BEST)         /* (key, value): the value of the first lane with the least or greatest key */ \
+    X(FOLD)         /* (first, in the outer scope; terms...): see fold_kind */ \
+    X(FOLD_ACROSS)  /* (first, mask, terms...): the same in a loop that goes across, for the lanes of the mask */ \
+    X(BEST_ACROSS)  /* (mask, key, value) */ \
     X(COLLECT)      /* (value): an array */ \
     /* Effects are sinks into the result. */ \
     X(DEMAND)       /* (check): does nothing, but makes it run */ \
@@ -198,11 +203,19 @@ static inline double pz_or_beam(double pz, double eta) {
 #define LANEWISE_OPS(X) UNARY_OPS(X) BINARY_OPS(X) SCALAR_OPS(X) UNARY_MATHS(X) BINARY_MATHS(X) FUSED_OPS(X)
 typedef enum { LANEWISE_OPS(OP_ENUMERATOR) OTHER_OPS(PLAIN_ENUMERATOR) } opcode;
 
+/* What a FOLD does with each term in turn. */
+typedef enum { FOLD_SUM, FOLD_PRODUCT, FOLD_LAST, FOLD_KINDS } fold_kind;
+enum { MAX_FOLD_TERMS = 16 };
+/* The immediate of a COLLECT whose value is each lane's lane in the array's scope. */
+enum { COLLECT_LANES = 1 };
+
 enum { LANEWISE_COUNT = OP_SELECT + 1 };
 
 static inline int op_is_lanewise(opcode op) { return op <= OP_SELECT; }
 static inline int op_is_sink(opcode op) { return op >= OP_SCATTER && op <= OP_ROWS; }
 static inline int op_is_effect(opcode op) { return op >= OP_DEMAND && op <= OP_ROWS; }
+static inline int op_is_fold(opcode op) { return op == OP_FOLD || op == OP_FOLD_ACROSS; }
+static inline int op_goes_across(opcode op) { return op == OP_FOLD_ACROSS || op == OP_BEST_ACROSS; }
 static inline int op_fills_output(opcode op) { return op >= OP_FILL && op <= OP_SUMMARIZE; }
 static inline int op_reads_view(opcode op) { return op >= OP_LOAD && op <= OP_LENGTH; }
 /* How many of its `count` inputs, the last ones, are positions to fetch by. */

@@ -1,7 +1,7 @@
 /* order.c - finds the nodes that others need, and the stage in which each can run. */
 #include "engine/plan.h"
 
-static void visit(GPtrArray *found, node *n, const scope *region, uint32_t mark) {
+void visit_node(GPtrArray *found, node *n, const scope *region, uint32_t mark) {
     if (!n || n->visit == mark || !scope_within(n->scope, region)) return;
     n->visit = mark;
     g_ptr_array_add(found, n);
@@ -18,7 +18,7 @@ static int by_id(const void *a, const void *b) {
 }
 
 /* Sorts copies of the ids: a large graph does not fit the cache. */
-static void sort_by_id(GPtrArray *nodes) {
+void sort_by_id(GPtrArray *nodes) {
     g_autofree numbered *sorted = g_new(numbered, nodes->len + 1);
     for (guint i = 0; i < nodes->len; i++) sorted[i] = (numbered){((node *)nodes->pdata[i])->id, nodes->pdata[i]};
     qsort(sorted, nodes->len, sizeof *sorted, by_id);
@@ -45,15 +45,15 @@ static context context_of(const node *n) {
 }
 
 GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *region) {
-    uint32_t mark = ++g->node_count; /* any number that was never a mark */
+    uint32_t mark = graph_new_mark(g);
     GPtrArray *found = g_ptr_array_new();
-    for (guint i = 0; i < roots->len; i++) visit(found, roots->pdata[i], g->root, mark);
+    for (guint i = 0; i < roots->len; i++) visit_node(found, roots->pdata[i], g->root, mark);
     for (guint i = 0; i < found->len; i++) {
         node *n = found->pdata[i];
         context around = context_of(n);
         node *others[] = {around.lanes, around.outer_lanes, around.index, around.next_round};
-        for (uint32_t k = 0; k < n->count; k++) visit(found, n->inputs[k], region, mark);
-        for (size_t k = 0; k < G_N_ELEMENTS(others); k++) visit(found, others[k], region, mark);
+        for (uint32_t k = 0; k < n->count; k++) visit_node(found, n->inputs[k], region, mark);
+        for (size_t k = 0; k < G_N_ELEMENTS(others); k++) visit_node(found, others[k], region, mark);
     }
     sort_by_id(found);
     return found;

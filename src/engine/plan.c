@@ -40,12 +40,6 @@ view *plan_add_view(barn_plan *plan, view wanted) {
     return added;
 }
 
-/* The innermost scope outside loops that holds both; `a` may be NULL. */
-static scope *common_scope(scope *a, scope *b) {
-    while (b->loop_depth > 0 || (a && !scope_within(a, b))) b = b->parent;
-    return b;
-}
-
 /* Marks a view as used in a scope, and with it the leaders that its positions refer to. */
 static void need_view(view *v, scope *where) {
     for (; v; v = v->aligned_to ? v->aligned_to->lists : NULL) v->needed_in = common_scope(v->needed_in, where);
@@ -110,7 +104,20 @@ static void settle_reads(barn_plan *plan, barn_schema schema) {
     }
 }
 
+/* BARN_FUSE shows that no result depends on the rewrites: 0 makes none, and `all` makes those that do not pay too. */
+static rewriting choose_rewriting(void) {
+    const char *setting = g_getenv("BARN_FUSE");
+    if (g_strcmp0(setting, "0") == 0) return REWRITE_NEVER;
+    return g_strcmp0(setting, "all") == 0 ? REWRITE_ALWAYS : REWRITE_IF_FASTER;
+}
+
 void plan_finish(barn_plan *plan, barn_schema schema) {
+    rewriting how = choose_rewriting();
+    if (how != REWRITE_NEVER) {
+        put_cuts_first(&plan->graph, how);
+        rejoin_selections(&plan->graph, how);
+        flatten_loops(&plan->graph, how);
+    }
     g_autoptr(GPtrArray) live = needed_nodes(&plan->graph, plan->graph.effects, plan->graph.root);
     for (guint i = 0; i < live->len; i++) {
         const node *n = live->pdata[i];
@@ -121,7 +128,7 @@ void plan_finish(barn_plan *plan, barn_schema schema) {
     }
     settle_views(plan);
     settle_reads(plan, schema);
-    if (g_strcmp0(g_getenv("BARN_FUSE"), "0") != 0) fuse_nodes(&plan->graph, live);
+    if (how != REWRITE_NEVER) fuse_nodes(&plan->graph, live);
     schedule_steps(plan);
     allocate_registers(plan);
 }

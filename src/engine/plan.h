@@ -124,6 +124,13 @@ lane_I text_operation(opcode op, barn_text a, barn_text b);
 GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *region);
 /* A stage is all that can be done in `region` before another pass over one of its loops has to end. */
 void sort_into_stages(GPtrArray *nodes, const scope *region);
+/* Rewrites of the graph, which change no result. Each has a file of its own. */
+typedef enum { REWRITE_NEVER, REWRITE_IF_FASTER, REWRITE_ALWAYS } rewriting;
+void put_cuts_first(graph *g, rewriting how);
+void rejoin_selections(graph *g, rewriting how);
+void flatten_loops(graph *g, rewriting how);
+/* What a node costs for each lane of a scope around it. */
+double node_cost(const node *n, const scope *unit);
 void fuse_nodes(graph *g, const GPtrArray *live);
 void schedule_steps(barn_plan *plan);
 void allocate_registers(barn_plan *plan);

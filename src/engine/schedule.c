@@ -66,14 +66,20 @@ static uint32_t survey_for(scheduler *s, const node *n, uint32_t k, uint32_t lan
     return made;
 }
 
+/* Whether a step takes a constant operand as it is, and not in every lane. Some sinks have one only to hold a place. */
+static bool takes_single_value(opcode op, uint32_t operand) {
+    if (op == OP_COLLECT || op == OP_BEST_ACROSS) return operand == 0;
+    if (op == OP_FOLD_ACROSS) return operand != 2;
+    return op_is_lanewise(op) || (op == OP_FOLD && operand == 1);
+}
+
 /* The step that computes a node. */
 static void add_node(scheduler *s, node *n) {
     uint32_t surveys = op_positions(n->op, n->count);
     g_autofree uint32_t *in = g_new(uint32_t, n->count + surveys + 1);
     unsigned constants = 0;
     for (uint32_t i = 0; i < n->count; i++) {
-        /* Lane-wise kernels take a constant as it is. COLLECT's first operand only holds a place. */
-        bool single = is_constant(n->inputs[i]) && (op_is_lanewise(n->op) || (n->op == OP_COLLECT && i == 0));
+        bool single = is_constant(n->inputs[i]) && takes_single_value(n->op, i);
         in[i] = single ? n->inputs[i]->reg : in_lanes(s, n->inputs[i]);
         if (single) constants |= 1U << i;
     }
@@ -84,7 +90,9 @@ static void add_node(scheduler *s, node *n) {
 }
 
 static void add_reset(scheduler *s, node *sink) {
-    if (!op_is_effect(sink->op)) add_step(s, OP_RESET, sink, define(s, sink), 0, NULL);
+    if (op_is_effect(sink->op)) return;
+    uint32_t first = sink->op == OP_FOLD ? in_lanes(s, sink->inputs[1]) : 0, out = define(s, sink);
+    if (!op_goes_across(sink->op)) add_step(s, OP_RESET, sink, out, first != 0, &first); /* else the loop does it */
 }
 
 /* A READ step, if a column is first needed in the scope that these rows reach. */

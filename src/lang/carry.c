@@ -100,7 +100,7 @@ static node *make_state(compiler *c, void *states, node *first) {
 }
 
 static node *note_next(compiler *c, void *nexts, node *next) {
-    pile_add(&c->arena, nexts, graph_import(c->g, next));
+    pile_add(&c->arena, nexts, next);
     return next;
 }
 
@@ -204,8 +204,8 @@ static bool close_rounds(compiler *c, const loop *l, node *again, const pile *st
     g_assert(nexts.count == states->count);
     bool same = !rounds->again || rounds->again == c->g->at;
     for (size_t i = 0; i < nexts.count; i++)
-        same &= !((node *)states->items[i])->next || ((node *)states->items[i])->next == nexts.items[i];
-    for (size_t i = 0; same && i < nexts.count; i++) ((node *)states->items[i])->next = nexts.items[i];
+        same &= !((node *)states->items[i])->next || ((node *)states->items[i])->next_described == nexts.items[i];
+    for (size_t i = 0; same && i < nexts.count; i++) graph_set_next(c->g, states->items[i], nexts.items[i]);
     if (same) rounds->again = c->g->at;
     c->g->at = rounds;
     return same;
@@ -214,7 +214,7 @@ static bool close_rounds(compiler *c, const loop *l, node *again, const pile *st
 /* The list of a value's forms in the lanes of the current scope, which come round by round and not event by event. */
 static value *by_event(compiler *c, value *v, scope *base, node *count) {
     value *stored = value_store(c, v, base, STORE_VARYING);
-    node *order = array_operation(c, base, OP_GROUP, sink(c, OP_COLLECT, base, graph_lanes_in(c->g, base)));
+    node *order = array_operation(c, base, OP_GROUP, graph_collect_lanes(c->g, base));
     node *position = array_operation(c, base, OP_STARTS, count);
     c->g->at = base;
     if (!is_constant(count)) position = op2(c, OP_IADD, position, graph_loop(c->g, count));

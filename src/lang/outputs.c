@@ -99,6 +99,7 @@ void add_cut(compiler *c, const char *name, node *condition) {
     if (!is_new) refuse(c, "there is already a cut named '%s'", name);
     graph_filter(c->g, condition);
     c->top = c->g->at;
+    c->top->is_cut = true;
     node *weight = binding_read(c, c->weight)->data;
     graph_effect(c->g, OP_CUT, cut, weight != real(c, 1), &weight);
 }

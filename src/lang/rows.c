@@ -121,11 +121,6 @@ static void add_value(compiler *c, table *t, const char *name, value *v) {
     }
 }
 
-static scope *common_scope(scope *a, const scope *b) {
-    while (!scope_within(b, a)) a = a->parent;
-    return a;
-}
-
 /* Whether the event got to the call, as seen from `target`; the value is moved there too. */
 static node *bring_to(compiler *c, kept *k, scope *target) {
     scope *shared = common_scope(k->scope, target);
@@ -213,7 +208,7 @@ void rows_finish(compiler *c) {
     scope *target = c->options->rows == BARN_ROWS_SKIM ? c->top : NULL;
     for (size_t i = 0; c->options->rows == BARN_ROWS_KEPT && i < c->kept.count; i++) {
         const kept *k = c->kept.items[i];
-        if (k->value) target = target ? common_scope(target, k->scope) : k->scope;
+        if (k->value) target = common_scope(target, k->scope);
     }
     if (!target) return;
     pile values = {0}, marks = {0};

@@ -1,11 +1,11 @@
-"""Joining steps changes no bit. BARN_SEEDS=FIRST:END runs other seeds."""
+"""Neither joining steps nor any other rewrite of the plan changes a bit. BARN_SEEDS=FIRST:END runs other seeds."""
 
 import os
 
 import pytest
 from harness import barn
 
-from language.compare import run_barn
+from language.compare import SETTINGS, run_barn
 from language.programs import make_program
 
 UNFUSED = {"BARN_FUSE": "0"}
@@ -30,7 +30,10 @@ def answers(path, data, env=None):
 def test_random_analysis(seed, data, tmp_path):
     path = tmp_path / "random.barn"
     path.write_text(make_program(seed))
-    assert answers(path, data) == answers(path, data, UNFUSED)
+    plain = answers(path, data, UNFUSED)
+    assert answers(path, data) == plain
+    for settings in SETTINGS:
+        assert answers(path, data, {"BARN_FUSE": "all", **settings}) == plain
 
 
 def test_masses_and_counts(data, tmp_path):
