@@ -102,7 +102,8 @@ bool run_across(barn_executor *x, action *a, size_t n) {
     crossing at = {.item = -1, .rank = n, .alive = n};
     size_t most = MAX(x->capacity / GROUP, 1) * GROUP;
     for (size_t lanes; at.alive > 0 && (lanes = make_lanes(&at, state, a, most)) > 0;) {
-        for (uint32_t k = LOOP_ITEMS; k < a->step->count; k += ITEM_OPERANDS) place_items(x, a, a->in + k, false, 0, lanes);
+        for (uint32_t k = LOOP_ITEMS; k < a->step->count; k += ITEM_OPERANDS)
+            place_items(x, a, a->in + k, false, 0, lanes);
         if (!run_body(x, a, lanes)) return false;
     }
     for (const action *sink = a + 1; sink < end; sink++)

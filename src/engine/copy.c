@@ -63,8 +63,10 @@ static node *copy_owner(graph *g, const scope *s, node *argument) {
 }
 
 static node *copy_check(graph *g, const node *n, node *const *in) {
-    bool has_details = n->count > 3;
-    return graph_check(g, in[0], in[1], n->message, has_details ? in[3] : NULL, has_details ? in[4] : NULL);
+    if (in[1] == g->no) return in[0];
+    node *check = graph_node(g, OP_CHECK, n->type, n->immediate, n->count, in);
+    if (!check->message) check->message = n->message;
+    return check;
 }
 
 static node *make_plainly(copier *c, node *n, node **in) {
@@ -74,8 +76,10 @@ static node *make_plainly(copier *c, node *n, node **in) {
     if (op_is_sink(n->op) && !op_is_effect(n->op)) same &= scope_copy_of(c, n->scope) == n->scope;
     if (same) return n;
     if (op_is_effect(n->op)) return graph_new_effect(g, n->op, n->immediate.pointer, n->count, in);
-    if (n->op == OP_COLLECT && n->immediate.i == COLLECT_LANES) return graph_collect_lanes(g, scope_copy_of(c, n->scope));
-    if (op_is_sink(n->op)) return graph_sink_of(g, n->op, scope_copy_of(c, n->scope), n->immediate, n->count - 1, in + 1);
+    if (n->op == OP_COLLECT && n->immediate.i == COLLECT_LANES)
+        return graph_collect_lanes(g, scope_copy_of(c, n->scope));
+    if (op_is_sink(n->op))
+        return graph_sink_of(g, n->op, scope_copy_of(c, n->scope), n->immediate, n->count - 1, in + 1);
     if (n->op == OP_STATE || owns_rounds(n)) g_ptr_array_add(c->open_rounds, n);
     switch (n->op) {
     case OP_OWNER: return copy_owner(g, n->scope, n->count ? in[0] : NULL);

@@ -43,10 +43,10 @@ struct barn_executor {
     barn_buffer memory;  /* the registers */
     barn_buffer *arrays; /* by register */
     action *actions;
-    size_t *lanes;      /* by scope */
-    item_block *blocks; /* by scope; with no starts unless a loop has made no lanes for it */
-    void **booked;      /* by output */
-    barn_split *split; /* the weights of the last fill */
+    size_t *lanes;        /* by scope */
+    item_block *blocks;   /* by scope; with no starts unless a loop has made no lanes for it */
+    void **booked;        /* by output */
+    barn_split *split;    /* the weights of the last fill */
     across_state *across; /* of the loop that goes across; these do not nest */
     barn_column *columns;
     view_state *views;

@@ -213,7 +213,8 @@ static void flatten_loop(const flattening *all, scope *loop, const GPtrArray *si
 /* Only loops that lie in no other: they are the ones that variations multiply, and no two of them overlap. */
 static bool leaves_outer_loop(const node *n) {
     const scope *loop = n->from->home;
-    if (!op_is_sink(n->op) || n->scope->loop_depth > 0 || loop->loop_depth != 1 || loop->kind != SCOPE_LOOP) return false;
+    if (!op_is_sink(n->op) || n->scope->loop_depth > 0 || loop->loop_depth != 1 || loop->kind != SCOPE_LOOP)
+        return false;
     return n->op != OP_SUMMARIZE && !(n->op == OP_COLLECT && n->immediate.i == COLLECT_LANES);
 }
 

@@ -81,6 +81,22 @@ static void infer(node *n) {
                (n->op == OP_STATE && in[0]->array);
 }
 
+/* Floats mean the same whether or not they are constants, but for an exponent. What else is worked out from constants
+ * alone, such as a condition or an index, could steer the compiler. */
+static void foresee(graph *g, node *n) {
+    uint32_t foreseen = 0, constants = 0;
+    for (uint32_t i = is_choice(n); i < n->count; i++) {
+        foreseen += n->arguments[i]->foreseen;
+        constants += is_constant(n->arguments[i]);
+    }
+    if (is_choice(n)) {
+        n->foreseen = foreseen + constants > 0;
+    } else if (foreseen > 0 && (op_is_lanewise(n->op) || (n->op >= OP_TEXT_ORDER && n->op <= OP_TEXT_LENGTH))) {
+        n->foreseen = foreseen + constants == n->count;
+        g->asks_constant |= n->op == OP_POW ? n->arguments[1]->foreseen : n->foreseen && n->type != LANE_F;
+    }
+}
+
 static node *import_into(graph *g, node *value, scope *inner);
 
 static node *create(graph *g, const node *wanted) {
@@ -90,12 +106,13 @@ static node *create(graph *g, const node *wanted) {
         /* A scope's condition or count, and a state's first value, are read before the scope has lanes. */
         scope *reads_in = n->op == OP_OWNER || n->op == OP_STATE ? n->from->parent : n->from;
         n->inputs = barn_arena_new(&g->arena, node *, n->count);
-        for (uint32_t i = 0; i < n->count; i++) 
+        for (uint32_t i = 0; i < n->count; i++)
             n->inputs[i] = import_into(g, n->arguments[i], op_is_fold(n->op) && i == 1 ? n->scope : reads_in);
     }
     n->id = g->node_count++;
     n->site = g->site;
     infer(n);
+    foresee(g, n);
     return n;
 }
 
@@ -196,7 +213,8 @@ node *graph_sink_of(graph *g, opcode op, scope *target, immediate value, size_t 
     /* "Any lane of a filter" is the filter's condition. */
     if (op == OP_ANY && operands[0] == g->yes && g->at->kind == SCOPE_FILTER && g->at->parent == target)
         return g->at->owner->arguments[0];
-    /* An array is filled in the order of the lanes, and a loop that goes across knows its lists: they need no owners. */
+    /* An array is filled in the order of the lanes, and a loop that goes across knows its lists: they need no owners.
+     */
     node *arguments[3 + MAX_FOLD_TERMS] = {op == OP_COLLECT || op_goes_across(op) ? g->no : lanes_in(g, g->at, target)};
     memcpy(arguments + 1, operands, count * sizeof(node *));
     return intern(g, &(node){.op = op,
@@ -266,14 +284,24 @@ node *graph_loop(graph *g, node *count) {
 scope *graph_rounds(graph *g) { return g->at = new_scope(g, SCOPE_ROUNDS, NULL); }
 
 /* Takes the cost of computing `value` in `outer` off the budget. False if that runs out, or if it cannot be done. */
-static bool affordable(const node *value, const scope *outer, int *budget) {
+static bool affordable(const node *value, const scope *outer, allowance *left) {
     if (value->array || scope_within(outer, value->scope)) return true;
+    if (--left->visits < 0) return false;
+    if (is_choice(value)) {
+        int before = left->cost;
+        if (!affordable(value->arguments[1], outer, left)) return false;
+        int after_first = left->cost;
+        left->cost = before;
+        if (!affordable(value->arguments[2], outer, left)) return false;
+        left->cost = MIN(left->cost, after_first);
+        return true;
+    }
     opcode op = value->op;
     bool slow = op_is_lanewise(op) ? op > OP_IMUL_OVERFLOWS && op != OP_SELECT : !op_reads_view(op) && op != OP_AT;
-    *budget -= op_is_lanewise(op) && op != OP_FDIV && op != OP_SQRT ? 1 : 3;
-    if (slow || *budget < 0) return false;
+    left->cost -= op_is_lanewise(op) && op != OP_FDIV && op != OP_SQRT ? 1 : 3;
+    if (slow || left->cost < 0) return false;
     for (uint32_t i = 0; i < value->count; i++)
-        if (!affordable(value->arguments[i], outer, budget)) return false;
+        if (!affordable(value->arguments[i], outer, left)) return false;
     return true;
 }
 
@@ -287,8 +315,8 @@ static node *recompute(graph *g, node *value) {
 node *graph_lift(graph *g, node *value, scope *outer) {
     if (scope_within(outer, value->scope)) return value;
     /* A few operations in all lanes cost less than selecting some lanes, gathering and scattering. */
-    int budget = 14;
-    if (g->at->home != outer->home || !affordable(value, outer, &budget))
+    allowance left = {14, ALLOWED_VISITS};
+    if (g->at->home != outer->home || !affordable(value, outer, &left))
         return graph_sink(g, OP_SCATTER, outer, (immediate){0}, value, NULL);
     scope *inner = g->at;
     g->at = outer;

@@ -51,8 +51,8 @@ struct node {
     node **inputs; /* the arguments, gathered into `from` */
     immediate immediate;
     node *next, *next_described; /* STATE: its value in the next round, gathered into `again` and as it was given */
-    site site;           /* for errors at run time */
-    const char *message; /* CHECK */
+    site site;                   /* for errors at run time */
+    const char *message;         /* CHECK */
     /* The scheduler's. */
     uint32_t visit, stage, reg, survey;
     bool deferred; /* until a step needs it */
@@ -66,9 +66,10 @@ typedef struct {
     GPtrArray *effects;
     uint32_t node_count, scope_count, mark_count;
     scope *root;
-    scope *at; /* where new nodes go */
-    site site; /* what they stand for */
-    scope *floor; /* if set, a new node is not looked for outside this scope */
+    scope *at;          /* where new nodes go */
+    site site;          /* what they stand for */
+    bool asks_constant; /* something was made of `foreseen` nodes that constants would have made otherwise */
+    scope *floor;       /* if set, a new node is not looked for outside this scope */
     node *yes, *no;
 } graph;
 
@@ -80,6 +81,14 @@ node *graph_int(graph *g, int64_t value);
 node *graph_float(graph *g, double value);
 static inline node *graph_bool(graph *g, bool value) { return value ? g->yes : g->no; }
 static inline bool is_constant(const node *n) { return n->op == OP_CONSTANT; }
+/* A select that variations settle: it is one of its branches by the time that the plan is made. */
+static inline bool is_choice(const node *n) { return n->op == OP_SELECT && n->arguments[0]->op == OP_VARIATION; }
+
+/* What moving a node may cost. A choice costs as much as its dearest branch, and only `visits` bounds those. */
+typedef struct {
+    int cost, visits;
+} allowance;
+enum { ALLOWED_VISITS = 4000 };
 
 /* Lane-wise operations, folded and simplified. */
 node *graph_unary(graph *g, opcode op, node *a);

@@ -8,8 +8,7 @@ bool run_body(barn_executor *x, const action *loop, size_t lanes) {
     return run_steps(x, (uint32_t)(loop - x->actions) + 1, loop->step->end);
 }
 
-void place_items(const barn_executor *x, const action *loop, const void **item, bool gapless, uint64_t done,
-                        size_t n) {
+void place_items(const barn_executor *x, const action *loop, const void **item, bool gapless, uint64_t done, size_t n) {
     lane_I *positions = (lane_I *)item[ITEM_POSITION];
     survey *found = (survey *)item[ITEM_SURVEY];
     if (gapless) {

@@ -83,8 +83,8 @@ static bool run_summarize(barn_executor *x, action *a, size_t n) {
         group = a->scratch.data;
     }
     return (!weighted || check_weights(x, a, n, 0)) &&
-           barn_summary_add(a->target, n, (const double *const *)a->in + 2, weighted ? a->in[0] : NULL,
-                            o->group_type, group, x->err);
+           barn_summary_add(a->target, n, (const double *const *)a->in + 2, weighted ? a->in[0] : NULL, o->group_type,
+                            group, x->err);
 }
 
 /* Converting a batch of kept rows from arrays of lanes to columns. */

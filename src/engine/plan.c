@@ -1,11 +1,19 @@
 /* plan.c - a plan's life, and the choice of what to read for which events. */
 #include "engine/plan.h"
 
+/* BARN_FUSE shows that no result depends on the rewrites: 0 makes none, and `all` makes those that do not pay too. */
+static rewriting choose_rewriting(void) {
+    const char *setting = g_getenv("BARN_FUSE");
+    if (g_strcmp0(setting, "0") == 0) return REWRITE_NEVER;
+    return g_strcmp0(setting, "all") == 0 ? REWRITE_ALWAYS : REWRITE_IF_FASTER;
+}
+
 barn_plan *plan_new(barn_error *err) {
     const kernels *set = kernels_choose(err);
     if (!set) return NULL;
     barn_plan *plan = g_new0(barn_plan, 1);
     graph_init(&plan->graph, set);
+    plan->rewriting = choose_rewriting();
     GPtrArray **lists[] = {&plan->views, &plan->outputs, &plan->variations, &plan->texts, &plan->notes};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) *lists[i] = g_ptr_array_new();
     plan->reads = g_array_new(false, false, sizeof(column_read));
@@ -104,15 +112,8 @@ static void settle_reads(barn_plan *plan, barn_schema schema) {
     }
 }
 
-/* BARN_FUSE shows that no result depends on the rewrites: 0 makes none, and `all` makes those that do not pay too. */
-static rewriting choose_rewriting(void) {
-    const char *setting = g_getenv("BARN_FUSE");
-    if (g_strcmp0(setting, "0") == 0) return REWRITE_NEVER;
-    return g_strcmp0(setting, "all") == 0 ? REWRITE_ALWAYS : REWRITE_IF_FASTER;
-}
-
 void plan_finish(barn_plan *plan, barn_schema schema) {
-    rewriting how = choose_rewriting();
+    rewriting how = plan->rewriting;
     if (how != REWRITE_NEVER) {
         put_cuts_first(&plan->graph, how);
         rejoin_selections(&plan->graph, how);

@@ -75,7 +75,7 @@ typedef struct {
     unsigned constants; /* which operands of a lane-wise step are single values */
     uint32_t end;       /* LOOP and ROUNDS: the step after the body */
     bool whole_lists;   /* LOOP: its first ITEM goes through the lists of all rows, so they have no gaps */
-    bool same_weights; /* FILL: its weights are those of the last weighted fill, over the same lanes */
+    bool same_weights;  /* FILL: its weights are those of the last weighted fill, over the same lanes */
     bool lanes_used;    /* LOOP: the body reads the index, or the owner for more than a few counts */
 } plan_step;
 
@@ -100,8 +100,11 @@ typedef struct {
     const node *node; /* the first value that it holds */
 } register_info;
 
+typedef enum { REWRITE_NEVER, REWRITE_IF_FASTER, REWRITE_ALWAYS } rewriting;
+
 struct barn_plan {
     graph graph;
+    rewriting rewriting;
     GPtrArray *views, *outputs, *variations; /* view, output, char */
     GPtrArray *texts;                        /* the constant strings, by number; the first is empty */
     GPtrArray *notes;                        /* lines for barn_analysis_explain */
@@ -125,7 +128,6 @@ GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *region);
 /* A stage is all that can be done in `region` before another pass over one of its loops has to end. */
 void sort_into_stages(GPtrArray *nodes, const scope *region);
 /* Rewrites of the graph, which change no result. Each has a file of its own. */
-typedef enum { REWRITE_NEVER, REWRITE_IF_FASTER, REWRITE_ALWAYS } rewriting;
 void put_cuts_first(graph *g, rewriting how);
 void rejoin_selections(graph *g, rewriting how);
 void flatten_loops(graph *g, rewriting how);

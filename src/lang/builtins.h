@@ -31,6 +31,10 @@ typedef struct {
 
 /* The pass's output of this kind and name. `is_new` says that the caller must describe it. */
 output *output_declare(compiler *c, output_kind kind, const char *name, bool *is_new);
+/* The output that an effect fills, or NULL. */
+declared_output *output_of(const node *effect);
+/* Whether two effects add the same values. */
+bool same_effect(const node *a, const node *b);
 /* Hands the pass's outputs to the plan. A variation keeps only those that differ from the nominal ones. */
 void outputs_finish(compiler *c, size_t first_effect);
 /* A weight as a fill takes it: NaN for None. */

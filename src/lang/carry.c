@@ -1,11 +1,12 @@
 /* carry.c - loops over what differs from event to event.
  *
- * If no item depends on an earlier one, all run at once. Otherwise the loop runs in rounds, one item of every event at
+ * If no item depends on an earlier one, all run at once. They also do if what they carry turns out to be reductions,
+ * such as a sum or the best so far (engine/recurrence.h). Otherwise the loop runs in rounds, one item of every event at
  * a time, and each name that the body changes is carried along. The body is compiled again until their types stop
  * widening. */
 #include "lang/aliases.h"
 
-enum { MAX_ATTEMPTS = 100 };
+enum { MAX_ATTEMPTS = 100, MAX_REDUCING_ATTEMPTS = 8 };
 
 typedef enum {
     CARRIED,
@@ -18,14 +19,15 @@ typedef struct {
     slot_kind kind;
     value *first, *last;
     syntax *growing_before;
-    bool shared; /* it is no list, or one that another name may hold when a round starts */
+    bool shared;   /* it is no list, or one that another name may hold when a round starts */
+    bool has_list; /* which no reduction can carry */
 } slot;
 
 typedef struct {
     syntax *s;
     value *list;
     pile slots;
-    bool in_rounds;
+    loop_mode mode;
     uint32_t serial;
     uint32_t objects; /* made before the loop */
     bool share;       /* try the rounds that an earlier variation made */
@@ -40,7 +42,7 @@ static slot *find_slot(const loop *l, const binding *b) {
 static void add_slot(compiler *c, loop *l, binding *b, slot_kind kind) {
     compiler_spend(c, l->slots.count / 64);
     pile_add(&c->arena, &l->slots,
-             barn_arena_copy(&c->arena, &(slot){b, kind, b->value, NULL, b->growing, false}, sizeof(slot)));
+             barn_arena_copy(&c->arena, &(slot){b, kind, b->value, NULL, b->growing, false, false}, sizeof(slot)));
 }
 
 static void note_name(compiler *c, void *context, const char *name, name_use use) {
@@ -50,7 +52,7 @@ static void note_name(compiler *c, void *context, const char *name, name_use use
     if (known && use != NAME_APPENDED) known->kind = CARRIED;
     if (known || !b) return;
     bool grows = use == NAME_APPENDED && l->list && l->s->mode != LOOP_CARRYING_LISTS && is_list(b->value);
-    l->in_rounds |= use == NAME_UPDATED;
+    if (use == NAME_UPDATED) l->mode = MAX(l->mode, LOOP_REDUCING);
     add_slot(c, l, b, grows ? GROWING : CARRIED);
 }
 
@@ -62,7 +64,7 @@ static bool find_more_slots(compiler *c, loop *l, undo_point point) {
         binding *b = ((change *)changes.items[i])->binding;
         if (b != c->frame->left && !find_slot(l, b)) add_slot(c, l, b, *b->name ? CARRIED : OUTCOME);
     }
-    l->in_rounds |= l->slots.count > known;
+    if (l->slots.count > known) l->mode = MAX(l->mode, LOOP_REDUCING);
     return l->slots.count > known;
 }
 
@@ -165,7 +167,7 @@ static bool match_shapes(compiler *c, const loop *l, scope *base) {
     for (size_t i = 0; i < l->slots.count; i++, c->g->at = rounds) {
         slot *each = l->slots.items[i];
         value *now = each->last = each->binding->value ? each->binding->value : binding_default(c, each->binding);
-        if (each->kind != CARRIED) continue;
+        if (each->kind != CARRIED || (l->mode == LOOP_REDUCING && each->has_list)) continue;
         each->last = value_widen(c, now, each->first);
         c->g->at = base;
         value *first = each->last ? value_widen(c, each->first, value_age(c, each->last, l->objects)) : NULL;
@@ -244,6 +246,119 @@ static bool run_rounds(compiler *c, loop *l, undo_point point) {
     return true;
 }
 
+static value *needs_rounds(compiler *c, const loop *l) { return value_unusable(c, "it is carried by a loop", l->s); }
+
+typedef struct {
+    mapping mapping;
+    recurrence *body;
+    bool found;
+} state_search;
+
+static node *search_leaf(G_GNUC_UNUSED compiler *c, mapping *m, node *n) {
+    state_search *s = (state_search *)m;
+    s->found |= needs_states(s->body, n);
+    return n;
+}
+
+static value *search_list(compiler *c, mapping *m, value *list) {
+    search_leaf(c, m, list->valid);
+    search_leaf(c, m, list->inner->owner);
+    value_map(c, list->item, m);
+    return list;
+}
+
+/* Whether all that the body does, besides changing what it carries, is the same whatever earlier items left. */
+static bool runs_at_once(compiler *c, const loop *l, undo_point point, recurrence *body) {
+    state_search s = {{search_leaf, search_list, NULL}, body, c->kept.count > point.kept};
+    for (size_t i = point.effects; i < c->g->effects->len; i++) s.found |= needs_states(body, c->g->effects->pdata[i]);
+    for (size_t i = 0; i < l->slots.count; i++) {
+        const slot *each = l->slots.items[i];
+        if (each->kind == GROWING) value_map(c, each->last, &s.mapping);
+    }
+    return !s.found;
+}
+
+typedef struct {
+    node **next;
+    bool missing;
+} final_values;
+
+static node *take_final(G_GNUC_UNUSED compiler *c, void *context, node *first) {
+    final_values *finals = context;
+    node *final = *finals->next++;
+    finals->missing |= !final;
+    return final ? final : first;
+}
+
+/* Gives each carried name its value after the loop. One that no reduction gives needs rounds only if it is used. */
+static void take_reductions(compiler *c, const loop *l, const recurrence *body, node **finals) {
+    for (size_t i = 0; i < l->slots.count; i++) {
+        slot *each = l->slots.items[i];
+        if (each->kind != CARRIED) continue;
+        final_values own = {finals, each->has_list};
+        c->g->at = body->base;
+        if (!each->has_list) each->last = stored_map(c, each->first, take_final, &own);
+        if (own.missing) each->last = needs_rounds(c, l);
+        finals = own.next;
+    }
+}
+
+/* False, with no change to the graph's place, if the slots have changed or the loop needs rounds. */
+static bool describe_reducing(compiler *c, loop *l, undo_point point, pile *states, pile *nexts) {
+    scope *base = c->g->at;
+    for (size_t i = 0; i < l->slots.count; i++) {
+        slot *each = l->slots.items[i];
+        if (each->kind == OUTCOME) l->mode = LOOP_ROUNDS;
+        if (each->kind != CARRIED) continue;
+        if (!each->first) each->first = binding_default(c, each->binding);
+        each->has_list |= value_holds_list(c, each->first);
+        if (!each->has_list) each->first = value_widen(c, each->first, each->first);
+    }
+    if (l->mode != LOOP_REDUCING) return false;
+    value *item = list_enter(c, l->list);
+    for (size_t i = 0; i < l->slots.count; i++) {
+        slot *each = l->slots.items[i];
+        if (each->kind == GROWING)
+            start_piece(c, l, each);
+        else
+            binding_set(c, each->binding,
+                        each->has_list ? needs_rounds(c, l) : stored_map(c, each->first, make_state, states));
+    }
+    assign(c, l->s->kids[3], item, LOOP_TARGET);
+    run_statement(c, l->s->kids[1]);
+    if (find_more_slots(c, l, point) || !match_shapes(c, l, base)) return false;
+    for (size_t i = 0; i < l->slots.count; i++) {
+        const slot *each = l->slots.items[i];
+        if (each->kind == CARRIED && !each->has_list) stored_map(c, each->last, note_next, nexts);
+    }
+    g_assert(nexts->count == states->count);
+    return true;
+}
+
+static bool run_reducing(compiler *c, loop *l, undo_point point) {
+    scope *base = c->g->at;
+    pile states = {0}, nexts = {0};
+    if (!describe_reducing(c, l, point, &states, &nexts)) return false;
+    scope *items = c->g->at;
+    node **finals = scratch(c, node *, states.count);
+    recurrence *body = &c->recurrence;
+    *body = (recurrence){c->g, base, items, states.count, (node **)states.items, (node **)nexts.items, NULL};
+    bool at_once = runs_at_once(c, l, point, body);
+    if (at_once) recurrence_solve(body, finals);
+    recurrence_clear(body);
+    if (!at_once) {
+        l->mode = LOOP_ROUNDS;
+        return false;
+    }
+    take_reductions(c, l, body, finals);
+    for (size_t i = 0; i < l->slots.count; i++) {
+        slot *each = l->slots.items[i];
+        c->g->at = items;
+        if (each->kind == GROWING) each->last = list_flatten(c, base, usable(c, each->last));
+    }
+    return true;
+}
+
 /* The list with its pieces added. No round sees what it had before, so none may change those items in place. */
 static value *grown(compiler *c, const loop *l, const slot *each, size_t first_edit) {
     if (items_were_changed(c, each->first, first_edit) ||
@@ -258,7 +373,11 @@ static bool attempt(compiler *c, loop *l) {
     size_t known = l->slots.count, first_edit = c->edits.count;
     c->objects = l->objects;
     undo_point point = undo_begin(c);
-    bool done = (l->in_rounds ? run_rounds : run_parallel)(c, l, point);
+    bool done;
+    if (l->mode == LOOP_PARALLEL)
+        done = run_parallel(c, l, point);
+    else
+        done = l->mode == LOOP_REDUCING ? run_reducing(c, l, point) : run_rounds(c, l, point);
     if (!done) undo_effects(c, point);
     undo_end(c, point);
     c->g->at = base;
@@ -282,13 +401,17 @@ static value *attempt_rounds(compiler *c, void *context) {
 }
 
 void run_event_loop(compiler *c, syntax *s, value *list) {
-    loop l = {s, list, .in_rounds = !list || s->mode != LOOP_PARALLEL, .serial = ++c->loops, .share = true};
+    loop l = {s, list, .mode = list ? s->mode : LOOP_ROUNDS, .serial = ++c->loops, .share = true};
     l.objects = c->objects;
     scan_assignments(
         c,
         &(syntax){.kind = s->kind, .count = 4, .kids = (syntax *[]){NULL, s->kids[1], NULL, list ? s->kids[3] : NULL}},
         note_name, &l);
-    if (!l.in_rounds && attempt(c, &l)) return;
+    if (l.mode == LOOP_PARALLEL && attempt(c, &l)) return;
+    for (int count = 0; l.mode == LOOP_REDUCING && count < MAX_REDUCING_ATTEMPTS && c->plan->rewriting != REWRITE_NEVER;
+         count++)
+        if (attempt(c, &l)) return;
+    l.mode = MAX(l.mode, LOOP_ROUNDS);
     if (list) l.list = list_with_momenta(c, list_settle(c, list));
     branch(c, list ? value_truth(c, value_as_list(c, list)) : c->g->yes, (path){attempt_rounds, &l}, (path){0});
 }

@@ -1,8 +1,9 @@
-/* compile.c - from an analysis and a schema to a plan: one pass over the text for the nominal result, and one more for
- * each variation. All passes add to one graph, which is how they share their work. */
-#include "lang/builtins.h"
+/* compile.c - from an analysis and a schema to a plan: one pass over the text, and one more for each variation that
+ * needs its own (variations.h). All passes add to one graph, which is how they share their work. */
+#include "column/masks.h"
 #include "lang/columns.h"
 #include "lang/selection.h"
+#include "lang/variations.h"
 
 static void keep_selected(compiler *c, syntax *all) {
     bool several = all->kind == S_TUPLE && !all->parenthesised;
@@ -86,15 +87,56 @@ static void run_passes(compiler *c) {
     if (c->options->rows == BARN_ROWS_KEPT) selection_list_left_out(c, &found);
 }
 
+/* For a plan without rows, whose events are the same in all variations. */
+static void run_with_choices(compiler *c) {
+    run_pass(c, NULL);
+    bool keeps_rows = c->options->rows != BARN_ROWS_NONE && c->kept.count > 0;
+    if (c->g->asks_constant || (keeps_rows && c->plan->variations->len)) {
+        c->made_choices = true;
+        longjmp(c->escape, 1);
+    }
+    rows_finish(c);
+    if (c->made_choices)
+        settle_choices(c);
+    else
+        outputs_finish(c, 0);
+    for (guint i = 0; i < c->plan->variations->len; i++) {
+        size_t first_effect = c->g->effects->len;
+        if (!variation_needs_pass(c, c->plan->variations->pdata[i])) continue;
+        run_pass(c, c->plan->variations->pdata[i]);
+        outputs_finish(c, first_effect);
+    }
+    if (c->options->rows == BARN_ROWS_KEPT) selection_list_left_out(c, &(pile){0});
+}
+
+static bool has_masks(barn_schema schema) {
+    for (size_t i = 0; i < schema.count; i++)
+        if (barn_is_mask(&schema.fields[i])) return true;
+    return false;
+}
+
+/* Whatever failed with choices is tried with a pass for each variation, which then finds any true error. */
+static bool tries_again(compiler *c) {
+    if (c->again || !c->made_choices) return c->again;
+    c->makes_choices = false;
+    c->steps = 0;
+    return true;
+}
+
 static bool attempt(compiler *c) {
     barn_plan_free(c->plan);
+    recurrence_clear(&c->recurrence);
     g_hash_table_remove_all(c->memo);
-    c->again = false;
+    c->again = c->made_choices = false;
     c->selection = NULL;
     if (!(c->plan = plan_new(c->err))) return false;
     c->g = &c->plan->graph;
     if (setjmp(c->escape)) return false;
-    run_passes(c);
+    c->makes_choices &= c->plan->rewriting != REWRITE_NEVER;
+    if (c->makes_choices)
+        run_with_choices(c);
+    else
+        run_passes(c);
     refuse_doubts(c);
     plan_finish(c->plan, c->options->schema);
     return true;
@@ -106,9 +148,11 @@ barn_plan *barn_plan_compile(barn_analysis *analysis, const barn_plan_options *o
     c.memo = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     c.bindings = bindings_new();
     c.columns = column_index_new(&c.lasting, options->schema);
+    c.makes_choices = options->rows != BARN_ROWS_SKIM && !has_masks(options->schema);
     bool done;
     do done = attempt(&c);
-    while (!done && c.again);
+    while (!done && tries_again(&c));
+    recurrence_clear(&c.recurrence);
     g_hash_table_unref(c.trees);
     g_hash_table_unref(c.memo);
     g_hash_table_unref(c.bindings);

@@ -21,7 +21,7 @@ void refuse_limit(compiler *c, const char *format, ...) { REFUSE(BARN_ERROR_LIMI
 value *usable(compiler *c, value *v) {
     if (v->kind != V_UNUSABLE) return v;
     if (!v->loop) refuse(c, "%s", v->complaint);
-    compiler_start_again(c, v->loop, LOOP_ROUNDS);
+    compiler_start_again(c, v->loop, MAX(v->loop->mode, v->complaint ? LOOP_ROUNDS : LOOP_REDUCING));
 }
 
 void compiler_start_again(compiler *c, syntax *loop, loop_mode mode) {

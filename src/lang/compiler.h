@@ -4,6 +4,7 @@
 #ifndef BARN_LANG_COMPILER_H
 #define BARN_LANG_COMPILER_H
 
+#include "engine/recurrence.h"
 #include "lang/analysis.h"
 #include "lang/value.h"
 #include <setjmp.h>
@@ -54,6 +55,7 @@ struct compiler {
     GHashTable *trees;  /* by site_file */
     column_index *columns;
     uint64_t steps;
+    bool makes_choices, made_choices; /* vary() may leave its choice to the graph, and has: see variations.h */
 
     /* For one attempt at the plan. */
     barn_plan *plan;
@@ -70,9 +72,10 @@ struct compiler {
     frame *event; /* around all modules: the weight, and columns whose fields were assigned */
     frame *frame;
     binding *weight;
-    scope *top; /* where the last cut led */
-    pile trail; /* change: old values, while something may be undone */
-    pile edits; /* the changes in place so far */
+    recurrence recurrence; /* while it is solved, since a limit may unwind */
+    scope *top;            /* where the last cut led */
+    pile trail;            /* change: old values, while something may be undone */
+    pile edits;            /* the changes in place so far */
     pile active, modules, outputs, kept;
     uint32_t depth, undoable, serial, marks, loops, objects, clock;
 };

@@ -32,11 +32,21 @@ static int cost_of(opcode op) {
                : TOO_DEAR;
 }
 
-static bool is_cheap(const mover *m, const node *n, int *budget) {
+static bool is_cheap(const mover *m, const node *n, allowance *left) {
     if (!inside(m, n)) return true;
-    if ((*budget -= cost_of(n->op)) < 0) return false;
+    if (--left->visits < 0) return false;
+    if (is_choice(n) && left->cost > 0) {
+        int before = left->cost;
+        if (!is_cheap(m, n->arguments[1], left)) return false;
+        int after_first = left->cost;
+        left->cost = before;
+        if (!is_cheap(m, n->arguments[2], left)) return false;
+        left->cost = MIN(left->cost, after_first);
+        return true;
+    }
+    if ((left->cost -= cost_of(n->op)) < 0) return false;
     for (uint32_t i = 0; i < n->count; i++)
-        if (!is_cheap(m, n->arguments[i], budget)) return false;
+        if (!is_cheap(m, n->arguments[i], left)) return false;
     return true;
 }
 
@@ -57,8 +67,8 @@ static node *rewrite(compiler *c, mover *m, node *n) {
 
 static node *move_leaf(compiler *c, mapping *visit, node *n) {
     mover *m = (mover *)visit;
-    int budget = m->key || m->index || !m->position ? 28 : 0;
-    return m->rewrites_all || is_cheap(m, n, &budget) ? rewrite(c, m, n) : m->carry(c, m, n);
+    allowance left = {m->key || m->index || !m->position ? 28 : 0, ALLOWED_VISITS};
+    return m->rewrites_all || is_cheap(m, n, &left) ? rewrite(c, m, n) : m->carry(c, m, n);
 }
 
 static value *move_list(compiler *c, mapping *visit, value *list);

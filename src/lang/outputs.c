@@ -1,5 +1,5 @@
 /* outputs.c - cut, weight, vary and summarize, and the list of a plan's outputs. */
-#include "lang/builtins.h"
+#include "lang/variations.h"
 #include <math.h>
 
 static declared_output **output_slot(compiler *c, const char *variation, output_kind kind, const char *name) {
@@ -18,20 +18,19 @@ output *output_declare(compiler *c, output_kind kind, const char *name, bool *is
     return &(*slot)->output;
 }
 
+bool same_effect(const node *a, const node *b) {
+    return a->from == b->from && a->count == b->count &&
+           memcmp(a->arguments, b->arguments, a->count * sizeof(node *)) == 0;
+}
+
 static bool same_effects(const declared_output *a, const declared_output *b) {
     bool same = a->effects.count == b->effects.count && a->output.count == b->output.count;
-    for (size_t i = 0; same && i < a->effects.count; i++) {
-        const node *x = a->effects.items[i], *y = b->effects.items[i];
-        same = x->from == y->from && x->count == y->count &&
-               memcmp(x->arguments, y->arguments, x->count * sizeof(node *)) == 0;
-    }
+    for (size_t i = 0; same && i < a->effects.count; i++) same = same_effect(a->effects.items[i], b->effects.items[i]);
     return same;
 }
 
-static declared_output *output_of(const node *effect) {
-    return effect->op == OP_FILL || effect->op == OP_CUT || effect->op == OP_SUMMARIZE
-               ? (declared_output *)effect->immediate.pointer
-               : NULL;
+declared_output *output_of(const node *effect) {
+    return op_fills_output(effect->op) ? (declared_output *)effect->immediate.pointer : NULL;
 }
 
 void outputs_finish(compiler *c, size_t first_effect) {
@@ -109,20 +108,6 @@ static value *run_cut(compiler *c, const arguments *a, G_GNUC_UNUSED int variant
     take_arguments(c, a, "name condition", in);
     add_cut(c, constant_text(c, in[0], "a cut's name"), value_truth(c, in[1]));
     return c->none;
-}
-
-static value *run_vary(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
-    if (unnamed_count(a) != 1) refuse(c, "vary() takes the nominal value, and then name=value for each variation");
-    for (size_t i = 0; i < a->names.count; i++) {
-        const char *name = a->names.items[i];
-        if (c->variation && strcmp(name, c->variation) == 0) return a->values.items[i + 1];
-        void **known = compiler_memo(c, 'V', name, strlen(name));
-        if (c->variation || *known) continue;
-        if (!*name || strcmp(name, "nominal") == 0) refuse(c, "a variation cannot be named '%s'", name);
-        if (c->plan->variations->len == MAX_VARIATIONS) refuse_limit(c, "there are over %d variations", MAX_VARIATIONS);
-        g_ptr_array_add(c->plan->variations, *known = plan_printf(c, "%s", name));
-    }
-    return a->values.items[0];
 }
 
 typedef struct {

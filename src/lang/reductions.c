@@ -179,12 +179,16 @@ typedef struct {
 static node *any_to_limit(compiler *c, value *const *items, size_t count) {
     node *found = c->g->no;
     size_t constants = 0;
+    bool foreseen = false, all_present = true;
     for (size_t i = 0; i < count; i++) {
+        foreseen |= is_scalar(items[i]) && items[i]->data->foreseen;
+        all_present &= is_present(items[i]);
         if (is_known(items[i]))
             constants++;
         else
             found = either(c, found, items[i]->valid);
     }
+    c->g->asks_constant |= foreseen && !all_present;
     return constants == 0 || constants == count ? c->g->yes : found;
 }
 

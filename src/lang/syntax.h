@@ -70,6 +70,7 @@ typedef enum { PARAMETER_PLAIN, PARAMETER_REST, PARAMETER_KEYWORD_ONLY, PARAMETE
 /* How a loop over an event's list runs. The compiler starts with the fastest, and moves on as it finds the need. */
 typedef enum {
     LOOP_PARALLEL,       /* all items at once */
+    LOOP_REDUCING,       /* they still do, and what they carry is worked out by reductions */
     LOOP_ROUNDS,         /* one item of every event at a time; lists that only grow are put together afterwards */
     LOOP_CARRYING_LISTS, /* those lists go from round to round too */
 } loop_mode;

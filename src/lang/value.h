@@ -90,7 +90,7 @@ struct value {
         };
         struct {
             const char *complaint;
-            syntax *loop; /* if set, the value would be usable had this loop run in rounds */
+            syntax *loop; /* if set, a slower mode of this loop would give the value: with a complaint, only rounds */
         };
     };
 };

@@ -215,7 +215,8 @@ static size_t count_in_turns(barn_cells *cells, size_t n, const int64_t *indices
     return n;
 }
 
-bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split, barn_error *err) {
+bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
+                     barn_error *err) {
     if (n == 0) return true;
     if (weights) return fill_weighted(cells, n, indices, weights, split, err);
     if (!need_counts(cells, err)) return false;

@@ -23,7 +23,7 @@ typedef struct {
     int positions[BARN_SUM_KINDS];
     barn_limbs *limbs; /* by slot */
     size_t limb_terms; /* fills since they were last moved to the windows */
-    uint32_t *chains; /* by slot: 1 + the index of its first spill, or 0 */
+    uint32_t *chains;  /* by slot: 1 + the index of its first spill, or 0 */
     barn_buffer spills;
 } barn_cells;
 

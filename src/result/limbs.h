@@ -11,9 +11,9 @@
 
 enum {
     BARN_LIMB_BITS = 50,
-    BARN_LIMB_SHIFT = 13,  /* from a window's position to the unit of the low limb */
+    BARN_LIMB_SHIFT = 13,   /* from a window's position to the unit of the low limb */
     BARN_LIMB_BLOCK = 1024, /* weights that are split at once */
-    BARN_LIMB_TERMS = 4096 /* that may be added up before they go to a window */
+    BARN_LIMB_TERMS = 4096  /* that may be added up before they go to a window */
 };
 
 typedef struct {
