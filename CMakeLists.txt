@@ -18,7 +18,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 # What every file below src/ compiles with.
 add_library(barn_private INTERFACE)
-target_include_directories(barn_private INTERFACE include src ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(barn_private INTERFACE include src apps ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(barn_private INTERFACE _GNU_SOURCE)
 target_link_libraries(barn_private INTERFACE PkgConfig::GLIB PkgConfig::JSON PkgConfig::XXHASH Threads::Threads m
                                              ${CMAKE_DL_LIBS})

@@ -1,11 +1,12 @@
 # How a directory joins the build. Each part describes itself in its own CMakeLists.txt.
 
-# barn_part(NAME [SOURCES files] [LIBS libraries]): code inside libbarn, as the object library barn_NAME.
-# SOURCES defaults to the directory's C files.
+# barn_part(NAME [SOURCES files | FOLDERS folders] [LIBS libraries]): code inside libbarn, as the object library barn_NAME.
+# SOURCES defaults to the C files of the directory and of the FOLDERS in it.
 function(barn_part name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;LIBS" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "SOURCES;FOLDERS;LIBS" ${ARGN})
   if(NOT ARG_SOURCES)
-    file(GLOB ARG_SOURCES CONFIGURE_DEPENDS *.c)
+    list(TRANSFORM ARG_FOLDERS APPEND /*.c)
+    file(GLOB ARG_SOURCES CONFIGURE_DEPENDS *.c ${ARG_FOLDERS})
   endif()
   add_library(barn_${name} OBJECT ${ARG_SOURCES})
   target_link_libraries(barn_${name} PUBLIC barn_private ${ARG_LIBS})

@@ -16,14 +16,14 @@ from .errors import UsageError as UsageError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._batched import batched as batched
+    from ._call import rank as rank
+    from ._call import rank_count as rank_count
     from ._dataset import Dataset as Dataset
     from ._dataset import open as open
     from ._fit import Fit as Fit
     from ._fit import fit as fit
     from ._histogram import Axis as Axis
     from ._histogram import Histogram as Histogram
-    from ._job import rank as rank
-    from ._job import rank_count as rank_count
     from ._result import Result as Result
     from ._result import load as load
     from ._writer import Writer as Writer
@@ -47,8 +47,8 @@ _HOMES = {
     "fit": "_fit",
     "load": "_result",
     "open": "_dataset",
-    "rank": "_job",
-    "rank_count": "_job",
+    "rank": "_call",
+    "rank_count": "_call",
     "render": "picture",
     "view": "extension",
     "watch": "picture",

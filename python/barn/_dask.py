@@ -10,10 +10,10 @@ from typing import Any
 
 from . import _analysis
 from ._batched import Batched
+from ._call import Call, Settings
 from ._dataset import run_analysis
 from ._digest import digest_of
 from ._inputs import Inputs
-from ._job import Job, Settings
 from ._lib import Bool, Pointer, fallible, function
 from ._progress import reporter
 from ._result import Result
@@ -69,9 +69,9 @@ class _Order:
 def run_share(share: int, order: _Order) -> Result:
     analysis = _analysis.unpack(order.bundle, order.functions())
     order.digests = analysis.describe_functions(order.digests)
-    job = Job(order.settings, analysis.raised, warns=False)
-    job.options.share, job.options.shares = share, order.shares
-    return Result._take(job.call(run_analysis, analysis, Inputs.unpack(order.inputs).handle, job))
+    call = Call(order.settings, analysis.raised, warns=False)
+    call.options.share, call.options.shares = share, order.shares
+    return Result._take(call.make(run_analysis, analysis, Inputs.unpack(order.inputs).handle, call))
 
 
 def _gather(client: Any, futures: list[Any], total: Result, settings: Settings) -> None:
@@ -89,8 +89,8 @@ def run(client: Any, analysis: _analysis.Analysis, inputs: Inputs, settings: Set
         raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}")
     urls = inputs.urls()
     shares = max(_TASKS_PER_THREAD * sum(client.nthreads().values()), _FEWEST_TASKS, len(urls) // _INPUTS_PER_TASK)
-    search = Job(Settings(progress=False, alone=True), warns=False)
-    search.call(_find_files, analysis, inputs.handle, search)
+    search = Call(Settings(progress=False, alone=True), warns=False)
+    search.make(_find_files, analysis, inputs.handle, search)
     # A task's result can be made again if its worker dies, which scattered data cannot.
     order = client.submit(_Order(analysis, inputs, settings, shares).itself, pure=False)
     total = Result._take(_new_total(analysis, inputs.handle))

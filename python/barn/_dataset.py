@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _analysis, _draw, _guard
+from ._call import Call, ProgressFunction, Settings
 from ._inputs import Inputs
-from ._job import Job, ProgressFunction, Settings
 from ._lib import Bool, Handle, Pointer, encode, encode_optional, fallible, function, integer, take_text
 from ._result import Profile, Result, free_result
 from .errors import UsageError
@@ -49,11 +49,11 @@ class Dataset:
         self._inputs, self._settings, self._conditions = inputs, settings, conditions
 
     def _handle(self) -> Handle:
-        return self._inputs.for_job(self._settings)
+        return self._inputs.for_call(self._settings)
 
-    def _job(self, threads: int | None = None, analysis: _analysis.Analysis | None = None) -> Job:
+    def _call(self, threads: int | None = None, analysis: _analysis.Analysis | None = None) -> Call:
         settings = self._settings if threads is None else dataclasses.replace(self._settings, threads=threads)
-        return Job(settings, *([analysis.raised] if analysis else []))
+        return Call(settings, *([analysis.raised] if analysis else []))
 
     def close(self) -> None:
         """Frees the cache and lets go of data in memory, for the dataset's selections too."""
@@ -91,9 +91,9 @@ class Dataset:
 
     def cache(self) -> Dataset:
         """Loads the columns used so far into memory, and keeps there whatever is read from now on."""
-        job = self._job()
+        call = self._call()
         with _cache_lock:
-            job.call(_cache, self._handle(), job)
+            call.make(_cache, self._handle(), call)
         self._inputs.set_local(False)  # what is cached no longer changes
         return self
 
@@ -152,13 +152,13 @@ class Dataset:
             )
         else:
             compiled.describe_functions()
-            job = self._job(threads, compiled)
-            job.options.checkpoint = encode_optional(checkpoint, "checkpoint")
-            job.options.checkpoint_seconds = checkpoint_every
+            call = self._call(threads, compiled)
+            call.options.checkpoint = encode_optional(checkpoint, "checkpoint")
+            call.options.checkpoint_seconds = checkpoint_every
             spent = Handle(_profile_new(), _profile_free) if profile else None
-            job.options.profile = spent._as_parameter_ if spent else None
-            job.needs = spent
-            result = Result._take(job.call(run_analysis, compiled, self._handle(), job, release=free_result))
+            call.options.profile = spent._as_parameter_ if spent else None
+            call.needs = spent
+            result = Result._take(call.make(run_analysis, compiled, self._handle(), call, release=free_result))
             if spent:
                 _attach_profile(result, spent)
         result._guards = (_guard.of_run(self._inputs.handle, compiled, self._inputs.samples_file),)
@@ -194,7 +194,7 @@ class Dataset:
             compiled = _analysis.make(
                 f"keep(**{{{everything}}})" if analysis is None else analysis, self._conditions, functions, seed
             )
-        return Rows(compiled, self._handle(), self._job(threads, compiled), **how)
+        return Rows(compiled, self._handle(), self._call(threads, compiled), **how)
 
     def arrays(
         self,

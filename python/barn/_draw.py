@@ -72,9 +72,9 @@ def _draw_plain(
     for axis, (low, high) in enumerate(ranges):
         options.low[axis], options.high[axis] = low, high
     options.axes = len(ranges)
-    job = events._job(threads)
+    call = events._call(threads)
     weighting = encode_optional(weight, "weight")
-    return Result._take(job.call(_draw, events._handle(), options, weighting, job, release=free_result))["draw"]
+    return Result._take(call.make(_draw, events._handle(), options, weighting, call, release=free_result))["draw"]
 
 
 def _text(expression: str, bins: list[Any], ranges: list[Any], weight: str | None) -> str:

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ._job import Job, Settings, rank_count
+from ._call import Call, Settings, rank_count
 from ._lib import (
     Bool,
     Handle,
@@ -146,12 +146,12 @@ class Inputs:
         if local:
             _set_local(self.handle)
 
-    def for_job(self, settings: Settings) -> Handle:
+    def for_call(self, settings: Settings) -> Handle:
         """The handle, once it is settled whether data in memory is one dataset on all ranks, or a part on each."""
         if self._undecided and not settings.alone and rank_count() > 1:
-            job, differs = Job(settings), Bool()
-            job.call(_differs, self.handle, job, differs)
-            if differs.value:  # if not, arrays may still change before the next job
+            call, differs = Call(settings), Bool()
+            call.make(_differs, self.handle, call, differs)
+            if differs.value:  # if not, arrays may still change before the next call
                 self.set_local(True)
         return self.handle
 

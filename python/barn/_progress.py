@@ -1,4 +1,4 @@
-"""Shows how far a job has come: in a notebook, on a terminal, or to the user's function."""
+"""Shows how far a call has come: in a notebook, on a terminal, or to the user's function."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ._job import ProgressFunction
+from ._call import ProgressFunction
 
 _QUIET_SECONDS = 0.4
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ._analysis import Analysis
-from ._job import Job, closed_at_exit
+from ._call import Call, closed_at_exit
 from ._lib import Bool, Handle, Pointer, Size, fallible, function
 from .errors import Error
 
@@ -48,12 +48,12 @@ class _Stream:
 class Rows:
     """An open scan. Its workers stay a little ahead of whoever takes its batches."""
 
-    def __init__(self, analysis: Analysis, dataset: Handle, job: Job, *, rows: int, limit: int, everywhere: bool):
+    def __init__(self, analysis: Analysis, dataset: Handle, call: Call, *, rows: int, limit: int, everywhere: bool):
         pyarrow = importlib.import_module("pyarrow")
         options = _ScanOptions(same_types=True, limit=limit, everywhere=everywhere)
-        address = job.call(_open, analysis, dataset, options, job, release=_close)
-        self._job = job
-        scan = Handle(address, _close, analysis, dataset, job)
+        address = call.make(_open, analysis, dataset, options, call, release=_close)
+        self._call = call
+        scan = Handle(address, _close, analysis, dataset, call)
         self._open: tuple[Any, Handle] | None = pyarrow.RecordBatchReader.from_stream(_Stream(scan, rows)), scan
         self.schema = self._open[0].schema
         closed_at_exit.add(self)
@@ -76,13 +76,13 @@ class Rows:
 
     def table(self) -> Any:
         try:
-            return self._job.call(self._read, True)
+            return self._call.make(self._read, True)
         finally:
             self.close()
 
     def batches(self) -> Iterator[Any]:
         try:
-            while (batch := self._job.call(self._read, False)) is not None:
+            while (batch := self._call.make(self._read, False)) is not None:
                 yield batch
         finally:
             self.close()

@@ -224,8 +224,8 @@ class Grid:
         from ._result import Result, free_result
 
         compiled = _analysis.make(analysis, events._conditions, None, seed)
-        work = events._job(threads, compiled)
-        address = work.call(_run, compiled, events._handle(), work, self._split(jobs), release=free_result)
+        work = events._call(threads, compiled)
+        address = work.make(_run, compiled, events._handle(), work, self._split(jobs), release=free_result)
         result = Result._take(address)
         result._set_extra("analysis", f'"{compiled.hash()}"')
         return result
@@ -245,10 +245,10 @@ class Grid:
         from ._result import Result, free_result
 
         compiled = _analysis.make(analysis, events._conditions, None, seed)
-        work = events._job(options.get("threads", 1), compiled)
+        work = events._call(options.get("threads", 1), compiled)
         with store._Listener() as on_warning:
             arguments = encode(to), ctypes.byref(store._convert(options, on_warning)), work, self._split(jobs)
-            return Result._take(work.call(_skim, compiled, events._handle(), *arguments, release=free_result))
+            return Result._take(work.make(_skim, compiled, events._handle(), *arguments, release=free_result))
 
     def _split(self, jobs: int | None) -> object:
         return ctypes.byref(_Options(self._config, 0 if jobs is None else integer(jobs, "jobs", 1, 100000)))

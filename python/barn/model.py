@@ -103,8 +103,10 @@ class Model:
         return self
 
     def _pass(self, events: _dataset.Dataset, options: _Options, earlier: Result | None, threads: int | None) -> str:
-        job, before = events._job(threads), None if earlier is None else earlier._handle
-        self.summary_ = Result._take(job.call(_summarize, events._handle(), options, before, job, release=free_result))
+        call, before = events._call(threads), None if earlier is None else earlier._handle
+        self.summary_ = Result._take(
+            call.make(_summarize, events._handle(), options, before, call, release=free_result)
+        )
         return take_text(_solve(self.summary_._handle, options))
 
     def fit(
@@ -169,7 +171,7 @@ class Model:
         events, text = _events(data, {}), self.to_json().encode()
         handle = Handle(_predictor(text, len(text), encode_optional(keep, "keep")), _analysis._free)
         analysis = _analysis._finish(_analysis.Analysis(handle), events._conditions, None, 0)
-        return Rows(analysis, events._handle(), events._job(threads), rows=1 << 20, limit=0, everywhere=True).table()
+        return Rows(analysis, events._handle(), events._call(threads), rows=1 << 20, limit=0, everywhere=True).table()
 
     def __repr__(self) -> str:
         fitted = f"of {self.n_features_in_} features and {self.n_samples_:,} rows" if self._json else "not fitted"
@@ -273,8 +275,8 @@ class KMeans(_Predicts):
             options.start, options.start_count = (ctypes.c_double * len(start))(*start), len(start)
 
     def _pass(self, events: _dataset.Dataset, options: _Options, earlier: Result | None, threads: int | None) -> str:
-        job = events._job(threads)
-        return take_text(job.call(_cluster, events._handle(), options, job, release=_free_text))
+        call = events._call(threads)
+        return take_text(call.make(_cluster, events._handle(), options, call, release=_free_text))
 
     def partial_fit(self, data: Any, target: Any = None, sample_weight: Any = None, **options: Any) -> KMeans:
         raise UsageError("k-means needs all the events in every round, and so cannot take them in parts")

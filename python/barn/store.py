@@ -139,9 +139,9 @@ def _events(events: Any) -> Dataset:
 
 
 def _take_all(write: Callable[..., object], events: Dataset, to: str, options: Options) -> None:
-    job = events._job(options.get("threads"))
+    call = events._call(options.get("threads"))
     with _Listener() as on_warning:
-        job.call(write, events._handle(), encode(to), _convert(options, on_warning), job)
+        call.make(write, events._handle(), encode(to), _convert(options, on_warning), call)
 
 
 def import_events(events: Any, to: str, **options: Unpack[Options]) -> None:
@@ -167,11 +167,11 @@ def skim(
     events = _events(events)
     compiled = _analysis.make(analysis, events._conditions, functions, seed)
     compiled.describe_functions()
-    job = events._job(options.get("threads"), compiled)
+    call = events._call(options.get("threads"), compiled)
     with _Listener() as on_warning:
         converted = _convert(options, on_warning)
         return Result._take(
-            job.call(_skim, compiled, events._handle(), encode(to), converted, job, release=free_result)
+            call.make(_skim, compiled, events._handle(), encode(to), converted, call, release=free_result)
         )
 
 

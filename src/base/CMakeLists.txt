@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cc)
-file(GLOB_RECURSE library CONFIGURE_DEPENDS ../*.c ../*.cc ../*.h ${PROJECT_SOURCE_DIR}/include/*.h)
+file(GLOB_RECURSE library CONFIGURE_DEPENDS ../*.c ../*.cc ../*.h ${PROJECT_SOURCE_DIR}/include/*.h
+     ${PROJECT_SOURCE_DIR}/apps/grid/*.c ${PROJECT_SOURCE_DIR}/apps/grid/*.h)
 list(FILTER library EXCLUDE REGEX "/cli/[^/]*$")
 add_custom_command(OUTPUT build.c DEPENDS ${library} ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
                    COMMAND ${CMAKE_COMMAND} -DTOP=${PROJECT_SOURCE_DIR} -DOUTPUT=build.c

@@ -105,22 +105,23 @@ void cli_progress(uint64_t events, double fraction);
 void cli_progress_clear(void);
 
 /* Work on events. Under mpirun every rank runs the verb. A step that may fail on some ranks only must come before
- * cli_job_open, or after the last call that all ranks make together, or else be followed by cli_agree. */
+ * cli_request_open, or after the last call that all ranks make together, or else be followed by cli_agree. */
 typedef struct {
     const cli_call *call;
     barn_dataset *dataset;
     barn_run_options options; /* from the shared options, with ranks, the progress bar and warnings of skipped files */
-    barn_analysis *analysis;  /* borrowed, once cli_job_foresee has seen it */
+    barn_analysis *analysis;  /* borrowed, once cli_request_foresee has seen it */
     bool speaks;              /* false on all ranks but 0, which alone prints and writes */
-} cli_job;
+} cli_request;
 
 /* `inputs` ends with NULL. `samples` is the path of a samples file, or NULL. Refuses an -o that would replace
  * an input, or anything else that cannot be made again. */
-bool cli_job_open(cli_job *job, const cli_call *call, char *const *inputs, const char *samples, barn_error *err);
+bool cli_request_open(cli_request *request, const cli_call *call, char *const *inputs, const char *samples,
+                      barn_error *err);
 /* Prints the profile, if one was asked for. */
-void cli_job_close(cli_job *job);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_job, cli_job_close)
-/* barn_ranks_agree, for the ranks of this process's job. */
+void cli_request_close(cli_request *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_request, cli_request_close)
+/* barn_ranks_agree, for the ranks of this process's request. */
 bool cli_agree(bool ok, barn_error *err);
 
 /* Gives an analysis, which may be NULL after a failure, the --where and --seed of the call. Frees it on failure. */
@@ -141,13 +142,14 @@ bool cli_check_writable(const char *path, barn_error *err);
 bool cli_check_apart(const cli_call *call, const char *path, barn_error *err);
 /* Fails if --root-names, which may be NULL, is no template, or has no -o to apply to. */
 bool cli_check_root_names(const cli_call *call, const char *names, barn_error *err);
-/* The files that this process works from. A verb adds those that cli_job_open and cli_job_foresee do not see. */
+/* The files that this process works from. A verb adds those that cli_request_open and cli_request_foresee do not see.
+ */
 barn_guard *cli_guard(void);
 /* barn_guard_check with that guard and --force: for one path, and for each -o. */
 bool cli_check_replaced(const cli_call *call, const char *path, unsigned flags, barn_error *err);
 bool cli_check_all_replaced(const cli_call *call, barn_error *err);
-/* Fails if an -o is among the files that the job's analysis has opened so far. */
-bool cli_job_check_opened(const cli_job *job, barn_error *err);
+/* Fails if an -o is among the files that the request's analysis has opened so far. */
+bool cli_request_check_opened(const cli_request *request, barn_error *err);
 /* The first -o of these kinds, or NULL. */
 const char *cli_output_of(const cli_call *call, unsigned kinds);
 /* The kind that the ending of a path, which may be NULL, stands for; or 0. */
@@ -163,15 +165,16 @@ typedef struct {
 
 /* Fails before the work if an -o would replace a file that the analysis opens, or if the outputs cannot hold what it
  * gives. `style` is NULL where it gives only rows. */
-bool cli_job_foresee(cli_job *job, barn_analysis *analysis, const cli_result_style *style, barn_error *err);
+bool cli_request_foresee(cli_request *request, barn_analysis *analysis, const cli_result_style *style, barn_error *err);
 /* The first of these checks, for texts that the library makes its own analysis of. Each is 'EXPR, ...' or NULL. */
-bool cli_job_foresee_expressions(const cli_job *job, const char *const *texts, size_t count, barn_error *err);
+bool cli_request_foresee_expressions(const cli_request *request, const char *const *texts, size_t count,
+                                     barn_error *err);
 
 /* Writes a result to each -o that is not for rows, and prints it with --json; otherwise draws it. `style` may be NULL.
  */
 bool cli_emit_result(const cli_call *call, const barn_result *result, const cli_result_style *style, barn_error *err);
-/* The same for the result of a job, to which it adds the profile. */
-bool cli_emit_run(const cli_job *job, barn_result *result, const cli_result_style *style, barn_error *err);
+/* The same for the result of a request, to which it adds the profile. */
+bool cli_emit_run(const cli_request *request, barn_result *result, const cli_result_style *style, barn_error *err);
 /* barn_plot_result, to a file. */
 bool cli_save_picture(const char *path, const barn_result *result, const char *const *names,
                       const barn_plot_options *options, barn_error *err);
@@ -187,7 +190,8 @@ bool cli_print_histogram_of_kind(const barn_histogram *histogram, const char *ki
 
 /* Writes the rows that an analysis keeps to each -o for rows. `limit` 0 means all; `result` is then NULL, or where to
  * put what barn_run would have returned. If it is NULL, --json prints the rows, and so does a call without -o. */
-bool cli_emit_rows(cli_job *job, barn_analysis *analysis, uint64_t limit, barn_result **result, barn_error *err);
+bool cli_emit_rows(cli_request *request, barn_analysis *analysis, uint64_t limit, barn_result **result,
+                   barn_error *err);
 
 /* Prints a JSON value and a line end on standard output, and frees the value. */
 void cli_print_take_json(json_object *value);

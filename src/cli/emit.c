@@ -41,8 +41,9 @@ bool cli_emit_result(const cli_call *call, const barn_result *result, const cli_
     return is_saved || cli_report(result, &chosen.plot, err);
 }
 
-bool cli_emit_run(const cli_job *job, barn_result *result, const cli_result_style *style, barn_error *err) {
-    g_autofree char *profile = job->options.profile && job->speaks ? barn_profile_json(job->options.profile) : NULL;
-    return (!profile || barn_result_set_extra(result, "profile", profile, err)) && cli_job_check_opened(job, err) &&
-           cli_emit_result(job->call, result, style, err);
+bool cli_emit_run(const cli_request *request, barn_result *result, const cli_result_style *style, barn_error *err) {
+    g_autofree char *profile =
+        request->options.profile && request->speaks ? barn_profile_json(request->options.profile) : NULL;
+    return (!profile || barn_result_set_extra(result, "profile", profile, err)) &&
+           cli_request_check_opened(request, err) && cli_emit_result(request->call, result, style, err);
 }

@@ -88,8 +88,8 @@ static bool check_opened(const cli_call *call, barn_analysis *analysis, barn_err
     return true;
 }
 
-bool cli_job_check_opened(const cli_job *job, barn_error *err) {
-    return !job->analysis || !job->speaks || check_opened(job->call, job->analysis, err);
+bool cli_request_check_opened(const cli_request *request, barn_error *err) {
+    return !request->analysis || !request->speaks || check_opened(request->call, request->analysis, err);
 }
 
 static bool holds_summary(const barn_result *result) {
@@ -140,29 +140,31 @@ static bool check_rows_fit(const cli_call *call, const barn_result *outline, bar
     return true;
 }
 
-static bool foresee(cli_job *job, const cli_result_style *style, barn_error *err) {
+static bool foresee(cli_request *request, const cli_result_style *style, barn_error *err) {
     size_t kept;
-    g_autoptr(barn_result) outline = barn_run_outline(job->analysis, job->dataset, &job->options, &kept);
-    if (!cli_job_check_opened(job, err)) return false;
+    g_autoptr(barn_result) outline = barn_run_outline(request->analysis, request->dataset, &request->options, &kept);
+    if (!cli_request_check_opened(request, err)) return false;
     if (!outline || !style) return true;
-    return (kept == 0 || style->stores_rows || check_rows_fit(job->call, outline, err)) &&
-           check_result_fits(job->call, outline, style->root_names, err);
+    return (kept == 0 || style->stores_rows || check_rows_fit(request->call, outline, err)) &&
+           check_result_fits(request->call, outline, style->root_names, err);
 }
 
-bool cli_job_foresee(cli_job *job, barn_analysis *analysis, const cli_result_style *style, barn_error *err) {
-    job->analysis = analysis;
-    return !job->call->output || cli_agree(!job->speaks || foresee(job, style, err), err);
+bool cli_request_foresee(cli_request *request, barn_analysis *analysis, const cli_result_style *style,
+                         barn_error *err) {
+    request->analysis = analysis;
+    return !request->call->output || cli_agree(!request->speaks || foresee(request, style, err), err);
 }
 
-bool cli_job_foresee_expressions(const cli_job *job, const char *const *texts, size_t count, barn_error *err) {
+bool cli_request_foresee_expressions(const cli_request *request, const char *const *texts, size_t count,
+                                     barn_error *err) {
     bool ok = true;
-    for (size_t i = 0; ok && i < count && job->call->output && job->speaks; i++) {
+    for (size_t i = 0; ok && i < count && request->call->output && request->speaks; i++) {
         barn_error ignored;
         size_t kept;
         g_autoptr(barn_analysis) analysis = texts[i] ? barn_analysis_select(texts[i], &ignored) : NULL;
         if (!analysis) continue;
-        barn_result_free(barn_run_outline(analysis, job->dataset, &job->options, &kept));
-        ok = check_opened(job->call, analysis, err);
+        barn_result_free(barn_run_outline(analysis, request->dataset, &request->options, &kept));
+        ok = check_opened(request->call, analysis, err);
     }
     return cli_agree(ok, err);
 }

@@ -1,4 +1,4 @@
-/* progress.c - the progress bar, and stopping a long job. */
+/* progress.c - the progress bar, and stopping a long request. */
 #include "verbs.h"
 #include <signal.h>
 #include <unistd.h>

@@ -136,12 +136,13 @@ static GArray *list_sinks(const cli_call *call, bool may_print) {
     return sinks;
 }
 
-static bool open_sink(row_sink *sink, const cli_job *job, const barn_batch *empty, barn_error *err) {
+static bool open_sink(row_sink *sink, const cli_request *request, const barn_batch *empty, barn_error *err) {
     const char *path = sink->path;
     if (path && empty->schema.count == 0)
         return barn_fail(err, BARN_ERROR_ANALYSIS, "'%s' is for rows, but the analysis does not call keep()", path);
     if (sink->format == AS_HDF5) {
-        sink->writer = barn_writer_open(path, &(barn_writer_options){.threads = barn_run_threads(&job->options)}, err);
+        sink->writer =
+            barn_writer_open(path, &(barn_writer_options){.threads = barn_run_threads(&request->options)}, err);
         return sink->writer && barn_writer_append(sink->writer, empty, err);
     }
     if (path && !(sink->output = barn_output_open(path, BARN_OUTPUT_ROWS, err))) return false;
@@ -151,19 +152,20 @@ static bool open_sink(row_sink *sink, const cli_job *job, const barn_batch *empt
     return write_bytes(sink, header, size, err);
 }
 
-static bool commit_sink(row_sink *sink, const cli_job *job, barn_scan *scan, const barn_result *result,
+static bool commit_sink(row_sink *sink, const cli_request *request, barn_scan *scan, const barn_result *result,
                         barn_error *err) {
     const barn_batch *empty = barn_scan_schema(scan);
     if (sink->writer)
-        return barn_writer_set_origin(sink->writer, job->dataset, empty->schema, result,
-                                      barn_run_threads(&job->options), err) &&
+        return barn_writer_set_origin(sink->writer, request->dataset, empty->schema, result,
+                                      barn_run_threads(&request->options), err) &&
                barn_scan_note_variations(scan, sink->writer, err) && barn_writer_commit(sink->writer, err);
     if (sink->output) return barn_output_commit(sink->output, err);
     return sink->format != AS_TABLE || sink->widths || write_table(sink, empty, err);
 }
 
-bool cli_emit_rows(cli_job *job, barn_analysis *analysis, uint64_t limit, barn_result **result, barn_error *err) {
-    g_autoptr(GArray) sinks = list_sinks(job->call, result == NULL);
+bool cli_emit_rows(cli_request *request, barn_analysis *analysis, uint64_t limit, barn_result **result,
+                   barn_error *err) {
+    g_autoptr(GArray) sinks = list_sinks(request->call, result == NULL);
     row_sink *first = (row_sink *)sinks->data, *end = first + sinks->len;
     /* The workers prepare the lines of the first. */
     bool is_prepared = !limit && (first->format == AS_JSON || first->format == AS_CSV);
@@ -174,10 +176,10 @@ bool cli_emit_rows(cli_job *job, barn_analysis *analysis, uint64_t limit, barn_r
                              .discard = discard_lines};
     for (row_sink *sink = first; sink < end; sink++)
         how.same_types |= sink->format == AS_CSV || sink->format == AS_HDF5;
-    g_autoptr(barn_scan) scan = barn_scan_open(analysis, job->dataset, &how, &job->options, err);
+    g_autoptr(barn_scan) scan = barn_scan_open(analysis, request->dataset, &how, &request->options, err);
     if (!scan) return false;
-    for (row_sink *sink = first; sink < end && job->speaks; sink++)
-        if (!open_sink(sink, job, barn_scan_schema(scan), err)) return false;
+    for (row_sink *sink = first; sink < end && request->speaks; sink++)
+        if (!open_sink(sink, request, barn_scan_schema(scan), err)) return false;
     for (barn_scan_rows rows;;) {
         if (!barn_scan_next(scan, &rows, err)) return false;
         if (!rows.batch) break;
@@ -185,9 +187,9 @@ bool cli_emit_rows(cli_job *job, barn_analysis *analysis, uint64_t limit, barn_r
             if (!write_rows(sink, rows.batch, sink == first ? rows.product : NULL, err)) return false;
     }
     g_autoptr(barn_result) finished = limit ? NULL : barn_scan_finish(scan, err);
-    if ((!limit && !finished) || !cli_job_check_opened(job, err)) return false;
-    for (row_sink *sink = first; sink < end && job->speaks; sink++)
-        if (!commit_sink(sink, job, scan, finished, err)) return false;
+    if ((!limit && !finished) || !cli_request_check_opened(request, err)) return false;
+    for (row_sink *sink = first; sink < end && request->speaks; sink++)
+        if (!commit_sink(sink, request, scan, finished, err)) return false;
     if (result) *result = g_steal_pointer(&finished);
     return true;
 }

@@ -54,11 +54,11 @@ bool cli_store_options(const cli_call *call, barn_store_options *options, barn_e
 
 bool cli_store_write(cli_call *call, cli_store_writer *write, barn_error *err) {
     barn_store_options options;
-    g_auto(cli_job) job = {0};
-    if (!cli_store_options(call, &options, err) || !cli_job_open(&job, call, call->arguments, NULL, err) ||
-        !write(job.dataset, cli_store.to, &options, &job.options, err))
+    g_auto(cli_request) request = {0};
+    if (!cli_store_options(call, &options, err) || !cli_request_open(&request, call, call->arguments, NULL, err) ||
+        !write(request.dataset, cli_store.to, &options, &request.options, err))
         return false;
-    if (call->json && job.speaks) {
+    if (call->json && request.speaks) {
         json_object *json = json_object_new_object();
         json_object_object_add(json, "collections", cli_store_written());
         cli_print_take_json(json);

@@ -66,12 +66,12 @@ static bool copy_if_pipe(char **input, barn_error *err) {
 }
 
 /* The axes are the columns that a first pass would keep. */
-static bool check_axes_fit(const cli_job *job, const barn_draw_options *draw, barn_error *err) {
-    const char *root = job->speaks ? cli_output_of(job->call, CLI_TO_ROOT) : NULL;
+static bool check_axes_fit(const cli_request *request, const barn_draw_options *draw, barn_error *err) {
+    const char *root = request->speaks ? cli_output_of(request->call, CLI_TO_ROOT) : NULL;
     g_autoptr(barn_analysis) points =
         root ? barn_analysis_draw(draw->expression, NULL, &(barn_binning){0}, NULL) : NULL;
     size_t axes = 0;
-    if (points) barn_result_free(barn_run_outline(points, job->dataset, &job->options, &axes));
+    if (points) barn_result_free(barn_run_outline(points, request->dataset, &request->options, &axes));
     return axes <= MOST_ROOT_AXES ||
            barn_fail(err, BARN_ERROR_USAGE, "'%s' cannot hold a histogram of %zu axes; write a .json", root, axes);
 }
@@ -85,15 +85,15 @@ static bool draw(cli_call *call, barn_error *err) {
         return false;
     for (char **input = call->arguments + 1; *input && !ranges; input++)
         if (!copy_if_pipe(input, err)) return false;
-    g_auto(cli_job) job = {0};
+    g_auto(cli_request) request = {0};
     const char *const texts[] = {options.expression, options.where, weight};
-    if (!cli_job_open(&job, call, call->arguments + 1, NULL, err) ||
-        !cli_job_foresee_expressions(&job, texts, G_N_ELEMENTS(texts), err) ||
-        !cli_agree(check_axes_fit(&job, &options, err), err))
+    if (!cli_request_open(&request, call, call->arguments + 1, NULL, err) ||
+        !cli_request_foresee_expressions(&request, texts, G_N_ELEMENTS(texts), err) ||
+        !cli_agree(check_axes_fit(&request, &options, err), err))
         return false;
-    g_autoptr(barn_result) result = barn_draw_weighted(job.dataset, &options, weight, &job.options, err);
+    g_autoptr(barn_result) result = barn_draw_weighted(request.dataset, &options, weight, &request.options, err);
     g_autofree char *title = g_strjoin(" where ", options.expression, call->where, NULL);
-    return result && cli_emit_run(&job, result, &(cli_result_style){.plot = {.title = title, .log = is_log}}, err);
+    return result && cli_emit_run(&request, result, &(cli_result_style){.plot = {.title = title, .log = is_log}}, err);
 }
 
 static const GOptionEntry options[] = {

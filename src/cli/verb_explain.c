@@ -14,17 +14,17 @@ static bool find_input(const barn_dataset *dataset, size_t *input, barn_error *e
 
 static bool explain(cli_call *call, barn_error *err) {
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
-    g_auto(cli_job) job = {0};
+    g_auto(cli_request) request = {0};
     size_t input;
-    if (!analysis || !cli_job_open(&job, call, call->arguments + 1, samples, err) ||
-        !find_input(job.dataset, &input, err))
+    if (!analysis || !cli_request_open(&request, call, call->arguments + 1, samples, err) ||
+        !find_input(request.dataset, &input, err))
         return false;
-    g_autoptr(barn_source) source = barn_dataset_open(job.dataset, input, err);
+    g_autoptr(barn_source) source = barn_dataset_open(request.dataset, input, err);
     if (!source) return false;
-    const barn_sample *sample = barn_dataset_sample(job.dataset, input);
+    const barn_sample *sample = barn_dataset_sample(request.dataset, input);
     g_autofree char *text = barn_analysis_explain(analysis, source, sample ? sample->constants : NULL,
                                                   sample ? sample->constant_count : 0, err);
-    if (text && job.speaks) puts(g_strchomp(text));
+    if (text && request.speaks) puts(g_strchomp(text));
     return text != NULL;
 }
 

@@ -26,13 +26,13 @@ static bool complete_options(const cli_call *call, barn_model_kind kind, barn_er
             (cli_check_apart(call, summary_path, err) && cli_check_writable(summary_path, err)));
 }
 
-static bool open_job(cli_job *job, const cli_call *call, char *const *inputs, barn_error *err) {
+static bool open_job(cli_request *request, const cli_call *call, char *const *inputs, barn_error *err) {
     const char *const texts[] = {chosen.target, chosen.features, chosen.weight, chosen.where};
-    if (!cli_job_open(job, call, inputs, NULL, err)) return false;
-    cli_job for_summary = *job;
+    if (!cli_request_open(request, call, inputs, NULL, err)) return false;
+    cli_request for_summary = *request;
     for_summary.call = &(cli_call){.output = summary_path, .outputs = (char *[]){summary_path, NULL}};
-    return cli_job_foresee_expressions(job, texts, G_N_ELEMENTS(texts), err) &&
-           cli_job_foresee_expressions(&for_summary, texts, G_N_ELEMENTS(texts), err);
+    return cli_request_foresee_expressions(request, texts, G_N_ELEMENTS(texts), err) &&
+           cli_request_foresee_expressions(&for_summary, texts, G_N_ELEMENTS(texts), err);
 }
 
 static bool emit(const cli_call *call, const char *text, barn_error *err) {
@@ -78,9 +78,9 @@ static bool solve(cli_call *call, barn_model_kind kind, barn_error *err) {
     if (!inputs->pdata[0] && (call->tree || *call->settings || call->skip_bad_files || call->profile))
         return barn_fail(err, BARN_ERROR_USAGE,
                          "the only input is a summary; leave out the options for reading events");
-    g_auto(cli_job) job = {0};
-    if (inputs->pdata[0] && (!open_job(&job, call, (char **)inputs->pdata, err) ||
-                             !(summed = barn_model_summarize(job.dataset, &chosen, saved, &job.options, err))))
+    g_auto(cli_request) request = {0};
+    if (inputs->pdata[0] && (!open_job(&request, call, (char **)inputs->pdata, err) ||
+                             !(summed = barn_model_summarize(request.dataset, &chosen, saved, &request.options, err))))
         return false;
     if (!cli_speaks()) return true;
     /* The summary is saved first, so that a model which is refused does not cost the pass. */
@@ -115,12 +115,12 @@ static bool read_start(GArray *numbers, barn_error *err) {
 
 static bool kmeans(cli_call *call, barn_error *err) {
     g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(double));
-    g_auto(cli_job) job = {0};
+    g_auto(cli_request) request = {0};
     if (!complete_options(call, BARN_MODEL_KMEANS, err) || !read_start(numbers, err)) return false;
     if (!chosen.clusters) return barn_fail(err, BARN_ERROR_USAGE, "give the number of clusters with -k N");
-    if (!open_job(&job, call, call->arguments, err)) return false;
-    g_autofree char *model = barn_model_cluster(job.dataset, &chosen, &job.options, err);
-    return model && (!job.speaks || emit(call, model, err));
+    if (!open_job(&request, call, call->arguments, err)) return false;
+    g_autofree char *model = barn_model_cluster(request.dataset, &chosen, &request.options, err);
+    return model && (!request.speaks || emit(call, model, err));
 }
 
 static bool predict(cli_call *call, barn_error *err) {
@@ -131,11 +131,11 @@ static bool predict(cli_call *call, barn_error *err) {
         return barn_fail(err, BARN_ERROR_IO, "%s", error->message);
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_model_predictor(model, size, also, err), err);
     if (!analysis && err->code != BARN_ERROR_ANALYSIS) barn_error_prefix(err, "cannot read '%s'", call->arguments[0]);
-    g_auto(cli_job) job = {0};
+    g_auto(cli_request) request = {0};
     barn_guard_add_file(cli_guard(), call->arguments[0], "the model");
     return analysis && cli_check_output(call, CLI_TO_ROWS, err) &&
-           cli_job_open(&job, call, call->arguments + 1, NULL, err) && cli_job_foresee(&job, analysis, NULL, err) &&
-           cli_emit_rows(&job, analysis, 0, NULL, err);
+           cli_request_open(&request, call, call->arguments + 1, NULL, err) &&
+           cli_request_foresee(&request, analysis, NULL, err) && cli_emit_rows(&request, analysis, 0, NULL, err);
 }
 
 /* clang-format off */

@@ -1,4 +1,4 @@
-/* verb_run.c - barn run: the main job. */
+/* verb_run.c - barn run: the main request. */
 #include "grid.h"
 #include <barn/identity.h>
 #include <errno.h>
@@ -13,16 +13,16 @@ static bool note_analysis(barn_result *result, barn_analysis *analysis, barn_err
     return json && barn_result_set_extra(result, "analysis", json, err);
 }
 
-static barn_result *run_job(cli_job *job, barn_analysis *analysis, barn_error *err) {
-    if (cli_output_of(job->call, CLI_TO_ROWS)) {
+static barn_result *run_job(cli_request *request, barn_analysis *analysis, barn_error *err) {
+    if (cli_output_of(request->call, CLI_TO_ROWS)) {
         g_autoptr(barn_result) result = NULL;
-        return cli_emit_rows(job, analysis, 0, &result, err) ? g_steal_pointer(&result) : NULL;
+        return cli_emit_rows(request, analysis, 0, &result, err) ? g_steal_pointer(&result) : NULL;
     }
-    job->options.checkpoint = checkpoint;
-    job->options.checkpoint_seconds = checkpoint_seconds;
+    request->options.checkpoint = checkpoint;
+    request->options.checkpoint_seconds = checkpoint_seconds;
     if (checkpoint) cli_catch_interrupt();
-    return cli_grid.wanted ? barn_grid_run(analysis, job->dataset, &job->options, &cli_grid.split, err)
-                           : barn_run_keeping_checkpoint(analysis, job->dataset, &job->options, err);
+    return cli_grid.wanted ? barn_grid_run(analysis, request->dataset, &request->options, &cli_grid.split, err)
+                           : barn_run_keeping_checkpoint(analysis, request->dataset, &request->options, err);
 }
 
 static bool check_checkpoint(const cli_call *call, barn_error *err) {
@@ -38,8 +38,8 @@ static bool check_checkpoint(const cli_call *call, barn_error *err) {
 }
 
 /* Until the last byte of output is out, the checkpoint is the only copy of the work. */
-static bool remove_checkpoint(const cli_job *job, barn_error *err) {
-    if (!checkpoint || !job->speaks) return true;
+static bool remove_checkpoint(const cli_request *request, barn_error *err) {
+    if (!checkpoint || !request->speaks) return true;
     if (fflush(stdout) != 0 || ferror(stdout))
         return barn_fail(err, BARN_ERROR_IO, "cannot write to standard output: %s", g_strerror(errno));
     unlink(checkpoint);
@@ -50,15 +50,16 @@ static bool run(cli_call *call, barn_error *err) {
     if (!check_checkpoint(call, err)) return false;
     cli_result_style style = {.root_names = root_names};
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
-    g_auto(cli_job) job = {0};
+    g_auto(cli_request) request = {0};
     if (!analysis || !cli_grid_check(call, err) ||
         !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
-        !cli_check_root_names(call, root_names, err) || !cli_job_open(&job, call, call->arguments + 1, samples, err) ||
-        !cli_job_foresee(&job, analysis, &style, err))
+        !cli_check_root_names(call, root_names, err) ||
+        !cli_request_open(&request, call, call->arguments + 1, samples, err) ||
+        !cli_request_foresee(&request, analysis, &style, err))
         return false;
-    g_autoptr(barn_result) result = run_job(&job, analysis, err);
-    return result && note_analysis(result, analysis, err) && cli_emit_run(&job, result, &style, err) &&
-           remove_checkpoint(&job, err);
+    g_autoptr(barn_result) result = run_job(&request, analysis, err);
+    return result && note_analysis(result, analysis, err) && cli_emit_run(&request, result, &style, err) &&
+           remove_checkpoint(&request, err);
 }
 
 static const GOptionEntry options[] = {

@@ -6,10 +6,11 @@ static gint64 limit = -1;
 static bool scan(cli_call *call, barn_error *err) {
     if (limit == 0 || limit < -1) return barn_fail(err, BARN_ERROR_USAGE, "--limit needs a positive number of rows");
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_select(call->arguments[0], err), err);
-    g_auto(cli_job) job = {0};
+    g_auto(cli_request) request = {0};
     return analysis && cli_check_output(call, CLI_TO_ROWS, err) &&
-           cli_job_open(&job, call, call->arguments + 1, NULL, err) && cli_job_foresee(&job, analysis, NULL, err) &&
-           cli_emit_rows(&job, analysis, (uint64_t)MAX(limit, 0), NULL, err);
+           cli_request_open(&request, call, call->arguments + 1, NULL, err) &&
+           cli_request_foresee(&request, analysis, NULL, err) &&
+           cli_emit_rows(&request, analysis, (uint64_t)MAX(limit, 0), NULL, err);
 }
 
 const cli_verb cli_verb_scan = {

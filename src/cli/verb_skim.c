@@ -15,16 +15,16 @@ static bool run(cli_call *call, barn_error *err) {
     if (!cli_store_options(call, &options, err) || !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err))
         return false;
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
-    g_auto(cli_job) job = {0};
-    if (!analysis || !cli_grid_check(call, err) || !cli_job_open(&job, call, call->arguments + 1, NULL, err) ||
-        !cli_job_foresee(&job, analysis, &(cli_result_style){.stores_rows = true}, err))
+    g_auto(cli_request) request = {0};
+    if (!analysis || !cli_grid_check(call, err) || !cli_request_open(&request, call, call->arguments + 1, NULL, err) ||
+        !cli_request_foresee(&request, analysis, &(cli_result_style){.stores_rows = true}, err))
         return false;
     g_autoptr(barn_result) result =
         cli_grid.wanted
-            ? barn_grid_skim(analysis, job.dataset, cli_store.to, &options, &job.options, &cli_grid.split, err)
-            : barn_store_skim(analysis, job.dataset, cli_store.to, &options, &job.options, err);
+            ? barn_grid_skim(analysis, request.dataset, cli_store.to, &options, &request.options, &cli_grid.split, err)
+            : barn_store_skim(analysis, request.dataset, cli_store.to, &options, &request.options, err);
     if (!result || (call->json && !note_written(result, err))) return false;
-    return !(call->json || call->output) || cli_emit_run(&job, result, NULL, err);
+    return !(call->json || call->output) || cli_emit_run(&request, result, NULL, err);
 }
 
 static const GOptionEntry options[] = {

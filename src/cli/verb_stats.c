@@ -74,12 +74,12 @@ static void print_table(const barn_tally *tally) {
 }
 
 static bool stats(cli_call *call, barn_error *err) {
-    g_auto(cli_job) job = {0};
-    if (!cli_job_open(&job, call, call->arguments, NULL, err)) return false;
-    g_autoptr(barn_tally) tally =
-        barn_tally_new(job.dataset, (const char *const *)names, names ? g_strv_length(names) : 0, &job.options, err);
+    g_auto(cli_request) request = {0};
+    if (!cli_request_open(&request, call, call->arguments, NULL, err)) return false;
+    g_autoptr(barn_tally) tally = barn_tally_new(request.dataset, (const char *const *)names,
+                                                 names ? g_strv_length(names) : 0, &request.options, err);
     cli_progress_clear();
-    if (tally && job.speaks) (call->json ? print_json : print_table)(tally);
+    if (tally && request.speaks) (call->json ? print_json : print_table)(tally);
     return tally != NULL;
 }
 

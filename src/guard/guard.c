@@ -1,10 +1,10 @@
 /* guard.c - see guard.h. */
 #include "base/arena.h"
+#include "dataset/dataset.h"
 #include "format/format.h"
 #include "guard/contents.h"
 #include "io/rules.h"
 #include "lang/files.h"
-#include "run/dataset.h"
 #include "store/files.h"
 #include <barn/guard.h>
 #include <barn/store.h>

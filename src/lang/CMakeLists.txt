@@ -1,1 +1,1 @@
-barn_part(lang)
+barn_part(lang FOLDERS parse values control builtins)

@@ -4,9 +4,9 @@
 
 #include "base/owned.h"
 #include "engine/engine.h"
+#include "functions/load.h"
 #include "lang/files.h"
-#include "lang/syntax.h"
-#include "outside/outside.h"
+#include "lang/parse/syntax.h"
 #include <pthread.h>
 
 typedef enum { ANALYSIS_STATEMENTS, ANALYSIS_SELECT, ANALYSIS_DRAW } analysis_kind;

@@ -1,9 +1,9 @@
 /* compile.c - from an analysis and a schema to a plan: one pass over the text, and one more for each variation that
  * needs its own (variations.h). All passes add to one graph, which is how they share their work. */
 #include "column/masks.h"
-#include "lang/columns.h"
-#include "lang/selection.h"
-#include "lang/variations.h"
+#include "lang/control/selection.h"
+#include "lang/control/variations.h"
+#include "lang/values/columns.h"
 
 static void keep_selected(compiler *c, syntax *all) {
     bool several = all->kind == S_TUPLE && !all->parenthesised;

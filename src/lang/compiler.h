@@ -4,9 +4,9 @@
 #ifndef BARN_LANG_COMPILER_H
 #define BARN_LANG_COMPILER_H
 
-#include "engine/recurrence.h"
+#include "engine/graph/recurrence.h"
 #include "lang/analysis.h"
-#include "lang/value.h"
+#include "lang/values/value.h"
 #include <setjmp.h>
 
 typedef struct binding binding;

@@ -1,4 +1,5 @@
 barn_part(plot)
+add_subdirectory(particles)
 
 pkg_check_modules(CAIRO IMPORTED_TARGET cairo)
 if(CAIRO_FOUND)

@@ -1,2 +1,3 @@
-barn_part(result)
-set_source_files_properties(limbs.c PROPERTIES COMPILE_OPTIONS -O3)
+barn_part(result FOLDERS sums histogram)
+set_source_files_properties(sums/limbs.c PROPERTIES COMPILE_OPTIONS -O3)
+add_subdirectory(summary)

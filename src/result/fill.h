@@ -10,7 +10,7 @@
 
 #include "base/base.h"
 #include "base/owned.h"
-#include "result/limbs.h"
+#include "result/sums/limbs.h"
 #include <barn/result.h>
 
 typedef struct barn_cut barn_cut;

@@ -3,7 +3,7 @@
 #define BARN_RESULT_GENERATED_H
 
 #include "base/json.h"
-#include "result/exact.h"
+#include "result/sums/exact.h"
 
 typedef struct {
     const char *key, *url;

@@ -1,6 +1,6 @@
 /* merge.c - adding one result to another: exactly, or scaled for the total of samples. */
 #include "result/state.h"
-#include "summary/summary.h"
+#include "result/summary/summary.h"
 
 /* Adds an output to the one of that name in a variation of `into`. `scale` is 1, or that of the output's result. */
 typedef bool output_adder(barn_result *into, const char *variation, const char *name, const void *from, double scale,

@@ -1,6 +1,6 @@
 /* read.c - a result from its JSON. The layout is in json.h. */
 #include "result/json.h"
-#include "summary/summary.h"
+#include "result/summary/summary.h"
 
 #define EACH_MEMBER(member, json)                                                                                      \
     for (struct lh_entry *member = (json) ? lh_table_head(json_object_get_object(json)) : NULL; member;                \

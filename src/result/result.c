@@ -1,6 +1,6 @@
 /* result.c - the life of a result: booking outputs and samples, and finding them again. */
 #include "result/state.h"
-#include "summary/summary.h"
+#include "result/summary/summary.h"
 
 barn_result *barn_result_new(void) {
     barn_result *result = g_new0(barn_result, 1);

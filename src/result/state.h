@@ -2,10 +2,10 @@
 #ifndef BARN_RESULT_STATE_H
 #define BARN_RESULT_STATE_H
 
-#include "result/cells.h"
 #include "result/fill.h"
 #include "result/generated.h"
 #include "result/named.h"
+#include "result/sums/cells.h"
 #include <barn/analysis.h>
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* write.c - a result as JSON. The layout is in json.h. */
 #include "result/json.h"
-#include "summary/summary.h"
+#include "result/summary/summary.h"
 
 const char *const barn_output_keys[BARN_OUTPUT_KINDS] = {"cutflow", "histograms", "summaries"};
 const char *const barn_sum_keys[BARN_SUM_KINDS] = {"values", "variances"};

@@ -1,3 +1,3 @@
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-barn_part(run LIBS PkgConfig::YAML)
-set_source_files_properties(tally.c widen.c PROPERTIES COMPILE_OPTIONS -O3)
+barn_part(run FOLDERS threads ranks)
+set_source_files_properties(tally.c PROPERTIES COMPILE_OPTIONS -O3)
+add_subdirectory(ranks/mpi)

@@ -1,4 +1,4 @@
-/* checkpoint.c - makes sure that a saved harvest is of this very job, and tells what is in it.
+/* checkpoint.c - makes sure that a saved partial result is of this very run, and tells what is in it.
  *
  * Its JOB line is a hash of the list of inputs, and the options that matter. The saved result has the record of all
  * else that the run is made from. Version 1 has no such record, and a hash of the analysis at the start of the line. */
@@ -6,9 +6,9 @@
 #include "format/identity.h"
 #include "lang/files.h"
 #include "result/record.h"
-#include "run/cache.h"
 #include "run/identity.h"
-#include "run/job.h"
+#include "run/memory_cache.h"
+#include "run/threads/traversal.h"
 #include <barn/output.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,7 +21,7 @@ struct barn_checkpoint {
     barn_dataset *dataset;
     barn_ranks *ranks;
     char *path;
-    char *job;
+    char *description;
     barn_stretch *done; /* sorted */
     size_t done_count;
 };
@@ -29,14 +29,14 @@ struct barn_checkpoint {
 void barn_checkpoint_free(barn_checkpoint *checkpoint) {
     if (!checkpoint) return;
     g_free(checkpoint->path);
-    g_free(checkpoint->job);
+    g_free(checkpoint->description);
     g_free(checkpoint->done);
     g_free(checkpoint);
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_checkpoint, barn_checkpoint_free)
 
-static char *describe_job(barn_dataset *dataset, const barn_run_options *options, barn_error *err) {
+static char *describe_run(barn_dataset *dataset, const barn_run_options *options, barn_error *err) {
     if (barn_ranks_size(options->ranks) > 1 && (dataset->local || dataset->cache)) {
         barn_fail(err, BARN_ERROR_USAGE, "events that ranks hold for themselves can have no checkpoint");
         return NULL;
@@ -52,9 +52,9 @@ static bool refuse_run(const char *difference, barn_error *err) {
                      difference);
 }
 
-static bool check_job(const char *saved, const char *job, barn_error *err) {
-    if (strncmp(saved, job, strcspn(job, " ") + 1) != 0) return refuse_run("other inputs", err);
-    return g_str_equal(saved, job) || refuse_run("other options", err);
+static bool check_description(const char *saved, const char *description, barn_error *err) {
+    if (strncmp(saved, description, strcspn(description, " ") + 1) != 0) return refuse_run("other inputs", err);
+    return g_str_equal(saved, description) || refuse_run("other options", err);
 }
 
 static bool compare_records(const barn_checkpoint *checkpoint, json_object *saved, barn_error *err) {
@@ -78,15 +78,16 @@ static bool check_record(const barn_checkpoint *checkpoint, const barn_result *r
     return compare_records(checkpoint, saved, err);
 }
 
-static bool check_first_version(const barn_checkpoint *checkpoint, const char *job, const barn_run_options *options,
-                                barn_error *err) {
+static bool check_first_version(const barn_checkpoint *checkpoint, const char *description,
+                                const barn_run_options *options, barn_error *err) {
     bool vouches = false;
     barn_find_analysis_files(checkpoint->analysis, checkpoint->dataset, options);
     g_autofree char *hash = barn_analysis_first_hash(checkpoint->analysis, &vouches, err);
     if (!hash) return false;
-    if (!g_str_has_prefix(job, hash) || job[strlen(hash)] != ' ') return refuse_run("another analysis", err);
+    if (!g_str_has_prefix(description, hash) || description[strlen(hash)] != ' ')
+        return refuse_run("another analysis", err);
     if (!vouches) return refuse_run("a function or a file that an earlier barn kept no record of", err);
-    return check_job(job + strlen(hash) + 1, checkpoint->job, err);
+    return check_description(description + strlen(hash) + 1, checkpoint->description, err);
 }
 
 /* False unless the input is a local file. */
@@ -129,7 +130,7 @@ static bool is_to_review(void *context, size_t input, G_GNUC_UNUSED uint64_t par
     return ((review *)context)->read[input];
 }
 
-static bool review_input(void *context, barn_job_input *input, barn_error *err) {
+static bool review_input(void *context, barn_traversal_input *input, barn_error *err) {
     review *r = context;
     const barn_source_info *info = barn_source_describe(input->source);
     uint64_t stamp = stamp_of(r->checkpoint, input->index, info);
@@ -159,10 +160,10 @@ static bool check_files(const barn_checkpoint *checkpoint, GArray *ledger, bool 
         stamps[s->input] = s->stamp;
         read[s->input] = !is_special_file(barn_dataset_url(checkpoint->dataset, s->input));
     }
-    static const barn_job_ops ops = {.open = review_input, .wants = is_to_review};
+    static const barn_traversal_ops ops = {.open = review_input, .wants = is_to_review};
     barn_run_options options = {.threads = given->threads, .shares = 1, .skip_bad_files = true};
     review r = {checkpoint, first_version, stamps, read, seen};
-    if (!barn_job_run(checkpoint->dataset, &options, BARN_JOB_DYNAMIC, &ops, &r, err)) return false;
+    if (!barn_traversal_run(checkpoint->dataset, &options, BARN_TRAVERSAL_DYNAMIC, &ops, &r, err)) return false;
     for (barn_stretch *s = stretches; s < stretches + ledger->len; s++) {
         uint64_t stamp = 0;
         s->stamp = stamps[s->input];
@@ -173,7 +174,7 @@ static bool check_files(const barn_checkpoint *checkpoint, GArray *ledger, bool 
 }
 
 /* A place that cannot be written should show now, and not at the first save. */
-static bool load(const barn_checkpoint *checkpoint, const barn_run_options *options, barn_harvest *total,
+static bool load(const barn_checkpoint *checkpoint, const barn_run_options *options, barn_partial *total,
                  barn_error *err) {
     g_autoptr(barn_output) trial = barn_output_open(checkpoint->path, 0, err);
     if (!trial || !g_file_test(checkpoint->path, G_FILE_TEST_EXISTS)) return trial;
@@ -184,26 +185,28 @@ static bool load(const barn_checkpoint *checkpoint, const barn_run_options *opti
     if (!file) return barn_fail_take_gerror(err, BARN_ERROR_IO, error);
     size_t size = g_mapped_file_get_length(file);
     if (size == 0) return true; /* as mktemp leaves it */
-    g_autofree char *job = NULL;
-    g_auto(barn_harvest) saved = {0};
+    g_autofree char *description = NULL;
+    g_auto(barn_partial) saved = {0};
     const char *text = g_mapped_file_get_contents(file);
-    if (!barn_harvest_absorb(&saved, text, size, &job, err)) return barn_error_prefix(err, "%s", checkpoint->path);
+    if (!barn_partial_absorb(&saved, text, size, &description, err))
+        return barn_error_prefix(err, "%s", checkpoint->path);
     bool first_version = strncmp(text, FIRST_VERSION, strlen(FIRST_VERSION)) == 0;
-    bool same = first_version ? check_first_version(checkpoint, job, options, err)
-                              : check_job(job, checkpoint->job, err) && check_record(checkpoint, saved.result, err);
+    bool same = first_version ? check_first_version(checkpoint, description, options, err)
+                              : check_description(description, checkpoint->description, err) &&
+                                    check_record(checkpoint, saved.result, err);
     if (!same) return barn_error_prefix(err, "%s", checkpoint->path);
     if (saved.result) barn_result_forget_skipped(saved.result);
-    barn_harvest_tidy(&saved);
-    return check_files(checkpoint, saved.ledger, first_version, options, err) && barn_harvest_move(total, &saved, err);
+    barn_partial_tidy(&saved);
+    return check_files(checkpoint, saved.ledger, first_version, options, err) && barn_partial_move(total, &saved, err);
 }
 
 barn_checkpoint *barn_checkpoint_open(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
-                                      barn_harvest *total, barn_error *err) {
+                                      barn_partial *total, barn_error *err) {
     g_autoptr(barn_checkpoint) checkpoint = g_new0(barn_checkpoint, 1);
     *checkpoint = (barn_checkpoint){.analysis = analysis, .dataset = dataset, .ranks = options->ranks};
     checkpoint->path = g_strdup(options->checkpoint);
-    checkpoint->job = describe_job(dataset, options, err);
-    bool ok = checkpoint->job && (barn_ranks_rank(options->ranks) > 0 || load(checkpoint, options, total, err));
+    checkpoint->description = describe_run(dataset, options, err);
+    bool ok = checkpoint->description && (barn_ranks_rank(options->ranks) > 0 || load(checkpoint, options, total, err));
     if (!barn_ranks_agree(options->ranks, ok, err)) return NULL;
     size_t size = total->ledger ? total->ledger->len * sizeof(barn_stretch) : 0;
     checkpoint->done = barn_ranks_broadcast(options->ranks, 0, size ? total->ledger->data : NULL, &size);
@@ -239,9 +242,9 @@ bool barn_checkpoint_stamp(const barn_checkpoint *checkpoint, size_t input, cons
            refuse_changed(checkpoint, input, err);
 }
 
-bool barn_checkpoint_pack(const barn_checkpoint *checkpoint, barn_harvest *total, barn_buffer *out, barn_error *err) {
+bool barn_checkpoint_pack(const barn_checkpoint *checkpoint, barn_partial *total, barn_buffer *out, barn_error *err) {
     barn_run_note(checkpoint->analysis, checkpoint->dataset, checkpoint->ranks, &total->result);
-    return barn_harvest_pack(total, checkpoint->job, out, err);
+    return barn_partial_pack(total, checkpoint->description, out, err);
 }
 
 bool barn_checkpoint_save(const barn_checkpoint *checkpoint, const barn_buffer *packed, barn_error *err) {

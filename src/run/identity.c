@@ -3,8 +3,8 @@
 #include "base/build.h"
 #include "lang/files.h"
 #include "result/record.h"
-#include "run/job.h"
 #include "run/planner.h"
+#include "run/threads/traversal.h"
 
 /* Enough to get past a few bad files, and few enough where no input is in reach of this machine. */
 enum { MOST_TRIES = 3 };
@@ -21,17 +21,17 @@ static bool compile_for(search *s, size_t input, const barn_source *source) {
     return plan != NULL;
 }
 
-static bool compile_opened(void *context, barn_job_input *input, G_GNUC_UNUSED barn_error *err) {
+static bool compile_opened(void *context, barn_traversal_input *input, G_GNUC_UNUSED barn_error *err) {
     search *s = context;
     s->compiled += compile_for(s, input->index, input->source);
     return true;
 }
 
 static bool compile_for_all(search *s, barn_dataset *dataset, const barn_run_options *given) {
-    static const barn_job_ops ops = {.open = compile_opened};
+    static const barn_traversal_ops ops = {.open = compile_opened};
     barn_run_options options = {.threads = barn_run_threads(given), .skip_bad_files = true};
     if (given) options.context = given->context, options.on_progress = given->on_progress;
-    return barn_job_run(dataset, &options, BARN_JOB_DYNAMIC, &ops, s, NULL) &&
+    return barn_traversal_run(dataset, &options, BARN_TRAVERSAL_DYNAMIC, &ops, s, NULL) &&
            s->compiled == barn_dataset_size(dataset);
 }
 

@@ -2,7 +2,7 @@
 #ifndef BARN_RUN_IDENTITY_H
 #define BARN_RUN_IDENTITY_H
 
-#include "run/dataset.h"
+#include "dataset/dataset.h"
 
 /* Compiles for as many inputs as it takes to see every file that the analysis will open: see lang/files.h.
  * It involves no other rank. Whatever fails here is left for the run to report. */

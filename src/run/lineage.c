@@ -1,9 +1,9 @@
 /* lineage.c - the ledger of an output: the union of its inputs' ledgers, with sums where events may be cut away. */
-#include "run/lineage.h"
+#include "dataset/lineage.h"
 #include "column/masks.h"
 #include "format/format.h"
 #include "format/hdf5/write/writer.h"
-#include "run/job.h"
+#include "run/threads/traversal.h"
 #include <math.h>
 
 /* An input's ledger, and the sums that are being taken for its whole ancestors. */
@@ -90,7 +90,7 @@ static bool is_among(const char *name, const barn_schema *schema) {
     return !schema;
 }
 
-static void choose_weights(const tracer *t, tally *own, const barn_job_input *input) {
+static void choose_weights(const tracer *t, tally *own, const barn_traversal_input *input) {
     barn_schema schema = input->source->info.schema;
     for (size_t i = 0; i < schema.count; i++) {
         const barn_field *field = &schema.fields[i];
@@ -110,7 +110,7 @@ static bool wants_input(void *context, size_t input, G_GNUC_UNUSED uint64_t part
     return !is_skipped(context, input);
 }
 
-static bool open_for_ledger(void *context, barn_job_input *input, barn_error *err) {
+static bool open_for_ledger(void *context, barn_traversal_input *input, barn_error *err) {
     tracer *t = context;
     tally *own = &t->tallies[input->index];
     if (!(own->ledger = barn_input_ledger_read(t->dataset, input->index, input->source, &own->arena, err)))
@@ -138,7 +138,7 @@ static bool wants_sums(void *context, size_t input, G_GNUC_UNUSED uint64_t parti
     return ((tracer *)context)->tallies[input].reads;
 }
 
-static bool open_for_sums(void *context, barn_job_input *input, barn_error *err) {
+static bool open_for_sums(void *context, barn_traversal_input *input, barn_error *err) {
     tally *own = &((tracer *)context)->tallies[input->index];
     own->sums = g_new0(barn_exact, own->ledger->count * own->names->len + 1);
     own->rows = g_new0(uint64_t, own->ledger->count);
@@ -151,7 +151,7 @@ static bool open_for_sums(void *context, barn_job_input *input, barn_error *err)
     return true;
 }
 
-static bool add_partition(void *context, barn_job_input *input, const barn_place *place, barn_reader *reader,
+static bool add_partition(void *context, barn_traversal_input *input, const barn_place *place, barn_reader *reader,
                           G_GNUC_UNUSED void **product, barn_error *err) {
     tracer *t = context;
     tally *own = &t->tallies[input->index];
@@ -173,7 +173,7 @@ static bool add_partition(void *context, barn_job_input *input, const barn_place
     return true;
 }
 
-static bool close_sums(void *context, barn_job_input *input, bool good, G_GNUC_UNUSED barn_error *err) {
+static bool close_sums(void *context, barn_traversal_input *input, bool good, G_GNUC_UNUSED barn_error *err) {
     tally *own = &((tracer *)context)->tallies[input->index];
     for (size_t i = 0; good && i < own->ledger->count; i++) {
         barn_ancestor *a = &own->ledger->ancestors[i];
@@ -217,15 +217,15 @@ static void join_ledgers(const tracer *t, barn_arena *arena, barn_lineage *linea
 
 bool barn_lineage_trace(barn_dataset *dataset, const barn_lineage_options *options, barn_arena *arena,
                         barn_lineage *lineage, barn_error *err) {
-    static const barn_job_ops opening = {.wants = wants_input, .open = open_for_ledger};
-    static const barn_job_ops summing = {
+    static const barn_traversal_ops opening = {.wants = wants_input, .open = open_for_ledger};
+    static const barn_traversal_ops summing = {
         .wants = wants_sums, .open = open_for_sums, .visit = add_partition, .close = close_sums};
     size_t inputs = barn_dataset_size(dataset);
     g_autofree tally *tallies = g_new0(tally, inputs + 1);
     tracer t = {dataset, options, tallies, PTHREAD_MUTEX_INITIALIZER};
     barn_run_options run = {.threads = options->threads};
-    bool ok = barn_job_run(dataset, &run, BARN_JOB_SHARED, &opening, &t, err) &&
-              (!options->cuts || barn_job_run(dataset, &run, BARN_JOB_SHARED, &summing, &t, err));
+    bool ok = barn_traversal_run(dataset, &run, BARN_TRAVERSAL_SHARED, &opening, &t, err) &&
+              (!options->cuts || barn_traversal_run(dataset, &run, BARN_TRAVERSAL_SHARED, &summing, &t, err));
     if (ok) join_ledgers(&t, arena, lineage);
     for (tally *own = tallies; own < tallies + inputs; own++) {
         if (own->names) g_ptr_array_unref(own->names);

@@ -2,9 +2,9 @@
  * read only for the bases that several inputs have, into a bitmap, once for each variation that has its own events. */
 #include "run/overlap.h"
 #include "column/masks.h"
+#include "dataset/totals.h"
 #include "format/format.h"
-#include "run/job.h"
-#include "run/totals.h"
+#include "run/threads/traversal.h"
 #include <barn/identity.h>
 
 enum { STEP_ROWS = 1 << 12 };
@@ -57,7 +57,7 @@ static void checker_clear(checker *c) {
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(checker, checker_clear)
 
-static bool take_ledger(void *context, barn_job_input *input, G_GNUC_UNUSED barn_error *err) {
+static bool take_ledger(void *context, barn_traversal_input *input, G_GNUC_UNUSED barn_error *err) {
     checker *c = context;
     holder *h = &c->holders[input->index];
     h->ledger = barn_input_ledger(c->inputs, input->index, input->source, &h->arena);
@@ -242,8 +242,8 @@ static bool checker_init(checker *c, const barn_dataset *dataset, size_t first, 
                    .bases = g_ptr_array_new_with_free_func(free_base),
                    .variations = g_ptr_array_new_with_free_func(g_free)};
     barn_run_options run = {.threads = barn_run_threads(options), .skip_bad_files = c->skips_bad};
-    bool opened =
-        count == 0 || barn_job_run(c->inputs, &run, BARN_JOB_SHARED, &(barn_job_ops){.open = take_ledger}, c, err);
+    bool opened = count == 0 || barn_traversal_run(c->inputs, &run, BARN_TRAVERSAL_SHARED,
+                                                   &(barn_traversal_ops){.open = take_ledger}, c, err);
     return (opened || c->skips_bad) && choose_bases(c, err);
 }
 

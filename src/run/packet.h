@@ -3,7 +3,7 @@
 #define BARN_RUN_PACKET_H
 
 #include "base/arena.h"
-#include "run/columns.h"
+#include "source/columns.h"
 #include <barn/run.h>
 
 /* Starts a packet in an empty buffer. `shape` gives the schema and the skim names. */

@@ -2,8 +2,8 @@
 #ifndef BARN_RUN_PLANNER_H
 #define BARN_RUN_PLANNER_H
 
+#include "dataset/dataset.h"
 #include "engine/engine.h"
-#include "run/dataset.h"
 
 typedef struct barn_planner barn_planner;
 

@@ -2,7 +2,7 @@
 #ifndef BARN_RUN_PROFILE_H
 #define BARN_RUN_PROFILE_H
 
-#include "run/ranks.h"
+#include "run/ranks/ranks.h"
 #include <barn/run.h>
 
 typedef struct {

@@ -1,21 +1,21 @@
 /* runner.c - how results flow from workers to the caller.
  *
- *   a worker's harvest --> the input's, if it may yet be left out --> the total --> rank 0 --> every rank
+ *   a worker's partial --> the input's, if it may yet be left out --> the total --> rank 0 --> every rank
  *
- * A worker hands its harvest on when the plan changes, when a checkpoint is due, and at the end. */
+ * A worker hands its partial on when the plan changes, when a checkpoint is due, and at the end. */
 #include "run/runner.h"
+#include "dataset/totals.h"
 #include "run/checkpoint.h"
 #include "run/identity.h"
 #include "run/overlap.h"
-#include "run/totals.h"
 #include <barn/identity.h>
 
 enum { DEFAULT_CHECKPOINT_SECONDS = 30 };
 
 typedef struct {
-    barn_harvest harvest;
-    const barn_plan *plan; /* these three are NULL between harvests */
-    barn_result *target;   /* the harvest's result, or its sample */
+    barn_partial partial;
+    const barn_plan *plan; /* these three are NULL between partials */
+    barn_result *target;   /* the partial's result, or its sample */
     barn_executor *executor;
     uint64_t begun_ns;
 } hand;
@@ -26,7 +26,7 @@ typedef struct {
     uint64_t stamp;
     barn_total *total;  /* NULL unless the input is simulation */
     barn_error *damage; /* in what tells the total; it waits for a partition, where a bad file can be left out */
-    barn_harvest held;
+    barn_partial held;
 } input_state;
 
 struct barn_runner {
@@ -35,14 +35,14 @@ struct barn_runner {
     barn_planner *planner;
     barn_producer producer;
     barn_run_options options;
-    barn_job *job;
+    barn_traversal *traversal;
     hand *hands; /* one a worker */
 
     barn_checkpoint *checkpoint; /* or NULL */
     uint64_t period_ns, saved_ns;
 
-    pthread_mutex_t lock; /* guards what follows, and the inputs' harvests */
-    barn_harvest total;
+    pthread_mutex_t lock; /* guards what follows, and the inputs' partials */
+    barn_partial total;
     bool unsaved, spoilt;
 };
 
@@ -54,12 +54,12 @@ static const char *text_constant(const barn_sample *sample, const char *key) {
 }
 
 /* The result that the events of a sample (or NULL) go to. */
-static barn_result *book_sample(barn_harvest *harvest, const barn_sample *sample, barn_error *err) {
-    if (!harvest->result) harvest->result = barn_result_new();
-    if (!sample) return harvest->result;
+static barn_result *book_sample(barn_partial *partial, const barn_sample *sample, barn_error *err) {
+    if (!partial->result) partial->result = barn_result_new();
+    if (!sample) return partial->result;
     barn_sample_info info = {sample->is_data, sample->cross_section, sample->luminosity, text_constant(sample, "label"),
                              text_constant(sample, "group")};
-    return barn_result_book_sample(harvest->result, sample->name, &info, err);
+    return barn_result_book_sample(partial->result, sample->name, &info, err);
 }
 
 /* So that samples are in the order of their file, whichever is finished first. */
@@ -72,35 +72,35 @@ static bool book_all_samples(barn_runner *runner, barn_error *err) {
     return true;
 }
 
-static bool hand_in(barn_runner *runner, barn_harvest *into, barn_harvest *from, barn_error *err) {
+static bool hand_in(barn_runner *runner, barn_partial *into, barn_partial *from, barn_error *err) {
     pthread_mutex_lock(&runner->lock);
     runner->unsaved |= into == &runner->total && from->ledger;
-    bool ok = barn_harvest_move(into, from, err);
+    bool ok = barn_partial_move(into, from, err);
     runner->spoilt |= !ok;
     pthread_mutex_unlock(&runner->lock);
     return ok;
 }
 
-static bool begin_harvest(barn_runner *runner, hand *own, const barn_job_input *input, barn_error *err) {
+static bool begin_partial(barn_runner *runner, hand *own, const barn_traversal_input *input, barn_error *err) {
     own->plan = ((input_state *)input->state)->plan;
     barn_planner_hold(runner->planner, own->plan);
     own->begun_ns = barn_now_ns();
-    own->target = book_sample(&own->harvest, barn_dataset_sample(runner->dataset, input->index), err);
+    own->target = book_sample(&own->partial, barn_dataset_sample(runner->dataset, input->index), err);
     own->executor = own->target ? barn_executor_new(own->plan, own->target, err) : NULL;
     return own->executor;
 }
 
-/* With `into` NULL, the harvest is thrown away. */
-static bool end_harvest(barn_runner *runner, hand *own, barn_harvest *into, barn_error *err) {
+/* With `into` NULL, the partial is thrown away. */
+static bool end_partial(barn_runner *runner, hand *own, barn_partial *into, barn_error *err) {
     if (!own->plan) return true;
     g_clear_pointer(&own->executor, barn_executor_free);
     barn_planner_drop(runner->planner, g_steal_pointer(&own->plan));
-    bool ok = !into || hand_in(runner, into, &own->harvest, err);
-    barn_harvest_clear(&own->harvest);
+    bool ok = !into || hand_in(runner, into, &own->partial, err);
+    barn_partial_clear(&own->partial);
     return ok;
 }
 
-static bool find_total(barn_runner *runner, const barn_job_input *input, input_state *state, barn_error *err) {
+static bool find_total(barn_runner *runner, const barn_traversal_input *input, input_state *state, barn_error *err) {
     const barn_sample *sample = barn_dataset_sample(runner->dataset, input->index);
     if (!sample || sample->is_data) return true;
     const bool *read = barn_planner_sample_read(runner->planner, state->plan);
@@ -113,7 +113,7 @@ static bool find_total(barn_runner *runner, const barn_job_input *input, input_s
     return barn_error_prefix(err, "sample '%s'", sample->name);
 }
 
-static bool open_input(void *context, barn_job_input *input, barn_error *err) {
+static bool open_input(void *context, barn_traversal_input *input, barn_error *err) {
     barn_runner *runner = context;
     input_state state = {0};
     if (runner->checkpoint &&
@@ -132,13 +132,13 @@ static bool open_input(void *context, barn_job_input *input, barn_error *err) {
 }
 
 /* Enters `count` partitions with so many events in the books. */
-static bool account(barn_runner *runner, hand *own, const barn_job_input *input, uint64_t first, uint64_t count,
+static bool account(barn_runner *runner, hand *own, const barn_traversal_input *input, uint64_t first, uint64_t count,
                     uint64_t events, barn_error *err) {
     const input_state *state = input->state;
     const barn_source_info *info = barn_source_describe(input->source);
     barn_result_cover(own->target, &(barn_input){state->url, info->table, info->identity}, first, count);
     if (runner->checkpoint)
-        barn_harvest_note(&own->harvest, (barn_stretch){input->index, first, first + count,
+        barn_partial_note(&own->partial, (barn_stretch){input->index, first, first + count,
                                                         count ? info->partitions : 0, state->stamp});
     return !state->total || barn_total_enter(state->total, own->target, first, events, err);
 }
@@ -147,8 +147,8 @@ bool barn_pass_run(const barn_pass *pass, barn_error *err) {
     return barn_executor_run(pass->executor, pass->reader, pass->place->partition.rows, &pass->hooks, err);
 }
 
-static bool visit(void *context, barn_job_input *input, const barn_place *place, barn_reader *reader, void **product,
-                  barn_error *err) {
+static bool visit(void *context, barn_traversal_input *input, const barn_place *place, barn_reader *reader,
+                  void **product, barn_error *err) {
     barn_runner *runner = context;
     hand *own = &runner->hands[place->thread];
     const input_state *state = input->state;
@@ -158,43 +158,43 @@ static bool visit(void *context, barn_job_input *input, const barn_place *place,
     }
     const barn_plan *plan = state->plan;
     bool ok =
-        own->plan == plan || (end_harvest(runner, own, &runner->total, err) && begin_harvest(runner, own, input, err));
-    barn_pass pass = {place, plan, reader, own->executor, {.cancel = barn_job_cancelled(runner->job)}};
+        own->plan == plan || (end_partial(runner, own, &runner->total, err) && begin_partial(runner, own, input, err));
+    barn_pass pass = {place, plan, reader, own->executor, {.cancel = barn_traversal_cancelled(runner->traversal)}};
     pass.hooks.total_is_known = state->total && !barn_total_sums_events(state->total, place->index);
     uint64_t before = ok ? barn_result_events(own->target) : 0;
     ok = ok && (runner->producer.produce ? runner->producer.produce(runner->producer.context, &pass, product, err)
                                          : barn_pass_run(&pass, err));
     if (!ok || !account(runner, own, input, place->index, 1, barn_result_events(own->target) - before, err)) {
-        end_harvest(runner, own, NULL, NULL);
+        end_partial(runner, own, NULL, NULL);
         return false;
     }
     bool due =
         runner->checkpoint && !runner->options.skip_bad_files && barn_now_ns() - own->begun_ns > runner->period_ns / 2;
-    return !due || end_harvest(runner, own, &runner->total, err);
+    return !due || end_partial(runner, own, &runner->total, err);
 }
 
-static bool leave(void *context, barn_job_input *input, unsigned worker, barn_error *err) {
+static bool leave(void *context, barn_traversal_input *input, unsigned worker, barn_error *err) {
     barn_runner *runner = context;
     return !runner->options.skip_bad_files ||
-           end_harvest(runner, &runner->hands[worker], &((input_state *)input->state)->held, err);
+           end_partial(runner, &runner->hands[worker], &((input_state *)input->state)->held, err);
 }
 
 /* An input with no partitions still books the outputs, and may have a ledger. */
-static bool harvest_nothing(barn_runner *runner, barn_job_input *input, barn_error *err) {
+static bool partial_nothing(barn_runner *runner, barn_traversal_input *input, barn_error *err) {
     hand own = {0};
-    bool ok = begin_harvest(runner, &own, input, err) && account(runner, &own, input, 0, 0, 0, err);
-    return end_harvest(runner, &own, ok ? &((input_state *)input->state)->held : NULL, err) && ok;
+    bool ok = begin_partial(runner, &own, input, err) && account(runner, &own, input, 0, 0, 0, err);
+    return end_partial(runner, &own, ok ? &((input_state *)input->state)->held : NULL, err) && ok;
 }
 
-static bool close_input(void *context, barn_job_input *input, bool good, barn_error *err) {
+static bool close_input(void *context, barn_traversal_input *input, bool good, barn_error *err) {
     barn_runner *runner = context;
     g_autofree input_state *state = input->state;
-    bool ok = !good || input->partitions != 0 || !input->starts || harvest_nothing(runner, input, err);
+    bool ok = !good || input->partitions != 0 || !input->starts || partial_nothing(runner, input, err);
     /* Only now is the length of a stream known. */
     if (runner->checkpoint && barn_source_describe(input->source)->partitions < 0)
-        barn_harvest_note(&state->held, (barn_stretch){input->index, 0, 0, input->partitions, state->stamp});
+        barn_partial_note(&state->held, (barn_stretch){input->index, 0, 0, input->partitions, state->stamp});
     ok = ok && (!good || hand_in(runner, &runner->total, &state->held, err));
-    barn_harvest_clear(&state->held);
+    barn_partial_clear(&state->held);
     barn_planner_drop(runner->planner, state->plan);
     g_free(state->url);
     g_free(state->damage);
@@ -218,12 +218,12 @@ static bool save(barn_runner *runner, barn_error *err) {
     pthread_mutex_lock(&runner->lock);
     bool needed = runner->unsaved && !runner->spoilt;
     bool ok = !needed || barn_checkpoint_pack(runner->checkpoint, &runner->total, &packed, err);
-    if (needed && !keeps) barn_harvest_clear(&runner->total);
+    if (needed && !keeps) barn_partial_clear(&runner->total);
     runner->unsaved = false;
     pthread_mutex_unlock(&runner->lock);
     if (!needed || !ok) return ok;
     ok = keeps ? barn_checkpoint_save(runner->checkpoint, &packed, err)
-               : barn_job_deposit(runner->job, packed.data, packed.size, err);
+               : barn_traversal_deposit(runner->traversal, packed.data, packed.size, err);
     runner->saved_ns = barn_now_ns();
     return ok;
 }
@@ -235,8 +235,8 @@ static bool tick(void *context, barn_error *err) {
 
 static bool absorb(void *context, const void *bytes, size_t size, barn_error *err) {
     barn_runner *runner = context;
-    g_auto(barn_harvest) theirs = {0};
-    return barn_harvest_absorb(&theirs, bytes, size, NULL, err) && hand_in(runner, &runner->total, &theirs, err);
+    g_auto(barn_partial) theirs = {0};
+    return barn_partial_absorb(&theirs, bytes, size, NULL, err) && hand_in(runner, &runner->total, &theirs, err);
 }
 
 barn_runner *barn_runner_new(barn_analysis *analysis, barn_dataset *dataset, barn_planner *planner,
@@ -252,7 +252,7 @@ barn_runner *barn_runner_new(barn_analysis *analysis, barn_dataset *dataset, bar
     bool ok = book_all_samples(runner, err) && (!checks || barn_check_overlaps(dataset, options, err));
     if (!barn_ranks_agree(options->ranks, ok, err)) return NULL;
 
-    barn_job_ops ops = {.open = open_input, .visit = visit, .leave = leave, .close = close_input};
+    barn_traversal_ops ops = {.open = open_input, .visit = visit, .leave = leave, .close = close_input};
     if (producer) {
         runner->producer = *producer;
         ops.discard = discard;
@@ -263,39 +263,40 @@ barn_runner *barn_runner_new(barn_analysis *analysis, barn_dataset *dataset, bar
         runner->period_ns = (uint64_t)(MIN(seconds, 1e9) * 1e9);
         ops.wants = wants, ops.tick = tick, ops.receive = absorb;
     }
-    runner->job = barn_job_new(dataset, options, producer ? BARN_JOB_ORDERED : BARN_JOB_DYNAMIC, &ops, runner, err);
-    return runner->job ? g_steal_pointer(&runner) : NULL;
+    runner->traversal = barn_traversal_new(dataset, options, producer ? BARN_TRAVERSAL_ORDERED : BARN_TRAVERSAL_DYNAMIC,
+                                           &ops, runner, err);
+    return runner->traversal ? g_steal_pointer(&runner) : NULL;
 }
 
 void barn_runner_free(barn_runner *runner) {
     if (!runner) return;
-    barn_job_free(runner->job);
-    for (unsigned i = 0; i < runner->options.threads; i++) end_harvest(runner, &runner->hands[i], NULL, NULL);
-    barn_harvest_clear(&runner->total);
+    barn_traversal_free(runner->traversal);
+    for (unsigned i = 0; i < runner->options.threads; i++) end_partial(runner, &runner->hands[i], NULL, NULL);
+    barn_partial_clear(&runner->total);
     barn_checkpoint_free(runner->checkpoint);
     pthread_mutex_destroy(&runner->lock);
     g_free(runner->hands);
     g_free(runner);
 }
 
-barn_job *barn_runner_job(barn_runner *runner) { return runner->job; }
+barn_traversal *barn_runner_traversal(barn_runner *runner) { return runner->traversal; }
 
 static bool gather_hands(barn_runner *runner, barn_error *err) {
     for (unsigned i = 0; i < runner->options.threads; i++)
-        if (!end_harvest(runner, &runner->hands[i], &runner->total, err)) return false;
+        if (!end_partial(runner, &runner->hands[i], &runner->total, err)) return false;
     return true;
 }
 
 static bool pack_total(void *context, barn_buffer *out, barn_error *err) {
-    return barn_harvest_pack(&((barn_runner *)context)->total, "", out, err);
+    return barn_partial_pack(&((barn_runner *)context)->total, "", out, err);
 }
 
-static void clear_total(void *context) { barn_harvest_clear(&((barn_runner *)context)->total); }
+static void clear_total(void *context) { barn_partial_clear(&((barn_runner *)context)->total); }
 
 static bool note_skipped(barn_runner *runner, barn_error *err) {
     size_t input = 0;
     const char *reason = NULL;
-    for (size_t i = 0; barn_job_skipped(runner->job, i, &input, &reason); i++) {
+    for (size_t i = 0; barn_traversal_skipped(runner->traversal, i, &input, &reason); i++) {
         barn_result *top = book_sample(&runner->total, NULL, NULL);
         barn_result_add_skipped(top, barn_dataset_url(runner->dataset, input), reason);
         const barn_sample *sample = barn_dataset_sample(runner->dataset, input);
@@ -317,7 +318,7 @@ static bool gather_total(barn_runner *runner, barn_error *err) {
     barn_run_note(runner->analysis, runner->dataset, ranks, &runner->total.result);
     return barn_ranks_agree(ranks, ok, err) &&
            barn_ranks_reduce(ranks, &(barn_reduction){runner, pack_total, absorb, clear_total}, err) &&
-           barn_run_check_ranks(runner->total.result, err) && barn_job_report(runner->job, err);
+           barn_run_check_ranks(runner->total.result, err) && barn_traversal_report(runner->traversal, err);
 }
 
 barn_result *barn_runner_take_result(barn_runner *runner, barn_error *err) {
@@ -330,7 +331,7 @@ static barn_result *run(barn_analysis *analysis, barn_dataset *dataset, const ba
     g_autoptr(barn_runner) runner = barn_runner_new(analysis, dataset, planner, NULL, options, err);
     if (!runner) return NULL;
     bool keeps = runner->checkpoint && barn_ranks_rank(runner->options.ranks) == 0;
-    if (!barn_job_finish(runner->job, err)) {
+    if (!barn_traversal_finish(runner->traversal, err)) {
         if (keeps && gather_hands(runner, NULL)) save(runner, NULL);
         return NULL;
     }

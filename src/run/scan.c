@@ -3,8 +3,8 @@
  * To gather, rank 0 takes its own packets and then asks each other rank for its, one at a time. */
 #include "format/hdf5/layout.h"
 #include "run/packet.h"
+#include "run/row_schema.h"
 #include "run/runner.h"
-#include "run/survey.h"
 #include <barn/result.h>
 
 /* A packet, with what was made from it. */
@@ -20,7 +20,7 @@ struct barn_scan {
     barn_ranks *ranks;
     barn_planner *planner;
     barn_runner *runner;
-    barn_job *job;
+    barn_traversal *traversal;
     barn_arena arena;
     barn_batch shape;
     bool prepares_early; /* on the workers */
@@ -34,7 +34,7 @@ struct barn_scan {
     barn_buffer shared; /* with `everywhere`, the packets of all ranks */
     GQueue shared_parcels;
     bool local;
-    bool finished, failed; /* the job */
+    bool finished, failed; /* the traversal */
     barn_error error;
 };
 
@@ -129,10 +129,10 @@ barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const 
     scan->prepares_early = !own->limit && !own->everywhere && !(own->gather && barn_ranks_rank(run.ranks) > 0);
     scan->planner = barn_planner_new(analysis, dataset, own->skim ? BARN_ROWS_SKIM : BARN_ROWS_KEPT);
     barn_producer producer = {scan, produce, discard, .takes_held = !own->gather && !own->skim};
-    if (barn_survey_rows(dataset, scan->planner, own->same_types, &run, &scan->arena, &scan->shape, err))
+    if (barn_find_row_schema(dataset, scan->planner, own->same_types, &run, &scan->arena, &scan->shape, err))
         scan->runner = barn_runner_new(analysis, dataset, scan->planner, &producer, &run, err);
     if (scan->runner)
-        scan->job = barn_runner_job(scan->runner);
+        scan->traversal = barn_runner_traversal(scan->runner);
     else
         g_clear_pointer(&scan, barn_scan_close);
     return scan;
@@ -140,11 +140,11 @@ barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const 
 
 const barn_batch *barn_scan_schema(const barn_scan *scan) { return &scan->shape; }
 
-/* The next packet with rows from this rank's workers. NULL at the end and after an error, which the job keeps. */
+/* The next packet with rows from this rank's workers. NULL at the end and after an error, which the traversal keeps. */
 static parcel *next_own(barn_scan *scan, bool *ok) {
     barn_place place;
     void *product = NULL;
-    while ((*ok = barn_job_next(scan->job, &place, &product, NULL)) && product &&
+    while ((*ok = barn_traversal_next(scan->traversal, &place, &product, NULL)) && product &&
            ((parcel *)product)->packet.count == 0)
         discard(scan, product);
     return product;
@@ -162,7 +162,7 @@ static void give(barn_scan *scan) {
         bool ok = true;
         g_autofree bool *more = barn_ranks_receive(scan->ranks, 0, BARN_TAG_ROWS).bytes;
         parcel *p = *more ? next_own(scan, &ok) : NULL;
-        if (!*more) barn_job_stop(scan->job, NULL);
+        if (!*more) barn_traversal_stop(scan->traversal, NULL);
         if (p)
             barn_ranks_send(scan->ranks, 0, BARN_TAG_ROWS, p->bytes.data, p->bytes.size);
         else
@@ -186,7 +186,7 @@ static parcel *next_given(barn_scan *scan) {
             open_parcel(p, p->bytes.data);
             return p;
         }
-        barn_job_stop(scan->job, &error);
+        barn_traversal_stop(scan->traversal, &error);
         discard(scan, p);
         break;
     }
@@ -194,7 +194,7 @@ static parcel *next_given(barn_scan *scan) {
 }
 
 /* Collective. What is not done by now is not wanted. */
-static bool finish_job(barn_scan *scan) {
+static bool finish_traversal(barn_scan *scan) {
     if (scan->finished) return !scan->failed;
     scan->finished = true;
     bool gives = scan->options.gather && barn_ranks_rank(scan->ranks) > 0;
@@ -202,7 +202,7 @@ static bool finish_job(barn_scan *scan) {
     for (scan->giver = MAX(scan->giver, 1);
          scan->options.gather && !gives && scan->giver < barn_ranks_size(scan->ranks); scan->giver++)
         g_free(ask(scan, false).bytes);
-    scan->failed = !barn_job_finish(scan->job, &scan->error);
+    scan->failed = !barn_traversal_finish(scan->traversal, &scan->error);
     return !scan->failed;
 }
 
@@ -212,11 +212,11 @@ static void share_all(barn_scan *scan) {
     uint64_t rows = 0, limit = scan->options.limit ? scan->options.limit : UINT64_MAX;
     for (parcel *p; ok && rows < limit && (p = next_own(scan, &ok)); discard(scan, p)) {
         if (!(ok = barn_buffer_append(&scan->shared, p->bytes.data, p->bytes.size, &error)))
-            barn_job_stop(scan->job, &error);
+            barn_traversal_stop(scan->traversal, &error);
         for (size_t i = 0; i < p->packet.count; i++) rows += p->packet.batches[i].rows;
     }
-    if (ok && rows >= limit) barn_job_stop(scan->job, NULL);
-    scan->failed = !finish_job(scan) || !barn_ranks_concatenate(scan->ranks, &scan->shared, &scan->error);
+    if (ok && rows >= limit) barn_traversal_stop(scan->traversal, NULL);
+    scan->failed = !finish_traversal(scan) || !barn_ranks_concatenate(scan->ranks, &scan->shared, &scan->error);
 }
 
 static int compare_parcels(const void *first, const void *second, G_GNUC_UNUSED void *context) {
@@ -257,7 +257,7 @@ static void cut_short(barn_batch *batch, size_t rows) {
 static void next_rows(barn_scan *scan, barn_scan_rows *rows) {
     uint64_t room = scan->options.limit ? scan->options.limit - scan->rows : UINT64_MAX;
     if (room == 0) {
-        if (!scan->finished) barn_job_stop(scan->job, NULL);
+        if (!scan->finished) barn_traversal_stop(scan->traversal, NULL);
         return;
     }
     if (!scan->current || scan->next_batch == scan->current->packet.count) {
@@ -270,7 +270,7 @@ static void next_rows(barn_scan *scan, barn_scan_rows *rows) {
     barn_batch *batch = &p->packet.batches[index];
     if (batch->rows > room) cut_short(batch, room);
     if ((!scan->prepares_early || !p->packet.place.source) && !prepare(scan, p, index, &scan->error)) {
-        barn_job_stop(scan->job, &scan->error);
+        barn_traversal_stop(scan->traversal, &scan->error);
         scan->failed = true;
         return;
     }
@@ -286,7 +286,7 @@ static bool report(const barn_scan *scan, barn_error *err) {
 bool barn_scan_next(barn_scan *scan, barn_scan_rows *rows, barn_error *err) {
     *rows = (barn_scan_rows){0};
     if (!scan->failed) next_rows(scan, rows);
-    if (!rows->batch) finish_job(scan);
+    if (!rows->batch) finish_traversal(scan);
     return report(scan, err);
 }
 
@@ -302,9 +302,9 @@ void barn_scan_close(barn_scan *scan) {
     if (!scan) return;
     discard(scan, scan->current);
     while (scan->shared_parcels.length > 0) discard(scan, g_queue_pop_head(&scan->shared_parcels));
-    if (scan->job && !scan->finished) {
-        barn_job_stop(scan->job, NULL);
-        finish_job(scan);
+    if (scan->traversal && !scan->finished) {
+        barn_traversal_stop(scan->traversal, NULL);
+        finish_traversal(scan);
     }
     barn_runner_free(scan->runner);
     barn_planner_free(scan->planner);

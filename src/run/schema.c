@@ -1,7 +1,7 @@
 /* schema.c - one schema for all the inputs of a dataset. */
 #include "column/masks.h"
-#include "run/columns.h"
-#include "run/job.h"
+#include "run/threads/traversal.h"
+#include "source/columns.h"
 
 /* What the inputs so far say of one name. */
 typedef struct {
@@ -39,7 +39,7 @@ static void merge_field(merger *m, size_t input, const barn_field *field) {
                               barn_dataset_url(m->dataset, MAX(seen->seen_in, input)));
 }
 
-static bool merge_input(void *context, barn_job_input *input, G_GNUC_UNUSED barn_error *err) {
+static bool merge_input(void *context, barn_traversal_input *input, G_GNUC_UNUSED barn_error *err) {
     merger *m = context;
     barn_schema schema = barn_source_describe(input->source)->schema;
     pthread_mutex_lock(&m->lock);
@@ -54,7 +54,7 @@ static bool merge_input(void *context, barn_job_input *input, G_GNUC_UNUSED barn
 }
 
 /* Counting told that some input lacks these columns; a second look tells which. */
-static bool blame_input(void *context, barn_job_input *input, G_GNUC_UNUSED barn_error *err) {
+static bool blame_input(void *context, barn_traversal_input *input, G_GNUC_UNUSED barn_error *err) {
     merger *m = context;
     barn_schema schema = barn_source_describe(input->source)->schema;
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
@@ -101,12 +101,14 @@ static void add_later_columns(merger *m) {
 }
 
 static bool merge_all(merger *m, const barn_run_options *given, barn_error *err) {
-    static const barn_job_ops merge = {.open = merge_input}, blame = {.open = blame_input, .wants = any_unexplained};
+    static const barn_traversal_ops merge = {.open = merge_input},
+                                    blame = {.open = blame_input, .wants = any_unexplained};
     barn_run_options options = {.threads = barn_run_threads(given), .skip_bad_files = given && given->skip_bad_files};
-    if (!barn_job_run(m->dataset, &options, BARN_JOB_DYNAMIC, &merge, m, err)) return false;
+    if (!barn_traversal_run(m->dataset, &options, BARN_TRAVERSAL_DYNAMIC, &merge, m, err)) return false;
     add_later_columns(m);
     options.threads = 1;
-    return !any_unexplained(m, 0, 0) || barn_job_run(m->dataset, &options, BARN_JOB_DYNAMIC, &blame, m, err);
+    return !any_unexplained(m, 0, 0) ||
+           barn_traversal_run(m->dataset, &options, BARN_TRAVERSAL_DYNAMIC, &blame, m, err);
 }
 
 static void keep_schema(merger *m) {

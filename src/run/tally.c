@@ -1,9 +1,9 @@
 /* tally.c - counts, sums and extremes. Integers and floats are added up apart, both exactly, and joined at the end. */
 #include "column/gather.h"
 #include "column/masks.h"
-#include "result/exact.h"
-#include "run/columns.h"
-#include "run/job.h"
+#include "result/sums/exact.h"
+#include "run/threads/traversal.h"
+#include "source/columns.h"
 #include <barn/tally.h>
 #include <math.h>
 
@@ -149,7 +149,7 @@ static bool merge(tallier *t, sums *into, const sums *from, barn_error *err) {
 }
 
 /* The state of an input is its own sums, so that it can be left out whole. */
-static bool open_input(void *context, barn_job_input *input, barn_error *err) {
+static bool open_input(void *context, barn_traversal_input *input, barn_error *err) {
     const tallier *t = context;
     barn_schema schema = barn_source_describe(input->source)->schema;
     g_autofree sums *own = g_malloc0(sums_size(t));
@@ -194,7 +194,7 @@ static bool add_rows(column_sums *s, barn_reader *reader, size_t slot, const bar
     return true;
 }
 
-static bool visit(void *context, barn_job_input *input, const barn_place *place, barn_reader *reader,
+static bool visit(void *context, barn_traversal_input *input, const barn_place *place, barn_reader *reader,
                   G_GNUC_UNUSED void **product, barn_error *err) {
     const tallier *t = context;
     if (!t->hands[place->thread]) t->hands[place->thread] = g_malloc0(sums_size(t));
@@ -211,13 +211,13 @@ static bool visit(void *context, barn_job_input *input, const barn_place *place,
     return true;
 }
 
-static bool leave(void *context, barn_job_input *input, unsigned worker, barn_error *err) {
+static bool leave(void *context, barn_traversal_input *input, unsigned worker, barn_error *err) {
     tallier *t = context;
     g_autofree sums *own = g_steal_pointer(&t->hands[worker]);
     return !own || merge(t, input->state, own, err);
 }
 
-static bool close_input(void *context, barn_job_input *input, bool good, barn_error *err) {
+static bool close_input(void *context, barn_traversal_input *input, bool good, barn_error *err) {
     tallier *t = context;
     g_autofree sums *own = input->state;
     return !good || merge(t, t->total, own, err);
@@ -289,13 +289,13 @@ static bool choose_names(tallier *t, const char *const *names, size_t count, con
 }
 
 static bool count_all(tallier *t, const barn_run_options *options, barn_error *err) {
-    static const barn_job_ops ops = {.open = open_input, .visit = visit, .leave = leave, .close = close_input};
+    static const barn_traversal_ops ops = {.open = open_input, .visit = visit, .leave = leave, .close = close_input};
     g_autofree sums *total = t->total = g_malloc0(sums_size(t));
     t->hands = barn_arena_new(&t->arena, sums *, options->threads);
-    g_autoptr(barn_job) job = barn_job_new(t->dataset, options, BARN_JOB_DYNAMIC, &ops, t, err);
-    if (!job || !barn_job_finish(job, err) ||
+    g_autoptr(barn_traversal) traversal = barn_traversal_new(t->dataset, options, BARN_TRAVERSAL_DYNAMIC, &ops, t, err);
+    if (!traversal || !barn_traversal_finish(traversal, err) ||
         !barn_ranks_reduce(options->ranks, &(barn_reduction){t, pack, absorb, clear}, err) ||
-        !barn_job_report(job, err))
+        !barn_traversal_report(traversal, err))
         return false;
     barn_column_tally *columns = barn_arena_new(&t->arena, barn_column_tally, t->public.count + 1);
     for (size_t i = 0; i < t->public.count; i++) columns[i] = conclude(t->names[i], total->columns[i]);

@@ -2,7 +2,7 @@
 #include "store/builder.h"
 #include "base/bits.h"
 #include "format/identity.h"
-#include "run/columns.h"
+#include "source/columns.h"
 #include "store/origin.h"
 
 /* A segment is a reader's partition. Its bitmaps, and the copy that an import makes of it, must stay small. */

@@ -1,7 +1,7 @@
 /* collection.c - the store as a format: from a name or a first file to an open collection. */
 #include "store/collection.h"
+#include "dataset/dataset.h"
 #include "format/hdf5/layout.h"
-#include "run/dataset.h"
 #include "store/nominal.h"
 
 static const barn_object *list_objects(barn_file *file, size_t *count, barn_error *err G_GNUC_UNUSED) {

@@ -1,6 +1,6 @@
 /* header.c - a header in memory, and its way to and from the stored form. */
 #include "store/header.h"
-#include "run/dataset.h"
+#include "dataset/dataset.h"
 #include <math.h>
 
 store_header *store_header_new(void) {

@@ -25,10 +25,11 @@ static bool check_nothing_lost(const store_plan *plan, barn_source *source, barn
 }
 
 /* Of an event that two inputs have, the first is taken, so what they keep for it must be the same. */
-static bool check_same_values(const store_job *job, size_t input, barn_source *source, barn_error *err) {
+static bool check_same_values(const store_transaction *transaction, size_t input, barn_source *source,
+                              barn_error *err) {
     const store_source *part = store_source_of(source);
-    if (job->repeats[input].size == 0 || !part ||
-        g_strcmp0(store_analysis_of(part->collection), store_analysis_of(job->plan->parent)) == 0)
+    if (transaction->repeats[input].size == 0 || !part ||
+        g_strcmp0(store_analysis_of(part->collection), store_analysis_of(transaction->plan->parent)) == 0)
         return true;
     for (guint c = 0; c < part->collection->header->components->len; c++)
         if (g_str_has_prefix(store_component_at(part->collection->header, c)->name, STORE_USER_COMPONENT))
@@ -40,13 +41,13 @@ static bool check_same_values(const store_job *job, size_t input, barn_source *s
 }
 
 static bool choose(void *context, size_t input, barn_source *source, size_t *columns, size_t *count, barn_error *err) {
-    const store_plan *plan = ((store_job *)context)->plan;
+    const store_plan *plan = ((store_transaction *)context)->plan;
     return check_nothing_lost(plan, source, err) && check_same_values(context, input, source, err) &&
            store_choose_columns(plan, source, columns, count, err);
 }
 
 static bool visit(void *context, const barn_place *place, barn_reader *reader, void **product, barn_error *err) {
-    const store_plan *plan = ((store_job *)context)->plan;
+    const store_plan *plan = ((store_transaction *)context)->plan;
     size_t matches[STORE_MAX_COMPONENTS];
     return place->partition.rows == 0 ||
            (store_match_components(plan, place->source, matches, err) &&
@@ -62,28 +63,29 @@ static uint64_t *mark_new(const barn_buffer *repeats, barn_partition partition) 
 }
 
 static bool deliver(void *context, const barn_place *place, void *product, barn_error *err) {
-    store_job *job = context;
+    store_transaction *transaction = context;
     const store_piece *piece = product;
     if (!piece) return true;
-    if (!job->table) job->table = g_strdup(place->source->info.table);
+    if (!transaction->table) transaction->table = g_strdup(place->source->info.table);
     g_autofree barn_column *columns = g_new(barn_column, piece->column_count);
     for (size_t i = 0; i < piece->column_count; i++) columns[i] = piece->columns[i].column;
-    const barn_buffer *repeats = &job->repeats[place->input];
+    const barn_buffer *repeats = &transaction->repeats[place->input];
     g_autofree uint64_t *marks = repeats->size ? mark_new(repeats, place->partition) : NULL;
-    return store_builder_add(job->builders->pdata[0], place, piece, columns, piece->column_count, marks, err);
+    return store_builder_add(transaction->builders->pdata[0], place, piece, columns, piece->column_count, marks, err);
 }
 
 static void discard(void *context G_GNUC_UNUSED, void *product) { store_piece_free(product); }
 
 static bool take_all(store_kind kind, barn_dataset *dataset, const char *name, const barn_store_options *options,
                      const barn_run_options *run, barn_error *err) {
-    g_auto(store_job) job = {0};
-    if (!store_job_init(&job, kind, dataset, name, options, run, err)) return false;
-    g_autofree barn_buffer *repeats = job.repeats = g_new0(barn_buffer, barn_dataset_size(dataset) + 1);
-    bool ok = barn_ranks_agree(job.run.ranks, barn_find_repeats(dataset, run, repeats, err), err) &&
-              store_job_begin(&job, name, NULL, NULL, err) &&
-              barn_visit(dataset, &(barn_visitor){&job, choose, visit, deliver, discard}, &job.run, err) &&
-              store_job_commit(&job, true, err);
+    g_auto(store_transaction) transaction = {0};
+    if (!store_transaction_init(&transaction, kind, dataset, name, options, run, err)) return false;
+    g_autofree barn_buffer *repeats = transaction.repeats = g_new0(barn_buffer, barn_dataset_size(dataset) + 1);
+    bool ok =
+        barn_ranks_agree(transaction.run.ranks, barn_find_repeats(dataset, run, repeats, err), err) &&
+        store_transaction_begin(&transaction, name, NULL, NULL, err) &&
+        barn_visit(dataset, &(barn_visitor){&transaction, choose, visit, deliver, discard}, &transaction.run, err) &&
+        store_transaction_commit(&transaction, true, err);
     for (size_t i = 0; i < barn_dataset_size(dataset); i++) barn_buffer_clear(&repeats[i]);
     return ok;
 }

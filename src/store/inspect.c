@@ -1,7 +1,7 @@
 /* inspect.c - the tools that only look: show, verify and ls. */
 #include "base/json.h"
 #include "column/masks.h"
-#include "run/dataset.h"
+#include "dataset/dataset.h"
 #include "store/index.h"
 
 static json_object *describe_file(const store_collection *collection, const store_file *file, uint64_t events) {

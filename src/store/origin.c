@@ -1,6 +1,6 @@
 /* origin.c - see origin.h. */
 #include "store/origin.h"
-#include "run/lineage.h"
+#include "dataset/lineage.h"
 
 const char *store_analysis_of(const store_collection *collection) {
     return collection ? barn_json_optional_text(json_object_object_get(collection->header->about, "analysis"), "hash")
@@ -8,10 +8,10 @@ const char *store_analysis_of(const store_collection *collection) {
 }
 
 static void note_input(void *context, barn_source *source) {
-    store_job *job = context;
+    store_transaction *transaction = context;
     const store_source *input = store_source_of(source);
-    job->mixes_analyses |=
-        g_strcmp0(store_analysis_of(input ? input->collection : NULL), store_analysis_of(job->plan->parent)) != 0;
+    transaction->mixes_analyses |= g_strcmp0(store_analysis_of(input ? input->collection : NULL),
+                                             store_analysis_of(transaction->plan->parent)) != 0;
 }
 
 static bool check_ledger(const store_plan *plan, const barn_ledger *ledger, barn_error *err) {
@@ -59,16 +59,16 @@ static bool place_segments(store_header *header, const barn_lineage *lineage, si
     return true;
 }
 
-bool store_trace_inputs(store_job *job, barn_error *err) {
-    const store_plan *plan = job->plan;
+bool store_trace_inputs(store_transaction *transaction, barn_error *err) {
+    const store_plan *plan = transaction->plan;
     store_header *output = plan->output;
-    barn_ranks *ranks = plan->dataset->local ? job->run.ranks : NULL;
+    barn_ranks *ranks = plan->dataset->local ? transaction->run.ranks : NULL;
     barn_lineage_options options = {.cuts = plan->kind == STORE_SKIM,
                                     .weights = plan->options.weights,
-                                    .skipped = job->skipped,
-                                    .threads = barn_run_threads(&job->run),
+                                    .skipped = transaction->skipped,
+                                    .threads = barn_run_threads(&transaction->run),
                                     .on_input = note_input,
-                                    .context = job};
+                                    .context = transaction};
     barn_lineage lineage = {0};
     size_t start = 0;
     if (!barn_ranks_agree(ranks, barn_lineage_trace(plan->dataset, &options, &output->arena, &lineage, err), err) ||
@@ -79,7 +79,7 @@ bool store_trace_inputs(store_job *job, barn_error *err) {
     bool ok = check_ledger(plan, ledger, err), is_cut = options.cuts;
     for (size_t i = 0; i < ledger->count; i++) is_cut |= !ledger->ancestors[i].whole;
     output->origin = is_cut ? &ledger->origin : NULL;
-    for (guint i = 0; ok && i < job->builders->len; i++)
-        ok = place_segments(((store_builder *)job->builders->pdata[i])->header, &lineage, start, err);
+    for (guint i = 0; ok && i < transaction->builders->len; i++)
+        ok = place_segments(((store_builder *)transaction->builders->pdata[i])->header, &lineage, start, err);
     return barn_ranks_agree(ranks, ok, err);
 }

@@ -1,8 +1,8 @@
-/* origin.h - gives the collections of a job their ledger, and each segment its ancestor. */
+/* origin.h - gives the collections of a transaction their ledger, and each segment its ancestor. */
 #ifndef BARN_STORE_ORIGIN_H
 #define BARN_STORE_ORIGIN_H
 
-#include "store/job.h"
+#include "store/transaction.h"
 
 /* Until the ledger is known, a segment names its ancestor by the input and the place in that input's ledger. */
 enum { STORE_ANCESTOR_BITS = 28 };
@@ -17,6 +17,6 @@ const char *store_analysis_of(const store_collection *collection);
 
 /* Sets the ledger of the plan's output and, for a skim or what is made of one, its origin. The builders must have all
  * the segments that come from this rank's inputs, and no others. Collective if each rank has inputs of its own. */
-bool store_trace_inputs(store_job *job, barn_error *err);
+bool store_trace_inputs(store_transaction *transaction, barn_error *err);
 
 #endif

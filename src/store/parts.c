@@ -1,7 +1,7 @@
 /* parts.c - see parts.h. */
 #include "store/parts.h"
 #include "format/hdf5/layout.h"
-#include "run/columns.h"
+#include "source/columns.h"
 #include <unistd.h>
 
 /* A file takes at least so many events, whatever the limit; and it is full when so many more would not fit. */

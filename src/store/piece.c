@@ -2,7 +2,7 @@
 #include "store/piece.h"
 #include "column/masks.h"
 #include "format/identity.h"
-#include "run/columns.h"
+#include "source/columns.h"
 
 /* Rows are read so many at a time, as an analysis would. */
 enum { STEP_ROWS = 1 << 13 };

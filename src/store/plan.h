@@ -2,8 +2,8 @@
 #ifndef BARN_STORE_PLAN_H
 #define BARN_STORE_PLAN_H
 
+#include "dataset/dataset.h"
 #include "format/hdf5/write/writer.h"
-#include "run/dataset.h"
 #include "store/collection.h"
 #include <barn/store.h>
 

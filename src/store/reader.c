@@ -1,6 +1,6 @@
 /* reader.c - reads a collection's columns by following its pointers. Consecutive rows pass through without a copy. */
 #include "column/gather.h"
-#include "run/columns.h"
+#include "source/columns.h"
 #include "store/collection.h"
 
 /* In a store file, rows further apart than this are read separately, which skips the chunks between them. */

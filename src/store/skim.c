@@ -1,7 +1,7 @@
 /* skim.c - runs an analysis, and hands the events that it passes to the collections that it marks them for. */
 #include "column/masks.h"
 #include "result/fill.h"
-#include "store/job.h"
+#include "store/transaction.h"
 
 /* A worker reads the columns to copy with a reader of its own, beside that of the analysis. */
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
 } worker;
 
 typedef struct {
-    store_job job;
+    store_transaction transaction;
     worker *workers;
     unsigned worker_count;
     barn_scan *scan;
@@ -23,7 +23,7 @@ static void skimmer_clear(skimmer *s) {
     for (unsigned i = 0; i < s->worker_count; i++) barn_reader_free(s->workers[i].reader);
     g_free(s->workers);
     g_free(s->masks);
-    store_job_clear(&s->job);
+    store_transaction_clear(&s->transaction);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(skimmer, skimmer_clear)
@@ -49,8 +49,8 @@ static bool follow(worker *w, const store_plan *plan, const barn_place *place, b
 static bool prepare(void *context, const barn_place *place, const barn_batch *batch, void **product, barn_error *err) {
     skimmer *s = context;
     worker *w = &s->workers[place->thread];
-    return batch->rows == 0 || (follow(w, s->job.plan, place, err) &&
-                                (*product = store_piece_new(s->job.plan, w->matches, w->reader, place->index,
+    return batch->rows == 0 || (follow(w, s->transaction.plan, place, err) &&
+                                (*product = store_piece_new(s->transaction.plan, w->matches, w->reader, place->index,
                                                             batch->partition_rows, batch->rows, err)));
 }
 
@@ -58,10 +58,10 @@ static void discard(void *context G_GNUC_UNUSED, void *product) { store_piece_fr
 
 static void find_masks(skimmer *s) {
     const barn_batch *rows = barn_scan_schema(s->scan);
-    size_t count = s->job.plan->mask_count;
-    barn_schema output = store_schema(s->job.plan->output);
-    s->masks = g_new(size_t, s->job.builders->len * count + 1);
-    for (size_t i = 0; i < s->job.builders->len * count; i++) {
+    size_t count = s->transaction.plan->mask_count;
+    barn_schema output = store_schema(s->transaction.plan->output);
+    s->masks = g_new(size_t, s->transaction.builders->len * count + 1);
+    for (size_t i = 0; i < s->transaction.builders->len * count; i++) {
         const char *name = output.fields[output.count - count + i % count].name;
         g_autofree char *numbered = g_strdup_printf("%zu%s", i / count, name);
         s->masks[i] = barn_mask_match(rows->schema, &(barn_field){.name = rows->skim_count ? numbered : name});
@@ -71,16 +71,18 @@ static void find_masks(skimmer *s) {
 static bool distribute(skimmer *s, const barn_scan_rows *rows, barn_error *err) {
     const barn_batch *batch = rows->batch;
     const store_piece *piece = rows->product;
-    size_t mask_count = s->job.plan->mask_count, first_mask = piece->column_count + s->job.plan->kept_count;
+    size_t mask_count = s->transaction.plan->mask_count,
+           first_mask = piece->column_count + s->transaction.plan->kept_count;
     size_t column_count = first_mask + mask_count;
     g_autofree barn_column *columns = g_new(barn_column, column_count);
     for (size_t i = 0; i < first_mask; i++)
         columns[i] = i < piece->column_count ? piece->columns[i].column : batch->columns[i - piece->column_count];
-    if (!s->job.table) s->job.table = g_strdup(rows->place.source->info.table);
-    for (guint i = 0; i < s->job.builders->len; i++) {
+    if (!s->transaction.table) s->transaction.table = g_strdup(rows->place.source->info.table);
+    for (guint i = 0; i < s->transaction.builders->len; i++) {
         for (size_t k = 0; k < mask_count; k++) columns[first_mask + k] = batch->columns[s->masks[i * mask_count + k]];
         const uint64_t *marks = batch->skim_count ? batch->skim_marks[i] : NULL;
-        if (!store_builder_add(s->job.builders->pdata[i], &rows->place, piece, columns, column_count, marks, err))
+        if (!store_builder_add(s->transaction.builders->pdata[i], &rows->place, piece, columns, column_count, marks,
+                               err))
             return false;
     }
     return true;
@@ -97,14 +99,14 @@ static barn_result *take_rows(skimmer *s, barn_error *err) {
 barn_result *barn_store_skim(barn_analysis *analysis, barn_dataset *dataset, const char *name,
                              const barn_store_options *options, const barn_run_options *run, barn_error *err) {
     g_auto(skimmer) s = {0};
-    if (!store_job_init(&s.job, STORE_SKIM, dataset, name, options, run, err)) return NULL;
+    if (!store_transaction_init(&s.transaction, STORE_SKIM, dataset, name, options, run, err)) return NULL;
     s.workers = g_new0(worker, s.worker_count = barn_run_threads(run));
     barn_scan_options scan = {.skim = true, .same_types = true, .context = &s, .prepare = prepare, .discard = discard};
-    if (!(s.scan = barn_scan_open(analysis, dataset, &scan, &s.job.run, err)) ||
-        !store_job_begin(&s.job, name, barn_scan_schema(s.scan), analysis, err))
+    if (!(s.scan = barn_scan_open(analysis, dataset, &scan, &s.transaction.run, err)) ||
+        !store_transaction_begin(&s.transaction, name, barn_scan_schema(s.scan), analysis, err))
         return NULL;
     find_masks(&s);
     g_autoptr(barn_result) result = take_rows(&s, err);
     g_clear_pointer(&s.scan, barn_scan_close);
-    return store_job_commit(&s.job, result != NULL, err) ? g_steal_pointer(&result) : NULL;
+    return store_transaction_commit(&s.transaction, result != NULL, err) ? g_steal_pointer(&result) : NULL;
 }

@@ -1,6 +1,6 @@
 /* The kernels that make lanes, fetch values and find bins, against plain loops, in every instruction set that this CPU
  * runs. */
-#include "engine/kernels.h"
+#include "engine/kernels/kernels.h"
 #include <math.h>
 
 enum { TRIALS = 400, REGISTER = LANES + LANE_PADDING, MOST_VALUES = 100000 };
@@ -43,9 +43,9 @@ static void loads(gconstpointer data) {
         static const size_t sizes[] = {1, 15, 16, 31, 33, 1000, 3000, 65535, 65537, MOST_VALUES};
         size_t n = some_lanes(random), size = sizes[below(random, G_N_ELEMENTS(sizes))];
         _Alignas(64) lane_I positions[LANES], out[REGISTER];
-        survey at = {0};
+        access_pattern at = {0};
         make_positions(random, n, size, positions);
-        gathers->survey(n, &at, positions);
+        gathers->find_pattern(n, &at, positions);
         for (barn_type type = BARN_BOOL; type <= BARN_F64; type++) {
             g_autofree void *values = g_memdup2(bytes, size * barn_type_size(type)); /* with no slack */
             gathers->load[type](n, out, values, size, positions, &at);

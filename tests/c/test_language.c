@@ -1,9 +1,9 @@
 /* test_language.c - the cases of tests/language in one process, where the sanitizers see them; and bundles.
  * What the cases must give is checked there, against CPython. The events are those of tests/language/conftest.py. */
+#include "dataset/dataset.h"
 #include "format/format.h"
 #include "lang/analysis.h"
 #include "result/fill.h"
-#include "run/dataset.h"
 #include <barn/csv.h>
 
 #define CASES BARN_FIXTURES "/../language/cases"

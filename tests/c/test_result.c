@@ -1,6 +1,6 @@
 /* test_result.c - sums are exact, and results merge to the same text however they were split and saved. */
-#include "result/exact.h"
 #include "result/fill.h"
+#include "result/sums/exact.h"
 #include <math.h>
 
 enum { BINS = 4, CELLS = BINS + 2, FILLS = 3000 };

@@ -1,8 +1,8 @@
 /* test_run.c - jobs over inputs that stream, are empty or fail, on any number of threads; and rows through Arrow. */
 #include "base/owned.h"
+#include "dataset/dataset.h"
 #include "format/format.h"
 #include "result/fill.h"
-#include "run/dataset.h"
 #include <barn/arrow.h>
 #include <barn/tally.h>
 #include <glib/gstdio.h>

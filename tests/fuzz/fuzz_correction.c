@@ -1,5 +1,5 @@
 /* A correctionlib file, whose correction "c" is then evaluated; and the same text as a luminosity mask. */
-#include "outside/correction.h"
+#include "functions/correction.h"
 #include <math.h>
 
 enum { ROWS = 6 };

@@ -1,6 +1,6 @@
 /* fuzz_dataset.c - the first byte picks a reader for the rest: samples, a list, a packed dataset or a checkpoint. */
-#include "run/dataset.h"
-#include "run/harvest.h"
+#include "dataset/dataset.h"
+#include "run/partial.h"
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -38,9 +38,9 @@ static void read_checkpoint(const char *body, size_t size) {
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "barn-checkpoint/1 %016" PRIx64 "\n", (uint64_t)XXH3_64bits(body, size));
     g_string_append_len(text, body, (gssize)size);
-    g_auto(barn_harvest) harvest = {0};
+    g_auto(barn_partial) partial = {0};
     g_auto(barn_buffer) packed = {0};
-    if (barn_harvest_absorb(&harvest, text->str, text->len, NULL, NULL)) barn_harvest_pack(&harvest, "", &packed, NULL);
+    if (barn_partial_absorb(&partial, text->str, text->len, NULL, NULL)) barn_partial_pack(&partial, "", &packed, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

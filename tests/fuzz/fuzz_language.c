@@ -1,7 +1,7 @@
 /* fuzz_language.c - compiles any text, or unpacks it as a bundle, and runs it over the events of a fixture. */
+#include "dataset/dataset.h"
 #include "lang/analysis.h"
 #include "result/fill.h"
-#include "run/dataset.h"
 
 static bool is_early(G_GNUC_UNUSED void *context, const barn_progress *progress) { return progress->seconds < 0.3; }
 

@@ -49,7 +49,7 @@ ALLOWED = {
 
 
 def test_the_table_above_has_every_route():
-    source = "".join(path.read_text() for path in (PROJECT / "src/grid/server").glob("*.c"))
+    source = "".join(path.read_text() for path in (PROJECT / "apps/grid/server").glob("*.c"))
     assert {" ".join(route) for route in re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', source)} == {*ALLOWED, *PUBLIC}
 
 

@@ -59,32 +59,32 @@ static bool is_signed_oddly(const decoder *d, csv_cell cell) {
 }
 
 /* Whatever follows such a start is either a number of the column, or an error when it is read. */
-static bool is_plainly_float(const csv_survey *survey) {
-    return survey->sure[0] + survey->sure[1] >= ENOUGH_FRACTIONS && survey->whole < survey->kinds[CSV_NUMBER] &&
-           !survey->kinds[CSV_TEXT];
+static bool is_plainly_float(const csv_kinds *seen) {
+    return seen->sure[0] + seen->sure[1] >= ENOUGH_FRACTIONS && seen->whole < seen->kinds[CSV_NUMBER] &&
+           !seen->kinds[CSV_TEXT];
 }
 
-csv_survey barn_csv_survey(const csv_block *block, const csv_dialect *dialect, size_t column) {
-    csv_survey survey = {0};
-    if (!block->rows) return survey;
+csv_kinds barn_csv_count_kinds(const csv_block *block, const csv_dialect *dialect, size_t column) {
+    csv_kinds seen = {0};
+    if (!block->rows) return seen;
     decoder d = start(block, dialect, column, 0, block->rows);
-    for (size_t row = 0; row < d.count && !is_plainly_float(&survey); row++) {
+    for (size_t row = 0; row < d.count && !is_plainly_float(&seen); row++) {
         csv_value value = value_of(&d, cell_at(&d, row));
-        survey.kinds[value.kind]++;
-        survey.signed_oddly += value.kind == CSV_TEXT && is_signed_oddly(&d, cell_at(&d, row));
-        survey.grouped |= value.grouped;
+        seen.kinds[value.kind]++;
+        seen.signed_oddly += value.kind == CSV_TEXT && is_signed_oddly(&d, cell_at(&d, row));
+        seen.grouped |= value.grouped;
         if (value.mark) {
-            survey.marked[value.mark == ',']++;
-            survey.sure[value.mark == ','] += !value.doubtful;
+            seen.marked[value.mark == ',']++;
+            seen.sure[value.mark == ','] += !value.doubtful;
             d.mark = value.mark;
         }
         if (value.whole) {
-            survey.whole++;
-            survey.negative |= value.negative;
-            survey.largest = MAX(survey.largest, value.magnitude);
+            seen.whole++;
+            seen.negative |= value.negative;
+            seen.largest = MAX(seen.largest, value.magnitude);
         }
     }
-    return survey;
+    return seen;
 }
 
 static bool refuse(const decoder *d, csv_cell cell, const char *problem, const char *type, barn_error *err) {

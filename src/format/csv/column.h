@@ -19,9 +19,9 @@ typedef struct {
     /* For '.' and then ',': the numbers that have the mark, and those of them in which it cannot group thousands. */
     size_t marked[2], sure[2];
     bool grouped;
-} csv_survey;
+} csv_kinds;
 
-csv_survey barn_csv_survey(const csv_block *block, const csv_dialect *dialect, size_t column);
+csv_kinds barn_csv_count_kinds(const csv_block *block, const csv_dialect *dialect, size_t column);
 
 typedef struct {
     barn_buffer values, valid, offsets;

@@ -6,20 +6,20 @@
 
 static const uint64_t LARGE = UINT64_C(1) << 50;
 
-static void choose_type(csv_column *column, const csv_survey *survey, bool whole_file) {
-    size_t numbers = survey->kinds[CSV_NUMBER], bools = survey->kinds[CSV_BOOL];
-    size_t texts = survey->kinds[CSV_TEXT] - (numbers ? survey->signed_oddly : 0);
+static void choose_type(csv_column *column, const csv_kinds *seen, bool whole_file) {
+    size_t numbers = seen->kinds[CSV_NUMBER], bools = seen->kinds[CSV_BOOL];
+    size_t texts = seen->kinds[CSV_TEXT] - (numbers ? seen->signed_oddly : 0);
     column->type = texts > numbers + bools ? BARN_STRING : bools && !numbers ? BARN_BOOL : BARN_F64;
-    if (column->type != BARN_F64 || survey->whole < numbers) return;
-    bool unsigned_only = survey->largest > (uint64_t)INT64_MAX + survey->negative;
-    if (numbers && (whole_file || survey->largest >= LARGE) && !(unsigned_only && survey->negative))
+    if (column->type != BARN_F64 || seen->whole < numbers) return;
+    bool unsigned_only = seen->largest > (uint64_t)INT64_MAX + seen->negative;
+    if (numbers && (whole_file || seen->largest >= LARGE) && !(unsigned_only && seen->negative))
         column->type = unsigned_only ? BARN_U64 : BARN_I64;
     else
         column->stays_exact = true;
 }
 
 /* Without a number that is sure of its mark, it stays open, and each number is judged as it is read. */
-static void choose_mark(csv_dialect *dialect, const csv_survey *all, char given) {
+static void choose_mark(csv_dialect *dialect, const csv_kinds *all, char given) {
     if (all->sure[0] || all->sure[1])
         dialect->decimal = all->sure[1] > all->sure[0] ? ',' : '.';
     else if (dialect->separator == ',' && !all->marked[1])
@@ -47,21 +47,21 @@ bool barn_csv_choose_types(csv_layout *layout, const csv_block *sample, const cs
     csv_dialect *dialect = &layout->dialect;
     layout->fields = barn_arena_new(&layout->arena, barn_field, dialect->width);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    csv_survey all = {0};
+    csv_kinds all = {0};
     for (size_t i = 0; i < dialect->width; i++) {
         csv_column *column = &layout->columns[i];
-        csv_survey survey = barn_csv_survey(sample, dialect, i);
+        csv_kinds seen = barn_csv_count_kinds(sample, dialect, i);
         const barn_type *given = g_hash_table_lookup(options->types, column->name);
         if (given)
             column->type = *given;
         else
-            choose_type(column, &survey, sample->final);
+            choose_type(column, &seen, sample->final);
         if (i == 0)
             dialect->doubts_comments = !options->comment_given && (column->type == BARN_STRING || !sample->rows);
         for (size_t mark = 0; mark < 2 && column->type != BARN_STRING; mark++) {
-            all.marked[mark] += survey.marked[mark];
-            all.sure[mark] += survey.sure[mark];
-            all.grouped |= survey.grouped;
+            all.marked[mark] += seen.marked[mark];
+            all.sure[mark] += seen.sure[mark];
+            all.grouped |= seen.grouped;
         }
 
         barn_field *field = &layout->fields[i], *namesake = g_hash_table_lookup(by_name, column->name);

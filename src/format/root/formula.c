@@ -1,6 +1,6 @@
 /* formula.c - compiles an alias to steps on a stack of doubles.
  *
- * This is not the dialect of outside/formula.c. A sign binds less tightly than "^", and what has no value, such as a
+ * This is not the dialect of functions/formula.c. A sign binds less tightly than "^", and what has no value, such as a
  * division by zero, gives 0. ROOT ranks "%" and the bit operators unlike C, and differently on their two sides, so they
  * are taken only where parentheses leave no doubt. */
 #include "format/root/formula.h"

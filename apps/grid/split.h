@@ -1,0 +1,28 @@
+/* split.h - an analysis as grid jobs, each of which runs `barn grid part` on a run of consecutive inputs.
+ *
+ * All share a sandbox with the file SPLIT_TASK: {"version", "build", "analysis": a bundle, "dataset", "skip_bad_files",
+ * the client's "store" and "rules", and for a skim, "skim"}. A job's part of it is in the variable SPLIT_PART:
+ * {"first", "count": its inputs, "shares": how many copies divide them, "placed": the catalogue chose its site}. */
+#ifndef BARN_GRID_SPLIT_H
+#define BARN_GRID_SPLIT_H
+
+#include "base/owned.h"
+#include "dataset/dataset.h"
+#include "grid/client.h"
+#include <barn/result.h>
+
+#define SPLIT_TASK "task.json"
+#define SPLIT_PART "BARN_PART"
+#define SPLIT_RESULT "result.json"
+#define SPLIT_WRITTEN "grid_written" /* a key of a skim's result */
+
+enum { SPLIT_VERSION = 1 };
+
+/* `skim` (or NULL) is the task's; what each job has then written is appended to `written`. */
+barn_result *barn_grid_split(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
+                             const barn_grid_options *grid, grid_json *skim, grid_json *written, barn_error *err);
+/* A job's side of barn_grid_skim. */
+barn_result *barn_grid_skim_part(barn_analysis *analysis, barn_dataset *dataset, const grid_json *skim,
+                                 const barn_run_options *options, barn_error *err);
+
+#endif

@@ -1,0 +1,67 @@
+/* dataset.h - the inside of a dataset. */
+#ifndef BARN_DATASET_DATASET_H
+#define BARN_DATASET_DATASET_H
+
+#include "base/arena.h"
+#include "base/owned.h"
+#include <barn/run.h>
+#include <pthread.h>
+
+typedef struct barn_cache barn_cache;
+
+typedef struct {
+    const char *url;
+    const char *location;      /* where it is read from, if not from its URL */
+    barn_source *source;       /* if it came open, or cannot be opened twice; or NULL */
+    const barn_sample *sample; /* or NULL */
+    bool unchecked;            /* a local path that nobody has seen to exist */
+    bool drained;              /* a stream in `source` that a traversal has begun to read */
+    bool warned;               /* its warning is among the dataset's */
+} barn_member;
+
+struct barn_dataset {
+    barn_arena arena; /* all names and samples */
+    const char *table;
+    const char **settings;
+    GArray *inputs;     /* of barn_member; those of a sample are adjacent */
+    GHashTable *places; /* of char, or NULL: each sample's inputs, as inputs.c resolves them */
+    bool local;
+
+    pthread_mutex_t lock; /* while runs share the dataset, guards the arena, held pipes, and what follows */
+    GHashTable *used;     /* the names of the columns that runs have read */
+    GHashTable *heeded;   /* the options that some input is known to heed */
+    GHashTable *lenders;  /* by sample, the source whose columns an input without any takes; or NULL */
+    GPtrArray *warnings;  /* of the inputs that were opened, each once */
+    guint warnings_told;
+    const barn_schema *schema;
+    barn_cache *cache; /* or NULL */
+};
+
+static inline barn_member *barn_dataset_member(const barn_dataset *dataset, size_t input) {
+    return &g_array_index(dataset->inputs, barn_member, input);
+}
+
+/* Copies the names, and takes over the reference to a source. */
+void barn_dataset_append(barn_dataset *dataset, barn_member input);
+/* As barn_dataset_add, with relative paths counted from `directory` (or NULL). */
+bool barn_dataset_add_to_sample(barn_dataset *dataset, const char *input, const char *directory,
+                                const barn_sample *sample, barn_error *err);
+/* A copy that lives as long as the dataset. */
+const barn_sample *barn_dataset_copy_sample(barn_dataset *dataset, const barn_sample *sample);
+bool barn_url_is_local_path(const char *url);
+bool barn_url_is_pipe(const char *url);
+/* The next warning about an input that nobody has been told, or NULL. */
+const char *barn_dataset_next_warning(barn_dataset *dataset);
+/* The text of a local file that lists inputs, if its size is within the limit. The caller frees it. */
+char *barn_read_listing(const char *path, size_t *size, barn_error *err);
+
+void barn_dataset_note_used(barn_dataset *dataset, const barn_source *source, const size_t *columns, size_t count);
+/* As barn_dataset_open, for a caller that goes on to read: it fails for a pipe that was read before. */
+barn_source *barn_dataset_open_to_read(barn_dataset *dataset, size_t input, barn_error *err);
+/* The URL under which other processes and later runs know the input. The caller frees it. */
+char *barn_url_absolute(const char *url);
+
+/* A copy of a schema and its names in an arena. */
+barn_field *barn_fields_copy(barn_arena *arena, barn_schema schema);
+
+#endif

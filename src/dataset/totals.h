@@ -1,0 +1,25 @@
+/* totals.h - what one input adds to the total by which its sample is normalised. */
+#ifndef BARN_DATASET_TOTALS_H
+#define BARN_DATASET_TOTALS_H
+
+#include "dataset/lineage.h"
+
+typedef struct barn_total barn_total;
+
+/* The constant of a sample that has a key of samples.c in any of its spellings, or NULL. */
+const barn_constant *barn_sample_key(const barn_sample *sample, const char *key);
+bool barn_sample_is_normalised(const barn_sample *sample);
+/* Whether the total is a number in the file of samples, and so stays the same whichever inputs are read. */
+bool barn_sample_states_total(const barn_sample *sample);
+
+/* For an input of a simulated sample. `read` tells for each of its constants whether the analysis reads it. */
+barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *source, const bool *read, barn_error *err);
+void barn_total_free(barn_total *total);
+
+/* Whether the events of a partition add their own weights. */
+bool barn_total_sums_events(const barn_total *total, uint64_t partition);
+/* Enters a partition of so many nominal events in its sample's result. The ledger goes with partition 0. */
+bool barn_total_enter(const barn_total *total, barn_result *sample, uint64_t partition, uint64_t events,
+                      barn_error *err);
+
+#endif

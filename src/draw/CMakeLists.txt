@@ -1,1 +1,0 @@
-barn_part(draw)

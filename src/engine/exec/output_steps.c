@@ -1,0 +1,220 @@
+/* output_steps.c - the effects: fills, cut flows, summaries and kept rows. */
+#include "base/bits.h"
+#include "engine/exec/executor.h"
+#include "format/format.h"
+#include <math.h>
+
+static void *book(barn_result *result, const output *o, barn_error *err) {
+    switch (o->kind) {
+    case OUTPUT_HISTOGRAM: return barn_result_book_histogram(result, o->variation, o->name, o->axes, o->count, err);
+    case OUTPUT_CUT: return barn_result_book_cut(result, o->variation, o->name, err);
+    default: return barn_result_book_summary(result, o->variation, o->name, o->features, o->count, err);
+    }
+}
+
+bool book_outputs(barn_executor *x, barn_error *err) {
+    const barn_plan *plan = x->plan;
+    x->booked = barn_arena_new(&x->arena, void *, plan->outputs->len);
+    for (guint i = 0; i < plan->variations->len; i++)
+        if (!barn_result_book_variation(x->result, plan->variations->pdata[i], err)) return false;
+    for (guint i = 0; i < plan->outputs->len; i++)
+        if (!(x->booked[i] = book(x->result, plan->outputs->pdata[i], err))) return false;
+    for (action *a = x->actions; a < x->actions + plan->steps->len; a++) {
+        const output *o = op_fills_output(a->step->op) ? a->step->node->immediate.pointer : NULL;
+        if (o) a->target = x->booked[o->number];
+    }
+    return true;
+}
+
+bool end_partition(barn_executor *x) {
+    for (guint i = 0; i < x->plan->outputs->len; i++) {
+        const output *o = x->plan->outputs->pdata[i];
+        if (o->kind == OUTPUT_SUMMARY && !barn_summary_end_partition(x->booked[i], x->err)) return false;
+    }
+    return true;
+}
+
+/* Operand `k` holds weights, and the one after it their rows. None has become NaN by now. */
+static bool check_weights(barn_executor *x, const action *a, size_t n, size_t k) {
+    const lane_F *weights = a->in[k];
+    if (x->kernels->all_finite(n, weights)) return true;
+    size_t lane = 0;
+    while (isfinite(weights[lane])) lane++;
+    g_autofree char *message = g_strdup_printf("the %sweight is %s", a->step->op == OP_GENERATOR ? "generator " : "",
+                                               isnan(weights[lane]) ? "None or NaN" : "not finite");
+    return fail_at_event(x, a->step->node->site, ((const lane_I *)a->in[k + 1])[lane], message);
+}
+
+static bool run_bin(barn_executor *x, action *a, size_t n) {
+    x->kernels->bin(n, a->out, a->in[0], a->step->node->immediate.pointer);
+    return true;
+}
+
+static bool run_fill(barn_executor *x, action *a, size_t n) {
+    if (a->step->count == 1) return barn_histogram_add(a->target, n, a->in[0], NULL, x->err);
+    if (!a->step->same_weights) {
+        x->split->count = 0;
+        if (!check_weights(x, a, n, 1)) return false;
+    }
+    return barn_histogram_add_split(a->target, n, a->in[0], a->in[1], x->split, x->err);
+}
+
+static bool run_cut(barn_executor *x, action *a, size_t n) {
+    if (!a->step->node->immediate.pointer) {
+        barn_result_add_events(x->result, n);
+        return true;
+    }
+    return barn_cut_add(a->target, n, a->step->count ? a->in[0] : NULL, x->err);
+}
+
+static bool run_generator(barn_executor *x, action *a, size_t n) {
+    if (x->hooks->total_is_known) return true;
+    return check_weights(x, a, n, 0) && barn_result_add_generator_weights(x->result, n, a->in[0], x->err);
+}
+
+static bool run_summarize(barn_executor *x, action *a, size_t n) {
+    const output *o = a->step->node->immediate.pointer;
+    const node *weight = a->step->node->inputs[0];
+    bool weighted = !is_constant(weight) || weight->immediate.f != 1;
+    const void *group = a->step->count > 2 + o->count ? a->in[2 + o->count] : NULL;
+    if (group && o->group_type == BARN_STRING) {
+        if (!barn_buffer_resize(&a->scratch, n, sizeof(barn_text), x->err)) return false;
+        texts_at(x, n, group, a->scratch.data);
+        group = a->scratch.data;
+    }
+    return (!weighted || check_weights(x, a, n, 0)) &&
+           barn_summary_add(a->target, n, (const double *const *)a->in + 2, weighted ? a->in[0] : NULL, o->group_type,
+                            group, x->err);
+}
+
+/* Converting a batch of kept rows from arrays of lanes to columns. */
+typedef struct {
+    barn_executor *x;
+    const void **arrays; /* those not yet taken */
+    GArray *buffers;     /* barn_buffer: what was made */
+} row_converter;
+
+static void *row_memory(row_converter *c, size_t count, size_t size) {
+    barn_buffer buffer = {0};
+    if (!barn_buffer_resize(&buffer, count, size, c->x->err)) return NULL;
+    g_array_append_val(c->buffers, buffer);
+    return buffer.data;
+}
+
+static const barn_buffer *next_array(row_converter *c) { return *c->arrays++; }
+
+static const uint32_t *to_offsets(row_converter *c, const barn_buffer *lengths) {
+    size_t count = array_length(lengths, LANE_I);
+    uint32_t *offsets = row_memory(c, count + 1, sizeof *offsets);
+    if (!offsets) return NULL;
+    offsets[0] = 0;
+    for (size_t i = 0; i < count; i++) offsets[i + 1] = offsets[i] + (uint32_t)((const lane_I *)lengths->data)[i];
+    return offsets;
+}
+
+static bool to_strings(row_converter *c, const barn_buffer *array, barn_column *out) {
+    const lane_I *numbers = array->data;
+    size_t count = array_length(array, LANE_I), size = 0;
+    for (size_t i = 0; i < count; i++) size += text_at(c->x, numbers[i]).size;
+    if (size > UINT32_MAX) return barn_fail(c->x->err, BARN_ERROR_LIMIT, "a batch of rows has over 4 GB of text");
+    uint32_t *offsets = row_memory(c, count + 1, sizeof *offsets);
+    char *bytes = row_memory(c, size, 1);
+    if (!offsets || !bytes) return false;
+    offsets[0] = 0;
+    for (size_t i = 0; i < count; i++) {
+        barn_text text = text_at(c->x, numbers[i]);
+        if (text.size) memcpy(bytes + offsets[i], text.data, text.size);
+        offsets[i + 1] = offsets[i] + (uint32_t)text.size;
+    }
+    out->text_offsets = offsets;
+    out->values = bytes;
+    return true;
+}
+
+/* A value that came unchanged from a narrow column goes back to that type. */
+static bool to_values(row_converter *c, const barn_buffer *array, barn_column *out) {
+    if (out->type == BARN_STRING) return to_strings(c, array, out);
+    size_t count = out->type == BARN_BOOL ? array->size : array_length(array, LANE_I);
+    void *values = row_memory(c, count, barn_type_size(out->type));
+    if (!(out->values = values)) return false;
+    const immediate *lanes = array->data;
+#define NARROW(TAG, T)                                                                                                 \
+    case BARN_##TAG:                                                                                                   \
+        for (size_t i = 0; i < count; i++) ((T *)values)[i] = BARN_##TAG >= BARN_F32 ? (T)lanes[i].f : (T)lanes[i].i;  \
+        break;
+    switch (out->type) {
+        BARN_NUMBERS(NARROW)
+    default:
+        if (count) memcpy(values, lanes, count);
+    }
+    return true;
+}
+
+static bool to_column(row_converter *c, const barn_field *field, size_t rows, barn_column *out) {
+    *out = (barn_column){.type = field->type, .depth = field->depth, .rows = rows};
+    for (int level = 0; level < field->depth; level++)
+        if (!(out->offsets[level] = to_offsets(c, next_array(c)))) return false;
+    if (!to_values(c, next_array(c), out)) return false;
+    if (field->nullable) out->valid = next_array(c)->data;
+    return true;
+}
+
+/* Each skim's flags as a bitmap, for just the events that are rows. */
+static const uint64_t **to_marks(row_converter *c, const barn_buffer *is_row, const barn_buffer *const *flags,
+                                 size_t skims) {
+    size_t events = is_row->size, words = barn_bitmap_words(events) + 1;
+    const uint64_t **marks = row_memory(c, skims, sizeof *marks);
+    uint64_t *masks = row_memory(c, (skims + 1) * words, sizeof *masks);
+    if (!marks || !masks) return NULL;
+    for (size_t i = 0; skims && i < events; i += 64)
+        masks[i / 64] = barn_bits_pack((uint8_t *)is_row->data + i, MIN(64, events - i));
+    for (size_t k = 0; k < skims; k++) {
+        uint64_t *out = masks + (k + 1) * words, partial = 0;
+        marks[k] = out;
+        for (size_t i = 0, filled = 0; i < events; i += 64) {
+            uint64_t bits =
+                barn_bits_extract(barn_bits_pack((uint8_t *)flags[k]->data + i, MIN(64, events - i)), masks[i / 64]);
+            size_t total = filled + barn_bits_count(masks[i / 64]);
+            *out = partial |= bits << filled;
+            if (total >= 64) *++out = partial = bits >> 1 >> (63 - filled);
+            filled = total % 64;
+        }
+    }
+    return marks;
+}
+
+static bool run_rows(barn_executor *x, action *a, G_GNUC_UNUSED size_t n) {
+    g_autoptr(GArray) buffers = g_array_new(false, false, sizeof(barn_buffer));
+    g_array_set_clear_func(buffers, (GDestroyNotify)barn_buffer_clear);
+    row_converter c = {x, a->in, buffers};
+    barn_batch batch = x->plan->rows.empty;
+    const barn_buffer *const *flags = (const barn_buffer *const *)c.arrays;
+    c.arrays += 1 + batch.skim_count;
+    const barn_buffer *kept = next_array(&c);
+    batch.rows = array_length(kept, LANE_I);
+    if (batch.rows == 0 || !x->hooks->on_rows) return true;
+
+    uint64_t *rows = row_memory(&c, batch.rows, sizeof *rows);
+    const uint64_t **marks = to_marks(&c, flags[0], flags + 1, batch.skim_count);
+    barn_column *columns = row_memory(&c, batch.schema.count, sizeof *columns);
+    if (!rows || !marks || !columns) return false;
+    for (size_t i = 0; i < batch.rows; i++) rows[i] = x->batch.first + (uint64_t)((const lane_I *)kept->data)[i];
+    for (size_t i = 0; i < batch.schema.count; i++)
+        if (!to_column(&c, &batch.schema.fields[i], batch.rows, &columns[i])) return false;
+    batch.partition_rows = rows;
+    batch.skim_marks = marks;
+    batch.columns = columns;
+    return x->hooks->on_rows(x->hooks->context, &batch, x->err);
+}
+
+step_function *output_step(opcode op) {
+    switch (op) {
+    case OP_BIN: return run_bin;
+    case OP_FILL: return run_fill;
+    case OP_CUT: return run_cut;
+    case OP_GENERATOR: return run_generator;
+    case OP_SUMMARIZE: return run_summarize;
+    case OP_ROWS: return run_rows;
+    default: return NULL;
+    }
+}

@@ -1,0 +1,2 @@
+barn_part(functions)
+set_source_files_properties(formula.c PROPERTIES COMPILE_OPTIONS -O3)

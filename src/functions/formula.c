@@ -1,0 +1,199 @@
+/* formula.c - compiles a formula to steps that each fill one column. A repeated part is computed once.
+ * The maths is the C library's, as in correctionlib, so that the two agree to the bit. */
+#include "functions/formula.h"
+#include <math.h>
+
+enum { MAX_STEPS = 10000, MAX_NESTING = 200, MAX_INDEX = 9999, LOOK_BACK = 200 };
+
+/* X(name, spelling, precedence or 0 for a function, result). Of two spellings that start alike the longer is first. */
+/* clang-format off */
+#define BINARY(X) \
+    X(OR, "||", 1, a != 0 || b != 0) X(AND, "&&", 2, a != 0 && b != 0) X(EQ, "==", 3, a == b) X(NE, "!=", 3, a != b) \
+    X(GE, ">=", 4, a >= b) X(LE, "<=", 4, a <= b) X(GT, ">", 4, a > b) X(LT, "<", 4, a < b) \
+    X(ADD, "+", 5, a + b) X(SUB, "-", 5, a - b) X(MUL, "*", 6, a * b) X(DIV, "/", 6, a / b) X(RAISE, "^", 7, pow(a, b)) \
+    X(POW, "pow", 0, pow(a, b)) X(ATAN2, "atan2", 0, atan2(a, b)) \
+    X(LARGER, "max", 0, a < b ? b : a) X(SMALLER, "min", 0, b < a ? b : a)
+#define UNARY(X) \
+    X("log", log) X("log10", log10) X("exp", exp) X("erf", erf) X("sqrt", sqrt) X("abs", fabs) X("cos", cos) \
+    X("sin", sin) X("tan", tan) X("acos", acos) X("asin", asin) X("atan", atan) X("cosh", cosh) X("sinh", sinh) \
+    X("tanh", tanh) X("acosh", acosh) X("asinh", asinh) X("atanh", atanh)
+
+typedef enum {
+    OP_LITERAL, OP_VARIABLE, OP_PARAMETER, OP_NEGATE,
+#define X(name, spelling, precedence, result) OP_##name,
+    BINARY(X)
+#undef X
+#define X(spelling, function) OP_##function,
+    UNARY(X)
+#undef X
+} opcode;
+
+static const struct operation {
+    const char *spelling;
+    opcode op;
+    int precedence, arity;
+} operations[] = {
+#define X(name, spelling, precedence, result) {spelling, OP_##name, precedence, 2},
+    BINARY(X)
+#undef X
+#define X(spelling, function) {spelling, OP_##function, 0, 1},
+    UNARY(X)
+#undef X
+};
+/* clang-format on */
+
+typedef struct barn_formula_step {
+    opcode op;
+    uint32_t a, b; /* earlier steps, or the number of a variable or parameter */
+    double literal;
+} step;
+
+typedef struct {
+    const char *at;
+    const char *problem; /* it sticks, and `at` stays */
+    GArray *steps;
+    barn_formula *formula;
+    int nesting;
+} parser;
+
+static uint32_t complain(parser *p, const char *problem) {
+    if (!p->problem) p->problem = problem;
+    return 0;
+}
+
+static uint32_t emit(parser *p, step next) {
+    for (uint32_t i = p->steps->len; i-- > 0 && p->steps->len - i < LOOK_BACK;) {
+        const step *old = &g_array_index(p->steps, step, i);
+        if (old->op == next.op && old->a == next.a && old->b == next.b && old->literal == next.literal) return i;
+    }
+    if (p->steps->len == MAX_STEPS) return complain(p, "it is too long");
+    g_array_append_val(p->steps, next);
+    return p->steps->len - 1;
+}
+
+static bool peek(parser *p, const char *text) {
+    if (p->problem) return false;
+    while (g_ascii_isspace(*p->at)) p->at++;
+    return strncmp(p->at, text, strlen(text)) == 0;
+}
+
+static bool accept(parser *p, const char *text) {
+    if (!peek(p, text)) return false;
+    p->at += strlen(text);
+    return true;
+}
+
+static uint32_t expression(parser *p, int precedence);
+
+/* index: DIGITS "]" */
+static uint32_t index_of(parser *p) {
+    char *end;
+    guint64 index = g_ascii_strtoull(p->at, &end, 10);
+    if (end == p->at || index > MAX_INDEX) return complain(p, "expected an index");
+    p->at = end;
+    return accept(p, "]") ? (uint32_t)index : complain(p, "expected ']'");
+}
+
+static uint32_t emit_input(parser *p, opcode op, uint32_t index) {
+    size_t *count = op == OP_VARIABLE ? &p->formula->variable_count : &p->formula->parameter_count;
+    *count = MAX(*count, index + 1);
+    return emit(p, (step){.op = op, .a = index});
+}
+
+/* named: "x" "[" index | "x" | "y" | "z" | "t" | FUNCTION "(" expression ["," expression] ")" */
+static uint32_t named(parser *p) {
+    static const char variables[] = "xyzt";
+    const char *name = p->at;
+    size_t length = 0;
+    while (g_ascii_isalnum(name[length])) length++;
+    if (length == 1 && strchr(variables, *name)) {
+        p->at++;
+        uint32_t index =
+            *name == 'x' && accept(p, "[") ? index_of(p) : (uint32_t)(strchr(variables, *name) - variables);
+        return emit_input(p, OP_VARIABLE, index);
+    }
+    for (const struct operation *f = operations; f < operations + G_N_ELEMENTS(operations); f++) {
+        if (strlen(f->spelling) != length || strncmp(f->spelling, name, length) != 0) continue;
+        p->at += length;
+        if (!accept(p, "(")) return complain(p, "expected '('");
+        step call = {.op = f->op, .a = expression(p, 1)};
+        if (f->arity == 2) call.b = accept(p, ",") ? expression(p, 1) : complain(p, "expected ','");
+        return accept(p, ")") ? emit(p, call) : complain(p, "expected ')'");
+    }
+    return complain(p, length ? "unknown name" : "expected a value");
+}
+
+/* atom: NUMBER | "[" index | "(" expression ")" | named */
+static uint32_t atom(parser *p) {
+    if (accept(p, "[")) return emit_input(p, OP_PARAMETER, index_of(p));
+    if (accept(p, "(")) {
+        uint32_t inner = expression(p, 1);
+        return accept(p, ")") ? inner : complain(p, "expected ')'");
+    }
+    if (p->problem) return 0;
+    if (!g_ascii_isdigit(p->at[*p->at == '.'])) return named(p);
+    return emit(p, (step){.op = OP_LITERAL, .literal = g_ascii_strtod(p->at, (char **)&p->at)});
+}
+
+static const struct operation *next_operator(parser *p) {
+    for (const struct operation *o = operations; o->precedence; o++)
+        if (peek(p, o->spelling)) return o;
+    return NULL;
+}
+
+/* expression: ["-"] atom {OPERATOR ["-"] atom}. As in correctionlib, a sign binds tighter than "^". */
+static uint32_t expression(parser *p, int precedence) {
+    if (++p->nesting > MAX_NESTING) return complain(p, "it is nested too deeply");
+    uint32_t left = accept(p, "-") ? emit(p, (step){.op = OP_NEGATE, .a = atom(p)}) : atom(p);
+    for (const struct operation *o; (o = next_operator(p)) && o->precedence >= precedence;) {
+        accept(p, o->spelling);
+        left = emit(p, (step){.op = o->op, .a = left, .b = expression(p, o->precedence + (o->op != OP_RAISE))});
+    }
+    p->nesting--;
+    return left;
+}
+
+bool barn_formula_compile(barn_formula *formula, const char *text, barn_arena *arena, barn_error *err) {
+    g_autoptr(GArray) steps = g_array_new(false, false, sizeof(step));
+    *formula = (barn_formula){0};
+    parser p = {.at = text, .steps = steps, .formula = formula};
+    formula->result = expression(&p, 1);
+    if (*p.at) complain(&p, "expected an operator");
+    if (p.problem)
+        return barn_fail(err, BARN_ERROR_FORMAT, "%s at character %td of the formula '%.200s'", p.problem,
+                         p.at - text + 1, text);
+    formula->steps = barn_arena_copy(arena, steps->data, steps->len * sizeof(step));
+    formula->step_count = steps->len;
+    return true;
+}
+
+#define EACH_ROW(result)                                                                                               \
+    for (size_t i = 0; i < rows; i++) out[i] = (result);                                                               \
+    break;
+
+const double *barn_formula_run(const barn_formula *formula, size_t rows, barn_formula_column *variables,
+                               const double *const *parameters, barn_formula_column *scratch) {
+    for (const step *s = formula->steps; s < formula->steps + formula->step_count; s++) {
+        double *restrict out = scratch[s - formula->steps];
+        switch (s->op) {
+        case OP_LITERAL: EACH_ROW(s->literal)
+        case OP_VARIABLE: EACH_ROW(variables[s->a][i])
+        case OP_PARAMETER: EACH_ROW(parameters[i][s->a])
+        case OP_NEGATE: EACH_ROW(-scratch[s->a][i])
+#define X(name, spelling, precedence, result)                                                                          \
+    case OP_##name:                                                                                                    \
+        for (size_t i = 0; i < rows; i++) {                                                                            \
+            double a = scratch[s->a][i], b = scratch[s->b][i];                                                         \
+            out[i] = (result);                                                                                         \
+        }                                                                                                              \
+        break;
+            BINARY(X)
+#undef X
+#define X(spelling, function)                                                                                          \
+    case OP_##function: EACH_ROW(function(scratch[s->a][i]))
+            UNARY(X)
+#undef X
+        }
+    }
+    return scratch[formula->result];
+}

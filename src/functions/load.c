@@ -1,0 +1,17 @@
+/* load.c - hands a file to the loader for its kind. */
+#include "functions/loaders.h"
+
+void barn_outside_cache_clear(barn_outside_cache *cache) { g_clear_pointer(&cache->files, g_hash_table_unref); }
+
+bool barn_outside_load(barn_outside_cache *cache, barn_outside_kind kind, const char *path, const char *name,
+                       barn_function *out, barn_error *err) {
+    bool ok = false;
+    switch (kind) {
+    case BARN_OUTSIDE_CORRECTION: ok = barn_correction_load(cache, path, name, out, err); break;
+    case BARN_OUTSIDE_LOOKUP: ok = barn_lookup_load(path, name, out, err); break;
+    case BARN_OUTSIDE_LUMI_MASK: ok = barn_lumi_mask_load(path, out, err); break;
+    case BARN_OUTSIDE_EXTERN: ok = barn_extern_load(path, name, out, err); break;
+    }
+    if (!ok && err && !strstr(err->message, path)) barn_error_prefix(err, "%s", path);
+    return ok;
+}

@@ -1,0 +1,17 @@
+/* loaders.h - each kind of function that barn_outside_load knows. Their messages leave out the path. */
+#ifndef BARN_FUNCTIONS_LOADERS_H
+#define BARN_FUNCTIONS_LOADERS_H
+
+#include "functions/load.h"
+
+bool barn_correction_load(barn_outside_cache *cache, const char *path, const char *name, barn_function *out,
+                          barn_error *err);
+bool barn_lookup_load(const char *path, const char *name, barn_function *out, barn_error *err);
+bool barn_lumi_mask_load(const char *path, barn_function *out, barn_error *err);
+bool barn_extern_load(const char *path, const char *name, barn_function *out, barn_error *err);
+
+/* The same from JSON text. */
+bool barn_correction_parse(const char *text, size_t size, const char *name, barn_function *out, barn_error *err);
+bool barn_lumi_mask_parse(const char *text, size_t size, barn_function *out, barn_error *err);
+
+#endif

@@ -1,0 +1,113 @@
+/* builtins.c - finds a built-in name. Functions that are simplest in the language itself are written in it. */
+#include "lang/builtins/builtins.h"
+#include <math.h>
+
+static const builtin *const tables[] = {histogram_builtins, output_builtins,    reduction_builtins,
+                                        maths_builtins,     iteration_builtins, tuple_builtins,
+                                        record_builtins,    row_builtins,       outside_builtins};
+
+typedef struct {
+    const char *name;
+    site_file file;
+} written_function;
+
+#define WRITTEN(name, rest)                                                                                            \
+    {                                                                                                                  \
+#name, { NULL, "def " #name rest }                                                                             \
+    }
+static const written_function written[] = {
+    WRITTEN(degrees, "(x): return x * (180 / 3.141592653589793)"),
+    WRITTEN(radians, "(x): return x * (3.141592653589793 / 180)"),
+    WRITTEN(xor, "(a, b): return a ^ b"),
+    WRITTEN(divmod, "(a, b): return a // b, a % b"),
+    WRITTEN(modf,
+            "(x): return copysign(0.0, x) if isinf(x) else fmod(x, 1), x if isinf(x) else copysign(x - fmod(x, 1), x)"),
+    WRITTEN(ulp, "(x): return abs(x) if isinf(x) else nextafter(abs(x), 1e999) - abs(x)"),
+    WRITTEN(frexp, "(x):\n"
+                   " if x == 0 or not isfinite(x): return x, 0\n"
+                   " n = floor(log2(abs(x))) + 1\n"
+                   " n += (abs(ldexp(x, -n)) >= 1) - (abs(ldexp(x, -n)) < 0.5)\n"
+                   " return ldexp(x, -n), n"),
+    WRITTEN(factorial, "(n): return perm(n, n)"),
+    WRITTEN(lcm, "(*numbers):\n"
+                 " m = 1\n"
+                 " for n in numbers: m = 0 if m == 0 or n == 0 else abs(m // gcd(m, n) * n)\n"
+                 " return m"),
+    WRITTEN(isclose, "(a, b, *, rel_tol=1e-9, abs_tol=0.0):\n"
+                     " d = abs(a - b)\n"
+                     " return a == b or isfinite(d) and d <= max(rel_tol * max(abs(a), abs(b)), abs_tol)"),
+    WRITTEN(dist, "(p, q): return sqrt(sum((a - b) ** 2 for a, b in zip(p, q, strict=True)))"),
+    WRITTEN(sumprod, "(p, q): return sum(a * b for a, b in zip(p, q, strict=True))"),
+    WRITTEN(prod, "(items, *, start=1):\n"
+                  " for x in items:\n"
+                  "  if x is not None: start = start * x\n"
+                  " return start"),
+    WRITTEN(map, "(function, *lists): return [function(*items) for items in zip(*lists)]"),
+    WRITTEN(filter, "(function, items): return [x for x in items if (x if function is None else function(x))]"),
+    WRITTEN(chain, "(*lists): return [x for items in lists for x in items]"),
+    WRITTEN(pairwise, "(items): return zip(items, list(items)[1:])"),
+    WRITTEN(combinations_with_replacement, "(items, r):\n"
+                                           " items = list(items)\n"
+                                           " return [tuple(items[t[k] - k] for k in range(r))"
+                                           " for t in combinations(range(len(items) + r - 1), r)]"),
+    WRITTEN(list_count, "(items, x): return sum(item == x for item in items)"),
+    WRITTEN(list_index, "(items, x): return min(i for i, item in enumerate(items) if item == x)"),
+    WRITTEN(list_insert, "(items, i, x): return items[:i] + [x] + items[i:]"),
+    WRITTEN(list_remove, "(items, x):\n"
+                         " i = list_index(items, x)\n"
+                         " assert i is not None, 'the item to remove is not in the list'\n"
+                         " return items[:i] + items[i + 1:]"),
+    WRITTEN(list_pop, "(items, i=-1):\n"
+                      " i = i + len(items) if i < 0 else i\n"
+                      " assert 0 <= i < len(items), 'the list has no such item to pop'\n"
+                      " return items[:i] + items[i + 1:], items[i]"),
+};
+
+value *builtin_function(compiler *c, const char *name) {
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const builtin *b = tables[i]; b->name; b++)
+            if (*b->name == *name && strcmp(b->name, name) == 0)
+                return value_copy(c, &(value){.kind = V_FUNCTION, .valid = c->g->yes, .builtin = b});
+    for (size_t i = 0; i < G_N_ELEMENTS(written); i++) {
+        if (strcmp(written[i].name, name) != 0) continue;
+        value *function = eval_function(c, compiler_parse(c, &written[i].file, false)->kids[0]);
+        function->frame = NULL;
+        function->made_in = c->g->root;
+        return function;
+    }
+    return NULL;
+}
+
+void builtin_offer_names(barn_nearest *nearest) {
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const builtin *b = tables[i]; b->name; b++) barn_nearest_offer(nearest, b->name);
+    for (size_t i = 0; i < G_N_ELEMENTS(written); i++) barn_nearest_offer(nearest, written[i].name);
+}
+
+static value *sample_record(compiler *c) {
+    value *sample = value_with_field(c, record_at(c, NULL, integer(c, 0)), "name", value_text(c, ""), false);
+    sample = value_with_field(c, sample, "is_data", value_bool(c, c->g->no), false);
+    for (const barn_constant *k = c->options->sample; k && k < c->options->sample + c->options->sample_count; k++) {
+        value *v = k->type == BARN_BOOL  ? value_bool(c, graph_bool(c->g, k->integer))
+                   : k->type == BARN_I64 ? value_int(c, k->integer)
+                   : k->type == BARN_F64 ? value_float(c, k->number)
+                                         : value_text(c, k->text);
+        sample = value_with_field(c, sample, k->key, v, false);
+    }
+    return sample;
+}
+
+value *builtin_constant(compiler *c, const char *name) {
+    static const struct {
+        const char *name;
+        double number;
+    } numbers[] = {{"pi", G_PI}, {"tau", 2 * G_PI}, {"e", G_E}, {"inf", INFINITY}, {"nan", NAN}};
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        if (strcmp(numbers[i].name, name) == 0) return value_float(c, numbers[i].number);
+    if (strcmp(name, "entry") == 0)
+        return value_scalar(c, V_INT, graph_node(c->g, OP_ENTRY, LANE_I, (immediate){0}, 1, &c->g->root->index),
+                            c->g->yes);
+    if (strcmp(name, "math") == 0 || strcmp(name, "itertools") == 0)
+        return value_copy(c, &(value){.kind = V_MODULE, .valid = c->g->yes});
+    return strcmp(name, "sample") == 0 ? sample_record(c) : NULL;
+}

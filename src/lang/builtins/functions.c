@@ -1,0 +1,146 @@
+/* functions.c - functions from files and from the host program, and keyed random numbers. */
+#include "lang/builtins/builtins.h"
+
+value *outside_function(compiler *c, const char *name, const barn_function *function) {
+    void **slot = compiler_memo(c, 'f', &function, sizeof function);
+    if (!*slot)
+        *slot = barn_arena_copy(&c->g->arena, &(call_target){plan_printf(c, "%s", name), *function, NULL},
+                                sizeof(call_target));
+    return value_copy(c, &(value){.kind = V_FUNCTION, .valid = c->g->yes, .outside = *slot});
+}
+
+static value *run_load(compiler *c, const arguments *a, int kind) {
+    value *in[2] = {0};
+    take_arguments(c, a, kind == BARN_OUTSIDE_LUMI_MASK ? "file" : "file name", in);
+    const char *file = constant_text(c, in[0], "the file's name"),
+               *name = in[1] ? constant_text(c, in[1], "the name") : NULL;
+    barn_error failure;
+    const barn_function *function = analysis_outside(c->analysis, (barn_outside_kind)kind, file, name, &failure);
+    if (!function) refuse(c, "%s", failure.message);
+    return outside_function(c, name ? name : file, function);
+}
+
+static barn_type natural_type(const value *v) {
+    return v->kind == V_BOOL ? BARN_BOOL : v->kind == V_STR ? BARN_STRING : v->kind == V_FLOAT ? BARN_F64 : BARN_I64;
+}
+
+static node *as_parameter(compiler *c, const call_target *target, size_t position, value *v, barn_type type) {
+    if (type == BARN_STRING ? v->kind != V_STR : type == BARN_I64 ? !is_integer(v) : !is_number(v))
+        refuse_value(c, v,
+                     scratch_printf(c, "argument %zu of %s must be %s", position + 1, target->name,
+                                    type == BARN_STRING ? "a string"
+                                    : type == BARN_I64  ? "an int"
+                                                        : "a number"));
+    return type == BARN_F64    ? as_float(c, v)
+           : type == BARN_BOOL ? value_truth(c, v)
+           : v->kind == V_BOOL ? as_int(c, v)
+                               : v->data;
+}
+
+static value *call_once(compiler *c, value **given, size_t count, const void *context) {
+    const call_target *target = context;
+    barn_type *types = scratch(c, barn_type, count + 1);
+    node **in = scratch(c, node *, count + 1), *valid = c->g->yes;
+    in[0] = c->g->root->index;
+    for (size_t i = 0; i < count; i++) {
+        if (given[i]->kind == V_NONE) return c->none;
+        types[i] = target->function.arity < 0 ? natural_type(given[i]) : target->function.parameters[i];
+        in[i + 1] = as_parameter(c, target, i, given[i], types[i]);
+        valid = both(c, valid, given[i]->valid);
+    }
+    const void *key[] = {target, compiler_intern(c, types, count * sizeof *types)};
+    call_target **typed = (call_target **)compiler_memo(c, 'c', key, sizeof key);
+    if (!*typed)
+        *typed = barn_arena_copy(&c->g->arena, &(call_target){target->name, target->function, key[1]}, sizeof **typed);
+
+    barn_type returns = target->function.returns;
+    scope *outer = c->g->at;
+    graph_filter(c->g, valid);
+    lane_type type = returns == BARN_BOOL ? LANE_B : returns == BARN_I64 ? LANE_I : LANE_F;
+    node *result =
+        graph_lift(c->g, graph_node(c->g, OP_CALL, type, (immediate){.pointer = *typed}, count + 1, in), outer);
+    c->g->at = outer;
+    return value_scalar(c, returns == BARN_BOOL ? V_BOOL : returns == BARN_I64 ? V_INT : V_FLOAT, result, valid);
+}
+
+value *call_outside(compiler *c, const call_target *target, const arguments *a) {
+    int arity = target->function.arity;
+    if (a->names.count) refuse(c, "%s takes no named arguments", target->name);
+    if (arity >= 0 && a->values.count != (size_t)arity)
+        refuse(c, "%s takes %d arguments, not %zu", target->name, arity, a->values.count);
+    return broadcast(c, OVER_LISTS, (value **)a->values.items, a->values.count, call_once, target);
+}
+
+/* A whole number is the same key whether its column holds ints or floats. */
+static node *float_key(compiler *c, node *x) {
+    node *wrapped = choose(c, op2(c, OP_FLT, x, real(c, 0x1p63)), x, op2(c, OP_FSUB, x, real(c, 0x1p64)));
+    node *whole = op1(c, OP_FLOAT_TO_INT, wrapped);
+    node *exact = both(c, op2(c, OP_FLT, x, real(c, 0x1p64)), op2(c, OP_FEQ, op1(c, OP_INT_TO_FLOAT, whole), wrapped));
+    return choose(c, exact, whole, op1(c, OP_FLOAT_BITS, x));
+}
+
+/* The results of analyses rest on how a key becomes a number, so it never changes. */
+static node *mix_in(compiler *c, node *hash, value *part) {
+    if (is_integer(part)) return op2(c, OP_MIX, hash, part->kind == V_BOOL ? as_int(c, part) : part->data);
+    if (part->kind == V_FLOAT) return op2(c, OP_MIX, hash, float_key(c, part->data));
+    if (part->kind != V_STR) refuse_value(c, part, "a key is made of numbers and constant strings");
+    for (const char *p = constant_text(c, part, "a string in a key"); *p; p++)
+        hash = op2(c, OP_MIX, hash, integer(c, (unsigned char)*p));
+    return op2(c, OP_MIX, hash, integer(c, 0));
+}
+
+/* In [0, 1). */
+static node *unit_number(compiler *c, node *hash) {
+    return op2(c, OP_FMUL, op1(c, OP_INT_TO_FLOAT, op2(c, OP_USHR, hash, integer(c, 11))), real(c, 0x1p-53));
+}
+
+/* The operands are the two parameters, then the key. The Gaussian is Box and Muller's. */
+static value *draw_random(compiler *c, value **x, size_t count, const void *gaussian) {
+    node *hash = integer(c, (int64_t)c->analysis->seed), *valid = c->g->yes;
+    for (size_t i = 0; i < count; i++) {
+        if (x[i]->kind == V_NONE) return c->none;
+        if (i < 2 && !is_number(x[i])) refuse_value(c, x[i], "a random number's parameters must be numbers");
+        if (i >= 2) hash = mix_in(c, hash, x[i]);
+        valid = both(c, valid, x[i]->valid);
+    }
+    node *first = as_float(c, x[0]), *scale = as_float(c, x[1]),
+         *unit = unit_number(c, op2(c, OP_MIX, hash, integer(c, gaussian != NULL)));
+    if (gaussian) {
+        node *radius = op1(c, OP_SQRT, op2(c, OP_FMUL, op1(c, OP_LOG, op2(c, OP_FSUB, real(c, 1), unit)), real(c, -2)));
+        node *angle = op2(c, OP_FMUL, unit_number(c, op2(c, OP_MIX, hash, integer(c, 2))), real(c, 2 * G_PI));
+        unit = op2(c, OP_FMUL, radius, op1(c, OP_COS, angle));
+    } else {
+        scale = op2(c, OP_FSUB, scale, first);
+    }
+    return value_scalar(c, V_FLOAT, op2(c, OP_FADD, first, op2(c, OP_FMUL, scale, unit)), valid);
+}
+
+static void add_key(compiler *c, pile *operands, value *key) {
+    if (key->kind != V_TUPLE) pile_add(&c->arena, operands, key);
+    for (size_t i = 0; key->kind == V_TUPLE && i < key->count; i++)
+        add_key(c, operands, value_mask(c, key->items[i], key->valid));
+}
+
+static value *run_random(compiler *c, const arguments *a, int gaussian) {
+    value *in[3];
+    pile operands = {0};
+    take_arguments(c, a, gaussian ? "mu sigma key" : "lo hi key", in);
+    pile_add(&c->arena, &operands, in[0]);
+    pile_add(&c->arena, &operands, in[1]);
+    add_key(c, &operands, in[2]);
+    bool key_for_each = false;
+    for (size_t i = 2; i < operands.count; i++) key_for_each |= is_list(operands.items[i]);
+    if ((is_list(in[0]) || is_list(in[1])) && !key_for_each)
+        refuse(c, "one key would give every item the same draw; add an index, as in key=(event, range(len(Jet)))");
+    return broadcast(c, OVER_LISTS, (value **)operands.items, operands.count, draw_random, gaussian ? &gaussian : NULL);
+}
+
+const builtin outside_builtins[] = {
+    {"correction", run_load, BARN_OUTSIDE_CORRECTION},
+    {"lookup", run_load, BARN_OUTSIDE_LOOKUP},
+    {"lumi_mask", run_load, BARN_OUTSIDE_LUMI_MASK},
+    {"extern", run_load, BARN_OUTSIDE_EXTERN},
+    {"gauss", run_random, true},
+    {"uniform", run_random, false},
+    {0},
+};

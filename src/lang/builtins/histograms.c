@@ -1,0 +1,234 @@
+/* histograms.c - hist(), and the histogram of `barn draw`. */
+#include "lang/builtins/builtins.h"
+#include <math.h>
+
+enum { DEFAULT_BINS = 100 };
+
+/* The axis as the engine searches it. Equal axes are one, so that equal fills share their bin numbers. */
+static const axis *engine_axis(compiler *c, const barn_axis_spec *spec) {
+    immediate key[] = {{.i = spec->bins}, {.f = spec->low}, {.f = spec->high}, {.pointer = spec->edges}};
+    axis **slot = (axis **)compiler_memo(c, 'a', key, sizeof key);
+    if (*slot) return *slot;
+    if (!isfinite(spec->high - spec->low) && !spec->edges) refuse(c, "the range must be finite");
+    double *edges = barn_arena_try_alloc(&c->g->arena, (spec->bins + 1) * sizeof *edges);
+    if (!edges) refuse_limit(c, "out of memory for the edges of %u bins", spec->bins);
+    for (uint32_t i = 0; i <= spec->bins; i++) {
+        edges[i] = barn_axis_spec_edge(spec, i);
+        if (i == 0 || edges[i - 1] < edges[i]) continue;
+        refuse(c, spec->edges              ? "the edges must ascend"
+                  : spec->low < spec->high ? "the range is too narrow for so many bins"
+                                           : "the range must go from low to high");
+    }
+    double scale = spec->bins / (spec->high - spec->low);
+    double margin = 8 * DBL_EPSILON * (spec->bins + 2 + scale * fmax(fabs(spec->low), fabs(spec->high)));
+    axis made = {spec->bins, edges, !spec->edges && margin < 0.25 ? scale : 0, margin};
+    return *slot = barn_arena_copy(&c->g->arena, &made, sizeof made);
+}
+
+static bool is_written_out(const value *v) { return v && (v->kind == V_TUPLE || v->kind == V_FIXED); }
+
+static barn_axis_spec read_axis(compiler *c, value *bins, value *range, value *label) {
+    barn_axis_spec spec = {.label = label && label->kind != V_NONE ? constant_text(c, label, "a label") : NULL};
+    bool has_edges = is_written_out(bins);
+    int64_t count = has_edges ? (int64_t)bins->count - 1 : bins ? constant_int(c, bins, "bins=") : DEFAULT_BINS;
+    if (count < 1) refuse(c, "a histogram needs at least one bin");
+    if (count > MAX_AXIS_BINS) refuse_limit(c, "an axis may have %d bins", MAX_AXIS_BINS);
+    spec.bins = (uint32_t)count;
+    if (has_edges) {
+        double *edges = scratch(c, double, bins->count);
+        for (size_t i = 0; i < bins->count; i++) edges[i] = constant_number(c, bins->items[i], "each edge");
+        spec.edges = compiler_intern(c, edges, bins->count * sizeof *edges);
+        spec.low = edges[0], spec.high = edges[count];
+    } else if (is_written_out(range) && range->count == 2) {
+        spec.low = constant_number(c, range->items[0], "each end of the range");
+        spec.high = constant_number(c, range->items[1], "each end of the range");
+    } else {
+        refuse(c, "hist() needs range=(low, high) for each axis, or bins=[edges]");
+    }
+    return spec;
+}
+
+static bool holds_sequence(const value *v) {
+    for (size_t i = 0; is_written_out(v) && i < v->count; i++)
+        if (is_sequence(v->items[i])) return true;
+    return false;
+}
+
+/* An option for axis `k`: its own if the option has one for each axis, or else the one for all. */
+static value *option_for(compiler *c, value *option, bool per_axis, size_t k, size_t axes) {
+    if (!per_axis) return option;
+    if (option->count != axes)
+        refuse(c, "the histogram has %zu axes, but bins=, range= or label= gives %zu", axes, option->count);
+    return option->items[k];
+}
+
+typedef struct {
+    const output *histogram; /* NULL to keep the points instead */
+    size_t axes;
+    scope *base;
+    pile *points;
+} filling;
+
+static void fill_cells(compiler *c, const output *histogram, value *const *x, value *factor) {
+    node *cell = NULL;
+    for (size_t k = 0; k < histogram->count; k++) {
+        node *position = as_float(c, x[k]);
+        node *bin =
+            graph_node(c->g, OP_BIN, LANE_I, (immediate){.pointer = engine_axis(c, &histogram->axes[k])}, 1, &position);
+        cell = cell ? op2(c, OP_IADD, op2(c, OP_IMUL, cell, integer(c, histogram->axes[k].bins + 2)), bin) : bin;
+    }
+    node *weight = op2(c, OP_FMUL, binding_read(c, c->weight)->data, weight_factor(c, factor));
+    graph_effect(c->g, OP_FILL, histogram, weight == real(c, 1) ? 1 : 3, (node *[]){cell, weight, c->g->root->index});
+}
+
+static void keep_point(compiler *c, const filling *f, value *const *x) {
+    value **items = scratch(c, value *, f->axes + 1), **point = items + f->axes;
+    for (size_t k = 0; k < f->axes; k++)
+        items[k] = value_scalar(c, V_FLOAT, op2(c, OP_FADD, as_float(c, x[k]), real(c, 0)), c->g->yes);
+    *point = value_sequence(c, V_TUPLE, f->axes, items);
+    pile_add(&c->arena, f->points, list_flatten(c, f->base, value_sequence(c, V_FIXED, 1, point)));
+}
+
+/* The operands are the weight, the condition, and then the point or its coordinates. */
+static value *fill_point(compiler *c, value **operands, size_t count, const void *context) {
+    const filling *f = context;
+    value **x = operands + 2;
+    if (count == 3 && x[0]->kind == V_TUPLE) {
+        if (x[0]->count != f->axes)
+            refuse(c, "the histogram has %zu axes, but is filled with a tuple of %zu", f->axes, x[0]->count);
+        value **spread_out = scratch(c, value *, f->axes + 2);
+        for (size_t i = 0; i < f->axes + 2; i++)
+            spread_out[i] = i < 2 ? operands[i] : value_mask(c, x[0]->items[i - 2], x[0]->valid);
+        return broadcast(c, OVER_LISTS, spread_out, f->axes + 2, fill_point, f);
+    }
+    node *wanted = value_truth(c, operands[1]);
+    for (size_t k = 0; k < count - 2; k++) {
+        if (x[k]->kind == V_NONE) return c->none;
+        if (!is_number(x[k]))
+            refuse_value(c, x[k],
+                         x[k]->kind == V_RECORD ? "a histogram is filled with a field, as in Jet.pt"
+                                                : "a histogram is filled with numbers");
+        wanted = both(c, wanted, x[k]->valid);
+    }
+    if (count - 2 != f->axes) refuse(c, "the histogram has %zu axes, so it is filled with a tuple", f->axes);
+    scope *outer = c->g->at;
+    graph_filter(c->g, wanted);
+    if (f->histogram)
+        fill_cells(c, f->histogram, x, operands[0]);
+    else
+        keep_point(c, f, x);
+    c->g->at = outer;
+    return c->none;
+}
+
+static bool holds_list(const value *x) {
+    for (size_t i = 0; x->kind == V_TUPLE && i < x->count; i++)
+        if (is_list(x->items[i])) return true;
+    return is_list(x);
+}
+
+/* A tuple's lists line up with those of the weight and the condition, so it is taken apart first. */
+static void fill(compiler *c, const filling *f, value *x, value *weight, value *where) {
+    value *operands[] = {weight ? weight : value_int(c, 1), where ? where : value_bool(c, c->g->yes), x};
+    if (x->kind == V_TUPLE)
+        fill_point(c, operands, 3, f);
+    else
+        broadcast(c, OVER_LISTS, operands, 3, fill_point, f);
+}
+
+static const output *declare_histogram(compiler *c, const char *name, const barn_axis_spec *axes, size_t count) {
+    bool is_new;
+    double cells = 1;
+    output *histogram = output_declare(c, OUTPUT_HISTOGRAM, name, &is_new);
+    if (is_new) histogram->count = count, histogram->axes = barn_arena_copy(&c->g->arena, axes, count * sizeof *axes);
+    for (size_t k = 0; k < count; k++) {
+        if (histogram->count != count || engine_axis(c, &axes[k]) != engine_axis(c, &histogram->axes[k]))
+            refuse(c, "the histogram '%s' has other bins on an earlier line", name);
+        if (!histogram->axes[k].label) ((barn_axis_spec *)histogram->axes)[k].label = axes[k].label;
+        cells *= axes[k].bins + 2;
+    }
+    if (cells > BARN_MAX_CELLS) refuse_limit(c, "a histogram may have %d cells", BARN_MAX_CELLS);
+    return histogram;
+}
+
+static size_t count_axes(compiler *c, value *x) {
+    size_t axes = x->kind == V_TUPLE ? x->count : 1;
+    if (axes < 1 || axes > BARN_MAX_AXES) refuse_limit(c, "a histogram has 1 to %d axes", BARN_MAX_AXES);
+    return axes;
+}
+
+static value *run_hist(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
+    enum { NAME, X, BINS, RANGE, WEIGHT, LABEL, COUNT };
+    value *in[COUNT];
+    take_arguments(c, a, "name x bins? range? weight~ label?", in);
+    const char *name = constant_text(c, in[NAME], "a histogram's name");
+    value *point = innermost_item(in[X]), *bins = in[BINS], *range = in[RANGE], *label = in[LABEL];
+    size_t axes = count_axes(c, point->kind == V_TUPLE  ? point
+                                : holds_sequence(range) ? value_sequence(c, V_TUPLE, range->count, range->items)
+                                : holds_sequence(bins)  ? value_sequence(c, V_TUPLE, bins->count, bins->items)
+                                                        : point);
+    bool own_bins = holds_sequence(bins) ||
+                    (is_written_out(bins) && (axes > 1 || bins->count == 1) && (range || bins->kind == V_TUPLE));
+    barn_axis_spec specs[BARN_MAX_AXES];
+    for (size_t k = 0; k < axes; k++)
+        specs[k] =
+            read_axis(c, option_for(c, bins, own_bins, k, axes), option_for(c, range, holds_sequence(range), k, axes),
+                      is_written_out(label) || k == 0 ? option_for(c, label, is_written_out(label), k, axes) : NULL);
+    if (in[WEIGHT] && is_list(in[WEIGHT]) && !holds_list(in[X]) && in[X]->kind != V_NONE)
+        refuse(c, "weight= is a list, but there is one value; use prod(...) or sum(...)");
+    fill(c, &(filling){.histogram = declare_histogram(c, name, specs, axes), .axes = axes}, in[X], in[WEIGHT], NULL);
+    return c->none;
+}
+
+static void keep_points(compiler *c, value *x, value *where, size_t axes) {
+    pile points = {0};
+    fill(c, &(filling){NULL, axes, c->g->at, &points}, x, NULL, where);
+    value *all = list_as_loop(c, list_join_all(c, (value **)points.items, points.count));
+    for (size_t k = 0; k < axes; k++) {
+        scope *base = c->g->at;
+        value *point = list_enter(c, all);
+        keep_value(c, tuple_field_name(c, k),
+                   list_finish(c, base, point->kind == V_TUPLE ? point->items[k] : value_float(c, 0), true));
+    }
+}
+
+/* One number goes into the event's weight. A list is returned, to weight each value. */
+static value *apply_weight(compiler *c, syntax *weighting) {
+    value *weight = eval(c, weighting);
+    c->g->site = weighting->where;
+    if (is_list(weight)) return weight;
+    scale_weight(c, weight);
+    return NULL;
+}
+
+void add_draw(compiler *c, syntax *expression, syntax *condition, syntax *weighting) {
+    value *where = condition ? eval_where(c, condition) : NULL;
+    if (where && !selects_values(where)) {
+        add_cut(c, plan_printf(c, "%s", c->analysis->draw_where.text), value_truth(c, where));
+        where = NULL;
+    }
+    value *x = eval(c, expression);
+    if (where && !holds_list(x))
+        refuse(c, "the condition has many values and the expression one; use any(...) or all(...)");
+    value *weight = weighting ? apply_weight(c, weighting) : NULL;
+    if (weight && !holds_list(x))
+        refuse(c, "the weight has many values and the expression one; use prod(...) or sum(...)");
+    c->g->site = expression->where;
+    const barn_binning *binning = &c->analysis->binning;
+    size_t axes = count_axes(c, innermost_item(x));
+    if (binning->axes == 0) {
+        keep_points(c, x, where, axes);
+        return;
+    }
+    if (binning->axes != axes) refuse(c, "the expression has %zu axes, but the binning %zu", axes, binning->axes);
+    barn_axis_spec specs[BARN_MAX_AXES];
+    for (size_t k = 0; k < axes; k++) {
+        const syntax *shown =
+            expression->kind == S_TUPLE && expression->count == axes ? expression->kids[k] : expression;
+        value *range = value_pair(c, value_float(c, binning->low[k]), value_float(c, binning->high[k]));
+        specs[k] = read_axis(c, value_int(c, binning->bins[k]), range, value_text(c, syntax_text(&c->arena, shown)));
+    }
+    fill(c, &(filling){.histogram = declare_histogram(c, "draw", specs, axes), .axes = axes}, x, weight, where);
+}
+
+const builtin histogram_builtins[] = {{"hist", run_hist, 0}, {0}};

@@ -1,0 +1,118 @@
+/* fill.c - gathers each group's rows into blocks, which the order of a partition's rows alone determines. */
+#include "result/summary/state.h"
+#include <barn/analysis.h>
+
+static add_products *choose_kernel(void) {
+#ifdef __x86_64__
+    barn_isa isa;
+    barn_isa_choose(&isa, NULL);
+    if (isa != BARN_BASELINE) return isa == BARN_AVX512 ? barn_add_products_avx512 : barn_add_products_avx2;
+#endif
+    return barn_add_products_baseline;
+}
+
+static bool open_group(barn_summary *summary, summary_group *group, barn_error *err) {
+    if (!summary->kernel) summary->kernel = choose_kernel();
+    size_t size = summary->count + 1,
+           stride = (size + PRODUCTS_ALIGNMENT - 1) / PRODUCTS_ALIGNMENT * PRODUCTS_ALIGNMENT;
+    if (!barn_buffer_resize(&group->open_memory, (PRODUCTS_ROWS + 1 + 2 * stride) * stride + PRODUCTS_ROWS,
+                            sizeof(double), err))
+        return false;
+    products *open = &group->open;
+    *open =
+        (products){.size = size, .stride = stride, .z = memset(group->open_memory.data, 0, group->open_memory.size)};
+    open->weights = open->z + PRODUCTS_ROWS * stride;
+    open->bounds = open->weights + PRODUCTS_ROWS;
+    open->high = open->bounds + stride;
+    open->low = open->high + stride * stride;
+    for (size_t row = 0; row < PRODUCTS_ROWS; row++) open->z[row * stride] = 1;
+    return true;
+}
+
+static void flush(const barn_summary *summary, products *open) {
+    if (open->rows) summary->kernel(open);
+    open->rows = 0;
+    open->weighted = false;
+}
+
+static bool is_complete(const double *const *features, size_t count, size_t row) {
+    bool finite = true;
+    for (size_t i = 0; i < count; i++) finite &= isfinite(features[i][row]);
+    return finite;
+}
+
+/* Whether some value is not finite. It looks at the exponents' bits, so that the loop is vectorised. */
+static bool has_gaps(const double *values, size_t n) {
+    uint64_t carries = 0;
+    for (size_t i = 0; i < n; i++) {
+        uint64_t bits;
+        memcpy(&bits, values + i, sizeof bits);
+        carries |= (bits & INT64_MAX) + (UINT64_C(1) << 52);
+    }
+    return carries >> 63;
+}
+
+static summary_group *find_group(barn_summary *summary, barn_type type, const void *keys, size_t row, GString *text,
+                                 barn_error *err) {
+    barn_group_key key = {.type = keys ? type : BARN_BOOL};
+    if (key.type == BARN_I64) key.integer = ((const int64_t *)keys)[row];
+    if (key.type == BARN_F64) key.number = ((const double *)keys)[row];
+    if (key.type == BARN_STRING) {
+        barn_text name = ((const barn_text *)keys)[row];
+        key.text = g_string_append_len(g_string_truncate(text, 0), name.data, (gssize)name.size)->str;
+    }
+    summary_group *group = barn_summary_group(summary, key, err);
+    if (!group || (!group->open.z && !open_group(summary, group, err))) return NULL;
+    if (!group->open_rows) g_ptr_array_add(summary->touched, group);
+    return group;
+}
+
+bool barn_summary_add(barn_summary *summary, size_t n, const double *const *features, const double *weights,
+                      barn_type group_type, const void *group, barn_error *err) {
+    const size_t count = summary->count;
+    const double *number_keys = group && group_type == BARN_F64 ? group : NULL;
+    bool gaps = false;
+    for (size_t i = 0; i < count; i++) gaps |= has_gaps(features[i], n);
+    g_autoptr(GString) text = g_string_new(NULL);
+    summary_group *current = NULL;
+    for (size_t row = 0; row < n; row++) {
+        if ((gaps && !is_complete(features, count, row)) || (number_keys && !isfinite(number_keys[row]))) {
+            summary->open_left_out++;
+            continue;
+        }
+        if (group || !current) current = find_group(summary, group_type, group, row, text, err);
+        if (!current) return false;
+        products *open = &current->open;
+        double *x = open->z + open->rows * open->stride + 1;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++) x[i] = features[i][row];
+        open->weights[open->rows] = weights ? weights[row] : 1;
+        open->weighted |= weights && weights[row] != 1;
+        current->open_rows++;
+        if (++open->rows == PRODUCTS_ROWS) flush(summary, open);
+    }
+    return true;
+}
+
+static bool close_group(const barn_summary *summary, summary_group *group, barn_error *err) {
+    products *open = &group->open;
+    flush(summary, open);
+    for (size_t i = 0, cell = 0; i < open->size; i++)
+        for (size_t j = 0; j <= i; j++, cell++)
+            if (!barn_group_add(group, cell, open->high[i * open->stride + j], err) ||
+                !barn_group_add(group, cell, open->low[i * open->stride + j], err))
+                return false;
+    memset(open->high, 0, 2 * open->stride * open->stride * sizeof(double));
+    group->base.rows += group->open_rows;
+    group->open_rows = 0;
+    return true;
+}
+
+bool barn_summary_end_partition(barn_summary *summary, barn_error *err) {
+    for (guint i = 0; i < summary->touched->len; i++)
+        if (!close_group(summary, summary->touched->pdata[i], err)) return false;
+    g_ptr_array_set_size(summary->touched, 0);
+    summary->left_out += summary->open_left_out;
+    summary->open_left_out = 0;
+    return true;
+}

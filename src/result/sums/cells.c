@@ -1,0 +1,356 @@
+/* cells.c - see cells.h. */
+#include "result/sums/cells.h"
+#include <math.h>
+
+/* A window at position band * BAND_BITS; or, with INFINITE_BAND, the `infinities` of exact.h. */
+typedef struct {
+    barn_int128 sum;
+    int band;
+    uint32_t next; /* as in `chains` */
+} spill;
+
+enum { BAND_BITS = 32, INFINITE_BAND = -1, MOST_LIMB_CELLS = 1024 };
+
+void barn_cells_clear(barn_cells *cells) {
+    g_free(cells->counts);
+    g_free(cells->windows);
+    g_aligned_free(cells->limbs);
+    g_free(cells->chains);
+    barn_buffer_clear(&cells->spills);
+    *cells = (barn_cells){.count = cells->count};
+}
+
+/* Not a barn_buffer: pages that are never filled should never be touched. */
+static void *allocate(const barn_cells *cells, size_t bytes_a_cell, barn_error *err) {
+    void *memory = g_try_malloc0_n(cells->count, bytes_a_cell);
+    if (!memory) barn_fail(err, BARN_ERROR_LIMIT, "out of memory: cannot hold a histogram of %zu cells", cells->count);
+    return memory;
+}
+
+static bool need_counts(barn_cells *cells, barn_error *err) {
+    if (!cells->counts) cells->counts = allocate(cells, sizeof *cells->counts, err);
+    return cells->counts != NULL;
+}
+
+static bool need_windows(barn_cells *cells, int weights_position, int squares_position, barn_error *err) {
+    if (cells->windows) return true;
+    cells->positions[BARN_WEIGHTS] = weights_position;
+    cells->positions[BARN_SQUARES] = squares_position;
+    cells->windows = allocate(cells, BARN_SUM_KINDS * sizeof *cells->windows, err);
+    return cells->windows != NULL;
+}
+
+static spill *spill_at(const barn_cells *cells, uint32_t link) {
+    return link ? (spill *)cells->spills.data + link - 1 : NULL;
+}
+
+static spill *first_spill(const barn_cells *cells, size_t slot) {
+    return cells->chains ? spill_at(cells, cells->chains[slot]) : NULL;
+}
+
+static spill *need_spill(barn_cells *cells, size_t slot, int band, barn_error *err) {
+    for (spill *found = first_spill(cells, slot); found; found = spill_at(cells, found->next))
+        if (found->band == band) return found;
+    if (!cells->chains) cells->chains = allocate(cells, BARN_SUM_KINDS * sizeof *cells->chains, err);
+    if (!cells->chains) return NULL;
+    if (cells->spills.size / sizeof(spill) == UINT32_MAX) {
+        barn_fail(err, BARN_ERROR_LIMIT, "too many cells hold weights of very different sizes");
+        return NULL;
+    }
+    spill *added = barn_buffer_extend(&cells->spills, 1, sizeof(spill), err);
+    if (!added) return NULL;
+    *added = (spill){.band = band, .next = cells->chains[slot]};
+    cells->chains[slot] = (uint32_t)(cells->spills.size / sizeof(spill));
+    return added;
+}
+
+static bool spill_infinities(barn_cells *cells, size_t slot, uint32_t bits, barn_error *err) {
+    spill *target = need_spill(cells, slot, INFINITE_BAND, err);
+    if (target) target->sum |= bits;
+    return target != NULL;
+}
+
+/* Takes the value 64 bits at a time, so that a band has room for 2^31 terms; then it passes its sum up. */
+static bool spill_integer(barn_cells *cells, size_t slot, barn_int128 value, int position, barn_error *err) {
+    for (; value; position += 64) {
+        int64_t low = (int64_t)value;
+        value = (value >> 64) + (low < 0);
+        if (!low) continue;
+        spill *target = need_spill(cells, slot, position / BAND_BITS, err);
+        if (!target) return false;
+        barn_int128 term = (barn_int128)low * (INT64_C(1) << position % BAND_BITS), before = target->sum;
+        if (!__builtin_add_overflow(before, term, &target->sum)) continue;
+        target->sum = term;
+        if (!spill_integer(cells, slot, before, target->band * BAND_BITS, err)) return false;
+    }
+    return true;
+}
+
+/* Multiplies by 2^shift. False, with no change, if a bit would be lost. */
+static bool shift_exactly(barn_int128 *value, int shift) {
+    if (shift <= -128 || shift >= 128) return false;
+    barn_int128 moved = shift >= 0 ? (barn_int128)((barn_uint128)*value << shift) : *value >> -shift;
+    barn_int128 back = shift >= 0 ? moved >> shift : (barn_int128)((barn_uint128)moved << -shift);
+    if (back != *value) return false;
+    *value = moved;
+    return true;
+}
+
+/* Adds to the window what fits it exactly, and spills the rest. A window that would overflow is spilt whole. */
+static bool add_integer(barn_cells *cells, size_t slot, barn_int128 value, int position, barn_error *err) {
+    g_assert(cells->windows);
+    if (!value) return true;
+    int home = cells->positions[slot % BARN_SUM_KINDS];
+    if (!shift_exactly(&value, position - home)) return spill_integer(cells, slot, value, position, err);
+    barn_int128 before = cells->windows[slot];
+    if (!__builtin_add_overflow(before, value, &cells->windows[slot])) return true;
+    cells->windows[slot] = value;
+    return spill_integer(cells, slot, before, home, err);
+}
+
+static G_GNUC_NO_INLINE bool add_double(barn_cells *cells, size_t slot, double value, barn_error *err) {
+    if (!isfinite(value)) return spill_infinities(cells, slot, barn_infinity_bits(value), err);
+    int position;
+    int64_t significand = barn_double_split(value, &position);
+    return add_integer(cells, slot, significand, position, err);
+}
+
+double barn_largest_magnitude(size_t n, const double *values) {
+    double largest = 0;
+    for (size_t i = 0; i < n; i++)
+        if (fabs(values[i]) > largest && isfinite(values[i])) largest = fabs(values[i]);
+    return largest;
+}
+
+static bool fill_one_by_one(barn_cells *cells, size_t n, const int64_t *indices, const double *weights,
+                            barn_error *err) {
+    barn_int128 *windows = cells->windows;
+    int weights_position = cells->positions[BARN_WEIGHTS], squares_position = cells->positions[BARN_SQUARES];
+    for (size_t i = 0; i < n; i++) {
+        size_t slot = BARN_SUM_KINDS * (size_t)indices[i];
+        double weight = weights[i], square = weight * weight;
+        if (!barn_window_add(&windows[slot], weights_position, weight)) {
+            if (weight == 0) continue;
+            if (!add_double(cells, slot, weight, err)) return false;
+        }
+        if (!barn_window_add(&windows[slot + 1], squares_position, square) && !add_double(cells, slot + 1, square, err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_limbs(barn_cells *cells, size_t slot, barn_limbs limbs, int position, barn_error *err) {
+    barn_int128 term = barn_limbs_join(limbs), sum;
+    if (position != cells->positions[slot % BARN_SUM_KINDS] || __builtin_add_overflow(cells->windows[slot], term, &sum))
+        return add_integer(cells, slot, term, position, err);
+    cells->windows[slot] = sum;
+    return true;
+}
+
+/* Limbs need no test for overflow, as long as they are moved to the windows in time. */
+static bool make_room_in_limbs(barn_cells *cells, size_t terms, barn_error *err) {
+    size_t slots = BARN_SUM_KINDS * cells->count;
+    if (!cells->limbs) cells->limbs = g_aligned_alloc0(slots, sizeof(barn_limbs), BARN_SUM_KINDS * sizeof(barn_limbs));
+    cells->limb_terms += terms;
+    if (cells->limb_terms <= BARN_LIMB_TERMS) return true;
+    for (size_t slot = 0; slot < slots; slot++) {
+        if (!add_limbs(cells, slot, cells->limbs[slot], cells->positions[slot % BARN_SUM_KINDS], err)) return false;
+        cells->limbs[slot] = (barn_limbs){0};
+    }
+    cells->limb_terms = terms;
+    return true;
+}
+
+static bool fill_by_limbs(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
+                          barn_error *err) {
+    g_assert(split->count == 0 || split->count == n);
+    if (!make_room_in_limbs(cells, n, err)) return false;
+    if (split->count == 0 || memcmp(split->positions, cells->positions, sizeof cells->positions) != 0)
+        barn_limbs_split(split, cells->positions, n, weights);
+    barn_limbs_fill(cells->limbs, split, indices);
+    for (size_t i = 0; i < split->misfit_count; i++)
+        if (!fill_one_by_one(cells, 1, indices + split->misfits[i], weights + split->misfits[i], err)) return false;
+    return true;
+}
+
+static G_GNUC_NO_INLINE bool fill_in_blocks(barn_cells *cells, size_t n, const int64_t *indices, const double *weights,
+                                            barn_error *err) {
+    barn_split split;
+    for (size_t first = 0; first < n; first += BARN_LIMB_BLOCK) {
+        split.count = 0;
+        if (!fill_by_limbs(cells, MIN(n - first, BARN_LIMB_BLOCK), indices + first, weights + first, &split, err))
+            return false;
+    }
+    return true;
+}
+
+static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
+                          barn_error *err) {
+    if (!cells->windows) {
+        double largest = barn_largest_magnitude(n, weights);
+        if (!need_windows(cells, barn_window_position(largest), barn_window_position(largest * largest), err))
+            return false;
+    }
+    /* Emptying the limbs costs a pass over the cells. */
+    if (cells->count > MOST_LIMB_CELLS) return fill_one_by_one(cells, n, indices, weights, err);
+    if (split && n <= BARN_LIMB_BLOCK) return fill_by_limbs(cells, n, indices, weights, split, err);
+    return fill_in_blocks(cells, n, indices, weights, err);
+}
+
+enum { FEW_CELLS = 256, TALLIES = 8 };
+
+/* Entries crowd into few bins, where each increment would wait for the last. Tallies that take turns do not.
+ * Returns how many entries it counted. */
+static size_t count_in_turns(barn_cells *cells, size_t n, const int64_t *indices) {
+    uint32_t tallies[TALLIES][FEW_CELLS];
+    n = MIN(n, UINT32_MAX) / TALLIES * TALLIES;
+    for (size_t k = 0; k < TALLIES; k++)
+        for (size_t cell = 0; cell < cells->count; cell += 16) memset(tallies[k] + cell, 0, 16 * sizeof **tallies);
+    for (size_t i = 0; i < n; i += TALLIES)
+#pragma GCC unroll 8
+        for (size_t k = 0; k < TALLIES; k++) tallies[k][indices[i + k]]++;
+    for (size_t cell = 0, count = cells->count; cell < count; cell++)
+        cells->counts[cell] += tallies[0][cell] + tallies[1][cell] + tallies[2][cell] + tallies[3][cell] +
+                               tallies[4][cell] + tallies[5][cell] + tallies[6][cell] + tallies[7][cell];
+    return n;
+}
+
+bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
+                     barn_error *err) {
+    if (n == 0) return true;
+    if (weights) return fill_weighted(cells, n, indices, weights, split, err);
+    if (!need_counts(cells, err)) return false;
+    uint64_t *counts = cells->counts;
+    size_t done = cells->count <= FEW_CELLS && n / TALLIES >= cells->count ? count_in_turns(cells, n, indices) : 0;
+#pragma GCC unroll 4
+    for (size_t i = done; i < n; i++) counts[indices[i]]++;
+    return true;
+}
+
+static bool are_counts(size_t n, const double *values, const double *variances) {
+    for (size_t i = 0; i < n; i++)
+        if (!(values[i] == variances[i] && values[i] >= 0 && values[i] <= 0x1p48 && values[i] == floor(values[i])))
+            return false;
+    return true;
+}
+
+bool barn_cells_add_arrays(barn_cells *cells, const double *values, const double *variances, barn_error *err) {
+    size_t n = cells->count;
+    if (are_counts(n, values, variances)) {
+        if (!need_counts(cells, err)) return false;
+        for (size_t i = 0; i < n; i++) cells->counts[i] += (uint64_t)values[i];
+        return true;
+    }
+    if (!need_windows(cells, barn_window_position(barn_largest_magnitude(n, values)),
+                      barn_window_position(barn_largest_magnitude(n, variances)), err))
+        return false;
+    for (size_t i = 0; i < n; i++)
+        if (!add_double(cells, 2 * i, values[i], err) || !add_double(cells, 2 * i + 1, variances[i], err)) return false;
+    return true;
+}
+
+static bool add_exact(barn_cells *cells, size_t slot, const barn_exact *sum, barn_error *err) {
+    if (sum->infinities) return spill_infinities(cells, slot, sum->infinities, err);
+    uint32_t digits[BARN_EXACT_DIGITS];
+    int64_t sign = barn_exact_magnitude(sum, digits) ? -1 : 1;
+    for (int i = 0; i < BARN_EXACT_DIGITS; i++)
+        if (digits[i] && !add_integer(cells, slot, (barn_int128)sign * digits[i], i * BARN_EXACT_DIGIT_BITS, err))
+            return false;
+    return true;
+}
+
+bool barn_cells_add_text(barn_cells *cells, const char *const texts[BARN_SUM_KINDS],
+                         const double largest[BARN_SUM_KINDS], barn_error *err) {
+    if (!need_windows(cells, barn_window_position(largest[BARN_WEIGHTS]), barn_window_position(largest[BARN_SQUARES]),
+                      err))
+        return false;
+    for (size_t kind = 0; kind < BARN_SUM_KINDS; kind++) {
+        const char *text = texts[kind];
+        for (size_t i = 0; i < cells->count; i++) {
+            barn_exact sum;
+            if (!barn_exact_parse(&text, &sum))
+                return barn_fail(err, BARN_ERROR_FORMAT, "the exact sum of cell %zu is missing or malformed", i);
+            if (!add_exact(cells, BARN_SUM_KINDS * i + kind, &sum, err)) return false;
+        }
+        if (*text) return barn_fail(err, BARN_ERROR_FORMAT, "there are more exact sums than cells");
+    }
+    return true;
+}
+
+bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err) {
+    g_assert(into->count == from->count);
+    if (from->counts) {
+        if (!need_counts(into, err)) return false;
+        for (size_t i = 0; i < from->count; i++) into->counts[i] += from->counts[i];
+    }
+    if (!from->windows) return true;
+    if (!need_windows(into, from->positions[BARN_WEIGHTS], from->positions[BARN_SQUARES], err)) return false;
+    for (size_t slot = 0; slot < BARN_SUM_KINDS * from->count; slot++) {
+        int position = from->positions[slot % BARN_SUM_KINDS];
+        if (!add_integer(into, slot, from->windows[slot], position, err)) return false;
+        if (from->limbs && !add_limbs(into, slot, from->limbs[slot], position, err)) return false;
+        for (const spill *part = first_spill(from, slot); part; part = spill_at(from, part->next))
+            if (!(part->band == INFINITE_BAND ? spill_infinities(into, slot, (uint32_t)part->sum, err)
+                                              : add_integer(into, slot, part->sum, part->band * BAND_BITS, err)))
+                return false;
+    }
+    return true;
+}
+
+static void gather(const barn_cells *cells, size_t slot, barn_exact *sum) {
+    *sum = (barn_exact){0};
+    if (cells->counts) barn_exact_add_integer(sum, cells->counts[slot / BARN_SUM_KINDS], BARN_POSITION_OF_ONE);
+    int position = cells->positions[slot % BARN_SUM_KINDS];
+    if (cells->windows) barn_exact_add_integer(sum, cells->windows[slot], position);
+    if (cells->limbs) barn_exact_add_integer(sum, barn_limbs_join(cells->limbs[slot]), position);
+    for (const spill *part = first_spill(cells, slot); part; part = spill_at(cells, part->next))
+        if (part->band == INFINITE_BAND)
+            sum->infinities = (uint32_t)part->sum;
+        else
+            barn_exact_add_integer(sum, part->sum, part->band * BAND_BITS);
+}
+
+/* The whole of a slot's weighted fills as one window. False if they need more. */
+static bool as_window(const barn_cells *cells, size_t slot, barn_int128 *window) {
+    *window = cells->windows ? cells->windows[slot] : 0;
+    if (cells->limbs && __builtin_add_overflow(*window, barn_limbs_join(cells->limbs[slot]), window)) return false;
+    return !first_spill(cells, slot);
+}
+
+static double round_window(barn_int128 window, int position, bool *inexact) {
+    if (!window) return 0;
+    double rounded = ldexp((double)window, position - BARN_POSITION_OF_ONE);
+    barn_uint128 magnitude = window < 0 ? -(barn_uint128)window : (barn_uint128)window;
+    /* It is exact if its highest bit is within 53 of its lowest. */
+    *inexact |= magnitude >> 53 >= (magnitude & -magnitude) || isinf(rounded);
+    return rounded;
+}
+
+bool barn_cells_round(const barn_cells *cells, int kind, double *out) {
+    bool inexact = false;
+    for (size_t i = 0; i < cells->count; i++) {
+        size_t slot = BARN_SUM_KINDS * i + (size_t)kind;
+        uint64_t count = cells->counts ? cells->counts[i] : 0;
+        barn_int128 window;
+        if (!as_window(cells, slot, &window) || (count && window) || count >> 53) {
+            barn_exact sum;
+            gather(cells, slot, &sum);
+            out[i] = barn_exact_round(&sum, &inexact);
+        } else {
+            out[i] = count ? (double)count : round_window(window, cells->positions[kind], &inexact);
+        }
+    }
+    return !inexact;
+}
+
+void barn_cell_print(const barn_cells *cells, size_t cell, int kind, GString *out) {
+    size_t slot = BARN_SUM_KINDS * cell + (size_t)kind;
+    barn_int128 window;
+    if (!(cells->counts && cells->counts[cell]) && as_window(cells, slot, &window)) {
+        barn_window_print(window, cells->positions[kind], out);
+        return;
+    }
+    barn_exact sum;
+    gather(cells, slot, &sum);
+    barn_exact_print(&sum, out);
+}

@@ -1,0 +1,50 @@
+/* cells.h - the exact sums of weights and of squared weights of many cells, in little memory.
+ *
+ * A cell's sum is the total of four parts, and each part's array is allocated when it is first needed:
+ *   its count   8 bytes, for fills of weight 1
+ *   its window  16 bytes a sum (see exact.h), at one position for all cells, which the first weights choose
+ *   its limbs   16 bytes a sum (see limbs.h), where a small histogram's latest weights wait for the window
+ *   its spills  a chain of further windows, for weights far from the rest
+ * How a sum is split depends on the order of fills; its value does not. A square is rounded before it is added. */
+#ifndef BARN_RESULT_SUMS_CELLS_H
+#define BARN_RESULT_SUMS_CELLS_H
+
+#include "base/buffer.h"
+#include "result/sums/limbs.h"
+
+/* Each cell has two sums. Sum number 2 * cell + kind is a "slot". */
+enum { BARN_WEIGHTS, BARN_SQUARES, BARN_SUM_KINDS };
+
+/* Zeroed but for `count`, it is empty. */
+typedef struct {
+    size_t count;
+    uint64_t *counts;     /* by cell */
+    barn_int128 *windows; /* by slot */
+    int positions[BARN_SUM_KINDS];
+    barn_limbs *limbs; /* by slot */
+    size_t limb_terms; /* fills since they were last moved to the windows */
+    uint32_t *chains;  /* by slot: 1 + the index of its first spill, or 0 */
+    barn_buffer spills;
+} barn_cells;
+
+void barn_cells_clear(barn_cells *cells);
+
+/* `weights` NULL: all are 1. `split` is NULL, or holds nothing, or is what an earlier call made of the same weights. */
+bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
+                     barn_error *err);
+/* Adds one number to each sum of every cell. */
+bool barn_cells_add_arrays(barn_cells *cells, const double *values, const double *variances, barn_error *err);
+/* Adds words of barn_exact_print, one a cell for each kind of sum. `largest` is about the largest of them. */
+bool barn_cells_add_text(barn_cells *cells, const char *const texts[BARN_SUM_KINDS],
+                         const double largest[BARN_SUM_KINDS], barn_error *err);
+bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err);
+
+/* Writes the nearest double of each cell's sum of one kind. Returns whether all of them are exact. */
+bool barn_cells_round(const barn_cells *cells, int kind, double *out);
+/* Appends one sum as a word of barn_exact_print. */
+void barn_cell_print(const barn_cells *cells, size_t cell, int kind, GString *out);
+
+/* The largest finite magnitude, or 0. */
+double barn_largest_magnitude(size_t n, const double *values);
+
+#endif
