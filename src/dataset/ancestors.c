@@ -1,9 +1,9 @@
 /* ancestors.c - an input's own ledger, and the totals that a generated file states beside its events. */
+#include "dataset/ancestors.h"
 #include "column/masks.h"
-#include "dataset/lineage.h"
-#include "format/identity.h"
 #include "io/mark.h"
 #include "source/columns.h"
+#include "source/identity.h"
 #include <math.h>
 
 #define RUNS_TABLE "Runs"
@@ -187,4 +187,21 @@ bool barn_ancestor_named_sum(barn_dataset *dataset, size_t input, barn_source *s
         source->info.origin ? open_ancestor(dataset, ancestor, err) : with_file(dataset, input, source, err);
     if (own && !own->file) return barn_fail(err, BARN_ERROR_ANALYSIS, "%s has no '%s'", ancestor->url, name);
     return own && sum_named(own->file, name, sum, err);
+}
+
+bool barn_same_column(const char *a, const char *b) {
+    for (; *a && *b; a++, b++)
+        if (*a != *b && !(strchr("._:", *a) && strchr("._:", *b))) return false;
+    return *a == *b;
+}
+
+bool barn_origin_sum(const barn_origin *origin, const char *column, barn_exact *sum) {
+    const char *found = NULL;
+    for (size_t i = 0; i < origin->sum_count; i++) {
+        const char *name = origin->sum_columns[i];
+        if (g_str_equal(name, column) || (!found && barn_same_column(name, column))) found = name;
+    }
+    for (size_t i = 0; found && i < origin->sum_count; i++)
+        if (g_str_equal(origin->sum_columns[i], found)) barn_exact_add(sum, 1, &origin->sums[i]);
+    return found != NULL;
 }

@@ -2,7 +2,7 @@
 #include "dataset/neighbours.h"
 #include "format/format.h"
 #include "io/rules.h"
-#include "run/memory_cache.h"
+#include "source/memory_cache.h"
 #include <sys/stat.h>
 
 barn_dataset *barn_dataset_new(const char *table, const char *const *settings) {
@@ -145,17 +145,6 @@ void barn_dataset_note_used(barn_dataset *dataset, const barn_source *source, co
         if (!g_hash_table_contains(dataset->used, fields[columns[i]].name))
             g_hash_table_add(dataset->used, (char *)barn_arena_text_or_null(&dataset->arena, fields[columns[i]].name));
     pthread_mutex_unlock(&dataset->lock);
-}
-
-barn_field *barn_fields_copy(barn_arena *arena, barn_schema schema) {
-    barn_field *fields = barn_arena_new(arena, barn_field, schema.count + 1);
-    for (size_t i = 0; i < schema.count; i++) {
-        fields[i] = schema.fields[i];
-        fields[i].name = barn_arena_text_or_null(arena, fields[i].name);
-        fields[i].stored_type = barn_arena_text_or_null(arena, fields[i].stored_type);
-        fields[i].unreadable = barn_arena_text_or_null(arena, fields[i].unreadable);
-    }
-    return fields;
 }
 
 const barn_sample *barn_dataset_copy_sample(barn_dataset *dataset, const barn_sample *sample) {

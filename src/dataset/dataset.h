@@ -61,7 +61,4 @@ barn_source *barn_dataset_open_to_read(barn_dataset *dataset, size_t input, barn
 /* The URL under which other processes and later runs know the input. The caller frees it. */
 char *barn_url_absolute(const char *url);
 
-/* A copy of a schema and its names in an arena. */
-barn_field *barn_fields_copy(barn_arena *arena, barn_schema schema);
-
 #endif

@@ -2,7 +2,7 @@
 #ifndef BARN_DATASET_TOTALS_H
 #define BARN_DATASET_TOTALS_H
 
-#include "dataset/lineage.h"
+#include "dataset/ancestors.h"
 
 typedef struct barn_total barn_total;
 

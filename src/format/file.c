@@ -1,6 +1,7 @@
 /* file.c - finds the format of a file, and the public functions of barn_file. */
-#include "format/identity.h"
+#include "format/format.h"
 #include "io/stream.h"
+#include "source/identity.h"
 
 #define X(name) extern const barn_format barn_format_##name;
 #include "formats.inc"
@@ -110,6 +111,18 @@ static barn_file *adopt(barn_file *file, const barn_format *format, const char *
     return file;
 }
 
+/* The OPTIONS of identity.h. The caller frees the text. */
+static char *hash_options(const barn_format *format, const char *const *settings) {
+    barn_marks marks = {0};
+    for (const barn_setting *setting = format->settings; setting && setting->name; setting++) {
+        const char *value = barn_setting_get(settings, setting->name);
+        if (!value || g_strcmp0(setting->name, format->speed_setting) == 0) continue;
+        barn_marks_add(&marks, setting->name, strlen(setting->name));
+        barn_marks_add(&marks, value, strlen(value));
+    }
+    return marks.any ? g_strdup_printf("%016" PRIx64, marks.hash) : g_strdup("");
+}
+
 barn_file *barn_file_take_stream(barn_stream *stream, const char *url, const char *const *settings, barn_error *err) {
     g_autoptr(barn_stream) stored = barn_stream_ref(stream);
     stream = barn_stream_take_unwrapped(stream, err);
@@ -121,7 +134,7 @@ barn_file *barn_file_take_stream(barn_stream *stream, const char *url, const cha
         return NULL;
     }
     file->stream = g_steal_pointer(&stored);
-    file->options = barn_identity_options(format, settings);
+    file->options = hash_options(format, settings);
     return file;
 }
 
@@ -180,24 +193,6 @@ barn_file *barn_file_open(const char *url, const char *const *settings, barn_err
     for (const char *const *setting = settings; file && setting && *setting; setting += 2)
         if (!barn_file_heeds(file, *setting, err)) return NULL;
     return g_steal_pointer(&file);
-}
-
-bool barn_file_blame(const char *url, barn_error *err) {
-    if (!err) return false;
-    if (strcmp(url, "-") == 0) url = "standard input";
-    size_t length = strlen(url);
-    bool named = strncmp(err->message, url, length) == 0 && err->message[length] == ':';
-    return !named && barn_error_prefix(err, "%s", url);
-}
-
-void barn_file_close(barn_file *file) {
-    if (!file || --file->refs > 0) return;
-    char *url = file->url;
-    barn_stream_close(file->stream);
-    g_free(file->options);
-    g_free(file->table);
-    file->ops->close(file);
-    g_free(url);
 }
 
 const char *barn_file_format(const barn_file *file) { return file->format; }

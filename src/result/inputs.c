@@ -1,7 +1,7 @@
 /* inputs.c - a result's record of the partitions that it covers, and of the files that were left out. */
-#include "format/identity.h"
 #include "result/record.h"
 #include "result/state.h"
+#include "source/identity.h"
 #include <stdlib.h>
 
 static int compare_inputs(const barn_input *a, const barn_input *b) {

@@ -3,12 +3,12 @@
  * Its JOB line is a hash of the list of inputs, and the options that matter. The saved result has the record of all
  * else that the run is made from. Version 1 has no such record, and a hash of the analysis at the start of the line. */
 #include "run/checkpoint.h"
-#include "format/identity.h"
 #include "lang/files.h"
 #include "result/record.h"
 #include "run/identity.h"
-#include "run/memory_cache.h"
 #include "run/threads/traversal.h"
+#include "source/identity.h"
+#include "source/memory_cache.h"
 #include <barn/output.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* lineage.c - the ledger of an output: the union of its inputs' ledgers, with sums where events may be cut away. */
-#include "dataset/lineage.h"
+#include "run/lineage.h"
 #include "column/masks.h"
 #include "format/format.h"
 #include "format/hdf5/write/writer.h"
@@ -22,23 +22,6 @@ typedef struct {
     tally *tallies;
     pthread_mutex_t lock;
 } tracer;
-
-bool barn_same_column(const char *a, const char *b) {
-    for (; *a && *b; a++, b++)
-        if (*a != *b && !(strchr("._:", *a) && strchr("._:", *b))) return false;
-    return *a == *b;
-}
-
-bool barn_origin_sum(const barn_origin *origin, const char *column, barn_exact *sum) {
-    const char *found = NULL;
-    for (size_t i = 0; i < origin->sum_count; i++) {
-        const char *name = origin->sum_columns[i];
-        if (g_str_equal(name, column) || (!found && barn_same_column(name, column))) found = name;
-    }
-    for (size_t i = 0; found && i < origin->sum_count; i++)
-        if (g_str_equal(origin->sum_columns[i], found)) barn_exact_add(sum, 1, &origin->sums[i]);
-    return found != NULL;
-}
 
 /* Keeps each finite sum as doubles that add up to it exactly, so that joining ledgers loses nothing. */
 static void keep_sums(barn_origin *origin, const GPtrArray *names, const barn_exact *sums, barn_arena *arena) {

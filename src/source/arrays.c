@@ -1,7 +1,7 @@
 /* arrays.c - a source over strided arrays, such as NumPy's, or the members of an array of structs. */
+#include "base/arena.h"
 #include "base/buffer.h"
-#include "dataset/dataset.h"
-#include "format/format.h"
+#include "source/source.h"
 
 enum { PARTITION_ROWS = 1 << 16 };
 

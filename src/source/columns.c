@@ -89,3 +89,14 @@ const void *barn_column_unpack(const void *packed, barn_column *column) {
     column->valid = (const uint8_t *)next;
     return next + barn_pad16(count);
 }
+
+barn_field *barn_fields_copy(barn_arena *arena, barn_schema schema) {
+    barn_field *fields = barn_arena_new(arena, barn_field, schema.count + 1);
+    for (size_t i = 0; i < schema.count; i++) {
+        fields[i] = schema.fields[i];
+        fields[i].name = barn_arena_text_or_null(arena, fields[i].name);
+        fields[i].stored_type = barn_arena_text_or_null(arena, fields[i].stored_type);
+        fields[i].unreadable = barn_arena_text_or_null(arena, fields[i].unreadable);
+    }
+    return fields;
+}

@@ -2,6 +2,7 @@
 #ifndef BARN_SOURCE_COLUMNS_H
 #define BARN_SOURCE_COLUMNS_H
 
+#include "base/arena.h"
 #include "base/buffer.h"
 
 /* The narrowest type for the values of both. False if one is text and the other is not. */
@@ -11,6 +12,9 @@ BARN_INTERNAL bool barn_field_widen(barn_field *field, const barn_field *other);
 /* Converts numbers to a type that barn_type_widen gave. Fails for an unsigned value that a signed type cannot hold. */
 BARN_INTERNAL bool barn_values_widen(const void *values, barn_type from, size_t count, void *out, barn_type to,
                                      barn_error *err);
+
+/* A copy of a schema and its names in an arena. */
+barn_field *barn_fields_copy(barn_arena *arena, barn_schema schema);
 
 /* Some of a column's rows, with no copy. */
 BARN_INTERNAL barn_column barn_column_window(const barn_column *column, size_t first, size_t rows);

@@ -1,7 +1,6 @@
 /* memory.c - a source over columns that someone else holds in memory. */
-#include "dataset/dataset.h"
-#include "format/format.h"
 #include "source/columns.h"
+#include "source/source.h"
 
 enum { PARTITION_ROWS = 1 << 16 };
 

@@ -1,8 +1,8 @@
 /* builder.c - cuts the arriving events into segments, and records where each one's components are. */
 #include "store/builder.h"
 #include "base/bits.h"
-#include "format/identity.h"
 #include "source/columns.h"
+#include "source/identity.h"
 #include "store/origin.h"
 
 /* A segment is a reader's partition. Its bitmaps, and the copy that an import makes of it, must stay small. */

@@ -5,8 +5,8 @@
 #define BARN_STORE_HEADER_H
 
 #include "base/arena.h"
-#include "format/ledger.h"
 #include "result/json.h"
+#include "source/ledger.h"
 #include "store/rowlist.h"
 
 /* Follows the HDF5 superblock of a first file. */

@@ -1,6 +1,6 @@
 /* origin.c - see origin.h. */
 #include "store/origin.h"
-#include "dataset/lineage.h"
+#include "run/lineage.h"
 
 const char *store_analysis_of(const store_collection *collection) {
     return collection ? barn_json_optional_text(json_object_object_get(collection->header->about, "analysis"), "hash")

@@ -1,8 +1,8 @@
 /* piece.c - see piece.h. */
 #include "store/piece.h"
 #include "column/masks.h"
-#include "format/identity.h"
 #include "source/columns.h"
+#include "source/identity.h"
 
 /* Rows are read so many at a time, as an analysis would. */
 enum { STEP_ROWS = 1 << 13 };

@@ -1,6 +1,7 @@
 /* plan.c - see plan.h. */
 #include "store/plan.h"
 #include "column/masks.h"
+#include "source/columns.h"
 
 #define MAIN_COMPONENT "main"
 

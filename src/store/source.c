@@ -1,7 +1,7 @@
 /* source.c - a collection's events as a source, and the files that they point into. */
 #include "column/masks.h"
 #include "format/hdf5/layout.h"
-#include "format/identity.h"
+#include "source/identity.h"
 #include "store/collection.h"
 
 static bool is_store_file(const store_file *file) { return file->own || file->owner; }

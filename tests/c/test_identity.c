@@ -1,5 +1,5 @@
 /* test_identity.c - which changes to a file its identity notices, and which it survives. */
-#include "format/identity.h"
+#include "source/identity.h"
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <sys/stat.h>

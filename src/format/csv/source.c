@@ -1,6 +1,6 @@
 /* source.c - CSV as a format: a file of one table, whose layout is read from a sample at its start. */
 #include "format/csv/source.h"
-#include "format/identity.h"
+#include "source/identity.h"
 
 enum { SAMPLE = 4 * CSV_BLOCK };
 

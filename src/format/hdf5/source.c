@@ -1,8 +1,8 @@
 /* source.c - a table as events: its schema, with the other tables as collections, its notes and its partitions. */
 #include "format/hdf5/source.h"
 #include "format/hdf5/layout.h"
-#include "format/identity.h"
-#include "format/ledger.h"
+#include "source/identity.h"
+#include "source/ledger.h"
 
 typedef struct {
     h5_source *source;

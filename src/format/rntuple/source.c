@@ -1,7 +1,7 @@
 /* source.c - opens an RNTuple and describes it. */
 #include "format/rntuple/source.h"
-#include "format/identity.h"
 #include "format/rntuple/rntuple.h"
+#include "source/identity.h"
 
 static void source_close(barn_source *base) {
     rntuple_source *source = (rntuple_source *)base;

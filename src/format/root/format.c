@@ -1,9 +1,9 @@
 /* format.c - a ROOT file as a barn_file: what it holds, and which of its trees is meant. */
-#include "format/identity.h"
 #include "format/rntuple/rntuple.h"
 #include "format/root/histogram.h"
 #include "format/root/snapshot.h"
 #include "format/root/tree.h"
+#include "source/identity.h"
 
 typedef struct {
     barn_file base;

@@ -3,8 +3,8 @@
  * Cuts follow the baskets and not the tree's list of clusters, which many writers leave out. A cut is made where it
  * goes through no basket that is long beside the span before it, so little is ever unpacked or fetched twice. */
 #include "format/root/tree.h"
-#include "format/identity.h"
 #include "format/root/basket.h"
+#include "source/identity.h"
 #include <barn/number.h>
 
 enum {

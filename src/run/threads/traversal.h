@@ -8,6 +8,7 @@
 
 #include "dataset/dataset.h"
 #include "run/profile.h"
+#include "source/source.h"
 #include <stdatomic.h>
 
 typedef struct barn_traversal barn_traversal;
@@ -45,8 +46,6 @@ typedef struct {
     /* In place of its share, a rank may take the partitions that it holds in the dataset's cache. */
     bool takes_held;
 } barn_traversal_ops;
-
-#define BARN_ANY_PARTITION UINT64_MAX
 
 /* The errors of `visit` for which an input is left out, where bad ones are skipped. */
 static inline bool barn_is_files_fault(const barn_error *error) {

@@ -2,9 +2,9 @@
 #ifndef BARN_RUN_THREADS_WORKERS_H
 #define BARN_RUN_THREADS_WORKERS_H
 
-#include "run/memory_cache.h"
 #include "run/ranks/work_queue.h"
 #include "run/threads/traversal.h"
+#include "source/memory_cache.h"
 
 /* A point in the input: step 0 is the opening, and step p + 1 is partition p. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* identity.c - see identity.h. */
-#include "format/identity.h"
+#include "source/identity.h"
 #include "io/stream.h"
 #include <xxhash.h>
 
@@ -97,17 +97,6 @@ bool barn_marks_add_file(barn_marks *marks, barn_stream *stream, barn_error *err
     barn_marks_add(marks, &stored_size, sizeof stored_size);
     marks->whole = size <= (uint64_t)BARN_MARKED_RANGES * PIECE_SIZE;
     return barn_marks_add_ranges(marks, stream, parts, BARN_MARKED_RANGES, err);
-}
-
-char *barn_identity_options(const barn_format *format, const char *const *settings) {
-    barn_marks marks = {0};
-    for (const barn_setting *setting = format->settings; setting && setting->name; setting++) {
-        const char *value = barn_setting_get(settings, setting->name);
-        if (!value || g_strcmp0(setting->name, format->speed_setting) == 0) continue;
-        barn_marks_add(&marks, setting->name, strlen(setting->name));
-        barn_marks_add(&marks, value, strlen(value));
-    }
-    return marks.any ? g_strdup_printf("%016" PRIx64, marks.hash) : g_strdup("");
 }
 
 void barn_identity_complete(barn_source *source) {

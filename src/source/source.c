@@ -1,46 +1,23 @@
 /* source.c - the public functions of barn_source and barn_reader: they check what formats may then rely on. */
-#include "format/identity.h"
+#include "source/source.h"
+#include "io/stream.h"
 
-barn_source *barn_source_open(barn_file *file, const char *table, barn_error *err) {
-    barn_source *source = file->ops->open_source(file, table ? table : file->table, err);
-    if (!source) {
-        barn_file_blame(file->url, err);
-        return NULL;
-    }
-    file->refs++;
-    source->file = file;
-    source->info.url = file->url;
-    source->refs = 1;
-    barn_identity_complete(source);
-    return source;
+bool barn_file_blame(const char *url, barn_error *err) {
+    if (!err) return false;
+    if (strcmp(url, "-") == 0) url = "standard input";
+    size_t length = strlen(url);
+    bool named = strncmp(err->message, url, length) == 0 && err->message[length] == ':';
+    return !named && barn_error_prefix(err, "%s", url);
 }
 
-barn_source *barn_source_open_leniently(const char *url, const char *table, const char *const *settings,
-                                        barn_error *err) {
-    g_autoptr(barn_file) file = barn_file_open_leniently(url, settings, err);
-    g_autoptr(barn_source) source = file ? barn_source_open(file, file->table ? file->table : table, err) : NULL;
-    if (source && file->table && !barn_source_heeds(source, BARN_TABLE_OPTION, err)) return NULL;
-    if (source && file->table && table && !g_str_equal(table, file->table) && !source->idle_option) {
-        source->idle_option = BARN_TABLE_OPTION;
-        source->idle_reason = "another table is named after the colon";
-    }
-    return g_steal_pointer(&source);
-}
-
-bool barn_source_heeds(const barn_source *source, const char *option, barn_error *err) {
-    if (source->file && g_strcmp0(option, source->idle_option) != 0)
-        return g_str_equal(option, BARN_TABLE_OPTION) || barn_file_heeds(source->file, option, err);
-    barn_fail(err, BARN_ERROR_USAGE, "--%s has no effect, since %s; leave it out", option,
-              source->file ? source->idle_reason : "the data is in memory");
-    return barn_file_blame(source->info.url, err);
-}
-
-barn_source *barn_source_open_url(const char *url, const char *table, const char *const *settings, barn_error *err) {
-    g_autoptr(barn_source) source = barn_source_open_leniently(url, table, settings, err);
-    if (!source || (table && !barn_source_heeds(source, BARN_TABLE_OPTION, err))) return NULL;
-    for (const char *const *setting = settings; setting && *setting; setting += 2)
-        if (!barn_source_heeds(source, *setting, err)) return NULL;
-    return g_steal_pointer(&source);
+void barn_file_close(barn_file *file) {
+    if (!file || --file->refs > 0) return;
+    char *url = file->url;
+    barn_stream_close(file->stream);
+    g_free(file->options);
+    g_free(file->table);
+    file->ops->close(file);
+    g_free(url);
 }
 
 barn_source *barn_source_ref(barn_source *source) {

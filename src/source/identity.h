@@ -8,11 +8,11 @@
  *
  * What is stored is an identity, perhaps followed by :STAMP. Version 1 is a NAME or a STAMP alone. A part that one side
  * lacks is not compared. Text from a pipe has no identity. */
-#ifndef BARN_FORMAT_IDENTITY_H
-#define BARN_FORMAT_IDENTITY_H
+#ifndef BARN_SOURCE_IDENTITY_H
+#define BARN_SOURCE_IDENTITY_H
 
-#include "format/format.h"
 #include "io/range.h"
+#include "source/source.h"
 
 /* What to store so that any rewrite is noticed, though a copy may then pass for one: for checkpoints and caches.
  * NULL if there is no identity. The caller frees it. */
@@ -45,8 +45,6 @@ bool barn_marks_add_ranges(barn_marks *marks, barn_stream *stream, const barn_ra
 /* For a format that leaves no marks of its own: adds all of a small file, or pieces of a large one. */
 bool barn_marks_add_file(barn_marks *marks, barn_stream *stream, barn_error *err);
 
-/* The OPTIONS of a file that is opened with these settings. The caller frees it. */
-char *barn_identity_options(const barn_format *format, const char *const *settings);
 /* Sets info.identity and info.stamp of a source that its format has just opened. */
 void barn_identity_complete(barn_source *source);
 

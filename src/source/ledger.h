@@ -2,8 +2,8 @@
  * union of its inputs' ledgers. Collections and files of kept rows store one; any other input is its own ancestor.
  *
  * docs/store-format.md specifies the stored form. */
-#ifndef BARN_FORMAT_LEDGER_H
-#define BARN_FORMAT_LEDGER_H
+#ifndef BARN_SOURCE_LEDGER_H
+#define BARN_SOURCE_LEDGER_H
 
 #include "base/arena.h"
 #include "base/json.h"

@@ -1,5 +1,5 @@
 /* ledger.c - see ledger.h. */
-#include "format/ledger.h"
+#include "source/ledger.h"
 #include "io/rules.h"
 #include <math.h>
 #include <xxhash.h>

@@ -1,10 +1,10 @@
 /* memory_cache.c - for each input, its description and a table of packed columns by partition.
  * A partition is touched by one thread at a time, so only the table needs a lock. */
-#include "run/memory_cache.h"
-#include "format/format.h"
-#include "format/ledger.h"
-#include "run/threads/traversal.h"
+#include "source/memory_cache.h"
 #include "source/columns.h"
+#include "source/ledger.h"
+#include "source/source.h"
+#include <pthread.h>
 
 typedef struct {
     barn_partition partition;
@@ -21,7 +21,8 @@ typedef struct {
 } held_input;
 
 struct barn_cache {
-    barn_dataset *dataset;
+    barn_cache_opener *open;
+    void *context;
     bool spread;
     atomic_bool claimed;
     pthread_mutex_t lock;
@@ -54,6 +55,19 @@ static void free_partition(void *pointer) {
     g_free(held);
 }
 
+barn_cache *barn_cache_new(size_t inputs, barn_cache_opener *open, void *context) {
+    barn_cache *cache = g_new(barn_cache, 1);
+    *cache = (barn_cache){.open = open, .context = context, .count = inputs, .inputs = g_new0(held_input, inputs)};
+    pthread_mutex_init(&cache->lock, NULL);
+    return cache;
+}
+
+void barn_cache_forget(barn_cache *cache, size_t input, bool owned) {
+    held_input *held = &cache->inputs[input];
+    g_clear_pointer(&held->held, g_ptr_array_unref);
+    *held = (held_input){.owned_whole = owned};
+}
+
 void barn_cache_free(barn_cache *cache) {
     if (!cache) return;
     for (size_t i = 0; i < cache->count; i++) g_clear_pointer(&cache->inputs[i].held, g_ptr_array_unref);
@@ -73,6 +87,8 @@ static held_partition *find_partition(barn_cache *cache, const held_input *input
 bool barn_cache_claim(barn_cache *cache) { return !atomic_exchange(&cache->claimed, true); }
 
 void barn_cache_release(barn_cache *cache) { cache->claimed = false; }
+
+void barn_cache_set_spread(barn_cache *cache, bool spread) { cache->spread = spread; }
 
 bool barn_cache_is_spread(const barn_cache *cache) { return cache->spread; }
 
@@ -101,7 +117,7 @@ static bool is_unchanged(const barn_source_info *was, const barn_source_info *is
 
 static barn_reader *read_file(cached_source *source, const size_t *columns, size_t count, barn_error *err) {
     pthread_mutex_lock(&source->lock);
-    if (!source->file) source->file = barn_dataset_open_to_read(source->cache->dataset, source->index, err);
+    if (!source->file) source->file = source->cache->open(source->cache->context, source->index, true, err);
     barn_source *file = source->file;
     pthread_mutex_unlock(&source->lock);
     if (!file) return NULL;
@@ -246,11 +262,11 @@ static void describe(barn_cache *cache, held_input *input, const barn_source_inf
 
 barn_source *barn_cache_open(barn_cache *cache, size_t input, barn_error *err) {
     static const barn_source_ops ops = {.new_reader = new_reader, .close = close_cached};
-    if (input >= cache->count) return barn_dataset_open_to_read(cache->dataset, input, err);
+    if (input >= cache->count) return cache->open(cache->context, input, true, err);
     held_input *held = &cache->inputs[input];
     g_autoptr(barn_source) file = NULL;
     if (!held->described) {
-        if (!(file = barn_dataset_open(cache->dataset, input, err))) return NULL;
+        if (!(file = cache->open(cache->context, input, false, err))) return NULL;
         describe(cache, held, &file->info);
         if (file->info.partitions < 0) g_clear_pointer(&file, barn_source_close); /* to be opened for reading */
     }
@@ -262,55 +278,4 @@ barn_source *barn_cache_open(barn_cache *cache, size_t input, barn_error *err) {
                               .file = g_steal_pointer(&file)};
     pthread_mutex_init(&source->lock, NULL);
     return &source->base;
-}
-
-static bool choose_used(void *context, barn_traversal_input *input, G_GNUC_UNUSED barn_error *err) {
-    barn_dataset *dataset = context;
-    barn_schema schema = input->source->info.schema;
-    pthread_mutex_lock(&dataset->lock);
-    for (size_t i = 0; i < schema.count; i++)
-        if (!schema.fields[i].unreadable && g_hash_table_contains(dataset->used, schema.fields[i].name))
-            input->columns[input->column_count++] = i;
-    pthread_mutex_unlock(&dataset->lock);
-    return true;
-}
-
-/* Seeking has loaded the columns. */
-static bool pass(G_GNUC_UNUSED void *context, G_GNUC_UNUSED barn_traversal_input *input,
-                 G_GNUC_UNUSED const barn_place *place, G_GNUC_UNUSED barn_reader *reader, G_GNUC_UNUSED void **product,
-                 G_GNUC_UNUSED barn_error *err) {
-    return true;
-}
-
-static bool fill(barn_dataset *dataset, const barn_run_options *options, barn_error *err) {
-    static const barn_traversal_ops ops = {.open = choose_used, .visit = pass};
-    g_autoptr(barn_traversal) traversal =
-        barn_traversal_new(dataset, options, BARN_TRAVERSAL_DYNAMIC, &ops, dataset, err);
-    if (!traversal || !barn_traversal_finish(traversal, err)) return false;
-    size_t input = 0;
-    const char *reason = NULL;
-    for (size_t i = 0; barn_traversal_skipped(traversal, i, &input, &reason); i++) {
-        held_input *held = &dataset->cache->inputs[input];
-        g_clear_pointer(&held->held, g_ptr_array_unref);
-        *held = (held_input){.owned_whole = barn_ranks_rank(options->ranks) == 0};
-    }
-    return barn_traversal_report(traversal, err);
-}
-
-bool barn_dataset_cache(barn_dataset *dataset, const barn_run_options *options, barn_error *err) {
-    if (dataset->cache) return true;
-    barn_run_options whole = options ? *options : (barn_run_options){0};
-    whole.share = whole.shares = 0;
-    size_t count = barn_dataset_size(dataset);
-    barn_cache *cache = g_new(barn_cache, 1);
-    *cache = (barn_cache){.dataset = dataset, .count = count, .inputs = g_new0(held_input, count)};
-    pthread_mutex_init(&cache->lock, NULL);
-    dataset->cache = cache;
-    bool several = barn_ranks_size(whole.ranks) > 1;
-    if ((several || g_hash_table_size(dataset->used) > 0) && !fill(dataset, &whole, err)) {
-        g_clear_pointer(&dataset->cache, barn_cache_free);
-        return false;
-    }
-    cache->spread = several && !dataset->local;
-    return true;
 }

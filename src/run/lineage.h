@@ -1,0 +1,35 @@
+/* lineage.h - the ledger of an output that is made from a dataset. */
+#ifndef BARN_RUN_LINEAGE_H
+#define BARN_RUN_LINEAGE_H
+
+#include "dataset/ancestors.h"
+
+typedef struct {
+    bool cuts;                  /* the output may lack events, so their sums are taken */
+    bool count_is_known;        /* to the caller, so that no input is read only to count its events */
+    const char *const *weights; /* the columns to sum; NULL: those that look like weights. Samples add their own */
+    const barn_schema *among;   /* only the weights that have a column of their name here; or NULL */
+    GHashTable *skipped;        /* the URLs of inputs to leave out; or NULL */
+    unsigned threads;
+    /* Sees each input, one at a time; or NULL. */
+    void (*on_input)(void *context, barn_source *source);
+    void *context;
+} barn_lineage_options;
+
+typedef struct {
+    uint32_t *places; /* where each of its ancestors is in the union */
+    size_t count;     /* 0 if it was left out */
+} barn_lineage_input;
+
+typedef struct {
+    barn_ledger *ledger;
+    barn_lineage_input *inputs;
+} barn_lineage;
+
+/* The union of the inputs' ledgers, in `arena`. */
+bool barn_lineage_trace(barn_dataset *dataset, const barn_lineage_options *options, barn_arena *arena,
+                        barn_lineage *lineage, barn_error *err);
+/* Sets the ledger's origin to the count, and the sums that all its ancestors have. */
+void barn_ledger_add_up(barn_ledger *ledger, barn_arena *arena);
+
+#endif
