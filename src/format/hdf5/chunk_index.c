@@ -49,44 +49,44 @@ static bool add_next_chunk(lister *l, h5_chunk chunk, barn_error *err) {
 }
 
 /* An address; for filtered chunks also a size, as wide as there is room for, and the skipped filters. */
-static h5_chunk parse_entry(const lister *l, h5_fields *entry) {
+static h5_chunk parse_entry(const lister *l, barn_cursor *entry) {
     h5_chunk chunk = {.address = h5_address(l->file, entry), .size = l->dataset->chunk_size};
     if (l->dataset->filter_count) {
-        chunk.size = h5_uint(entry, entry->left - 4);
-        chunk.skipped_filters = h5_uint(entry, 4);
+        chunk.size = barn_cursor_le(entry, barn_cursor_left(entry) - 4);
+        chunk.skipped_filters = barn_cursor_le(entry, 4);
     }
     return chunk;
 }
 
-static bool visit_btree1(void *context, h5_fields *record, barn_error *err) {
+static bool visit_btree1(void *context, barn_cursor *record, barn_error *err) {
     lister *l = context;
-    h5_chunk chunk = {.size = h5_uint(record, 4)};
-    chunk.skipped_filters = h5_uint(record, 4);
+    h5_chunk chunk = {.size = barn_cursor_le(record, 4)};
+    chunk.skipped_filters = barn_cursor_le(record, 4);
     uint64_t place[H5_MAX_RANK] = {0};
     for (int i = 0; i < l->dataset->shape.rank; i++) {
-        uint64_t start = h5_uint(record, 8);
+        uint64_t start = barn_cursor_le(record, 8);
         if (start % l->dataset->chunk_extent[i]) return h5_damaged(err, "chunk index");
         place[i] = start / l->dataset->chunk_extent[i];
     }
-    h5_bytes(record, 8);
+    barn_cursor_bytes(record, 8);
     chunk.address = h5_address(l->file, record);
     return add_chunk(l, place, chunk, err);
 }
 
-static bool visit_btree2(void *context, h5_fields *record, barn_error *err) {
+static bool visit_btree2(void *context, barn_cursor *record, barn_error *err) {
     lister *l = context;
-    h5_fields entry = h5_part(record, record->left - 8 * l->dataset->shape.rank);
+    barn_cursor entry = barn_cursor_part(record, barn_cursor_left(record) - 8 * l->dataset->shape.rank);
     h5_chunk chunk = parse_entry(l, &entry);
     uint64_t place[H5_MAX_RANK] = {0};
-    for (int i = 0; i < l->dataset->shape.rank; i++) place[i] = h5_uint(record, 8);
-    return entry.overrun ? h5_damaged(err, "chunk index") : add_chunk(l, place, chunk, err);
+    for (int i = 0; i < l->dataset->shape.rank; i++) place[i] = barn_cursor_le(record, 8);
+    return entry.failed ? h5_damaged(err, "chunk index") : add_chunk(l, place, chunk, err);
 }
 
-static bool add_entries(lister *l, h5_fields *in, uint64_t count, barn_error *err) {
+static bool add_entries(lister *l, barn_cursor *in, uint64_t count, barn_error *err) {
     for (uint64_t i = 0; i < count; i++) {
-        h5_fields entry = h5_part(in, l->entry_size);
+        barn_cursor entry = barn_cursor_part(in, l->entry_size);
         h5_chunk chunk = parse_entry(l, &entry);
-        if (entry.overrun) return h5_damaged(err, "chunk index");
+        if (entry.failed) return h5_damaged(err, "chunk index");
         if (!add_next_chunk(l, chunk, err)) return false;
     }
     return true;
@@ -103,7 +103,7 @@ static bool add_pages(lister *l, uint64_t address, uint64_t entries, const uint8
     g_auto(barn_buffer) storage = {0};
     for (uint64_t bit = first_bit; entries > 0; bit++) {
         uint64_t count = MIN(entries, l->page_entries);
-        h5_fields in;
+        barn_cursor in;
         if (!(written[bit / 8] & 0x80 >> bit % 8))
             l->next += count;
         else if (!h5_load(l->file, address, count * l->entry_size, NULL, H5_CHECKSUMMED, &storage, &in, err) ||
@@ -117,46 +117,47 @@ static bool add_pages(lister *l, uint64_t address, uint64_t entries, const uint8
 
 /* Every block of an array starts with a signature, a version, a client and the address of the header. */
 static bool load_block(const lister *l, uint64_t address, const char *signature, uint64_t size, barn_buffer *storage,
-                       h5_fields *in, barn_error *err) {
+                       barn_cursor *in, barn_error *err) {
     size_t head = 6 + l->file->address_size;
     return h5_load(l->file, address, head + size, signature, H5_CHECKSUMMED, storage, in, err) &&
-           h5_bytes(in, head - 4);
+           barn_cursor_bytes(in, head - 4);
 }
 
 static bool list_fixed_array(lister *l, barn_error *err) {
     h5_container *file = l->file;
     g_auto(barn_buffer) storage = {0};
-    h5_fields in;
+    barn_cursor in;
     if (!h5_load(file, l->dataset->address, 8 + file->length_size + file->address_size, "FAHD", H5_CHECKSUMMED,
                  &storage, &in, err))
         return false;
-    h5_bytes(&in, 2);
-    l->entry_size = h5_uint(&in, 1);
-    l->page_entries = 1ULL << (h5_uint(&in, 1) & 63);
+    barn_cursor_bytes(&in, 2);
+    l->entry_size = barn_cursor_le(&in, 1);
+    l->page_entries = 1ULL << (barn_cursor_le(&in, 1) & 63);
     uint64_t count = h5_length(file, &in), address = h5_address(file, &in), pages = count_pages(l, count);
     if (count > UINT32_MAX) return h5_damaged(err, "chunk index");
     if (address == H5_NOWHERE) return true;
     if (!load_block(l, address, "FADB", pages ? (pages + 7) / 8 : count * l->entry_size, &storage, &in, err))
         return false;
-    return pages ? add_pages(l, address + storage.size, count, in.next, 0, err) : add_entries(l, &in, count, err);
+    return pages ? add_pages(l, address + storage.size, count, barn_cursor_rest(&in), 0, err)
+                 : add_entries(l, &in, count, err);
 }
 
 /* One level of an extensible array: `blocks` data blocks of `entries` entries, whose addresses are next in `in`. */
-static bool add_data_blocks(lister *l, h5_fields *in, uint64_t blocks, uint64_t entries, size_t offset_size,
+static bool add_data_blocks(lister *l, barn_cursor *in, uint64_t blocks, uint64_t entries, size_t offset_size,
                             const uint8_t *written, barn_error *err) {
     g_auto(barn_buffer) storage = {0};
     uint64_t pages = count_pages(l, entries);
     for (uint64_t i = 0; i < blocks; i++) {
         uint64_t address = h5_address(l->file, in);
-        if (in->overrun || (pages && !written)) return h5_damaged(err, "chunk index");
+        if (in->failed || (pages && !written)) return h5_damaged(err, "chunk index");
         if (address == H5_NOWHERE) {
             l->next += entries;
             continue;
         }
-        h5_fields block;
+        barn_cursor block;
         if (!load_block(l, address, "EADB", offset_size + (pages ? 0 : entries * l->entry_size), &storage, &block, err))
             return false;
-        h5_bytes(&block, offset_size);
+        barn_cursor_bytes(&block, offset_size);
         if (pages ? !add_pages(l, address + storage.size, entries, written, i * pages, err)
                   : !add_entries(l, &block, entries, err))
             return false;
@@ -171,12 +172,12 @@ static bool add_secondary_block(lister *l, uint64_t address, uint64_t blocks, ui
         return true;
     }
     g_auto(barn_buffer) storage = {0};
-    h5_fields in;
+    barn_cursor in;
     uint64_t bitmap_size = blocks * ((count_pages(l, entries) + 7) / 8);
     if (!load_block(l, address, "EASB", offset_size + bitmap_size + blocks * l->file->address_size, &storage, &in, err))
         return false;
-    h5_bytes(&in, offset_size);
-    const uint8_t *written = h5_bytes(&in, bitmap_size);
+    barn_cursor_bytes(&in, offset_size);
+    const uint8_t *written = barn_cursor_bytes(&in, bitmap_size);
     return add_data_blocks(l, &in, blocks, entries, offset_size, written, err);
 }
 
@@ -185,16 +186,17 @@ static bool add_secondary_block(lister *l, uint64_t address, uint64_t blocks, ui
 static bool list_extensible_array(lister *l, barn_error *err) {
     h5_container *file = l->file;
     g_auto(barn_buffer) storage = {0};
-    h5_fields in;
+    barn_cursor in;
     if (!h5_load(file, l->dataset->address, 12 + 6 * file->length_size + file->address_size, "EAHD", H5_CHECKSUMMED,
                  &storage, &in, err))
         return false;
-    h5_bytes(&in, 2);
-    l->entry_size = h5_uint(&in, 1);
-    unsigned bits = h5_uint(&in, 1), own_entries = h5_uint(&in, 1), least_entries = h5_uint(&in, 1);
-    unsigned least_blocks = h5_uint(&in, 1);
-    l->page_entries = 1ULL << (h5_uint(&in, 1) & 63);
-    h5_bytes(&in, 6 * file->length_size);
+    barn_cursor_bytes(&in, 2);
+    l->entry_size = barn_cursor_le(&in, 1);
+    unsigned bits = barn_cursor_le(&in, 1), own_entries = barn_cursor_le(&in, 1),
+             least_entries = barn_cursor_le(&in, 1);
+    unsigned least_blocks = barn_cursor_le(&in, 1);
+    l->page_entries = 1ULL << (barn_cursor_le(&in, 1) & 63);
+    barn_cursor_bytes(&in, 6 * file->length_size);
     uint64_t address = h5_address(file, &in);
     unsigned levels = 1 + bits - h5_log2(least_entries), direct_levels = 2 * h5_log2(least_blocks);
     if (levels > 48 || levels < direct_levels || !least_blocks) return h5_damaged(err, "chunk index");
@@ -272,7 +274,7 @@ static bool load_guards(h5_container *file, h5_dataset *dataset, barn_error *err
     if (dataset->shape.rank != 1 || H5_GUARDED_BLOCK % dataset->row_size) return h5_damaged(err, "guarded column");
     uint64_t blocks = (dataset->shape.count - 1) / (H5_GUARDED_BLOCK / dataset->row_size) + 1;
     g_auto(barn_buffer) storage = {0};
-    h5_fields in;
+    barn_cursor in;
     if (!h5_load(file, dataset->guards_address, blocks * H5_GUARD_SIZE, NULL, H5_PLAIN, &storage, &in, err))
         return false;
     dataset->guards = barn_arena_copy(&file->arena, storage.data, storage.size);

@@ -50,7 +50,7 @@ static bool read_through_pages(h5_container *file, uint64_t offset, size_t size,
 }
 
 bool h5_load(h5_container *file, uint64_t address, uint64_t size, const char *signature, h5_guard guard,
-             barn_buffer *storage, h5_fields *in, barn_error *err) {
+             barn_buffer *storage, barn_cursor *in, barn_error *err) {
     uint64_t whole = size + (guard == H5_CHECKSUMMED ? 4 : 0);
     if (address > INT64_MAX || size > H5_MAX_BLOCK) return h5_damaged(err, "address or size of a structure");
     if (!barn_stream_check(file->stream, file->base + address, whole, err)) return false;
@@ -59,22 +59,22 @@ bool h5_load(h5_container *file, uint64_t address, uint64_t size, const char *si
     if (!barn_buffer_resize(storage, whole, 1, err) ||
         !read_through_pages(file, file->base + address, whole, storage->data, err))
         return false;
-    h5_fields all = {storage->data, whole, false};
-    *in = h5_part(&all, size);
-    if (signature && (!h5_bytes(in, 4) || memcmp(storage->data, signature, 4) != 0))
+    barn_cursor all = barn_cursor_over(storage->data, whole);
+    *in = barn_cursor_part(&all, size);
+    if (signature && (!barn_cursor_bytes(in, 4) || memcmp(storage->data, signature, 4) != 0))
         return barn_fail(err, BARN_ERROR_FORMAT, "no %s structure at byte %" PRIu64, signature, file->base + address);
-    if (guard == H5_CHECKSUMMED && h5_uint(&all, 4) != h5_checksum(storage->data, size))
+    if (guard == H5_CHECKSUMMED && barn_cursor_le(&all, 4) != h5_checksum(storage->data, size))
         return barn_fail(err, BARN_ERROR_FORMAT, "wrong checksum of the structure at byte %" PRIu64,
                          file->base + address);
     return true;
 }
 
 /* The superblock is at byte 0, or after a user block of 512, 1024, 2048... bytes. */
-static bool find_superblock(h5_container *file, barn_buffer *storage, h5_fields *in, barn_error *err) {
+static bool find_superblock(h5_container *file, barn_buffer *storage, barn_cursor *in, barn_error *err) {
     uint64_t size = barn_stream_size(file->stream);
     for (file->base = 0; file->base + 8 <= size; file->base = MAX(2 * file->base, FIRST_USER_BLOCK)) {
         if (!h5_load(file, 0, MIN(SUPERBLOCK_SIZE, size - file->base), NULL, H5_PLAIN, storage, in, err)) return false;
-        if (memcmp(h5_bytes(in, 8), H5_SIGNATURE, 8) == 0) return true;
+        if (memcmp(barn_cursor_bytes(in, 8), H5_SIGNATURE, 8) == 0) return true;
     }
     return barn_fail(err, BARN_ERROR_FORMAT, "not an HDF5 file: it has no signature");
 }
@@ -104,26 +104,26 @@ static bool check_no_writer(const h5_container *file, unsigned flags, barn_error
 
 static bool read_superblock(h5_container *file, barn_error *err) {
     g_auto(barn_buffer) storage = {0};
-    h5_fields in = {0};
+    barn_cursor in = {0};
     if (!find_superblock(file, &storage, &in, err)) return false;
-    unsigned version = h5_uint(&in, 1);
+    unsigned version = barn_cursor_le(&in, 1);
     if (version > 3) return barn_fail(err, BARN_ERROR_UNSUPPORTED, "barn cannot read HDF5 superblock %u", version);
     bool old = version < 2;
-    h5_bytes(&in, old ? 4 : 0);
-    file->address_size = h5_uint(&in, 1);
-    file->length_size = h5_uint(&in, 1);
+    barn_cursor_bytes(&in, old ? 4 : 0);
+    file->address_size = barn_cursor_le(&in, 1);
+    file->length_size = barn_cursor_le(&in, 1);
     if (!is_field_size(file->address_size) || !is_field_size(file->length_size)) return h5_damaged(err, "superblock");
-    h5_bytes(&in, old ? 9 + 4 * version : 0);
-    unsigned flags = old ? 0 : h5_uint(&in, 1);
+    barn_cursor_bytes(&in, old ? 9 + 4 * version : 0);
+    unsigned flags = old ? 0 : barn_cursor_le(&in, 1);
     uint64_t stated_base = h5_address(file, &in);
     h5_address(file, &in);
     uint64_t end = h5_address(file, &in) - stated_base + file->base;
     if (old && h5_address(file, &in) != H5_NOWHERE)
         return barn_fail(err, BARN_ERROR_UNSUPPORTED, "the file is one of a family or split set; join it by h5repack");
-    h5_bytes(&in, old ? file->length_size : 0);
+    barn_cursor_bytes(&in, old ? file->length_size : 0);
     file->root_address = h5_address(file, &in);
-    uint32_t checksum = h5_checksum(storage.data, storage.size - in.left);
-    if ((!old && h5_uint(&in, 4) != checksum) || in.overrun) return h5_damaged(err, "superblock");
+    uint32_t checksum = h5_checksum(storage.data, storage.size - barn_cursor_left(&in));
+    if ((!old && barn_cursor_le(&in, 4) != checksum) || in.failed) return h5_damaged(err, "superblock");
     if (!check_no_writer(file, version == 3 ? flags : 0, err)) return false;
     if (end > (uint64_t)barn_stream_size(file->stream))
         return barn_fail(err, BARN_ERROR_FORMAT, "the file is cut short: it has %" PRId64 " of %" PRIu64 " bytes",

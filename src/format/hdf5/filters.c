@@ -46,8 +46,9 @@ static bool fletcher_holds(const uint8_t *bytes, size_t size) {
             high += low;
         }
     }
-    h5_fields stated = {bytes + size, FLETCHER_SIZE, false};
-    return h5_uint(&stated, 2) % FLETCHER_MODULUS == low && h5_uint(&stated, 2) % FLETCHER_MODULUS == high;
+    barn_cursor stated = barn_cursor_over(bytes + size, FLETCHER_SIZE);
+    return barn_cursor_le(&stated, 2) % FLETCHER_MODULUS == low &&
+           barn_cursor_le(&stated, 2) % FLETCHER_MODULUS == high;
 }
 
 static bool applies(const h5_chunk *chunk, int filter) { return !(chunk->skipped_filters >> filter & 1); }

@@ -8,7 +8,7 @@ enum { MESSAGE_IS_SHARED = 2, USUAL_HEADER_SIZE = 512 };
 typedef struct {
     h5_message_type type;
     unsigned flags;
-    h5_fields body;
+    barn_cursor body;
 } message;
 
 /* One object's header while it is read. */
@@ -19,7 +19,7 @@ typedef struct {
     GArray *blocks;   /* of barn_buffer */
     GArray *messages; /* these point into the blocks */
     GArray *links, *attributes;
-    h5_fields names; /* the local heap of an old group */
+    barn_cursor names; /* the local heap of an old group */
 } header;
 
 static header header_start(h5_container *file, GHashTable *named_types) {
@@ -43,22 +43,22 @@ static void header_clear(header *h) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(header, header_clear)
 
 /* Reads bytes that last as long as the header. */
-static bool load(header *h, uint64_t address, uint64_t size, const char *signature, h5_guard guard, h5_fields *in,
+static bool load(header *h, uint64_t address, uint64_t size, const char *signature, h5_guard guard, barn_cursor *in,
                  barn_error *err) {
     g_array_set_size(h->blocks, h->blocks->len + 1);
     barn_buffer *storage = &g_array_index(h->blocks, barn_buffer, h->blocks->len - 1);
     return h5_load(h->file, address, size, signature, guard, storage, in, err);
 }
 
-static bool split_messages(header *h, h5_fields in, barn_error *err) {
+static bool split_messages(header *h, barn_cursor in, barn_error *err) {
     size_t padding = h->old ? 3 : h->ordered ? 2 : 0, type_size = h->old ? 2 : 1;
-    while (in.left >= type_size + 3 + padding) {
-        message m = {.type = h5_uint(&in, type_size)};
-        size_t size = h5_uint(&in, 2);
-        m.flags = h5_uint(&in, 1);
-        h5_bytes(&in, padding);
-        m.body = h5_part(&in, size);
-        if (in.overrun) return h5_damaged(err, "object header");
+    while (barn_cursor_left(&in) >= type_size + 3 + padding) {
+        message m = {.type = barn_cursor_le(&in, type_size)};
+        size_t size = barn_cursor_le(&in, 2);
+        m.flags = barn_cursor_le(&in, 1);
+        barn_cursor_bytes(&in, padding);
+        m.body = barn_cursor_part(&in, size);
+        if (in.failed) return h5_damaged(err, "object header");
         if (m.type) g_array_append_val(h->messages, m);
     }
     return true;
@@ -66,22 +66,23 @@ static bool split_messages(header *h, h5_fields in, barn_error *err) {
 
 static bool read_first_block(header *h, uint64_t address, barn_error *err) {
     enum { OLD_HEAD = 16, SIZE_BITS = 3, ORDERED = 4, HAS_THRESHOLDS = 0x10, HAS_TIMES = 0x20 };
-    h5_fields in;
+    barn_cursor in;
     if (!load(h, address, OLD_HEAD, NULL, H5_PLAIN, &in, err)) return false;
-    h->old = in.next[0] == 1;
+    h->old = barn_cursor_rest(&in)[0] == 1;
     if (h->old) {
-        h5_bytes(&in, 8);
-        return load(h, address + OLD_HEAD, h5_uint(&in, 4), NULL, H5_PLAIN, &in, err) && split_messages(h, in, err);
+        barn_cursor_bytes(&in, 8);
+        return load(h, address + OLD_HEAD, barn_cursor_le(&in, 4), NULL, H5_PLAIN, &in, err) &&
+               split_messages(h, in, err);
     }
-    unsigned flags = in.next[5];
+    unsigned flags = barn_cursor_rest(&in)[5];
     h->ordered = flags & ORDERED;
     size_t field = 6 + (flags & HAS_TIMES ? 16 : 0) + (flags & HAS_THRESHOLDS ? 4 : 0),
            width = 1 << (flags & SIZE_BITS);
     if (!load(h, address + field, width, NULL, H5_PLAIN, &in, err) ||
-        !load(h, address, field + width + h5_uint(&in, width), "OHDR", H5_CHECKSUMMED, &in, err))
+        !load(h, address, field + width + barn_cursor_le(&in, width), "OHDR", H5_CHECKSUMMED, &in, err))
         return false;
-    h5_bytes(&in, field + width - 4);
-    return in.overrun ? h5_damaged(err, "object header") : split_messages(h, in, err);
+    barn_cursor_bytes(&in, field + width - 4);
+    return in.failed ? h5_damaged(err, "object header") : split_messages(h, in, err);
 }
 
 static bool read_messages(header *h, uint64_t address, barn_error *err) {
@@ -92,7 +93,7 @@ static bool read_messages(header *h, uint64_t address, barn_error *err) {
         if (m.type != H5_MESSAGE_CONTINUATION) continue;
         uint64_t next = h5_address(h->file, &m.body), size = h5_length(h->file, &m.body);
         if (h->blocks->len > MAX_BLOCKS) return h5_damaged(err, "object header");
-        h5_fields in;
+        barn_cursor in;
         bool loaded = h->old ? load(h, next, size, NULL, H5_PLAIN, &in, err)
                              : load(h, next, size - 4, "OCHK", H5_CHECKSUMMED, &in, err);
         if (!loaded || !split_messages(h, in, err)) return false;
@@ -111,16 +112,16 @@ static bool refuse_shared(barn_error *err) {
 }
 
 /* A shared datatype message gives the address of the object that holds the real one. */
-static const h5_type *read_type(const header *h, h5_fields *in, bool shared, barn_error *err) {
+static const h5_type *read_type(const header *h, barn_cursor *in, bool shared, barn_error *err) {
     enum { IN_SHARED_TABLE = 1 };
     const h5_type *type = NULL;
     if (shared) {
-        unsigned version = h5_uint(in, 1), place = h5_uint(in, 1);
+        unsigned version = barn_cursor_le(in, 1), place = barn_cursor_le(in, 1);
         if (version == 3 && place == IN_SHARED_TABLE) {
             refuse_shared(err);
             return NULL;
         }
-        h5_bytes(in, version == 1 ? 6 + h->file->length_size : 0);
+        barn_cursor_bytes(in, version == 1 ? 6 + h->file->length_size : 0);
         uint64_t address = h5_address(h->file, in);
         if ((type = g_hash_table_lookup(h->named_types, GSIZE_TO_POINTER(address)))) return type;
         g_auto(header) named = header_start(h->file, h->named_types);
@@ -135,82 +136,84 @@ static const h5_type *read_type(const header *h, h5_fields *in, bool shared, bar
     return type;
 }
 
-static const char *copy_name(const header *h, h5_fields name) {
-    if (name.overrun) return NULL;
-    return barn_arena_text(&h->file->arena, (const char *)name.next, strnlen((const char *)name.next, name.left));
+static const char *copy_name(const header *h, barn_cursor name) {
+    if (name.failed) return NULL;
+    return barn_arena_text(&h->file->arena, (const char *)barn_cursor_rest(&name),
+                           strnlen((const char *)barn_cursor_rest(&name), barn_cursor_left(&name)));
 }
 
-static bool add_attribute(void *context, h5_fields *in, barn_error *err) {
+static bool add_attribute(void *context, barn_cursor *in, barn_error *err) {
     enum { SHARED_TYPE = 1, SHARED_SHAPE = 2 };
     header *h = context;
-    unsigned version = h5_uint(in, 1), flags = h5_uint(in, 1);
+    unsigned version = barn_cursor_le(in, 1), flags = barn_cursor_le(in, 1);
     size_t sizes[3];
-    for (int i = 0; i < 3; i++) sizes[i] = h5_uint(in, 2);
-    h5_bytes(in, version == 3);
-    h5_fields parts[3]; /* name, type, shape */
-    for (int i = 0; i < 3; i++) parts[i] = h5_part(in, version == 1 ? h5_round_to_8(sizes[i]) : sizes[i]);
+    for (int i = 0; i < 3; i++) sizes[i] = barn_cursor_le(in, 2);
+    barn_cursor_bytes(in, version == 3);
+    barn_cursor parts[3]; /* name, type, shape */
+    for (int i = 0; i < 3; i++) parts[i] = barn_cursor_part(in, version == 1 ? h5_round_to_8(sizes[i]) : sizes[i]);
     if (version == 1) flags = 0;
     if (flags & SHARED_SHAPE) return refuse_shared(err);
 
     h5_attribute attribute = {.name = copy_name(h, parts[0])};
     if (!(attribute.type = read_type(h, &parts[1], flags & SHARED_TYPE, err))) return false;
     h5_shape shape;
-    if (!h5_parse_shape(h->file, &parts[2], &shape) || shape.count > in->left / attribute.type->size)
+    if (!h5_parse_shape(h->file, &parts[2], &shape) || shape.count > barn_cursor_left(in) / attribute.type->size)
         return h5_damaged(err, "attribute");
     attribute.count = shape.count;
-    attribute.data = barn_arena_copy(&h->file->arena, in->next, shape.count * attribute.type->size);
+    attribute.data = barn_arena_copy(&h->file->arena, barn_cursor_rest(in), shape.count * attribute.type->size);
     g_array_append_val(h->attributes, attribute);
     return true;
 }
 
-static bool add_link(void *context, h5_fields *in, barn_error *err) {
+static bool add_link(void *context, barn_cursor *in, barn_error *err) {
     enum { SIZE_BITS = 3, HAS_ORDER = 4, HAS_KIND = 8, HAS_CHARSET = 16, HARD = 0, SOFT = 1 };
     header *h = context;
-    unsigned flags = h5_uint(in, 2) >> 8, kind = flags & HAS_KIND ? h5_uint(in, 1) : HARD;
-    h5_bytes(in, (flags & HAS_ORDER ? 8 : 0) + (flags & HAS_CHARSET ? 1 : 0));
-    h5_link link = {.name = copy_name(h, h5_part(in, h5_uint(in, 1 << (flags & SIZE_BITS)))), .address = H5_NOWHERE};
+    unsigned flags = barn_cursor_le(in, 2) >> 8, kind = flags & HAS_KIND ? barn_cursor_le(in, 1) : HARD;
+    barn_cursor_bytes(in, (flags & HAS_ORDER ? 8 : 0) + (flags & HAS_CHARSET ? 1 : 0));
+    h5_link link = {.name = copy_name(h, barn_cursor_part(in, barn_cursor_le(in, 1 << (flags & SIZE_BITS)))),
+                    .address = H5_NOWHERE};
     if (kind == HARD) link.address = h5_address(h->file, in);
-    if (kind == SOFT) link.target = copy_name(h, h5_part(in, h5_uint(in, 2)));
-    if (in->overrun) return h5_damaged(err, "link");
+    if (kind == SOFT) link.target = copy_name(h, barn_cursor_part(in, barn_cursor_le(in, 2)));
+    if (in->failed) return h5_damaged(err, "link");
     g_array_append_val(h->links, link);
     return true;
 }
 
 static const char *name_in_heap(const header *h, uint64_t offset) {
     enum { LONGEST = 4096 };
-    h5_fields in = h->names;
-    h5_bytes(&in, offset);
-    return copy_name(h, h5_part(&in, MIN(in.left, LONGEST)));
+    barn_cursor in = h->names;
+    barn_cursor_bytes(&in, offset);
+    return copy_name(h, barn_cursor_part(&in, MIN(barn_cursor_left(&in), LONGEST)));
 }
 
 /* A leaf of an old group: "SNOD", version, count; then for each link its name, its header and a cache. */
-static bool add_symbols(void *context, h5_fields *record, barn_error *err) {
+static bool add_symbols(void *context, barn_cursor *record, barn_error *err) {
     enum { CACHE_SIZE = 24, SOFT_LINK = 2 };
     header *h = context;
     h5_length(h->file, record);
     uint64_t address = h5_address(h->file, record);
     g_auto(barn_buffer) storage = {0};
-    h5_fields in;
+    barn_cursor in;
     if (!h5_load(h->file, address, 8, "SNOD", H5_PLAIN, &storage, &in, err)) return false;
-    size_t count = h5_uint(&in, 4) >> 16, entry_size = h->file->length_size + h->file->address_size + CACHE_SIZE;
+    size_t count = barn_cursor_le(&in, 4) >> 16, entry_size = h->file->length_size + h->file->address_size + CACHE_SIZE;
     if (!h5_load(h->file, address + 8, count * entry_size, NULL, H5_PLAIN, &storage, &in, err)) return false;
     for (size_t i = 0; i < count; i++) {
         h5_link link = {.name = name_in_heap(h, h5_length(h->file, &in))};
         link.address = h5_address(h->file, &in);
-        h5_fields cache = h5_part(&in, CACHE_SIZE);
-        if (h5_uint(&cache, 8) == SOFT_LINK) link.target = name_in_heap(h, h5_uint(&cache, 4));
+        barn_cursor cache = barn_cursor_part(&in, CACHE_SIZE);
+        if (barn_cursor_le(&cache, 8) == SOFT_LINK) link.target = name_in_heap(h, barn_cursor_le(&cache, 4));
         if (!link.name) return h5_damaged(err, "group");
         g_array_append_val(h->links, link);
     }
     return true;
 }
 
-static bool read_symbol_table(header *h, h5_fields *body, barn_error *err) {
+static bool read_symbol_table(header *h, barn_cursor *body, barn_error *err) {
     h5_container *file = h->file;
     uint64_t btree = h5_address(file, body), heap = h5_address(file, body);
-    h5_fields in;
+    barn_cursor in;
     if (!load(h, heap, 8 + 2 * file->length_size + file->address_size, "HEAP", H5_PLAIN, &in, err)) return false;
-    h5_bytes(&in, 4);
+    barn_cursor_bytes(&in, 4);
     uint64_t size = h5_length(file, &in);
     h5_length(file, &in);
     return load(h, h5_address(file, &in), size, NULL, H5_PLAIN, &h->names, err) &&
@@ -221,7 +224,7 @@ static bool read_symbol_table(header *h, h5_fields *body, barn_error *err) {
 static bool read_dense(header *h, message *m, barn_error *err) {
     enum { HAS_ORDER = 1, HASH_SIZE = 4 };
     bool links = m->type == H5_MESSAGE_LINK_INFO;
-    if (h5_uint(&m->body, 2) >> 8 & HAS_ORDER) h5_bytes(&m->body, links ? 8 : 2);
+    if (barn_cursor_le(&m->body, 2) >> 8 & HAS_ORDER) barn_cursor_bytes(&m->body, links ? 8 : 2);
     uint64_t heap = h5_address(h->file, &m->body), btree = h5_address(h->file, &m->body);
     return heap == H5_NOWHERE ||
            h5_walk_fractal_heap(h->file, heap, btree, links ? HASH_SIZE : 0, links ? add_link : add_attribute, h, err);
@@ -271,7 +274,8 @@ static bool read_object(header *h, uint64_t address, h5_object *object, barn_err
     if (!read_dataset(h, object->dataset = barn_arena_new(arena, h5_dataset, 1), err)) return false;
     const h5_attribute *guards = h5_find_attribute(object, H5_BARN_GUARDS);
     if (guards && guards->count == 1 && guards->type->size == sizeof(uint64_t))
-        object->dataset->guards_address = h5_uint(&(h5_fields){guards->data, sizeof(uint64_t), false}, 8);
+        object->dataset->guards_address =
+            barn_cursor_le(&(barn_cursor){.data = guards->data, .size = sizeof(uint64_t)}, 8);
     return true;
 }
 

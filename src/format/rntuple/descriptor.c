@@ -73,7 +73,7 @@ static bool read_split_blob(uint64_t key_size, barn_fetch *fetch, uint64_t offse
     out->size = 0;
     if (!first || !barn_buffer_append(out, first, key_size - 8 * others, err)) return false;
     bool broken = false;
-    rntuple_frame offsets = {first + out->size, 8 * others, 0, &broken};
+    rntuple_frame offsets = {barn_cursor_over(first + out->size, 8 * others), &broken};
     while (out->size < size) {
         size_t part = MIN(key_size, size - out->size);
         const uint8_t *bytes = barn_fetch_read(fetch, frame_u64(&offsets), part, &scratch, err);
@@ -99,11 +99,11 @@ static bool open_envelope(parser *p, const envelope_link *link, unsigned type, c
     bool packed = link->size != link->length;
     if (!bytes || (packed && !barn_root_blocks_unpack(&p->codec, bytes, link->size, link->length, &p->unpacked, err)))
         return barn_error_prefix(err, "cannot read the %s", what);
-    rntuple_frame whole = {packed ? p->unpacked.data : bytes, link->length, 0, &p->broken};
+    rntuple_frame whole = {barn_cursor_over(packed ? p->unpacked.data : bytes, link->length), &p->broken};
     uint64_t preamble = frame_u64(&whole);
     *payload = frame_enter(&whole, link->length - RNTUPLE_CHECKSUM_SIZE);
     *checksum = frame_u64(&whole);
-    if (*checksum != XXH3_64bits(whole.data, link->length - RNTUPLE_CHECKSUM_SIZE))
+    if (*checksum != XXH3_64bits(whole.in.data, link->length - RNTUPLE_CHECKSUM_SIZE))
         return damaged(what, "its checksum does not match", err);
     return preamble == (link->length << 16 | type) || damaged(what, "it has the wrong type or length", err);
 }
@@ -206,7 +206,7 @@ static bool read_footer(parser *p, barn_error *err) {
         return false;
     if (frame_u64(&f) != p->header_checksum) return damaged("footer", "it belongs to another header", err);
     rntuple_frame extension = frame_record(&f);
-    if (extension.size) read_schema(p->d, &extension);
+    if (extension.in.size) read_schema(p->d, &extension);
     uint32_t count;
     rntuple_frame groups = frame_list(&f, &count);
     while (count-- && !p->broken) {

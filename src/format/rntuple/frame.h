@@ -1,29 +1,29 @@
-/* frame.h - reads the little-endian values and nested frames of an envelope without leaving it.
+/* frame.h - the little-endian values and nested frames of an envelope.
  * A frame starts with its size, negative for a list, which then gives its length. Readers skip what they do not know
- * at a frame's end. Invariant: pos <= size. A failure sticks, is shared with the frames around, and gives zeros. */
+ * at a frame's end. A failure is shared by all frames of the envelope, so that its parser checks one flag. */
 #ifndef BARN_FORMAT_RNTUPLE_FRAME_H
 #define BARN_FORMAT_RNTUPLE_FRAME_H
 
 #include "base/arena.h"
+#include "base/cursor.h"
 
 typedef struct {
-    const uint8_t *data;
-    size_t size, pos;
+    barn_cursor in;
     bool *broken;
 } rntuple_frame;
 
-static inline const uint8_t *frame_bytes(rntuple_frame *f, uint64_t size) {
-    *f->broken |= size > f->size - f->pos;
-    if (*f->broken) return NULL;
-    f->pos += size;
-    return f->data + f->pos - size;
+static inline barn_cursor frame_take(rntuple_frame *f, uint64_t size) {
+    f->in.failed |= *f->broken;
+    barn_cursor part = barn_cursor_part(&f->in, size);
+    *f->broken = part.failed;
+    return part;
 }
 
+static inline const uint8_t *frame_bytes(rntuple_frame *f, uint64_t size) { return frame_take(f, size).data; }
+
 static inline uint64_t frame_uint(rntuple_frame *f, size_t size) {
-    uint64_t value = 0;
-    const uint8_t *bytes = frame_bytes(f, size);
-    if (bytes) memcpy(&value, bytes, size);
-    return GUINT64_FROM_LE(value);
+    barn_cursor field = frame_take(f, size);
+    return barn_cursor_le(&field, size);
 }
 
 static inline uint16_t frame_u16(rntuple_frame *f) { return (uint16_t)frame_uint(f, 2); }
@@ -45,8 +45,7 @@ static inline const char *frame_string(rntuple_frame *f, barn_arena *arena) {
 }
 
 static inline rntuple_frame frame_enter(rntuple_frame *f, uint64_t size_with_preamble) {
-    const uint8_t *data = frame_bytes(f, size_with_preamble - sizeof(uint64_t));
-    return (rntuple_frame){data, data ? size_with_preamble - sizeof(uint64_t) : 0, 0, f->broken};
+    return (rntuple_frame){frame_take(f, size_with_preamble - sizeof(uint64_t)), f->broken};
 }
 
 static inline rntuple_frame frame_record(rntuple_frame *f) { return frame_enter(f, frame_u64(f)); }
@@ -55,7 +54,7 @@ static inline rntuple_frame frame_record(rntuple_frame *f) { return frame_enter(
 static inline rntuple_frame frame_list(rntuple_frame *f, uint32_t *count) {
     rntuple_frame list = frame_enter(f, -frame_u64(f));
     *count = frame_u32(&list);
-    *f->broken |= *count > list.size / sizeof(uint64_t);
+    *f->broken |= *count > list.in.size / sizeof(uint64_t);
     if (*f->broken) *count = 0;
     return list;
 }

@@ -64,14 +64,14 @@ typedef struct {
 } basket_header;
 
 /* Also sets the sizes of the track's key and data. */
-static bool read_header(root_track *track, root_cursor *c, uint64_t entries, basket_header *header, barn_error *err) {
+static bool read_header(root_track *track, barn_cursor *c, uint64_t entries, basket_header *header, barn_error *err) {
     root_text class_name, name;
     header->key = barn_root_key_parse(c, &class_name, &name);
-    root_bytes(c, 6); /* the version and the size of the writer's buffer */
-    header->features = (int32_t)root_u32(c) < 0 ? root_u8(c) : 0;
-    header->entries = root_u32(c);
-    uint32_t data_end = root_u32(c);
-    header->flag = root_u8(c);
+    barn_cursor_bytes(c, 6); /* the version and the size of the writer's buffer */
+    header->features = (int32_t)barn_cursor_be32(c) < 0 ? barn_cursor_u8(c) : 0;
+    header->entries = barn_cursor_be32(c);
+    uint32_t data_end = barn_cursor_be32(c);
+    header->flag = barn_cursor_u8(c);
     track->key_size = header->key.key_size;
     if (c->failed || data_end < track->key_size || data_end > INT32_MAX)
         return barn_fail(err, BARN_ERROR_FORMAT, "its header is damaged");
@@ -88,20 +88,20 @@ static bool read_header(root_track *track, root_cursor *c, uint64_t entries, bas
 static bool load_kept(root_track *track, uint64_t entries, barn_error *err) {
     const root_object *kept = root_item(track->baskets.kept, track->index);
     if (!kept) return barn_fail(err, BARN_ERROR_FORMAT, "it was never written");
-    root_cursor c = {.data = kept->bytes, .size = kept->size};
+    barn_cursor c = {.data = kept->bytes, .size = kept->size};
     basket_header header;
     if (!read_header(track, &c, entries, &header, err)) return false;
     int flag = header.flag;
     track->has_table = flag < 80 && flag % 10 != 2;
     if (track->has_table) {
-        uint64_t count = root_u32(&c);
+        uint64_t count = barn_cursor_be32(&c);
         c.failed |= count < entries;
-        track->table = root_bytes(&c, 4 * count);
+        track->table = barn_cursor_bytes(&c, 4 * count);
         if (flag > 20 && flag < 40) track->table_mask = 0xffffff;
-        if (flag > 40) root_bytes(&c, 4 * (uint64_t)root_u32(&c));
+        if (flag > 40) barn_cursor_bytes(&c, 4 * (uint64_t)barn_cursor_be32(&c));
     }
-    root_bytes(&c, track->key_size);
-    track->data = root_bytes(&c, track->size);
+    barn_cursor_bytes(&c, track->key_size);
+    track->data = barn_cursor_bytes(&c, track->size);
     return !c.failed || barn_fail(err, BARN_ERROR_FORMAT, "it is damaged: its sizes do not add up");
 }
 
@@ -129,7 +129,7 @@ static bool load_stored(root_track *track, barn_range range, uint64_t entries, b
     /* A branch whose baskets are not compressed reads them straight into its own buffer. */
     barn_buffer *target = track->was_plain ? &track->bytes : &track->loader->stored;
     if (!root_buffer_prepare(target, range.size, err)) return false;
-    root_cursor c = {.data = barn_fetch_read(track->loader->fetch, range.offset, range.size, target, err),
+    barn_cursor c = {.data = barn_fetch_read(track->loader->fetch, range.offset, range.size, target, err),
                      .size = range.size};
     basket_header header;
     if (!c.data || !read_header(track, &c, entries, &header, err)) return false;
@@ -168,7 +168,7 @@ bool root_track_load(root_track *track, uint64_t entry, bool with_table, barn_er
 static bool decode_table(const root_track *track, uint32_t *restrict starts, size_t count) {
     const uint8_t *table = track->table;
     uint32_t mask = track->table_mask, bias = track->table_of_sizes ? 0 : track->key_size, falls = 0;
-    for (size_t i = 0; i < count; i++) starts[i] = (root_load_u32(table + 4 * i) & mask) - bias;
+    for (size_t i = 0; i < count; i++) starts[i] = (barn_load_be32(table + 4 * i) & mask) - bias;
     if (track->table_of_sizes)
         for (size_t i = 1; i < count; i++) starts[i] += starts[i - 1];
     starts[count] = track->size;

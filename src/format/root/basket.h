@@ -69,9 +69,9 @@ bool root_track_damaged(const root_track *track, const char *how, barn_error *er
 void root_track_clear(root_track *track);
 
 /* The bytes of an entry of the current basket, which has been delimited. */
-static inline root_cursor root_track_entry(const root_track *track, uint64_t entry) {
+static inline barn_cursor root_track_entry(const root_track *track, uint64_t entry) {
     const uint32_t *start = track->starts + (entry - track->first);
-    return (root_cursor){.data = track->data + start[0], .size = start[1] - start[0]};
+    return (barn_cursor){.data = track->data + start[0], .size = start[1] - start[0]};
 }
 
 #endif

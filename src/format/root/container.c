@@ -36,36 +36,36 @@ struct barn_root_container {
 };
 
 /* Sets `c` to bytes of the file, which are kept in `buffer` unless they came with the file's head. */
-static bool view(barn_root_container *container, uint64_t position, uint64_t size, barn_buffer *buffer, root_cursor *c,
+static bool view(barn_root_container *container, uint64_t position, uint64_t size, barn_buffer *buffer, barn_cursor *c,
                  barn_error *err) {
     size_t head_size;
     const uint8_t *head = barn_stream_head(container->stream, &head_size);
     if (!barn_stream_check(container->stream, position, size, err)) return false;
     if (position + size <= head_size) {
-        *c = (root_cursor){.data = head + position, .size = size};
+        *c = (barn_cursor){.data = head + position, .size = size};
         return true;
     }
     if (!barn_buffer_resize(buffer, size, 1, err)) return false;
-    *c = (root_cursor){.data = buffer->data, .size = size};
+    *c = (barn_cursor){.data = buffer->data, .size = size};
     return barn_stream_read_at(container->stream, position, size, buffer->data, NULL, err);
 }
 
 static bool read_header(barn_root_container *container, barn_error *err) {
-    root_cursor c = {0};
+    barn_cursor c = {0};
     c.data = barn_stream_head(container->stream, &c.size);
-    root_bytes(&c, 4);
-    bool wide = root_u32(&c) >= WIDE_FILE_VERSION;
-    uint64_t begin = root_u32(&c), end = root_position(&c, wide);
+    barn_cursor_bytes(&c, 4);
+    bool wide = barn_cursor_be32(&c) >= WIDE_FILE_VERSION;
+    uint64_t begin = barn_cursor_be32(&c), end = root_position(&c, wide);
     root_position(&c, wide); /* the list of free space: its place, size and length */
-    root_bytes(&c, 8);
+    barn_cursor_bytes(&c, 8);
     container->begin = begin;
     container->end = end;
-    container->top_position = begin + root_u32(&c);
-    root_bytes(&c, 5); /* the width of positions, and the compression */
+    container->top_position = begin + barn_cursor_be32(&c);
+    barn_cursor_bytes(&c, 5); /* the width of positions, and the compression */
     container->streamer_position = root_position(&c, wide);
-    container->streamer_size = root_u32(&c);
-    root_u16(&c);
-    const uint8_t *uuid = root_bytes(&c, 16);
+    container->streamer_size = barn_cursor_be32(&c);
+    barn_cursor_be16(&c);
+    const uint8_t *uuid = barn_cursor_bytes(&c, 16);
     if (c.failed) return barn_fail(err, BARN_ERROR_FORMAT, "the file is cut off within its header");
     for (int i = 0; i < 16; i++) g_snprintf(container->uuid + 2 * i, 3, "%02x", uuid[i]);
     uint64_t size = barn_stream_size(container->stream);
@@ -79,14 +79,14 @@ static bool read_header(barn_root_container *container, barn_error *err) {
 static bool find_list(barn_root_container *container, const barn_root_key *key, uint64_t *position, uint32_t *size,
                       barn_error *err) {
     g_auto(barn_buffer) buffer = {0};
-    root_cursor c;
+    barn_cursor c;
     if (!view(container, key ? key->position + key->key_size : container->top_position, FOLDER_RECORD_SIZE, &buffer, &c,
               err))
         return false;
-    bool wide = root_u16(&c) > WIDE_RECORD_VERSION;
-    root_bytes(&c, 8); /* two dates */
-    *size = root_u32(&c);
-    root_bytes(&c, wide ? 20 : 12); /* the size of its name, its own place and its parent's */
+    bool wide = barn_cursor_be16(&c) > WIDE_RECORD_VERSION;
+    barn_cursor_bytes(&c, 8); /* two dates */
+    *size = barn_cursor_be32(&c);
+    barn_cursor_bytes(&c, wide ? 20 : 12); /* the size of its name, its own place and its parent's */
     *position = root_position(&c, wide);
     return true;
 }
@@ -98,7 +98,7 @@ static bool read_key_at(barn_root_container *container, uint64_t position, barn_
     enum { USUAL_KEY = 512 };
     uint64_t left = barn_stream_size(container->stream) - position;
     g_auto(barn_buffer) buffer = {0};
-    root_cursor c;
+    barn_cursor c;
     root_text class_name, name;
     if (!view(container, position, MIN(left, USUAL_KEY), &buffer, &c, err)) return false;
     *key = barn_root_key_parse(&c, &class_name, &name);
@@ -195,13 +195,13 @@ const char *barn_root_container_uuid(const barn_root_container *container) { ret
 
 bool barn_root_container_is_unclosed(const barn_root_container *container) { return container->unclosed; }
 
-barn_root_key barn_root_key_parse(root_cursor *c, root_text *class_name, root_text *name) {
-    barn_root_key key = {.record_size = root_u32(c)};
-    bool wide = root_u16(c) > WIDE_RECORD_VERSION;
-    key.object_size = root_u32(c);
-    key.date = root_u32(c);
-    key.key_size = root_u16(c);
-    key.cycle = abs((int16_t)root_u16(c)); /* negative for a key that is to be kept */
+barn_root_key barn_root_key_parse(barn_cursor *c, root_text *class_name, root_text *name) {
+    barn_root_key key = {.record_size = barn_cursor_be32(c)};
+    bool wide = barn_cursor_be16(c) > WIDE_RECORD_VERSION;
+    key.object_size = barn_cursor_be32(c);
+    key.date = barn_cursor_be32(c);
+    key.key_size = barn_cursor_be16(c);
+    key.cycle = abs((int16_t)barn_cursor_be16(c)); /* negative for a key that is to be kept */
     key.position = root_position(c, wide);
     key.folder = root_position(c, wide);
     *class_name = root_string(c);
@@ -214,11 +214,11 @@ bool barn_root_key_is_folder(const barn_root_key *key) {
     return strcmp(key->class_name, "TDirectory") == 0 || strcmp(key->class_name, "TDirectoryFile") == 0;
 }
 
-static bool parse_keys(barn_root_container *container, root_cursor *c, const char *prefix, folder *f) {
+static bool parse_keys(barn_root_container *container, barn_cursor *c, const char *prefix, folder *f) {
     root_text class_name, name;
     barn_root_key_parse(c, &class_name, &name);
-    f->count = root_u32(c);
-    if (c->failed || f->count > root_left(c) / SMALLEST_KEY) return false;
+    f->count = barn_cursor_be32(c);
+    if (c->failed || f->count > barn_cursor_left(c) / SMALLEST_KEY) return false;
     f->keys = barn_arena_new(&container->arena, barn_root_key, f->count);
     for (barn_root_key *key = f->keys; key < f->keys + f->count && !c->failed; key++) {
         *key = barn_root_key_parse(c, &class_name, &name);
@@ -253,7 +253,7 @@ static bool read_folder(barn_root_container *container, const barn_root_key *key
     if (!find_list(container, key, &position, &size, err)) return false;
     if (position == 0) return true;
     g_auto(barn_buffer) buffer = {0};
-    root_cursor c;
+    barn_cursor c;
     if (!view(container, position, size, &buffer, &c, err)) return false;
     if (g_hash_table_contains(container->listed, &position) || !parse_keys(container, &c, prefix, f))
         return barn_fail(err, BARN_ERROR_FORMAT, "the list of keys at byte %" PRIu64 " is damaged", position);
@@ -343,7 +343,7 @@ static bool read_record(barn_root_container *container, uint64_t position, uint3
                         uint16_t *key_size, barn_error *err) {
     g_auto(barn_buffer) buffer = {0};
     g_auto(barn_codec) codec = {0};
-    root_cursor c;
+    barn_cursor c;
     root_text class_name, name;
     if (!view(container, position, size, &buffer, &c, err)) return false;
     barn_root_key key = barn_root_key_parse(&c, &class_name, &name);

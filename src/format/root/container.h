@@ -51,7 +51,7 @@ bool barn_root_record_read(barn_root_container *container, const barn_root_key *
                            barn_error *err);
 
 /* Reads a key from its first byte to the end of its title. `path` and `class_name` are left to the caller. */
-barn_root_key barn_root_key_parse(root_cursor *c, root_text *class_name, root_text *name);
+barn_root_key barn_root_key_parse(barn_cursor *c, root_text *class_name, root_text *name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_root_container, barn_root_container_close)
 

@@ -143,7 +143,7 @@ static bool gather_vectors(const uint8_t *data, const uint32_t *starts, size_t c
     uint32_t total = offsets[0];
     for (size_t i = 0; i < count; i++) {
         const uint8_t *entry = data + starts[i];
-        uint32_t length = root_load_u32(entry + VECTOR_HEADER - 4);
+        uint32_t length = barn_load_be32(entry + VECTOR_HEADER - 4);
         uint64_t size = (uint64_t)length * width;
         if (size + VECTOR_HEADER != starts[i + 1] - starts[i]) return false;
         copy_roughly(gathered, entry + VECTOR_HEADER, size);

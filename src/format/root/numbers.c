@@ -96,8 +96,8 @@ static float float_from_bits(uint32_t bits) {
 }
 
 static double unpack(const root_number *number, const uint8_t *stored) {
-    if (number->packing == ROOT_AS_FLOAT) return float_from_bits(root_load_u32(stored));
-    if (number->packing == ROOT_SCALED) return root_load_u32(stored) / number->factor + number->lowest;
+    if (number->packing == ROOT_AS_FLOAT) return float_from_bits(barn_load_be32(stored));
+    if (number->packing == ROOT_SCALED) return barn_load_be32(stored) / number->factor + number->lowest;
     uint32_t rest = stored[1] << 8 | stored[2], sign = 2U << number->mantissa_bits;
     float size = float_from_bits((uint32_t)stored[0] << 23 | (rest & (sign - 1)) << (23 - number->mantissa_bits));
     return rest & sign ? -size : size;
@@ -165,10 +165,10 @@ int64_t root_number_integer(barn_type type, const uint8_t *stored) {
     case BARN_I8: return (int8_t)stored[0];
     case BARN_I16: return (int16_t)(stored[0] << 8 | stored[1]);
     case BARN_U16: return stored[0] << 8 | stored[1];
-    case BARN_I32: return (int32_t)root_load_u32(stored);
-    case BARN_U32: return root_load_u32(stored);
+    case BARN_I32: return (int32_t)barn_load_be32(stored);
+    case BARN_U32: return barn_load_be32(stored);
     case BARN_I64:
-    case BARN_U64: return (int64_t)root_load_u64(stored);
+    case BARN_U64: return (int64_t)barn_load_be64(stored);
     default: { /* ROOT 3 and 4 count entries in doubles */
         double value = root_number_real(type, stored);
         return value >= 0 && value < 0x1p62 ? (int64_t)value : -1;
@@ -177,9 +177,9 @@ int64_t root_number_integer(barn_type type, const uint8_t *stored) {
 }
 
 double root_number_real(barn_type type, const uint8_t *stored) {
-    if (type == BARN_F32) return float_from_bits(root_load_u32(stored));
+    if (type == BARN_F32) return float_from_bits(barn_load_be32(stored));
     if (type != BARN_F64) return (double)root_number_integer(type, stored);
-    uint64_t bits = root_load_u64(stored);
+    uint64_t bits = barn_load_be64(stored);
     double value;
     memcpy(&value, &bits, sizeof value);
     return value;

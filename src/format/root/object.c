@@ -5,7 +5,7 @@
 enum { MOST_NESTING = 256, MOST_MEMORY = 1 << 30 };
 
 typedef struct {
-    root_cursor c;
+    barn_cursor c;
     size_t key_size;
     const root_classes *classes;
     barn_arena *arena;
@@ -40,7 +40,7 @@ static void read_numbers(parser *p, const char *name, int code, const char *titl
     root_number number;
     p->c.failed |= !root_number_describe(code, title, &number) || count > UINT32_MAX;
     if (p->c.failed) return;
-    const uint8_t *bytes = root_bytes(&p->c, count * number.width);
+    const uint8_t *bytes = barn_cursor_bytes(&p->c, count * number.width);
     if (number.packing == ROOT_PLAIN)
         push(p, (root_value){name, {.bytes = bytes}, count, ROOT_VALUE_NUMBERS, number.type});
 }
@@ -51,7 +51,7 @@ static void read_counted_numbers(parser *p, const root_element *element) {
         count = find_value((root_value *)p->stack.data + p->first_value, p->stack.size / sizeof *count - p->first_value,
                            element->count_name, ROOT_VALUE_NUMBERS);
     p->c.failed |= !count;
-    if (!root_u8(&p->c)) return;
+    if (!barn_cursor_u8(&p->c)) return;
     uint64_t length = root_integer_at(*count, 0);
     read_numbers(p, element->name, element->type - ROOT_TYPE_POINTER_TO, element->title, length);
 }
@@ -95,11 +95,11 @@ static const root_object *read_pointer(parser *p) {
     object->bytes = p->c.data + p->c.pos;
     object->size = pointer.end - p->c.pos;
     g_hash_table_insert(p->referable, reference, object);
-    root_cursor outer = p->c;
+    barn_cursor outer = p->c;
     p->c.size = pointer.end;
     if (strcmp(object->class_name, "TBasket") != 0)
         read_object(p, object, root_class_named(p->classes, object->class_name));
-    p->c = (root_cursor){outer.data, outer.size, pointer.end, p->exhausted};
+    p->c = (barn_cursor){outer.data, outer.size, pointer.end, p->exhausted};
     return object;
 }
 
@@ -165,7 +165,7 @@ static void read_members(parser *p, const char *class_name, const root_class *kl
     p->depth++;
     int array_code = root_tarray_code(class_name);
     if (array_code) {
-        read_numbers(p, "fArray", array_code, "", root_u32(&p->c));
+        read_numbers(p, "fArray", array_code, "", barn_cursor_be32(&p->c));
     } else if (strcmp(class_name, "TObject") == 0) {
         root_read_tobject(&p->c);
     } else if (strcmp(class_name, "TNamed") == 0 || strcmp(class_name, "TObjString") == 0) {

@@ -5,13 +5,13 @@
 
 /* The key of the file's second record, if that is the note. */
 static bool find_note(const barn_stream *stream, barn_root_key *key) {
-    root_cursor c = {0};
+    barn_cursor c = {0};
     c.data = barn_stream_head(stream, &c.size);
-    root_bytes(&c, 8); /* "root" and the version */
-    uint64_t top = root_u32(&c);
+    barn_cursor_bytes(&c, 8); /* "root" and the version */
+    uint64_t top = barn_cursor_be32(&c);
     if (top > c.size) return false;
     c.pos = top;
-    uint64_t second = top + root_u32(&c);
+    uint64_t second = top + barn_cursor_be32(&c);
     if (second > c.size) return false;
     c.pos = second;
     root_text class_name, name;
@@ -25,7 +25,7 @@ bool barn_root_note_read(barn_root_container *container, char **note, barn_error
     if (!find_note(barn_root_container_stream(container), &key)) return true;
     g_auto(barn_buffer) bytes = {0};
     if (!barn_root_record_read(container, &key, &bytes, err)) return false;
-    root_cursor c = {.data = bytes.data, .size = bytes.size};
+    barn_cursor c = {.data = bytes.data, .size = bytes.size};
     root_frame_open(&c);
     root_read_tobject(&c);
     root_text text = root_string(&c);
@@ -36,10 +36,10 @@ bool barn_root_note_read(barn_root_container *container, char **note, barn_error
 
 /* A label is a TObjString, whose fUniqueID is its bin. */
 static char *describe_label(const root_object *label, char axis) {
-    root_cursor c = {.data = label->bytes, .size = label->size};
+    barn_cursor c = {.data = label->bytes, .size = label->size};
     root_frame_open(&c);
     root_frame_open(&c);
-    uint32_t bin = root_u32(&c);
+    uint32_t bin = barn_cursor_be32(&c);
     root_text text = root_get_text(label, "fName");
     if (text.size == 0) return NULL;
     g_autofree char *plain = g_strndup(text.text, text.size), *escaped = g_uri_escape_string(plain, " ", true);

@@ -21,8 +21,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(probe, probe_clear)
 
 root_shape *root_probe_clones(root_shaper *shaper, barn_stream *stream, const root_object *branch, bool named) {
     g_auto(probe) p = {0};
-    root_cursor c = probe_open(&p, stream, branch) ? root_track_entry(&p.track, 0) : (root_cursor){0};
-    if (named) root_bytes(&c, root_u8(&c) + 1);
+    barn_cursor c = probe_open(&p, stream, branch) ? root_track_entry(&p.track, 0) : (barn_cursor){0};
+    if (named) barn_cursor_bytes(&c, barn_cursor_u8(&c) + 1);
     root_text item = root_clones_begin(&c).item_class;
     if (c.failed) return root_shape_opaque(shaper, "its TClonesArray has no first entry to tell its class");
     return root_shape_of_clones(shaper, barn_arena_text(shaper->arena, item.text, item.size));

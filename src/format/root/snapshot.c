@@ -136,14 +136,14 @@ static const char *variation_of(barn_schema schema, const char *name) {
     return NULL;
 }
 
-static bool read_mapping(snapshot *source, root_cursor *c, size_t first_word) {
+static bool read_mapping(snapshot *source, barn_cursor *c, size_t first_word) {
     barn_schema schema = source->tree->info.schema;
-    for (uint32_t left = root_u32(c); left > 0 && !c->failed; left--) {
+    for (uint32_t left = barn_cursor_be32(c); left > 0 && !c->failed; left--) {
         size_t column = find_column(schema, root_string(c));
         root_frame pair = root_frame_open(c), text = root_frame_open(c);
         flag f = {.used = true, .column = find_column(schema, root_string(c))};
         root_frame_close(c, text);
-        f.bit = root_u32(c);
+        f.bit = barn_cursor_be32(c);
         root_frame_close(c, pair);
         if (c->failed || f.column == SIZE_MAX || !is_word_of_flags(&schema.fields[f.column]) || f.bit >= 64)
             return false;
@@ -181,7 +181,7 @@ static bool add_variations(snapshot *source, barn_root_container *container, siz
     }
     g_auto(barn_buffer) record = {0};
     return barn_root_record_read(container, key, &record, err) &&
-           (read_mapping(source, &(root_cursor){.data = record.data, .size = record.size}, first_word) ||
+           (read_mapping(source, &(barn_cursor){.data = record.data, .size = record.size}, first_word) ||
             barn_fail(err, BARN_ERROR_FORMAT, "the record '%s' is damaged", name));
 }
 

@@ -12,23 +12,23 @@
 static const uint32_t NEW_CLASS = 0xffffffff, KNOWN_CLASS = 0x80000000;
 enum { REFERENCE_BIAS = 2 };
 
-static const char *terminated_at(const root_cursor *c, size_t pos) {
+static const char *terminated_at(const barn_cursor *c, size_t pos) {
     return pos < c->size && memchr(c->data + pos, 0, MIN(c->size - pos, 4096)) ? (const char *)c->data + pos : NULL;
 }
 
 /* A pointer is one word if it is null or refers back. Before a new object it is a byte count, then the class: its name
  * the first time, and later the position of that first time. */
-root_pointer root_pointer_read(root_cursor *c, size_t key_size) {
+root_pointer root_pointer_read(barn_cursor *c, size_t key_size) {
     size_t start = c->pos;
-    uint32_t word = root_u32(c);
+    uint32_t word = barn_cursor_be32(c);
     if (!(word & ROOT_BYTE_COUNT)) return (root_pointer){.reference = word};
     size_t count = word & ~ROOT_BYTE_COUNT;
     root_pointer pointer = {.reference = start + key_size + REFERENCE_BIAS, .end = c->pos + count};
-    c->failed |= count > root_left(c);
-    uint32_t tag = root_u32(c);
+    c->failed |= count > barn_cursor_left(c);
+    uint32_t tag = barn_cursor_be32(c);
     if (tag == NEW_CLASS) {
         pointer.class_name = terminated_at(c, c->pos);
-        if (pointer.class_name) root_bytes(c, strlen(pointer.class_name) + 1);
+        if (pointer.class_name) barn_cursor_bytes(c, strlen(pointer.class_name) + 1);
     } else if (tag & KNOWN_CLASS) { /* refers to the NEW_CLASS word before the name */
         pointer.class_name = terminated_at(c, (size_t)(tag & ~KNOWN_CLASS) + 4 - REFERENCE_BIAS - key_size);
     }
@@ -36,17 +36,17 @@ root_pointer root_pointer_read(root_cursor *c, size_t key_size) {
     return c->failed ? (root_pointer){0} : pointer;
 }
 
-size_t root_list_begin(root_cursor *c, root_frame frame, bool is_array) {
+size_t root_list_begin(barn_cursor *c, root_frame frame, bool is_array) {
     if (frame.version > 2) root_read_tobject(c);
     if (frame.version > 1) root_string(c);
-    size_t count = root_u32(c);
-    if (is_array) root_u32(c); /* the lowest index */
-    c->failed |= count > root_left(c) / 4;
+    size_t count = barn_cursor_be32(c);
+    if (is_array) barn_cursor_be32(c); /* the lowest index */
+    c->failed |= count > barn_cursor_left(c) / 4;
     return c->failed ? 0 : count;
 }
 
 typedef struct {
-    root_cursor c;
+    barn_cursor c;
     size_t key_size;
     root_classes *classes;
 } parser;
@@ -65,13 +65,14 @@ static void read_named(parser *p, const char **name, const char **title) {
 }
 
 /* The total length, the number of dimensions, then their sizes: always five, but in version 1, which says how many. */
-static void read_dimensions(root_cursor *c, root_element *element, int version) {
-    uint32_t length = root_u32(c), count = root_u32(c), stored = version == 1 ? root_u32(c) : ROOT_MAX_DIMENSIONS;
+static void read_dimensions(barn_cursor *c, root_element *element, int version) {
+    uint32_t length = barn_cursor_be32(c), count = barn_cursor_be32(c),
+             stored = version == 1 ? barn_cursor_be32(c) : ROOT_MAX_DIMENSIONS;
     c->failed |= stored > ROOT_MAX_DIMENSIONS || count > stored;
     if (c->failed) return;
     double product = 1;
     for (uint32_t i = 0; i < stored; i++) {
-        element->dimensions[i] = root_u32(c);
+        element->dimensions[i] = barn_cursor_be32(c);
         if (i < count) product *= element->dimensions[i];
     }
     if (length == 0) count = 0;
@@ -86,13 +87,13 @@ static void read_dimensions(root_cursor *c, root_element *element, int version) 
 /* Each kind of element derives from TStreamerElement, so its frame opens with that of the base; the STL string derives
  * from it at one more remove. The kind's own members follow the base's. */
 static void read_element(parser *p, const char *kind, root_element *element) {
-    root_cursor *c = &p->c;
+    barn_cursor *c = &p->c;
     root_frame_open(c);
     if (strcmp(kind, "TStreamerSTLstring") == 0) root_frame_open(c);
     root_frame common = root_frame_open(c);
     read_named(p, &element->name, &element->title);
-    element->type = (int32_t)root_u32(c);
-    root_u32(c); /* the size in memory */
+    element->type = (int32_t)barn_cursor_be32(c);
+    barn_cursor_be32(c); /* the size in memory */
     read_dimensions(c, element, common.version);
     element->type_name = read_text(p);
     root_frame_skip(c, common);
@@ -103,14 +104,14 @@ static void read_element(parser *p, const char *kind, root_element *element) {
         element->type = ROOT_TYPE_BOOL;
     if (strcmp(kind, "TStreamerBase") == 0) {
         element->is_base = true;
-        element->base_version = (int32_t)root_u32(c);
+        element->base_version = (int32_t)barn_cursor_be32(c);
     } else if (strcmp(kind, "TStreamerBasicPointer") == 0 || strcmp(kind, "TStreamerLoop") == 0) {
-        root_u32(c); /* the version of the class that holds the count */
+        barn_cursor_be32(c); /* the version of the class that holds the count */
         element->count_name = read_text(p);
     } else if (g_str_has_prefix(kind, "TStreamerSTL")) {
         element->is_container = true;
-        root_u32(c); /* the kind of container, which its type name says too */
-        element->item_type = (int32_t)root_u32(c);
+        barn_cursor_be32(c); /* the kind of container, which its type name says too */
+        element->item_type = (int32_t)barn_cursor_be32(c);
     }
     const char *type_name = element->type_name;
     if (element->is_base) type_name = element->name;
@@ -131,15 +132,15 @@ static void add_class(root_classes *classes, root_class *klass) {
 
 static void read_class(parser *p) {
     enum { SMALLEST_ELEMENT = 32 };
-    root_cursor *c = &p->c;
+    barn_cursor *c = &p->c;
     root_class *klass = barn_arena_new(&p->classes->arena, root_class, 1);
     const char *title;
     root_frame_open(c);
     read_named(p, &klass->name, &title);
-    klass->checksum = root_u32(c);
-    klass->version = (int32_t)root_u32(c);
+    klass->checksum = barn_cursor_be32(c);
+    klass->version = (int32_t)barn_cursor_be32(c);
     size_t count = root_pointer_read(c, p->key_size).class_name ? root_list_begin(c, root_frame_open(c), true) : 0;
-    c->failed |= count > root_left(c) / SMALLEST_ELEMENT;
+    c->failed |= count > barn_cursor_left(c) / SMALLEST_ELEMENT;
     if (c->failed) return;
     klass->elements = barn_arena_new(&p->classes->arena, root_element, count);
     for (size_t i = 0; i < count && !c->failed; i++) {

@@ -3,7 +3,7 @@
 #define BARN_FORMAT_ROOT_STREAMER_H
 
 #include "base/arena.h"
-#include "format/root/cursor.h"
+#include "format/root/records.h"
 
 /* ROOT's codes for the type of a member. Numbers lie between BASE and ARRAY_OF. */
 enum {
@@ -91,9 +91,9 @@ typedef struct {
     size_t end;             /* of a new object */
 } root_pointer;
 
-root_pointer root_pointer_read(root_cursor *c, size_t key_size);
+root_pointer root_pointer_read(barn_cursor *c, size_t key_size);
 
 /* Reads what comes between the frame of a TList or TObjArray and its items, and returns their count. */
-size_t root_list_begin(root_cursor *c, root_frame frame, bool is_array);
+size_t root_list_begin(barn_cursor *c, root_frame frame, bool is_array);
 
 #endif

@@ -18,13 +18,13 @@ typedef struct {
 } place;
 
 typedef struct {
-    root_cursor c;
+    barn_cursor c;
     root_slot *slot;
     barn_buffer *kept; /* numbers as they are stored, or the bytes of strings */
     uint64_t totals[BARN_MAX_DEPTH + 1];
     const uint8_t **marks;
     uint32_t outer_length;
-    root_cursor inner_lengths;
+    barn_cursor inner_lengths;
     barn_error *err;
     bool has_error; /* `err` is set; any other failure of the cursor means that the entry does not fit */
 } walker;
@@ -54,17 +54,17 @@ static void walk(walker *w, const root_shape *shape, uint64_t count, order store
 
 static void walk_bits(walker *w, uint64_t count, const place *at) {
     for (; count > 0 && !w->c.failed; count--) {
-        const uint8_t *bits = root_bytes(&w->c, 4);
+        const uint8_t *bits = barn_cursor_bytes(&w->c, 4);
         if (at) keep(w, bits, 4);
-        if (bits && root_load_u32(bits) & ROOT_REFERENCED) root_u16(&w->c);
+        if (bits && barn_load_be32(bits) & ROOT_REFERENCED) barn_cursor_be16(&w->c);
     }
 }
 
-static root_text read_text(root_cursor *c, const root_shape *shape) {
+static root_text read_text(barn_cursor *c, const root_shape *shape) {
     if (shape->kind == ROOT_SHAPE_STRING)
-        return shape->may_be_absent && !root_left(c) ? (root_text){"", 0} : root_string(c);
-    size_t size = root_u32(c);
-    return (root_text){(const char *)root_bytes(c, size), size};
+        return shape->may_be_absent && !barn_cursor_left(c) ? (root_text){"", 0} : root_string(c);
+    size_t size = barn_cursor_be32(c);
+    return (root_text){(const char *)barn_cursor_bytes(c, size), size};
 }
 
 static void walk_texts(walker *w, const root_shape *shape, uint64_t count, const place *at) {
@@ -78,19 +78,19 @@ static void walk_texts(walker *w, const root_shape *shape, uint64_t count, const
 
 /* The length of list number `index` of a run. */
 static uint64_t read_length(walker *w, const root_shape *list, uint64_t index) {
-    root_cursor *c = &w->c;
+    barn_cursor *c = &w->c;
     uint64_t length = 0;
-    bool is_null = list->flagged && !root_u8(c);
+    bool is_null = list->flagged && !barn_cursor_u8(c);
     switch (list->length_from) {
     case ROOT_LENGTH_FIXED: return list->length;
-    case ROOT_LENGTH_PREFIX: return root_u32(c);
-    case ROOT_LENGTH_REST: length = list->item->size ? root_left(c) / list->item->size : 0; break;
+    case ROOT_LENGTH_PREFIX: return barn_cursor_be32(c);
+    case ROOT_LENGTH_REST: length = list->item->size ? barn_cursor_left(c) / list->item->size : 0; break;
     case ROOT_LENGTH_COUNTER:
         c->failed |= !w->slot->counter;
         length = w->outer_length;
         break;
     case ROOT_LENGTH_INNER_COUNTER:
-        length = (int32_t)root_u32(&w->inner_lengths);
+        length = (int32_t)barn_cursor_be32(&w->inner_lengths);
         c->failed |= w->inner_lengths.failed;
         break;
     case ROOT_LENGTH_MEMBER: {
@@ -130,22 +130,22 @@ static void read_item_version(walker *w, const root_shape *shape, int frame_vers
     enum { FIRST_WITH_ITEM_VERSION = 8 };
     if (frame_version < FIRST_WITH_ITEM_VERSION) return;
     while (shape->item) shape = shape->item;
-    root_frame frame = {.version = root_u16(&w->c)};
-    if (frame.version == 0 && !(shape->klass && shape->klass->version == 0)) frame.checksum = root_u32(&w->c);
+    root_frame frame = {.version = barn_cursor_be16(&w->c)};
+    if (frame.version == 0 && !(shape->klass && shape->klass->version == 0)) frame.checksum = barn_cursor_be32(&w->c);
     check_version(w, shape->klass, frame);
 }
 
 /* A null pointer is 0. Any other has a byte count, then a class tag with its top bit set where a frame has a version.
  */
-static bool starts_pointer(root_cursor c) { return root_u32(&c) == 0 || root_u8(&c) & 0x80; }
+static bool starts_pointer(barn_cursor c) { return barn_cursor_be32(&c) == 0 || barn_cursor_u8(&c) & 0x80; }
 
 static void walk_pointed_lists(walker *w, const root_shape *list, uint64_t count, const place *at) {
     for (; count > 0 && !w->c.failed; count--) {
-        bool is_null = root_u32(&w->c) == 0;
+        bool is_null = barn_cursor_be32(&w->c) == 0;
         if (is_null && at) add_list(w, at->level, 0);
         if (is_null) continue;
-        if (root_u32(&w->c) == UINT32_MAX)
-            while (root_u8(&w->c)) continue; /* the class's name */
+        if (barn_cursor_be32(&w->c) == UINT32_MAX)
+            while (barn_cursor_u8(&w->c)) continue; /* the class's name */
         walk(w, list, 1, OBJECTWISE, at);
     }
 }
@@ -175,7 +175,7 @@ static void walk_members(walker *w, const root_shape *record, uint64_t count, or
         if (member->mark) w->marks[member->mark] = w->c.data + w->c.pos;
         bool on_path = at && *at->path == i;
         if (shape->size && !on_path) {
-            root_bytes(&w->c, count * shape->size);
+            barn_cursor_bytes(&w->c, count * shape->size);
         } else {
             order base = member->spreads && stored == MEMBERWISE ? MEMBERWISE : AS_BASE;
             walk(w, shape, count, member->is_base ? base : OBJECTWISE, on_path ? &inner : NULL);
@@ -184,7 +184,7 @@ static void walk_members(walker *w, const root_shape *record, uint64_t count, or
 }
 
 /* A base with no members is stored as such a frame, or not at all. */
-static bool starts_empty_frame(root_cursor c) {
+static bool starts_empty_frame(barn_cursor c) {
     root_frame frame = root_frame_open(&c);
     return !c.failed && frame.end == c.pos;
 }
@@ -208,23 +208,23 @@ static void walk_records(walker *w, const root_shape *record, uint64_t count, or
 }
 
 static void walk_clones(walker *w, const root_shape *shape, const place *at) {
-    root_cursor *c = &w->c;
+    barn_cursor *c = &w->c;
     root_clones clones = root_clones_begin(c);
     c->failed |= clones.length && !root_text_is(clones.item_class, shape->item->klass->name);
     place inner = {at->path, at->level + 1};
     add_list(w, at->level, clones.length);
     if (clones.memberwise && clones.length) walk(w, shape->item, clones.length, MEMBERWISE, &inner);
     for (uint32_t i = 0; !clones.memberwise && i < clones.length && !c->failed; i++) {
-        c->failed |= !root_u8(c);
+        c->failed |= !barn_cursor_u8(c);
         walk(w, shape->item, 1, OBJECTWISE, &inner);
     }
     root_frame_close(c, clones.frame);
 }
 
-static void pass_over(root_cursor *c, const root_shape *shape, uint64_t count) {
+static void pass_over(barn_cursor *c, const root_shape *shape, uint64_t count) {
     for (; count > 0 && !c->failed; count--) {
-        uint32_t word = root_u32(c);
-        if (word & ROOT_BYTE_COUNT) root_bytes(c, word & ~ROOT_BYTE_COUNT);
+        uint32_t word = barn_cursor_be32(c);
+        if (word & ROOT_BYTE_COUNT) barn_cursor_bytes(c, word & ~ROOT_BYTE_COUNT);
         c->failed |= !(word & ROOT_BYTE_COUNT) && shape->kind != ROOT_SHAPE_POINTER;
     }
 }
@@ -232,7 +232,7 @@ static void pass_over(root_cursor *c, const root_shape *shape, uint64_t count) {
 static void walk(walker *w, const root_shape *shape, uint64_t count, order stored, const place *at) {
     switch (shape->kind) {
     case ROOT_SHAPE_NUMBER: {
-        const uint8_t *bytes = root_bytes(&w->c, count * shape->size);
+        const uint8_t *bytes = barn_cursor_bytes(&w->c, count * shape->size);
         if (at) keep(w, bytes, count * shape->size);
         break;
     }
@@ -248,7 +248,7 @@ static void walk(walker *w, const root_shape *shape, uint64_t count, order store
     }
 }
 
-static bool find_entry(root_track *track, const root_counter *counter, uint64_t entry, root_cursor *c,
+static bool find_entry(root_track *track, const root_counter *counter, uint64_t entry, barn_cursor *c,
                        barn_error *err) {
     if (!root_track_load(track, entry, true, err) || !root_track_delimit(track, root_counter_sums(counter, track), err))
         return false;
@@ -271,7 +271,7 @@ static bool walk_entry(walker *w, uint64_t entry) {
         w->c.pos = w->c.size;
     walk(w, shape, 1, OBJECTWISE, &(place){slot->column->path, 0});
     if (w->has_error) return false;
-    if (!w->c.failed && root_left(&w->c) == 0) return true;
+    if (!w->c.failed && barn_cursor_left(&w->c) == 0) return true;
     g_autofree char *how = g_strdup_printf(
         "entry %" PRIu64 " is not laid out as the file describes it; or its class has a Streamer of its own", entry);
     return root_track_damaged(slot->track, how, w->err);

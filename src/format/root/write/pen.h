@@ -4,7 +4,7 @@
 #define BARN_FORMAT_ROOT_WRITE_PEN_H
 
 #include "base/buffer.h"
-#include "format/root/cursor.h"
+#include "format/root/records.h"
 
 typedef struct {
     barn_buffer bytes;
