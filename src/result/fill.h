@@ -10,7 +10,7 @@
 
 #include "base/base.h"
 #include "base/owned.h"
-#include "result/sums/limbs.h"
+#include "result/sums/cells.h"
 #include <barn/result.h>
 
 typedef struct barn_cut barn_cut;
@@ -28,9 +28,8 @@ barn_histogram *barn_result_book_histogram(barn_result *result, const char *vari
 /* Adds finite weights to cells. Cells count the flow bins (underflow is 0), with the first axis outermost. */
 bool barn_histogram_add(barn_histogram *histogram, size_t n, const int64_t *cells, const double *weights,
                         barn_error *err);
-/* The same for one of several histograms that get these weights. Set the split's count to 0 before the first. */
-bool barn_histogram_add_split(barn_histogram *histogram, size_t n, const int64_t *cells, const double *weights,
-                              barn_split *split, barn_error *err);
+/* For barn_cells_fill_many. */
+barn_cells *barn_histogram_sums(barn_histogram *histogram);
 
 barn_cut *barn_result_book_cut(barn_result *result, const char *variation, const char *name, barn_error *err);
 /* Counts events that passed. A weight that is not finite makes the sum so. */

@@ -92,7 +92,8 @@ static step_function *find_function(const plan_step *s) {
     case OP_CHECK: return run_check;
     default: break;
     }
-    step_function *(*const files[])(opcode) = {column_step, list_step, across_step, output_step, outside_step};
+    step_function *(*const files[])(opcode) = {column_step, list_step,   across_step,
+                                               fill_step,   output_step, outside_step};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
         if (files[i](op)) return files[i](op);
     g_assert_not_reached();

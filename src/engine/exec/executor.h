@@ -46,7 +46,7 @@ struct barn_executor {
     size_t *lanes;        /* by scope */
     item_block *blocks;   /* by scope; with no starts unless a loop has made no lanes for it */
     void **booked;        /* by output */
-    barn_split *split;    /* the weights of the last fill */
+    barn_split *split;    /* room for the weights of FILLS */
     across_state *across; /* of the loop that goes across; these do not nest */
     barn_column *columns;
     view_state *views;
@@ -65,6 +65,7 @@ static inline size_t array_length(const barn_buffer *array, lane_type type) { re
 step_function *column_step(opcode op);
 step_function *list_step(opcode op);
 step_function *across_step(opcode op);
+step_function *fill_step(opcode op);
 step_function *output_step(opcode op);
 step_function *outside_step(opcode op);
 step_function run_blocks, run_across, run_rounds, run_sort, run_tuples;
@@ -74,7 +75,14 @@ bool run_body(barn_executor *x, const action *loop, size_t lanes);
 void place_items(const barn_executor *x, const action *loop, const void **item, bool gapless, uint64_t done, size_t n);
 
 bool book_outputs(barn_executor *x, barn_error *err);
+void bind_fills(barn_executor *x, action *a);
 bool end_partition(barn_executor *x);
+/* Fails at the first weight that is not finite. None has become NaN by now. */
+bool check_finite_weights(barn_executor *x, const action *a, size_t n, const lane_F *weights, const lane_I *rows);
+/* The same for the weights in operand `k`, with their rows in the one after it. */
+static inline bool check_weights(barn_executor *x, const action *a, size_t n, size_t k) {
+    return check_finite_weights(x, a, n, a->in[k], a->in[k + 1]);
+}
 
 /* Copies values[positions[i]] for lanes of a type, in whole groups. The pattern of the positions may be NULL. */
 void gather_lanes(const barn_executor *x, lane_type type, size_t n, void *out, const void *values, size_t size,

@@ -1,4 +1,4 @@
-/* output_steps.c - the effects: fills, cut flows, summaries and kept rows. */
+/* output_steps.c - the effects other than fills: cut flows, summaries and kept rows. */
 #include "base/bits.h"
 #include "engine/exec/executor.h"
 #include "format/format.h"
@@ -22,6 +22,7 @@ bool book_outputs(barn_executor *x, barn_error *err) {
     for (action *a = x->actions; a < x->actions + plan->steps->len; a++) {
         const output *o = op_fills_output(a->step->op) ? a->step->node->immediate.pointer : NULL;
         if (o) a->target = x->booked[o->number];
+        if (a->step->op == OP_FILLS) bind_fills(x, a);
     }
     return true;
 }
@@ -34,29 +35,18 @@ bool end_partition(barn_executor *x) {
     return true;
 }
 
-/* Operand `k` holds weights, and the one after it their rows. None has become NaN by now. */
-static bool check_weights(barn_executor *x, const action *a, size_t n, size_t k) {
-    const lane_F *weights = a->in[k];
+bool check_finite_weights(barn_executor *x, const action *a, size_t n, const lane_F *weights, const lane_I *rows) {
     if (x->kernels->all_finite(n, weights)) return true;
     size_t lane = 0;
     while (isfinite(weights[lane])) lane++;
     g_autofree char *message = g_strdup_printf("the %sweight is %s", a->step->op == OP_GENERATOR ? "generator " : "",
                                                isnan(weights[lane]) ? "None or NaN" : "not finite");
-    return fail_at_event(x, a->step->node->site, ((const lane_I *)a->in[k + 1])[lane], message);
+    return fail_at_event(x, a->step->node->site, rows[lane], message);
 }
 
 static bool run_bin(barn_executor *x, action *a, size_t n) {
     x->kernels->bin(n, a->out, a->in[0], a->step->node->immediate.pointer);
     return true;
-}
-
-static bool run_fill(barn_executor *x, action *a, size_t n) {
-    if (a->step->count == 1) return barn_histogram_add(a->target, n, a->in[0], NULL, x->err);
-    if (!a->step->same_weights) {
-        x->split->count = 0;
-        if (!check_weights(x, a, n, 1)) return false;
-    }
-    return barn_histogram_add_split(a->target, n, a->in[0], a->in[1], x->split, x->err);
 }
 
 static bool run_cut(barn_executor *x, action *a, size_t n) {
@@ -210,7 +200,6 @@ static bool run_rows(barn_executor *x, action *a, G_GNUC_UNUSED size_t n) {
 step_function *output_step(opcode op) {
     switch (op) {
     case OP_BIN: return run_bin;
-    case OP_FILL: return run_fill;
     case OP_CUT: return run_cut;
     case OP_GENERATOR: return run_generator;
     case OP_SUMMARIZE: return run_summarize;

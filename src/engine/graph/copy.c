@@ -32,7 +32,7 @@ GPtrArray *described_nodes(graph *g, const GPtrArray *roots, const scope *region
         list_needs(found->pdata[i], needs);
         for (guint k = 0; k < needs->len; k++) visit_node(found, needs->pdata[k], region, mark);
     }
-    sort_by_id(found);
+    sort_by_turn(found);
     return found;
 }
 

@@ -99,6 +99,13 @@ static void foresee(graph *g, node *n) {
 
 static node *import_into(graph *g, node *value, scope *inner);
 
+static uint32_t earliest_turn(const node *n) {
+    const node *lanes = n->from->rows ? n->from->rows : n->from->owner;
+    uint32_t turn = lanes ? lanes->turn : 0;
+    for (uint32_t i = 0; i < n->count; i++) turn = MAX(turn, n->inputs[i]->turn);
+    return turn;
+}
+
 static node *create(graph *g, const node *wanted) {
     node *n = barn_arena_copy(&g->arena, wanted, sizeof *n);
     n->inputs = n->arguments = barn_arena_copy(&g->arena, wanted->arguments, n->count * sizeof(node *));
@@ -110,6 +117,7 @@ static node *create(graph *g, const node *wanted) {
             n->inputs[i] = import_into(g, n->arguments[i], op_is_fold(n->op) && i == 1 ? n->scope : reads_in);
     }
     n->id = g->node_count++;
+    n->turn = g->runs_early ? earliest_turn(n) : n->id;
     n->site = g->site;
     infer(n);
     foresee(g, n);

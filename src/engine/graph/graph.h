@@ -44,6 +44,7 @@ struct node {
     uint8_t bits;   /* an I is smaller than 2^bits in magnitude; 64 where nothing is known */
     uint8_t stored; /* 1 + the barn_type of the column that the value came from unchanged, or 0 */
     uint32_t id;    /* greater than those of its inputs */
+    uint32_t turn;  /* steps go by this, and then by id */
     uint32_t count;
     scope *scope; /* where the value lives */
     scope *from;  /* where the operation runs: further in for a sink */
@@ -69,6 +70,7 @@ typedef struct {
     scope *at;          /* where new nodes go */
     site site;          /* what they stand for */
     bool asks_constant; /* something was made of `foreseen` nodes that constants would have made otherwise */
+    bool runs_early;    /* a new node takes its turn as soon as its inputs have */
     scope *floor;       /* if set, a new node is not looked for outside this scope */
     node *yes, *no;
 } graph;
@@ -136,7 +138,7 @@ scope *common_scope(scope *a, scope *b);
 /* For walks through the graph: a mark that no node has yet, and a visit that lists a node of `region` once. */
 static inline uint32_t graph_new_mark(graph *g) { return ++g->mark_count; }
 void visit_node(GPtrArray *found, node *n, const scope *region, uint32_t mark);
-void sort_by_id(GPtrArray *nodes);
+void sort_by_turn(GPtrArray *nodes);
 
 int magnitude_bits(int64_t value);
 

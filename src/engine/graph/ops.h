@@ -154,6 +154,7 @@ static inline double pz_or_beam(double pz, double eta) {
     X(STATE)        /* (first value) of what a loop carries from round to round */ \
     X(REAL)         /* in a loop that goes across: the lane is an item, and no padding */ \
     X(GATHER)       /* (value of an outer scope, its lanes) */ \
+    X(WHERE)        /* (condition): the list of the lanes where it holds, for FILLS */ \
     X(CHECK)        /* (value, failed, row, details...): the value, or an error */ \
     X(CALL)         /* (row, arguments...) of a function from outside */ \
     X(ENTRY)        /* (row) */ \
@@ -191,6 +192,7 @@ static inline double pz_or_beam(double pz, double eta) {
     X(FILL)         /* (cell[, weight, row]) */ \
     X(CUT)          /* ([weight]) */ \
     X(SUMMARIZE)    /* (weight, row, features...[, group]) */ \
+    X(FILLS)        /* (weight or true, row, then a cell and a WHERE for each histogram) */ \
     X(GENERATOR)    /* (weight, row): the sum of generator weights */ \
     X(ROWS)         /* (arrays...): see row_layout */ \
     /* Steps that the scheduler adds. */ \

@@ -8,21 +8,33 @@ void visit_node(GPtrArray *found, node *n, const scope *region, uint32_t mark) {
 }
 
 typedef struct {
-    uint32_t id;
+    uint64_t key;
     node *node;
-} numbered;
+} keyed;
 
-static int by_id(const void *a, const void *b) {
-    uint32_t x = ((const numbered *)a)->id, y = ((const numbered *)b)->id;
-    return (x > y) - (x < y);
-}
-
-/* Sorts copies of the ids: a large graph does not fit the cache. */
-void sort_by_id(GPtrArray *nodes) {
-    g_autofree numbered *sorted = g_new(numbered, nodes->len + 1);
-    for (guint i = 0; i < nodes->len; i++) sorted[i] = (numbered){((node *)nodes->pdata[i])->id, nodes->pdata[i]};
-    qsort(sorted, nodes->len, sizeof *sorted, by_id);
-    for (guint i = 0; i < nodes->len; i++) nodes->pdata[i] = sorted[i].node;
+/* A radix sort, of copies of the keys: a large graph does not fit the cache. */
+void sort_by_turn(GPtrArray *nodes) {
+    enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+    size_t count = nodes->len;
+    g_autofree keyed *memory = g_new(keyed, 2 * count + 1);
+    keyed *from = memory, *to = memory + count;
+    uint64_t differing = 0;
+    for (size_t i = 0; i < count; i++) {
+        node *n = nodes->pdata[i];
+        from[i] = (keyed){(uint64_t)n->turn << 32 | n->id, n};
+        differing |= from[i].key ^ from[0].key;
+    }
+    for (int shift = 0; shift < 64; shift += DIGIT_BITS) {
+        if ((differing >> shift) % DIGITS == 0) continue;
+        uint32_t next[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++) next[(from[i].key >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++) next[digit] += next[digit - 1];
+        for (size_t i = 0; i < count; i++) to[next[(from[i].key >> shift) % DIGITS]++] = from[i];
+        keyed *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    for (size_t i = 0; i < count; i++) nodes->pdata[i] = from[i].node;
 }
 
 /* What a node needs besides its inputs: the lanes that it runs in and, for rounds, how they go on. Some are NULL. */
@@ -55,7 +67,7 @@ GPtrArray *needed_nodes(graph *g, const GPtrArray *roots, const scope *region) {
         for (uint32_t k = 0; k < n->count; k++) visit_node(found, n->inputs[k], region, mark);
         for (size_t k = 0; k < G_N_ELEMENTS(others); k++) visit_node(found, others[k], region, mark);
     }
-    sort_by_id(found);
+    sort_by_turn(found);
     return found;
 }
 

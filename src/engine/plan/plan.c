@@ -118,6 +118,7 @@ void plan_finish(barn_plan *plan, barn_schema schema) {
         put_cuts_first(&plan->graph, how);
         rejoin_selections(&plan->graph, how);
         flatten_loops(&plan->graph, how);
+        group_fills(&plan->graph, how);
     }
     g_autoptr(GPtrArray) live = needed_nodes(&plan->graph, plan->graph.effects, plan->graph.root);
     for (guint i = 0; i < live->len; i++) {

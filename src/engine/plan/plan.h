@@ -75,7 +75,6 @@ typedef struct {
     unsigned constants; /* which operands of a lane-wise step are single values */
     uint32_t end;       /* LOOP and ROUNDS: the step after the body */
     bool whole_lists;   /* LOOP: its first ITEM goes through the lists of all rows, so they have no gaps */
-    bool same_weights;  /* FILL: its weights are those of the last weighted fill, over the same lanes */
     bool lanes_used;    /* LOOP: the body reads the index, or the owner for more than a few counts */
 } plan_step;
 
@@ -86,6 +85,9 @@ enum { LOOP_COUNT, LOOP_OWNER, LOOP_INDEX, LOOP_ITEMS };
 enum { ITEM_START, ITEM_POSITION, ITEM_PATTERN, ITEM_OPERANDS };
 enum { ROUNDS_OWNER, ROUNDS_AGAIN, ROUNDS_STATES };
 enum { STATE_VALUE, STATE_FIRST, STATE_NEXT, STATE_OPERANDS };
+enum { FILLS_WEIGHT, FILLS_ROW, FILLS_TARGETS };
+/* The immediate of FILLS points to so many pointers to outputs. */
+static inline size_t fills_count(const plan_step *step) { return (step->count - FILLS_TARGETS) / 2; }
 
 typedef enum {
     REGISTER_B = LANE_B,
@@ -131,6 +133,7 @@ void sort_into_stages(GPtrArray *nodes, const scope *region);
 void put_cuts_first(graph *g, rewriting how);
 void rejoin_selections(graph *g, rewriting how);
 void flatten_loops(graph *g, rewriting how);
+void group_fills(graph *g, rewriting how); /* the last: no other knows its nodes */
 /* What a node costs for each lane of a scope around it. */
 double node_cost(const node *n, const scope *unit);
 void fuse_nodes(graph *g, const GPtrArray *live);

@@ -270,21 +270,6 @@ static void add_body(scheduler *s, scope *region, GPtrArray *nodes) {
     for (guint i = 0; i < nodes->len; i++) add_deferred(s, all[i]);                /* the next values of states */
 }
 
-/* Each value has a register of its own so far. The start and the end of a loop's body break a run of fills, since the
- * step that ran before is then not the one that stands before. */
-static void mark_same_weights(GArray *steps) {
-    g_autofree bool *breaks = g_new0(bool, steps->len + 1);
-    uint32_t weights = 0;
-    for (guint at = 0; at < steps->len; at++) {
-        plan_step *step = &g_array_index(steps, plan_step, at);
-        if (step->end) breaks[at + 1] = breaks[step->end] = true;
-        if (breaks[at]) weights = 0;
-        if (step->op != OP_FILL || step->count == 1) continue;
-        step->same_weights = step->in[1] == weights;
-        weights = step->in[1];
-    }
-}
-
 void schedule_steps(barn_plan *plan) {
     scheduler s = {plan, &plan->graph};
     g_autoptr(GPtrArray) nodes = needed_nodes(s.g, s.g->effects, s.g->root);
@@ -294,5 +279,4 @@ void schedule_steps(barn_plan *plan) {
         if (n->op == OP_CONSTANT || n->op == OP_TABLE) define(&s, n);
     }
     add_body(&s, s.g->root, nodes);
-    mark_same_weights(plan->steps);
 }

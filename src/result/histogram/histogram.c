@@ -127,13 +127,10 @@ bool barn_histogram_has_bins(const barn_histogram *histogram, const barn_axis_sp
 
 bool barn_histogram_add(barn_histogram *histogram, size_t n, const int64_t *cells, const double *weights,
                         barn_error *err) {
-    return barn_cells_fill(&histogram->cells, n, cells, weights, NULL, err);
+    return barn_cells_fill(&histogram->cells, n, cells, weights, err);
 }
 
-bool barn_histogram_add_split(barn_histogram *histogram, size_t n, const int64_t *cells, const double *weights,
-                              barn_split *split, barn_error *err) {
-    return barn_cells_fill(&histogram->cells, n, cells, weights, split, err);
-}
+barn_cells *barn_histogram_sums(barn_histogram *histogram) { return &histogram->cells; }
 
 double *barn_histogram_arrays_new(size_t cells, barn_error *err) {
     double *arrays = g_try_new0(double, 2 * cells);

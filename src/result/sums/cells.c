@@ -161,15 +161,17 @@ static bool make_room_in_limbs(barn_cells *cells, size_t terms, barn_error *err)
     return true;
 }
 
-static bool fill_by_limbs(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
-                          barn_error *err) {
-    g_assert(split->count == 0 || split->count == n);
-    if (!make_room_in_limbs(cells, n, err)) return false;
-    if (split->count == 0 || memcmp(split->positions, cells->positions, sizeof cells->positions) != 0)
-        barn_limbs_split(split, cells->positions, n, weights);
-    barn_limbs_fill(cells->limbs, split, indices);
-    for (size_t i = 0; i < split->misfit_count; i++)
-        if (!fill_one_by_one(cells, 1, indices + split->misfits[i], weights + split->misfits[i], err)) return false;
+/* The split was made for the positions of these cells. */
+static bool fill_by_limbs(const barn_fill *fill, const double *weights, const barn_split *split, barn_error *err) {
+    if (!make_room_in_limbs(fill->sums, fill->count, err)) return false;
+    bool all = fill->count == split->count;
+    barn_limbs_fill(fill->sums->limbs, split, fill->cells, all ? NULL : fill->lanes, fill->count);
+    for (size_t i = 0, taken = 0; i < split->misfit_count; i++) {
+        int64_t lane = split->misfits[i];
+        while (!all && taken + 1 < fill->count && fill->lanes[taken] < lane) taken++;
+        if (!all && fill->lanes[taken] != lane) continue;
+        if (!fill_one_by_one(fill->sums, 1, fill->cells + lane, weights + lane, err)) return false;
+    }
     return true;
 }
 
@@ -177,24 +179,25 @@ static G_GNUC_NO_INLINE bool fill_in_blocks(barn_cells *cells, size_t n, const i
                                             barn_error *err) {
     barn_split split;
     for (size_t first = 0; first < n; first += BARN_LIMB_BLOCK) {
-        split.count = 0;
-        if (!fill_by_limbs(cells, MIN(n - first, BARN_LIMB_BLOCK), indices + first, weights + first, &split, err))
-            return false;
+        barn_fill block = {cells, indices + first, NULL, MIN(n - first, BARN_LIMB_BLOCK)};
+        barn_limbs_split(&split, cells->positions, block.count, weights + first);
+        if (!fill_by_limbs(&block, weights + first, &split, err)) return false;
     }
     return true;
 }
 
-static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
-                          barn_error *err) {
-    if (!cells->windows) {
-        double largest = barn_largest_magnitude(n, weights);
-        if (!need_windows(cells, barn_window_position(largest), barn_window_position(largest * largest), err))
-            return false;
-    }
-    /* Emptying the limbs costs a pass over the cells. */
-    if (cells->count > MOST_LIMB_CELLS) return fill_one_by_one(cells, n, indices, weights, err);
-    if (split && n <= BARN_LIMB_BLOCK) return fill_by_limbs(cells, n, indices, weights, split, err);
-    return fill_in_blocks(cells, n, indices, weights, err);
+static bool need_windows_for(barn_cells *cells, size_t n, const double *weights, barn_error *err) {
+    if (cells->windows) return true;
+    double largest = barn_largest_magnitude(n, weights);
+    return need_windows(cells, barn_window_position(largest), barn_window_position(largest * largest), err);
+}
+
+/* Emptying the limbs costs a pass over the cells. */
+static bool takes_limbs(const barn_cells *cells) { return cells->count <= MOST_LIMB_CELLS; }
+
+static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
+    if (!need_windows_for(cells, n, weights, err)) return false;
+    return (takes_limbs(cells) ? fill_in_blocks : fill_one_by_one)(cells, n, indices, weights, err);
 }
 
 enum { FEW_CELLS = 256, TALLIES = 8 };
@@ -215,15 +218,60 @@ static size_t count_in_turns(barn_cells *cells, size_t n, const int64_t *indices
     return n;
 }
 
-bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
-                     barn_error *err) {
+bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
     if (n == 0) return true;
-    if (weights) return fill_weighted(cells, n, indices, weights, split, err);
+    if (weights) return fill_weighted(cells, n, indices, weights, err);
     if (!need_counts(cells, err)) return false;
     uint64_t *counts = cells->counts;
     size_t done = cells->count <= FEW_CELLS && n / TALLIES >= cells->count ? count_in_turns(cells, n, indices) : 0;
 #pragma GCC unroll 4
     for (size_t i = done; i < n; i++) counts[indices[i]]++;
+    return true;
+}
+
+static bool count_chosen(const barn_fill *fill, size_t n, barn_error *err) {
+    if (fill->count == n) return barn_cells_fill(fill->sums, n, fill->cells, NULL, err);
+    if (!need_counts(fill->sums, err)) return false;
+    for (size_t i = 0; i < fill->count; i++) fill->sums->counts[fill->cells[fill->lanes[i]]]++;
+    return true;
+}
+
+/* The first histogram that takes limbs splits the weights, and those that are still empty adopt its positions. */
+static bool weigh_chosen(const barn_fill *fill, size_t n, const double *weights, barn_split *split, barn_error *err) {
+    barn_cells *cells = fill->sums;
+    if (split->count && !need_windows(cells, split->positions[BARN_WEIGHTS], split->positions[BARN_SQUARES], err))
+        return false;
+    if (!need_windows_for(cells, n, weights, err)) return false;
+    if (takes_limbs(cells)) {
+        if (!split->count) barn_limbs_split(split, cells->positions, n, weights);
+        if (memcmp(split->positions, cells->positions, sizeof cells->positions) == 0)
+            return fill_by_limbs(fill, weights, split, err);
+    }
+    if (fill->count == n) return fill_weighted(cells, n, fill->cells, weights, err);
+    for (size_t i = 0; i < fill->count; i++)
+        if (!fill_one_by_one(cells, 1, fill->cells + fill->lanes[i], weights + fill->lanes[i], err)) return false;
+    return true;
+}
+
+/* Thousands of histograms take turns, so each has left the cache by the time that it is filled again. */
+static void prefetch_limbs(const barn_fill *fill) {
+    enum { LINE = 64, MOST_BYTES = 32 * LINE };
+    const char *limbs = (const char *)fill->sums->limbs;
+    size_t size = fill->sums->count * BARN_SUM_KINDS * sizeof(barn_limbs);
+    if (!limbs || size > MIN(MOST_BYTES, fill->count * 2 * LINE)) return;
+    for (size_t at = 0; at < size; at += LINE) __builtin_prefetch(limbs + at, 1);
+}
+
+bool barn_cells_fill_many(const barn_fill *fills, size_t count, size_t n, const double *weights, barn_split *room,
+                          barn_error *err) {
+    g_assert(n <= BARN_LIMB_BLOCK);
+    room->count = 0;
+    for (size_t k = 0; k < count; k++) __builtin_prefetch(fills[k].sums, 1);
+    for (size_t k = 0; k < count; k++) {
+        if (k + 1 < count) prefetch_limbs(&fills[k + 1]);
+        if (fills[k].count == 0) continue;
+        if (!(weights ? weigh_chosen(&fills[k], n, weights, room, err) : count_chosen(&fills[k], n, err))) return false;
+    }
     return true;
 }
 

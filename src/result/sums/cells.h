@@ -29,9 +29,19 @@ typedef struct {
 
 void barn_cells_clear(barn_cells *cells);
 
-/* `weights` NULL: all are 1. `split` is NULL, or holds nothing, or is what an earlier call made of the same weights. */
-bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_split *split,
-                     barn_error *err);
+/* `weights` NULL: all are 1. */
+bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err);
+
+/* One histogram's share of a block of entries. */
+typedef struct {
+    barn_cells *sums;
+    const int64_t *cells; /* of each entry of the block */
+    const int64_t *lanes; /* the entries that it takes, ascending */
+    size_t count;
+} barn_fill;
+/* Fills from one block of at most BARN_LIMB_BLOCK finite weights, which are split only once, into `room`. */
+bool barn_cells_fill_many(const barn_fill *fills, size_t count, size_t n, const double *weights, barn_split *room,
+                          barn_error *err);
 /* Adds one number to each sum of every cell. */
 bool barn_cells_add_arrays(barn_cells *cells, const double *values, const double *variances, barn_error *err);
 /* Adds words of barn_exact_print, one a cell for each kind of sum. `largest` is about the largest of them. */

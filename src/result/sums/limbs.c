@@ -72,11 +72,17 @@ ALWAYS_INLINE bool split_block(barn_split *out, const grid *grids, size_t n, con
     return !misfit;
 }
 
-ALWAYS_INLINE void fill_block(barn_limbs *sums, const barn_split *from, const int64_t *cells) {
+ALWAYS_INLINE void fill_block(barn_limbs *sums, const barn_split *from, const int64_t *cells, const int64_t *lanes,
+                              size_t count) {
     typedef uint64_t cell_limbs __attribute__((vector_size(32), may_alias));
-    size_t n = from->count;
+    cell_limbs *to = (cell_limbs *)sums;
+    const cell_limbs *terms = (const cell_limbs *)from->limbs;
+    if (lanes) {
+        for (size_t i = 0; i < count; i++) to[cells[lanes[i]]] += terms[lanes[i]];
+        return;
+    }
 #pragma GCC unroll 4
-    for (size_t i = 0; i < n; i++) ((cell_limbs *)sums)[cells[i]] += ((const cell_limbs *)from->limbs)[i];
+    for (size_t i = 0; i < count; i++) to[cells[i]] += terms[i];
 }
 
 /* Every instruction set gives the same integers, so there is nothing for a user to choose. */
@@ -96,8 +102,9 @@ static WIDE bool split_wide(barn_split *out, const grid *grids, size_t n, const 
     return split_block(out, grids, n, weights);
 }
 
-static WIDE void fill_wide(barn_limbs *sums, const barn_split *from, const int64_t *cells) {
-    fill_block(sums, from, cells);
+static WIDE void fill_wide(barn_limbs *sums, const barn_split *from, const int64_t *cells, const int64_t *lanes,
+                           size_t count) {
+    fill_block(sums, from, cells, lanes, count);
 }
 
 bool barn_limbs_sum(barn_limbs *sum, int position, size_t n, const double *weights) {
@@ -126,9 +133,10 @@ void barn_limbs_split(barn_split *out, const int *positions, size_t n, const dou
     }
 }
 
-void barn_limbs_fill(barn_limbs *sums, const barn_split *from, const int64_t *cells) {
+void barn_limbs_fill(barn_limbs *sums, const barn_split *from, const int64_t *cells, const int64_t *lanes,
+                     size_t count) {
     if (HAS_WIDE)
-        fill_wide(sums, from, cells);
+        fill_wide(sums, from, cells, lanes, count);
     else
-        fill_block(sums, from, cells);
+        fill_block(sums, from, cells, lanes, count);
 }

@@ -1,0 +1,63 @@
+/* fill_steps.c - the steps that fill histograms. */
+#include "engine/exec/executor.h"
+#include <math.h>
+
+static bool run_fill(barn_executor *x, action *a, size_t n) {
+    if (a->step->count == 1) return barn_histogram_add(a->target, n, a->in[0], NULL, x->err);
+    return check_weights(x, a, n, 1) && barn_histogram_add(a->target, n, a->in[0], a->in[1], x->err);
+}
+
+/* What WHERE leaves in its register. */
+typedef struct __attribute__((may_alias)) {
+    size_t count;
+    _Alignas(64) lane_I lanes[];
+} chosen_lanes;
+
+static bool run_where(barn_executor *x, action *a, size_t n) {
+    chosen_lanes *chosen = a->out;
+    chosen->count = x->kernels->lanes->filter(n, chosen->lanes, a->in[0]);
+    return true;
+}
+
+/* A weight need be finite only where it is used. Gives the weights with 0 in all other lanes, or NULL. */
+static const lane_F *used_weights(barn_executor *x, action *a, size_t n, const barn_fill *fills, size_t count) {
+    if (!barn_buffer_resize(&a->scratch, PADDED(n), sizeof(lane_F), x->err)) return NULL;
+    lane_F *used = memset(a->scratch.data, 0, a->scratch.size);
+    const lane_F *weights = a->in[FILLS_WEIGHT];
+    for (size_t k = 0; k < count; k++)
+        for (size_t i = 0; i < fills[k].count; i++) used[fills[k].lanes[i]] = weights[fills[k].lanes[i]];
+    return check_finite_weights(x, a, n, used, a->in[FILLS_ROW]) ? used : NULL;
+}
+
+static bool run_fills(barn_executor *x, action *a, size_t n) {
+    barn_fill *fills = a->target;
+    size_t count = fills_count(a->step);
+    for (size_t k = 0; k < count; k++) {
+        const chosen_lanes *chosen = a->in[FILLS_TARGETS + 2 * k + 1];
+        fills[k].count = chosen->count;
+    }
+    const lane_F *weights = a->step->node->inputs[FILLS_WEIGHT]->type == LANE_F ? a->in[FILLS_WEIGHT] : NULL;
+    if (weights && !x->kernels->all_finite(n, weights) && !(weights = used_weights(x, a, n, fills, count)))
+        return false;
+    return barn_cells_fill_many(fills, count, n, weights, x->split, x->err);
+}
+
+void bind_fills(barn_executor *x, action *a) {
+    const output *const *histograms = a->step->node->immediate.pointer;
+    barn_fill *fills = a->target = barn_arena_new(&x->arena, barn_fill, fills_count(a->step));
+    for (size_t k = 0; k < fills_count(a->step); k++) {
+        const chosen_lanes *chosen = a->in[FILLS_TARGETS + 2 * k + 1];
+        fills[k].sums = barn_histogram_sums(x->booked[histograms[k]->number]);
+        fills[k].cells = a->in[FILLS_TARGETS + 2 * k];
+        fills[k].lanes = chosen->lanes;
+    }
+}
+
+step_function *fill_step(opcode op) {
+    switch (op) {
+    case OP_FILL: return run_fill;
+    case OP_WHERE: return run_where;
+    case OP_FILLS: return run_fills;
+    default: return NULL;
+    }
+}
