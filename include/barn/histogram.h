@@ -10,6 +10,7 @@
 BARN_BEGIN_DECLS
 
 typedef struct barn_histogram barn_histogram;
+typedef struct barn_axis_kind barn_axis_kind;
 
 enum { BARN_MAX_CELLS = 100000000 };
 
@@ -18,6 +19,9 @@ typedef struct {
     double low, high;    /* in a histogram's own axes, these are set beside `edges` too */
     const double *edges; /* bins + 1 ascending edges, or NULL for equal bins over [low, high) */
     const char *label;   /* or NULL */
+    /* The library sets these two in the axes that it hands out. Leave them NULL in your own. */
+    const barn_axis_kind *kind;
+    const void *details;
 } barn_axis_spec;
 
 /* Edge `index` (0 to bins) of an axis. For equal bins it is the double nearest to the true edge. */

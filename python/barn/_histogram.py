@@ -27,6 +27,8 @@ class _AxisSpec(ctypes.Structure):
         ("high", ctypes.c_double),
         ("edges", ctypes.POINTER(ctypes.c_double)),
         ("label", Text),
+        ("kind", Pointer),
+        ("details", Pointer),
     ]
 
 

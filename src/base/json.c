@@ -14,10 +14,10 @@ json_object *barn_json_take_verbatim(char *text) {
     return json;
 }
 
-json_object *barn_json_number(double value) {
+json_object *barn_json_number(double number) {
     char text[BARN_NUMBER_SIZE];
-    barn_format_double(value, text);
-    return isfinite(value) ? json_object_new_double_s(value, text) : json_object_new_string(text);
+    barn_format_double(number, text);
+    return isfinite(number) ? json_object_new_double_s(number, text) : json_object_new_string(text);
 }
 
 json_object *barn_json_text(const char *text) {
@@ -82,18 +82,18 @@ bool barn_json_count(json_object *json, const char *key, uint64_t *count, barn_e
     return json_object_get_int64(value) >= 0 || barn_fail(err, BARN_ERROR_FORMAT, "\"%s\" is negative", key);
 }
 
-bool barn_json_to_double(json_object *json, double *value) {
+bool barn_json_to_double(json_object *json, double *number) {
     if (json_object_is_type(json, json_type_string)) {
         const char *text = json_object_get_string(json);
-        *value = g_str_equal(text, "inf") ? INFINITY : g_str_equal(text, "-inf") ? -INFINITY : NAN;
-        return isinf(*value) || g_str_equal(text, "nan");
+        *number = g_str_equal(text, "inf") ? INFINITY : g_str_equal(text, "-inf") ? -INFINITY : NAN;
+        return isinf(*number) || g_str_equal(text, "nan");
     }
     if (!json_object_is_type(json, json_type_int) && !json_object_is_type(json, json_type_double)) return false;
-    *value = json_object_get_double(json);
+    *number = json_object_get_double(json);
     return true;
 }
 
-bool barn_json_double(json_object *json, const char *key, double *value, barn_error *err) {
-    return barn_json_to_double(json_object_object_get(json, key), value) ||
+bool barn_json_double(json_object *json, const char *key, double *number, barn_error *err) {
+    return barn_json_to_double(json_object_object_get(json, key), number) ||
            barn_fail(err, BARN_ERROR_FORMAT, "\"%s\" is missing or is no number", key);
 }

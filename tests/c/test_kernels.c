@@ -141,7 +141,7 @@ static void bins(gconstpointer data) {
     for (int trial = 0; trial < TRIALS; trial++) {
         double edges[201], low = g_rand_int_range(random, -30, 30) / 10.0,
                            width = (1 + (double)below(random, 2000)) / 10;
-        axis on = {.bins = 1 + below(random, 200), .edges = edges};
+        barn_bin_finder on = {.bins = 1 + below(random, 200), .edges = edges, .find = barn_search_edges};
         on.scale = on.bins / width;
         on.margin = 8 * DBL_EPSILON * (on.bins + 2 + on.scale * (fabs(low) + width));
         for (uint32_t k = 0; k <= on.bins; k++) edges[k] = low + width * k / on.bins;

@@ -139,19 +139,12 @@ static inline vector operand(const lane_F *x, size_t i, bool constant) {
 UNARY_MATHS(DEFINE_UNARY_MATHS)
 BINARY_MATHS(DEFINE_BINARY_MATHS)
 
-/* The number of edges that are not above x. NaN is above them all. */
-static inline lane_I search_edges(double x, const axis *on) {
-    const double *first = on->edges;
-    for (size_t left = on->bins + 1; left > 1; left -= left / 2) first += x < first[left / 2] ? 0 : left / 2;
-    return first - on->edges + !(x < *first);
-}
-
 /* The integer nearest to x, in the low half of the result. An addition finds it, where AVX2 has no conversion. */
 static inline lane_I nearest(double x) { return ((immediate){.f = x + 0x1.8p52}).i; }
 
-static void bin(size_t n, lane_I *restrict out, const lane_F *x, const axis *on) {
+static void bin(size_t n, lane_I *restrict out, const lane_F *x, const barn_bin_finder *on) {
     if (on->scale == 0) {
-        for (size_t i = 0; i < n; i++) out[i] = search_edges(x[i], on);
+        on->find(on, n, x, out);
         return;
     }
     const double low = on->edges[0], scale = on->scale, margin = on->margin, top = on->bins + 1;

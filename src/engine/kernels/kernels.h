@@ -4,6 +4,7 @@
 
 #include "base/base.h"
 #include "engine/graph/ops.h"
+#include "result/histogram/finder.h"
 
 /* A register holds LANES values. Kernels may run on into its padding, so that they need no scalar tail. */
 enum { LANES = 1024, LANE_PADDING = 64 };
@@ -51,13 +52,6 @@ typedef struct {
 typedef void mass_kernel(size_t n, lane_F *restrict out, const four_vectors *of, size_t terms,
                          const lane_I *const *positions);
 mass_kernel masses_baseline, masses_avx2, masses_avx512;
-
-typedef struct {
-    uint32_t bins;
-    const double *edges;
-    double scale;  /* bins per unit, or 0 where the edges must be searched */
-    double margin; /* how far rounding can move a scaled value */
-} axis;
 
 typedef struct {
     size_t parent; /* the lane that is being expanded */
@@ -112,7 +106,7 @@ typedef struct {
     const lane_kernels *lanes;
     const across_kernels *across;
     mass_kernel *masses;
-    void (*bin)(size_t n, lane_I *restrict out, const lane_F *x, const axis *on);
+    void (*bin)(size_t n, lane_I *restrict out, const lane_F *x, const barn_bin_finder *on);
     bool (*all_finite)(size_t n, const lane_F *x);
 } kernels;
 

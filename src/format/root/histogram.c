@@ -1,5 +1,6 @@
 /* histogram.c - see histogram.h. */
 #include "format/root/histogram.h"
+#include "format/root/axis.h"
 #include "format/root/object.h"
 #include <math.h>
 
@@ -40,14 +41,16 @@ static bool read_axis(root_document *document, const char *name, barn_buffer *ed
     if (bins < 1 || bins > INT32_MAX || (stored_edges.count && stored_edges.count != bins + 1))
         return damaged("an axis has an impossible number of bins", err);
     root_text title = root_get_text(stored, "fTitle");
-    *axis = (barn_axis_spec){.bins = bins,
-                             .low = root_get_real(stored, "fXmin", 0),
-                             .high = root_get_real(stored, "fXmax", 0),
-                             .label = title.size ? barn_arena_text(&document->arena, title.text, title.size) : NULL};
-    if (stored_edges.count == 0) return true;
-    if (!barn_buffer_resize(edges, stored_edges.count, sizeof(double), err)) return false;
-    for (size_t i = 0; i < stored_edges.count; i++) ((double *)edges->data)[i] = root_real_at(stored_edges, i);
-    axis->edges = edges->data;
+    root_axis plain = {.bins = bins,
+                       .low = root_get_real(stored, "fXmin", 0),
+                       .high = root_get_real(stored, "fXmax", 0),
+                       .title = title.size ? barn_arena_text(&document->arena, title.text, title.size) : NULL};
+    if (stored_edges.count) {
+        if (!barn_buffer_resize(edges, stored_edges.count, sizeof(double), err)) return false;
+        for (size_t i = 0; i < stored_edges.count; i++) ((double *)edges->data)[i] = root_real_at(stored_edges, i);
+        plain.edges = edges->data;
+    }
+    *axis = barn_axis_from_root(&plain);
     return true;
 }
 

@@ -1,51 +1,68 @@
 /* histograms.c - hist(), and the histogram of `barn draw`. */
 #include "lang/builtins/builtins.h"
-#include <math.h>
+#include "result/histogram/axis.h"
 
 enum { DEFAULT_BINS = 100 };
 
-/* The axis as the engine searches it. Equal axes are one, so that equal fills share their bin numbers. */
-static const axis *engine_axis(compiler *c, const barn_axis_spec *spec) {
-    immediate key[] = {{.i = spec->bins}, {.f = spec->low}, {.f = spec->high}, {.pointer = spec->edges}};
-    axis **slot = (axis **)compiler_memo(c, 'a', key, sizeof key);
+/* Equal axes have one finder, so that equal fills share their bin numbers. Requests are interned, so that what an axis
+ * borrows from one is equal where its address is. */
+static const barn_bin_finder *finder_of(compiler *c, const barn_axis_spec *axis) {
+    immediate key[] = {{.pointer = axis->kind}, {.i = axis->bins},        {.f = axis->low},
+                       {.f = axis->high},       {.pointer = axis->edges}, {.pointer = axis->details}};
+    barn_bin_finder **slot = (barn_bin_finder **)compiler_memo(c, 'a', key, sizeof key);
     if (*slot) return *slot;
-    if (!isfinite(spec->high - spec->low) && !spec->edges) refuse(c, "the range must be finite");
-    double *edges = barn_arena_try_alloc(&c->g->arena, (spec->bins + 1) * sizeof *edges);
-    if (!edges) refuse_limit(c, "out of memory for the edges of %u bins", spec->bins);
-    for (uint32_t i = 0; i <= spec->bins; i++) {
-        edges[i] = barn_axis_spec_edge(spec, i);
-        if (i == 0 || edges[i - 1] < edges[i]) continue;
-        refuse(c, spec->edges              ? "the edges must ascend"
-                  : spec->low < spec->high ? "the range is too narrow for so many bins"
-                                           : "the range must go from low to high");
-    }
-    double scale = spec->bins / (spec->high - spec->low);
-    double margin = 8 * DBL_EPSILON * (spec->bins + 2 + scale * fmax(fabs(spec->low), fabs(spec->high)));
-    axis made = {spec->bins, edges, !spec->edges && margin < 0.25 ? scale : 0, margin};
-    return *slot = barn_arena_copy(&c->g->arena, &made, sizeof made);
+    double *edges = barn_arena_try_alloc(&c->g->arena, (axis->bins + 1) * sizeof *edges);
+    if (!edges) refuse_limit(c, "out of memory for the edges of %u bins", axis->bins);
+    barn_bin_finder *finder = barn_arena_new(&c->g->arena, barn_bin_finder, 1);
+    barn_error error;
+    if (!barn_axis_make_finder(barn_arena_copy(&c->g->arena, axis, sizeof *axis), edges, finder, &error))
+        refuse(c, "%s", error.message);
+    return *slot = finder;
 }
 
 static bool is_written_out(const value *v) { return v && (v->kind == V_TUPLE || v->kind == V_FIXED); }
 
-static barn_axis_spec read_axis(compiler *c, value *bins, value *range, value *label) {
-    barn_axis_spec spec = {.label = label && label->kind != V_NONE ? constant_text(c, label, "a label") : NULL};
-    bool has_edges = is_written_out(bins);
-    int64_t count = has_edges ? (int64_t)bins->count - 1 : bins ? constant_int(c, bins, "bins=") : DEFAULT_BINS;
+static void check_bin_count(compiler *c, int64_t count) {
     if (count < 1) refuse(c, "a histogram needs at least one bin");
     if (count > MAX_AXIS_BINS) refuse_limit(c, "an axis may have %d bins", MAX_AXIS_BINS);
-    spec.bins = (uint32_t)count;
-    if (has_edges) {
-        double *edges = scratch(c, double, bins->count);
-        for (size_t i = 0; i < bins->count; i++) edges[i] = constant_number(c, bins->items[i], "each edge");
-        spec.edges = compiler_intern(c, edges, bins->count * sizeof *edges);
-        spec.low = edges[0], spec.high = edges[count];
-    } else if (is_written_out(range) && range->count == 2) {
-        spec.low = constant_number(c, range->items[0], "each end of the range");
-        spec.high = constant_number(c, range->items[1], "each end of the range");
+}
+
+static barn_axis_request read_request(compiler *c, value *bins, value *range) {
+    barn_axis_request request = {0};
+    if (is_written_out(bins)) {
+        check_bin_count(c, (int64_t)bins->count - 1);
+        double *numbers = scratch(c, double, bins->count);
+        for (size_t i = 0; i < bins->count; i++) numbers[i] = constant_number(c, bins->items[i], "each edge");
+        request.numbers = compiler_intern(c, numbers, bins->count * sizeof *numbers);
+        request.count = (uint32_t)bins->count;
+        return request;
+    }
+    if (bins && bins->kind == V_STR) {
+        request.word = constant_text(c, bins, "bins=");
     } else {
+        int64_t count = bins ? constant_int(c, bins, "bins=") : DEFAULT_BINS;
+        check_bin_count(c, count);
+        request.count = (uint32_t)count;
+    }
+    request.has_range = is_written_out(range) && range->count == 2;
+    if (request.has_range) {
+        request.low = constant_number(c, range->items[0], "each end of the range");
+        request.high = constant_number(c, range->items[1], "each end of the range");
+    }
+    return request;
+}
+
+static barn_axis_spec read_axis(compiler *c, value *bins, value *range, value *label) {
+    const char *text = label && label->kind != V_NONE ? constant_text(c, label, "a label") : NULL;
+    barn_axis_request request = read_request(c, bins, range);
+    barn_axis_spec axis;
+    if (!barn_axis_from_request(&request, &axis)) {
+        if (request.word) constant_int(c, bins, "bins="); /* which refuses it */
         refuse(c, "hist() needs range=(low, high) for each axis, or bins=[edges]");
     }
-    return spec;
+    check_bin_count(c, axis.bins);
+    axis.label = text;
+    return axis;
 }
 
 static bool holds_sequence(const value *v) {
@@ -74,7 +91,7 @@ static void fill_cells(compiler *c, const output *histogram, value *const *x, va
     for (size_t k = 0; k < histogram->count; k++) {
         node *position = as_float(c, x[k]);
         node *bin =
-            graph_node(c->g, OP_BIN, LANE_I, (immediate){.pointer = engine_axis(c, &histogram->axes[k])}, 1, &position);
+            graph_node(c->g, OP_BIN, LANE_I, (immediate){.pointer = finder_of(c, &histogram->axes[k])}, 1, &position);
         cell = cell ? op2(c, OP_IADD, op2(c, OP_IMUL, cell, integer(c, histogram->axes[k].bins + 2)), bin) : bin;
     }
     node *weight = op2(c, OP_FMUL, binding_read(c, c->weight)->data, weight_factor(c, factor));
@@ -142,7 +159,7 @@ static const output *declare_histogram(compiler *c, const char *name, const barn
     output *histogram = output_declare(c, OUTPUT_HISTOGRAM, name, &is_new);
     if (is_new) histogram->count = count, histogram->axes = barn_arena_copy(&c->g->arena, axes, count * sizeof *axes);
     for (size_t k = 0; k < count; k++) {
-        if (histogram->count != count || engine_axis(c, &axes[k]) != engine_axis(c, &histogram->axes[k]))
+        if (histogram->count != count || finder_of(c, &axes[k]) != finder_of(c, &histogram->axes[k]))
             refuse(c, "the histogram '%s' has other bins on an earlier line", name);
         if (!histogram->axes[k].label) ((barn_axis_spec *)histogram->axes)[k].label = axes[k].label;
         cells *= axes[k].bins + 2;
@@ -157,16 +174,21 @@ static size_t count_axes(compiler *c, value *x) {
     return axes;
 }
 
+/* What tells the number of axes: the point if it is a tuple, or else an option that is given for each axis. */
+static value *one_for_each_axis(compiler *c, value *point, value *bins, value *range) {
+    if (point->kind == V_TUPLE) return point;
+    if (holds_sequence(range)) return value_sequence(c, V_TUPLE, range->count, range->items);
+    if (holds_sequence(bins)) return value_sequence(c, V_TUPLE, bins->count, bins->items);
+    return point;
+}
+
 static value *run_hist(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
     enum { NAME, X, BINS, RANGE, WEIGHT, LABEL, COUNT };
     value *in[COUNT];
     take_arguments(c, a, "name x bins? range? weight~ label?", in);
     const char *name = constant_text(c, in[NAME], "a histogram's name");
     value *point = innermost_item(in[X]), *bins = in[BINS], *range = in[RANGE], *label = in[LABEL];
-    size_t axes = count_axes(c, point->kind == V_TUPLE  ? point
-                                : holds_sequence(range) ? value_sequence(c, V_TUPLE, range->count, range->items)
-                                : holds_sequence(bins)  ? value_sequence(c, V_TUPLE, bins->count, bins->items)
-                                                        : point);
+    size_t axes = count_axes(c, one_for_each_axis(c, point, bins, range));
     bool own_bins = holds_sequence(bins) ||
                     (is_written_out(bins) && (axes > 1 || bins->count == 1) && (range || bins->kind == V_TUPLE));
     barn_axis_spec specs[BARN_MAX_AXES];

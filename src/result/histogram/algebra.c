@@ -1,4 +1,5 @@
 /* algebra.c - histograms made from others: sums, wider bins and projections. */
+#include "result/histogram/axis.h"
 #include "result/state.h"
 
 static bool add_scaled(barn_histogram *into, const barn_histogram *from, double factor, barn_error *err) {
@@ -64,10 +65,9 @@ barn_histogram *barn_histogram_rebin(const barn_histogram *histogram, size_t axi
     }
     barn_axis_spec axes[BARN_MAX_AXES];
     memcpy(axes, histogram->axes, histogram->axis_count * sizeof *axes);
-    axes[axis].bins /= group;
-    g_autofree double *edges = old->edges ? g_new(double, axes[axis].bins + 1) : NULL;
-    for (size_t i = 0; edges && i <= axes[axis].bins; i++) edges[i] = old->edges[i * group];
-    axes[axis].edges = edges;
+    g_auto(barn_axis_spec) wider = {0};
+    if (!barn_axis_rebin(old, group, &wider, err)) return NULL;
+    axes[axis] = wider;
 
     axis_mapping mappings[BARN_MAX_AXES];
     for (size_t i = histogram->axis_count, stride = 1; i-- > 0; stride *= axes[i].bins + 2)

@@ -1,48 +1,7 @@
-/* histogram.c - axes, and the life of a histogram. */
+/* histogram.c - the life of a histogram. */
+#include "result/histogram/axis.h"
 #include "result/state.h"
 #include <math.h>
-
-/* value * 2^shift. Bits that fall off the end leave a 1 in the last place, which is all that rounding needs of them. */
-static barn_int128 shift_sticky(barn_int128 value, int shift) {
-    if (shift >= 0) return value * ((barn_int128)1 << shift);
-    barn_int128 kept = value >> MIN(-shift, 126);
-    return kept | (kept * ((barn_int128)1 << MIN(-shift, 126)) != value);
-}
-
-/* (low * (bins - index) + high * index) / bins in integers, rounded once. */
-double barn_axis_spec_edge(const barn_axis_spec *axis, uint32_t index) {
-    enum { GUARD_BITS = 40 }; /* with 53 of a double and 32 of an index, two terms fit in 127 */
-    if (axis->edges) return axis->edges[index];
-    if (index == 0) return axis->low;
-    if (index >= axis->bins) return axis->high;
-    int low_position, high_position;
-    barn_int128 low = (barn_int128)barn_double_split(axis->low, &low_position) * (axis->bins - index);
-    barn_int128 high = (barn_int128)barn_double_split(axis->high, &high_position) * index;
-    int position = MAX(low_position, high_position) - GUARD_BITS;
-    barn_int128 sum = shift_sticky(low, low_position - position) + shift_sticky(high, high_position - position);
-    if (sum == 0) return 0;
-
-    barn_uint128 magnitude = (barn_uint128)(sum < 0 ? -sum : sum);
-    int raised = 0;
-    for (; magnitude >> 95 == 0; raised += 32) magnitude <<= 32;
-    barn_uint128 quotient = magnitude / axis->bins;
-    quotient |= quotient * axis->bins != magnitude;
-    double edge = ldexp((double)quotient, position - raised - BARN_POSITION_OF_ONE);
-    return sum < 0 ? -edge : edge;
-}
-
-static bool check_axis(const barn_axis_spec *axis, barn_error *err) {
-    if (axis->bins == 0) return barn_fail(err, BARN_ERROR_USAGE, "an axis needs at least one bin");
-    if (!axis->edges)
-        return (axis->low < axis->high && isfinite(axis->low) && isfinite(axis->high)) ||
-               barn_fail(err, BARN_ERROR_USAGE, "a range must be finite and ascend, unlike %g to %g", axis->low,
-                         axis->high);
-    for (uint32_t i = 0; i < axis->bins; i++)
-        if (!(axis->edges[i] < axis->edges[i + 1]))
-            return barn_fail(err, BARN_ERROR_USAGE, "edges must ascend, but %g follows %g", axis->edges[i + 1],
-                             axis->edges[i]);
-    return true;
-}
 
 static bool count_cells(const barn_axis_spec *axes, size_t axis_count, size_t *cells, barn_error *err) {
     if (axis_count == 0 || axis_count > BARN_MAX_AXES)
@@ -52,7 +11,7 @@ static bool count_cells(const barn_axis_spec *axes, size_t axis_count, size_t *c
         *cells *= (size_t)axes[i].bins + 2;
         if (*cells > BARN_MAX_CELLS)
             return barn_fail(err, BARN_ERROR_LIMIT, "more than the limit of %d cells", BARN_MAX_CELLS);
-        if (!check_axis(&axes[i], err)) return false;
+        if (!barn_axis_check(&axes[i], err)) return false;
     }
     return true;
 }
@@ -66,18 +25,10 @@ barn_histogram *barn_histogram_new(const char *name, const barn_axis_spec *axes,
         return NULL;
     }
     histogram->name = g_strdup(name);
-    histogram->axes = g_new(barn_axis_spec, axis_count);
+    histogram->axes = g_new0(barn_axis_spec, axis_count);
     histogram->axis_count = axis_count;
-    for (size_t i = 0; i < axis_count; i++) {
-        const barn_axis_spec *axis = &axes[i];
-        histogram->axes[i] = (barn_axis_spec){
-            .bins = axis->bins,
-            .low = barn_axis_spec_edge(axis, 0),
-            .high = barn_axis_spec_edge(axis, axis->bins),
-            .edges = g_memdup2(axis->edges, ((size_t)axis->bins + 1) * sizeof(double)),
-            .label = g_strdup(axis->label),
-        };
-    }
+    for (size_t i = 0; i < axis_count; i++)
+        if (!barn_axis_copy(&axes[i], &histogram->axes[i], err)) return NULL;
     return g_steal_pointer(&histogram);
 }
 
@@ -91,10 +42,7 @@ barn_histogram *barn_histogram_copy(const barn_histogram *histogram, barn_error 
 
 void barn_histogram_free(barn_histogram *histogram) {
     if (!histogram) return;
-    for (size_t i = 0; i < histogram->axis_count; i++) {
-        g_free((void *)histogram->axes[i].edges);
-        g_free((void *)histogram->axes[i].label);
-    }
+    for (size_t i = 0; i < histogram->axis_count; i++) barn_axis_clear(&histogram->axes[i]);
     barn_cells_clear(&histogram->cells);
     g_free(histogram->axes);
     g_free(histogram->name);
@@ -110,18 +58,10 @@ const barn_axis_spec *barn_histogram_axes(const barn_histogram *histogram, size_
 
 size_t barn_histogram_cells(const barn_histogram *histogram) { return histogram->cells.count; }
 
-static bool same_bins(const barn_axis_spec *a, const barn_axis_spec *b) {
-    if (a->bins != b->bins) return false;
-    if (!a->edges && !b->edges) return a->low == b->low && a->high == b->high;
-    for (uint32_t i = 0; i <= a->bins; i++)
-        if (barn_axis_spec_edge(a, i) != barn_axis_spec_edge(b, i)) return false;
-    return true;
-}
-
 bool barn_histogram_has_bins(const barn_histogram *histogram, const barn_axis_spec *axes, size_t axis_count) {
     if (histogram->axis_count != axis_count) return false;
     for (size_t i = 0; i < axis_count; i++)
-        if (!same_bins(&histogram->axes[i], &axes[i])) return false;
+        if (!barn_axis_same_bins(&histogram->axes[i], &axes[i])) return false;
     return true;
 }
 

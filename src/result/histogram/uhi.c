@@ -1,4 +1,5 @@
 /* uhi.c - one histogram in the JSON form of the Unified Histogram Interface. */
+#include "result/histogram/axis.h"
 #include "result/json.h"
 #include <barn/number.h>
 #include <math.h>
@@ -62,22 +63,12 @@ static void add_metadata(json_object *json, const char *key, const char *text) {
     json_object_object_add(json, "metadata", metadata);
 }
 
-static json_object *axis_to_json(const barn_axis_spec *axis, long_text *text) {
-    json_object *json = json_object_new_object();
-    json_object_object_add(json, "type", json_object_new_string(axis->edges ? "variable" : "regular"));
-    if (axis->edges) {
-        append_nested(text, axis->edges, &(size_t){axis->bins + 1}, 1);
-        add_long_text(json, "edges", text);
-    } else {
-        json_object_object_add(json, "lower", barn_json_number(axis->low));
-        json_object_object_add(json, "upper", barn_json_number(axis->high));
-        json_object_object_add(json, "bins", json_object_new_int64(axis->bins));
-    }
-    json_object_object_add(json, "underflow", json_object_new_boolean(true));
-    json_object_object_add(json, "overflow", json_object_new_boolean(true));
-    json_object_object_add(json, "circular", json_object_new_boolean(false));
-    if (axis->label) add_metadata(json, "label", axis->label);
-    return json;
+bool barn_uhi_put_numbers(json_object *json, const char *key, const double *numbers, size_t count, barn_error *err) {
+    g_autoptr(GString) end = g_string_new(NULL);
+    long_text text = {.end = end, .err = err};
+    append_nested(&text, numbers, &count, 1);
+    add_long_text(json, key, &text);
+    return !text.failed;
 }
 
 static json_object *exact_to_json(const barn_cells *cells, long_text *text) {
@@ -106,7 +97,9 @@ json_object *barn_histogram_to_uhi(const barn_histogram *histogram, json_object 
     g_autoptr(json_object) json = json_object_new_object();
     json_object *axes = json_object_new_array(), *storage = json_object_new_object();
     for (size_t i = 0; i < histogram->axis_count; i++) {
-        json_object_array_add(axes, axis_to_json(&histogram->axes[i], &text));
+        json_object *axis = barn_axis_to_uhi(&histogram->axes[i], err);
+        text.failed |= !axis;
+        json_object_array_add(axes, axis);
         extents[i] = histogram->axes[i].bins + 2;
     }
     json_object_object_add(storage, "type", json_object_new_string("weighted"));
@@ -141,27 +134,9 @@ static bool read_nested(json_object *json, const size_t *extents, size_t levels,
     return true;
 }
 
-static bool read_axis(json_object *json, barn_axis_spec *axis, barn_buffer *edges, barn_error *err) {
-    const char *type = barn_json_optional_text(json, "type");
-    *axis = (barn_axis_spec){.label = barn_json_optional_text(json_object_object_get(json, "metadata"), "label")};
-    uint64_t bins;
-    if (g_strcmp0(type, "regular") == 0) {
-        if (!barn_json_count(json, "bins", &bins, err) || !barn_json_double(json, "lower", &axis->low, err) ||
-            !barn_json_double(json, "upper", &axis->high, err))
-            return false;
-    } else if (g_strcmp0(type, "variable") == 0) {
-        json_object *list = barn_json_member(json, "edges", json_type_array, err);
-        size_t count = list ? json_object_array_length(list) : 0;
-        if (!list || !read_nested(list, &count, 1, edges, err)) return false;
-        axis->edges = edges->data;
-        bins = count ? count - 1 : 0;
-    } else {
-        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "an axis is neither regular nor variable");
-    }
-    if (bins == 0 || bins > BARN_MAX_CELLS)
-        return barn_fail(err, BARN_ERROR_FORMAT, "an axis has %" PRIu64 " bins", bins);
-    axis->bins = (uint32_t)bins;
-    return true;
+bool barn_uhi_get_numbers(json_object *json, const char *key, barn_buffer *numbers, barn_error *err) {
+    json_object *list = barn_json_member(json, key, json_type_array, err);
+    return list && read_nested(list, &(size_t){json_object_array_length(list)}, 1, numbers, err);
 }
 
 bool barn_fail_edited(barn_error *err) {
@@ -190,12 +165,11 @@ static bool add_exact(barn_histogram *histogram, json_object *exact, const doubl
 typedef struct {
     size_t axis_count;
     barn_axis_spec axes[BARN_MAX_AXES];
-    barn_buffer edges[BARN_MAX_AXES];
     barn_buffer numbers; /* the values, then the variances */
 } uhi_parts;
 
 static void clear_parts(uhi_parts *parts) {
-    for (size_t i = 0; i < BARN_MAX_AXES; i++) barn_buffer_clear(&parts->edges[i]);
+    for (size_t i = 0; i < BARN_MAX_AXES; i++) barn_axis_clear(&parts->axes[i]);
     barn_buffer_clear(&parts->numbers);
 }
 
@@ -209,7 +183,7 @@ static bool read_parts(json_object *uhi, uhi_parts *parts, barn_error *err) {
     parts->axis_count = json_object_array_length(axes);
     if (parts->axis_count > BARN_MAX_AXES) return barn_fail(err, BARN_ERROR_LIMIT, "more than %d axes", BARN_MAX_AXES);
     for (size_t i = 0; i < parts->axis_count; i++) {
-        if (!read_axis(json_object_array_get_idx(axes, i), &parts->axes[i], &parts->edges[i], err)) return false;
+        if (!barn_axis_from_uhi(json_object_array_get_idx(axes, i), &parts->axes[i], err)) return false;
         extents[i] = parts->axes[i].bins + 2;
     }
     for (int kind = 0; kind < BARN_SUM_KINDS; kind++)

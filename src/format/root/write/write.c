@@ -5,6 +5,7 @@
  * Positions are always 8 bytes wide. The header and the folders are written twice, since they point forwards. */
 #include "format/root/write/write.h"
 #include "base/arena.h"
+#include "format/root/axis.h"
 #include "format/root/histogram.h"
 #include "format/root/origin.h"
 #include "format/root/write/classes.h"
@@ -182,13 +183,14 @@ enum { ALPHANUMERIC_AND_EXTENDABLE = 3 };
 static void describe_axis(const char *name, const barn_axis_spec *axis, const char *labels, root_setting *settings) {
     settings[0] = (root_setting){"fName", .text = name};
     if (!axis) return;
-    settings[1] = (root_setting){"fTitle", .text = axis->label ? axis->label : ""};
-    settings[2] = (root_setting){"fNbins", .number = axis->bins};
-    settings[3] = (root_setting){"fXmin", .number = axis->low};
-    settings[4] = (root_setting){"fXmax", .number = axis->high};
-    settings[5] = (root_setting){"fXbins", .number = axis->edges ? axis->bins + 1 : 0, .numbers = axis->edges};
+    root_axis stored = barn_axis_to_root(axis);
+    settings[1] = (root_setting){"fTitle", .text = stored.title ? stored.title : ""};
+    settings[2] = (root_setting){"fNbins", .number = stored.bins};
+    settings[3] = (root_setting){"fXmin", .number = stored.low};
+    settings[4] = (root_setting){"fXmax", .number = stored.high};
+    settings[5] = (root_setting){"fXbins", .number = stored.edges ? stored.bins + 1 : 0, .numbers = stored.edges};
     settings[6] = (root_setting){"fLabels", .number = name[0], .text = labels ? labels : ""};
-    if (labels && root_count_labels(labels, name[0]) == axis->bins)
+    if (labels && root_count_labels(labels, name[0]) == stored.bins)
         settings[7] = (root_setting){"fBits2", .number = ALPHANUMERIC_AND_EXTENDABLE};
 }
 

@@ -1,0 +1,18 @@
+/* axis.h - a TAxis as plain numbers. */
+#ifndef BARN_FORMAT_ROOT_AXIS_H
+#define BARN_FORMAT_ROOT_AXIS_H
+
+#include <barn/histogram.h>
+
+typedef struct {
+    uint32_t bins;       /* fNbins */
+    double low, high;    /* fXmin and fXmax */
+    const double *edges; /* fXbins, or NULL */
+    const char *title;   /* or NULL */
+} root_axis;
+
+/* Each borrows from its argument. The kinds of axis convert, so these are defined with them, in result/histogram. */
+root_axis barn_axis_to_root(const barn_axis_spec *axis);
+barn_axis_spec barn_axis_from_root(const root_axis *stored);
+
+#endif
