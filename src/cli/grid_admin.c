@@ -98,6 +98,7 @@ bool cli_grid_credential(cli_call *call, barn_error *err) {
     if (call->count || cli_grid.remove == (cli_grid.token || cli_grid.proxy))
         return barn_fail(err, BARN_ERROR_USAGE, "expected --token or --proxy, or else --remove");
     g_autoptr(json_object) body = json_object_new_object();
+    if (cli_grid.token) cli_grid_put(body, "token_hosts", g_getenv("BARN_TOKEN_HOSTS"));
     return put_file(body, "token", cli_grid.token, err) && put_file(body, "proxy", cli_grid.proxy, err) &&
            post("/api/credential", body, err);
 }

@@ -193,6 +193,17 @@ barn_stream *barn_rules_open(const barn_rules *rules, const char *name, barn_err
     return urls ? barn_stream_open_replicas((const char *const *)urls, err) : NULL;
 }
 
+static bool is_on(const char *place, const char *host) {
+    g_autoptr(GUri) uri = g_uri_parse(place, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_ENCODED, NULL);
+    return uri && g_uri_get_host(uri) && g_ascii_strcasecmp(g_uri_get_host(uri), host) == 0;
+}
+
+bool barn_rules_have_host(const barn_rules *rules, const char *host) {
+    for (guint i = 0; i < rules->rules->len; i++)
+        if (is_on(rule_at(rules, i)->place, host)) return true;
+    return is_on(rules->fallback, host);
+}
+
 static void add_local(GPtrArray *places, const char *place) {
     if (!barn_url_is_remote(place) && !g_ptr_array_find_with_equal_func(places, place, g_str_equal, NULL))
         g_ptr_array_add(places, g_strdup(place));

@@ -26,6 +26,8 @@ BARN_INTERNAL char **barn_rules_read_urls(const barn_rules *rules, const char *n
 BARN_INTERNAL char *barn_rules_write_url(const barn_rules *rules, const char *name, barn_error *err);
 /* Opens a logical name, or else a path or URL. */
 BARN_INTERNAL barn_stream *barn_rules_open(const barn_rules *rules, const char *name, barn_error *err);
+/* Whether a rule or BARN_STORE has a place on this host. */
+BARN_INTERNAL bool barn_rules_have_host(const barn_rules *rules, const char *host);
 
 /* The directories that stand for /store/, each with a final slash. The first holds the bookkeeping. */
 BARN_INTERNAL char **barn_rules_local_places(const barn_rules *rules);

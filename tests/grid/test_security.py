@@ -157,10 +157,12 @@ def test_tokens_are_hashed_at_rest(server):
         assert token.encode() not in stored and hashlib.sha256(token.encode()).hexdigest().encode() in stored
 
 
-def test_a_job_gets_the_users_credential_and_not_the_pilots(server, tmp_path):
+def test_a_job_gets_the_users_credential_and_not_the_pilots(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("BARN_TOKEN_HOSTS", "data.invalid")
     (tmp_path / "token").write_text("data-token")
     (tmp_path / "proxy").write_text("data-proxy")
     server.grid("credential", "--token", "token", "--proxy", "proxy")
+    monkeypatch.delenv("BARN_TOKEN_HOSTS")
     config = server.user("pc", role="pilot").config
     pilot = server.pilot(config, env={"SITE_SECRET": "x"})
     show = "cat $BEARER_TOKEN_FILE $X509_USER_PROXY; echo; env; cat ../order.json"
@@ -171,7 +173,7 @@ def test_a_job_gets_the_users_credential_and_not_the_pilots(server, tmp_path):
     seen = b"".join(Path(f"/proc/{pid}/cmdline").read_bytes() for pid in [pilot.pid, wrapper, job]).decode()
     (tmp_path / "go").touch()
     printed = server.admin.wait(id)["history"][0]["stdout"]
-    assert printed.startswith("data-tokendata-proxy\n")
+    assert printed.startswith("data-tokendata-proxy\n") and "\nBARN_TOKEN_HOSTS=data.invalid\n" in printed
     assert not re.search("[0-9a-f]{64}|BARN_GRID|SITE_SECRET", seen + printed)
     server.grid("credential", "--remove")
     assert server.run(command='test -z "$BEARER_TOKEN_FILE"')["state"] == "done"

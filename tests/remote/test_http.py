@@ -125,6 +125,7 @@ def test_a_file_that_is_replaced_while_it_is_read(server, change):
 
 def test_redirects_are_followed_but_the_token_stays_behind(server, monkeypatch):
     monkeypatch.setenv("BEARER_TOKEN", "secret")
+    monkeypatch.setenv("BARN_TOKEN_HOSTS", "*")
     with Server() as other:
         server.target = f"{other.base}/plain"
         Stream(f"{server.base}/redirect").check(scattered(5))
@@ -140,6 +141,7 @@ def test_a_redirect_cannot_loop_or_lead_to_a_local_file(server, tmp_path):
 
 
 def test_the_token_file_is_read_again_when_it_is_renewed(server, monkeypatch, tmp_path):
+    monkeypatch.setenv("BARN_TOKEN_HOSTS", "127.0.0.1")
     monkeypatch.setenv("BEARER_TOKEN_FILE", str(token := tmp_path / "token"))
     with pytest.raises(Error, match="BEARER_TOKEN_FILE"):
         Stream(f"{server.base}/plain")
@@ -156,6 +158,7 @@ def test_the_token_file_is_read_again_when_it_is_renewed(server, monkeypatch, tm
 def test_no_token_is_sent_in_the_clear_to_another_machine(server, monkeypatch):
     """The test's server stands in as the proxy, so the name is never looked up."""
     monkeypatch.setenv("BEARER_TOKEN", "secret")
+    monkeypatch.setenv("BARN_TOKEN_HOSTS", "*")
     monkeypatch.setenv("http_proxy", server.base)
     with pytest.raises(Error, match="only over https"):
         Stream("http://data.invalid/401")
@@ -187,3 +190,29 @@ def test_https_checks_the_server_and_presents_the_proxy(monkeypatch, tmp_path):
         monkeypatch.setenv("BARN_TIMEOUT", "1")
         with pytest.raises(Error, match=server.base):
             Stream(f"{server.base}/plain")
+
+
+def test_the_token_goes_only_to_hosts_that_the_user_or_the_site_has_named(monkeypatch, tmp_path):
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate := certify(tmp_path, "server"))
+    monkeypatch.setenv("SSL_CERT_FILE", certificate)
+    monkeypatch.setenv("BEARER_TOKEN", "secret")
+    with Server(tls) as server:
+
+        def is_sent(url=server.base, **settings):
+            with monkeypatch.context() as patch, pytest.raises(Error) as denial:
+                for name, value in settings.items():
+                    patch.setenv(name, str(value))
+                Stream(f"{url}/401")
+            sent = server.tokens.pop() == "Bearer secret"
+            assert ("BARN_TOKEN_HOSTS" in str(denial.value)) != sent
+            return sent
+
+        assert not is_sent()
+        assert not is_sent(BARN_TOKEN_HOSTS="127.0.0, 27.0.0.1,*.invalid")
+        assert not is_sent(server.base.replace("//", "//data.invalid@"), BARN_TOKEN_HOSTS="data.invalid")
+        assert is_sent(BARN_TOKEN_HOSTS="data.invalid, 127.0.0.*")
+        assert is_sent(BARN_STORE=server.base)
+        for place, sent in (server.base, True), ("data.invalid/127.0.0.1", False):
+            (tmp_path / "rules").write_text(f"read /store/* https {place}\n")
+            assert is_sent(BARN_RULES=tmp_path / "rules") == sent

@@ -44,6 +44,8 @@ static bool enter_directory(job *self, barn_error *err) {
     g_setenv("HOME", temporary, true);
     g_setenv("TMPDIR", temporary, true);
     g_setenv("PWD", work, true);
+    const char *hosts = text_of(member(self->order, "credential"), "token_hosts");
+    if (hosts) g_setenv("BARN_TOKEN_HOSTS", hosts, true);
     return pass_credential(self, "token", "BEARER_TOKEN_FILE", err) &&
            pass_credential(self, "proxy", "X509_USER_PROXY", err) &&
            (chdir(work) == 0 || barn_fail_errno(err, "cannot enter '%s'", work));

@@ -149,6 +149,7 @@ static const grid_field share_fields[] = {
 
 static const grid_field credential_fields[] = {
     {"token", GRID_TEXT, .most = MAX_CREDENTIAL},
+    {"token_hosts", GRID_TEXT, .most = MAX_CREDENTIAL},
     {"proxy", GRID_TEXT, .most = MAX_CREDENTIAL},
     {0},
 };

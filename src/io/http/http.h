@@ -10,7 +10,7 @@ enum { HTTP_MAX_REQUESTS = 64 }; /* in one call of http_perform */
 typedef struct {
     CURL *curl;
     struct curl_slist *headers;
-    bool token_withheld;
+    const char *token_withheld; /* why; NULL if it was sent, or there is none */
     CURLcode result;
     char detail[CURL_ERROR_SIZE];
 } http_request;

@@ -1,5 +1,7 @@
 /* request.c - see http.h. */
 #include "io/http/http.h"
+#include "io/rules.h"
+#include <fnmatch.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -41,13 +43,34 @@ static const char *setting(const char *name) {
     return value && *value ? value : NULL;
 }
 
-/* Whether nobody on the network could read what is sent to this URL. */
-static bool is_private(const char *url) {
-    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_ENCODED, NULL);
-    const char *host = uri ? g_uri_get_host(uri) : NULL;
-    if (!host) return false;
-    return strcmp(g_uri_get_scheme(uri), "https") == 0 || strcmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
+static bool is_this_machine(const char *host) {
+    return strcmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 ||
            (g_hostname_is_ip_address(host) && g_str_has_prefix(host, "127."));
+}
+
+/* Whoever gets a token can use it, and a URL may come from someone else's list or skim. */
+static bool is_trusted(const char *host) {
+    const char *listed = setting("BARN_TOKEN_HOSTS");
+    g_auto(GStrv) patterns = g_strsplit_set(listed ? listed : "", ", ", -1);
+    for (char **pattern = patterns; *pattern; pattern++)
+        if (g_str_equal(*pattern, host) || fnmatch(*pattern, host, FNM_CASEFOLD) == 0) return true;
+    g_autoptr(barn_rules) rules = barn_rules_load(NULL);
+    return rules && barn_rules_have_host(rules, host);
+}
+
+/* Why the token must not go to this URL, or NULL. The host is libcurl's reading of it, since libcurl connects. */
+static const char *reason_to_withhold(const char *url) {
+    CURLU *parsed = curl_url();
+    char *host = NULL;
+    const char *reason = NULL;
+    if (!parsed || curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK ||
+        curl_url_get(parsed, CURLUPART_HOST, &host, 0) != CURLUE_OK || !is_trusted(host))
+        reason = "barn sends your token only to the hosts in BARN_TOKEN_HOSTS and in the site rules";
+    if (host && g_ascii_strncasecmp(url, "https://", strlen("https://")) != 0 && !is_this_machine(host))
+        reason = "barn sends a token only over https://";
+    curl_free(host);
+    curl_url_cleanup(parsed);
+    return reason;
 }
 
 /* The file is read anew for each request, since tokens are renewed while a job runs.
@@ -64,7 +87,7 @@ static bool add_token(http_request *request, const char *url, barn_error *err) {
     for (const char *c = token; *c; c++)
         if (!g_ascii_isgraph(*c))
             return barn_fail(err, BARN_ERROR_USAGE, "the token in %s is not one word", file ? file : "BEARER_TOKEN");
-    request->token_withheld = !is_private(url);
+    request->token_withheld = reason_to_withhold(url);
     if (request->token_withheld) return true;
     curl_easy_setopt(request->curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(request->curl, CURLOPT_XOAUTH2_BEARER, token);
@@ -183,10 +206,11 @@ long http_request_status(const http_request *request) {
 
 static bool fail_status(const http_request *request, long status, barn_error *err) {
     if (status == 404 || status == 410)
-        return barn_fail(err, BARN_ERROR_NOT_FOUND, "the server has no such file (HTTP %ld)", status);
+        return barn_fail(err, BARN_ERROR_NOT_FOUND, "the server has no such file (HTTP %ld)%s%s", status,
+                         request->token_withheld ? ", or hides it: " : "", request->token_withheld ? request->token_withheld : "");
     if (status == 401 || status == 403)
         return barn_fail(err, BARN_ERROR_FAILED, "the server denies access (HTTP %ld); %s", status,
-                         request->token_withheld ? "barn sends a token only over https://"
+                         request->token_withheld ? request->token_withheld
                                                  : "check BEARER_TOKEN, BEARER_TOKEN_FILE or X509_USER_PROXY");
     bool passing = status == 408 || status == 429 || (status >= 500 && status != 501);
     return barn_fail(err, passing ? BARN_ERROR_IO : BARN_ERROR_FAILED, "the server answers HTTP %ld", status);
