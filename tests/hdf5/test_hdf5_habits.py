@@ -28,6 +28,14 @@ def test_frames_that_pandas_wrote():
     assert b"categories" in Source(FRAMES, "appendable/table").fields["c"].unreadable
 
 
+def test_a_time_that_pandas_lacks_is_missing():
+    times = {"t": [5, None, 7], "d": [None, 1, 2]}
+    assert columns("times") == {**times, "n": [1, 2, -(2**63)]}
+    assert columns("times_indexed") == times
+    assert columns("times_series")["values"] == times["t"]
+    assert columns("times_appendable/table") == {"index": [0, 1, 2], **times}
+
+
 def test_an_empty_frame_has_no_rows_and_its_own_types():
     assert columns("empty") == {"x": [], "ok": [], "n": []}
     assert columns("empty_series") == {"index": [], "values": []}

@@ -9,7 +9,7 @@ typedef struct {
     const h5_column *column;
     h5_lists *joined, *lists[BARN_MAX_DEPTH];
     h5_cursor *rows, valid;
-    barn_buffer axes[BARN_MAX_DEPTH], spans, values, unscaled;
+    barn_buffer axes[BARN_MAX_DEPTH], spans, values, unscaled, present;
     /* Where the particles are not in the order of the events. */
     barn_column whole;
     barn_gather sorted;
@@ -59,6 +59,13 @@ static bool read_validity(reader *r, slot *s, h5_span span, barn_column *out, ba
     return bits <= 1 || barn_fail(err, BARN_ERROR_FORMAT, "the flags that say which values it has are damaged");
 }
 
+static bool find_missing_times(slot *s, size_t count, barn_column *out, barn_error *err) {
+    if (!barn_buffer_resize(&s->present, count, 1, err)) return false;
+    for (size_t i = 0; i < count; i++) ((uint8_t *)s->present.data)[i] = ((const int64_t *)out->values)[i] != INT64_MIN;
+    out->valid = s->present.data;
+    return true;
+}
+
 static bool read_values(reader *r, slot *s, h5_span span, barn_column *out, barn_error *err) {
     const h5_values *values = &s->column->values;
     const uint8_t *rows = h5_cursor_read(s->rows, &r->io, span.first, span.count, err);
@@ -66,7 +73,7 @@ static bool read_values(reader *r, slot *s, h5_span span, barn_column *out, barn
     if (values->type->kind == H5_NUMBER) {
         out->values = s->column->scaled ? unscale(s, rows, span.count, err)
                                         : h5_decode_numbers(values, rows, span.count, &s->values, err);
-        return out->values != NULL;
+        return out->values && (!s->column->is_time || find_missing_times(s, span.count * h5_values_in_row(values), out, err));
     }
     if (!h5_decode_spans(r->io.file, &r->io.heap, values, rows, span.count, &s->spans, &s->values, err)) return false;
     *(values->type->kind == H5_SEQUENCE ? &out->offsets[out->depth++] : &out->text_offsets) = s->spans.data;
@@ -158,6 +165,7 @@ static void free_reader(barn_reader *base) {
         barn_buffer_clear(&s->spans);
         barn_buffer_clear(&s->values);
         barn_buffer_clear(&s->unscaled);
+        barn_buffer_clear(&s->present);
         barn_gather_clear(&s->sorted);
     }
     g_free(r->slots);

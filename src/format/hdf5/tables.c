@@ -150,6 +150,21 @@ static void add_empty_column(finder *f, GArray *columns, const h5_object *object
     g_array_append_val(columns, column);
 }
 
+/* `attribute` of `object` is where pandas names the column's type. */
+static void mark_pandas_time(const finder *f, h5_column *column, const h5_object *object, const char *attribute) {
+    if (h5_column_type(column) == BARN_I64 && column->values.type->kind == H5_NUMBER &&
+        (starts_with(f, object, attribute, "datetime64") || starts_with(f, object, attribute, "timedelta64")))
+        column->is_time = column->nullable = true;
+}
+
+/* The "fixed" format names the type on the dataset of a block, a series or an index. */
+static void mark_pandas_times(const finder *f, GArray *columns, guint first, const h5_object *object) {
+    for (guint i = first; i < columns->len; i++) {
+        mark_pandas_time(f, &g_array_index(columns, h5_column, i), object, "value_type");
+        mark_pandas_time(f, &g_array_index(columns, h5_column, i), object, "kind");
+    }
+}
+
 /* A frame that was made from a plain matrix has numbers for names. */
 static const char *pandas_name(const finder *f, const h5_attribute *names, size_t index) {
     if (names->type->kind != H5_NUMBER) return h5_attribute_text(f->file, names, index);
@@ -199,16 +214,24 @@ static void add_pandas_frame(finder *f, GArray *columns, h5_table *table) {
         const h5_object *items = h5_find_child(table->object, barn_arena_printf(f->arena, "block%d_items", number));
         const h5_object *block = h5_find_child(table->object, barn_arena_printf(f->arena, "block%d_values", number));
         if (!has_rows(items) || !has_rows(block)) break;
+        guint first = columns->len;
         table->unreadable = add_pandas_block(f, columns, items, block);
+        mark_pandas_times(f, columns, first, block);
     }
-    add_pandas_index(f, columns, h5_find_child(table->object, "axis1"));
+    const h5_object *index = h5_find_child(table->object, "axis1");
+    guint first = columns->len;
+    add_pandas_index(f, columns, index);
+    mark_pandas_times(f, columns, first, index);
 }
 
 /* pandas' "table" format keeps a categorical column as codes, which would pass for its values. */
-static void mark_pandas_categories(const finder *f, GArray *columns, const h5_object *object) {
+static void mark_pandas_kinds(const finder *f, GArray *columns, const h5_object *object) {
     for (guint i = 0; i < columns->len; i++) {
         h5_column *column = &g_array_index(columns, h5_column, i);
         g_autofree char *attribute = g_strconcat(column->name, "_meta", NULL);
+        g_autofree char *type = g_strconcat(column->name, "_dtype", NULL), *kind = g_strconcat(column->name, "_kind", NULL);
+        mark_pandas_time(f, column, object, type);
+        mark_pandas_time(f, column, object, kind);
         if (starts_with(f, object, attribute, "category"))
             column->unreadable = "it holds the codes of pandas categories; save it with astype(...) of their own type";
     }
@@ -256,7 +279,9 @@ static void add_group(finder *f, GArray *columns, const char *prefix, const h5_o
             add_empty_column(f, columns, child, column.name);
         } else if (has_rows(child)) {
             read_scale(f, &column, child);
+            guint first = columns->len;
             if (!is_table_dataset(child)) add_dataset(f, columns, column, child->dataset);
+            mark_pandas_times(f, columns, first, child);
         } else if (is_legend_list(child)) {
             add_legend_list(f, columns, column, child);
         } else if (h5_find_child(child, "encoded_data")) {
@@ -306,7 +331,7 @@ static bool add_table(finder *f, const char *path, const h5_object *object, bool
     } else if (object->dataset->type->kind == H5_COMPOUND) {
         table.class_name = "compound";
         add_dataset(f, columns, (h5_column){.name = ""}, object->dataset);
-        mark_pandas_categories(f, columns, object);
+        mark_pandas_kinds(f, columns, object);
     } else {
         table.class_name = "matrix";
         const h5_attribute *names = matrix_names(object);

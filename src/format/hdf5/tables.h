@@ -13,6 +13,7 @@ typedef struct {
     const h5_object *ends[BARN_MAX_DEPTH]; /* datasets that say where each list ends in the next level */
     uint32_t axes[BARN_MAX_DEPTH];
     h5_values values;
+    bool is_time; /* of pandas, whose least integer is NaT */
 
     /* In barn's own files. */
     double order;
