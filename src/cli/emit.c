@@ -1,6 +1,7 @@
 /* emit.c - sends a result where -o and --json say. */
 #include "verbs.h"
 #include <barn/output.h>
+#include <math.h>
 
 bool cli_save_picture(const char *path, const barn_result *result, const char *const *names,
                       const barn_plot_options *options, barn_error *err) {
@@ -27,9 +28,18 @@ static bool save_all(const cli_call *call, const barn_result *result, const cli_
     return ok;
 }
 
+static void warn_of_no_scale(const barn_result *result) {
+    const char *name;
+    const barn_result *sample;
+    for (size_t i = 0; (sample = barn_result_sample_at(result, i, &name)); i++)
+        if (isnan(barn_result_scale(sample)) && barn_result_generated(sample) == 0)
+            cli_warn("the weights of sample '%s' add up to 0, so its yields are NaN; add more of its files", name);
+}
+
 bool cli_emit_result(const cli_call *call, const barn_result *result, const cli_result_style *style, barn_error *err) {
     if (!cli_speaks()) return true;
     cli_progress_clear();
+    warn_of_no_scale(result);
     cli_result_style chosen = style ? *style : (cli_result_style){0};
     bool is_saved = cli_output_of(call, CLI_TO_RESULT | CLI_TO_PICTURE) != NULL;
     if (!save_all(call, result, &chosen, err)) return false;

@@ -80,7 +80,9 @@ double barn_result_scale(const barn_result *result) {
     double expected = result->info.cross_section * result->info.luminosity;
     if (isnan(expected)) return factor;
     double generated = barn_result_generated(result);
-    return generated == 0 ? 1 : expected * factor / generated;
+    if (generated != 0) return expected * factor / generated;
+    /* Weights that cancel give no scale. This is no error, since a part may yet be merged with others. */
+    return result->events ? NAN : 1;
 }
 
 static int by_name(const void *a, const void *b) {

@@ -2,6 +2,7 @@
 #include "column/gather.h"
 #include "column/masks.h"
 #include "result/sums/exact.h"
+#include "run/overlap.h"
 #include "run/threads/traversal.h"
 #include "source/columns.h"
 #include <barn/tally.h>
@@ -310,7 +311,9 @@ barn_tally *barn_tally_new(barn_dataset *dataset, const char *const *names, size
     own.threads = barn_run_threads(&own);
     tallier *t = g_new(tallier, 1);
     *t = (tallier){.dataset = dataset, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (choose_names(t, names, count, &own, err) && count_all(t, &own, err)) return &t->public;
+    bool checks = dataset->local || barn_ranks_rank(own.ranks) == 0;
+    if (barn_ranks_agree(own.ranks, !checks || barn_check_overlaps(dataset, &own, err), err) &&
+        choose_names(t, names, count, &own, err) && count_all(t, &own, err)) return &t->public;
     barn_tally_free(&t->public);
     return NULL;
 }

@@ -167,6 +167,7 @@ def test_overlapping_skims_are_refused_and_merge_to_each_event_once():
         assert "count twice" in refusal(*inputs)
         assert "count twice" in refusal(*inputs, is_data=True)
         assert "count twice" in barn_error("run", text(FILL), *inputs)
+        assert "count twice" in barn_error("stats", *inputs)
     barn("store", "merge", narrow, wide, "--to", "/store/merged")
     assert found("/store/merged") == 7
     assert sorted(json.loads(row)["x"] for row in barn("scan", "x", "/store/merged", "--json").stdout.splitlines()) == [
@@ -176,6 +177,16 @@ def test_overlapping_skims_are_refused_and_merge_to_each_event_once():
     for name, factor in ("one", 1), ("two", 2):
         skim(f"keep(y={factor} * x)", "a.root", to=f"/store/{name}")
     assert "another analysis" in barn_error("store", "merge", "/store/one", "/store/two", "--to", "/store/no")
+
+
+def test_weights_that_cancel_give_no_scale_and_still_merge():
+    write("zero.root", Events={"x": X[:2], "genWeight": [1.0, -1.0]})
+    half = 'hist("x", x, bins=1, range=(0, 0.5))'
+    done = barn(*arguments("zero.root", analysis=half, weight="genWeight"), "-o", "zero.json")
+    assert "add up to 0" in done.stderr
+    assert np.isnan(package.load("zero.json")["x"].values()).all()
+    barn(*arguments("a.root", analysis=half, weight="genWeight"), "-o", "a.json")
+    assert content(barn_json("merge", "zero.json", "a.json")) == 10 * 2 / 8
 
 
 def test_results_of_overlapping_skims_do_not_merge():
