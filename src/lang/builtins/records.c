@@ -1,4 +1,5 @@
 /* records.c - functions that make records, measure between them, or reach columns by name. */
+#include "column/unknown.h"
 #include "lang/builtins/builtins.h"
 #include "lang/values/vector.h"
 
@@ -61,11 +62,20 @@ static value *run_distance(compiler *c, const arguments *a, int with_eta) {
     return broadcast(c, OVER_LISTS, pair, 2, distance, with_eta ? &with_eta : NULL);
 }
 
+/* Before a name is taken for that of no column. */
+static void check_columns_known(compiler *c, const char *name) {
+    barn_schema schema = c->columns->schema;
+    for (const barn_field *field = schema.fields; field < schema.fields + schema.count; field++)
+        if (field->unreadable && g_str_equal(field->name, BARN_UNKNOWN_COLUMNS))
+            refuse(c, "cannot tell whether the input has '%s': %s", name, field->unreadable);
+}
+
 static value *run_col(compiler *c, const arguments *a, int asks) {
     value *given;
     take_arguments(c, a, "name", &given);
     const char *name = constant_text(c, given, "a column's name");
     value *column = name_as_column(c, name, NULL);
+    if (!column) check_columns_known(c, name);
     if (asks) return value_bool(c, graph_bool(c->g, column && !is_start_of_longer_names(c, column)));
     const char *subscript = column ? NULL : strchr(name, '[');
     const char *list = subscript ? barn_arena_text(&c->arena, name, (size_t)(subscript - name)) : NULL;
@@ -80,6 +90,7 @@ static value *run_getattr(compiler *c, const arguments *a, int asks) {
     take_arguments(c, a, asks ? "record name" : "record name default~", in);
     const char *name = constant_text(c, in[1], "a field's name");
     value *field = field_find(c, in[0], name);
+    if (!field) check_columns_known(c, name);
     if (field && is_start_of_longer_names(c, field)) field = NULL;
     if (asks) return value_bool(c, graph_bool(c->g, field));
     return !field && in[2] ? in[2] : field_path(c, in[0], &name, 1);

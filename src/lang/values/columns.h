@@ -22,6 +22,7 @@ struct column_index {
     part_use *uses;        /* by column */
     part_use made_energy;  /* of the records that the analysis makes */
     bool restoring;        /* the assignments under way are those of a kept candidate, not the text's */
+    barn_schema schema;
 };
 
 /* The fields that may be a part which a four-vector otherwise lacks; NULL where there is none. */

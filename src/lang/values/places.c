@@ -23,7 +23,7 @@ static int by_key(const void *left, const void *right) {
 column_index *column_index_new(barn_arena *arena, barn_schema schema) {
     column_index *index = barn_arena_new(arena, column_index, 1);
     *index = (column_index){schema.count, barn_arena_new(arena, column_entry, schema.count + 1),
-                            .uses = barn_arena_new(arena, part_use, schema.count + 1)};
+                            .uses = barn_arena_new(arena, part_use, schema.count + 1), .schema = schema};
     for (size_t i = 0; i < schema.count; i++)
         index->entries[i] = (column_entry){column_key(arena, schema.fields[i].name, '.'), &schema.fields[i], i};
     qsort(index->entries, index->count, sizeof(column_entry), by_key);
