@@ -1,5 +1,6 @@
 /* planner.c - compiles on demand, and keeps the plans that were last used. */
 #include "run/planner.h"
+#include "column/whole.h"
 #include <xxhash.h>
 
 /* Real data has a new list of trigger columns every few files, so plans must not pile up. */
@@ -46,7 +47,13 @@ static XXH128_hash_t digest_schema(barn_schema schema) {
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < schema.count; i++) {
         const barn_field *field = &schema.fields[i];
-        const char traits[] = {0, field->type, field->depth, field->nullable, field->alias, field->unreadable != NULL};
+        const char traits[] = {0,
+                               field->type,
+                               field->depth,
+                               field->nullable,
+                               field->alias,
+                               field->unreadable != NULL,
+                               barn_stands_for_integers(field)};
         g_string_append(text, field->name);
         g_string_append_len(text, traits, sizeof traits);
     }

@@ -313,7 +313,8 @@ barn_tally *barn_tally_new(barn_dataset *dataset, const char *const *names, size
     *t = (tallier){.dataset = dataset, .lock = PTHREAD_MUTEX_INITIALIZER};
     bool checks = dataset->local || barn_ranks_rank(own.ranks) == 0;
     if (barn_ranks_agree(own.ranks, !checks || barn_check_overlaps(dataset, &own, err), err) &&
-        choose_names(t, names, count, &own, err) && count_all(t, &own, err)) return &t->public;
+        choose_names(t, names, count, &own, err) && count_all(t, &own, err))
+        return &t->public;
     barn_tally_free(&t->public);
     return NULL;
 }

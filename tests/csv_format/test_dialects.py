@@ -6,7 +6,7 @@ import math
 import pytest
 from barn import Error
 from csv_format.forms import FORMS, HEADER, TABLE, comma, save
-from harness import public_data
+from harness import barn, public_data
 from reader import Source, check_digest
 
 
@@ -112,3 +112,34 @@ def test_public_files(name, read):
         assert type(table[column["name"]][0]) is {"int64": int, "float64": float}[column["dtype"]]
     assert read("\ufeffCMS open data\r\n" + comma(text.replace(",", ";")).replace("\n", "\r\n")) == table
     assert read(text.replace(",", "   ")) == table
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\n\n# note\n"])
+def test_a_row_of_only_separators_among_the_others(read, end):
+    text = end.join(["x,y", "1,a", ",", "2,b", ",", ""])
+    with pytest.raises(Error, match="only separators.*--empty-rows"):
+        read(text)
+    assert read(text, **{"empty-rows": "skip"}) == {"x": [1, 2], "y": ["a", "b"]}
+    assert read(text, **{"empty-rows": "keep"}) == {"x": [1, None, 2, None], "y": ["a", None, "b", None]}
+
+
+@pytest.mark.parametrize("last", [",\n", "10,\n"])
+def test_a_row_of_only_separators_at_the_end_of_a_partition(tmp_path, last):
+    rows = (512 << 10) // 4
+    (tmp_path / "table.csv").write_text("x,y\n" + "1,2\n" * (5 * rows - 1) + ",\n,\n" + last)
+    done = barn("stats", tmp_path / "table.csv", "--json", status=None)
+    assert "--empty-rows" in done.stderr if last != ",\n" else json.loads(done.stdout)["events"] == 5 * rows - 1
+
+
+def test_whole_numbers_of_a_large_file_are_not_rounded_by_arithmetic(tmp_path):
+    (path := tmp_path / "table.csv").write_text("run,event,x\n" + "300001,7,1e17\n" * 200_000)
+
+    def first(expression, *options, **checks):
+        return barn("scan", expression, path, "--limit", 1, "--json", *options, **checks)
+
+    for expression in "run * 10**12 + event", "abs(-run if x else event % 5) * run * run - 1":
+        assert "--types" in first(expression, status=1).stderr
+    assert "300001000000000007" in first("run * 10**12 + event", "--types", "run=int,event=int").stdout
+    for expression in "run * 10**9 + event", "run * 1e12", "run * x", "run**3", "run / 2 * 10**12":
+        expected = eval(expression, {"run": 300001.0, "event": 7.0, "x": 1e17})
+        assert json.loads(first(expression).stdout)[expression] == pytest.approx(expected, rel=1e-15)

@@ -10,6 +10,9 @@
 
 #include "base/base.h"
 
+/* What a row of nothing but separators is. A spreadsheet pads with such rows, and pandas so writes a row of NaN. */
+typedef enum { CSV_EMPTY_UNSAID, CSV_EMPTY_SKIP, CSV_EMPTY_KEEP } csv_empty_rows;
+
 typedef struct {
     char separator; /* ' ' stands for any run of spaces and tabs */
     char quote;     /* or 0 */
@@ -19,6 +22,7 @@ typedef struct {
     bool padded;    /* rows end with separators that part no columns */
     /* The first column is text, so a comment in the shape of a row may be one. */
     bool doubts_comments;
+    csv_empty_rows empty_rows;
     size_t width; /* columns */
 } csv_dialect;
 

@@ -198,7 +198,10 @@ static bool choose_header(const finder *f, const csv_options *options, const csv
 
 bool barn_csv_find_header(csv_layout *layout, const csv_block *sample, const csv_options *options, barn_error *err) {
     csv_dialect *dialect = &layout->dialect;
-    *dialect = (csv_dialect){.separator = options->separator, .quote = options->quote, .comment = options->comment};
+    *dialect = (csv_dialect){.separator = options->separator,
+                             .quote = options->quote,
+                             .comment = options->comment,
+                             .empty_rows = options->empty_rows};
     const char *top = skip_top(sample, options, dialect);
     g_auto(barn_buffer) bounds = {0};
     if (!barn_buffer_resize(&bounds, CSV_MAX_COLUMNS + 1, sizeof(uint32_t), err)) return false;

@@ -16,6 +16,7 @@ typedef struct {
     char quote, comment; /* the defaults, if not given; 0 for "none" */
     bool comment_given;
     csv_header_choice header;
+    csv_empty_rows empty_rows;
     bool skip_given;
     uint64_t skip_lines;
     char **names;

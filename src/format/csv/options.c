@@ -9,6 +9,7 @@ const barn_setting barn_csv_settings[] = {
     {"comment", "CHAR", "CSV: what begins a comment line, or none (default: #)"},
     {"header", "yes|no", "CSV: whether a line of column names comes first"},
     {"skip-lines", "N", "CSV: the number of lines above the table"},
+    {"empty-rows", "keep|skip", "CSV: whether a row of nothing but separators is an event"},
     {"names", "A,B,...", "CSV: names for the columns, in place of the header's"},
     {"types", "NAME=TYPE,...", "CSV: types for columns: float, int, uint, bool or text"},
     {"encoding", "NAME", "CSV: the encoding, if it is not UTF-8, such as cp1252"},
@@ -43,6 +44,13 @@ static bool parse_header(csv_options *options, const char *value, barn_error *er
     if (!g_ascii_strcasecmp(value, "yes") || !g_ascii_strcasecmp(value, "true")) options->header = CSV_HEADER_YES;
     if (!g_ascii_strcasecmp(value, "no") || !g_ascii_strcasecmp(value, "false")) options->header = CSV_HEADER_NO;
     return options->header != CSV_HEADER_GUESS || misused("header", "yes or no", value, err);
+}
+
+static bool parse_empty_rows(csv_options *options, const char *value, barn_error *err) {
+    if (!value) return true;
+    if (!g_ascii_strcasecmp(value, "keep")) options->empty_rows = CSV_EMPTY_KEEP;
+    if (!g_ascii_strcasecmp(value, "skip")) options->empty_rows = CSV_EMPTY_SKIP;
+    return options->empty_rows != CSV_EMPTY_UNSAID || misused("empty-rows", "keep or skip", value, err);
 }
 
 static bool parse_types(csv_options *options, const char *value, barn_error *err) {
@@ -99,6 +107,7 @@ bool barn_csv_options_parse(csv_options *options, const char *const *settings, b
            parse_character(settings, "quote", "\"'`\n", "one of \" ' ` none", &options->quote, err) &&
            parse_character(settings, "comment", "#%!*/$\n", "one of # % ! * / $ none", &options->comment, err) &&
            parse_header(options, barn_setting_get(settings, "header"), err) &&
+           parse_empty_rows(options, barn_setting_get(settings, "empty-rows"), err) &&
            parse_types(options, barn_setting_get(settings, "types"), err) &&
            parse_chunk_size(options, barn_setting_get(settings, "chunk-size"), err);
 }

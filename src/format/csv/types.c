@@ -2,6 +2,7 @@
  *
  * A column is of the kind of most of its cells; the others are errors when they are read. Whole numbers make an integer
  * column only if the sample is the whole file, or if they near the end of what a double counts exactly. */
+#include "column/whole.h"
 #include "format/csv/layout.h"
 
 static const uint64_t LARGE = UINT64_C(1) << 50;
@@ -66,6 +67,7 @@ bool barn_csv_choose_types(csv_layout *layout, const csv_block *sample, const cs
 
         barn_field *field = &layout->fields[i], *namesake = g_hash_table_lookup(by_name, column->name);
         *field = (barn_field){.name = column->name, .type = column->type, .nullable = true};
+        if (column->stays_exact && seen.whole) field->stored_type = BARN_WHOLE_NUMBERS;
         if (namesake)
             field->unreadable = namesake->unreadable = "several columns have this name; rename them with --names";
         g_hash_table_insert(by_name, (void *)column->name, field);

@@ -73,7 +73,8 @@ static bool read_values(reader *r, slot *s, h5_span span, barn_column *out, barn
     if (values->type->kind == H5_NUMBER) {
         out->values = s->column->scaled ? unscale(s, rows, span.count, err)
                                         : h5_decode_numbers(values, rows, span.count, &s->values, err);
-        return out->values && (!s->column->is_time || find_missing_times(s, span.count * h5_values_in_row(values), out, err));
+        return out->values &&
+               (!s->column->is_time || find_missing_times(s, span.count * h5_values_in_row(values), out, err));
     }
     if (!h5_decode_spans(r->io.file, &r->io.heap, values, rows, span.count, &s->spans, &s->values, err)) return false;
     *(values->type->kind == H5_SEQUENCE ? &out->offsets[out->depth++] : &out->text_offsets) = s->spans.data;

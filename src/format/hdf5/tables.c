@@ -229,7 +229,8 @@ static void mark_pandas_kinds(const finder *f, GArray *columns, const h5_object 
     for (guint i = 0; i < columns->len; i++) {
         h5_column *column = &g_array_index(columns, h5_column, i);
         g_autofree char *attribute = g_strconcat(column->name, "_meta", NULL);
-        g_autofree char *type = g_strconcat(column->name, "_dtype", NULL), *kind = g_strconcat(column->name, "_kind", NULL);
+        g_autofree char *type = g_strconcat(column->name, "_dtype", NULL),
+                        *kind = g_strconcat(column->name, "_kind", NULL);
         mark_pandas_time(f, column, object, type);
         mark_pandas_time(f, column, object, kind);
         if (starts_with(f, object, attribute, "category"))

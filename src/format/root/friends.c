@@ -51,8 +51,8 @@ static bool add_friend(lister *l, const root_object *element, barn_root_containe
                                         *file ? " of " : "", file);
     for (size_t i = 0; i < friend->info.schema.count; i++) {
         const barn_field *theirs = &friend->info.schema.fields[i];
-        barn_field field = {barn_arena_text_or_null(arena, theirs->name), theirs->type, theirs->depth, .alias = theirs->alias,
-                            .unreadable = why};
+        barn_field field = {barn_arena_text_or_null(arena, theirs->name), theirs->type, theirs->depth,
+                            .alias = theirs->alias, .unreadable = why};
         add_unreadable(l, field);
         field.name = barn_arena_printf(arena, "%s.%s", prefix, theirs->name);
         field.alias = true;

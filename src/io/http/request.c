@@ -207,7 +207,8 @@ long http_request_status(const http_request *request) {
 static bool fail_status(const http_request *request, long status, barn_error *err) {
     if (status == 404 || status == 410)
         return barn_fail(err, BARN_ERROR_NOT_FOUND, "the server has no such file (HTTP %ld)%s%s", status,
-                         request->token_withheld ? ", or hides it: " : "", request->token_withheld ? request->token_withheld : "");
+                         request->token_withheld ? ", or hides it: " : "",
+                         request->token_withheld ? request->token_withheld : "");
     if (status == 401 || status == 403)
         return barn_fail(err, BARN_ERROR_FAILED, "the server denies access (HTTP %ld); %s", status,
                          request->token_withheld ? request->token_withheld

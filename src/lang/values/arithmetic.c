@@ -1,7 +1,13 @@
 /* arithmetic.c - the arithmetic and bit operators, for every kind of value. */
+#include "column/whole.h"
 #include "lang/values/aliases.h"
+#include "lang/values/columns.h"
 
 static const char overflow[] = "integer overflow: the result does not fit in 64 bits";
+static const char rounded[] = "this result is rounded, since a large CSV file has its whole numbers as floats; give "
+                              "--types NAME=int for their columns, or NAME=float to allow it";
+
+enum { WHOLE_DEPTH = 6 }; /* how far a value is traced to its columns */
 
 node *as_int(compiler *c, value *v) {
     if (v->kind == V_BOOL) return op1(c, OP_BOOL_TO_INT, v->data);
@@ -105,6 +111,27 @@ static node *float_binary(compiler *c, operator_kind op, node *a, node *b) {
     return op == O_POWER && b == real(c, 2) ? op2(c, OP_FMUL, a, a) : op2(c, opcodes[op], a, b);
 }
 
+/* Whether a float comes from a column of whole numbers, and would be an int if that column were. */
+static bool stands_for_int(compiler *c, const node *n, int depth) {
+    if (depth == 0) return false;
+    switch (n->op) {
+    case OP_LOAD:
+        return barn_stands_for_integers(&c->columns->schema.fields[((const view *)n->immediate.pointer)->column]);
+    case OP_CHECK: return g_strcmp0(n->message, rounded) == 0;
+    case OP_FNEG:
+    case OP_FABS:
+    case OP_MODULO:
+    case OP_FLOOR_DIVIDE: return stands_for_int(c, n->arguments[0], depth - 1);
+    case OP_SELECT:
+        return stands_for_int(c, n->arguments[1], depth - 1) || stands_for_int(c, n->arguments[2], depth - 1);
+    default: return false;
+    }
+}
+
+static bool is_whole(compiler *c, const value *v) {
+    return v->kind != V_FLOAT || stands_for_int(c, v->data, WHOLE_DEPTH);
+}
+
 static _Noreturn void refuse_operands(compiler *c, operator_kind op, value *a, value *b) {
     const char *hint = op == O_BIT_XOR && (a->kind == V_FLOAT || b->kind == V_FLOAT) ? "; a power is '**'"
                        : op == O_MODULO && a->kind == V_STR                          ? "; use an f-string"
@@ -119,7 +146,11 @@ static value *number_binary(compiler *c, operator_kind op, value *a, value *b) {
     bool negative_power = op == O_POWER && b->kind == V_INT && is_known(b) && b->data->immediate.i < 0;
     if (a->kind == V_FLOAT || b->kind == V_FLOAT || op == O_DIVIDE || negative_power) {
         if (op > O_POWER) refuse_operands(c, op, a, b);
-        return value_scalar(c, V_FLOAT, float_binary(c, op, as_float(c, a), as_float(c, b)), valid);
+        node *result = float_binary(c, op, as_float(c, a), as_float(c, b));
+        if ((op == O_ADD || op == O_SUBTRACT || op == O_MULTIPLY) && is_whole(c, a) && is_whole(c, b))
+            result =
+                check(c, result, both(c, valid, op2(c, OP_FLE, real(c, 0x1p53), op1(c, OP_FABS, result))), rounded);
+        return value_scalar(c, V_FLOAT, result, valid);
     }
     if (a->kind == V_BOOL && b->kind == V_BOOL && op >= O_BIT_AND && op <= O_BIT_XOR)
         return value_scalar(c, V_BOOL,
