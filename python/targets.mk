@@ -1,4 +1,4 @@
-.PHONY: wheel api
+.PHONY: wheel
 
 # A wheel in dist/ that carries the libraries it needs. MPI, XRootD and Python stay the site's own.
 WHEEL_DIR ?= dist
@@ -9,7 +9,3 @@ wheel:
 	$(PYTHON) -m pip wheel -q . --no-deps --no-build-isolation -w build-wheel/plain --config-settings build-dir=build-wheel
 	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair -w $(WHEEL_DIR) build-wheel/plain/*.whl \
 	    --exclude 'libmpi*' --exclude 'libXrd*' --exclude 'libpython*'
-
-# Adds new public names to the lists in tests/api/.
-api: all venv
-	BARN_BUILD=$(abspath $(BUILD)) $(PYTHON) tools/api --update

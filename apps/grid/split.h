@@ -10,6 +10,9 @@
 #include "dataset/dataset.h"
 #include "grid/client.h"
 #include <barn/result.h>
+#include <internal/analysis.h>
+#include <internal/dataset.h>
+#include <internal/result.h>
 
 #define SPLIT_TASK "task.json"
 #define SPLIT_PART "BARN_PART"

@@ -4,6 +4,7 @@
 
 #include "grid/message.h"
 #include <barn/grid.h>
+#include <internal/grid.h>
 #include <unistd.h>
 
 typedef int grid_fd;

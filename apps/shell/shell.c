@@ -1,6 +1,7 @@
 /* shell.c - finds Python and the barn package that belongs to this library, and starts the shell in them. */
 #include "embed.h"
 #include <barn/shell.h>
+#include <internal/shell.h>
 #include <unistd.h>
 
 /* The directory above lib/. */

@@ -5,6 +5,7 @@
  *
  * Starting up, reading the file and swapping bytes are left out of both times. */
 #include <barn/source.h>
+#include <internal/source.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -18,30 +18,17 @@ BARN_API barn_analysis *barn_analysis_select(const char *expressions, barn_error
 enum { BARN_MAX_AXES = 8 };
 
 typedef struct {
-    size_t axes; /* 0: fill nothing, and keep the values instead, as one column of doubles an axis */
+    size_t axes;
     uint32_t bins[BARN_MAX_AXES];
     double low[BARN_MAX_AXES], high[BARN_MAX_AXES];
 } barn_binning;
 
-/* An analysis that fills the histogram "draw". `where` (or NULL) selects events, or single values if it is a list. */
-BARN_API barn_analysis *barn_analysis_draw(const char *expression, const char *where, const barn_binning *binning,
-                                           barn_error *err);
 BARN_API void barn_analysis_free(barn_analysis *analysis);
 
 /* Adds a cut, named by its own text, that comes before the rest of the analysis. */
 BARN_API bool barn_analysis_where(barn_analysis *analysis, const char *condition, barn_error *err);
 /* The seed of gauss() and uniform(); 0 by default. */
 BARN_API void barn_analysis_set_seed(barn_analysis *analysis, uint64_t seed);
-
-/* The statements or expressions as they were given. */
-BARN_API const char *barn_analysis_text(const barn_analysis *analysis);
-
-/* A bundle is one JSON text that holds the analysis and the files that it has opened (before any run, those that its
- * strings name), but no function handed in. Unpacked, it opens no other file. The caller frees it with barn_free. */
-BARN_API char *barn_analysis_pack(barn_analysis *analysis, barn_error *err);
-BARN_API barn_analysis *barn_analysis_unpack(const char *bundle, barn_error *err);
-/* The SHA-256 of the bundle and the functions' code, in hexadecimal. The caller frees it with barn_free. */
-BARN_API char *barn_analysis_hash(barn_analysis *analysis, barn_error *err);
 
 typedef struct {
     const char *data; /* not terminated */

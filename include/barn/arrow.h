@@ -47,20 +47,6 @@ struct ArrowArrayStream {
 /* Reads a stream of record batches to its end, and holds them without a copy. Releases the stream, on failure too. */
 BARN_API barn_source *barn_source_take_arrow(const char *name, struct ArrowArrayStream *stream, barn_error *err);
 
-/* A table that hands out its columns on demand, piece by piece, as a Parquet file does by row groups. */
-typedef struct {
-    void *self;
-    size_t pieces;
-    const uint64_t *rows; /* of each piece */
-    /* Moves one piece of the schema's child number `column` into `out`. It is called from many threads. */
-    bool (*fetch)(void *self, size_t piece, size_t column, struct ArrowArray *out, barn_error *err);
-    void (*free)(void *self); /* or NULL */
-} barn_arrow_table;
-
-/* Takes over the schema, which is a struct of the columns, and table->self; on failure too. */
-BARN_API barn_source *barn_source_take_arrow_table(const char *name, struct ArrowSchema *schema,
-                                                   const barn_arrow_table *table, barn_error *err);
-
 /* Makes `out` a stream of the rows of a scan that has `same_types`, in record batches of `rows` rows (the last, and any
  * of over 1 GB, may be shorter). The scan must outlive the stream, but not the batches. */
 BARN_API void barn_scan_export(barn_scan *scan, size_t rows, struct ArrowArrayStream *out);

@@ -22,31 +22,10 @@ BARN_API bool barn_dataset_add_samples(barn_dataset *dataset, const char *path, 
 /* Declares that every rank holds events of its own, so that each reads all of its dataset and shares none. */
 BARN_API void barn_dataset_set_local(barn_dataset *dataset);
 
-typedef struct {
-    const char *name;
-    bool is_data;
-    double cross_section;      /* in pb; NaN if the sample is not normalised */
-    double luminosity;         /* in 1/pb */
-    const char *weight_column; /* the generator weight, or NULL */
-    const barn_constant *constants;
-    size_t constant_count;
-} barn_sample;
-
 BARN_API size_t barn_dataset_size(const barn_dataset *dataset);
 BARN_API const char *barn_dataset_url(const barn_dataset *dataset, size_t input);
-/* The sample that an input belongs to, or NULL. */
-BARN_API const barn_sample *barn_dataset_sample(const barn_dataset *dataset, size_t input);
-/* Reads an input from `url`, such as a nearer copy; results keep its name. */
-BARN_API void barn_dataset_relocate(barn_dataset *dataset, size_t input, const char *url);
 /* Opens one input; the caller closes the source. A pipe is opened only once, so a run can still read it afterwards. */
 BARN_API barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *err);
-
-/* A dataset of some inputs, each still in its sample. */
-BARN_API barn_dataset *barn_dataset_subset(const barn_dataset *dataset, const size_t *inputs, size_t count);
-/* The dataset as text for another process, with absolute paths. The caller frees it with barn_free.
- * Sources in memory cannot travel. */
-BARN_API char *barn_dataset_pack(const barn_dataset *dataset, barn_error *err);
-BARN_API barn_dataset *barn_dataset_unpack(const char *text, barn_error *err);
 
 /* Columns that are in memory already, as a source. Nothing is copied but names and descriptions.
  * `columns` holds, chunk after chunk, one column for each field; those of one chunk must have equal numbers of rows.

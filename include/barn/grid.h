@@ -42,8 +42,6 @@ BARN_API bool barn_grid_print(barn_grid *grid, int64_t job, const char *stream, 
 /* Unpacks its output sandbox, with the files "stdout" and "stderr", into `directory`, which is made if need be.
  * It fails, with nothing written, where that would replace other events that barn did not write. */
 BARN_API bool barn_grid_fetch(barn_grid *grid, int64_t job, const char *directory, barn_error *err);
-/* The same; with `force` it replaces those too. */
-BARN_API bool barn_grid_fetch_over(barn_grid *grid, int64_t job, const char *directory, bool force, barn_error *err);
 
 /* Publishes a directory or a tar archive as software that jobs can name. */
 BARN_API bool barn_grid_publish(barn_grid *grid, const char *name, const char *version, const char *path,
@@ -62,38 +60,6 @@ BARN_API barn_result *barn_grid_run(barn_analysis *analysis, barn_dataset *datas
 BARN_API barn_result *barn_grid_skim(barn_analysis *analysis, barn_dataset *dataset, const char *name,
                                      const barn_store_options *store, const barn_run_options *options,
                                      const barn_grid_options *grid, barn_error *err);
-
-/* What a server or a pilot needs from the program that it runs in. That program must ignore SIGPIPE. */
-typedef struct {
-    const char *program; /* the absolute path of the barn command */
-    barn_stop stop;
-    void (*log)(void *context, const char *line); /* from any thread; or NULL */
-    void *context;
-} barn_grid_host;
-
-typedef struct {
-    const char *directory;
-    const char *listen;   /* an address; NULL: that in server.json, or loopback */
-    int port;             /* 0: that in server.json, or that of the last start, or any free one */
-    int pilots;           /* to keep on this machine */
-    const char *database; /* a postgresql:// URL; NULL: that in server.json, or SQLite in the directory */
-} barn_grid_server_options;
-
-/* Serves until the host asks it to stop. */
-BARN_API bool barn_grid_serve(const barn_grid_server_options *options, const barn_grid_host *host, barn_error *err);
-
-/* Runs jobs until the pilot's time is over or the host asks it to stop. `settings` is a JSON object. */
-BARN_API bool barn_grid_pilot(barn_grid *grid, const char *settings, const barn_grid_host *host, barn_error *err);
-
-/* A shell script that fetches barn from the server and starts such a pilot. It holds this client's token. */
-BARN_API char *barn_grid_pilot_script(barn_grid *grid, const char *settings, barn_error *err);
-/* Writes the program, with all the libraries that it needs, as a tar.gz file. Returns the file's SHA-256. */
-BARN_API char *barn_grid_pack_runtime(const char *program, const char *path, barn_error *err);
-
-/* The whole life of the process that a pilot starts for a job, as `barn grid wrap DIRECTORY PHASE`. */
-BARN_API bool barn_grid_wrap(const char *directory, const char *phase, const barn_grid_host *host, barn_error *err);
-/* The work of one job of barn_grid_run or barn_grid_skim, as `barn grid part` in the job's directory. */
-BARN_API bool barn_grid_part(barn_error *err);
 
 BARN_END_DECLS
 #endif

@@ -20,7 +20,7 @@ BARN_API void barn_guard_add_file(barn_guard *guard, const char *path, const cha
 /* A path, a URL or a name under /store/, which stands for all the files that its events are read from. */
 BARN_API void barn_guard_add_input(barn_guard *guard, const char *url);
 BARN_API void barn_guard_add_dataset(barn_guard *guard, const barn_dataset *dataset);
-/* Its text, and the files that it has opened so far: see barn_run_outline. */
+/* Its text, and the files that it has opened so far. */
 BARN_API void barn_guard_add_analysis(barn_guard *guard, barn_analysis *analysis);
 
 enum {
@@ -36,13 +36,6 @@ BARN_API bool barn_guard_check(const barn_guard *guard, const char *path, unsign
 BARN_API bool barn_guard_check_needed(const barn_guard *guard, const char *path, barn_error *err);
 /* Fails if two outputs, which need not exist yet, are one file. */
 BARN_API bool barn_guard_check_apart(const char *path, const char *other, barn_error *err);
-
-/* The result that a run would give for no events, from the first input of each sample, and the number of columns that
- * it would keep. NULL where the run would fail, and will say why. */
-BARN_API barn_result *barn_run_outline(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
-                                       size_t *kept_columns);
-/* Fails where barn_result_save_root would, but for the writing. */
-BARN_API bool barn_result_check_root(const barn_result *result, const char *names, barn_error *err);
 
 BARN_END_DECLS
 #endif

@@ -15,7 +15,7 @@ typedef struct barn_output barn_output;
 enum {
     BARN_OUTPUT_NEW = 1,     /* the commit fails if the name is taken */
     BARN_OUTPUT_DURABLE = 2, /* the commit waits until the name is on the disk too */
-    BARN_OUTPUT_ROWS = 4,    /* events as text, which a guard is to know as barn's own: see guard.h */
+    BARN_OUTPUT_ROWS = 4,    /* events as text, marked so that the command may replace them */
 };
 
 /* Starts a file at a path or a URL. A device, a named pipe or a server gets the content at the commit. */

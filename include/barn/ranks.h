@@ -21,8 +21,6 @@ BARN_API int barn_ranks_size(const barn_ranks *ranks);
 /* True if `ok` on every rank. Otherwise `err` becomes, on every rank, that of the lowest rank which failed.
  * Call it after a step that may fail on some ranks only, so that none is left waiting for them. */
 BARN_API bool barn_ranks_agree(barn_ranks *ranks, bool ok, barn_error *err);
-/* Returns a copy of the bytes of rank `root`, followed by a zero byte, and sets *size. Free it with barn_free. */
-BARN_API void *barn_ranks_broadcast(barn_ranks *ranks, int root, const void *bytes, size_t *size);
 
 BARN_END_DECLS
 #endif

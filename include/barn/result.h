@@ -11,7 +11,6 @@
 BARN_BEGIN_DECLS
 
 typedef struct barn_result barn_result;
-typedef struct barn_summary barn_summary;
 
 BARN_API barn_result *barn_result_new(void);
 BARN_API barn_result *barn_result_copy(const barn_result *result, barn_error *err);
@@ -19,8 +18,13 @@ BARN_API void barn_result_free(barn_result *result);
 
 /* Adds `from` to `into`: outputs and samples by name, and the records of inputs. Of an extra key that both have, `into`
  * keeps its own. A variation that one side lacks takes that side's nominal outputs. After a failure (unlike bins,
- * unlike normalisations, no memory) `into` is good only for freeing. See also barn_result_check_merge. */
+ * unlike normalisations, no memory) `into` is good only for freeing. */
 BARN_API bool barn_result_merge(barn_result *into, const barn_result *from, barn_error *err);
+/* Fails, and says why, unless the sum of the two is what one run over all their inputs would give. The builds may
+ * differ. With `force`, it fails only for bins that have no sum: those of profiles, and those with unlike labels. */
+BARN_API bool barn_result_check_merge(const barn_result *a, const barn_result *b, bool force, barn_error *err);
+/* Fails if a sum of results was made from skims that overlap. It opens them, and passes over those that do not open. */
+BARN_API bool barn_result_check_skims(const barn_result *sum, barn_error *err);
 
 /* Outputs. A result with samples holds them in the samples: see barn_result_total. */
 
@@ -45,29 +49,20 @@ typedef struct {
 } barn_cut_row;
 
 BARN_API bool barn_result_cut_at(const barn_result *result, const char *variation, size_t index, barn_cut_row *row);
-BARN_API const barn_summary *barn_result_summary_at(const barn_result *result, const char *variation, size_t index,
-                                                    const char **name);
 
-/* Samples. Each is a result of its own, which is filled or merged into like any other. */
+/* Samples. Each is a result of its own. */
 
 typedef struct {
     bool is_data;
-    /* Simulation is scaled by cross_section * luminosity / barn_result_generated(sample), unless either is NaN. */
+    /* Simulation is scaled by cross_section * luminosity / the generated weight, unless either is NaN. */
     double cross_section, luminosity;
     const char *label; /* for legends, or NULL */
     const char *group; /* samples of one group share a layer in plots; or NULL */
 } barn_sample_info;
 
-/* The sample of that name, made if it is new. Fails if it is there with another normalisation. */
-BARN_API barn_result *barn_result_book_sample(barn_result *result, const char *name, const barn_sample_info *info,
-                                              barn_error *err);
 BARN_API const barn_result *barn_result_sample_at(const barn_result *result, size_t index, const char **name);
 /* NULL unless the result is a sample. */
 BARN_API const barn_sample_info *barn_result_sample_info(const barn_result *sample);
-/* What a sample is normalised by: the sum of generator weights, or else the count, of its events before any cut. */
-BARN_API double barn_result_generated(const barn_result *result);
-/* The events that were generated for the files from which a simulated sample descends; 0 if that is not known. */
-BARN_API uint64_t barn_result_generated_events(const barn_result *sample);
 /* The factor that is applied to weights as they are read; 1 for data, and where nothing was read. */
 BARN_API double barn_result_scale(const barn_result *result);
 
@@ -76,36 +71,9 @@ typedef enum { BARN_ALL_SAMPLES, BARN_DATA_SAMPLES, BARN_SIMULATED_SAMPLES } bar
 /* A new result with the chosen samples' scaled outputs added up; one with no samples counts whole. Data is never added
  * to simulation: of all samples, as at the JSON's top level, it gives only its events and what no simulation has. */
 BARN_API barn_result *barn_result_total(const barn_result *result, barn_sample_choice choice, barn_error *err);
-/* The same for the chosen samples of one group. A sample that names no group is a group of its own name. */
-BARN_API barn_result *barn_result_group_total(const barn_result *result, const char *group, barn_sample_choice choice,
-                                              barn_error *err);
 
-/* The record of inputs. Each sample keeps its own. */
-
-typedef struct {
-    const char *url;      /* a path should be absolute */
-    const char *table;    /* or NULL */
-    const char *identity; /* as in barn_source_info, or NULL */
-} barn_input;
-
-/* Records that `count` partitions of an input, from `first` on, are in the result. */
-BARN_API void barn_result_cover(barn_result *result, const barn_input *input, uint64_t first, uint64_t count);
-BARN_API bool barn_result_covers(const barn_result *result, const barn_input *input, uint64_t partition);
-/* Inputs are in order of their URLs. */
-BARN_API const barn_input *barn_result_input_at(const barn_result *result, size_t index);
-/* The URL of an input that merging the two would count twice, or NULL. */
-BARN_API const char *barn_result_overlap(const barn_result *a, const barn_result *b);
-
-/* Records a file that was left out, and why. */
-BARN_API void barn_result_add_skipped(barn_result *result, const char *url, const char *reason);
-/* Returns the file's URL. */
+/* The URL of a file that was left out, and why. */
 BARN_API const char *barn_result_skipped_at(const barn_result *result, size_t index, const char **reason);
-
-/* Sets a further top-level key, such as "profile", to a JSON text; NULL removes it. The format's own keys are refused.
- * The string under "analysis" is, by convention, the hash of the analysis. */
-BARN_API bool barn_result_set_extra(barn_result *result, const char *key, const char *json, barn_error *err);
-/* The JSON text of such a key, or NULL. It is valid until the key is set again. */
-BARN_API const char *barn_result_extra(const barn_result *result, const char *key);
 
 /* The format "barn-result/1", which keeps the whole state. The caller frees the text with barn_free. */
 BARN_API char *barn_result_to_json(const barn_result *result, barn_error *err);
@@ -118,8 +86,6 @@ BARN_API bool barn_result_save(const barn_result *result, const char *path, barn
  * samples are summed; without a variation, only the nominal histograms are written. */
 #define BARN_ROOT_NAMES "{histogram}_{sample}_{variation}"
 BARN_API bool barn_result_save_root(const barn_result *result, const char *path, const char *names, barn_error *err);
-/* Fails unless `names` is such a template. */
-BARN_API bool barn_result_check_root_names(const char *names, barn_error *err);
 /* Reads a saved result, or else the histograms of any file that barn_file_open reads. */
 BARN_API barn_result *barn_result_load(const char *path, barn_error *err);
 

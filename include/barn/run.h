@@ -69,11 +69,6 @@ BARN_API const barn_schema *barn_dataset_schema(barn_dataset *dataset, const bar
  */
 BARN_API bool barn_dataset_cache(barn_dataset *dataset, const barn_run_options *options, barn_error *err);
 
-/* Sets whether the events differ between the ranks, in which case the dataset can only be local. It may read them all,
- * on every rank, so it is meant for data in memory. */
-BARN_API bool barn_dataset_differs(barn_dataset *dataset, const barn_run_options *options, bool *differs,
-                                   barn_error *err);
-
 /* Where some events are from. */
 typedef struct {
     size_t input;
@@ -133,9 +128,6 @@ BARN_API const barn_batch *barn_scan_schema(const barn_scan *scan);
 BARN_API bool barn_scan_next(barn_scan *scan, barn_scan_rows *rows, barn_error *err);
 /* After the last rows of a scan with no limit: what barn_run would have returned. The caller frees it. */
 BARN_API barn_result *barn_scan_finish(barn_scan *scan, barn_error *err);
-/* Rows are nominal. After the last, this notes in their file which variations would have kept other events, so that an
- * analysis of the file is refused these. */
-BARN_API bool barn_scan_note_variations(barn_scan *scan, barn_writer *writer, barn_error *err);
 /* Stops the workers if they are not done. */
 BARN_API void barn_scan_close(barn_scan *scan);
 

@@ -13,15 +13,5 @@ BARN_BEGIN_DECLS
  * The functions and globals that `header` (or NULL) declares become commands. Link the program with -rdynamic. */
 BARN_API bool barn_shell(const char *header, const char *script, barn_error *err);
 
-typedef struct {
-    unsigned ranks;           /* to start on this machine; 0: this process is a rank already */
-    bool prompt;              /* ask for statements even after a script, or without a terminal */
-    bool program;             /* `words` are a program that calls barn_shell, and not a script */
-    const char *const *words; /* the script and its arguments, ending with NULL */
-} barn_shell_options;
-
-/* Replaces this process with `barn shell`. Returns only on failure. */
-BARN_API bool barn_shell_exec(const barn_shell_options *options, barn_error *err);
-
 BARN_END_DECLS
 #endif

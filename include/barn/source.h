@@ -18,16 +18,6 @@ typedef struct barn_source barn_source;
 typedef struct barn_reader barn_reader;
 typedef struct barn_histogram barn_histogram;
 
-/* An option of some format, such as "event-key". The command offers each as --NAME. */
-typedef struct {
-    const char *name;
-    const char *argument; /* its placeholder in help; NULL for a switch, whose value is "true" */
-    const char *help;
-} barn_setting;
-
-/* The settings of all formats, one by one; NULL past the last. */
-BARN_API const barn_setting *barn_setting_at(size_t index);
-
 /* Opens a path, a URL, a name under /store/, or "-" for standard input, and tells the format from the content.
  * `settings` is NULL, or names and values in turn, ending with NULL. */
 BARN_API barn_file *barn_file_open(const char *url, const char *const *settings, barn_error *err);
@@ -110,17 +100,6 @@ typedef struct {
  * It stays valid until the reader seeks, reads this slot again, or reads any slot with another `first` or `count`. */
 BARN_API bool barn_reader_read(barn_reader *reader, size_t slot, const barn_rows *rows, barn_column *out,
                                barn_error *err);
-/* Writes each row's index in the file that it first came from: rows->count numbers. */
-BARN_API bool barn_reader_entries(barn_reader *reader, const barn_rows *rows, int64_t *entries, barn_error *err);
-
-/* What a reader has spent since it was made. */
-typedef struct {
-    uint64_t read_ns, read_bytes, requests;
-    uint64_t decompress_ns, decompressed_bytes;
-    uint64_t join_ns;
-} barn_read_cost;
-
-BARN_API barn_read_cost barn_reader_cost(const barn_reader *reader);
 
 BARN_END_DECLS
 #endif

@@ -45,12 +45,6 @@ BARN_API bool barn_writer_append_table(barn_writer *writer, const char *table, c
 BARN_API bool barn_writer_set_attribute(barn_writer *writer, const char *table, const char *name, const char *value,
                                         barn_error *err);
 
-/* Records that the events are those that a scan of `dataset` kept, with the columns `schema`, so that the file is
- * normalised as the dataset would be. `result` is the scan's; NULL, as after a limit, says that the totals are unknown.
- * Of the inputs, the weights are read once more. */
-BARN_API bool barn_writer_set_origin(barn_writer *writer, barn_dataset *dataset, barn_schema schema,
-                                     const barn_result *result, unsigned threads, barn_error *err);
-
 /* Finishes the file and gives it its name. */
 BARN_API bool barn_writer_commit(barn_writer *writer, barn_error *err);
 /* Frees the writer. Without a commit, no file is left. */

@@ -28,10 +28,11 @@ class _DrawOptions(ctypes.Structure):
         ("bins", ctypes.c_uint32 * _MAX_AXES),
         ("low", ctypes.c_double * _MAX_AXES),
         ("high", ctypes.c_double * _MAX_AXES),
+        ("weight", Text),
     ]
 
 
-_draw = fallible("barn_draw_weighted", Pointer, Pointer, ctypes.POINTER(_DrawOptions), Text, Pointer)
+_draw = fallible("barn_draw", Pointer, Pointer, ctypes.POINTER(_DrawOptions), Pointer)
 
 
 def _is_sequence(value: object) -> bool:
@@ -73,8 +74,8 @@ def _draw_plain(
         options.low[axis], options.high[axis] = low, high
     options.axes = len(ranges)
     call = events._call(threads)
-    weighting = encode_optional(weight, "weight")
-    return Result._take(call.make(_draw, events._handle(), options, weighting, call, release=free_result))["draw"]
+    options.weight = encode_optional(weight, "weight")
+    return Result._take(call.make(_draw, events._handle(), options, call, release=free_result))["draw"]
 
 
 def _text(expression: str, bins: list[Any], ranges: list[Any], weight: str | None) -> str:

@@ -5,11 +5,9 @@
 #include <barn/column.h>
 #include <barn/error.h>
 #include <glib.h>
+#include <internal/export.h>
 #include <inttypes.h>
 #include <string.h>
-
-/* Exported for barn's own modules, and no part of the public API. */
-#define BARN_INTERNAL BARN_API
 
 /* Builds a static function for AVX2 too; the loader chooses. It does so before the thread sanitizer is ready. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)

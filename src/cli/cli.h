@@ -10,6 +10,11 @@
 #include <barn/result.h>
 #include <barn/run.h>
 #include <glib.h>
+#include <internal/analysis.h>
+#include <internal/dataset.h>
+#include <internal/result.h>
+#include <internal/run.h>
+#include <internal/source.h>
 #include <inttypes.h>
 #include <json.h>
 #include <stdatomic.h>

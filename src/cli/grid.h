@@ -4,6 +4,7 @@
 
 #include "cli.h"
 #include <barn/grid.h>
+#include <internal/grid.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_grid, barn_grid_close)
 

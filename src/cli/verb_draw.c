@@ -77,7 +77,8 @@ static bool check_axes_fit(const cli_request *request, const barn_draw_options *
 }
 
 static bool draw(cli_call *call, barn_error *err) {
-    barn_draw_options options = {.expression = call->arguments[0], .where = call->where, .seed = (uint64_t)call->seed};
+    barn_draw_options options = {
+        .expression = call->arguments[0], .where = call->where, .seed = (uint64_t)call->seed, .weight = weight};
     if (is_log && (call->output || call->json) && !cli_output_of(call, CLI_TO_PICTURE))
         return barn_fail(err, BARN_ERROR_USAGE, "--log is for a picture; add an -o that ends in .svg, .png or .pdf");
     if (!read_ranges(&options.binning, err) || !read_bins(&options.binning, err) ||
@@ -91,7 +92,7 @@ static bool draw(cli_call *call, barn_error *err) {
         !cli_request_foresee_expressions(&request, texts, G_N_ELEMENTS(texts), err) ||
         !cli_agree(check_axes_fit(&request, &options, err), err))
         return false;
-    g_autoptr(barn_result) result = barn_draw_weighted(request.dataset, &options, weight, &request.options, err);
+    g_autoptr(barn_result) result = barn_draw(request.dataset, &options, &request.options, err);
     g_autofree char *title = g_strjoin(" where ", options.expression, call->where, NULL);
     return result && cli_emit_run(&request, result, &(cli_result_style){.plot = {.title = title, .log = is_log}}, err);
 }

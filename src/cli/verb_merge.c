@@ -1,6 +1,5 @@
 /* verb_merge.c - barn merge: the exact sum of saved results. */
 #include "verbs.h"
-#include <barn/identity.h>
 
 static char *root_names;
 

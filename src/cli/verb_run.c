@@ -1,6 +1,5 @@
 /* verb_run.c - barn run: the main request. */
 #include "grid.h"
-#include <barn/identity.h>
 #include <errno.h>
 #include <unistd.h>
 

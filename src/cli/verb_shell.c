@@ -1,6 +1,7 @@
 /* verb_shell.c - barn shell: Python on N ranks behind one prompt. */
 #include "cli.h"
 #include <barn/shell.h>
+#include <internal/shell.h>
 
 enum { MAX_RANKS = 512, NOT_GIVEN = G_MININT };
 
@@ -14,24 +15,17 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-/* Whether mpirun or srun started this process as one of several. */
-static bool has_peers(void) {
-    const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (g_getenv(names[i])) return !g_str_equal(g_getenv(names[i]), "1");
-    return false;
-}
-
 static bool run(cli_call *call, barn_error *err) {
     if (ranks != NOT_GIVEN && (ranks < 1 || ranks > MAX_RANKS))
         return barn_fail(err, BARN_ERROR_USAGE, "-n takes 1 to %d ranks, not %d; for more, use mpirun or srun",
                          MAX_RANKS, ranks);
     bool starts_ranks = ranks != NOT_GIVEN || program;
-    if (starts_ranks && has_peers())
+    bool has_peers = barn_launched_size() > 1;
+    if (starts_ranks && has_peers)
         return barn_fail(err, BARN_ERROR_USAGE,
                          "leave out -n and --program under mpirun or srun, which start the ranks");
     if (program && !call->count) return barn_fail(err, BARN_ERROR_USAGE, "--program needs a program to run");
-    bool is_rank = !starts_ranks && (has_peers() || g_getenv("PMIX_RANK") || g_getenv("PMI_RANK"));
+    bool is_rank = !starts_ranks && (has_peers || g_getenv("PMIX_RANK") || g_getenv("PMI_RANK"));
     barn_shell_options shell = {.ranks = is_rank ? 0 : MAX(ranks, 1),
                                 .prompt = prompt,
                                 .program = program,

@@ -10,10 +10,9 @@
 
 enum { STEP_ROWS = 1 << 12 };
 
-static barn_ancestor describe_itself(const barn_member *member, const barn_source_info *info, barn_arena *arena) {
-    const char *name = member->location ? member->url : info->url;
-    g_autofree char *resolved = barn_url_is_local_path(name) ? realpath(name, NULL) : NULL;
-    g_autofree char *absolute = barn_url_absolute(name);
+static barn_ancestor describe_itself(const barn_source_info *info, barn_arena *arena) {
+    g_autofree char *resolved = barn_url_is_local_path(info->url) ? realpath(info->url, NULL) : NULL;
+    g_autofree char *absolute = barn_url_absolute(info->url);
     /* As it will be stored, so that its key stays the same. */
     g_autofree char *url = g_utf8_make_valid(resolved ? resolved : absolute, -1);
     g_autofree char *identity = barn_identity_key(info->identity);
@@ -29,10 +28,9 @@ static barn_ancestor describe_itself(const barn_member *member, const barn_sourc
                            .stated_sum = NAN};
 }
 
-barn_ledger *barn_input_ledger(const barn_dataset *dataset, size_t input, const barn_source *source,
-                               barn_arena *arena) {
+barn_ledger *barn_input_ledger(const barn_source *source, barn_arena *arena) {
     const barn_ledger *stored = barn_ledger_of(&source->info);
-    barn_ancestor itself = describe_itself(barn_dataset_member(dataset, input), &source->info, arena);
+    barn_ancestor itself = describe_itself(&source->info, arena);
     barn_ledger *ledger = barn_ledger_copy(stored ? stored : &(barn_ledger){.ancestors = &itself, .count = 1}, arena);
     const char *via = ledger->of_kept_rows ? barn_ancestor_key(&itself, arena) : NULL;
     for (size_t i = 0; via && i < ledger->count; i++) ledger->ancestors[i].via = via;
@@ -128,7 +126,7 @@ static void read_lumped_runs(const barn_dataset *dataset, barn_ancestor *lump) {
 
 barn_ledger *barn_input_ledger_read(barn_dataset *dataset, size_t input, barn_source *source, barn_arena *arena,
                                     barn_error *err) {
-    barn_ledger *ledger = barn_input_ledger(dataset, input, source, arena);
+    barn_ledger *ledger = barn_input_ledger(source, arena);
     for (barn_ancestor *a = ledger->ancestors; a < ledger->ancestors + ledger->count; a++)
         if (a->lumped && isnan(a->stated_events) && isnan(a->stated_sum)) read_lumped_runs(dataset, a);
     if (source->info.origin || source->info.partitions < 0) return ledger;

@@ -7,7 +7,7 @@
 #include "source/ledger.h"
 
 /* A copy of the input's ledger, or one with the input as its only ancestor. Nothing is read. */
-barn_ledger *barn_input_ledger(const barn_dataset *dataset, size_t input, const barn_source *source, barn_arena *arena);
+barn_ledger *barn_input_ledger(const barn_source *source, barn_arena *arena);
 /* The same, with what the table Runs of an input that is its own ancestor states. */
 barn_ledger *barn_input_ledger_read(barn_dataset *dataset, size_t input, barn_source *source, barn_arena *arena,
                                     barn_error *err);

@@ -39,7 +39,6 @@ void barn_dataset_free(barn_dataset *dataset) {
 
 void barn_dataset_append(barn_dataset *dataset, barn_member input) {
     input.url = barn_arena_text_or_null(&dataset->arena, input.url);
-    input.location = barn_arena_text_or_null(&dataset->arena, input.location);
     g_array_append_val(dataset->inputs, input);
     dataset->schema = NULL;
 }
@@ -63,12 +62,6 @@ const char *barn_dataset_url(const barn_dataset *dataset, size_t input) {
 
 const barn_sample *barn_dataset_sample(const barn_dataset *dataset, size_t input) {
     return barn_dataset_member(dataset, input)->sample;
-}
-
-void barn_dataset_relocate(barn_dataset *dataset, size_t input, const char *url) {
-    barn_member *member = barn_dataset_member(dataset, input);
-    member->location = barn_arena_text_or_null(&dataset->arena, url);
-    member->unchecked = false;
 }
 
 char *barn_url_absolute(const char *url) {
@@ -107,7 +100,7 @@ barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *
     pthread_mutex_unlock(&dataset->lock);
     if (source && !source->file && !barn_dataset_check_options(dataset, input, source, err)) return NULL;
     if (source) return barn_source_ref(source);
-    const char *url = member->location ? member->location : member->url;
+    const char *url = member->url;
     source = barn_source_open_leniently(url, dataset->table, dataset->settings, err);
     if (!source || !barn_dataset_check_options(dataset, input, source, err)) {
         barn_source_close(source);

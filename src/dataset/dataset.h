@@ -5,13 +5,17 @@
 #include "base/arena.h"
 #include "base/owned.h"
 #include <barn/run.h>
+#include <internal/analysis.h>
+#include <internal/dataset.h>
+#include <internal/result.h>
+#include <internal/run.h>
+#include <internal/source.h>
 #include <pthread.h>
 
 typedef struct barn_cache barn_cache;
 
 typedef struct {
     const char *url;
-    const char *location;      /* where it is read from, if not from its URL */
     barn_source *source;       /* if it came open, or cannot be opened twice; or NULL */
     const barn_sample *sample; /* or NULL */
     bool unchecked;            /* a local path that nobody has seen to exist */

@@ -4,8 +4,7 @@
 
 /* NULL for one that fails, whose own turn will tell why, and for a pipe, which a look would use up. */
 static barn_source *peek(const barn_dataset *dataset, size_t input) {
-    const barn_member *member = barn_dataset_member(dataset, input);
-    const char *url = member->location ? member->location : member->url;
+    const char *url = barn_dataset_url(dataset, input);
     return barn_url_is_pipe(url) ? NULL : barn_source_open_leniently(url, dataset->table, dataset->settings, NULL);
 }
 

@@ -3,6 +3,7 @@
 #define BARN_FORMAT_FORMAT_H
 
 #include "source/source.h"
+#include <internal/source.h>
 
 typedef enum { BARN_MATCH_NO, BARN_MATCH_WEAK, BARN_MATCH_SURE } barn_match;
 

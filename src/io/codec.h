@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include <barn/source.h>
+#include <internal/source.h>
 
 typedef enum {
     BARN_CODEC_ZLIB,

@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "io/stream.h"
+#include <internal/source.h>
 
 typedef struct barn_fetch barn_fetch;
 

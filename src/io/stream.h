@@ -7,6 +7,7 @@
 #include "base/base.h"
 #include "io/range.h"
 #include <barn/source.h>
+#include <internal/source.h>
 
 typedef struct barn_stream barn_stream;
 

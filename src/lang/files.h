@@ -5,6 +5,7 @@
 
 #include "base/base.h"
 #include <barn/analysis.h>
+#include <internal/analysis.h>
 
 typedef struct {
     const char *name;   /* as the text spells it */
@@ -39,7 +40,5 @@ char *barn_digest(const void *bytes, size_t size);
 uint64_t barn_analysis_seed(const barn_analysis *analysis);
 /* The name of each function that was handed in, or NULL past the last. `digest` stands for its code. */
 const char *barn_analysis_function_at(const barn_analysis *analysis, size_t index, const char **digest);
-/* For a function that only calls into an interpreter: what stands for the code behind it. */
-BARN_INTERNAL void barn_analysis_describe_function(barn_analysis *analysis, const char *name, const char *digest);
 
 #endif

@@ -4,6 +4,7 @@
 #include "lang/analysis.h"
 #include <barn/draw.h>
 #include <float.h>
+#include <internal/run.h>
 #include <math.h>
 
 enum { DEFAULT_BINS = 100, MOST_CHOSEN_BINS = 70, MOST_CHOSEN_MAP_BINS = 40 };
@@ -14,10 +15,9 @@ typedef struct {
     bool has_fractions;
 } extent;
 
-static barn_analysis *new_analysis(const barn_draw_options *draw, const char *weight, const barn_binning *binning,
-                                   barn_error *err) {
+static barn_analysis *new_analysis(const barn_draw_options *draw, const barn_binning *binning, barn_error *err) {
     g_autoptr(barn_analysis) analysis = barn_analysis_draw(draw->expression, draw->where, binning, err);
-    if (!analysis || (weight && !analysis_set_draw_weight(analysis, weight, err))) return NULL;
+    if (!analysis || (draw->weight && !analysis_set_draw_weight(analysis, draw->weight, err))) return NULL;
     for (const char *const *cut = draw->cuts; cut && *cut; cut++)
         if (!barn_analysis_where(analysis, *cut, err)) return NULL;
     barn_analysis_set_seed(analysis, draw->seed);
@@ -74,11 +74,11 @@ static bool check_bins(const uint32_t *bins, size_t axes, barn_error *err) {
            barn_fail(err, BARN_ERROR_USAGE, "there are bins for %zu axes, but the expression has %zu", given, axes);
 }
 
-static bool measure(barn_dataset *dataset, const barn_draw_options *draw, const char *weight,
-                    const barn_run_options *given, extent extents[BARN_MAX_AXES], size_t *axes, barn_error *err) {
+static bool measure(barn_dataset *dataset, const barn_draw_options *draw, const barn_run_options *given,
+                    extent extents[BARN_MAX_AXES], size_t *axes, barn_error *err) {
     barn_run_options options = given ? *given : (barn_run_options){0};
     options.on_skipped = NULL; /* the second pass tells of them */
-    g_autoptr(barn_analysis) analysis = new_analysis(draw, weight, &draw->binning, err);
+    g_autoptr(barn_analysis) analysis = new_analysis(draw, &draw->binning, err);
     barn_scan_options how = {.prepare = measure_batch, .discard = discard_extents};
     g_autoptr(barn_scan) scan = analysis ? barn_scan_open(analysis, dataset, &how, &options, err) : NULL;
     if (!scan) return false;
@@ -143,19 +143,14 @@ static void choose_axis(extent values, barn_binning *binning, size_t axis) {
 
 barn_result *barn_draw(barn_dataset *dataset, const barn_draw_options *draw, const barn_run_options *options,
                        barn_error *err) {
-    return barn_draw_weighted(dataset, draw, NULL, options, err);
-}
-
-barn_result *barn_draw_weighted(barn_dataset *dataset, const barn_draw_options *draw, const char *weight,
-                                const barn_run_options *options, barn_error *err) {
     barn_binning binning = draw->binning;
     if (binning.axes == 0) {
         extent extents[BARN_MAX_AXES];
-        if (!measure(dataset, draw, weight, options, extents, &binning.axes, err)) return NULL;
+        if (!measure(dataset, draw, options, extents, &binning.axes, err)) return NULL;
         for (size_t axis = 0; axis < binning.axes; axis++) choose_axis(extents[axis], &binning, axis);
     }
     for (size_t axis = 0; axis < MIN(binning.axes, BARN_MAX_AXES); axis++)
         if (binning.bins[axis] == 0) binning.bins[axis] = DEFAULT_BINS;
-    g_autoptr(barn_analysis) analysis = new_analysis(draw, weight, &binning, err);
+    g_autoptr(barn_analysis) analysis = new_analysis(draw, &binning, err);
     return analysis ? barn_run(analysis, dataset, options, err) : NULL;
 }

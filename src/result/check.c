@@ -1,7 +1,6 @@
 /* check.c - whether two results may be added. */
 #include "result/record.h"
 #include "result/state.h"
-#include <barn/identity.h>
 
 static bool has_histogram(const barn_result *result, const char *name) {
     return barn_named_find(&result->nominal.lists[BARN_HISTOGRAMS], name);

@@ -4,7 +4,6 @@
 #include "io/rules.h"
 #include "result/record.h"
 #include "result/state.h"
-#include <barn/identity.h>
 #include <barn/output.h>
 
 enum { READ_SIZE = 1 << 20 };

@@ -12,6 +12,7 @@
 #include "base/owned.h"
 #include "result/sums/cells.h"
 #include <barn/result.h>
+#include <internal/result.h>
 
 typedef struct barn_cut barn_cut;
 

@@ -78,11 +78,6 @@ void barn_result_cover(barn_result *result, const barn_input *input, uint64_t fi
     g_array_insert_val(coverage->runs, begin, run);
 }
 
-bool barn_result_covers(const barn_result *result, const barn_input *input, uint64_t partition) {
-    const barn_coverage *coverage = find_coverage(result, input, NULL);
-    return coverage && covers_any(coverage, (barn_partition_run){partition, partition + 1});
-}
-
 const barn_input *barn_result_input_at(const barn_result *result, size_t index) {
     return index < result->coverage->len ? &((barn_coverage *)result->coverage->pdata[index])->input : NULL;
 }

@@ -17,6 +17,7 @@
 
 #include "base/json.h"
 #include <barn/result.h>
+#include <internal/result.h>
 
 #define BARN_RECORD_KEY "made_from"
 #define BARN_RECORD_MIXED "mixed"
@@ -34,9 +35,6 @@ char *barn_record_difference(json_object *a, json_object *b, bool with_build);
 void barn_result_note(barn_result *result, json_object *record);
 /* The same for that of another result. */
 void barn_result_merge_made_from(barn_result *into, const barn_result *from);
-/* For a result that has the histograms of `from`, but not its samples: gives it what is known of their origin.
- * `sample` is the name of `from` if that is one sample, or NULL. */
-BARN_INTERNAL void barn_result_note_flat(barn_result *flat, const barn_result *from, const char *sample);
 /* Gives a result the records of another, and none of its outputs. */
 void barn_result_copy_origin(barn_result *into, const barn_result *from);
 
@@ -44,7 +42,5 @@ void barn_result_copy_origin(barn_result *into, const barn_result *from);
 void barn_result_forget_skipped(barn_result *result);
 /* As barn_result_overlap, among the inputs whose URL passes the test. */
 const char *barn_result_overlap_among(const barn_result *a, const barn_result *b, bool (*counts)(const char *url));
-/* Adds what a worker made of a share. Fails if it had another build, or read other bytes under the same name. */
-BARN_INTERNAL bool barn_result_merge_part(barn_result *total, const barn_result *part, barn_error *err);
 
 #endif

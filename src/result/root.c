@@ -2,7 +2,7 @@
 #include "format/root/write/write.h"
 #include "result/record.h"
 #include "result/state.h"
-#include <barn/guard.h>
+#include <barn/result.h>
 
 typedef enum { HISTOGRAM, SAMPLE, GROUP, VARIATION, COMBINE_VARIATION, PART_COUNT } name_part;
 

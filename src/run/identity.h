@@ -4,15 +4,8 @@
 
 #include "dataset/dataset.h"
 
-/* Compiles for as many inputs as it takes to see every file that the analysis will open: see lang/files.h.
- * It involves no other rank. Whatever fails here is left for the run to report. */
-BARN_INTERNAL void barn_find_analysis_files(barn_analysis *analysis, barn_dataset *dataset,
-                                            const barn_run_options *options);
-
 /* The record of a run as far as it has come. The caller frees it. */
 json_object *barn_run_record(barn_analysis *analysis, const barn_dataset *dataset);
-/* An empty result with that record, for barn_result_merge_part. */
-BARN_INTERNAL barn_result *barn_run_new_total(barn_analysis *analysis, const barn_dataset *dataset);
 /* Puts this rank's record into its part of the result, which is made if it is NULL. */
 void barn_run_note(barn_analysis *analysis, const barn_dataset *dataset, barn_ranks *ranks, barn_result **result);
 /* Fails if the parts that were merged into a run's result had different records: each rank reads its own files. */

@@ -2,7 +2,7 @@
 #include "lang/files.h"
 #include "run/identity.h"
 #include "run/planner.h"
-#include <barn/guard.h>
+#include <barn/result.h>
 #include <math.h>
 
 /* Books the outputs of an input's plan. False if it cannot be opened or compiled. */

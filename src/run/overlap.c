@@ -5,7 +5,6 @@
 #include "dataset/totals.h"
 #include "format/format.h"
 #include "run/threads/traversal.h"
-#include <barn/identity.h>
 
 enum { STEP_ROWS = 1 << 12 };
 
@@ -60,7 +59,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(checker, checker_clear)
 static bool take_ledger(void *context, barn_traversal_input *input, G_GNUC_UNUSED barn_error *err) {
     checker *c = context;
     holder *h = &c->holders[input->index];
-    h->ledger = barn_input_ledger(c->inputs, input->index, input->source, &h->arena);
+    h->ledger = barn_input_ledger(input->source, &h->arena);
     return true;
 }
 

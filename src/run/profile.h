@@ -4,6 +4,7 @@
 
 #include "run/ranks/ranks.h"
 #include <barn/run.h>
+#include <internal/source.h>
 
 typedef struct {
     int rank;

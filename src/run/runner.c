@@ -8,7 +8,6 @@
 #include "run/checkpoint.h"
 #include "run/identity.h"
 #include "run/overlap.h"
-#include <barn/identity.h>
 
 enum { DEFAULT_CHECKPOINT_SECONDS = 30 };
 

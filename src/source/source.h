@@ -8,6 +8,7 @@
 #include "base/base.h"
 #include "base/owned.h"
 #include <barn/source.h>
+#include <internal/source.h>
 #include <stdatomic.h>
 
 typedef struct barn_stream barn_stream;

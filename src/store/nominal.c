@@ -3,6 +3,7 @@
 #include "base/owned.h"
 #include "column/masks.h"
 #include "engine/engine.h"
+#include <internal/analysis.h>
 
 static barn_plan *compile(barn_analysis *analysis, const store_header *header, bool with_kept) {
     g_autoptr(GArray) fields = g_array_new(false, false, sizeof(barn_field));

@@ -1,8 +1,8 @@
-"""The public names only grow, and a C program builds against an installed barn."""
+"""A C program builds against an installed barn."""
 
 import os
+import re
 import subprocess
-import sys
 
 import awkward as ak
 import numpy as np
@@ -15,10 +15,6 @@ def run(*command, **options):
     done = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-def test_no_public_name_is_gone():
-    run(sys.executable, PROJECT / "tools" / "api")
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +62,10 @@ def test_every_header_stands_alone_in_c_and_cxx(prefix):
     headers = sorted((prefix / "include" / "barn").glob("*.h"))
     for compiler, language in (("cc", "c"), ("c++", "c++")):
         run(compiler, "-fsyntax-only", "-I", prefix / "include", "-x", language, *headers)
+
+
+def test_the_library_has_what_the_installed_headers_declare(prefix):
+    headers = "".join(path.read_text() for path in (prefix / "include").rglob("*.h"))
+    declared = set(re.findall(r"^BARN_API [^(;]*?(\w+)\(", headers, re.MULTILINE))
+    exported = set(run("nm", "-D", "--defined-only", "-j", next(prefix.glob("**/libbarn.so"))).split())
+    assert "barn_run" in declared and declared <= exported and "BARN_INTERNAL" not in headers

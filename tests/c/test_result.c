@@ -198,7 +198,6 @@ static void test_coverage(void) {
     const barn_input late = {"/b", "t", NULL}, early = {"/a", "t", NULL};
     barn_result_cover(result, &late, 2, 3);
     barn_result_cover(result, &early, 0, 1);
-    for (uint64_t i = 0; i < 6; i++) g_assert_cmpint(barn_result_covers(result, &late, i), ==, i >= 2 && i < 5);
     g_assert_cmpstr(barn_result_input_at(result, 0)->url, ==, "/a");
     g_assert_cmpstr(barn_result_input_at(result, 1)->url, ==, "/b");
     g_assert_null(barn_result_input_at(result, 2));

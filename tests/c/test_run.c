@@ -212,19 +212,6 @@ static void test_columns_in_memory(void) {
     g_assert_cmpfloat(tally->columns[0].sum.f64, ==, 14);
 }
 
-static void test_an_input_is_read_from_elsewhere(void) {
-    g_autofree char *copy = NULL;
-    g_assert_true(g_close(g_file_open_tmp("XXXXXX.csv", &copy, NULL), NULL));
-    g_assert_true(g_file_set_contents(copy, "x\n2\n5\n", -1, NULL));
-    g_autoptr(barn_dataset) dataset = barn_dataset_new(NULL, NULL);
-    g_assert_true(barn_dataset_add(dataset, "far/away.csv", NULL));
-    barn_dataset_relocate(dataset, 0, copy);
-    g_autoptr(barn_tally) tally = barn_tally_new(dataset, NULL, 0, NULL, NULL);
-    g_remove(copy);
-    g_assert_cmpuint(tally->events, ==, 2);
-    g_assert_cmpstr(barn_dataset_url(dataset, 0), ==, "far/away.csv");
-}
-
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/run/tally", test_tally);
@@ -232,7 +219,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/run/order", test_rows_come_in_order);
     g_test_add_func("/run/close", test_a_scan_may_be_closed_at_any_point);
     g_test_add_func("/run/cache", test_the_cache_gives_streams_again);
-    g_test_add_func("/run/relocate", test_an_input_is_read_from_elsewhere);
     g_test_add_func("/run/arrow", test_rows_pass_through_arrow);
     g_test_add_func("/run/columns", test_columns_in_memory);
     return g_test_run();

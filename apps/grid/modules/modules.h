@@ -4,6 +4,7 @@
 
 #include "grid/message.h"
 #include <barn/grid.h>
+#include <internal/grid.h>
 
 static inline bool stop_asked(barn_stop stop) { return stop.asked && stop.asked(stop.context); }
 

@@ -1,5 +1,6 @@
 /* column_steps.c - reads a batch's columns, lines the fields of a collection up with its leader, and loads values. */
 #include "engine/exec/executor.h"
+#include <internal/source.h>
 
 static const uint32_t *offsets_of(const view_state *state, int level) {
     return state->column->offsets[level] + state->first;

@@ -1,5 +1,6 @@
 /* executor.c - binds a plan's steps to memory, and drives them over batches. */
 #include "engine/exec/executor.h"
+#include <internal/source.h>
 
 bool run_steps(barn_executor *x, uint32_t begin, uint32_t end) {
     for (action *a = x->actions + begin, *last = x->actions + end; a < last;) {

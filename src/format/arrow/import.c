@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "format/arrow/convert.h"
 #include "format/format.h"
+#include <internal/arrow.h>
 
 enum { PARTITION_ROWS = 1 << 16, MAX_NESTING = 32 };
 

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "format/csv/dialect.h"
 #include "io/stream.h"
+#include <internal/source.h>
 
 /* Partition k holds the rows that begin in the k-th CSV_BLOCK bytes after the header. Summaries are rounded once a
  * partition, so a change of this size changes their last bits. Text and bounds fit a core's cache together. */

@@ -5,6 +5,7 @@
 #include "format/hdf5/library.h"
 #include "io/codec.h"
 #include "io/fetch.h"
+#include <internal/source.h>
 
 /* What one thread reads with. */
 typedef struct {

@@ -1,5 +1,6 @@
 /* ranks.c - joins an MPI job, and builds the collective steps from plain messages, so that waiting ranks can sleep. */
 #include "run/ranks/ranks.h"
+#include <internal/run.h>
 #include <sched.h>
 
 void barn_back_off(unsigned tries) {
@@ -11,19 +12,18 @@ void barn_back_off(unsigned tries) {
 }
 
 /* SLURM_NTASKS is set in plain batch scripts too; only a step's own count means that srun started this process. */
-static int64_t launched_size(void) {
+int64_t barn_launched_size(void) {
     static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    if (g_strcmp0(g_getenv("BARN_MPI"), "0") == 0) return 1;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (g_getenv(names[i])) return g_ascii_strtoll(g_getenv(names[i]), NULL, 10);
-    return 1;
+    return 0;
 }
 
 barn_ranks *barn_ranks_open(barn_error *err) {
     g_autofree barn_ranks *ranks = g_new(barn_ranks, 1);
     *ranks = (barn_ranks){.info = {.size = 1, .neighbours = 1}};
-    int64_t expected = launched_size();
-    if (expected <= 1) return g_steal_pointer(&ranks);
+    int64_t expected = barn_launched_size();
+    if (expected <= 1 || g_strcmp0(g_getenv("BARN_MPI"), "0") == 0) return g_steal_pointer(&ranks);
 
     ranks->transport = barn_module_symbol("mpi", "barn_mpi_transport", "libopenmpi-dev", err);
     if (!ranks->transport) return NULL;

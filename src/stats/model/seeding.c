@@ -1,6 +1,7 @@
 /* seeding.c - greedy k-means++ on a uniform sample of the rows, which one pass in input order draws. */
 #include "stats/model/seeding.h"
 #include "base/buffer.h"
+#include <internal/run.h>
 #include <math.h>
 
 enum { SAMPLE_VALUES = 2 << 20, MOST_ROWS = 100000, ROWS_A_CLUSTER = 4 };

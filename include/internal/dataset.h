@@ -1,0 +1,28 @@
+/* dataset.h - the samples of a dataset, and datasets that travel between processes. */
+#ifndef BARN_INTERNAL_DATASET_H
+#define BARN_INTERNAL_DATASET_H
+
+#include <barn/dataset.h>
+#include <internal/export.h>
+
+typedef struct {
+    const char *name;
+    bool is_data;
+    double cross_section;      /* in pb; NaN if the sample is not normalised */
+    double luminosity;         /* in 1/pb */
+    const char *weight_column; /* the generator weight, or NULL */
+    const barn_constant *constants;
+    size_t constant_count;
+} barn_sample;
+
+/* The sample that an input belongs to, or NULL. */
+BARN_INTERNAL const barn_sample *barn_dataset_sample(const barn_dataset *dataset, size_t input);
+
+/* A dataset of some inputs, each still in its sample. */
+BARN_INTERNAL barn_dataset *barn_dataset_subset(const barn_dataset *dataset, const size_t *inputs, size_t count);
+/* The dataset as text for another process, with absolute paths. The caller frees it with barn_free.
+ * Sources in memory cannot travel. */
+BARN_INTERNAL char *barn_dataset_pack(const barn_dataset *dataset, barn_error *err);
+BARN_INTERNAL barn_dataset *barn_dataset_unpack(const char *text, barn_error *err);
+
+#endif
