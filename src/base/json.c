@@ -20,9 +20,29 @@ json_object *barn_json_number(double number) {
     return isfinite(number) ? json_object_new_double_s(number, text) : json_object_new_string(text);
 }
 
-json_object *barn_json_text(const char *text) {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_object_new_string(valid);
+json_object *barn_json_numbers(const double *numbers, size_t count) {
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < count; i++) json_append(array, barn_json_number(numbers[i]));
+    return array;
+}
+
+json_object *barn_json_matrix(const double *numbers, size_t rows, size_t columns) {
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < rows; i++) json_append(array, barn_json_numbers(numbers + i * columns, columns));
+    return array;
+}
+
+json_object *barn_json_text(const char *text) { return text ? barn_json_sized_text(text, strlen(text)) : NULL; }
+
+json_object *barn_json_sized_text(const char *text, size_t size) {
+    enum { REPLACEMENT_CHARACTER = 0xFFFD };
+    g_autoptr(GString) valid = g_string_sized_new(size);
+    for (const char *end = text + size, *stop; text < end; text = stop + 1) {
+        bool is_whole = g_utf8_validate_len(text, (gsize)(end - text), &stop);
+        g_string_append_len(valid, text, stop - text);
+        if (!is_whole) g_string_append_unichar(valid, *stop ? REPLACEMENT_CHARACTER : 0);
+    }
+    return json_object_new_string_len(valid->str, (int)valid->len);
 }
 
 char *barn_json_take_print(json_object *json, barn_error *err) {
@@ -85,10 +105,12 @@ bool barn_json_count(json_object *json, const char *key, uint64_t *count, barn_e
 bool barn_json_to_double(json_object *json, double *number) {
     if (json_object_is_type(json, json_type_string)) {
         const char *text = json_object_get_string(json);
-        *number = g_str_equal(text, "inf") ? INFINITY : g_str_equal(text, "-inf") ? -INFINITY : NAN;
+        *number = NAN;
+        if (g_str_equal(text, "inf")) *number = INFINITY;
+        if (g_str_equal(text, "-inf")) *number = -INFINITY;
         return isinf(*number) || g_str_equal(text, "nan");
     }
-    if (!json_object_is_type(json, json_type_int) && !json_object_is_type(json, json_type_double)) return false;
+    if (!json_is_number(json)) return false;
     *number = json_object_get_double(json);
     return true;
 }

@@ -49,68 +49,53 @@ store_pointer *store_header_add_segment(store_header *header, uint64_t events, b
     return pointers;
 }
 
-static void set_text(json_object *json, const char *key, const char *text) {
-    if (text) json_object_object_add(json, key, json_object_new_string(text));
-}
-
-static void set_count(json_object *json, const char *key, uint64_t count) {
-    json_object_object_add(json, key, json_object_new_uint64(count));
-}
-
 static void set_flag(json_object *json, const char *key, bool flag) {
     if (flag) json_object_object_add(json, key, json_object_new_boolean(true));
 }
 
-static json_object *add_to(json_object *json, const char *key, json_object *value) {
-    if (key) json_object_object_add(json, key, value);
-    if (!key) json_object_array_add(json, value);
-    return value;
-}
-
 static void put_column(json_object *json, const barn_field *field, const store_column *column) {
-    set_text(json, "name", field->name);
-    set_text(json, "type", barn_type_name(field->type));
-    set_count(json, "depth", field->depth);
-    set_count(json, "component", column->component);
+    json_put_raw_text(json, "name", field->name);
+    json_put_raw_text(json, "type", barn_type_name(field->type));
+    json_put_count(json, "depth", field->depth);
+    json_put_count(json, "component", column->component);
     set_flag(json, "nullable", field->nullable);
     set_flag(json, "alias", field->alias);
-    if (field->original) set_count(json, "same_as", field->original - 1);
-    set_text(json, "unreadable", field->unreadable);
+    if (field->original) json_put_count(json, "same_as", field->original - 1);
+    json_put_raw_text(json, "unreadable", field->unreadable);
 }
 
 static void put_file(json_object *json, const store_file *file) {
-    set_text(json, file->own ? "suffix" : "name", file->name);
-    set_text(json, "owner", file->owner);
-    set_text(json, "identity", file->identity);
-    set_count(json, "events", file->events);
-    if (file->own) set_count(json, "bytes", file->bytes);
-    set_text(json, "table", file->table);
-    json_object *settings = file->settings[0] ? add_to(json, "settings", json_object_new_object()) : NULL;
+    json_put_raw_text(json, file->own ? "suffix" : "name", file->name);
+    json_put_raw_text(json, "owner", file->owner);
+    json_put_raw_text(json, "identity", file->identity);
+    json_put_count(json, "events", file->events);
+    if (file->own) json_put_count(json, "bytes", file->bytes);
+    json_put_raw_text(json, "table", file->table);
+    json_object *settings = file->settings[0] ? json_put_object(json, "settings") : NULL;
     for (const char *const *setting = file->settings; *setting; setting += 2)
-        set_text(settings, setting[0], setting[1]);
+        json_put_raw_text(settings, setting[0], setting[1]);
 }
 
 json_object *store_header_to_json(const store_header *header) {
     json_object *json = json_object_new_object();
-    set_count(json, "version", STORE_VERSION);
-    set_count(json, "events", header->events);
-    set_text(json, "table", header->table);
-    json_object *components = add_to(json, "components", json_object_new_array());
+    json_put_count(json, "version", STORE_VERSION);
+    json_put_count(json, "events", header->events);
+    json_put_raw_text(json, "table", header->table);
+    json_object *components = json_put_array(json, "components");
     for (guint i = 0; i < header->components->len; i++) {
-        json_object *component = add_to(components, NULL, json_object_new_object());
-        set_text(component, "name", store_component_at(header, i)->name);
+        json_object *component = json_append_object(components);
+        json_put_raw_text(component, "name", store_component_at(header, i)->name);
         set_flag(component, "own", store_component_at(header, i)->own);
     }
-    json_object *columns = add_to(json, "columns", json_object_new_array());
+    json_object *columns = json_put_array(json, "columns");
     for (guint i = 0; i < header->fields->len; i++)
-        put_column(add_to(columns, NULL, json_object_new_object()), &g_array_index(header->fields, barn_field, i),
+        put_column(json_append_object(columns), &g_array_index(header->fields, barn_field, i),
                    &g_array_index(header->columns, store_column, i));
-    json_object *files = add_to(json, "files", json_object_new_array());
-    for (guint i = 0; i < header->files->len; i++)
-        put_file(add_to(files, NULL, json_object_new_object()), store_file_at(header, i));
-    if (header->origin) add_to(json, "origin", barn_origin_to_json(header->origin));
-    if (header->ledger) add_to(json, "ledger", barn_ledger_to_json(header->ledger));
-    add_to(json, "about", json_object_get(header->about));
+    json_object *files = json_put_array(json, "files");
+    for (guint i = 0; i < header->files->len; i++) put_file(json_append_object(files), store_file_at(header, i));
+    if (header->origin) json_put(json, "origin", barn_origin_to_json(header->origin));
+    if (header->ledger) json_put(json, "ledger", barn_ledger_to_json(header->ledger));
+    json_put(json, "about", json_object_get(header->about));
     return json;
 }
 

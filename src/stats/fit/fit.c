@@ -1,6 +1,6 @@
 /* fit.c - the public face of fits: loads the module, and writes what it finds as JSON. */
+#include "base/json.h"
 #include "stats/fit/module.h"
-#include "stats/json.h"
 
 typedef struct {
     barn_fit base;
@@ -24,9 +24,9 @@ void barn_fit_free(barn_fit *fit) {
 char *barn_fit_to_json(const barn_fit *fit, barn_error *err) {
     g_autoptr(json_object) json = json_object_new_object();
     json_put_text(json, "format", "barn-fit/1");
-    json_put_text(json, "signal", fit->signal);
-    json_put_text(json, "background", fit->background);
-    json_put(json, "range", json_of_numbers((double[]){fit->low, fit->high}, 2));
+    json_put(json, "signal", barn_json_text(fit->signal));
+    json_put(json, "background", barn_json_text(fit->background));
+    json_put(json, "range", barn_json_numbers((double[]){fit->low, fit->high}, 2));
     json_object *parameters = json_put(json, "parameters", json_object_new_object());
     for (size_t i = 0; i < fit->count; i++) {
         json_object *parameter = json_put(parameters, fit->parameters[i].name, json_object_new_object());
@@ -34,15 +34,15 @@ char *barn_fit_to_json(const barn_fit *fit, barn_error *err) {
         json_put_number(parameter, "error", fit->parameters[i].error);
         json_put(parameter, "fixed", json_object_new_boolean(fit->parameters[i].fixed));
     }
-    json_put(json, "covariance", json_of_matrix(fit->covariance, fit->count, fit->count));
+    json_put(json, "covariance", barn_json_matrix(fit->covariance, fit->count, fit->count));
     json_put_number(json, "chi2", fit->chi2);
     json_put_count(json, "ndf", fit->ndf);
     json_put_number(json, "p_value", fit->p_value);
-    json_put_text(json, "warning", fit->warning);
-    json_put(json, "expected", json_of_numbers(fit->expected, fit->bins));
+    json_put(json, "warning", barn_json_text(fit->warning));
+    json_put(json, "expected", barn_json_numbers(fit->expected, fit->bins));
     json_object *curve = json_put(json, "curve", json_object_new_object());
-    json_put(curve, "x", json_of_numbers(fit->curve_x, fit->points));
-    json_put(curve, "total", json_of_numbers(fit->curve_total, fit->points));
-    json_put(curve, "background", json_of_numbers(fit->curve_background, fit->points));
+    json_put(curve, "x", barn_json_numbers(fit->curve_x, fit->points));
+    json_put(curve, "total", barn_json_numbers(fit->curve_total, fit->points));
+    json_put(curve, "background", barn_json_numbers(fit->curve_background, fit->points));
     return barn_json_take_print(g_steal_pointer(&json), err);
 }

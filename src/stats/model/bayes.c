@@ -22,8 +22,8 @@ static bool add_class(const model_moments *all, size_t group, double epsilon, js
     json_object_array_add(list(model, "counts"), json_object_new_uint64(own.rows));
     json_object_array_add(list(model, "weights"), barn_json_number(own.weight.high));
     json_object_array_add(list(model, "priors"), barn_json_number(barn_wide_divide(own.weight, all->weight).high));
-    json_object_array_add(list(model, "means"), json_of_numbers(means, own.count));
-    json_object_array_add(list(model, "variances"), json_of_numbers(variances, own.count));
+    json_object_array_add(list(model, "means"), barn_json_numbers(means, own.count));
+    json_object_array_add(list(model, "variances"), barn_json_numbers(variances, own.count));
     return true;
 }
 

@@ -62,7 +62,7 @@ static char *describe(const model_recipe *recipe, const model_rule *rule, const 
                       bool converged, barn_error *err) {
     g_autoptr(json_object) model = barn_model_begin(BARN_MODEL_KMEANS, (const char *const *)recipe->features,
                                                     rule->count, found->rows, found->left_out);
-    json_put(model, "centers", json_of_matrix(rule->centres, rule->terms, rule->count));
+    json_put(model, "centers", barn_json_matrix(rule->centres, rule->terms, rule->count));
     json_object *counts = json_put(model, "counts", json_object_new_array());
     for (size_t k = 0; k < rule->terms; k++) {
         json_object_array_add(counts, json_object_new_uint64(found->counts[k]));

@@ -117,10 +117,10 @@ static bool new_recipe(model_recipe *recipe, barn_dataset *dataset, const barn_m
 
 static bool record_recipe(barn_result *result, const model_recipe *recipe, bool grouped, barn_error *err) {
     g_autoptr(json_object) json = json_object_new_object();
-    json_put_text(json, "target", recipe->target);
+    json_put(json, "target", barn_json_text(recipe->target));
     json_put(json, "grouped", json_object_new_boolean(grouped));
-    json_put_text(json, "weight", recipe->weight);
-    json_put_text(json, "where", recipe->where);
+    json_put(json, "weight", barn_json_text(recipe->weight));
+    json_put(json, "where", barn_json_text(recipe->where));
     return barn_result_set_extra(result, "model", json_object_to_json_string(json), err);
 }
 

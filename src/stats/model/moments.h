@@ -2,8 +2,8 @@
 #ifndef BARN_STATS_MODEL_MOMENTS_H
 #define BARN_STATS_MODEL_MOMENTS_H
 
+#include "base/json.h"
 #include "result/summary/summary.h"
-#include "stats/json.h"
 #include <barn/model.h>
 
 #define MODEL_FORMAT "barn-model/1"

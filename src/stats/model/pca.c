@@ -56,10 +56,10 @@ bool barn_solve_pca(const model_moments *moments, const barn_model_options *opti
         shares[k] = variances[k] / total;
     }
     json_put(model, "correlation", json_object_new_boolean(options->correlation));
-    json_put(model, "means", json_of_numbers(means, count));
-    json_put(model, "deviations", json_of_numbers(deviations, count));
-    json_put(model, "components", json_of_matrix(vectors, kept, count));
-    json_put(model, "explained_variance", json_of_numbers(variances, kept));
-    json_put(model, "explained_variance_ratio", json_of_numbers(shares, kept));
+    json_put(model, "means", barn_json_numbers(means, count));
+    json_put(model, "deviations", barn_json_numbers(deviations, count));
+    json_put(model, "components", barn_json_matrix(vectors, kept, count));
+    json_put(model, "explained_variance", barn_json_numbers(variances, kept));
+    json_put(model, "explained_variance_ratio", barn_json_numbers(shares, kept));
     return true;
 }

@@ -15,10 +15,6 @@ static bool malformed(const char *key, barn_error *err) {
     return barn_fail(err, BARN_ERROR_FORMAT, "the model's \"%s\" is missing or malformed", key);
 }
 
-static size_t length_of(json_object *array) {
-    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
 static bool read_number(json_object *value, double *out) {
     *out = json_object_get_double(value);
     return (json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int)) &&
@@ -26,7 +22,7 @@ static bool read_number(json_object *value, double *out) {
 }
 
 static bool read_numbers(json_object *array, size_t count, double *out) {
-    if (length_of(array) != count) return false;
+    if (json_length(array) != count) return false;
     for (size_t i = 0; i < count; i++)
         if (!read_number(json_object_array_get_idx(array, i), &out[i])) return false;
     return true;
@@ -38,7 +34,7 @@ static bool read_vector(const predictor *p, const char *key, size_t count, doubl
 
 static bool read_matrix(const predictor *p, const char *key, double *out, barn_error *err) {
     json_object *rows = json_object_object_get(p->model, key);
-    if (length_of(rows) != p->rule->terms) return malformed(key, err);
+    if (json_length(rows) != p->rule->terms) return malformed(key, err);
     for (size_t k = 0; k < p->rule->terms; k++)
         if (!read_numbers(json_object_array_get_idx(rows, k), p->count, out + k * p->count)) return malformed(key, err);
     return true;
@@ -47,10 +43,10 @@ static bool read_matrix(const predictor *p, const char *key, double *out, barn_e
 /* Makes a rule with a term for each row of a matrix. */
 static bool start_rule(predictor *p, const char *key, barn_error *err) {
     json_object *rows = json_object_object_get(p->model, key);
-    for (size_t k = 0; k < length_of(rows); k++)
-        if (length_of(json_object_array_get_idx(rows, k)) != p->count) return malformed(key, err);
-    if (!length_of(rows)) return malformed(key, err);
-    p->rule = barn_rule_new(length_of(rows), p->count);
+    for (size_t k = 0; k < json_length(rows); k++)
+        if (json_length(json_object_array_get_idx(rows, k)) != p->count) return malformed(key, err);
+    if (!json_length(rows)) return malformed(key, err);
+    p->rule = barn_rule_new(json_length(rows), p->count);
     return true;
 }
 
@@ -92,7 +88,7 @@ static bool read_pca(predictor *p, barn_error *err) {
 
 static bool add_classes(predictor *p, barn_error *err) {
     json_object *classes = json_object_object_get(p->model, "classes");
-    if (length_of(classes) != p->rule->terms) return malformed("classes", err);
+    if (json_length(classes) != p->rule->terms) return malformed("classes", err);
     g_string_append(p->text, "**{\"class\": [");
     for (size_t k = 0; k < p->rule->terms; k++) {
         json_object *name = json_object_array_get_idx(classes, k);
@@ -143,7 +139,7 @@ static bool read_model(predictor *p, barn_error *err) {
     if (strcmp(format, MODEL_FORMAT) != 0)
         return barn_fail(err, BARN_ERROR_UNSUPPORTED, "it has the format %s, which needs a newer barn", format);
     json_object *expressions = json_object_object_get(p->model, "expressions");
-    p->count = length_of(expressions);
+    p->count = json_length(expressions);
     if (!p->count || p->count > BARN_SUMMARY_MAX_FEATURES) return malformed("expressions", err);
     p->features = g_new0(char *, p->count + 1);
     for (size_t i = 0; i < p->count; i++) {
