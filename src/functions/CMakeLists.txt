@@ -1,2 +1,3 @@
 barn_part(functions)
-set_source_files_properties(formula.c PROPERTIES COMPILE_OPTIONS -O3)
+# Nothing reads the floating-point flags; saying so lets comparisons vectorise.
+set_source_files_properties(correction_call.c edges.c formula.c lookup.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")

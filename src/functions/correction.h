@@ -8,8 +8,9 @@
 #include "functions/formula.h"
 #include "functions/loaders.h"
 #include "functions/network.h"
+#include <pthread.h>
 
-enum { CORRECTION_MAX_INPUTS = 64 };
+enum { CORRECTION_MAX_INPUTS = BARN_MAX_SPLIT_ARGUMENTS };
 
 typedef enum {
     NODE_BINNING,
@@ -19,6 +20,9 @@ typedef enum {
     NODE_TRANSFORM,
     NODE_RANDOM,
     NODE_NETWORK,
+    /* Errors, which only programs have. */
+    NODE_OUTSIDE, /* of an axis */
+    NODE_NO_KEY,  /* in a category */
 } correction_node_kind;
 
 typedef struct {
@@ -38,7 +42,8 @@ typedef struct {
 typedef struct {
     size_t input, bins;
     double low, high;
-    const double *edges; /* NULL for equal bins */
+    const double *edges;
+    bool equal_bins;
 } correction_axis;
 
 typedef enum { FLOW_CLAMP, FLOW_ERROR, FLOW_WRAP, FLOW_NODE } correction_flow;
@@ -67,6 +72,7 @@ typedef struct {
 typedef struct {
     barn_formula code;
     correction_inputs variables;
+    const void *alike; /* the first formula that differs from it in nothing but numbers */
 } correction_formula;
 
 typedef struct {
@@ -98,13 +104,27 @@ typedef struct {
     correction_inputs updated; /* by each tree's result, for the trees after it */
     correction_update input_op, output_op;
     size_t most_steps, most_variables, widest_network; /* these size the scratch memory */
+    uint64_t choosers;                                 /* a bit for each input of a binning or a category */
     barn_arena arena;
+    pthread_mutex_t lock;
+    GHashTable *stacks; /* correction_stack by the known arguments, under the lock */
+    size_t kept_cells;  /* of all those */
 } correction;
 
 static inline int correction_item_compare(const void *lhs, const void *rhs) {
     const correction_item *a = lhs, *b = rhs;
     if (a->number != b->number) return a->number < b->number ? -1 : 1;
     return a->text ? memcmp(a->text, b->text, (size_t)a->number) : 0;
+}
+
+static inline double correction_number(barn_type type, const void *values, size_t row) {
+    return type == BARN_F64 ? ((const double *)values)[row] : (double)((const int64_t *)values)[row];
+}
+
+/* The bin at a share of the range of equal bins, or the nearest one; the last for NaN. */
+static inline size_t correction_equal_bin(const correction_axis *axis, double share) {
+    if (share < 0) return 0;
+    return share < 1 ? MIN((size_t)(share * (double)axis->bins), axis->bins - 1) : axis->bins - 1;
 }
 
 /* Finds the inputs that a JSON array names, or whose "name" its objects give. `type` is the narrowest that will do:
@@ -114,6 +134,8 @@ bool correction_find_inputs(correction *c, json_object *names, barn_type type, c
 bool correction_read_tree(correction *c, json_object *data, json_object *formulas, correction_node *out,
                           barn_error *err);
 
+/* See barn_split_at_search. */
+const barn_split_function *correction_split(correction *c, const barn_argument *arguments);
 /* The `call` of a barn_function whose `self` is a correction. */
 bool correction_call(void *self, size_t rows, const barn_argument *arguments, size_t count, void *out,
                      size_t *failed_row, barn_error *err);

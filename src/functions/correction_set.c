@@ -3,7 +3,7 @@
  * A file of jet energy corrections has tens of megabytes, and an analysis wants a hundredth of it. So the JSON parser
  * first gets an outline, in which each object within a correction is replaced by its place in the text, [START, SIZE],
  * and then only the trees that are needed. */
-#include "functions/correction.h"
+#include "functions/correction_program.h"
 
 typedef struct {
     barn_buffer text;
@@ -136,8 +136,11 @@ static bool read_compound(correction *c, const correction_file *file, json_objec
 }
 
 static void correction_free(void *self) {
-    barn_arena_clear(&((correction *)self)->arena);
-    g_free(self);
+    correction *c = self;
+    g_hash_table_unref(c->stacks);
+    pthread_mutex_destroy(&c->lock);
+    barn_arena_clear(&c->arena);
+    g_free(c);
 }
 
 static bool read_outline(correction_file *file, barn_error *err) {
@@ -156,6 +159,9 @@ static bool pick(const correction_file *file, const char *name, barn_function *o
     json_object *entry = plain ? plain : find_entry(file, "compound_corrections", &nearest);
     if (!entry) return refuse_name(file, &nearest, err);
     correction *c = g_new0(correction, 1);
+    pthread_mutex_init(&c->lock, NULL);
+    c->stacks =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, correction_stack_free);
     if (!read_inputs(c, entry, false, err) || !(plain ? read_plain : read_compound)(c, file, entry, err)) {
         correction_free(c);
         return barn_error_prefix(err, "correction '%s'", name);

@@ -7,7 +7,8 @@ typedef struct {
     correction *c;
     json_object *generic;          /* the array of generic formulas, or NULL */
     correction_node *generic_read; /* for each, once it has been used */
-    GHashTable *formulas;          /* by their variables and text */
+    GHashTable *formulas;          /* by their variables, and their text or their shape */
+    correction_axis last_equal;    /* the last axis with equal bins, which the next one mostly repeats */
 } tree_reader;
 
 static bool read_node(tree_reader *r, json_object *json, correction_node *out, barn_error *err);
@@ -43,6 +44,7 @@ static bool read_axis(tree_reader *r, json_object *edges, correction_axis *axis,
             !barn_document_number(edges, "high", &axis->high, err))
             return false;
         axis->bins = json_object_get_uint64(bins);
+        axis->equal_bins = true;
         return (axis->bins > 0 && axis->low < axis->high && isfinite(axis->high - axis->low)) ||
                barn_fail(err, BARN_ERROR_FORMAT, "a binning has no bins, or no finite range");
     }
@@ -58,6 +60,36 @@ static bool read_axis(tree_reader *r, json_object *edges, correction_axis *axis,
     return true;
 }
 
+/* Doubles as integers in the same order, and back. */
+static int64_t flip_negative(int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
+
+typedef union {
+    double real;
+    int64_t bits;
+} double_bits;
+
+/* The least value that correctionlib's arithmetic puts in this one of equal bins, or a later one. */
+static double start_of_bin(const correction_axis *axis, size_t bin) {
+    int64_t below = flip_negative((double_bits){axis->low}.bits), from = flip_negative((double_bits){axis->high}.bits);
+    while (below + 1 < from) {
+        int64_t middle = below + (int64_t)(((uint64_t)from - (uint64_t)below) / 2);
+        double x = (double_bits){.bits = flip_negative(middle)}.real;
+        *(correction_equal_bin(axis, (x - axis->low) / (axis->high - axis->low)) < bin ? &below : &from) = middle;
+    }
+    return (double_bits){.bits = flip_negative(from)}.real;
+}
+
+static const double *edges_of_equal_bins(tree_reader *r, const correction_axis *axis) {
+    const correction_axis *last = &r->last_equal;
+    if (last->bins == axis->bins && last->low == axis->low && last->high == axis->high) return last->edges;
+    double *edges = barn_arena_new(&r->c->arena, double, axis->bins + 1);
+    edges[0] = axis->low;
+    for (size_t bin = 1; bin < axis->bins; bin++) edges[bin] = start_of_bin(axis, bin);
+    edges[axis->bins] = axis->high;
+    r->last_equal = *axis;
+    return r->last_equal.edges = edges;
+}
+
 static bool read_bins(tree_reader *r, json_object *json, correction_binning *binning, barn_error *err) {
     json_object *content = barn_document_member(json, "content", json_type_array, err);
     if (!content) return false;
@@ -66,6 +98,10 @@ static bool read_bins(tree_reader *r, json_object *json, correction_binning *bin
     for (size_t i = 0; i < binning->axis_count; i++) cells *= (double)binning->axes[i].bins;
     if (cells != (double)count)
         return barn_fail(err, BARN_ERROR_FORMAT, "a binning has %.0f bins but %zu contents", cells, count);
+    for (correction_axis *axis = binning->axes; axis < binning->axes + binning->axis_count; axis++) {
+        if (axis->equal_bins) axis->edges = edges_of_equal_bins(r, axis);
+        r->c->choosers |= UINT64_C(1) << axis->input;
+    }
     binning->content = barn_arena_new(&r->c->arena, correction_node, count);
     for (size_t i = 0; i < count; i++)
         if (!read_node(r, json_object_array_get_idx(content, i), &binning->content[i], err)) return false;
@@ -122,6 +158,7 @@ static bool read_category(tree_reader *r, json_object *json, correction_node *ou
     if (!content || !find_input(r->c, barn_document_text(json, "input", NULL), BARN_STRING, &category->input, err))
         return false;
     barn_type type = r->c->types[category->input];
+    r->c->choosers |= UINT64_C(1) << category->input;
     if (type == BARN_F64)
         return barn_fail(err, BARN_ERROR_FORMAT, "a category has the real input '%s'", r->c->names[category->input]);
     category->count = json_object_array_length(content);
@@ -144,6 +181,7 @@ static bool compile(tree_reader *r, json_object *json, correction_inputs variabl
     if (!text || barn_document_choice(json, "parser", (const char *const[]){"TFormula", NULL}, err) < 0) return false;
     g_autoptr(GString) key = g_string_new(NULL);
     for (size_t i = 0; i < variables.count; i++) g_string_append_printf(key, "%zu,", variables.at[i]);
+    size_t variables_end = key->len;
     g_string_append(g_string_append_c(key, ':'), text);
     *out = (correction_node){.kind = NODE_FORMULA, .detail = g_hash_table_lookup(r->formulas, key->str)};
     if (out->detail) return true;
@@ -156,6 +194,9 @@ static bool compile(tree_reader *r, json_object *json, correction_inputs variabl
     r->c->most_steps = MAX(r->c->most_steps, formula->code.step_count);
     r->c->most_variables = MAX(r->c->most_variables, variables.count);
     g_hash_table_insert(r->formulas, g_strdup(key->str), formula);
+    barn_formula_append_shape(&formula->code, g_string_append_c(g_string_truncate(key, variables_end), '='));
+    if (!g_hash_table_contains(r->formulas, key->str)) g_hash_table_insert(r->formulas, g_strdup(key->str), formula);
+    formula->alike = g_hash_table_lookup(r->formulas, key->str);
     out->detail = formula;
     return true;
 }
@@ -256,5 +297,5 @@ bool correction_read_tree(correction *c, json_object *data, json_object *formula
     g_autoptr(GHashTable) compiled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree correction_node *generic_read =
         g_new0(correction_node, formulas ? json_object_array_length(formulas) : 0);
-    return read_node(&(tree_reader){c, formulas, generic_read, compiled}, data, out, err);
+    return read_node(&(tree_reader){c, formulas, generic_read, compiled, {0}}, data, out, err);
 }

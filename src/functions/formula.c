@@ -153,6 +153,14 @@ static uint32_t expression(parser *p, int precedence) {
     return left;
 }
 
+static bool is_coefficient(const step *s) { return s->op == OP_LITERAL || s->op == OP_PARAMETER; }
+
+static double step_cost(const step *s) {
+    if (s->op == OP_DIV || s->op == OP_sqrt) return 4;
+    bool is_plain = s->op < OP_RAISE || s->op == OP_LARGER || s->op == OP_SMALLER || s->op == OP_fabs;
+    return is_plain ? 1 : 60;
+}
+
 bool barn_formula_compile(barn_formula *formula, const char *text, barn_arena *arena, barn_error *err) {
     g_autoptr(GArray) steps = g_array_new(false, false, sizeof(step));
     *formula = (barn_formula){0};
@@ -164,36 +172,63 @@ bool barn_formula_compile(barn_formula *formula, const char *text, barn_arena *a
                          p.at - text + 1, text);
     formula->steps = barn_arena_copy(arena, steps->data, steps->len * sizeof(step));
     formula->step_count = steps->len;
+    for (size_t k = 0; k < formula->step_count; k++) {
+        formula->coefficient_count += is_coefficient(&formula->steps[k]);
+        formula->cost += step_cost(&formula->steps[k]);
+    }
     return true;
 }
 
-#define EACH_ROW(result)                                                                                               \
-    for (size_t i = 0; i < rows; i++) out[i] = (result);                                                               \
-    break;
+void barn_formula_append_shape(const barn_formula *formula, GString *out) {
+    for (const step *s = formula->steps; s < formula->steps + formula->step_count; s++)
+        if (is_coefficient(s))
+            g_string_append_c(out, ';');
+        else
+            g_string_append_printf(out, "%d,%u,%u;", s->op, s->a, s->b);
+    g_string_append_printf(out, "%zu", formula->result);
+}
 
-const double *barn_formula_run(const barn_formula *formula, size_t rows, barn_formula_column *variables,
-                               const double *const *parameters, barn_formula_column *scratch) {
-    for (const step *s = formula->steps; s < formula->steps + formula->step_count; s++) {
-        double *restrict out = scratch[s - formula->steps];
-        switch (s->op) {
-        case OP_LITERAL: EACH_ROW(s->literal)
-        case OP_VARIABLE: EACH_ROW(variables[s->a][i])
-        case OP_PARAMETER: EACH_ROW(parameters[i][s->a])
-        case OP_NEGATE: EACH_ROW(-scratch[s->a][i])
+void barn_formula_coefficients(const barn_formula *formula, const double *parameters, double *out) {
+    for (const step *s = formula->steps; s < formula->steps + formula->step_count; s++)
+        if (is_coefficient(s)) *out++ = s->op == OP_LITERAL ? s->literal : parameters[s->a];
+}
+
+BARN_VECTORISED static void run_step(opcode op, size_t rows, const double *left, const double *right,
+                                     double *restrict out) {
+    switch (op) {
 #define X(name, spelling, precedence, result)                                                                          \
     case OP_##name:                                                                                                    \
         for (size_t i = 0; i < rows; i++) {                                                                            \
-            double a = scratch[s->a][i], b = scratch[s->b][i];                                                         \
+            double a = left[i], b = right[i];                                                                          \
             out[i] = (result);                                                                                         \
         }                                                                                                              \
         break;
-            BINARY(X)
+        BINARY(X)
 #undef X
 #define X(spelling, function)                                                                                          \
-    case OP_##function: EACH_ROW(function(scratch[s->a][i]))
-            UNARY(X)
+    case OP_##function:                                                                                                \
+        for (size_t i = 0; i < rows; i++) out[i] = function(left[i]);                                                  \
+        break;
+        UNARY(X)
 #undef X
+    default:
+        for (size_t i = 0; i < rows; i++) out[i] = -left[i];
+    }
+}
+
+const double *barn_formula_run(const barn_formula *formula, size_t rows, const double *const *variables,
+                               barn_formula_column *coefficients, barn_formula_column *scratch,
+                               const double **operands) {
+    for (size_t k = 0; k < formula->step_count; k++) {
+        const step *s = &formula->steps[k];
+        if (is_coefficient(s)) {
+            operands[k] = *coefficients++;
+        } else if (s->op == OP_VARIABLE) {
+            operands[k] = variables[s->a];
+        } else {
+            run_step(s->op, rows, operands[s->a], operands[s->b], *scratch);
+            operands[k] = *scratch++;
         }
     }
-    return scratch[formula->result];
+    return operands[formula->result];
 }

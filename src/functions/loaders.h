@@ -3,6 +3,7 @@
 #define BARN_FUNCTIONS_LOADERS_H
 
 #include "functions/load.h"
+#include "functions/split.h"
 
 bool barn_correction_load(barn_outside_cache *cache, const char *path, const char *name, barn_function *out,
                           barn_error *err);
@@ -13,5 +14,8 @@ bool barn_extern_load(const char *path, const char *name, barn_function *out, ba
 /* The same from JSON text. */
 bool barn_correction_parse(const char *text, size_t size, const char *name, barn_function *out, barn_error *err);
 bool barn_lumi_mask_parse(const char *text, size_t size, barn_function *out, barn_error *err);
+
+/* NULL for a function that is no table. */
+const barn_split_function *barn_lookup_split(const barn_function *function);
 
 #endif

@@ -4,6 +4,7 @@ import functools
 import gzip
 import json
 import math
+import random
 import subprocess
 
 import correctionlib
@@ -54,6 +55,52 @@ def test_every_kind_of_node_equals_correctionlib(name, rows, table):
     expected = [reference.evaluate(*row) for row in rows]
     found = scan('correction("c.json", "c")(x, y, n, s)', table)
     assert found == (pytest.approx(expected, rel=1e-13) if name.startswith("network") else expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_trees_equal_correctionlib_whichever_arguments_are_constant(seed, rows, table):
+    """Each shape comes twice, with other numbers, so that the two share their search."""
+    numbers = random.Random(seed)
+    shapes = [trees.random_tree(random.Random(100 * seed + i // 2), numbers) for i in range(30)]
+    text = json.dumps(
+        {"schema_version": 2, "corrections": [trees.correction(f"c{i}", t) for i, t in enumerate(shapes)]}
+    )
+    table.with_name("c.json").write_text(text)
+    whole = correctionlib.CorrectionSet.from_string(text)
+    choices = [{}, {"s": "up"}, {"s": "down", "n": 3}, {"x": 0.5}, {"x": -9.0, "y": 1.0, "n": 0, "s": "none"}]
+    cases = [(name, fixed) for name in whole for fixed in choices]
+    words = [", ".join(repr(fixed[key]) if key in fixed else key for key in "xyns") for _, fixed in cases]
+    calls = [f"correction('c.json', '{name}')({given})" for (name, _), given in zip(cases, words, strict=True)]
+    lines = barn("scan", ", ".join(calls), table, "--json", cwd=table.parent).stdout.splitlines()
+    for line, row in zip(lines, rows, strict=True):
+        given = dict(zip("xyns", row, strict=True))
+        assert list(json.loads(line).values()) == [whole[n].evaluate(*(given | fixed).values()) for n, fixed in cases]
+
+
+def test_equal_bins_have_correctionlibs_edges_to_the_bit(tmp_path):
+    text = json.dumps(trees.plain(trees.binning({"n": 50, "low": -2.5, "high": 2.5}, -1.0, map(float, range(50)))))
+    (tmp_path / "c.json").write_text(text)
+    edges = np.linspace(-2.5, 2.5, 51)
+    x = np.concatenate([edges + k * np.spacing(edges) for k in range(-20, 21)] + [np.linspace(-1e-15, 1e-15, 99)])
+    x = x[(x + 2.5 < 5) | (x >= 2.5)]  # in between, correctionlib rounds its way past the last bin
+    expected = correctionlib.CorrectionSet.from_string(text)["c"].evaluate(x, 0.0, 0, "")
+    assert scan('correction("c.json", "c")(x, 0, 0, "")', write_table(tmp_path / "x.csv", x=x)) == expected.tolist()
+
+
+def test_variations_of_a_key_share_one_search(rows, table):
+    contents = {"nominal": (1.0, 2.0, 3.0), "up": (1.5, 2.25, 4.0), "down": (0.5, 1.75, 2.0)}
+    tree = trees.category("s", {key: trees.binning(trees.EDGES, "clamp", value) for key, value in contents.items()})
+    table.with_name("c.json").write_text(json.dumps(trees.plain(tree)))
+    text = 'weight(correction("c.json", "c")(x, y, n, vary("nominal", up="up", down="down")))\nhist("h", 0, 1, (0, 1))'
+    table.with_name("a.barn").write_text(text)
+    assert barn("explain", "a.barn", table, cwd=table.parent).stdout.count("call 'bin search'") == 1
+    barn("run", "a.barn", table, "-o", "out.root", cwd=table.parent)
+    bins = np.searchsorted(trees.EDGES[1:-1], [row[0] for row in rows], "right")
+    with uproot.open(table.with_name("out.root")) as file:
+        found = sorted(
+            file[key].values()[0] for key, kind in file.classnames().items() if kind == "TH1D" and "h" in key
+        )
+    assert found == sorted(np.array(values)[bins].sum() for values in contents.values())
 
 
 def test_a_constant_key_and_a_windows_file(rows, table):

@@ -94,3 +94,49 @@ FILES = {
     **{name: plain(tree) for name, tree in TREES.items()},
     **{f"compound-{i}": compound(*ops) for i, ops in enumerate([("*", "*"), ("+", "last"), ("/", "+"), ("*", "/")])},
 }
+
+
+def random_axis(chance, of):
+    bins = chance.choice([1, 2, 3, 4, 7])
+    if chance.random() < 0.3:
+        return bins, {"n": bins, "low": chance.choice([-1.0, -0.3, 0.0]), "high": chance.choice([0.6, 2.0, 5.0])}
+    points = range(-2, 8) if of == "n" else [k / 4 for k in range(-8, 12)]
+    return bins, [float(edge) for edge in sorted(chance.sample(points, bins + 1))]
+
+
+def random_tree(chance, numbers, depth=3):
+    """`chance` draws the shape and `numbers` the contents, so trees can share the one and differ in the other."""
+
+    def below():
+        return random_tree(chance, numbers, depth - 1 - (chance.random() < 0.3))
+
+    def number():
+        return numbers.randrange(1, 64) / 16
+
+    def flow():
+        return chance.choice(["clamp", "clamp", "wrap", None, None]) or below()
+
+    kind = chance.choice(["binning", "binning", "grid", "texts", "integers", "transform"]) if depth > 0 else "leaf"
+    if kind == "binning":
+        of = chance.choice("xyn")
+        bins, edges = random_axis(chance, of)
+        return binning(edges, flow(), [below() for _ in range(bins)], of)
+    if kind == "grid":
+        inputs = chance.sample("xyn", 2)
+        (rows, first), (columns, second) = (random_axis(chance, of) for of in inputs)
+        content = [random_tree(chance, numbers, depth - 2) for _ in range(rows * columns)]
+        return {
+            "nodetype": "multibinning",
+            "inputs": inputs,
+            "edges": [first, second],
+            "content": content,
+            "flow": flow(),
+        }
+    if kind == "texts":
+        return category("s", {key: below() for key in chance.sample(["up", "down", "other", ""], 2)}, below())
+    if kind == "integers":
+        return category("n", {key: below() for key in chance.sample(range(-2, 7), 3)}, below())
+    if kind == "transform":
+        return transform(chance.choice("xn"), formula("abs(x) + 0.25"), below())
+    leaves = [number(), number(), formula(f"{number()} * x + {number()}"), formula("[0] * log(y) - [1]", number(), 2.0)]
+    return chance.choice(leaves)

@@ -16,7 +16,7 @@ static double op_cost(const node *n) {
     case OP_INDEX:
     case OP_REAL: return 0;
     case OP_OWNER: return n->scope->across ? 30 : 8;
-    case OP_CALL: return 80;
+    case OP_CALL: return ((const call_target *)n->immediate.pointer)->cost;
     case OP_SUM: return n->type == LANE_F ? 10 : 4;
     case OP_FOLD: return 10;
     case OP_BEST: return 20;

@@ -57,6 +57,11 @@ typedef struct {
     const char *name;
     barn_function function;
     const barn_type *types; /* of the arguments */
+    double cost;            /* see node_cost */
+    bool never_fails;       /* whatever its arguments are, and it has no effect: it may run for any lanes */
+    /* For a half of a function (functions/split.h), these two say what it computes. */
+    const void *whole;      /* the `self` of that function; NULL for a search, which several share */
+    const uint64_t *digest; /* two words; NULL if it is no half */
 } call_target;
 
 typedef struct {

@@ -1,10 +1,13 @@
 /* functions.c - functions from files and from the host program, and keyed random numbers. */
+#include "functions/split.h"
 #include "lang/builtins/builtins.h"
+
+enum { UNKNOWN_COST = 80, MAX_SPLIT_CHOICES = 8 };
 
 value *outside_function(compiler *c, const char *name, const barn_function *function) {
     void **slot = compiler_memo(c, 'f', &function, sizeof function);
     if (!*slot)
-        *slot = barn_arena_copy(&c->g->arena, &(call_target){plan_printf(c, "%s", name), *function, NULL},
+        *slot = barn_arena_copy(&c->g->arena, &(call_target){.name = plan_printf(c, "%s", name), .function = *function},
                                 sizeof(call_target));
     return value_copy(c, &(value){.kind = V_FUNCTION, .valid = c->g->yes, .outside = *slot});
 }
@@ -37,6 +40,64 @@ static node *as_parameter(compiler *c, const call_target *target, size_t positio
                                : v->data;
 }
 
+/* The one target for all that have these bytes as their key. */
+static const call_target *one_target(compiler *c, char topic, const void *key, size_t size, call_target wanted) {
+    void **slot = compiler_memo(c, topic, key, size);
+    if (!*slot) *slot = barn_arena_copy(&c->g->arena, &wanted, sizeof wanted);
+    return *slot;
+}
+
+static call_target half_target(const char *name, const void *whole, const barn_half *half) {
+    return (call_target){name, half->function, half->types, half->cost, half->never_fails, whole, half->digest};
+}
+
+/* `cell` may be NULL. */
+static node *call_half(compiler *c, const call_target *target, const barn_half *half, node *const *given, node *cell) {
+    node *in[BARN_MAX_SPLIT_ARGUMENTS + 2] = {c->g->root->index};
+    for (size_t k = 0; k < half->count; k++) in[k + 1] = given[half->arguments[k]];
+    in[half->count + 1] = cell;
+    lane_type type = half->function.returns == BARN_I64 ? LANE_I : LANE_F;
+    return graph_node(c->g, OP_CALL, type, (immediate){.pointer = target}, half->count + 1 + (cell != NULL), in);
+}
+
+static bool has_constant_branch(const node *n) {
+    return is_choice(n) ? has_constant_branch(n->arguments[1]) || has_constant_branch(n->arguments[2]) : is_constant(n);
+}
+
+/* A correction or a table, with what its constant arguments decide left out. NULL for any other function. */
+static node *call_split(compiler *c, const call_target *target, node **given, size_t count, int choices_left) {
+    if (target->function.arity < 0 || count > BARN_MAX_SPLIT_ARGUMENTS) return NULL;
+    uint64_t choosers = barn_split_choosers(&target->function);
+    barn_argument *known = scratch(c, barn_argument, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        node *n = given[i], *results[2];
+        /* Variations choose among constants, as in vary("nom", up="up"), so each has a call of its own. */
+        if (choosers >> i & 1 && choices_left > 0 && is_choice(n) && has_constant_branch(n)) {
+            for (int k = 0; k < 2; k++) {
+                given[i] = n->arguments[k + 1];
+                results[k] = call_split(c, target, given, count, choices_left - 1);
+            }
+            given[i] = n;
+            return graph_select(c->g, n->arguments[0], results[0], results[1]);
+        }
+        known[i] = (barn_argument){target->function.parameters[i], is_constant(n), &n->immediate};
+        if (known[i].type != BARN_STRING || !known[i].constant) continue;
+        const char *text = c->plan->texts->pdata[n->immediate.i];
+        known[i].values = barn_arena_copy(&c->arena, &(barn_text){text, strlen(text)}, sizeof(barn_text));
+    }
+    const barn_split_function *split = barn_split_at_search(&target->function, known);
+    if (!split) return NULL;
+    node *cell = NULL;
+    if (split->search.count) {
+        call_target search = half_target("bin search", NULL, &split->search);
+        cell = call_half(c, one_target(c, 'b', split->search.digest, sizeof split->search.digest, search),
+                         &split->search, given, NULL);
+    }
+    const call_target *own =
+        one_target(c, 'h', &split, sizeof split, half_target(target->name, target->function.self, &split->value));
+    return call_half(c, own, &split->value, given, cell);
+}
+
 static value *call_once(compiler *c, value **given, size_t count, const void *context) {
     const call_target *target = context;
     barn_type *types = scratch(c, barn_type, count + 1);
@@ -49,16 +110,16 @@ static value *call_once(compiler *c, value **given, size_t count, const void *co
         valid = both(c, valid, given[i]->valid);
     }
     const void *key[] = {target, compiler_intern(c, types, count * sizeof *types)};
-    call_target **typed = (call_target **)compiler_memo(c, 'c', key, sizeof key);
-    if (!*typed)
-        *typed = barn_arena_copy(&c->g->arena, &(call_target){target->name, target->function, key[1]}, sizeof **typed);
+    const call_target *typed = one_target(c, 'c', key, sizeof key,
+                                          (call_target){target->name, target->function, key[1], .cost = UNKNOWN_COST});
 
     barn_type returns = target->function.returns;
     scope *outer = c->g->at;
     graph_filter(c->g, valid);
     lane_type type = returns == BARN_BOOL ? LANE_B : returns == BARN_I64 ? LANE_I : LANE_F;
-    node *result =
-        graph_lift(c->g, graph_node(c->g, OP_CALL, type, (immediate){.pointer = *typed}, count + 1, in), outer);
+    node *result = call_split(c, target, in + 1, count, MAX_SPLIT_CHOICES);
+    if (!result) result = graph_node(c->g, OP_CALL, type, (immediate){.pointer = typed}, count + 1, in);
+    result = graph_lift(c->g, result, outer);
     c->g->at = outer;
     return value_scalar(c, returns == BARN_BOOL ? V_BOOL : returns == BARN_I64 ? V_INT : V_FLOAT, result, valid);
 }
