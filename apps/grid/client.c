@@ -17,23 +17,24 @@ static const grid_field config_fields[] = {
     {0},
 };
 
-static void resolve_path(grid_json *config, const char *key, const char *config_path) {
-    if (!member(config, key)) return;
+static void resolve_path(json_object *config, const char *key, const char *config_path) {
+    if (!json_get(config, key)) return;
     g_autofree char *absolute = g_canonicalize_filename(config_path, NULL);
     g_autofree char *directory = g_path_get_dirname(absolute);
-    g_autofree char *path = g_canonicalize_filename(text_of(config, key), directory);
-    put_text(config, key, path);
+    g_autofree char *path = g_canonicalize_filename(json_text(config, key), directory);
+    json_put_raw_text(config, key, path);
 }
 
-static bool check_config(grid_json *config, barn_error *err) {
-    if (integer_of(config, "version") > 1)
-        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "version %s is newer than this barn", text_of(config, "version"));
+static bool check_config(json_object *config, barn_error *err) {
+    if (json_integer(config, "version") > 1)
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "version %s is newer than this barn",
+                         json_text(config, "version"));
     if (!barn_grid_check(config, config_fields, err)) return false;
-    return g_str_has_prefix(text_of(config, "url"), "https://") ||
+    return g_str_has_prefix(json_text(config, "url"), "https://") ||
            barn_fail(err, BARN_ERROR_USAGE, "url: must start with https://");
 }
 
-static grid_json *read_config(const char *given, barn_error *err) {
+static json_object *read_config(const char *given, barn_error *err) {
     if (!given) given = g_getenv("BARN_GRID");
     if (!given || !*given) {
         barn_fail(err, BARN_ERROR_NOT_FOUND,
@@ -43,7 +44,7 @@ static grid_json *read_config(const char *given, barn_error *err) {
     g_autofree char *path = g_file_test(given, G_FILE_TEST_IS_DIR)
                                 ? g_build_filename(given, "client.conf", NULL)
                                 : g_strdup(strcmp(given, "-") ? given : "/dev/stdin");
-    g_autoptr(grid_json) config = barn_grid_read_json(path, err);
+    g_autoptr(json_object) config = barn_grid_read_json(path, err);
     if (!config) return NULL;
     if (!check_config(config, err)) {
         barn_error_prefix(err, "%s", path);
@@ -59,7 +60,7 @@ barn_grid *barn_grid_open(const char *config, barn_error *err) {
     if (!(grid->config = read_config(config, err))) return NULL;
     if (!(grid->https = barn_module_symbol("grid_https", "barn_grid_https", "libcurl4-openssl-dev", err))) return NULL;
     grid->connection = grid->https->open();
-    grid->patience = number_or(grid->config, "patience", PATIENCE);
+    grid->patience = json_number_or(grid->config, "patience", PATIENCE);
     grid->silence = SILENCE;
     return g_steal_pointer(&grid);
 }
@@ -82,13 +83,13 @@ void barn_grid_close(barn_grid *grid) {
 void barn_grid_set_stop(barn_grid *grid, barn_stop stop) { grid->stop = stop; }
 
 static bool fail_with_answer(const grid_exchange *exchange, barn_error *err) {
-    g_autoptr(grid_json) answer = barn_grid_parse(exchange->body->str, exchange->body->len, NULL);
+    g_autoptr(json_object) answer = barn_grid_parse(exchange->body->str, exchange->body->len, NULL);
     barn_code code = BARN_ERROR_FAILED;
     if (exchange->status == 400) code = BARN_ERROR_FORMAT;
     if (exchange->status == 404) code = BARN_ERROR_NOT_FOUND;
     if (exchange->status == 413) code = BARN_ERROR_LIMIT;
     if (exchange->status == 429 || exchange->status >= 502) code = BARN_ERROR_IO;
-    if (text_of(answer, "error")) return barn_fail(err, code, "%s", text_of(answer, "error"));
+    if (json_text(answer, "error")) return barn_fail(err, code, "%s", json_text(answer, "error"));
     return barn_fail(err, code, "the server answered with status %ld", exchange->status);
 }
 
@@ -99,19 +100,19 @@ static bool try_once(barn_grid *grid, grid_exchange *exchange, barn_error *err) 
         return barn_fail_errno(err, "cannot write a temporary file");
     bool answered = grid->https->exchange(grid->connection, exchange, err);
     grid->status = exchange->status;
-    if (!answered) return barn_error_prefix(err, "no answer from the grid at %s", text_of(grid->config, "url"));
+    if (!answered) return barn_error_prefix(err, "no answer from the grid at %s", json_text(grid->config, "url"));
     grid->reached = true;
     return exchange->status == 200 || fail_with_answer(exchange, err);
 }
 
 static char *transfer(barn_grid *grid, const char *path, grid_exchange exchange, barn_error *err) {
-    g_autofree char *url = g_strconcat(text_of(grid->config, "url"), path, NULL);
+    g_autofree char *url = g_strconcat(json_text(grid->config, "url"), path, NULL);
     g_autoptr(GString) body = g_string_new(NULL);
     exchange.url = url;
-    exchange.token = text_of(grid->config, "token");
-    exchange.ca = text_of(grid->config, "ca");
-    exchange.certificate = text_of(grid->config, "certificate");
-    exchange.key = text_of(grid->config, "key");
+    exchange.token = json_text(grid->config, "token");
+    exchange.ca = json_text(grid->config, "ca");
+    exchange.certificate = json_text(grid->config, "certificate");
+    exchange.key = json_text(grid->config, "key");
     exchange.silence = grid->silence;
     exchange.stop = grid->stop;
     exchange.body = body;
@@ -137,8 +138,8 @@ char *barn_grid_request(barn_grid *grid, const char *path, const char *json, bar
     return NULL;
 }
 
-grid_json *barn_grid_call(barn_grid *grid, const char *path, grid_json *body, barn_error *err) {
-    g_autofree char *answer = barn_grid_request(grid, path, body ? as_text(body) : NULL, err);
+json_object *barn_grid_call(barn_grid *grid, const char *path, json_object *body, barn_error *err) {
+    g_autofree char *answer = barn_grid_request(grid, path, body ? json_print(body) : NULL, err);
     return answer ? barn_grid_parse(answer, strlen(answer), err) : NULL;
 }
 
@@ -153,39 +154,39 @@ bool barn_grid_download(barn_grid *grid, const char *path, int fd, barn_error *e
 }
 
 /* Posts the ids in lists that the server accepts, and joins the arrays of jobs that come back. */
-static grid_json *call_for_jobs(barn_grid *grid, const char *path, const int64_t *jobs, size_t count, double wait,
-                                barn_error *err) {
-    g_autoptr(grid_json) all = json_object_new_array();
+static json_object *call_for_jobs(barn_grid *grid, const char *path, const int64_t *jobs, size_t count, double wait,
+                                  barn_error *err) {
+    g_autoptr(json_object) all = json_object_new_array();
     for (size_t first = 0; first < count; first += GRID_MAX_LIST) {
-        g_autoptr(grid_json) body = object_with("ids", json_object_new_array());
+        g_autoptr(json_object) body = json_with("ids", json_object_new_array());
         for (size_t i = first; i < MIN(count, first + GRID_MAX_LIST); i++)
-            append(member(body, "ids"), json_object_new_int64(jobs[i]));
-        if (wait > 0) put_number(body, "wait", wait);
-        g_autoptr(grid_json) answer = barn_grid_call(grid, path, body, err);
+            json_append(json_get(body, "ids"), json_object_new_int64(jobs[i]));
+        if (wait > 0) json_put_real(body, "wait", wait);
+        g_autoptr(json_object) answer = barn_grid_call(grid, path, body, err);
         if (!answer) return NULL;
-        const grid_json *some = member(answer, "jobs");
-        for (size_t i = 0; i < length_of(some); i++) append(all, json_object_get(item_at(some, i)));
+        const json_object *some = json_get(answer, "jobs");
+        for (size_t i = 0; i < json_length(some); i++) json_append(all, json_object_get(json_at(some, i)));
     }
     return g_steal_pointer(&all);
 }
 
-grid_json *barn_grid_watch(barn_grid *grid, const int64_t *jobs, size_t count, double seconds, barn_error *err) {
+json_object *barn_grid_watch(barn_grid *grid, const int64_t *jobs, size_t count, double seconds, barn_error *err) {
     double until = seconds < 0 ? G_MAXDOUBLE : seconds_now() + seconds;
     for (size_t ended = 0; ended < count;) {
         double wait = MIN(until - seconds_now(), LONGEST_WAIT);
         if (wait <= 0) break;
         size_t asked = MIN(count - ended, GRID_MAX_LIST), i = 0;
-        g_autoptr(grid_json) some = call_for_jobs(grid, "/api/jobs/status", jobs + ended, asked, wait, err);
+        g_autoptr(json_object) some = call_for_jobs(grid, "/api/jobs/status", jobs + ended, asked, wait, err);
         if (!some) return NULL;
-        while (i < length_of(some) && job_has_ended(item_at(some, i))) i++;
+        while (i < json_length(some) && job_has_ended(json_at(some, i))) i++;
         if (i == count) return g_steal_pointer(&some);
         ended += i;
     }
     return call_for_jobs(grid, "/api/jobs/status", jobs, count, 0, err);
 }
 
-static char *take_as_text(grid_json *value) {
-    char *text = value ? g_strdup(as_text(value)) : NULL;
+static char *take_as_text(json_object *value) {
+    char *text = value ? g_strdup(json_print(value)) : NULL;
     json_object_put(value);
     return text;
 }
@@ -203,21 +204,22 @@ char *barn_grid_kill(barn_grid *grid, const int64_t *jobs, size_t count, barn_er
 }
 
 bool barn_grid_delete(barn_grid *grid, const int64_t *jobs, size_t count, barn_error *err) {
-    g_autoptr(grid_json) none = call_for_jobs(grid, "/api/jobs/delete", jobs, count, 0, err);
+    g_autoptr(json_object) none = call_for_jobs(grid, "/api/jobs/delete", jobs, count, 0, err);
     return none != NULL;
 }
 
 /* The last attempt of a job that has ended. Short output is in it; the rest is in an archive. */
-static grid_json *last_attempt(barn_grid *grid, int64_t id, barn_error *err) {
+static json_object *last_attempt(barn_grid *grid, int64_t id, barn_error *err) {
     g_autofree char *path = g_strdup_printf("/api/jobs/%" PRId64, id);
-    g_autoptr(grid_json) job = barn_grid_call(grid, path, NULL, err);
+    g_autoptr(json_object) job = barn_grid_call(grid, path, NULL, err);
     if (!job) return NULL;
-    const grid_json *history = member(job, "history");
-    if (job_has_ended(job) && length_of(history)) return json_object_get(item_at(history, length_of(history) - 1));
+    const json_object *history = json_get(job, "history");
+    if (job_has_ended(job) && json_length(history)) return json_object_get(json_at(history, json_length(history) - 1));
     if (job_has_ended(job))
-        barn_fail(err, BARN_ERROR_NOT_FOUND, "job %" PRId64 " never ran: %s", id, text_or(job, "reason", ""));
+        barn_fail(err, BARN_ERROR_NOT_FOUND, "job %" PRId64 " never ran: %s", id, json_text_or(job, "reason", ""));
     else
-        barn_fail(err, BARN_ERROR_NOT_FOUND, "job %" PRId64 " has no output yet: it is %s", id, text_of(job, "state"));
+        barn_fail(err, BARN_ERROR_NOT_FOUND, "job %" PRId64 " has no output yet: it is %s", id,
+                  json_text(job, "state"));
     return NULL;
 }
 
@@ -230,19 +232,19 @@ int barn_grid_output(barn_grid *grid, int64_t job, barn_error *err) {
 }
 
 bool barn_grid_print(barn_grid *grid, int64_t job, const char *stream, int fd, barn_error *err) {
-    g_autoptr(grid_json) attempt = last_attempt(grid, job, err);
+    g_autoptr(json_object) attempt = last_attempt(grid, job, err);
     if (!attempt) return false;
-    const char *text = text_or(attempt, stream, "");
-    if (!integer_of(attempt, "archive")) return barn_grid_write(fd, text, strlen(text), err);
+    const char *text = json_text_or(attempt, stream, "");
+    if (!json_integer(attempt, "archive")) return barn_grid_write(fd, text, strlen(text), err);
     const grid_archiver *archiver = grid_archiver_load(err);
     g_auto(grid_fd) archive = archiver ? barn_grid_output(grid, job, err) : -1;
     return archive >= 0 && archiver->extract(archive, stream, fd, err);
 }
 
-static bool save_stream(const grid_json *attempt, const char *stream, const char *directory, barn_error *err) {
+static bool save_stream(const json_object *attempt, const char *stream, const char *directory, barn_error *err) {
     g_autofree char *path = g_build_filename(directory, stream, NULL);
     GError *error = NULL;
-    return g_file_set_contents(path, text_or(attempt, stream, ""), -1, &error) ||
+    return g_file_set_contents(path, json_text_or(attempt, stream, ""), -1, &error) ||
            barn_fail_take_gerror(err, BARN_ERROR_IO, error);
 }
 
@@ -279,10 +281,10 @@ bool barn_grid_fetch(barn_grid *grid, int64_t job, const char *directory, barn_e
 }
 
 bool barn_grid_fetch_over(barn_grid *grid, int64_t job, const char *directory, bool force, barn_error *err) {
-    g_autoptr(grid_json) attempt = last_attempt(grid, job, err);
+    g_autoptr(json_object) attempt = last_attempt(grid, job, err);
     if (!attempt) return false;
     if (g_mkdir_with_parents(directory, 0777) != 0) return barn_fail_errno(err, "cannot make '%s'", directory);
-    if (!integer_of(attempt, "archive"))
+    if (!json_integer(attempt, "archive"))
         return save_stream(attempt, "stdout", directory, err) && save_stream(attempt, "stderr", directory, err);
     const grid_archiver *archiver = grid_archiver_load(err);
     g_auto(grid_fd) archive = archiver ? barn_grid_output(grid, job, err) : -1;

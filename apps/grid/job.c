@@ -85,55 +85,58 @@ const grid_field barn_grid_pilot_fields[] = {
     {0},
 };
 
-static bool check_modules(const grid_json *step, barn_error *err) {
-    const grid_json *modules = member(step, "modules");
-    if (!length_of(modules)) return barn_fail(err, BARN_ERROR_USAGE, "it has no modules");
-    for (size_t i = 0; i < length_of(modules); i++) {
-        const grid_json *module = item_at(modules, i);
-        if (!member(module, "command") == !member(module, "analysis"))
+static bool check_modules(const json_object *step, barn_error *err) {
+    const json_object *modules = json_get(step, "modules");
+    if (!json_length(modules)) return barn_fail(err, BARN_ERROR_USAGE, "it has no modules");
+    for (size_t i = 0; i < json_length(modules); i++) {
+        const json_object *module = json_at(modules, i);
+        if (!json_get(module, "command") == !json_get(module, "analysis"))
             return barn_fail(err, BARN_ERROR_USAGE, "a module has either a 'command' or an 'analysis'");
-        if (member(module, "command") && (member(module, "inputs") || member(module, "options")))
+        if (json_get(module, "command") && (json_get(module, "inputs") || json_get(module, "options")))
             return barn_fail(err, BARN_ERROR_USAGE, "a module's 'inputs' and 'options' are for an 'analysis'");
     }
     return true;
 }
 
-static bool check_step(const grid_json *steps, size_t index, barn_error *err) {
-    const grid_json *step = item_at(steps, index), *after = member(step, "after");
+static bool check_step(const json_object *steps, size_t index, barn_error *err) {
+    const json_object *step = json_at(steps, index), *after = json_get(step, "after");
     for (size_t i = 0; i < index; i++)
-        if (text_is(item_at(steps, i), "name", text_of(step, "name")))
+        if (json_text_is(json_at(steps, i), "name", json_text(step, "name")))
             return barn_fail(err, BARN_ERROR_USAGE, "two steps have this name");
-    for (size_t i = 0; i < length_of(after); i++) {
+    for (size_t i = 0; i < json_length(after); i++) {
         bool known = false;
-        for (size_t k = 0; k < length_of(steps); k++) known |= text_is(item_at(steps, k), "name", text_at(after, i));
-        if (!known) return barn_fail(err, BARN_ERROR_USAGE, "there is no step '%s' to come after", text_at(after, i));
+        for (size_t k = 0; k < json_length(steps); k++)
+            known |= json_text_is(json_at(steps, k), "name", json_text_at(after, i));
+        if (!known)
+            return barn_fail(err, BARN_ERROR_USAGE, "there is no step '%s' to come after", json_text_at(after, i));
     }
     return check_modules(step, err);
 }
 
 /* Marks the steps that `step` comes after: those that it names, and those that make a file that it reads. */
-static void find_earlier(const grid_json *steps, size_t index, bool earlier[MAX_STEPS]) {
-    const grid_json *step = item_at(steps, index), *inputs = member(step, "inputs");
+static void find_earlier(const json_object *steps, size_t index, bool earlier[MAX_STEPS]) {
+    const json_object *step = json_at(steps, index), *inputs = json_get(step, "inputs");
     g_autoptr(GHashTable) read = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < length_of(inputs); i++) g_hash_table_add(read, (char *)text_at(inputs, i));
-    for (size_t k = 0; k < length_of(steps); k++) {
-        const grid_json *other = item_at(steps, k), *outputs = member(other, "outputs");
-        earlier[k] = list_has(member(step, "after"), text_of(other, "name"));
-        for (size_t i = 0; i < length_of(outputs) && k != index; i++)
-            earlier[k] |= g_hash_table_contains(read, text_at(outputs, i));
+    for (size_t i = 0; i < json_length(inputs); i++) g_hash_table_add(read, (char *)json_text_at(inputs, i));
+    for (size_t k = 0; k < json_length(steps); k++) {
+        const json_object *other = json_at(steps, k), *outputs = json_get(other, "outputs");
+        earlier[k] = json_has_text(json_get(step, "after"), json_text(other, "name"));
+        for (size_t i = 0; i < json_length(outputs) && k != index; i++)
+            earlier[k] |= g_hash_table_contains(read, json_text_at(outputs, i));
     }
 }
 
-static bool order_steps(grid_json *job, barn_error *err) {
-    const grid_json *steps = member(job, "steps");
-    size_t count = length_of(steps);
+static bool order_steps(json_object *job, barn_error *err) {
+    const json_object *steps = json_get(job, "steps");
+    size_t count = json_length(steps);
     bool earlier[MAX_STEPS][MAX_STEPS], placed[MAX_STEPS] = {0};
     for (size_t i = 0; i < count; i++) {
-        if (!check_step(steps, i, err)) return barn_error_prefix(err, "step '%s'", text_of(item_at(steps, i), "name"));
+        if (!check_step(steps, i, err))
+            return barn_error_prefix(err, "step '%s'", json_text(json_at(steps, i), "name"));
         find_earlier(steps, i, earlier[i]);
     }
-    g_autoptr(grid_json) ordered = json_object_new_array();
-    while (length_of(ordered) < count) {
+    g_autoptr(json_object) ordered = json_object_new_array();
+    while (json_length(ordered) < count) {
         size_t next = 0;
         for (; next < count; next++) {
             bool ready = !placed[next];
@@ -142,19 +145,19 @@ static bool order_steps(grid_json *job, barn_error *err) {
         }
         if (next == count) return barn_fail(err, BARN_ERROR_USAGE, "the steps wait for each other in a circle");
         placed[next] = true;
-        append(ordered, json_object_get(item_at(steps, next)));
+        json_append(ordered, json_object_get(json_at(steps, next)));
     }
-    put(job, "steps", g_steal_pointer(&ordered));
+    json_put_optional(job, "steps", g_steal_pointer(&ordered));
     return true;
 }
 
-bool barn_grid_order_job(grid_json *job, barn_error *err) {
-    if (!member(job, "command") == !length_of(member(job, "steps")))
+bool barn_grid_order_job(json_object *job, barn_error *err) {
+    if (!json_get(job, "command") == !json_length(json_get(job, "steps")))
         return barn_fail(err, BARN_ERROR_USAGE, "a job has either a 'command' or 'steps'");
-    const grid_json *outputs = member(job, "output_data");
-    for (size_t i = 0; i < length_of(outputs) && integer_of(job, "count") > 1; i++)
-        if (!strstr(text_of(item_at(outputs, i), "name"), "{index}"))
+    const json_object *outputs = json_get(job, "output_data");
+    for (size_t i = 0; i < json_length(outputs) && json_integer(job, "count") > 1; i++)
+        if (!strstr(json_text(json_at(outputs, i), "name"), "{index}"))
             return barn_fail(err, BARN_ERROR_USAGE, "all the copies would write '%s'; put {index} in the name",
-                             text_of(item_at(outputs, i), "name"));
-    return member(job, "command") || order_steps(job, err);
+                             json_text(json_at(outputs, i), "name"));
+    return json_get(job, "command") || order_steps(job, err);
 }

@@ -6,7 +6,7 @@
 enum { MAX_NESTING = 16, MAX_WORD = 64, MAX_LINE = 4096 };
 static const double MAX_QUANTITY = 1e12;
 
-grid_json *barn_grid_parse(const char *text, size_t size, barn_error *err) {
+json_object *barn_grid_parse(const char *text, size_t size, barn_error *err) {
     if (size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3)) text += 3, size -= 3;
     if (size > INT32_MAX || !g_utf8_validate_len(text, size, NULL)) {
         barn_fail(err, BARN_ERROR_FORMAT, "not JSON: the text is not UTF-8");
@@ -14,7 +14,7 @@ grid_json *barn_grid_parse(const char *text, size_t size, barn_error *err) {
     }
     json_tokener *tokener = json_tokener_new_ex(MAX_NESTING);
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-    grid_json *value = json_tokener_parse_ex(tokener, text, (int)size);
+    json_object *value = json_tokener_parse_ex(tokener, text, (int)size);
     if (!value) {
         enum json_tokener_error problem = json_tokener_get_error(tokener);
         size_t line = 1;
@@ -26,7 +26,7 @@ grid_json *barn_grid_parse(const char *text, size_t size, barn_error *err) {
     return value;
 }
 
-grid_json *barn_grid_read_json(const char *path, barn_error *err) {
+json_object *barn_grid_read_json(const char *path, barn_error *err) {
     g_autofree char *text = NULL;
     size_t size;
     GError *error = NULL;
@@ -34,7 +34,7 @@ grid_json *barn_grid_read_json(const char *path, barn_error *err) {
         barn_fail_take_gerror(err, BARN_ERROR_NOT_FOUND, error);
         return NULL;
     }
-    grid_json *value = barn_grid_parse(text, size, err);
+    json_object *value = barn_grid_parse(text, size, err);
     if (!value) barn_error_prefix(err, "%s", path);
     return value;
 }
@@ -82,7 +82,7 @@ static bool is_choice(const char *text, const char *choices) {
     return g_strv_contains((const char *const *)words, text);
 }
 
-static bool check_text(grid_json *value, const grid_field *field, barn_error *err) {
+static bool check_text(json_object *value, const grid_field *field, barn_error *err) {
     if (!json_object_is_type(value, json_type_string)) return wanted(err, "a text");
     const char *text = json_object_get_string(value);
     size_t size = json_object_get_string_len(value), most = field->most ? (size_t)field->most : GRID_MAX_TEXT;
@@ -126,7 +126,7 @@ static double read_quantity(const char *text, const unit *units) {
     return NAN;
 }
 
-static bool check_quantity(grid_json **value, const unit *units, const char *description, barn_error *err) {
+static bool check_quantity(json_object **value, const unit *units, const char *description, barn_error *err) {
     double number = NAN;
     if (json_object_is_type(*value, json_type_int) || json_object_is_type(*value, json_type_double))
         number = json_object_get_double(*value);
@@ -139,24 +139,24 @@ static bool check_quantity(grid_json **value, const unit *units, const char *des
 
 static const grid_field plain_text = {.kind = GRID_TEXT};
 
-static bool check_command(grid_json **value, barn_error *err) {
+static bool check_command(json_object **value, barn_error *err) {
     if (json_object_is_type(*value, json_type_string)) {
         if (!check_text(*value, &plain_text, err)) return false;
-        grid_json *words = json_object_new_array();
-        append_text(words, "/bin/sh");
-        append_text(words, "-c");
-        append(words, json_object_get(*value));
+        json_object *words = json_object_new_array();
+        json_append_raw_text(words, "/bin/sh");
+        json_append_raw_text(words, "-c");
+        json_append(words, json_object_get(*value));
         *value = words;
         return true;
     }
-    if (!json_object_is_type(*value, json_type_array) || !length_of(*value))
+    if (!json_object_is_type(*value, json_type_array) || !json_length(*value))
         return wanted(err, "a line for the shell, or an array of a program and its arguments");
-    for (size_t i = 0; i < length_of(*value); i++)
-        if (!check_text(item_at(*value, i), &plain_text, err)) return barn_error_prefix(err, "word %zu", i + 1);
+    for (size_t i = 0; i < json_length(*value); i++)
+        if (!check_text(json_at(*value, i), &plain_text, err)) return barn_error_prefix(err, "word %zu", i + 1);
     return true;
 }
 
-static bool check_variables(grid_json *value, barn_error *err) {
+static bool check_variables(json_object *value, barn_error *err) {
     if (!json_object_is_type(value, json_type_object)) return wanted(err, "an object of names and texts");
     json_object_iter each;
     json_object_object_foreachC(value, each) {
@@ -168,14 +168,14 @@ static bool check_variables(grid_json *value, barn_error *err) {
     return true;
 }
 
-static bool check_integer(grid_json *value, int64_t least, int64_t most, barn_error *err) {
+static bool check_integer(json_object *value, int64_t least, int64_t most, barn_error *err) {
     int64_t number = json_object_get_int64(value);
     if (json_object_is_type(value, json_type_int) && number >= least && number <= most) return true;
     return wanted(err, "a whole number from %" PRId64 " to %" PRId64, least, most);
 }
 
 /* May point *value at a new value, which is to replace the old. */
-static bool check_value(grid_json **value, const grid_field *field, barn_error *err) {
+static bool check_value(json_object **value, const grid_field *field, barn_error *err) {
     const int64_t largest = (INT64_C(1) << 53) - 1;
     switch (field->kind) {
     case GRID_COMMAND: return check_command(value, err);
@@ -193,25 +193,25 @@ static bool check_value(grid_json **value, const grid_field *field, barn_error *
     }
 }
 
-static bool check_member(grid_json *object, const grid_field *field, barn_error *err) {
-    grid_json *value = member(object, field->name);
+static bool check_member(json_object *object, const grid_field *field, barn_error *err) {
+    json_object *value = json_get(object, field->name);
     if (!field->list) {
-        grid_json *checked = value;
+        json_object *checked = value;
         if (!check_value(&checked, field, err)) return barn_error_prefix(err, "%s", field->name);
-        if (checked != value) put(object, field->name, checked);
+        if (checked != value) json_put_optional(object, field->name, checked);
         return true;
     }
     if (!json_object_is_type(value, json_type_array)) {
-        grid_json *list = json_object_new_array();
-        append(list, json_object_get(value));
-        value = put(object, field->name, list);
+        json_object *list = json_object_new_array();
+        json_append(list, json_object_get(value));
+        value = json_put_optional(object, field->name, list);
     }
-    if (length_of(value) > field->list)
+    if (json_length(value) > field->list)
         return barn_fail(err, BARN_ERROR_LIMIT, "%s: more than %zu items", field->name, field->list);
-    for (size_t i = 0; i < length_of(value); i++) {
-        grid_json *checked = item_at(value, i);
+    for (size_t i = 0; i < json_length(value); i++) {
+        json_object *checked = json_at(value, i);
         if (!check_value(&checked, field, err)) return barn_error_prefix(err, "%s[%zu]", field->name, i);
-        if (checked != item_at(value, i)) json_object_array_put_idx(value, i, checked);
+        if (checked != json_at(value, i)) json_object_array_put_idx(value, i, checked);
     }
     return true;
 }
@@ -230,14 +230,14 @@ static bool check_key(const char *key, const grid_field *fields, barn_error *err
     return barn_fail(err, BARN_ERROR_USAGE, "no key '%s'; the keys are:%s", shown, known->str);
 }
 
-bool barn_grid_check(grid_json *object, const grid_field *fields, barn_error *err) {
+bool barn_grid_check(json_object *object, const grid_field *fields, barn_error *err) {
     if (!json_object_is_type(object, json_type_object)) return wanted(err, "an object");
     json_object_iter each;
     json_object_object_foreachC(object, each) {
         if (!check_key(each.key, fields, err)) return false;
     }
     for (const grid_field *field = fields; field->name; field++) {
-        if (member(object, field->name)) {
+        if (json_get(object, field->name)) {
             if (!check_member(object, field, err)) return false;
         } else if (field->required) {
             return barn_fail(err, BARN_ERROR_USAGE, "'%s' is missing", field->name);

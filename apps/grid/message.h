@@ -3,8 +3,7 @@
 #ifndef BARN_GRID_MESSAGE_H
 #define BARN_GRID_MESSAGE_H
 
-#include "base/base.h"
-#include <json.h>
+#include "base/json.h"
 
 typedef json_object grid_json;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(grid_json, json_object_put)
@@ -52,12 +51,12 @@ typedef struct grid_field {
 BARN_INTERNAL extern const grid_field barn_grid_job_fields[];
 BARN_INTERNAL extern const grid_field barn_grid_pilot_fields[];
 
-BARN_INTERNAL grid_json *barn_grid_parse(const char *text, size_t size, barn_error *err);
-BARN_INTERNAL grid_json *barn_grid_read_json(const char *path, barn_error *err);
+BARN_INTERNAL json_object *barn_grid_parse(const char *text, size_t size, barn_error *err);
+BARN_INTERNAL json_object *barn_grid_read_json(const char *path, barn_error *err);
 /* Checks an object against its table, drops members that are null, and makes the conversions named above. */
-BARN_INTERNAL bool barn_grid_check(grid_json *object, const grid_field *fields, barn_error *err);
+BARN_INTERNAL bool barn_grid_check(json_object *object, const grid_field *fields, barn_error *err);
 /* Checks what a table cannot in a job that has passed its table, and puts its steps in the order in which they run. */
-BARN_INTERNAL bool barn_grid_order_job(grid_json *job, barn_error *err);
+BARN_INTERNAL bool barn_grid_order_job(json_object *job, barn_error *err);
 
 /* Whether a path is relative and has no "..". */
 BARN_INTERNAL bool barn_grid_path_stays_inside(const char *path);

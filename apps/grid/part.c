@@ -7,20 +7,20 @@ static uint64_t number_in(const char *variable) {
 }
 
 /* A node with no rules of its own that can see the client's store shares a file system with it. */
-static void choose_store(const grid_json *task, const grid_json *part) {
-    if (g_getenv("BARN_RULES") || flag_of(part, "placed")) return;
-    if (!g_file_test(text_or(task, "rules", text_or(task, "store", "")), G_FILE_TEST_EXISTS)) return;
-    g_setenv("BARN_STORE", text_or(task, "store", ""), true);
-    if (member(task, "rules")) g_setenv("BARN_RULES", text_of(task, "rules"), true);
+static void choose_store(const json_object *task, const json_object *part) {
+    if (g_getenv("BARN_RULES") || json_flag(part, "placed")) return;
+    if (!g_file_test(json_text_or(task, "rules", json_text_or(task, "store", "")), G_FILE_TEST_EXISTS)) return;
+    g_setenv("BARN_STORE", json_text_or(task, "store", ""), true);
+    if (json_get(task, "rules")) g_setenv("BARN_RULES", json_text(task, "rules"), true);
 }
 
-static barn_dataset *inputs_of(const grid_json *task, const grid_json *part, barn_error *err) {
-    g_autoptr(barn_dataset) all = barn_dataset_unpack(text_or(task, "dataset", ""), err);
+static barn_dataset *inputs_of(const json_object *task, const json_object *part, barn_error *err) {
+    g_autoptr(barn_dataset) all = barn_dataset_unpack(json_text_or(task, "dataset", ""), err);
     if (!all) return NULL;
-    size_t first = MIN((size_t)integer_of(part, "first"), barn_dataset_size(all));
-    size_t count = MIN((size_t)integer_of(part, "count"), barn_dataset_size(all) - first);
-    if (member(task, "skim")) { /* a skim records the totals of whole inputs */
-        size_t share = number_in("BARN_INDEX"), shares = MAX((size_t)integer_of(part, "shares"), share + 1);
+    size_t first = MIN((size_t)json_integer(part, "first"), barn_dataset_size(all));
+    size_t count = MIN((size_t)json_integer(part, "count"), barn_dataset_size(all) - first);
+    if (json_get(task, "skim")) { /* a skim records the totals of whole inputs */
+        size_t share = number_in("BARN_INDEX"), shares = MAX((size_t)json_integer(part, "shares"), share + 1);
         first += count * share / shares;
         count = count * (share + 1) / shares - count * share / shares;
     }
@@ -32,21 +32,21 @@ static barn_dataset *inputs_of(const grid_json *task, const grid_json *part, bar
 bool barn_grid_part(barn_error *err) {
     const char *text = g_getenv(SPLIT_PART);
     if (!text) return barn_fail(err, BARN_ERROR_USAGE, "this is for the jobs of `barn run --grid`");
-    g_autoptr(grid_json) part = barn_grid_parse(text, strlen(text), err);
-    g_autoptr(grid_json) task = part ? barn_grid_read_json(SPLIT_TASK, err) : NULL;
+    g_autoptr(json_object) part = barn_grid_parse(text, strlen(text), err);
+    g_autoptr(json_object) task = part ? barn_grid_read_json(SPLIT_TASK, err) : NULL;
     if (!task) return false;
-    if (integer_of(task, "version") != SPLIT_VERSION || !text_is(task, "build", barn_build()))
+    if (json_integer(task, "version") != SPLIT_VERSION || !json_text_is(task, "build", barn_build()))
         return barn_fail(err, BARN_ERROR_UNSUPPORTED, "this node has barn %s, and the client %s", barn_build(),
-                         text_or(task, "build", "another"));
+                         json_text_or(task, "build", "another"));
     choose_store(task, part);
-    g_autoptr(barn_analysis) analysis = barn_analysis_unpack(text_or(task, "analysis", ""), err);
+    g_autoptr(barn_analysis) analysis = barn_analysis_unpack(json_text_or(task, "analysis", ""), err);
     g_autoptr(barn_dataset) dataset = analysis ? inputs_of(task, part, err) : NULL;
     if (!dataset) return false;
-    const grid_json *skim = member(task, "skim");
+    const json_object *skim = json_get(task, "skim");
     barn_run_options options = {.threads = (unsigned)number_in("BARN_CORES"),
                                 .share = skim ? 0 : number_in("BARN_INDEX"),
-                                .shares = skim ? 0 : (uint64_t)integer_of(part, "shares"),
-                                .skip_bad_files = flag_of(task, "skip_bad_files")};
+                                .shares = skim ? 0 : (uint64_t)json_integer(part, "shares"),
+                                .skip_bad_files = json_flag(task, "skip_bad_files")};
     g_autoptr(barn_result) result =
         skim ? barn_grid_skim_part(analysis, dataset, skim, &options, err) : barn_run(analysis, dataset, &options, err);
     return result && barn_result_save(result, SPLIT_RESULT, err);

@@ -27,33 +27,33 @@ static void assign(GString *script, const char *name, const char *value) {
     g_string_append_printf(script, "%s=%s\n", name, quoted);
 }
 
-char *barn_grid_script(grid_json *config, const char *program, const char *hash) {
+char *barn_grid_script(json_object *config, const char *program, const char *hash) {
     GString *script = g_string_new("set -e\n");
     if (program) {
         assign(script, "barn", program);
     } else {
-        assign(script, "url", text_of(config, "url"));
+        assign(script, "url", json_text(config, "url"));
         assign(script, "hash", hash);
-        assign(script, "ca", text_or(config, "ca", ""));
+        assign(script, "ca", json_text_or(config, "ca", ""));
         g_autoptr(GString) lines = g_string_new(fetch_lines);
-        g_string_replace(lines, "TOKEN", text_of(config, "token"), 1);
+        g_string_replace(lines, "TOKEN", json_text(config, "token"), 1);
         g_string_append(script, lines->str);
     }
-    g_string_append_printf(script, "exec \"$barn\" grid pilot --config - <<'END'\n%s\nEND\n", as_text(config));
+    g_string_append_printf(script, "exec \"$barn\" grid pilot --config - <<'END'\n%s\nEND\n", json_print(config));
     return g_string_free(script, false);
 }
 
 char *barn_grid_pilot_script(barn_grid *grid, const char *settings, barn_error *err) {
-    if (!member(grid->config, "token")) {
+    if (!json_get(grid->config, "token")) {
         barn_fail(err, BARN_ERROR_USAGE, "a script needs a client.conf with a token");
         return NULL;
     }
-    g_autoptr(grid_json) checked = barn_grid_pilot_settings(grid, settings, err);
-    g_autoptr(grid_json) runtime = checked ? barn_grid_call(grid, "/api/runtime", NULL, err) : NULL;
+    g_autoptr(json_object) checked = barn_grid_pilot_settings(grid, settings, err);
+    g_autoptr(json_object) runtime = checked ? barn_grid_call(grid, "/api/runtime", NULL, err) : NULL;
     if (!runtime) return NULL;
-    g_autoptr(grid_json) config = NULL;
+    g_autoptr(json_object) config = NULL;
     json_object_deep_copy(grid->config, &config, NULL);
-    put(config, "pilot", g_steal_pointer(&checked));
-    g_autofree char *script = barn_grid_script(config, NULL, text_or(runtime, "hash", ""));
+    json_put_optional(config, "pilot", g_steal_pointer(&checked));
+    g_autofree char *script = barn_grid_script(config, NULL, json_text_or(runtime, "hash", ""));
     return g_strconcat("#!/bin/sh\n", script, NULL);
 }

@@ -6,6 +6,6 @@
 
 /* `config` is a client.conf with a token. The script runs `program`, or if that is NULL, first fetches the
  * self-contained barn with the SHA-256 `hash`. It has no "#!" line. */
-BARN_INTERNAL char *barn_grid_script(grid_json *config, const char *program, const char *hash);
+BARN_INTERNAL char *barn_grid_script(json_object *config, const char *program, const char *hash);
 
 #endif

@@ -18,54 +18,54 @@ static const char *const **list_in(barn_store_options *options, size_t index) {
     return (const char *const **)((char *)options + lists[index].offset);
 }
 
-static grid_json *describe_skim(const char *name, barn_store_options *options) {
+static json_object *describe_skim(const char *name, barn_store_options *options) {
     g_autofree char *token = barn_grid_secret(), *parts = g_strdup_printf("%s-parts-%.8s", name, token);
-    grid_json *skim = object_with("parts", json_object_new_string(parts));
-    put_text(skim, "compression", options->compression);
-    put_integer(skim, "file_bytes", (int64_t)options->file_bytes);
+    json_object *skim = json_with("parts", json_object_new_string(parts));
+    json_put_raw_text(skim, "compression", options->compression);
+    json_put_integer(skim, "file_bytes", (int64_t)options->file_bytes);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         const char *const *word = *list_in(options, i);
-        grid_json *list = word ? put(skim, lists[i].key, json_object_new_array()) : NULL;
-        for (; word && *word; word++) append_text(list, *word);
+        json_object *list = word ? json_put_optional(skim, lists[i].key, json_object_new_array()) : NULL;
+        for (; word && *word; word++) json_append_raw_text(list, *word);
     }
     return skim;
 }
 
 static void note_written(void *written, const char *name, uint64_t events) {
     (void)events;
-    append_text(member(written, "endings"), name + strlen(text_of(written, "stem")));
+    json_append_raw_text(json_get(written, "endings"), name + strlen(json_text(written, "stem")));
 }
 
-barn_result *barn_grid_skim_part(barn_analysis *analysis, barn_dataset *dataset, const grid_json *skim,
+barn_result *barn_grid_skim_part(barn_analysis *analysis, barn_dataset *dataset, const json_object *skim,
                                  const barn_run_options *options, barn_error *err) {
     g_autofree char *stem =
-        g_strdup_printf("%s/%s-%s", text_of(skim, "parts"), g_getenv("BARN_JOB"), g_getenv("BARN_ATTEMPT"));
-    g_autoptr(grid_json) written = object_with("stem", json_object_new_string(stem));
-    put(written, "endings", json_object_new_array());
-    barn_store_options store = {.compression = text_of(skim, "compression"),
-                                .file_bytes = (uint64_t)integer_of(skim, "file_bytes"),
+        g_strdup_printf("%s/%s-%s", json_text(skim, "parts"), g_getenv("BARN_JOB"), g_getenv("BARN_ATTEMPT"));
+    g_autoptr(json_object) written = json_with("stem", json_object_new_string(stem));
+    json_put_array(written, "endings");
+    barn_store_options store = {.compression = json_text(skim, "compression"),
+                                .file_bytes = (uint64_t)json_integer(skim, "file_bytes"),
                                 .context = written,
                                 .on_written = note_written};
     g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-        if (!member(skim, lists[i].key)) continue;
+        if (!json_get(skim, lists[i].key)) continue;
         g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-        barn_grid_add_words(words, member(skim, lists[i].key));
+        barn_grid_add_words(words, json_get(skim, lists[i].key));
         g_ptr_array_add(kept, g_strv_builder_end(words));
         *list_in(&store, i) = kept->pdata[kept->len - 1];
     }
     g_autoptr(barn_result) result = barn_store_skim(analysis, dataset, stem, &store, options, err);
-    return result && barn_result_set_extra(result, SPLIT_WRITTEN, as_text(written), err) ? g_steal_pointer(&result)
-                                                                                         : NULL;
+    return result && barn_result_set_extra(result, SPLIT_WRITTEN, json_print(written), err) ? g_steal_pointer(&result)
+                                                                                            : NULL;
 }
 
 /* A job that left out all its inputs has written nothing. */
-static bool join_one(const grid_json *written, const char *name, const char *ending, const barn_store_options *store,
+static bool join_one(const json_object *written, const char *name, const char *ending, const barn_store_options *store,
                      const barn_run_options *options, barn_error *err) {
     g_autoptr(barn_dataset) parts = barn_dataset_new(NULL, NULL);
-    for (size_t i = 0; i < length_of(written); i++) {
-        g_autofree char *part = g_strconcat(text_of(item_at(written, i), "stem"), ending, NULL);
-        if (list_has(member(item_at(written, i), "endings"), ending) && !barn_dataset_add(parts, part, err))
+    for (size_t i = 0; i < json_length(written); i++) {
+        g_autofree char *part = g_strconcat(json_text(json_at(written, i), "stem"), ending, NULL);
+        if (json_has_text(json_get(json_at(written, i), "endings"), ending) && !barn_dataset_add(parts, part, err))
             return false;
     }
     g_autofree char *whole = g_strconcat(name, ending, NULL);
@@ -84,16 +84,16 @@ static barn_dataset *inputs_read(const barn_dataset *dataset, const barn_result 
     return barn_dataset_subset(dataset, (size_t *)inputs->data, inputs->len);
 }
 
-static bool join_parts(const grid_json *written, const char *name, const barn_store_options *store,
+static bool join_parts(const json_object *written, const char *name, const barn_store_options *store,
                        const barn_run_options *options, barn_error *err) {
     barn_run_options local = options ? *options : (barn_run_options){0};
     local.skip_bad_files = false;
     g_autoptr(GHashTable) joined = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < length_of(written); i++) {
-        const grid_json *endings = member(item_at(written, i), "endings");
-        for (size_t k = 0; k < length_of(endings); k++)
-            if (g_hash_table_add(joined, (char *)text_at(endings, k)) &&
-                !join_one(written, name, text_at(endings, k), store, &local, err))
+    for (size_t i = 0; i < json_length(written); i++) {
+        const json_object *endings = json_get(json_at(written, i), "endings");
+        for (size_t k = 0; k < json_length(endings); k++)
+            if (g_hash_table_add(joined, (char *)json_text_at(endings, k)) &&
+                !join_one(written, name, json_text_at(endings, k), store, &local, err))
                 return false;
     }
     return true;
@@ -125,12 +125,12 @@ barn_result *barn_grid_skim(barn_analysis *analysis, barn_dataset *dataset, cons
     g_autofree char *stem = g_strndup(name, strlen(name) - g_str_has_suffix(name, "/"));
     if (!check_free(stem, err)) return NULL;
     barn_store_options joining = store ? *store : (barn_store_options){0};
-    g_autoptr(grid_json) skim = describe_skim(stem, &joining), written = json_object_new_array();
+    g_autoptr(json_object) skim = describe_skim(stem, &joining), written = json_object_new_array();
     g_autoptr(barn_result) result = barn_grid_split(analysis, dataset, options, grid, skim, written, err);
     g_autoptr(barn_dataset) parents = result ? inputs_read(dataset, result) : NULL;
     joining.components = joining.own = NULL; /* the parts have them already */
     joining.skim_of = parents;
     bool joined = result && join_parts(written, stem, &joining, options, err);
-    remove_parts(text_of(skim, "parts"), &joining);
+    remove_parts(json_text(skim, "parts"), &joining);
     return joined ? g_steal_pointer(&result) : NULL;
 }

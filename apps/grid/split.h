@@ -23,9 +23,9 @@ enum { SPLIT_VERSION = 1 };
 
 /* `skim` (or NULL) is the task's; what each job has then written is appended to `written`. */
 barn_result *barn_grid_split(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
-                             const barn_grid_options *grid, grid_json *skim, grid_json *written, barn_error *err);
+                             const barn_grid_options *grid, json_object *skim, json_object *written, barn_error *err);
 /* A job's side of barn_grid_skim. */
-barn_result *barn_grid_skim_part(barn_analysis *analysis, barn_dataset *dataset, const grid_json *skim,
+barn_result *barn_grid_skim_part(barn_analysis *analysis, barn_dataset *dataset, const json_object *skim,
                                  const barn_run_options *options, barn_error *err);
 
 #endif

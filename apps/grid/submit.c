@@ -23,43 +23,44 @@ bool barn_grid_publish(barn_grid *grid, const char *name, const char *version, c
                                 ? barn_grid_store_files(grid, &(grid_entry){path, "."}, 1, err)
                                 : store_archive(grid, fd, err);
     if (!hash) return false;
-    g_autoptr(grid_json) body = json_object_new_object();
-    put_text(body, "name", name);
-    put_text(body, "version", version);
-    put_text(body, "hash", hash);
-    g_autoptr(grid_json) answer = barn_grid_call(grid, "/api/software", body, err);
+    g_autoptr(json_object) body = json_object_new_object();
+    json_put_raw_text(body, "name", name);
+    json_put_raw_text(body, "version", version);
+    json_put_raw_text(body, "hash", hash);
+    g_autoptr(json_object) answer = barn_grid_call(grid, "/api/software", body, err);
     return answer != NULL;
 }
 
 /* A program or an analysis that a job names by a relative path travels with it, unless a step makes it. */
-static void add_named_file(const grid_json *module, const char *directory, grid_json *files) {
-    const char *name = member(module, "command") ? text_at(member(module, "command"), 0) : text_of(module, "analysis");
-    if (!name || !barn_grid_path_stays_inside(name) || (member(module, "command") && !strchr(name, '/'))) return;
+static void add_named_file(const json_object *module, const char *directory, json_object *files) {
+    const char *name =
+        json_get(module, "command") ? json_text_at(json_get(module, "command"), 0) : json_text(module, "analysis");
+    if (!name || !barn_grid_path_stays_inside(name) || (json_get(module, "command") && !strchr(name, '/'))) return;
     g_autofree char *path = g_build_filename(directory, name, NULL);
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !list_has(files, name)) append_text(files, name);
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !json_has_text(files, name)) json_append_raw_text(files, name);
 }
 
-static grid_json *sandbox_patterns(const grid_json *job, const char *directory) {
-    grid_json *files = json_object_new_array();
-    const grid_json *listed = member(job, "input_sandbox"), *steps = member(job, "steps");
-    for (size_t i = 0; i < length_of(listed); i++) append_text(files, text_at(listed, i));
+static json_object *sandbox_patterns(const json_object *job, const char *directory) {
+    json_object *files = json_object_new_array();
+    const json_object *listed = json_get(job, "input_sandbox"), *steps = json_get(job, "steps");
+    for (size_t i = 0; i < json_length(listed); i++) json_append_raw_text(files, json_text_at(listed, i));
     add_named_file(job, directory, files);
-    for (size_t i = 0; i < length_of(steps); i++) {
-        const grid_json *modules = member(item_at(steps, i), "modules");
-        for (size_t k = 0; k < length_of(modules); k++) add_named_file(item_at(modules, k), directory, files);
+    for (size_t i = 0; i < json_length(steps); i++) {
+        const json_object *modules = json_get(json_at(steps, i), "modules");
+        for (size_t k = 0; k < json_length(modules); k++) add_named_file(json_at(modules, k), directory, files);
     }
     return files;
 }
 
 /* A file below `directory` keeps its relative path; any other goes by its last name. */
-static char *store_sandbox(barn_grid *grid, const grid_json *patterns, const char *directory, barn_error *err) {
+static char *store_sandbox(barn_grid *grid, const json_object *patterns, const char *directory, barn_error *err) {
     g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(grid_entry));
     g_autofree char *root = g_canonicalize_filename(directory, NULL);
-    for (size_t i = 0; i < length_of(patterns); i++) {
-        g_autoptr(GPtrArray) found = barn_glob_from(root, text_at(patterns, i));
+    for (size_t i = 0; i < json_length(patterns); i++) {
+        g_autoptr(GPtrArray) found = barn_glob_from(root, json_text_at(patterns, i));
         if (!found->len) {
-            barn_fail(err, BARN_ERROR_NOT_FOUND, "no file '%s' for the input sandbox", text_at(patterns, i));
+            barn_fail(err, BARN_ERROR_NOT_FOUND, "no file '%s' for the input sandbox", json_text_at(patterns, i));
             return NULL;
         }
         for (size_t k = 0; k < found->len; k++) {
@@ -80,44 +81,45 @@ static char *store_sandbox(barn_grid *grid, const grid_json *patterns, const cha
 }
 
 /* `stored` maps lists of patterns to their hashes, since the jobs of one submission tend to share a sandbox. */
-static bool prepare_job(barn_grid *grid, grid_json *job, const char *directory, grid_json *stored, barn_error *err) {
+static bool prepare_job(barn_grid *grid, json_object *job, const char *directory, json_object *stored,
+                        barn_error *err) {
     if (!barn_grid_check(job, barn_grid_job_fields, err) || !barn_grid_order_job(job, err)) return false;
-    g_autoptr(grid_json) patterns = sandbox_patterns(job, directory);
+    g_autoptr(json_object) patterns = sandbox_patterns(job, directory);
     json_object_object_del(job, "input_sandbox");
-    if (!length_of(patterns)) return true;
-    if (!member(stored, as_text(patterns))) {
+    if (!json_length(patterns)) return true;
+    if (!json_get(stored, json_print(patterns))) {
         g_autofree char *hash = store_sandbox(grid, patterns, directory, err);
         if (!hash) return false;
-        put_text(stored, as_text(patterns), hash);
+        json_put_raw_text(stored, json_print(patterns), hash);
     }
-    put_text(job, "sandbox", text_of(stored, as_text(patterns)));
+    json_put_raw_text(job, "sandbox", json_text(stored, json_print(patterns)));
     return true;
 }
 
-int64_t *barn_grid_submit_jobs(barn_grid *grid, grid_json *jobs, const char *key, size_t *count, barn_error *err) {
+int64_t *barn_grid_submit_jobs(barn_grid *grid, json_object *jobs, const char *key, size_t *count, barn_error *err) {
     g_autofree char *own_key = key ? NULL : barn_grid_secret();
-    g_autoptr(grid_json) body = object_with("jobs", json_object_get(jobs));
-    put_text(body, "key", key ? key : own_key);
-    g_autoptr(grid_json) answer = barn_grid_call(grid, "/api/jobs", body, err);
+    g_autoptr(json_object) body = json_with("jobs", json_object_get(jobs));
+    json_put_raw_text(body, "key", key ? key : own_key);
+    g_autoptr(json_object) answer = barn_grid_call(grid, "/api/jobs", body, err);
     if (!answer) return NULL;
-    *count = (size_t)CLAMP(integer_of(answer, "count"), 1, GRID_MAX_JOBS);
+    *count = (size_t)CLAMP(json_integer(answer, "count"), 1, GRID_MAX_JOBS);
     int64_t *ids = g_new(int64_t, *count);
-    for (size_t i = 0; i < *count; i++) ids[i] = integer_of(answer, "first") + (int64_t)i;
+    for (size_t i = 0; i < *count; i++) ids[i] = json_integer(answer, "first") + (int64_t)i;
     return ids;
 }
 
 int64_t *barn_grid_submit(barn_grid *grid, const char *json, const char *directory, const char *key, size_t *count,
                           barn_error *err) {
-    g_autoptr(grid_json) jobs = barn_grid_parse(json, strlen(json), err);
+    g_autoptr(json_object) jobs = barn_grid_parse(json, strlen(json), err);
     if (!jobs) return NULL;
     if (!json_object_is_type(jobs, json_type_array)) {
-        grid_json *job = jobs;
-        append(jobs = json_object_new_array(), job);
+        json_object *job = jobs;
+        json_append(jobs = json_object_new_array(), job);
     }
-    g_autoptr(grid_json) stored = json_object_new_object();
-    for (size_t i = 0; i < length_of(jobs); i++) {
-        if (prepare_job(grid, item_at(jobs, i), directory ? directory : ".", stored, err)) continue;
-        if (length_of(jobs) > 1) barn_error_prefix(err, "jobs[%zu]", i);
+    g_autoptr(json_object) stored = json_object_new_object();
+    for (size_t i = 0; i < json_length(jobs); i++) {
+        if (prepare_job(grid, json_at(jobs, i), directory ? directory : ".", stored, err)) continue;
+        if (json_length(jobs) > 1) barn_error_prefix(err, "jobs[%zu]", i);
         return NULL;
     }
     return barn_grid_submit_jobs(grid, jobs, key, count, err);

@@ -119,20 +119,21 @@ pid_t barn_grid_spawn(const char *const *words, grid_launch launch, barn_error *
     return child;
 }
 
-void barn_grid_add_words(GStrvBuilder *words, const grid_json *texts) {
-    for (size_t i = 0; i < length_of(texts); i++) g_strv_builder_add(words, text_at(texts, i));
+void barn_grid_add_words(GStrvBuilder *words, const json_object *texts) {
+    for (size_t i = 0; i < json_length(texts); i++) g_strv_builder_add(words, json_text_at(texts, i));
 }
 
-GStrv barn_grid_set_variables(GStrv environment, const grid_json *variables) {
+GStrv barn_grid_set_variables(GStrv environment, const json_object *variables) {
     for (const struct lh_entry *each = variables ? lh_table_head(json_object_get_object(variables)) : NULL; each;
          each = lh_entry_next(each))
         environment = g_environ_setenv(environment, lh_entry_k(each), json_object_get_string(lh_entry_v(each)), true);
     return environment;
 }
 
-void barn_grid_describe_machine(grid_json *settings) {
-    if (!member(settings, "cores")) put_integer(settings, "cores", barn_run_threads(NULL));
-    if (!member(settings, "memory")) put_integer(settings, "memory", sysconf(_SC_PHYS_PAGES) * getpagesize() >> 20);
+void barn_grid_describe_machine(json_object *settings) {
+    if (!json_get(settings, "cores")) json_put_integer(settings, "cores", barn_run_threads(NULL));
+    if (!json_get(settings, "memory"))
+        json_put_integer(settings, "memory", sysconf(_SC_PHYS_PAGES) * getpagesize() >> 20);
 }
 
 bool barn_grid_process(pid_t pid, grid_process *process) {

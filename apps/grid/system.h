@@ -42,11 +42,11 @@ typedef struct {
 /* Returns the child, for which the caller must wait, or 0. */
 BARN_INTERNAL pid_t barn_grid_spawn(const char *const *words, grid_launch launch, barn_error *err);
 /* Appends the texts of a JSON array (or NULL) to a list of words. */
-BARN_INTERNAL void barn_grid_add_words(GStrvBuilder *words, const grid_json *texts);
+BARN_INTERNAL void barn_grid_add_words(GStrvBuilder *words, const json_object *texts);
 /* Takes over an environment, and returns it with the members of a JSON object (or NULL) set. */
-GStrv barn_grid_set_variables(GStrv environment, const grid_json *variables);
+GStrv barn_grid_set_variables(GStrv environment, const json_object *variables);
 /* Fills in the cores and memory of this machine, where a pilot's settings leave them open. */
-BARN_INTERNAL void barn_grid_describe_machine(grid_json *settings);
+BARN_INTERNAL void barn_grid_describe_machine(json_object *settings);
 
 /* What /proc says of a process. */
 typedef struct {

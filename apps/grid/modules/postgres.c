@@ -48,17 +48,17 @@ static void *open_connection(const char *url, barn_error *err) {
     return NULL;
 }
 
-static grid_json *read_row(const PGresult *result, int index) {
-    grid_json *row = json_object_new_object();
+static json_object *read_row(const PGresult *result, int index) {
+    json_object *row = json_object_new_object();
     for (int i = 0; i < PQnfields(result); i++) {
         if (PQgetisnull(result, index, i)) continue;
         const char *name = PQfname(result, i), *text = PQgetvalue(result, index, i);
         switch (PQftype(result, i)) {
         case OID_INT4:
         case OID_INT8:
-        case OID_NUMERIC: put_integer(row, name, g_ascii_strtoll(text, NULL, 10)); break;
-        case OID_FLOAT8: put_number(row, name, g_ascii_strtod(text, NULL)); break;
-        default: put_text(row, name, text);
+        case OID_NUMERIC: json_put_integer(row, name, g_ascii_strtoll(text, NULL, 10)); break;
+        case OID_FLOAT8: json_put_real(row, name, g_ascii_strtod(text, NULL)); break;
+        default: json_put_raw_text(row, name, text);
         }
     }
     return row;
@@ -85,7 +85,7 @@ static PGresult *execute(connection *self, db_statement statement) {
     return PQexecPrepared(self->db, name, (int)statement.count, texts, NULL, NULL, 0);
 }
 
-static int64_t run(void *handle, db_statement statement, grid_json *rows, barn_error *err) {
+static int64_t run(void *handle, db_statement statement, json_object *rows, barn_error *err) {
     connection *self = handle;
     if (!self->locked) {
         PQreset(self->db);
@@ -93,7 +93,7 @@ static int64_t run(void *handle, db_statement statement, grid_json *rows, barn_e
     }
     g_autoptr(PGresult) result = execute(self, statement);
     if (!succeeded(self, result, err)) return -1;
-    for (int i = 0; i < PQntuples(result); i++) append(rows, read_row(result, i));
+    for (int i = 0; i < PQntuples(result); i++) json_append(rows, read_row(result, i));
     return g_ascii_strtoll(PQcmdTuples(result), NULL, 10);
 }
 

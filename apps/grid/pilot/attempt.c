@@ -13,7 +13,7 @@ enum { POLL_MS = 100, CANCEL_SECONDS = 5, MAX_REPORT = 1 << 20 };
 struct grid_attempt {
     grid_node *node;
     barn_grid *grid;
-    grid_json *order;
+    json_object *order;
     int64_t job, number;
     pthread_t thread;
     char *directory;
@@ -37,42 +37,43 @@ static int create(const grid_attempt *self, const char *name, barn_error *err) {
 }
 
 static bool fetch_inputs(grid_attempt *self, barn_error *err) {
-    const grid_json *description = member(self->order, "description"), *software = member(description, "software");
-    for (size_t i = 0; i < length_of(software); i++) {
-        grid_json *one = item_at(software, i);
-        g_autofree char *route = route_to(self, "files/", text_of(one, "hash"));
+    const json_object *description = json_get(self->order, "description"),
+                      *software = json_get(description, "software");
+    for (size_t i = 0; i < json_length(software); i++) {
+        json_object *one = json_at(software, i);
+        g_autofree char *route = route_to(self, "files/", json_text(one, "hash"));
         g_autofree char *path = barn_grid_provide_software(self->node, one, self->grid, route, err);
         if (!path) return false;
-        put_text(one, "path", path);
+        json_put_raw_text(one, "path", path);
     }
-    if (!member(description, "sandbox")) return true;
-    g_autofree char *route = route_to(self, "files/", text_of(description, "sandbox"));
+    if (!json_get(description, "sandbox")) return true;
+    g_autofree char *route = route_to(self, "files/", json_text(description, "sandbox"));
     g_auto(grid_fd) sandbox = create(self, WRAP_SANDBOX, err);
     return sandbox >= 0 &&
            (barn_grid_download(self->grid, route, sandbox, err) || barn_error_prefix(err, "the input sandbox"));
 }
 
 static bool prepare(grid_attempt *self, barn_error *err) {
-    const grid_json *settings = self->node->settings;
+    const json_object *settings = self->node->settings;
     g_autofree char *directory =
-        g_strdup_printf("%s/barn-job-%" PRId64 "-XXXXXX", text_of(settings, "scratch"), self->job);
+        g_strdup_printf("%s/barn-job-%" PRId64 "-XXXXXX", json_text(settings, "scratch"), self->job);
     if (!g_mkdtemp(directory)) return barn_fail_errno(err, "cannot make '%s'", directory);
     self->directory = g_steal_pointer(&directory);
     if ((self->out = create(self, WRAP_STDOUT, err)) < 0 || (self->errors = create(self, WRAP_STDERR, err)) < 0 ||
         (self->archive = create(self, WRAP_OUTPUT, err)) < 0 || !fetch_inputs(self, err))
         return false;
-    put_text(self->order, "site", text_of(settings, "site"));
-    put_text(self->order, "node", text_of(settings, "node"));
-    put_number(self->order, "memory", number_of(settings, "memory"));
+    json_put_raw_text(self->order, "site", json_text(settings, "site"));
+    json_put_raw_text(self->order, "node", json_text(settings, "node"));
+    json_put_real(self->order, "memory", json_number(settings, "memory"));
     g_autofree char *path = g_build_filename(self->directory, WRAP_ORDER, NULL);
-    return barn_grid_save(path, as_text(self->order), false, err);
+    return barn_grid_save(path, json_print(self->order), false, err);
 }
 
 static pid_t start_wrapper(grid_attempt *self, const char *phase, int channel, barn_error *err) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    const grid_json *contain = member(self->node->settings, "contain");
-    for (size_t i = 0; i < length_of(contain); i++) {
-        g_autoptr(GString) word = g_string_new(text_at(contain, i));
+    const json_object *contain = json_get(self->node->settings, "contain");
+    for (size_t i = 0; i < json_length(contain); i++) {
+        g_autoptr(GString) word = g_string_new(json_text_at(contain, i));
         g_string_replace(word, "{directory}", self->directory, 0);
         g_strv_builder_add(builder, word->str);
     }
@@ -84,21 +85,21 @@ static pid_t start_wrapper(grid_attempt *self, const char *phase, int channel, b
 }
 
 /* Takes the whole lines out of `text`, and returns the result if it is among them. */
-static grid_json *take_reports(grid_attempt *self, GString *text) {
+static json_object *take_reports(grid_attempt *self, GString *text) {
     for (const char *end; (end = memchr(text->str, '\n', text->len));) {
-        g_autoptr(grid_json) report = barn_grid_parse(text->str, (size_t)(end - text->str), NULL);
+        g_autoptr(json_object) report = barn_grid_parse(text->str, (size_t)(end - text->str), NULL);
         g_string_erase(text, 0, end + 1 - text->str);
-        if (member(report, "outcome")) return g_steal_pointer(&report);
-        self->cpu = CLAMP(number_of(report, "cpu"), 0, 1e12);
-        self->memory = CLAMP(number_of(report, "memory"), 0, 1e12);
+        if (json_get(report, "outcome")) return g_steal_pointer(&report);
+        self->cpu = CLAMP(json_number(report, "cpu"), 0, 1e12);
+        self->memory = CLAMP(json_number(report, "memory"), 0, 1e12);
         self->measured = true;
     }
     return NULL;
 }
 
-static grid_json *listen_to(grid_attempt *self, int channel) {
+static json_object *listen_to(grid_attempt *self, int channel) {
     g_autoptr(GString) text = g_string_new(NULL);
-    grid_json *result = NULL;
+    json_object *result = NULL;
     for (double until = G_MAXDOUBLE; !result && text->len < MAX_REPORT && seconds_now() < until;) {
         if (self->cancelled && until == G_MAXDOUBLE) {
             send(channel, "x", 1, MSG_NOSIGNAL);
@@ -113,7 +114,7 @@ static grid_json *listen_to(grid_attempt *self, int channel) {
     return result;
 }
 
-static grid_json *run_phase(grid_attempt *self, const char *phase) {
+static json_object *run_phase(grid_attempt *self, const char *phase) {
     barn_error err;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -122,68 +123,69 @@ static grid_json *run_phase(grid_attempt *self, const char *phase) {
     pid_t wrapper = start_wrapper(self, phase, ends[1], &err);
     close(ends[1]);
     if (!wrapper) return wrap_result("fault", err.message);
-    grid_json *result = listen_to(self, channel);
+    json_object *result = listen_to(self, channel);
     if (!result) kill(-wrapper, SIGKILL);
     waitpid(wrapper, NULL, 0);
     return result ? result : wrap_result("lost", "its watchdog was killed");
 }
 
-static void overrule(grid_json *result, const grid_json *later) {
-    put_same(result, "outcome", later);
-    put_same(result, "reason", later);
-    put_same(result, "stored", later);
+static void overrule(json_object *result, const json_object *later) {
+    json_put_same(result, "outcome", later);
+    json_put_same(result, "reason", later);
+    json_put_same(result, "stored", later);
 }
 
-static grid_json *store_output_data(grid_attempt *self) {
+static json_object *store_output_data(grid_attempt *self) {
     barn_error err;
     g_autofree char *route = route_to(self, "claim", NULL);
-    g_autoptr(grid_json) nothing = json_object_new_object();
-    g_autoptr(grid_json) claim = barn_grid_call(self->grid, route, nothing, &err);
+    g_autoptr(json_object) nothing = json_object_new_object();
+    g_autoptr(json_object) claim = barn_grid_call(self->grid, route, nothing, &err);
     if (!claim) return wrap_result(self->grid->status == 403 ? "stopped" : "lost", err.message);
-    return run_phase(self, flag_of(claim, "replace") ? "replace" : "store");
+    return run_phase(self, json_flag(claim, "replace") ? "replace" : "store");
 }
 
-static grid_json *run_attempt(grid_attempt *self) {
+static json_object *run_attempt(grid_attempt *self) {
     barn_error err;
     if (!prepare(self, &err)) return wrap_result("fault", err.message);
-    if (length_of(member(member(self->order, "description"), "input_data"))) {
-        g_autoptr(grid_json) staged = run_phase(self, "stage");
-        if (!text_is(staged, "outcome", "done")) return g_steal_pointer(&staged);
+    if (json_length(json_get(json_get(self->order, "description"), "input_data"))) {
+        g_autoptr(json_object) staged = run_phase(self, "stage");
+        if (!json_text_is(staged, "outcome", "done")) return g_steal_pointer(&staged);
     }
-    grid_json *result = run_phase(self, "run");
-    g_autoptr(grid_json) later = NULL;
+    json_object *result = run_phase(self, "run");
+    g_autoptr(json_object) later = NULL;
     g_autofree char *route = route_to(self, "output", NULL);
-    if (flag_of(result, "archive") && !barn_grid_upload(self->grid, route, self->archive, &err))
+    if (json_flag(result, "archive") && !barn_grid_upload(self->grid, route, self->archive, &err))
         later = wrap_result("lost", err.message);
-    else if (text_is(result, "outcome", "done") && length_of(member(member(self->order, "description"), "output_data")))
+    else if (json_text_is(result, "outcome", "done") &&
+             json_length(json_get(json_get(self->order, "description"), "output_data")))
         later = store_output_data(self);
     if (later) overrule(result, later);
     json_object_object_del(result, "archive");
     return result;
 }
 
-static void put_logs(const grid_attempt *self, grid_json *report, size_t size) {
+static void put_logs(const grid_attempt *self, json_object *report, size_t size) {
     g_autofree char *out = barn_grid_tail(self->out, size, NULL), *errors = barn_grid_tail(self->errors, size, NULL);
-    put_text(report, "stdout", out);
-    put_text(report, "stderr", errors);
+    json_put_raw_text(report, "stdout", out);
+    json_put_raw_text(report, "stderr", errors);
 }
 
 /* An attempt whose result does not get through is handed to the pilot again, or its lease runs out. */
-static void report(grid_attempt *self, grid_json *result) {
+static void report(grid_attempt *self, json_object *result) {
     barn_error err;
     g_autofree char *route = route_to(self, "result", NULL);
     put_logs(self, result, GRID_MAX_LOG);
     json_object_put(barn_grid_call(self->grid, route, result, &err));
     if (self->grid->status != 400 && self->grid->status != 413) return;
-    g_autoptr(grid_json) refused = wrap_result("stopped", err.message);
+    g_autoptr(json_object) refused = wrap_result("stopped", err.message);
     json_object_put(barn_grid_call(self->grid, route, refused, NULL));
 }
 
 static void *attempt_thread(void *attempt) {
     grid_attempt *self = attempt;
-    g_autoptr(grid_json) result = run_attempt(self);
+    g_autoptr(json_object) result = run_attempt(self);
     /* A report would bring the next job to a node that cannot run it. */
-    if (text_is(result, "outcome", "fault") && !barn_grid_check_disk(self->node, NULL))
+    if (json_text_is(result, "outcome", "fault") && !barn_grid_check_disk(self->node, NULL))
         self->node->broken = true;
     else if (!self->cancelled)
         report(self, result);
@@ -192,12 +194,12 @@ static void *attempt_thread(void *attempt) {
     return NULL;
 }
 
-grid_attempt *barn_grid_attempt_start(grid_node *node, grid_json *order, barn_grid *grid) {
+grid_attempt *barn_grid_attempt_start(grid_node *node, json_object *order, barn_grid *grid) {
     grid_attempt *self = g_new(grid_attempt, 1);
     *self = (grid_attempt){.node = node,
                            .grid = grid,
-                           .job = integer_of(order, "job"),
-                           .number = integer_of(order, "attempt"),
+                           .job = json_integer(order, "job"),
+                           .number = json_integer(order, "attempt"),
                            .out = -1,
                            .errors = -1,
                            .archive = -1};
@@ -210,21 +212,21 @@ grid_attempt *barn_grid_attempt_start(grid_node *node, grid_json *order, barn_gr
     return NULL;
 }
 
-bool barn_grid_attempt_is(const grid_attempt *self, const grid_json *name) {
-    return self->job == integer_of(name, "job") && self->number == integer_of(name, "attempt");
+bool barn_grid_attempt_is(const grid_attempt *self, const json_object *name) {
+    return self->job == json_integer(name, "job") && self->number == json_integer(name, "attempt");
 }
 
 void barn_grid_attempt_cancel(grid_attempt *self) { self->cancelled = true; }
 
 bool barn_grid_attempt_is_over(const grid_attempt *self) { return self->over; }
 
-grid_json *barn_grid_attempt_beat(const grid_attempt *self, size_t log_size) {
+json_object *barn_grid_attempt_beat(const grid_attempt *self, size_t log_size) {
     if (self->cancelled) return NULL;
-    grid_json *beat = object_with("job", json_object_new_int64(self->job));
-    put_integer(beat, "attempt", self->number);
+    json_object *beat = json_with("job", json_object_new_int64(self->job));
+    json_put_integer(beat, "attempt", self->number);
     if (!self->measured) return beat;
-    put_number(beat, "cpu", self->cpu);
-    put_number(beat, "memory", self->memory);
+    json_put_real(beat, "cpu", self->cpu);
+    json_put_real(beat, "memory", self->memory);
     put_logs(self, beat, log_size);
     return beat;
 }

@@ -6,22 +6,22 @@
 enum { COPY_BLOCK = 8 << 20 };
 
 /* Best first: files at this site, then this site's servers, then other sites' servers. */
-static GStrv places_of(const barn_rules *rules, const char *name, const grid_json *replicas, const char *site,
+static GStrv places_of(const barn_rules *rules, const char *name, const json_object *replicas, const char *site,
                        barn_error *err) {
     g_auto(GStrv) by_rule = barn_rules_read_urls(rules, name, err);
     g_autoptr(GStrvBuilder) places = g_strv_builder_new();
     for (int remote = 0; remote < 2; remote++) {
         for (char **url = by_rule; url && *url; url++)
             if (barn_url_is_remote(*url) == remote) g_strv_builder_add(places, *url);
-        for (size_t i = 0; i < length_of(replicas); i++) {
-            const char *url = text_of(item_at(replicas, i), "url");
-            if (url && text_is(item_at(replicas, i), "site", site) && barn_url_is_remote(url) == remote)
+        for (size_t i = 0; i < json_length(replicas); i++) {
+            const char *url = json_text(json_at(replicas, i), "url");
+            if (url && json_text_is(json_at(replicas, i), "site", site) && barn_url_is_remote(url) == remote)
                 g_strv_builder_add(places, url);
         }
     }
-    for (size_t i = 0; i < length_of(replicas); i++) {
-        const char *url = text_of(item_at(replicas, i), "url");
-        if (url && !text_is(item_at(replicas, i), "site", site) && barn_url_is_remote(url))
+    for (size_t i = 0; i < json_length(replicas); i++) {
+        const char *url = json_text(json_at(replicas, i), "url");
+        if (url && !json_text_is(json_at(replicas, i), "site", site) && barn_url_is_remote(url))
             g_strv_builder_add(places, url);
     }
     return g_strv_builder_end(places);
@@ -41,26 +41,26 @@ static bool copy(barn_stream *from, const char *to, unsigned flags, barn_error *
 }
 
 /* barn's own analyses stream anything; a job with commands says what these can. */
-static bool can_stream(const grid_json *description, const char *url) {
-    if (member(description, "stream")) return list_has(member(description, "stream"), g_uri_peek_scheme(url));
-    const grid_json *steps = member(description, "steps");
-    for (size_t i = 0; i < length_of(steps); i++) {
-        const grid_json *modules = member(item_at(steps, i), "modules");
-        for (size_t k = 0; k < length_of(modules); k++)
-            if (member(item_at(modules, k), "command")) return false;
+static bool can_stream(const json_object *description, const char *url) {
+    if (json_get(description, "stream")) return json_has_text(json_get(description, "stream"), g_uri_peek_scheme(url));
+    const json_object *steps = json_get(description, "steps");
+    for (size_t i = 0; i < json_length(steps); i++) {
+        const json_object *modules = json_get(json_at(steps, i), "modules");
+        for (size_t k = 0; k < json_length(modules); k++)
+            if (json_get(json_at(modules, k), "command")) return false;
     }
-    return !member(description, "command");
+    return !json_get(description, "command");
 }
 
-static char *resolve(const barn_rules *rules, const grid_json *order, size_t index, const char *name,
+static char *resolve(const barn_rules *rules, const json_object *order, size_t index, const char *name,
                      const char *directory, barn_error *err) {
     barn_fail(err, BARN_ERROR_NOT_FOUND, "this site knows no place for it");
     g_auto(GStrv) places =
-        places_of(rules, name, item_at(member(order, "replicas"), index), text_of(order, "site"), err);
+        places_of(rules, name, json_at(json_get(order, "replicas"), index), json_text(order, "site"), err);
     for (char **url = places; *url; url++) {
         g_autoptr(barn_stream) stream = barn_stream_open(*url, err);
         if (!stream) continue;
-        if (!barn_stream_is_remote(stream) || can_stream(member(order, "description"), *url)) return g_strdup(*url);
+        if (!barn_stream_is_remote(stream) || can_stream(json_get(order, "description"), *url)) return g_strdup(*url);
         g_autofree char *path = g_strconcat(directory, name, NULL);
         if (copy(stream, path, 0, err)) return g_steal_pointer(&path);
     }
@@ -70,13 +70,13 @@ static char *resolve(const barn_rules *rules, const grid_json *order, size_t ind
     return collection ? g_strdup(name) : NULL;
 }
 
-char *barn_grid_resolve_inputs(const grid_json *order, const char *directory, barn_error *err) {
-    const grid_json *names = member(member(order, "description"), "input_data");
+char *barn_grid_resolve_inputs(const json_object *order, const char *directory, barn_error *err) {
+    const json_object *names = json_get(json_get(order, "description"), "input_data");
     g_autoptr(barn_rules) rules = barn_rules_load(err);
     if (!rules) return NULL;
     g_autoptr(GString) pairs = g_string_new(NULL);
-    for (size_t i = 0; i < length_of(names); i++) {
-        g_autofree char *name = barn_grid_expand(text_at(names, i), integer_of(order, "index"));
+    for (size_t i = 0; i < json_length(names); i++) {
+        g_autofree char *name = barn_grid_expand(json_text_at(names, i), json_integer(order, "index"));
         g_autofree char *place = resolve(rules, order, i, name, directory, err);
         if (!place) {
             barn_error_prefix(err, "the input '%s'", name);
@@ -87,22 +87,22 @@ char *barn_grid_resolve_inputs(const grid_json *order, const char *directory, ba
     return g_string_free(g_steal_pointer(&pairs), false);
 }
 
-grid_json *barn_grid_store_outputs(const grid_json *order, bool replace) {
-    const grid_json *outputs = member(member(order, "description"), "output_data");
+json_object *barn_grid_store_outputs(const json_object *order, bool replace) {
+    const json_object *outputs = json_get(json_get(order, "description"), "output_data");
     barn_error err;
-    for (size_t i = 0; i < length_of(outputs); i++) {
-        const char *file = text_of(item_at(outputs, i), "file");
+    for (size_t i = 0; i < json_length(outputs); i++) {
+        const char *file = json_text(json_at(outputs, i), "file");
         if (g_file_test(file, G_FILE_TEST_IS_REGULAR)) continue;
         barn_fail(&err, BARN_ERROR_NOT_FOUND, "it did not make '%s'", file);
         return wrap_result("failed", err.message);
     }
     g_autoptr(barn_rules) rules = barn_rules_load(&err);
     if (!rules) return wrap_result("fault", err.message);
-    g_autoptr(grid_json) result = wrap_result("done", NULL);
-    grid_json *stored = put(result, "stored", json_object_new_array());
-    for (size_t i = 0; i < length_of(outputs); i++) {
-        g_autofree char *name = barn_grid_expand(text_of(item_at(outputs, i), "name"), integer_of(order, "index"));
-        g_autofree char *path = g_canonicalize_filename(text_of(item_at(outputs, i), "file"), NULL);
+    g_autoptr(json_object) result = wrap_result("done", NULL);
+    json_object *stored = json_put_array(result, "stored");
+    for (size_t i = 0; i < json_length(outputs); i++) {
+        g_autofree char *name = barn_grid_expand(json_text(json_at(outputs, i), "name"), json_integer(order, "index"));
+        g_autofree char *path = g_canonicalize_filename(json_text(json_at(outputs, i), "file"), NULL);
         g_autofree char *url = barn_rules_write_url(rules, name, &err);
         g_autoptr(barn_stream) stream = url ? barn_stream_open(path, &err) : NULL;
         if (!stream || !copy(stream, url, BARN_OUTPUT_DURABLE | (replace ? 0 : BARN_OUTPUT_NEW), &err)) {
@@ -111,7 +111,7 @@ grid_json *barn_grid_store_outputs(const grid_json *order, bool replace) {
             barn_error_prefix(&err, "the output '%s'", name);
             return wrap_result(taken ? "stopped" : "fault", err.message);
         }
-        append_text(stored, url);
+        json_append_raw_text(stored, url);
     }
     return g_steal_pointer(&result);
 }

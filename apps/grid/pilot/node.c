@@ -10,44 +10,44 @@
 
 enum { DEFAULT_MIN_DISK = 100, CHECK_SECONDS = 300, MAX_COMPLAINT = 1000 };
 
-static void make_absolute(grid_json *settings, const char *key, const char *otherwise) {
-    const char *given = text_or(settings, key, otherwise);
+static void make_absolute(json_object *settings, const char *key, const char *otherwise) {
+    const char *given = json_text_or(settings, key, otherwise);
     g_autofree char *path = given ? g_canonicalize_filename(given, NULL) : NULL;
-    put_text(settings, key, path);
+    json_put_raw_text(settings, key, path);
 }
 
-void barn_grid_describe_node(grid_json *settings) {
+void barn_grid_describe_node(json_object *settings) {
     barn_grid_describe_machine(settings);
     g_autofree char *name = barn_grid_word(g_get_host_name());
-    if (!member(settings, "node")) put_text(settings, "node", name);
-    if (!member(settings, "mode")) put_text(settings, "mode", "fill");
+    if (!json_get(settings, "node")) json_put_raw_text(settings, "node", name);
+    if (!json_get(settings, "mode")) json_put_raw_text(settings, "mode", "fill");
     make_absolute(settings, "scratch", g_get_tmp_dir());
-    g_autofree char *cache = g_strdup_printf("%s/barn-cache-%u", text_of(settings, "scratch"), (unsigned)getuid());
+    g_autofree char *cache = g_strdup_printf("%s/barn-cache-%u", json_text(settings, "scratch"), (unsigned)getuid());
     make_absolute(settings, "cache", cache);
     make_absolute(settings, "software", NULL);
 }
 
 bool barn_grid_check_disk(const grid_node *node, barn_error *err) {
-    const char *scratch = text_of(node->settings, "scratch");
+    const char *scratch = json_text(node->settings, "scratch");
     g_auto(grid_fd) probe = barn_grid_make_directory(scratch, err) ? barn_grid_scratch_file(scratch, err) : -1;
     struct statvfs disk;
     if (probe < 0) return false;
     if (write(probe, "x", 1) != 1 || fstatvfs(probe, &disk) != 0)
         return barn_fail_errno(err, "cannot write in '%s'", scratch);
     double free_space = (double)disk.f_bavail * (double)disk.f_frsize / (1 << 20);
-    double needed = number_or(node->settings, "min_disk", DEFAULT_MIN_DISK);
+    double needed = json_number_or(node->settings, "min_disk", DEFAULT_MIN_DISK);
     return free_space >= needed ||
            barn_fail(err, BARN_ERROR_IO, "'%s' has %.0f MB free, and needs %g", scratch, free_space, needed);
 }
 
 bool barn_grid_check_node(const grid_node *node, barn_error *err) {
     if (!barn_grid_check_disk(node, err)) return false;
-    if (!member(node->settings, "check")) return true;
+    if (!json_get(node->settings, "check")) return true;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    barn_grid_add_words(builder, member(node->settings, "check"));
+    barn_grid_add_words(builder, json_get(node->settings, "check"));
     g_auto(GStrv) words = g_strv_builder_end(builder);
     g_auto(GStrv) environment = barn_grid_node_environment(node);
-    g_auto(grid_fd) log = barn_grid_scratch_file(text_of(node->settings, "scratch"), err);
+    g_auto(grid_fd) log = barn_grid_scratch_file(json_text(node->settings, "scratch"), err);
     grid_launch launch = {.in = -1, .out = log, .errors = log, .environment = environment, .own_group = true};
     pid_t child = log < 0 ? 0 : barn_grid_spawn((const char *const *)words, launch, err);
     if (!child) return false;
@@ -77,7 +77,7 @@ GStrv barn_grid_node_environment(const grid_node *node) {
     for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
         if (g_getenv(inherited[i]))
             environment = g_environ_setenv(environment, inherited[i], g_getenv(inherited[i]), true);
-    environment = barn_grid_set_variables(environment, member(node->settings, "environment"));
+    environment = barn_grid_set_variables(environment, json_get(node->settings, "environment"));
     /* A job runs in another directory, and the store must not move with it. */
     static const char *const paths[][2] = {{"BARN_STORE", "store"}, {"BARN_RULES", NULL}};
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
@@ -116,13 +116,13 @@ static bool install(const char *cache, const char *hash, barn_grid *grid, const 
     return installed;
 }
 
-char *barn_grid_provide_software(grid_node *node, const grid_json *software, barn_grid *grid, const char *route,
+char *barn_grid_provide_software(grid_node *node, const json_object *software, barn_grid *grid, const char *route,
                                  barn_error *err) {
-    const char *name = text_of(software, "name"), *version = text_of(software, "version");
-    const char *area = text_of(node->settings, "software"), *cache = text_of(node->settings, "cache");
+    const char *name = json_text(software, "name"), *version = json_text(software, "version");
+    const char *area = json_text(node->settings, "software"), *cache = json_text(node->settings, "cache");
     g_autofree char *at_site = area ? g_build_filename(area, name, version, NULL) : NULL;
     if (at_site && g_file_test(at_site, G_FILE_TEST_IS_DIR)) return g_steal_pointer(&at_site);
-    const char *hash = text_of(software, "hash");
+    const char *hash = json_text(software, "hash");
     pthread_mutex_lock(&node->installing);
     bool installed = hash ? install(cache, hash, grid, route, err)
                           : barn_fail(err, BARN_ERROR_NOT_FOUND, "it is neither published nor at this site");

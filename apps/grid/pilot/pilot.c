@@ -14,11 +14,11 @@ typedef struct {
     double deadline;
 } pilot;
 
-grid_json *barn_grid_pilot_settings(const barn_grid *grid, const char *given, barn_error *err) {
-    g_autoptr(grid_json) settings = barn_grid_parse(given, strlen(given), err);
+json_object *barn_grid_pilot_settings(const barn_grid *grid, const char *given, barn_error *err) {
+    g_autoptr(json_object) settings = barn_grid_parse(given, strlen(given), err);
     if (!settings || !barn_grid_check(settings, barn_grid_pilot_fields, err)) return NULL;
     for (const grid_field *field = barn_grid_pilot_fields; field->name; field++)
-        if (!member(settings, field->name)) put_same(settings, field->name, member(grid->config, "pilot"));
+        if (!json_get(settings, field->name)) json_put_same(settings, field->name, json_get(grid->config, "pilot"));
     return g_steal_pointer(&settings);
 }
 
@@ -28,34 +28,34 @@ static bool must_stop(void *context) {
 }
 
 /* The server learns what it matches by; the site's commands and variables stay here. */
-static grid_json *offer_of(const pilot *self) {
+static json_object *offer_of(const pilot *self) {
     static const char *const keys[] = {"site", "node", "user", "mode",      "cores",    "memory",
                                        "idle", "tags", "time", "only_tags", "min_cores"};
-    grid_json *offer = json_object_new_object();
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) put_same(offer, keys[i], self->node.settings);
-    if (self->deadline < G_MAXDOUBLE) put_number(offer, "time", MAX(self->deadline - seconds_now(), 1e-3));
+    json_object *offer = json_object_new_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) json_put_same(offer, keys[i], self->node.settings);
+    if (self->deadline < G_MAXDOUBLE) json_put_real(offer, "time", MAX(self->deadline - seconds_now(), 1e-3));
     return offer;
 }
 
 static bool enrol(pilot *self, barn_error *err) {
     g_autofree char *token = barn_grid_secret();
     g_autofree char *proof = g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
-    g_autoptr(grid_json) body = object_with("settings", offer_of(self));
-    put_text(body, "proof", proof);
-    g_autoptr(grid_json) welcome = barn_grid_call(self->sponsor, "/api/pilots", body, err);
+    g_autoptr(json_object) body = json_with("settings", offer_of(self));
+    json_put_raw_text(body, "proof", proof);
+    g_autoptr(json_object) welcome = barn_grid_call(self->sponsor, "/api/pilots", body, err);
     if (!welcome) return false;
-    self->id = integer_of(welcome, "id");
-    put_same(self->node.settings, "site", welcome);
+    self->id = json_integer(welcome, "id");
+    json_put_same(self->node.settings, "site", welcome);
 
     barn_grid *session = self->session = barn_grid_copy(self->sponsor);
     void *fresh = session->connection; /* the open one goes where it is needed */
     session->connection = self->sponsor->connection;
     self->sponsor->connection = fresh;
-    put_text(session->config, "token", token);
-    session->silence = MIN(session->silence, number_of(welcome, "lease") / 2);
+    json_put_raw_text(session->config, "token", token);
+    session->silence = MIN(session->silence, json_number(welcome, "lease") / 2);
     barn_grid_log(self->node.host, "pilot %" PRId64 " is on %s at %s, for %s", self->id,
-                  text_of(self->node.settings, "node"), text_of(welcome, "site"),
-                  text_or(welcome, "user", "the group"));
+                  json_text(self->node.settings, "node"), json_text(welcome, "site"),
+                  json_text_or(welcome, "user", "the group"));
     return true;
 }
 
@@ -72,29 +72,29 @@ static void drop_attempts(pilot *self) {
     while (self->spare.length) barn_grid_close(g_queue_pop_head(&self->spare));
 }
 
-static grid_json *sync_with_server(pilot *self, barn_error *err) {
+static json_object *sync_with_server(pilot *self, barn_error *err) {
     collect_finished(self);
-    g_autoptr(grid_json) body = object_with("held", json_object_new_array());
+    g_autoptr(json_object) body = json_with("held", json_object_new_array());
     for (size_t i = 0; i < self->attempts->len; i++) {
         size_t log_size = MIN(BEAT_LOG, ALL_BEAT_LOGS / self->attempts->len);
-        grid_json *beat = barn_grid_attempt_beat(self->attempts->pdata[i], log_size);
-        if (beat) append(member(body, "held"), beat);
+        json_object *beat = barn_grid_attempt_beat(self->attempts->pdata[i], log_size);
+        if (beat) json_append(json_get(body, "held"), beat);
     }
-    put_integer(body, "turn", ++self->turn);
-    put_number(body, "wait", self->session->silence / 2);
+    json_put_integer(body, "turn", ++self->turn);
+    json_put_real(body, "wait", self->session->silence / 2);
     return barn_grid_call(self->session, "/api/pilot/sync", body, err);
 }
 
-static void obey(pilot *self, const grid_json *answer) {
-    const grid_json *cancel = member(answer, "cancel"), *orders = member(answer, "jobs");
-    for (size_t i = 0; i < length_of(cancel); i++)
+static void obey(pilot *self, const json_object *answer) {
+    const json_object *cancel = json_get(answer, "cancel"), *orders = json_get(answer, "jobs");
+    for (size_t i = 0; i < json_length(cancel); i++)
         for (size_t k = 0; k < self->attempts->len; k++)
-            if (barn_grid_attempt_is(self->attempts->pdata[k], item_at(cancel, i)))
+            if (barn_grid_attempt_is(self->attempts->pdata[k], json_at(cancel, i)))
                 barn_grid_attempt_cancel(self->attempts->pdata[k]);
     collect_finished(self);
-    for (size_t i = 0; i < length_of(orders); i++) {
+    for (size_t i = 0; i < json_length(orders); i++) {
         barn_grid *connection = self->spare.length ? g_queue_pop_head(&self->spare) : barn_grid_copy(self->session);
-        grid_attempt *attempt = barn_grid_attempt_start(&self->node, item_at(orders, i), connection);
+        grid_attempt *attempt = barn_grid_attempt_start(&self->node, json_at(orders, i), connection);
         if (attempt)
             g_ptr_array_add(self->attempts, attempt);
         else
@@ -105,9 +105,9 @@ static void obey(pilot *self, const grid_json *answer) {
 /* Returns why the pilot ends in good order, or else NULL. */
 static char *work(pilot *self, barn_error *err) {
     while (!must_stop(self)) {
-        g_autoptr(grid_json) answer = sync_with_server(self, err);
+        g_autoptr(json_object) answer = sync_with_server(self, err);
         if (!answer && err->code != BARN_ERROR_CANCELLED) return NULL;
-        if (member(answer, "stop")) return g_strdup(text_of(answer, "stop"));
+        if (json_get(answer, "stop")) return g_strdup(json_text(answer, "stop"));
         obey(self, answer);
     }
     if (!self->node.broken)
@@ -119,8 +119,8 @@ static char *work(pilot *self, barn_error *err) {
 
 static void leave(pilot *self, const char *reason, bool failed) {
     g_autofree char *valid = g_utf8_make_valid(reason, -1);
-    g_autoptr(grid_json) body = object_with("reason", json_object_new_string(valid));
-    put_flag(body, "failed", failed);
+    g_autoptr(json_object) body = json_with("reason", json_object_new_string(valid));
+    json_put_flag(body, "failed", failed);
     self->session->stop = (barn_stop){0};
     self->session->patience = self->session->silence = FAREWELL_PATIENCE;
     json_object_put(barn_grid_call(self->session, "/api/pilot/leave", body, NULL));
@@ -144,11 +144,11 @@ static bool serve(pilot *self, barn_error *err) {
 }
 
 bool barn_grid_pilot(barn_grid *grid, const char *settings, const barn_grid_host *host, barn_error *err) {
-    g_autoptr(grid_json) checked = barn_grid_pilot_settings(grid, settings, err);
+    g_autoptr(json_object) checked = barn_grid_pilot_settings(grid, settings, err);
     if (!checked) return false;
     barn_grid_describe_node(checked);
     prctl(PR_SET_DUMPABLE, 0); /* jobs may run as the same user, and must not read this process's memory */
-    double time = number_of(checked, "time");
+    double time = json_number(checked, "time");
     g_autoptr(barn_grid) sponsor = barn_grid_copy(grid);
     g_autoptr(GPtrArray) attempts = g_ptr_array_new();
     pilot self = {.node = {.host = host, .settings = checked, .installing = PTHREAD_MUTEX_INITIALIZER},
@@ -156,7 +156,7 @@ bool barn_grid_pilot(barn_grid *grid, const char *settings, const barn_grid_host
                   .attempts = attempts,
                   .deadline = time > 0 ? seconds_now() + time : G_MAXDOUBLE};
     sponsor->stop = (barn_stop){must_stop, &self};
-    sponsor->patience = number_or(grid->config, "patience", PATIENCE);
-    sponsor->reached = member(grid->config, "pilot") != NULL; /* with nobody watching, it waits for the server */
+    sponsor->patience = json_number_or(grid->config, "patience", PATIENCE);
+    sponsor->reached = json_get(grid->config, "pilot") != NULL; /* with nobody watching, it waits for the server */
     return serve(&self, err);
 }

@@ -12,7 +12,7 @@
 /* What attempts share. Their threads read only texts of `settings`, which do not change. */
 typedef struct {
     const barn_grid_host *host;
-    grid_json *settings;
+    json_object *settings;
     pthread_mutex_t installing;
     atomic_bool broken; /* an attempt has found that the node no longer works */
 } grid_node;
@@ -20,14 +20,14 @@ typedef struct {
 /* node.c */
 
 /* Fills in what the settings leave open. */
-void barn_grid_describe_node(grid_json *settings);
+void barn_grid_describe_node(json_object *settings);
 bool barn_grid_check_disk(const grid_node *node, barn_error *err);
 /* The disk, and the site's own check. */
 bool barn_grid_check_node(const grid_node *node, barn_error *err);
 /* The variables that a wrapper starts with: a few of the pilot's own, and the site's. */
 GStrv barn_grid_node_environment(const grid_node *node);
 /* The directory of a job's software: the site's, or one in the cache, for which `route` is downloaded. */
-char *barn_grid_provide_software(grid_node *node, const grid_json *software, barn_grid *grid, const char *route,
+char *barn_grid_provide_software(grid_node *node, const json_object *software, barn_grid *grid, const char *route,
                                  barn_error *err);
 
 /* attempt.c */
@@ -35,12 +35,12 @@ char *barn_grid_provide_software(grid_node *node, const grid_json *software, bar
 typedef struct grid_attempt grid_attempt;
 
 /* Copies the order. The connection is the attempt's until that is freed. */
-grid_attempt *barn_grid_attempt_start(grid_node *node, grid_json *order, barn_grid *grid);
-bool barn_grid_attempt_is(const grid_attempt *self, const grid_json *name);
+grid_attempt *barn_grid_attempt_start(grid_node *node, json_object *order, barn_grid *grid);
+bool barn_grid_attempt_is(const grid_attempt *self, const json_object *name);
 void barn_grid_attempt_cancel(grid_attempt *self);
 bool barn_grid_attempt_is_over(const grid_attempt *self);
 /* Its heartbeat, with at most `log_size` bytes of each output stream; NULL once it is cancelled. */
-grid_json *barn_grid_attempt_beat(const grid_attempt *self, size_t log_size);
+json_object *barn_grid_attempt_beat(const grid_attempt *self, size_t log_size);
 /* Waits for its thread, and returns the connection. */
 barn_grid *barn_grid_attempt_free(grid_attempt *self);
 

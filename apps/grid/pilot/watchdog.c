@@ -9,8 +9,8 @@
 
 static const double FIRST_LOOK = 0.25, LONGEST_LOOK = 2; /* seconds; looks grow rarer as the job goes on */
 
-bool barn_grid_tell_pilot(grid_json *report) {
-    g_autofree char *line = g_strconcat(as_text(report), "\n", NULL);
+bool barn_grid_tell_pilot(json_object *report) {
+    g_autofree char *line = g_strconcat(json_print(report), "\n", NULL);
     return barn_grid_write(STDOUT_FILENO, line, strlen(line), NULL);
 }
 
@@ -78,7 +78,7 @@ static void measure(grid_watchdog *dog, const GArray *tree) {
 }
 
 /* `format` has one %g. */
-static grid_json *verdict(const char *outcome, const char *format, double figure) {
+static json_object *verdict(const char *outcome, const char *format, double figure) {
     g_autofree char *reason = g_strdup_printf(format, figure);
     return wrap_result(outcome, reason);
 }
@@ -88,15 +88,15 @@ static gboolean has_gone(void *pid, void *unused, void *present) {
     return !g_hash_table_contains(present, pid);
 }
 
-static grid_json *look(grid_watchdog *dog) {
+static json_object *look(grid_watchdog *dog) {
     double now = seconds_now();
     dog->next_look = now + CLAMP((now - dog->started) / 10, FIRST_LOOK, LONGEST_LOOK);
     g_autoptr(GHashTable) present = list_processes();
     g_autoptr(GArray) tree = descendants(present, dog->strangers);
     g_hash_table_foreach_remove(dog->strangers, has_gone, present);
     measure(dog, tree);
-    g_autoptr(grid_json) use = object_with("cpu", json_object_new_double(dog->cpu));
-    put_number(use, "memory", dog->memory);
+    g_autoptr(json_object) use = json_with("cpu", json_object_new_double(dog->cpu));
+    json_put_real(use, "memory", dog->memory);
     barn_grid_tell_pilot(use);
 
     double printed = (double)(lseek(dog->out, 0, SEEK_END) + lseek(dog->errors, 0, SEEK_END));
@@ -113,7 +113,7 @@ static grid_json *look(grid_watchdog *dog) {
 }
 
 /* A shell reports a command's death as 128 and the signal. */
-static grid_json *judge_exit(grid_watchdog *dog, int status) {
+static json_object *judge_exit(grid_watchdog *dog, int status) {
     dog->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     if (dog->status == 128 + SIGKILL || dog->status == 128 + SIGTERM)
         return verdict("lost", "it was killed by signal %g", dog->status - 128);
@@ -121,7 +121,7 @@ static grid_json *judge_exit(grid_watchdog *dog, int status) {
     return dog->status ? verdict("failed", "it ended with status %g", dog->status) : NULL;
 }
 
-grid_json *barn_grid_watchdog_run(grid_watchdog *dog, const char *const *words, char **environment) {
+json_object *barn_grid_watchdog_run(grid_watchdog *dog, const char *const *words, char **environment) {
     barn_error err;
     pid_t command = barn_grid_spawn(words, (grid_launch){-1, dog->out, dog->errors, .environment = environment}, &err);
     if (!command) return wrap_result("failed", err.message);
@@ -135,12 +135,12 @@ grid_json *barn_grid_watchdog_run(grid_watchdog *dog, const char *const *words, 
         struct signalfd_siginfo caught;
         if (events[1].revents && read(dog->signals, &caught, sizeof caught) > 0 && caught.ssi_signo == SIGTERM)
             return wrap_result("lost", "its watchdog was told to stop");
-        grid_json *result = seconds_now() >= dog->next_look ? look(dog) : NULL;
+        json_object *result = seconds_now() >= dog->next_look ? look(dog) : NULL;
         if (result) return result;
     }
 }
 
-void barn_grid_watchdog_finish(grid_watchdog *dog, grid_json *result) {
+void barn_grid_watchdog_finish(grid_watchdog *dog, json_object *result) {
     for (pid_t child; (child = waitpid(-1, NULL, WNOHANG)) >= 0;) {
         if (child) continue;
         g_autoptr(GHashTable) present = list_processes();
@@ -150,9 +150,9 @@ void barn_grid_watchdog_finish(grid_watchdog *dog, grid_json *result) {
         g_usleep(2000);
     }
     measure(dog, NULL);
-    put_number(result, "cpu", dog->cpu);
-    put_number(result, "memory", dog->memory);
-    if (dog->status >= 0) put_integer(result, "status", dog->status);
+    json_put_real(result, "cpu", dog->cpu);
+    json_put_real(result, "memory", dog->memory);
+    if (dog->status >= 0) json_put_integer(result, "status", dog->status);
     close(dog->signals);
     g_hash_table_unref(dog->strangers);
 }

@@ -12,9 +12,9 @@ static const char INPUT_LIST[] = "inputs.txt";
 
 typedef struct {
     const char *directory;
-    grid_json *order;
-    const grid_json *description;
-    grid_json *inputs; /* physical names */
+    json_object *order;
+    const json_object *description;
+    json_object *inputs; /* physical names */
     GStrv environment;
     grid_watchdog dog;
 } job;
@@ -33,7 +33,7 @@ static void prepend_to_path(job *self, const char *directory) {
 
 /* In the wrapper's own environment, since it too reads and writes data as the user. */
 static bool pass_credential(const job *self, const char *key, const char *variable, barn_error *err) {
-    const char *text = text_of(member(self->order, "credential"), key);
+    const char *text = json_text(json_get(self->order, "credential"), key);
     g_autofree char *path = path_in(self, key);
     return !text || (barn_grid_save(path, text, false, err) && g_setenv(variable, path, true));
 }
@@ -44,7 +44,7 @@ static bool enter_directory(job *self, barn_error *err) {
     g_setenv("HOME", temporary, true);
     g_setenv("TMPDIR", temporary, true);
     g_setenv("PWD", work, true);
-    const char *hosts = text_of(member(self->order, "credential"), "token_hosts");
+    const char *hosts = json_text(json_get(self->order, "credential"), "token_hosts");
     if (hosts) g_setenv("BARN_TOKEN_HOSTS", hosts, true);
     return pass_credential(self, "token", "BEARER_TOKEN_FILE", err) &&
            pass_credential(self, "proxy", "X509_USER_PROXY", err) &&
@@ -52,22 +52,22 @@ static bool enter_directory(job *self, barn_error *err) {
 }
 
 static bool link_software(job *self, barn_error *err) {
-    const grid_json *software = member(self->description, "software");
-    if (!length_of(software)) return true;
+    const json_object *software = json_get(self->description, "software");
+    if (!json_length(software)) return true;
     g_autofree char *links = path_in(self, "software");
     if (!barn_grid_make_directory(links, err)) return false;
     set_variable(self, "BARN_SOFTWARE", links);
-    for (size_t i = length_of(software); i-- > 0;) {
-        g_autofree char *link = g_build_filename(links, text_of(item_at(software, i), "name"), NULL);
+    for (size_t i = json_length(software); i-- > 0;) {
+        g_autofree char *link = g_build_filename(links, json_text(json_at(software, i), "name"), NULL);
         g_autofree char *programs = g_build_filename(link, "bin", NULL);
-        if (symlink(text_of(item_at(software, i), "path"), link) != 0)
+        if (symlink(json_text(json_at(software, i), "path"), link) != 0)
             return barn_fail_errno(err, "cannot make '%s'", link);
         prepend_to_path(self, programs);
     }
     return true;
 }
 
-static grid_json *stage_inputs(const job *self) {
+static json_object *stage_inputs(const job *self) {
     barn_error err;
     g_autofree char *copies = path_in(self, "data"), *path = path_in(self, INPUT_LIST);
     g_autofree char *pairs = barn_grid_resolve_inputs(self->order, copies, &err);
@@ -76,40 +76,41 @@ static grid_json *stage_inputs(const job *self) {
 }
 
 static bool read_inputs(job *self, barn_error *err) {
-    if (!length_of(member(self->description, "input_data"))) return true;
+    if (!json_length(json_get(self->description, "input_data"))) return true;
     g_autofree char *path = path_in(self, INPUT_LIST), *pairs = NULL;
     GError *error = NULL;
     if (!g_file_get_contents(path, &pairs, NULL, &error)) return barn_fail_take_gerror(err, BARN_ERROR_IO, error);
     g_auto(GStrv) lines = g_strsplit(pairs, "\n", -1);
     self->inputs = json_object_new_array();
-    for (char **line = lines; *line && strchr(*line, '\t'); line++) append_text(self->inputs, strchr(*line, '\t') + 1);
+    for (char **line = lines; *line && strchr(*line, '\t'); line++)
+        json_append_raw_text(self->inputs, strchr(*line, '\t') + 1);
     set_variable(self, "BARN_INPUTS", path);
     return true;
 }
 
 static bool unpack_sandbox(const job *self, barn_error *err) {
-    if (!member(self->description, "sandbox")) return true;
+    if (!json_get(self->description, "sandbox")) return true;
     g_autofree char *path = path_in(self, WRAP_SANDBOX);
     g_auto(grid_fd) archive = open(path, O_RDONLY | O_CLOEXEC);
     const grid_archiver *archiver = grid_archiver_load(err);
     return (archiver && archiver->unpack(archive, ".", err)) || barn_error_prefix(err, "the input sandbox");
 }
 
-static grid_json *sandbox_failure(const barn_error *err) {
+static json_object *sandbox_failure(const barn_error *err) {
     return wrap_result(err->code == BARN_ERROR_IO ? "fault" : "stopped", err->message);
 }
 
 static const char *cores_of(const job *self) {
-    return text_or(member(self->description, "requirements"), "cores", "1");
+    return json_text_or(json_get(self->description, "requirements"), "cores", "1");
 }
 
-static grid_json *set_up(job *self, const char *program) {
+static json_object *set_up(job *self, const char *program) {
     static const char *const variables[][2] = {{"BARN_JOB", "job"},     {"BARN_ATTEMPT", "attempt"},
                                                {"BARN_INDEX", "index"}, {"BARN_USER", "owner"},
                                                {"BARN_SITE", "site"},   {"BARN_NODE", "node"}};
-    self->environment = barn_grid_set_variables(g_get_environ(), member(self->description, "environment"));
+    self->environment = barn_grid_set_variables(g_get_environ(), json_get(self->description, "environment"));
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
-        set_variable(self, variables[i][0], text_of(self->order, variables[i][1]));
+        set_variable(self, variables[i][0], json_text(self->order, variables[i][1]));
     set_variable(self, "BARN_CORES", cores_of(self));
     g_autofree char *programs = g_path_get_dirname(program);
     prepend_to_path(self, programs);
@@ -118,46 +119,46 @@ static grid_json *set_up(job *self, const char *program) {
     return link_software(self, &err) && read_inputs(self, &err) ? NULL : wrap_result("fault", err.message);
 }
 
-static void add_expanded(const job *self, GStrvBuilder *words, const grid_json *texts) {
-    for (size_t i = 0; i < length_of(texts); i++) {
-        g_autofree char *word = barn_grid_expand(text_at(texts, i), integer_of(self->order, "index"));
-        g_strv_builder_add(words, member(self->description, "count") ? word : text_at(texts, i));
+static void add_expanded(const job *self, GStrvBuilder *words, const json_object *texts) {
+    for (size_t i = 0; i < json_length(texts); i++) {
+        g_autofree char *word = barn_grid_expand(json_text_at(texts, i), json_integer(self->order, "index"));
+        g_strv_builder_add(words, json_get(self->description, "count") ? word : json_text_at(texts, i));
     }
 }
 
-static grid_json *run_module(job *self, const grid_json *module) {
+static json_object *run_module(job *self, const json_object *module) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    add_expanded(self, builder, member(module, "command"));
-    if (member(module, "analysis")) {
+    add_expanded(self, builder, json_get(module, "command"));
+    if (json_get(module, "analysis")) {
         g_strv_builder_add_many(builder, "barn", "run", "-j", cores_of(self), "-o",
-                                text_or(module, "output", "result.json"), NULL);
-        add_expanded(self, builder, member(module, "options"));
-        g_strv_builder_add_many(builder, "--", text_of(module, "analysis"), NULL);
-        add_expanded(self, builder, member(module, "inputs"));
-        if (!member(module, "inputs")) barn_grid_add_words(builder, self->inputs);
+                                json_text_or(module, "output", "result.json"), NULL);
+        add_expanded(self, builder, json_get(module, "options"));
+        g_strv_builder_add_many(builder, "--", json_text(module, "analysis"), NULL);
+        add_expanded(self, builder, json_get(module, "inputs"));
+        if (!json_get(module, "inputs")) barn_grid_add_words(builder, self->inputs);
     }
     g_auto(GStrv) words = g_strv_builder_end(builder);
     return barn_grid_watchdog_run(&self->dog, (const char *const *)words, self->environment);
 }
 
-static grid_json *require_files(const grid_json *patterns, const char *complaint) {
-    for (size_t i = 0; i < length_of(patterns); i++) {
-        g_autoptr(GPtrArray) found = barn_glob_from(".", text_at(patterns, i));
+static json_object *require_files(const json_object *patterns, const char *complaint) {
+    for (size_t i = 0; i < json_length(patterns); i++) {
+        g_autoptr(GPtrArray) found = barn_glob_from(".", json_text_at(patterns, i));
         if (found->len) continue;
-        g_autofree char *reason = g_strdup_printf("%s '%s'", complaint, text_at(patterns, i));
+        g_autofree char *reason = g_strdup_printf("%s '%s'", complaint, json_text_at(patterns, i));
         return wrap_result("failed", reason);
     }
     return NULL;
 }
 
-static grid_json *run_step(job *self, const grid_json *step) {
-    const grid_json *modules = member(step, "modules");
-    grid_json *result = require_files(member(step, "inputs"), "it has no input");
-    for (size_t i = 0; !result && i < length_of(modules); i++) result = run_module(self, item_at(modules, i));
-    if (!result) result = require_files(member(step, "outputs"), "it did not make");
+static json_object *run_step(job *self, const json_object *step) {
+    const json_object *modules = json_get(step, "modules");
+    json_object *result = require_files(json_get(step, "inputs"), "it has no input");
+    for (size_t i = 0; !result && i < json_length(modules); i++) result = run_module(self, json_at(modules, i));
+    if (!result) result = require_files(json_get(step, "outputs"), "it did not make");
     if (!result) return NULL;
-    g_autofree char *reason = g_strdup_printf("step '%s': %s", text_of(step, "name"), text_of(result, "reason"));
-    put_text(result, "reason", reason);
+    g_autofree char *reason = g_strdup_printf("step '%s': %s", json_text(step, "name"), json_text(result, "reason"));
+    json_put_raw_text(result, "reason", reason);
     return result;
 }
 
@@ -168,14 +169,14 @@ static bool fits_in_report(int fd) {
 }
 
 /* Short text on the two streams travels in the result, and needs no archive. */
-static bool pack_output(const job *self, grid_json *result, barn_error *err) {
-    const grid_json *patterns = member(self->description, "output_sandbox");
-    if (!length_of(patterns) && fits_in_report(self->dog.out) && fits_in_report(self->dog.errors)) return true;
+static bool pack_output(const job *self, json_object *result, barn_error *err) {
+    const json_object *patterns = json_get(self->description, "output_sandbox");
+    if (!json_length(patterns) && fits_in_report(self->dog.out) && fits_in_report(self->dog.errors)) return true;
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(grid_entry));
     g_array_append_vals(entries, (grid_entry[]){{"../" WRAP_STDOUT, "stdout"}, {"../" WRAP_STDERR, "stderr"}}, 2);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t i = 0; i < length_of(patterns); i++) {
-        g_autoptr(GPtrArray) found = barn_glob_from(".", text_at(patterns, i));
+    for (size_t i = 0; i < json_length(patterns); i++) {
+        g_autoptr(GPtrArray) found = barn_glob_from(".", json_text_at(patterns, i));
         for (size_t k = 0; k < found->len; k++) {
             if (!barn_grid_path_stays_inside(found->pdata[k]) || g_hash_table_contains(names, found->pdata[k]))
                 continue;
@@ -188,7 +189,7 @@ static bool pack_output(const job *self, grid_json *result, barn_error *err) {
     const grid_archiver *archiver = grid_archiver_load(err);
     if (!archiver || !archiver->pack(archive, (grid_entry *)entries->data, entries->len, false, err))
         return barn_error_prefix(err, "the output sandbox");
-    put_flag(result, "archive", true);
+    json_put_flag(result, "archive", true);
     return true;
 }
 
@@ -197,39 +198,41 @@ static bool disk_is_full(void) {
     return statvfs(".", &disk) == 0 && disk.f_bavail * disk.f_frsize < FULL_DISK;
 }
 
-static grid_json *run_job(job *self, const char *program) {
-    const grid_json *requirements = member(self->description, "requirements");
-    const grid_json *steps = member(self->description, "steps");
+static json_object *run_job(job *self, const char *program) {
+    const json_object *requirements = json_get(self->description, "requirements");
+    const json_object *steps = json_get(self->description, "steps");
     g_auto(grid_fd) out = open("../" WRAP_STDOUT, O_RDWR | O_APPEND | O_CLOEXEC);
     g_auto(grid_fd) errors = open("../" WRAP_STDERR, O_RDWR | O_APPEND | O_CLOEXEC);
-    self->dog = (grid_watchdog){.time_limit = number_of(requirements, "time"),
-                                .memory_limit = number_or(requirements, "memory", number_of(self->order, "memory")),
-                                .stall_limit = number_or(self->description, "stall", DEFAULT_STALL),
-                                .out = out,
-                                .errors = errors};
-    grid_json *result = set_up(self, program);
+    self->dog =
+        (grid_watchdog){.time_limit = json_number(requirements, "time"),
+                        .memory_limit = json_number_or(requirements, "memory", json_number(self->order, "memory")),
+                        .stall_limit = json_number_or(self->description, "stall", DEFAULT_STALL),
+                        .out = out,
+                        .errors = errors};
+    json_object *result = set_up(self, program);
     barn_grid_watchdog_start(&self->dog);
-    if (!result && member(self->description, "command")) result = run_module(self, self->description);
-    for (size_t i = 0; !result && i < length_of(steps); i++) result = run_step(self, item_at(steps, i));
-    if (!result) result = require_files(member(self->description, "output_sandbox"), "it did not make");
+    if (!result && json_get(self->description, "command")) result = run_module(self, self->description);
+    for (size_t i = 0; !result && i < json_length(steps); i++) result = run_step(self, json_at(steps, i));
+    if (!result) result = require_files(json_get(self->description, "output_sandbox"), "it did not make");
     if (!result) result = wrap_result("done", NULL);
     barn_grid_watchdog_finish(&self->dog, result);
 
     barn_error err;
-    g_autoptr(grid_json) worse = NULL;
-    if (!text_is(result, "outcome", "lost") && !pack_output(self, result, &err) && text_is(result, "outcome", "done"))
+    g_autoptr(json_object) worse = NULL;
+    if (!json_text_is(result, "outcome", "lost") && !pack_output(self, result, &err) &&
+        json_text_is(result, "outcome", "done"))
         worse = sandbox_failure(&err);
     /* Even a job that says it went well may have lost output. */
     if (disk_is_full()) {
         json_object_put(worse);
         worse = wrap_result("fault", "the node's disk is full");
     }
-    put_same(result, "outcome", worse);
-    put_same(result, "reason", worse);
+    json_put_same(result, "outcome", worse);
+    json_put_same(result, "reason", worse);
     return result;
 }
 
-static grid_json *do_phase(job *self, const char *phase, const char *program) {
+static json_object *do_phase(job *self, const char *phase, const char *program) {
     barn_error err;
     if (!enter_directory(self, &err)) return wrap_result("fault", err.message);
     if (g_str_equal(phase, "stage")) return stage_inputs(self);
@@ -240,11 +243,11 @@ static grid_json *do_phase(job *self, const char *phase, const char *program) {
 bool barn_grid_wrap(const char *directory, const char *phase, const barn_grid_host *host, barn_error *err) {
     job self = {.directory = directory};
     g_autofree char *path = path_in(&self, WRAP_ORDER);
-    g_autoptr(grid_json) order = self.order = barn_grid_read_json(path, err);
+    g_autoptr(json_object) order = self.order = barn_grid_read_json(path, err);
     if (!order) return false;
-    self.description = member(order, "description");
+    self.description = json_get(order, "description");
     umask(022);
-    g_autoptr(grid_json) result = do_phase(&self, phase, host->program);
+    g_autoptr(json_object) result = do_phase(&self, phase, host->program);
     if (!barn_grid_tell_pilot(result)) barn_grid_remove_tree(directory); /* the pilot has died, and cannot */
     json_object_put(self.inputs);
     g_strfreev(self.environment);

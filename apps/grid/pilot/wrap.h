@@ -20,10 +20,10 @@
 #define WRAP_STDOUT "stdout"
 #define WRAP_STDERR "stderr"
 
-static inline grid_json *wrap_result(const char *outcome, const char *reason) {
-    grid_json *result = object_with("outcome", json_object_new_string(outcome));
+static inline json_object *wrap_result(const char *outcome, const char *reason) {
+    json_object *result = json_with("outcome", json_object_new_string(outcome));
     g_autofree char *valid = reason ? g_utf8_make_valid(reason, -1) : NULL;
-    put_text(result, "reason", valid);
+    json_put_raw_text(result, "reason", valid);
     return result;
 }
 
@@ -44,17 +44,17 @@ typedef struct {
 /* Set the first five members before. From now on, no descendant of this process can leave its tree. */
 void barn_grid_watchdog_start(grid_watchdog *dog);
 /* Returns NULL if the command succeeded, and else a result. */
-grid_json *barn_grid_watchdog_run(grid_watchdog *dog, const char *const *words, char **environment);
+json_object *barn_grid_watchdog_run(grid_watchdog *dog, const char *const *words, char **environment);
 /* Kills all that is left of the job, and adds what it used to the result. */
-void barn_grid_watchdog_finish(grid_watchdog *dog, grid_json *result);
-bool barn_grid_tell_pilot(grid_json *report);
+void barn_grid_watchdog_finish(grid_watchdog *dog, json_object *result);
+bool barn_grid_tell_pilot(json_object *report);
 
 /* data.c */
 
 /* Finds each input of the order, copies what cannot be streamed into `directory`, and returns a line for each:
  * the logical name, a tab, and the physical name. */
-char *barn_grid_resolve_inputs(const grid_json *order, const char *directory, barn_error *err);
+char *barn_grid_resolve_inputs(const json_object *order, const char *directory, barn_error *err);
 /* Writes the output data to the store, and returns a result that lists where. */
-grid_json *barn_grid_store_outputs(const grid_json *order, bool replace);
+json_object *barn_grid_store_outputs(const json_object *order, bool replace);
 
 #endif

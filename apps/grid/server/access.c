@@ -16,103 +16,105 @@ bool grid_authenticate(grid_server *server, grid_request *request, const char *t
         request->pilot = pilot->id;
         return true;
     }
-    const grid_json *row = request->token = db_row(&server->db, "SELECT * FROM tokens WHERE proof = $1", TEXT(proof));
+    const json_object *row = request->token = db_row(&server->db, "SELECT * FROM tokens WHERE proof = $1", TEXT(proof));
     if (!row && token) return grid_refuse(request, 401, "the server does not know this token");
     if (!row) return grid_refuse(request, 401, "no admin has entered the subject '%s'", subject);
-    if (member(row, "revoked")) return grid_refuse(request, 401, "this credential was revoked");
-    if (number_of(row, "expires") <= server->now) return grid_refuse(request, 401, "this credential has expired");
-    request->role = text_is(row, "role", "admin") ? ROLE_ADMIN : text_is(row, "role", "user") ? ROLE_USER : ROLE_PILOT;
-    request->name = text_of(row, "name");
+    if (json_get(row, "revoked")) return grid_refuse(request, 401, "this credential was revoked");
+    if (json_number(row, "expires") <= server->now) return grid_refuse(request, 401, "this credential has expired");
+    request->role = json_text_is(row, "role", "admin")  ? ROLE_ADMIN
+                    : json_text_is(row, "role", "user") ? ROLE_USER
+                                                        : ROLE_PILOT;
+    request->name = json_text(row, "name");
     return true;
 }
 
-grid_json *grid_issue(grid_server *server, const grid_json *grant) {
+json_object *grid_issue(grid_server *server, const json_object *grant) {
     grid_db *db = &server->db;
-    const char *name = text_of(grant, "name"), *role = text_or(grant, "role", "user");
-    g_autofree char *token = member(grant, "subject") ? NULL : barn_grid_secret();
-    g_autofree char *proof = proof_of(token, text_of(grant, "subject"));
+    const char *name = json_text(grant, "name"), *role = json_text_or(grant, "role", "user");
+    g_autofree char *token = json_get(grant, "subject") ? NULL : barn_grid_secret();
+    g_autofree char *proof = proof_of(token, json_text(grant, "subject"));
     int64_t id = db_take_ids(db, "token", 1);
     if (!token)
         db_write(db, "UPDATE tokens SET proof = NULL, revoked = $2 WHERE proof = $1", TEXT(proof), REAL(server->now));
     db_write(db, "INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, NULL)", INT(id), TEXT(proof),
-             TEXT(name), TEXT(role), TEXT(text_of(grant, "site")), TEXT(text_of(grant, "serves")),
-             INT(integer_of(grant, "pilot")), REAL(server->now),
-             REAL(server->now + number_or(grant, "lifetime", DEFAULT_LIFETIME)));
+             TEXT(name), TEXT(role), TEXT(json_text(grant, "site")), TEXT(json_text(grant, "serves")),
+             INT(json_integer(grant, "pilot")), REAL(server->now),
+             REAL(server->now + json_number_or(grant, "lifetime", DEFAULT_LIFETIME)));
     if (!g_str_equal(role, "pilot"))
         db_write(db, "INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING", TEXT(name));
-    grid_json *issued = object_with("id", json_object_new_int64(id));
-    put_text(issued, "token", token);
+    json_object *issued = json_with("id", json_object_new_int64(id));
+    json_put_raw_text(issued, "token", token);
     return issued;
 }
 
-grid_json *grid_client_config(const grid_server *server, const char *token) {
-    grid_json *config = object_with("version", json_object_new_int(1));
-    put_text(config, "url", server->url);
-    put_text(config, "token", token);
-    put_text(config, "ca", server->ca);
+json_object *grid_client_config(const grid_server *server, const char *token) {
+    json_object *config = json_with("version", json_object_new_int(1));
+    json_put_raw_text(config, "url", server->url);
+    json_put_raw_text(config, "token", token);
+    json_put_raw_text(config, "ca", server->ca);
     return config;
 }
 
 /* Whoever starts the server is its first admin. The token in the file is kept for as long as it is good. */
 bool grid_write_client_config(grid_server *server, barn_error *err) {
     g_autofree char *path = grid_path(server, "client.conf");
-    g_autoptr(grid_json) holder = barn_grid_read_json(path, NULL);
-    g_autofree char *proof = proof_of(text_or(holder, "token", ""), NULL);
+    g_autoptr(json_object) holder = barn_grid_read_json(path, NULL);
+    g_autofree char *proof = proof_of(json_text_or(holder, "token", ""), NULL);
     grid_begin(server);
     if (!db_integer(&server->db, "SELECT 1 FROM tokens WHERE proof = $1 AND revoked IS NULL AND expires > $2",
                     TEXT(proof), REAL(server->now))) {
         g_autofree char *name = barn_grid_word(g_get_user_name());
-        g_autoptr(grid_json) grant = object_with("name", json_object_new_string(name));
-        put_text(grant, "role", "admin");
+        g_autoptr(json_object) grant = json_with("name", json_object_new_string(name));
+        json_put_raw_text(grant, "role", "admin");
         json_object_put(holder);
         holder = grid_issue(server, grant);
     }
-    g_autoptr(grid_json) config = grid_client_config(server, text_of(holder, "token"));
-    g_autofree char *text = g_strconcat(as_text(config), "\n", NULL);
+    g_autoptr(json_object) config = grid_client_config(server, json_text(holder, "token"));
+    g_autofree char *text = g_strconcat(json_print(config), "\n", NULL);
     g_autofree char *before = NULL;
     bool same = g_file_get_contents(path, &before, NULL, NULL) && g_str_equal(before, text);
     return grid_commit(server, err) && (same || barn_grid_save(path, text, true, err));
 }
 
 static void issue(grid_server *server, grid_request *request) {
-    if (!text_is(request->body, "role", "pilot") &&
-        (member(request->body, "site") || member(request->body, "serves"))) {
+    if (!json_text_is(request->body, "role", "pilot") &&
+        (json_get(request->body, "site") || json_get(request->body, "serves"))) {
         grid_refuse(request, 400, "only a pilot's credential can be held to a site or a user");
         return;
     }
-    grid_json *issued = grid_issue(server, request->body);
-    put(issued, "config", grid_client_config(server, text_of(issued, "token")));
+    json_object *issued = grid_issue(server, request->body);
+    json_put_optional(issued, "config", grid_client_config(server, json_text(issued, "token")));
     grid_reply(request, issued);
 }
 
 static void list_tokens(grid_server *server, grid_request *request) {
-    grid_json *tokens = db_rows(&server->db,
-                                "SELECT id, name, role, site, serves, created, expires, revoked, "
-                                "CASE WHEN proof LIKE 'x509:%' THEN substr(proof, 6) END AS subject FROM tokens "
-                                "WHERE pilot = 0 AND (name = $1 OR $2 = 1) ORDER BY id",
-                                TEXT(request->name), INT(request->role == ROLE_ADMIN));
-    grid_reply(request, object_with("tokens", tokens));
+    json_object *tokens = db_rows(&server->db,
+                                  "SELECT id, name, role, site, serves, created, expires, revoked, "
+                                  "CASE WHEN proof LIKE 'x509:%' THEN substr(proof, 6) END AS subject FROM tokens "
+                                  "WHERE pilot = 0 AND (name = $1 OR $2 = 1) ORDER BY id",
+                                  TEXT(request->name), INT(request->role == ROLE_ADMIN));
+    grid_reply(request, json_with("tokens", tokens));
 }
 
 /* The pilots that were started with a credential end with it. */
 static void revoke_token(grid_server *server, grid_request *request) {
-    int64_t id = integer_of(request->body, "id");
-    g_autoptr(grid_json) row = db_row(&server->db, "SELECT name FROM tokens WHERE id = $1 AND pilot = 0", INT(id));
-    if (!row || !may_see(request, text_of(row, "name"))) {
+    int64_t id = json_integer(request->body, "id");
+    g_autoptr(json_object) row = db_row(&server->db, "SELECT name FROM tokens WHERE id = $1 AND pilot = 0", INT(id));
+    if (!row || !may_see(request, json_text(row, "name"))) {
         grid_refuse(request, 404, "you have no credential %" PRId64, id);
         return;
     }
     db_write(&server->db, "UPDATE tokens SET revoked = $2 WHERE id = $1", INT(id), REAL(server->now));
     g_autoptr(GList) running = g_hash_table_get_values(server->proofs);
     for (GList *link = running; link; link = link->next)
-        if (integer_of(((grid_pilot *)link->data)->row, "token") == id)
+        if (json_integer(((grid_pilot *)link->data)->row, "token") == id)
             grid_end_pilot(server, link->data, "ended", "its credential was revoked");
     grid_reply(request, NULL);
 }
 
 static void set_share(grid_server *server, grid_request *request) {
-    const char *name = text_of(request->body, "user");
-    double share = number_of(request->body, "share");
+    const char *name = json_text(request->body, "user");
+    double share = json_number(request->body, "share");
     if (share < 1e-6) {
         grid_refuse(request, 400, "share: must be above 0");
     } else if (!db_write(&server->db, "UPDATE users SET share = $2 WHERE name = $1", TEXT(name), REAL(share))) {
@@ -124,7 +126,7 @@ static void set_share(grid_server *server, grid_request *request) {
 }
 
 static void set_data_credential(grid_server *server, grid_request *request) {
-    const char *text = json_object_object_length(request->body) ? as_text(request->body) : NULL;
+    const char *text = json_object_object_length(request->body) ? json_print(request->body) : NULL;
     db_write(&server->db, "UPDATE users SET credential = $2 WHERE name = $1", TEXT(request->name), TEXT(text));
     grid_reply(request, NULL);
 }

@@ -8,95 +8,96 @@
 enum { DEFAULT_IDLE = 60, MAX_HELD = 4096, MAX_MATCHES = 64 };
 static const double LAST_FRACTION = 0.1; /* of its time, in which a pilot takes no more jobs */
 
-static bool has_attempt(const grid_json *list, const grid_json *attempt) {
-    int64_t job = integer_of(attempt, "job"), number = integer_of(attempt, "attempt");
-    for (size_t i = 0; i < length_of(list); i++)
-        if (integer_of(item_at(list, i), "job") == job && integer_of(item_at(list, i), "attempt") == number)
+static bool has_attempt(const json_object *list, const json_object *attempt) {
+    int64_t job = json_integer(attempt, "job"), number = json_integer(attempt, "attempt");
+    for (size_t i = 0; i < json_length(list); i++)
+        if (json_integer(json_at(list, i), "job") == job && json_integer(json_at(list, i), "attempt") == number)
             return true;
     return false;
 }
 
-static void record_use(grid_server *server, int64_t pilot, int64_t job, int64_t attempt, const grid_json *report) {
+static void record_use(grid_server *server, int64_t pilot, int64_t job, int64_t attempt, const json_object *report) {
     db_write(&server->db,
              "UPDATE attempts SET cpu = $4, memory = $5, stdout = $6, stderr = $7 "
              "WHERE job = $1 AND attempt = $2 AND pilot = $3 AND ended IS NULL",
-             INT(job), INT(attempt), INT(pilot), REAL(number_of(report, "cpu")), REAL(number_of(report, "memory")),
-             TEXT(text_of(report, "stdout")), TEXT(text_of(report, "stderr")));
+             INT(job), INT(attempt), INT(pilot), REAL(json_number(report, "cpu")), REAL(json_number(report, "memory")),
+             TEXT(json_text(report, "stdout")), TEXT(json_text(report, "stderr")));
 }
 
 /* All that the pilot needs to run an attempt. */
-static grid_json *order_for(grid_server *server, const grid_json *attempt) {
-    grid_json *order = json_object_new_object();
-    g_autoptr(grid_json) row = db_row(&server->db,
-                                      "SELECT j.owner, j.id - j.spec AS \"index\", s.body, u.credential FROM jobs j "
-                                      "JOIN specs s ON s.id = j.spec JOIN users u ON u.name = j.owner WHERE j.id = $1",
-                                      INT(integer_of(attempt, "job")));
-    put_same(order, "job", attempt);
-    put_same(order, "attempt", attempt);
-    put_same(order, "owner", row);
-    put_same(order, "index", row);
-    put(order, "credential", db_parse(row, "credential"));
-    const grid_json *inputs = member(put(order, "description", db_parse(row, "body")), "input_data");
-    grid_json *replicas = length_of(inputs) ? put(order, "replicas", json_object_new_array()) : NULL;
-    for (size_t i = 0; i < length_of(inputs); i++) {
-        g_autofree char *name = barn_grid_expand(text_at(inputs, i), integer_of(row, "index"));
-        append(replicas, grid_replicas_of(server, name, text_of(row, "owner")));
+static json_object *order_for(grid_server *server, const json_object *attempt) {
+    json_object *order = json_object_new_object();
+    g_autoptr(json_object) row =
+        db_row(&server->db,
+               "SELECT j.owner, j.id - j.spec AS \"index\", s.body, u.credential FROM jobs j "
+               "JOIN specs s ON s.id = j.spec JOIN users u ON u.name = j.owner WHERE j.id = $1",
+               INT(json_integer(attempt, "job")));
+    json_put_same(order, "job", attempt);
+    json_put_same(order, "attempt", attempt);
+    json_put_same(order, "owner", row);
+    json_put_same(order, "index", row);
+    json_put_optional(order, "credential", db_parse(row, "credential"));
+    const json_object *inputs = json_get(json_put_optional(order, "description", db_parse(row, "body")), "input_data");
+    json_object *replicas = json_length(inputs) ? json_put_array(order, "replicas") : NULL;
+    for (size_t i = 0; i < json_length(inputs); i++) {
+        g_autofree char *name = barn_grid_expand(json_text_at(inputs, i), json_integer(row, "index"));
+        json_append(replicas, grid_replicas_of(server, name, json_text(row, "owner")));
     }
     return order;
 }
 
-static void occupy(grid_pilot *pilot, const grid_json *attempt) {
+static void occupy(grid_pilot *pilot, const json_object *attempt) {
     pilot->free.cores =
-        text_is(pilot->settings, "mode", "multi") ? pilot->free.cores - integer_of(attempt, "cores") : 0;
-    pilot->free.memory -= number_of(attempt, "reserved");
+        json_text_is(pilot->settings, "mode", "multi") ? pilot->free.cores - json_integer(attempt, "cores") : 0;
+    pilot->free.memory -= json_number(attempt, "reserved");
 }
 
 /* Why the pilot takes no more jobs, or NULL. */
 static const char *reason_to_drain(grid_server *server, const grid_pilot *pilot) {
-    if (text_is(pilot->settings, "mode", "one") && pilot->jobs > 0) return "it has run its job";
-    if (pilot->free.time < LAST_FRACTION * number_of(pilot->settings, "time")) return "its time is nearly over";
+    if (json_text_is(pilot->settings, "mode", "one") && pilot->jobs > 0) return "it has run its job";
+    if (pilot->free.time < LAST_FRACTION * json_number(pilot->settings, "time")) return "its time is nearly over";
     if (db_integer(&server->db, "SELECT 1 FROM aside WHERE site = $1 AND node = $2 AND until > $3",
                    TEXT(pilot->free.site), TEXT(pilot->free.node), REAL(server->now)))
         return "its node is set aside";
     return NULL;
 }
 
-static size_t reconcile(grid_server *server, grid_pilot *pilot, const grid_json *held, grid_json *answer) {
-    g_autoptr(grid_json) running =
+static size_t reconcile(grid_server *server, grid_pilot *pilot, const json_object *held, json_object *answer) {
+    g_autoptr(json_object) running =
         db_rows(&server->db, "SELECT job, attempt, cores, reserved FROM attempts WHERE pilot = $1 AND ended IS NULL",
                 INT(pilot->id));
     pilot->free = grid_pilot_offer(server, pilot);
-    for (size_t i = 0; i < length_of(running); i++) {
-        occupy(pilot, item_at(running, i));
-        if (!has_attempt(held, item_at(running, i)))
-            append(member(answer, "jobs"), order_for(server, item_at(running, i)));
+    for (size_t i = 0; i < json_length(running); i++) {
+        occupy(pilot, json_at(running, i));
+        if (!has_attempt(held, json_at(running, i)))
+            json_append(json_get(answer, "jobs"), order_for(server, json_at(running, i)));
     }
-    for (size_t i = 0; i < length_of(held); i++) {
-        if (has_attempt(running, item_at(held, i))) continue;
-        grid_json *cancel = append(member(answer, "cancel"), json_object_new_object());
-        put_same(cancel, "job", item_at(held, i));
-        put_same(cancel, "attempt", item_at(held, i));
+    for (size_t i = 0; i < json_length(held); i++) {
+        if (has_attempt(running, json_at(held, i))) continue;
+        json_object *cancel = json_append(json_get(answer, "cancel"), json_object_new_object());
+        json_put_same(cancel, "job", json_at(held, i));
+        json_put_same(cancel, "attempt", json_at(held, i));
     }
-    return length_of(running);
+    return json_length(running);
 }
 
-static void match(grid_server *server, grid_pilot *pilot, grid_json *orders) {
-    for (grid_queue *queue; length_of(orders) < MAX_MATCHES && (queue = grid_choose(server, &pilot->free));) {
-        g_autoptr(grid_json) attempt = grid_start_attempt(server, queue, pilot);
+static void match(grid_server *server, grid_pilot *pilot, json_object *orders) {
+    for (grid_queue *queue; json_length(orders) < MAX_MATCHES && (queue = grid_choose(server, &pilot->free));) {
+        g_autoptr(json_object) attempt = grid_start_attempt(server, queue, pilot);
         if (!attempt) return;
         occupy(pilot, attempt);
-        append(orders, order_for(server, attempt));
+        json_append(orders, order_for(server, attempt));
     }
 }
 
 static void hear(grid_server *server, grid_request *request, grid_pilot *pilot) {
     pilot->seen = server->now;
-    pilot->turn = MAX(pilot->turn, integer_of(request->body, "turn"));
-    const grid_json *held = member(request->body, "held");
-    for (size_t i = 0; i < length_of(held) && pilot->turn == integer_of(request->body, "turn"); i++) {
-        const grid_json *beat = item_at(held, i);
-        if (member(beat, "cpu"))
-            record_use(server, pilot->id, integer_of(beat, "job"), integer_of(beat, "attempt"), beat);
+    pilot->turn = MAX(pilot->turn, json_integer(request->body, "turn"));
+    const json_object *held = json_get(request->body, "held");
+    for (size_t i = 0; i < json_length(held) && pilot->turn == json_integer(request->body, "turn"); i++) {
+        const json_object *beat = json_at(held, i);
+        if (json_get(beat, "cpu"))
+            record_use(server, pilot->id, json_integer(beat, "job"), json_integer(beat, "attempt"), beat);
     }
 }
 
@@ -107,28 +108,29 @@ static void sync_pilot(grid_server *server, grid_request *request) {
         return;
     }
     if (!request->rounds) hear(server, request, pilot);
-    if (integer_of(request->body, "turn") < pilot->turn) {
+    if (json_integer(request->body, "turn") < pilot->turn) {
         grid_refuse(request, 409, "the pilot has called again since");
         return;
     }
     pilot->poked = false;
     request->version = server->arrivals;
-    g_autoptr(grid_json) answer = object_with("jobs", json_object_new_array());
-    put(answer, "cancel", json_object_new_array());
-    size_t running = reconcile(server, pilot, member(request->body, "held"), answer);
+    g_autoptr(json_object) answer = json_with("jobs", json_object_new_array());
+    json_put_array(answer, "cancel");
+    size_t running = reconcile(server, pilot, json_get(request->body, "held"), answer);
 
     const char *stop = reason_to_drain(server, pilot);
     if (stop) pilot->free.cores = 0;
-    match(server, pilot, member(answer, "jobs"));
-    if (running || length_of(member(answer, "jobs"))) {
+    match(server, pilot, json_get(answer, "jobs"));
+    if (running || json_length(json_get(answer, "jobs"))) {
         stop = NULL;
     } else if (!stop) {
-        double idle = number_or(pilot->settings, "idle", DEFAULT_IDLE);
+        double idle = json_number_or(pilot->settings, "idle", DEFAULT_IDLE);
         if (server->now >= pilot->busy + idle) stop = "there is no work for it";
         request->until = MIN(request->until, pilot->busy + idle);
     }
-    put_text(answer, "stop", stop);
-    if (stop || length_of(member(answer, "jobs")) || length_of(member(answer, "cancel")) || !may_wait(server, request))
+    json_put_raw_text(answer, "stop", stop);
+    if (stop || json_length(json_get(answer, "jobs")) || json_length(json_get(answer, "cancel")) ||
+        !may_wait(server, request))
         grid_reply(request, g_steal_pointer(&answer));
 }
 
@@ -140,35 +142,36 @@ static bool sync_wakes(grid_server *server, grid_request *request) {
     return grid_choose(server, &pilot->free) != NULL;
 }
 
-static grid_json *own_attempt(grid_server *server, grid_request *request) {
-    grid_json *attempt = db_row(&server->db, "SELECT * FROM attempts WHERE job = $1 AND attempt = $2 AND pilot = $3",
-                                INT(request->numbers[0]), INT(request->numbers[1]), INT(request->pilot));
+static json_object *own_attempt(grid_server *server, grid_request *request) {
+    json_object *attempt = db_row(&server->db, "SELECT * FROM attempts WHERE job = $1 AND attempt = $2 AND pilot = $3",
+                                  INT(request->numbers[0]), INT(request->numbers[1]), INT(request->pilot));
     if (!attempt) grid_refuse(request, 404, "this pilot has no such attempt");
     return attempt;
 }
 
-grid_json *grid_held_attempt(grid_server *server, grid_request *request) {
-    g_autoptr(grid_json) attempt = own_attempt(server, request);
-    if (!member(attempt, "ended")) return g_steal_pointer(&attempt);
+json_object *grid_held_attempt(grid_server *server, grid_request *request) {
+    g_autoptr(json_object) attempt = own_attempt(server, request);
+    if (!json_get(attempt, "ended")) return g_steal_pointer(&attempt);
     grid_refuse(request, 409, "the attempt is over");
     return NULL;
 }
 
 /* The logical names of the job's output data, in order. */
 static GPtrArray *output_names(grid_server *server, int64_t id) {
-    g_autoptr(grid_json) job = grid_job_row(server, id);
-    g_autoptr(grid_json) spec = db_parse(job, "body");
-    const grid_json *outputs = member(spec, "output_data");
+    g_autoptr(json_object) job = grid_job_row(server, id);
+    g_autoptr(json_object) spec = db_parse(job, "body");
+    const json_object *outputs = json_get(spec, "output_data");
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < length_of(outputs); i++)
-        g_ptr_array_add(names, barn_grid_expand(text_of(item_at(outputs, i), "name"), id - integer_of(job, "spec")));
+    for (size_t i = 0; i < json_length(outputs); i++)
+        g_ptr_array_add(names,
+                        barn_grid_expand(json_text(json_at(outputs, i), "name"), id - json_integer(job, "spec")));
     return names;
 }
 
 /* Asked before output data is written. The first attempt to ask may only create files, so if it turns out to be late it
  * overwrites nothing; a later one replaces what the first may have left. */
 static void claim_outputs(grid_server *server, grid_request *request) {
-    g_autoptr(grid_json) attempt = grid_held_attempt(server, request);
+    g_autoptr(json_object) attempt = grid_held_attempt(server, request);
     if (!attempt) return;
     int64_t job = request->numbers[0], number = request->numbers[1];
     g_autoptr(GPtrArray) names = output_names(server, job);
@@ -180,33 +183,34 @@ static void claim_outputs(grid_server *server, grid_request *request) {
     db_write(&server->db, "UPDATE attempts SET claimed = 1 WHERE job = $1 AND attempt = $2", INT(job), INT(number));
     bool replace = db_integer(&server->db, "SELECT 1 FROM attempts WHERE job = $1 AND attempt < $2 AND claimed = 1",
                               INT(job), INT(number));
-    grid_reply(request, object_with("replace", json_object_new_boolean(replace)));
+    grid_reply(request, json_with("replace", json_object_new_boolean(replace)));
 }
 
-static void catalogue_outputs(grid_server *server, const grid_json *attempt, const grid_json *urls) {
-    g_autoptr(GPtrArray) names = output_names(server, integer_of(attempt, "job"));
+static void catalogue_outputs(grid_server *server, const json_object *attempt, const json_object *urls) {
+    g_autoptr(GPtrArray) names = output_names(server, json_integer(attempt, "job"));
     bool for_group = db_integer(&server->db, "SELECT 1 FROM pilots WHERE id = $1 AND serves IS NULL",
-                                INT(integer_of(attempt, "pilot")));
-    for (size_t i = 0; i < MIN(names->len, length_of(urls)); i++)
-        if (!grid_name_is_foreign(server, names->pdata[i], text_of(attempt, "owner")))
-            grid_add_replica(server, names->pdata[i], text_of(attempt, "site"), text_at(urls, i),
-                             text_of(attempt, "owner"), for_group);
+                                INT(json_integer(attempt, "pilot")));
+    for (size_t i = 0; i < MIN(names->len, json_length(urls)); i++)
+        if (!grid_name_is_foreign(server, names->pdata[i], json_text(attempt, "owner")))
+            grid_add_replica(server, names->pdata[i], json_text(attempt, "site"), json_text_at(urls, i),
+                             json_text(attempt, "owner"), for_group);
 }
 
 static void take_result(grid_server *server, grid_request *request) {
-    g_autoptr(grid_json) attempt = grid_held_attempt(server, request);
+    g_autoptr(json_object) attempt = grid_held_attempt(server, request);
     if (!attempt) return;
-    const grid_json *result = request->body;
+    const json_object *result = request->body;
     int64_t job = request->numbers[0], number = request->numbers[1];
     record_use(server, request->pilot, job, number, result);
-    if (member(result, "status"))
+    if (json_get(result, "status"))
         db_write(&server->db, "UPDATE attempts SET status = $3 WHERE job = $1 AND attempt = $2", INT(job), INT(number),
-                 INT(integer_of(result, "status")));
-    put_number(attempt, "cpu", number_of(result, "cpu"));
-    put_number(attempt, "memory", number_of(result, "memory"));
-    bool done = text_is(result, "outcome", "done");
-    if (done && member(result, "stored")) catalogue_outputs(server, attempt, member(result, "stored"));
-    grid_end_attempt(server, attempt, text_of(result, "outcome"), done ? NULL : text_or(result, "reason", "it failed"));
+                 INT(json_integer(result, "status")));
+    json_put_real(attempt, "cpu", json_number(result, "cpu"));
+    json_put_real(attempt, "memory", json_number(result, "memory"));
+    bool done = json_text_is(result, "outcome", "done");
+    if (done && json_get(result, "stored")) catalogue_outputs(server, attempt, json_get(result, "stored"));
+    grid_end_attempt(server, attempt, json_text(result, "outcome"),
+                     done ? NULL : json_text_or(result, "reason", "it failed"));
     grid_reply(request, NULL);
 }
 

@@ -5,32 +5,33 @@
 #include <math.h>
 #include <sys/mman.h>
 
-static GStrv prepare_slurm(const grid_json *site, const char *stem, const char *script, barn_error *err) {
-    const grid_json *pilot = member(site, "pilot"), *options = member(site, "options");
+static GStrv prepare_slurm(const json_object *site, const char *stem, const char *script, barn_error *err) {
+    const json_object *pilot = json_get(site, "pilot"), *options = json_get(site, "options");
     g_autoptr(GString) text = g_string_new("#!/bin/sh\n#SBATCH --no-requeue --output=/dev/null --chdir=/tmp\n");
-    g_string_append_printf(text, "#SBATCH --ntasks=1 --cpus-per-task=%" PRId64 "\n", integer_of(pilot, "cores"));
-    if (member(pilot, "memory"))
-        g_string_append_printf(text, "#SBATCH --mem=%.0fM\n", ceil(number_of(pilot, "memory")));
-    if (member(pilot, "time")) /* with a minute to start and to report */
-        g_string_append_printf(text, "#SBATCH --time=%.0f\n", ceil(number_of(pilot, "time") / 60) + 1);
-    for (size_t i = 0; i < length_of(options); i++) g_string_append_printf(text, "#SBATCH %s\n", text_at(options, i));
+    g_string_append_printf(text, "#SBATCH --ntasks=1 --cpus-per-task=%" PRId64 "\n", json_integer(pilot, "cores"));
+    if (json_get(pilot, "memory"))
+        g_string_append_printf(text, "#SBATCH --mem=%.0fM\n", ceil(json_number(pilot, "memory")));
+    if (json_get(pilot, "time")) /* with a minute to start and to report */
+        g_string_append_printf(text, "#SBATCH --time=%.0f\n", ceil(json_number(pilot, "time") / 60) + 1);
+    for (size_t i = 0; i < json_length(options); i++)
+        g_string_append_printf(text, "#SBATCH %s\n", json_text_at(options, i));
     g_string_append(text, script);
     g_autofree char *path = g_strconcat(stem, ".sh", NULL);
     if (!barn_grid_save(path, text->str, false, err)) return NULL;
     return g_strdupv((char *[]){"sbatch", "--parsable", "--job-name=barn-pilot", path, NULL});
 }
 
-static GStrv prepare_htcondor(const grid_json *site, const char *stem, const char *script, barn_error *err) {
-    const grid_json *pilot = member(site, "pilot"), *options = member(site, "options");
+static GStrv prepare_htcondor(const json_object *site, const char *stem, const char *script, barn_error *err) {
+    const json_object *pilot = json_get(site, "pilot"), *options = json_get(site, "options");
     g_autofree char *script_path = g_strconcat(stem, ".sh", NULL), *path = g_strconcat(stem, ".sub", NULL);
     g_autofree char *whole_script = g_strconcat("#!/bin/sh\n", script, NULL);
     g_autoptr(GString) text = g_string_new("universe = vanilla\nbatch_name = barn-pilot\nshould_transfer_files = YES\n"
                                            "when_to_transfer_output = ON_EXIT\ntransfer_output_files = \"\"\n");
     g_string_append_printf(text, "executable = %s\nrequest_cpus = %" PRId64 "\n", script_path,
-                           integer_of(pilot, "cores"));
-    if (member(pilot, "memory"))
-        g_string_append_printf(text, "request_memory = %.0f\n", ceil(number_of(pilot, "memory")));
-    for (size_t i = 0; i < length_of(options); i++) g_string_append_printf(text, "%s\n", text_at(options, i));
+                           json_integer(pilot, "cores"));
+    if (json_get(pilot, "memory"))
+        g_string_append_printf(text, "request_memory = %.0f\n", ceil(json_number(pilot, "memory")));
+    for (size_t i = 0; i < json_length(options); i++) g_string_append_printf(text, "%s\n", json_text_at(options, i));
     g_string_append(text, "queue\n");
     if (!barn_grid_save(script_path, whole_script, false, err) || !barn_grid_save(path, text->str, false, err))
         return NULL;
@@ -46,9 +47,9 @@ static const grid_batch batch_systems[] = {
      (const char *const[]){"condor_q", "-constraint", "JobStatus <= 2", "-af:j", "JobStatus", NULL}, "condor_rm"},
 };
 
-const grid_batch *grid_batch_of(const grid_json *site) {
+const grid_batch *grid_batch_of(const json_object *site) {
     for (size_t i = 0; i < G_N_ELEMENTS(batch_systems); i++)
-        if (text_is(site, "batch", batch_systems[i].name)) return &batch_systems[i];
+        if (json_text_is(site, "batch", batch_systems[i].name)) return &batch_systems[i];
     return NULL;
 }
 
@@ -57,16 +58,17 @@ char *grid_batch_id(const char *line) {
     return g_ascii_isdigit(*line) ? g_strndup(line, strspn(line, G_CSET_DIGITS ".")) : NULL;
 }
 
-char *grid_local_start(grid_server *server, const grid_json *site, grid_json *config, pid_t *child, barn_error *err) {
+char *grid_local_start(grid_server *server, const json_object *site, json_object *config, pid_t *child,
+                       barn_error *err) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    barn_grid_add_words(builder, member(site, "launcher"));
-    g_strv_builder_add_many(builder, text_or(site, "program", server->host->program), "grid", "pilot", "--config", "-",
-                            NULL);
+    barn_grid_add_words(builder, json_get(site, "launcher"));
+    g_strv_builder_add_many(builder, json_text_or(site, "program", server->host->program), "grid", "pilot", "--config",
+                            "-", NULL);
     g_auto(GStrv) words = g_strv_builder_end(builder);
     g_autofree char *log_path = grid_path(server, "pilots.log");
     g_auto(grid_fd) log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     g_auto(grid_fd) input = memfd_create("config", MFD_CLOEXEC);
-    const char *text = as_text(config);
+    const char *text = json_print(config);
     if (!barn_grid_write(input, text, strlen(text), err)) return NULL;
     lseek(input, 0, SEEK_SET);
     *child = barn_grid_spawn((const char *const *)words, (grid_launch){.in = input, .out = log, .errors = log}, err);

@@ -48,7 +48,7 @@ static const char *const schema[] = {
     "INSERT INTO counters VALUES ('job', 0), ('pilot', 0), ('token', 0)",
 };
 
-static int64_t run(grid_db *db, db_statement statement, grid_json *rows) {
+static int64_t run(grid_db *db, db_statement statement, json_object *rows) {
     int64_t changed = db->failed ? -1 : db->driver->run(db->connection, statement, rows, &db->failure);
     db->failed = changed < 0;
     return MAX(changed, 0);
@@ -59,19 +59,19 @@ int64_t db_run_write(grid_db *db, db_statement statement) {
     return run(db, statement, NULL);
 }
 
-grid_json *db_run_rows(grid_db *db, db_statement statement) {
-    grid_json *rows = json_object_new_array();
+json_object *db_run_rows(grid_db *db, db_statement statement) {
+    json_object *rows = json_object_new_array();
     run(db, statement, rows);
     return rows;
 }
 
-grid_json *db_run_row(grid_db *db, db_statement statement) {
-    g_autoptr(grid_json) rows = db_run_rows(db, statement);
-    return json_object_get(item_at(rows, 0));
+json_object *db_run_row(grid_db *db, db_statement statement) {
+    g_autoptr(json_object) rows = db_run_rows(db, statement);
+    return json_object_get(json_at(rows, 0));
 }
 
 int64_t db_run_integer(grid_db *db, db_statement statement) {
-    g_autoptr(grid_json) row = db_run_row(db, statement);
+    g_autoptr(json_object) row = db_run_row(db, statement);
     const struct lh_entry *column = row ? lh_table_head(json_object_get_object(row)) : NULL;
     return column ? json_object_get_int64(lh_entry_v(column)) : 0;
 }
@@ -90,8 +90,8 @@ int64_t db_take_ids(grid_db *db, const char *kind, int64_t count) {
     return db_integer(db, "SELECT value FROM counters WHERE name = $1", TEXT(kind)) - count + 1;
 }
 
-grid_json *db_parse(const grid_json *row, const char *column) {
-    return member(row, column) ? json_tokener_parse(text_of(row, column)) : NULL;
+json_object *db_parse(const json_object *row, const char *column) {
+    return json_get(row, column) ? json_tokener_parse(json_text(row, column)) : NULL;
 }
 
 static bool prepare_tables(grid_db *db, barn_error *err) {

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     void *(*open)(const char *where, barn_error *err);
     /* Appends an object to `rows` for each row, without its NULLs. Returns the number of rows changed, or -1. */
-    int64_t (*run)(void *connection, db_statement statement, grid_json *rows, barn_error *err);
+    int64_t (*run)(void *connection, db_statement statement, json_object *rows, barn_error *err);
     /* After a failure: drops the transaction, and connects again if need be. */
     void (*recover)(void *connection);
     void (*close)(void *connection);
@@ -69,13 +69,13 @@ bool db_commit(grid_db *db, barn_error *err);
 #define db_integer(db, sql, ...) db_run_integer(db, DB_STATEMENT(sql, __VA_ARGS__))
 
 int64_t db_run_write(grid_db *db, db_statement statement);
-grid_json *db_run_rows(grid_db *db, db_statement statement);
-grid_json *db_run_row(grid_db *db, db_statement statement);
+json_object *db_run_rows(grid_db *db, db_statement statement);
+json_object *db_run_row(grid_db *db, db_statement statement);
 int64_t db_run_integer(grid_db *db, db_statement statement);
 
 /* Takes `count` ids in a row that were never used for a "job", a "pilot" or a "token", and returns the first. */
 int64_t db_take_ids(grid_db *db, const char *kind, int64_t count);
 /* Parses a column that holds JSON. */
-grid_json *db_parse(const grid_json *row, const char *column);
+json_object *db_parse(const json_object *row, const char *column);
 
 #endif

@@ -20,12 +20,12 @@ enum {
 };
 
 typedef struct {
-    const grid_json *settings;
+    const json_object *settings;
     const grid_batch *batch;
     GHashTable *submitting; /* subprocesss, by the pilot's id */
     grid_subprocess *listing, *cancelling;
-    GArray *listed;      /* the pilots that the listing must show */
-    grid_json *unwanted; /* batch ids to cancel */
+    GArray *listed;        /* the pilots that the listing must show */
+    json_object *unwanted; /* batch ids to cancel */
     double next_listing, rest_until;
     int failures; /* in a row, up to the pilot `last_failed` */
     int64_t last_failed;
@@ -45,15 +45,15 @@ struct grid_director {
 static void free_subprocess(void *subprocess) { grid_subprocess_free(subprocess); }
 
 grid_director *grid_director_new(grid_server *server) {
-    const grid_json *sites = member(server->settings, "sites");
+    const json_object *sites = json_get(server->settings, "sites");
     grid_director *director = g_new0(grid_director, 1);
-    director->site_count = length_of(sites);
+    director->site_count = json_length(sites);
     director->sites = g_new(site, director->site_count);
     director->children = g_array_new(false, false, sizeof(pid_t));
     for (size_t i = 0; i < director->site_count; i++)
         director->sites[i] =
-            (site){.settings = item_at(sites, i),
-                   .batch = grid_batch_of(item_at(sites, i)),
+            (site){.settings = json_at(sites, i),
+                   .batch = grid_batch_of(json_at(sites, i)),
                    .submitting = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_subprocess),
                    .listed = g_array_new(false, false, sizeof(int64_t)),
                    .unwanted = json_object_new_array()};
@@ -79,7 +79,7 @@ void grid_director_free(grid_director *director) {
 }
 
 static bool is_from(const site *place, const grid_pilot *pilot) {
-    return integer_of(pilot->row, "directed") && text_is(pilot->row, "site", text_of(place->settings, "name"));
+    return json_integer(pilot->row, "directed") && json_text_is(pilot->row, "site", json_text(place->settings, "name"));
 }
 
 static int newest_first(const void *a, const void *b) {
@@ -99,7 +99,7 @@ static GPtrArray *pilots_from(grid_server *server, const site *place) {
 
 static void note_problem(grid_server *server, site *place, const char *problem) {
     if (g_strcmp0(problem, place->problem) != 0)
-        barn_grid_log(server->host, "site %s: %s", text_of(place->settings, "name"), problem);
+        barn_grid_log(server->host, "site %s: %s", json_text(place->settings, "name"), problem);
     g_free(place->problem);
     place->problem = g_utf8_make_valid(problem, -1);
 }
@@ -112,8 +112,8 @@ void grid_director_note_end(grid_server *server, const grid_pilot *pilot, const 
     grid_director *director = server->director;
     for (site *place = director->sites; place < director->sites + director->site_count; place++) {
         if (!is_from(place, pilot)) continue;
-        if (!g_str_equal(state, "ended") && member(pilot->row, "batch"))
-            append_text(place->unwanted, text_of(pilot->row, "batch"));
+        if (!g_str_equal(state, "ended") && json_get(pilot->row, "batch"))
+            json_append_raw_text(place->unwanted, json_text(pilot->row, "batch"));
         g_autofree char *stem = script_stem(server, pilot->id);
         g_ptr_array_add(server->doomed, g_strconcat(stem, ".sh", NULL));
         g_ptr_array_add(server->doomed, g_strconcat(stem, ".sub", NULL));
@@ -159,9 +159,9 @@ static void note_sent(grid_server *server, site *place, int64_t id, const char *
     }
     db_write(&server->db, "UPDATE pilots SET batch = $2 WHERE id = $1", INT(id), TEXT(batch));
     if (pilot)
-        put_text(pilot->row, "batch", batch);
+        json_put_raw_text(pilot->row, "batch", batch);
     else
-        append_text(place->unwanted, batch);
+        json_append_raw_text(place->unwanted, batch);
 }
 
 static void poll_submissions(grid_server *server, site *place) {
@@ -204,22 +204,22 @@ static void poll_listing(grid_server *server, site *place) {
     }
     for (size_t i = 0; i < place->listed->len; i++) {
         grid_pilot *pilot = g_hash_table_lookup(server->pilots, &g_array_index(place->listed, int64_t, i));
-        if (pilot && !g_hash_table_contains(present, text_or(pilot->row, "batch", ""))) note_gone(server, pilot);
+        if (pilot && !g_hash_table_contains(present, json_text_or(pilot->row, "batch", ""))) note_gone(server, pilot);
     }
 }
 
 static void check_pilots(grid_server *server, site *place) {
     bool list = place->batch && !place->listing && server->now >= place->next_listing;
     if (list) g_array_set_size(place->listed, 0);
-    double timeout = number_or(place->settings, "start_timeout", DEFAULT_START_TIMEOUT);
+    double timeout = json_number_or(place->settings, "start_timeout", DEFAULT_START_TIMEOUT);
     g_autoptr(GPtrArray) pilots = pilots_from(server, place);
     for (size_t i = 0; i < pilots->len; i++) {
         grid_pilot *pilot = pilots->pdata[i];
-        const char *batch = text_of(pilot->row, "batch");
+        const char *batch = json_text(pilot->row, "batch");
         if (pilot->jobs && pilot->id > place->last_failed) place->failures = 0;
         if (batch && !place->batch && !grid_local_process(batch))
             note_gone(server, pilot);
-        else if (!pilot->started && server->now > number_of(pilot->row, "created") + timeout)
+        else if (!pilot->started && server->now > json_number(pilot->row, "created") + timeout)
             grid_end_pilot(server, pilot, "failed", "a pilot did not start in time");
         else if (!pilot->started && !batch && !g_hash_table_contains(place->submitting, &pilot->id))
             grid_end_pilot(server, pilot, "withdrawn", "the server stopped while sending it");
@@ -228,7 +228,7 @@ static void check_pilots(grid_server *server, site *place) {
     }
     if (!list || !place->listed->len) return;
     place->listing = grid_subprocess_start(place->batch->list);
-    place->next_listing = server->now + number_or(place->settings, "poll", DEFAULT_POLL);
+    place->next_listing = server->now + json_number_or(place->settings, "poll", DEFAULT_POLL);
 }
 
 static void cancel_unwanted(site *place) {
@@ -236,7 +236,7 @@ static void cancel_unwanted(site *place) {
     barn_error ended_already;
     if (place->cancelling && !grid_subprocess_poll(place->cancelling, &output, &ended_already)) return;
     grid_subprocess_free(g_steal_pointer(&place->cancelling));
-    if (!length_of(place->unwanted)) return;
+    if (!json_length(place->unwanted)) return;
     if (place->batch) {
         g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
         g_strv_builder_add(builder, place->batch->cancel);
@@ -244,11 +244,11 @@ static void cancel_unwanted(site *place) {
         g_auto(GStrv) words = g_strv_builder_end(builder);
         place->cancelling = grid_subprocess_start((const char *const *)words);
     }
-    for (size_t i = 0; !place->batch && i < length_of(place->unwanted); i++) {
-        pid_t process = grid_local_process(text_at(place->unwanted, i));
+    for (size_t i = 0; !place->batch && i < json_length(place->unwanted); i++) {
+        pid_t process = grid_local_process(json_text_at(place->unwanted, i));
         if (process) kill(process, SIGKILL);
     }
-    json_object_array_del_idx(place->unwanted, 0, length_of(place->unwanted));
+    json_object_array_del_idx(place->unwanted, 0, json_length(place->unwanted));
 }
 
 /* How many more pilots the jobs of one user, or of the group, could use. */
@@ -273,15 +273,15 @@ static demand *demand_of(GHashTable *demands, const char *serves) {
 }
 
 static void count_demand(grid_server *server, const site *place, GHashTable *demands) {
-    const grid_json *settings = member(place->settings, "pilot");
+    const json_object *settings = json_get(place->settings, "pilot");
     grid_offer offer = grid_offer_of(settings);
-    bool shared = flag_of(place->settings, "group") && !offer.serves;
+    bool shared = json_flag(place->settings, "group") && !offer.serves;
     const grid_queue *queue;
     GHashTableIter each;
     g_hash_table_iter_init(&each, server->queues);
     while (g_hash_table_iter_next(&each, NULL, (void **)&queue)) {
         if (!grid_fits(queue, &offer)) continue;
-        double part = text_is(settings, "mode", "multi") ? (double)queue->cores / (double)offer.cores : 1;
+        double part = json_text_is(settings, "mode", "multi") ? (double)queue->cores / (double)offer.cores : 1;
         demand_of(demands, shared ? "" : queue->account->name)->wanted += part * (double)queue->waiting;
     }
 }
@@ -297,46 +297,46 @@ static demand *neediest(GHashTable *demands) {
 }
 
 /* Enters a pilot with a token that starts only it, and returns its id and its client.conf. */
-static grid_json *enter_pilot(grid_server *server, const site *place, const char *serves) {
+static json_object *enter_pilot(grid_server *server, const site *place, const char *serves) {
     int64_t id = db_take_ids(&server->db, "pilot", 1);
-    const char *name = text_of(place->settings, "name");
-    g_autoptr(grid_json) grant = object_with("pilot", json_object_new_int64(id));
-    put_text(grant, "name", name);
-    put_text(grant, "role", "pilot");
-    put_text(grant, "site", name);
-    put_text(grant, "serves", serves);
-    put_number(grant, "lifetime", number_or(place->settings, "start_timeout", DEFAULT_START_TIMEOUT));
-    g_autoptr(grid_json) ticket = grid_issue(server, grant);
+    const char *name = json_text(place->settings, "name");
+    g_autoptr(json_object) grant = json_with("pilot", json_object_new_int64(id));
+    json_put_raw_text(grant, "name", name);
+    json_put_raw_text(grant, "role", "pilot");
+    json_put_raw_text(grant, "site", name);
+    json_put_raw_text(grant, "serves", serves);
+    json_put_real(grant, "lifetime", json_number_or(place->settings, "start_timeout", DEFAULT_START_TIMEOUT));
+    g_autoptr(json_object) ticket = grid_issue(server, grant);
     db_write(&server->db,
              "INSERT INTO pilots (id, state, site, serves, directed, token, created) "
              "VALUES ($1, 'submitted', $2, $3, 1, $4, $5)",
-             INT(id), TEXT(name), TEXT(serves), INT(integer_of(ticket, "id")), REAL(server->now));
+             INT(id), TEXT(name), TEXT(serves), INT(json_integer(ticket, "id")), REAL(server->now));
     grid_load_pilot(server, id);
-    grid_json *entry = object_with("id", json_object_new_int64(id));
-    grid_json *config = put(entry, "config", grid_client_config(server, text_of(ticket, "token")));
-    put_integer(config, "patience", place->batch ? BATCH_PATIENCE : LOCAL_PATIENCE);
-    put_same(config, "pilot", place->settings);
+    json_object *entry = json_with("id", json_object_new_int64(id));
+    json_object *config = json_put_optional(entry, "config", grid_client_config(server, json_text(ticket, "token")));
+    json_put_integer(config, "patience", place->batch ? BATCH_PATIENCE : LOCAL_PATIENCE);
+    json_put_same(config, "pilot", place->settings);
     return entry;
 }
 
 static bool can_send(grid_server *server, site *place) {
     if (server->director->stopping || server->now < place->rest_until) return false;
-    if (!place->batch || member(place->settings, "program") || runtime_hash(server)) return true;
+    if (!place->batch || json_get(place->settings, "program") || runtime_hash(server)) return true;
     if (server->director->runtime_problem) note_problem(server, place, server->director->runtime_problem);
     return false;
 }
 
 /* Withdraws waiting pilots that no job needs, and appends the new ones to `entries`. */
-static void balance(grid_server *server, site *place, grid_json *entries) {
+static void balance(grid_server *server, site *place, json_object *entries) {
     g_autoptr(GHashTable) demands = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_demand);
     count_demand(server, place, demands);
     g_autoptr(GPtrArray) pilots = pilots_from(server, place);
-    int64_t present = pilots->len, least = integer_of(place->settings, "min_pilots");
+    int64_t present = pilots->len, least = json_integer(place->settings, "min_pilots");
     for (size_t i = pilots->len; i-- > 0;) {
         grid_pilot *pilot = pilots->pdata[i];
-        demand *one = demand_of(demands, text_or(pilot->row, "serves", ""));
+        demand *one = demand_of(demands, json_text_or(pilot->row, "serves", ""));
         if (!pilot->started && one->wanted <= 1e-9 && present > least &&
-            server->now > number_of(pilot->row, "created") + WITHDRAW_AFTER) {
+            server->now > json_number(pilot->row, "created") + WITHDRAW_AFTER) {
             grid_end_pilot(server, pilot, "withdrawn", "no job needs it");
             present--;
             continue;
@@ -344,18 +344,18 @@ static void balance(grid_server *server, site *place, grid_json *entries) {
         one->wanted -= !pilot->turn && !pilot->jobs;
         one->present++;
     }
-    int64_t most = MAX(integer_or(place->settings, "max_pilots", DEFAULT_MAX_PILOTS), least);
-    for (; present < most && length_of(entries) + g_hash_table_size(place->submitting) < MAX_SUBMITTING; present++) {
+    int64_t most = MAX(json_integer_or(place->settings, "max_pilots", DEFAULT_MAX_PILOTS), least);
+    for (; present < most && json_length(entries) + g_hash_table_size(place->submitting) < MAX_SUBMITTING; present++) {
         demand *one = neediest(demands);
         if ((!one && present >= least) || !can_send(server, place)) break;
-        if (!one) one = demand_of(demands, text_or(member(place->settings, "pilot"), "user", ""));
-        append(entries, enter_pilot(server, place, *one->serves ? one->serves : NULL));
+        if (!one) one = demand_of(demands, json_text_or(json_get(place->settings, "pilot"), "user", ""));
+        json_append(entries, enter_pilot(server, place, *one->serves ? one->serves : NULL));
         one->wanted--;
         one->present++;
     }
 }
 
-static void send_pilot(grid_server *server, site *place, int64_t id, grid_json *config) {
+static void send_pilot(grid_server *server, site *place, int64_t id, json_object *config) {
     barn_error err;
     if (!place->batch) {
         pid_t child = 0;
@@ -365,7 +365,8 @@ static void send_pilot(grid_server *server, site *place, int64_t id, grid_json *
         return;
     }
     g_autofree char *stem = script_stem(server, id);
-    g_autofree char *script = barn_grid_script(config, text_of(place->settings, "program"), server->director->runtime);
+    g_autofree char *script =
+        barn_grid_script(config, json_text(place->settings, "program"), server->director->runtime);
     g_auto(GStrv) words = place->batch->prepare(place->settings, stem, script, &err);
     if (words)
         g_hash_table_insert(place->submitting, g_memdup2(&id, sizeof id),
@@ -375,7 +376,7 @@ static void send_pilot(grid_server *server, site *place, int64_t id, grid_json *
 }
 
 static void direct_site(grid_server *server, site *place) {
-    g_autoptr(grid_json) entries = json_object_new_array();
+    g_autoptr(json_object) entries = json_object_new_array();
     if (grid_begin(server)) {
         poll_submissions(server, place);
         poll_listing(server, place);
@@ -383,8 +384,8 @@ static void direct_site(grid_server *server, site *place) {
         balance(server, place, entries);
     }
     if (!grid_commit(server, NULL)) return;
-    for (size_t i = 0; i < length_of(entries); i++)
-        send_pilot(server, place, integer_of(item_at(entries, i), "id"), member(item_at(entries, i), "config"));
+    for (size_t i = 0; i < json_length(entries); i++)
+        send_pilot(server, place, json_integer(json_at(entries, i), "id"), json_get(json_at(entries, i), "config"));
     grid_commit(server, NULL);
     cancel_unwanted(place);
 }
@@ -404,7 +405,7 @@ bool grid_director_wind_down(grid_server *server) {
     for (site *place = director->sites; place < director->sites + director->site_count; place++) {
         g_autoptr(GPtrArray) pilots = pilots_from(server, place);
         for (size_t i = 0; !place->batch && i < pilots->len; i++) {
-            pid_t process = grid_local_process(text_or(((grid_pilot *)pilots->pdata[i])->row, "batch", ""));
+            pid_t process = grid_local_process(json_text_or(((grid_pilot *)pilots->pdata[i])->row, "batch", ""));
             if (process && !director->stopping) kill(process, SIGTERM);
             gone &= !process;
         }
@@ -413,15 +414,15 @@ bool grid_director_wind_down(grid_server *server) {
     return gone;
 }
 
-grid_json *grid_director_report(grid_server *server) {
-    grid_json *sites = json_object_new_array();
+json_object *grid_director_report(grid_server *server) {
+    json_object *sites = json_object_new_array();
     for (size_t i = 0; i < server->director->site_count; i++) {
         const site *place = &server->director->sites[i];
-        grid_json *row = append(sites, object_with("site", json_object_get(member(place->settings, "name"))));
-        put_same(row, "batch", place->settings);
-        put_integer(row, "max_pilots", integer_or(place->settings, "max_pilots", DEFAULT_MAX_PILOTS));
-        put_same(row, "cores", member(place->settings, "pilot"));
-        put_text(row, "last_problem", place->problem);
+        json_object *row = json_append(sites, json_with("site", json_object_get(json_get(place->settings, "name"))));
+        json_put_same(row, "batch", place->settings);
+        json_put_integer(row, "max_pilots", json_integer_or(place->settings, "max_pilots", DEFAULT_MAX_PILOTS));
+        json_put_same(row, "cores", json_get(place->settings, "pilot"));
+        json_put_raw_text(row, "last_problem", place->problem);
     }
     return sites;
 }
@@ -439,7 +440,7 @@ static bool runtime_is_there(grid_server *server, grid_request *request) {
 
 static void name_runtime(grid_server *server, grid_request *request) {
     if (runtime_is_there(server, request))
-        grid_reply(request, object_with("hash", json_object_new_string(server->director->runtime)));
+        grid_reply(request, json_with("hash", json_object_new_string(server->director->runtime)));
 }
 
 static void send_runtime(grid_server *server, grid_request *request) {

@@ -12,7 +12,7 @@ void grid_director_note_end(grid_server *server, const grid_pilot *pilot, const 
 /* Sends no more pilots and stops the local ones. True once they are gone. */
 bool grid_director_wind_down(grid_server *server);
 /* The sites of the settings, with their pilots and last problems. */
-grid_json *grid_director_report(grid_server *server);
+json_object *grid_director_report(grid_server *server);
 
 /* batch.c: what differs among batch systems. */
 
@@ -20,17 +20,18 @@ typedef struct {
     const char *name;
     /* Writes the files that start `script` at a site, as STEM.sh and STEM.sub, and returns the command to submit them.
      * That prints the batch id first. */
-    GStrv (*prepare)(const grid_json *site, const char *stem, const char *script, barn_error *err);
+    GStrv (*prepare)(const json_object *site, const char *stem, const char *script, barn_error *err);
     const char *const *list; /* prints a line that starts with its id for each pilot that waits or runs */
     const char *cancel;      /* takes ids */
 } grid_batch;
 
 /* NULL for local processes. */
-const grid_batch *grid_batch_of(const grid_json *site);
+const grid_batch *grid_batch_of(const json_object *site);
 /* The id at the start of a line, or NULL. */
 char *grid_batch_id(const char *line);
 /* Starts a pilot on this machine, and returns its process as a batch id. */
-char *grid_local_start(grid_server *server, const grid_json *site, grid_json *config, pid_t *child, barn_error *err);
+char *grid_local_start(grid_server *server, const json_object *site, json_object *config, pid_t *child,
+                       barn_error *err);
 /* The process, if it is still running; else 0. */
 pid_t grid_local_process(const char *batch);
 

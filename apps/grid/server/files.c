@@ -16,7 +16,7 @@ static void count_stored(grid_server *server, const char *owner, int64_t bytes) 
 }
 
 bool grid_within_quota(grid_server *server, grid_request *request) {
-    double quota = number_or(server->settings, "quota", DEFAULT_QUOTA);
+    double quota = json_number_or(server->settings, "quota", DEFAULT_QUOTA);
     int64_t stored = db_integer(&server->db, "SELECT stored FROM users WHERE name = $1", TEXT(request->name));
     return (double)stored <= quota * (1 << 20) ||
            grid_refuse(request, 413, "your sandboxes take more than %g MB on the server; delete some jobs", quota);
@@ -50,18 +50,18 @@ static void store_file(grid_server *server, grid_request *request) {
 }
 
 /* The owner of an archive that the job names, or NULL. */
-static const char *owner_of_input(const grid_json *job, const grid_json *spec, const char *hash) {
-    const grid_json *software = member(spec, "software");
-    for (size_t i = 0; i < length_of(software); i++)
-        if (text_is(item_at(software, i), "hash", hash)) return text_of(item_at(software, i), "owner");
-    return text_is(spec, "sandbox", hash) ? text_of(job, "owner") : NULL;
+static const char *owner_of_input(const json_object *job, const json_object *spec, const char *hash) {
+    const json_object *software = json_get(spec, "software");
+    for (size_t i = 0; i < json_length(software); i++)
+        if (json_text_is(json_at(software, i), "hash", hash)) return json_text(json_at(software, i), "owner");
+    return json_text_is(spec, "sandbox", hash) ? json_text(job, "owner") : NULL;
 }
 
 static void send_input(grid_server *server, grid_request *request) {
-    g_autoptr(grid_json) attempt = grid_held_attempt(server, request);
+    g_autoptr(json_object) attempt = grid_held_attempt(server, request);
     if (!attempt) return;
-    g_autoptr(grid_json) job = grid_job_row(server, request->numbers[0]);
-    g_autoptr(grid_json) spec = db_parse(job, "body");
+    g_autoptr(json_object) job = grid_job_row(server, request->numbers[0]);
+    g_autoptr(json_object) spec = db_parse(job, "body");
     const char *owner = owner_of_input(job, spec, request->word);
     g_autofree char *path = owner ? stored_path(server, owner, request->word) : NULL;
     if (path)
@@ -71,47 +71,47 @@ static void send_input(grid_server *server, grid_request *request) {
 }
 
 static char *output_target(grid_server *server, grid_request *request) {
-    g_autoptr(grid_json) attempt = grid_held_attempt(server, request);
+    g_autoptr(json_object) attempt = grid_held_attempt(server, request);
     return attempt ? grid_output_path(server, request->numbers[0], request->numbers[1]) : NULL;
 }
 
-static void set_archive(grid_server *server, const grid_json *attempt, int64_t size) {
+static void set_archive(grid_server *server, const json_object *attempt, int64_t size) {
     db_write(&server->db, "UPDATE attempts SET archive = $3 WHERE job = $1 AND attempt = $2",
-             INT(integer_of(attempt, "job")), INT(integer_of(attempt, "attempt")), INT(size));
-    count_stored(server, text_of(attempt, "owner"), size - integer_of(attempt, "archive"));
+             INT(json_integer(attempt, "job")), INT(json_integer(attempt, "attempt")), INT(size));
+    count_stored(server, json_text(attempt, "owner"), size - json_integer(attempt, "archive"));
 }
 
 static void store_output(grid_server *server, grid_request *request) {
-    g_autoptr(grid_json) attempt = grid_held_attempt(server, request);
+    g_autoptr(json_object) attempt = grid_held_attempt(server, request);
     if (!attempt || !commit_file(request)) return;
     set_archive(server, attempt, request->size);
     grid_reply(request, NULL);
 }
 
-void grid_drop_output(grid_server *server, const grid_json *attempt) {
-    if (!integer_of(attempt, "archive")) return;
+void grid_drop_output(grid_server *server, const json_object *attempt) {
+    if (!json_integer(attempt, "archive")) return;
     set_archive(server, attempt, 0);
     g_ptr_array_add(server->doomed,
-                    grid_output_path(server, integer_of(attempt, "job"), integer_of(attempt, "attempt")));
+                    grid_output_path(server, json_integer(attempt, "job"), json_integer(attempt, "attempt")));
 }
 
 static void send_output(grid_server *server, grid_request *request) {
-    g_autoptr(grid_json) job = grid_visible_job(server, request, request->numbers[0]);
+    g_autoptr(json_object) job = grid_visible_job(server, request, request->numbers[0]);
     if (!job) return;
-    g_autofree char *path = grid_output_path(server, request->numbers[0], integer_of(job, "attempts"));
-    if (member(job, "ended"))
+    g_autofree char *path = grid_output_path(server, request->numbers[0], json_integer(job, "attempts"));
+    if (json_get(job, "ended"))
         grid_reply_file(request, path);
     else
         grid_refuse(request, 404, "the job has not ended");
 }
 
 static void publish(grid_server *server, grid_request *request) {
-    const char *name = text_of(request->body, "name"), *version = text_of(request->body, "version");
-    const char *hash = text_of(request->body, "hash");
-    g_autoptr(grid_json) earlier =
+    const char *name = json_text(request->body, "name"), *version = json_text(request->body, "version");
+    const char *hash = json_text(request->body, "hash");
+    g_autoptr(json_object) earlier =
         db_row(&server->db, "SELECT hash FROM software WHERE name = $1 AND version = $2 AND owner = $3", TEXT(name),
                TEXT(version), TEXT(request->name));
-    if (earlier && !text_is(earlier, "hash", hash)) {
+    if (earlier && !json_text_is(earlier, "hash", hash)) {
         grid_refuse(request, 409, "%s %s is published with other content; choose a new version", name, version);
     } else if (!db_integer(&server->db, "SELECT 1 FROM files WHERE owner = $1 AND hash = $2", TEXT(request->name),
                            TEXT(hash))) {
@@ -124,24 +124,24 @@ static void publish(grid_server *server, grid_request *request) {
 }
 
 static void list_software(grid_server *server, grid_request *request) {
-    grid_reply(request, object_with("software", db_rows(&server->db,
-                                                        "SELECT name, version, owner, hash FROM software "
-                                                        "WHERE owner = $1 OR shared = 1 ORDER BY name, version",
-                                                        TEXT(request->name))));
+    grid_reply(request, json_with("software", db_rows(&server->db,
+                                                      "SELECT name, version, owner, hash FROM software "
+                                                      "WHERE owner = $1 OR shared = 1 ORDER BY name, version",
+                                                      TEXT(request->name))));
 }
 
 void grid_tidy(grid_server *server) {
     grid_db *db = &server->db;
-    g_autoptr(grid_json) unused =
+    g_autoptr(json_object) unused =
         db_rows(db,
                 "SELECT * FROM files f WHERE stored < $1 "
                 "AND NOT EXISTS (SELECT 1 FROM specs s WHERE s.sandbox = f.hash AND s.owner = f.owner) "
                 "AND NOT EXISTS (SELECT 1 FROM software s WHERE s.hash = f.hash AND s.owner = f.owner)",
                 REAL(server->now - DAY));
-    for (size_t i = 0; i < length_of(unused); i++) {
-        const char *owner = text_of(item_at(unused, i), "owner"), *hash = text_of(item_at(unused, i), "hash");
+    for (size_t i = 0; i < json_length(unused); i++) {
+        const char *owner = json_text(json_at(unused, i), "owner"), *hash = json_text(json_at(unused, i), "hash");
         db_write(db, "DELETE FROM files WHERE owner = $1 AND hash = $2", TEXT(owner), TEXT(hash));
-        count_stored(server, owner, -integer_of(item_at(unused, i), "size"));
+        count_stored(server, owner, -json_integer(json_at(unused, i), "size"));
         g_ptr_array_add(server->doomed, stored_path(server, owner, hash));
     }
     db_write(db, "DELETE FROM submissions WHERE created < $1", REAL(server->now - 30 * DAY));

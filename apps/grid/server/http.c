@@ -122,14 +122,14 @@ static int listen_on(const char *address, int64_t port, barn_error *err) {
 /* Clients and pilots of the last start look for the server where it was. */
 static int64_t last_port(const grid_server *server) {
     g_autofree char *path = grid_path(server, "client.conf");
-    g_autoptr(grid_json) config = barn_grid_read_json(path, NULL);
+    g_autoptr(json_object) config = barn_grid_read_json(path, NULL);
     int port = 0;
-    g_uri_split_network(text_or(config, "url", ""), G_URI_FLAGS_NONE, NULL, NULL, &port, NULL);
+    g_uri_split_network(json_text_or(config, "url", ""), G_URI_FLAGS_NONE, NULL, NULL, &port, NULL);
     return MAX(port, 0);
 }
 
 static char *url_of(const grid_server *server, const char *address, int listener) {
-    if (member(server->settings, "url")) return g_strdup(text_of(server->settings, "url"));
+    if (json_get(server->settings, "url")) return g_strdup(json_text(server->settings, "url"));
     struct sockaddr_in6 bound = {0}; /* the port is at the same place for IPv4 */
     getsockname(listener, (struct sockaddr *)&bound, &(socklen_t){sizeof bound});
     bool everywhere = g_str_equal(address, "0.0.0.0") || g_str_equal(address, "::");
@@ -166,8 +166,8 @@ static bool start_daemon(grid_http *http, int listener, barn_error *err) {
 }
 
 grid_http *grid_http_open(grid_server *server, barn_error *err) {
-    const char *address = text_or(server->settings, "listen", "127.0.0.1");
-    int64_t port = integer_of(server->settings, "port");
+    const char *address = json_text_or(server->settings, "listen", "127.0.0.1");
+    int64_t port = json_integer(server->settings, "port");
     int listener = listen_on(address, port ? port : last_port(server), err);
     if (listener < 0 && !port) listener = listen_on(address, 0, err);
     if (listener < 0) return NULL;

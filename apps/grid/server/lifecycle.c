@@ -8,18 +8,19 @@ enum {
     BLAME_SECONDS = 3600, /* for which blame counts, and a node stays aside */
 };
 
-grid_json *grid_job_row(grid_server *server, int64_t id) {
+json_object *grid_job_row(grid_server *server, int64_t id) {
     return db_row(&server->db, "SELECT j.*, s.body FROM jobs j JOIN specs s ON s.id = j.spec WHERE j.id = $1", INT(id));
 }
 
-grid_json *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pilot *pilot) {
+json_object *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pilot *pilot) {
     grid_db *db = &server->db;
-    g_autoptr(grid_json) job = db_row(db,
-                                      "SELECT j.id, j.attempts, s.submitted FROM jobs j JOIN specs s ON s.id = j.spec "
-                                      "WHERE j.queue = $1 ORDER BY j.id LIMIT 1",
-                                      INT(queue->id));
+    g_autoptr(json_object) job =
+        db_row(db,
+               "SELECT j.id, j.attempts, s.submitted FROM jobs j JOIN specs s ON s.id = j.spec "
+               "WHERE j.queue = $1 ORDER BY j.id LIMIT 1",
+               INT(queue->id));
     if (!job) return NULL;
-    int64_t id = integer_of(job, "id"), number = integer_of(job, "attempts") + 1;
+    int64_t id = json_integer(job, "id"), number = json_integer(job, "attempts") + 1;
     db_write(db, "UPDATE jobs SET state = 'running', queue = NULL, attempts = $2, started = $3 WHERE id = $1", INT(id),
              INT(number), REAL(server->now));
     db_write(db,
@@ -27,18 +28,18 @@ grid_json *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pilot
              "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'running', $9, $10)",
              INT(id), INT(number), TEXT(queue->account->name), INT(pilot->id), TEXT(pilot->free.site),
              TEXT(pilot->free.node), INT(queue->cores), REAL(queue->memory),
-             REAL(server->now - number_of(job, "submitted")), REAL(server->now));
+             REAL(server->now - json_number(job, "submitted")), REAL(server->now));
     db_write(db, "UPDATE pilots SET jobs = jobs + 1 WHERE id = $1", INT(pilot->id));
     pilot->jobs++;
     queue->account->running++;
     queue->account->cores += queue->cores;
     queue->served = ++server->matches;
 
-    grid_json *attempt = json_object_new_object();
-    put_integer(attempt, "job", id);
-    put_integer(attempt, "attempt", number);
-    put_integer(attempt, "cores", queue->cores);
-    put_number(attempt, "reserved", queue->memory);
+    json_object *attempt = json_object_new_object();
+    json_put_integer(attempt, "job", id);
+    json_put_integer(attempt, "attempt", number);
+    json_put_integer(attempt, "cores", queue->cores);
+    json_put_real(attempt, "reserved", queue->memory);
     grid_dequeue(server, queue->id);
     return attempt;
 }
@@ -53,17 +54,18 @@ static void count_endings(grid_server *server, const char *owner, const char *st
 }
 
 static void release_dependents(grid_server *server, int64_t id) {
-    g_autoptr(grid_json) waits = db_rows(&server->db, "SELECT spec FROM waits WHERE job = $1", INT(id));
-    for (size_t i = 0; i < length_of(waits); i++) {
-        int64_t first = integer_of(item_at(waits, i), "spec");
+    g_autoptr(json_object) waits = db_rows(&server->db, "SELECT spec FROM waits WHERE job = $1", INT(id));
+    for (size_t i = 0; i < json_length(waits); i++) {
+        int64_t first = json_integer(json_at(waits, i), "spec");
         db_write(&server->db, "UPDATE specs SET blockers = blockers - 1 WHERE id = $1", INT(first));
-        g_autoptr(grid_json) row =
+        g_autoptr(json_object) row =
             db_row(&server->db, "SELECT * FROM specs WHERE id = $1 AND blockers = 0", INT(first));
         if (!row) continue;
-        g_autoptr(grid_json) spec = db_parse(row, "body");
-        grid_enqueue(server, text_of(row, "owner"), spec, first, first, first + integer_of(row, "copies") - 1, NULL);
+        g_autoptr(json_object) spec = db_parse(row, "body");
+        grid_enqueue(server, json_text(row, "owner"), spec, first, first, first + json_integer(row, "copies") - 1,
+                     NULL);
     }
-    if (length_of(waits)) db_write(&server->db, "DELETE FROM waits WHERE job = $1", INT(id));
+    if (json_length(waits)) db_write(&server->db, "DELETE FROM waits WHERE job = $1", INT(id));
 }
 
 /* Fails all that wait for a job, however far down. */
@@ -73,20 +75,20 @@ static void fail_dependents(grid_server *server, int64_t id) {
     g_array_append_vals(ranges, (int64_t[]){id, id}, 2);
     for (size_t next = 0; next < ranges->len; next += 2) {
         int64_t from = g_array_index(ranges, int64_t, next), to = g_array_index(ranges, int64_t, next + 1);
-        g_autoptr(grid_json) specs = db_rows(&server->db,
-                                             "SELECT id, copies, owner FROM specs WHERE blockers > 0 AND id IN "
-                                             "(SELECT spec FROM waits WHERE job BETWEEN $1 AND $2)",
-                                             INT(from), INT(to));
+        g_autoptr(json_object) specs = db_rows(&server->db,
+                                               "SELECT id, copies, owner FROM specs WHERE blockers > 0 AND id IN "
+                                               "(SELECT spec FROM waits WHERE job BETWEEN $1 AND $2)",
+                                               INT(from), INT(to));
         db_write(&server->db, "DELETE FROM waits WHERE job BETWEEN $1 AND $2", INT(from), INT(to));
-        for (size_t i = 0; i < length_of(specs); i++) {
-            const grid_json *spec = item_at(specs, i);
-            int64_t first = integer_of(spec, "id"), last = first + integer_of(spec, "copies") - 1;
+        for (size_t i = 0; i < json_length(specs); i++) {
+            const json_object *spec = json_at(specs, i);
+            int64_t first = json_integer(spec, "id"), last = first + json_integer(spec, "copies") - 1;
             db_write(&server->db, "UPDATE specs SET blockers = -1 WHERE id = $1", INT(first));
             int64_t count = db_write(&server->db,
                                      "UPDATE jobs SET state = 'failed', ended = $3, reason = $4 "
                                      "WHERE id BETWEEN $1 AND $2 AND state = 'waiting'",
                                      INT(first), INT(last), REAL(server->now), TEXT(reason));
-            count_endings(server, text_of(spec, "owner"), "failed", count);
+            count_endings(server, json_text(spec, "owner"), "failed", count);
             g_array_append_vals(ranges, (int64_t[]){first, last}, 2);
         }
     }
@@ -102,31 +104,31 @@ static void end_job(grid_server *server, int64_t id, const char *owner, const ch
         fail_dependents(server, id);
 }
 
-static void close_attempt(grid_server *server, const grid_json *attempt, const char *outcome, const char *reason) {
+static void close_attempt(grid_server *server, const json_object *attempt, const char *outcome, const char *reason) {
     db_write(&server->db, "UPDATE attempts SET state = $3, ended = $4, reason = $5 WHERE job = $1 AND attempt = $2",
-             INT(integer_of(attempt, "job")), INT(integer_of(attempt, "attempt")), TEXT(outcome), REAL(server->now),
+             INT(json_integer(attempt, "job")), INT(json_integer(attempt, "attempt")), TEXT(outcome), REAL(server->now),
              TEXT(reason));
-    double wall = MAX(server->now - number_of(attempt, "started"), 0), memory = number_of(attempt, "memory");
+    double wall = MAX(server->now - json_number(attempt, "started"), 0), memory = json_number(attempt, "memory");
     db_write(&server->db,
              "INSERT INTO usage VALUES ($1, $2, 1, $3, $4, $5, $6) ON CONFLICT (owner, site) DO UPDATE SET "
              "attempts = usage.attempts + 1, cpu = usage.cpu + $3, wall = usage.wall + $4, "
              "memory_seconds = usage.memory_seconds + $5, "
              "peak_memory = CASE WHEN usage.peak_memory > $6 THEN usage.peak_memory ELSE $6 END",
-             TEXT(text_of(attempt, "owner")), TEXT(text_of(attempt, "site")), REAL(number_of(attempt, "cpu")),
+             TEXT(json_text(attempt, "owner")), TEXT(json_text(attempt, "site")), REAL(json_number(attempt, "cpu")),
              REAL(wall), REAL(memory * wall), REAL(memory));
-    grid_account *account = grid_account_of(server, text_of(attempt, "owner"));
+    grid_account *account = grid_account_of(server, json_text(attempt, "owner"));
     account->running--;
-    account->cores -= integer_of(attempt, "cores");
-    grid_charge(server, account, wall * number_of(attempt, "cores"));
+    account->cores -= json_integer(attempt, "cores");
+    grid_charge(server, account, wall * json_number(attempt, "cores"));
 
-    int64_t holder = integer_of(attempt, "pilot");
+    int64_t holder = json_integer(attempt, "pilot");
     grid_pilot *pilot = g_hash_table_lookup(server->pilots, &holder);
     if (!pilot) return;
     pilot->poked = true;
     pilot->busy = server->now;
 }
 
-static grid_json *nodes_that_failed(grid_server *server, int64_t job) {
+static json_object *nodes_that_failed(grid_server *server, int64_t job) {
     return db_rows(&server->db,
                    "SELECT DISTINCT site, node, site || '/' || node AS place FROM attempts "
                    "WHERE job = $1 AND state IN ('failed', 'fault') ORDER BY place",
@@ -134,14 +136,14 @@ static grid_json *nodes_that_failed(grid_server *server, int64_t job) {
 }
 
 /* Only a success elsewhere shows that a failure was the node's fault, and not the job's. */
-static void blame_nodes(grid_server *server, const grid_json *success) {
-    g_autoptr(grid_json) nodes = nodes_that_failed(server, integer_of(success, "job"));
-    for (size_t i = 0; i < length_of(nodes); i++) {
-        const char *site = text_of(item_at(nodes, i), "site"), *node = text_of(item_at(nodes, i), "node");
-        if (text_is(success, "site", site) && text_is(success, "node", node)) continue;
+static void blame_nodes(grid_server *server, const json_object *success) {
+    g_autoptr(json_object) nodes = nodes_that_failed(server, json_integer(success, "job"));
+    for (size_t i = 0; i < json_length(nodes); i++) {
+        const char *site = json_text(json_at(nodes, i), "site"), *node = json_text(json_at(nodes, i), "node");
+        if (json_text_is(success, "site", site) && json_text_is(success, "node", node)) continue;
         db_write(&server->db,
                  "INSERT INTO blame VALUES ($1, $2, $3, $4) ON CONFLICT (site, node, owner) DO UPDATE SET at = $4",
-                 TEXT(site), TEXT(node), TEXT(text_of(success, "owner")), REAL(server->now));
+                 TEXT(site), TEXT(node), TEXT(json_text(success, "owner")), REAL(server->now));
         if (db_integer(&server->db, "SELECT COUNT(*) FROM blame WHERE site = $1 AND node = $2 AND at > $3", TEXT(site),
                        TEXT(node), REAL(server->now - BLAME_SECONDS)) >= USERS_TO_BLAME_A_NODE)
             grid_set_aside(server, site, node, BLAME_SECONDS,
@@ -150,20 +152,20 @@ static void blame_nodes(grid_server *server, const grid_json *success) {
 }
 
 /* A job that failed by itself gets another try only on another node. */
-static void retry_or_fail(grid_server *server, const grid_json *attempt, bool by_itself, const char *reason) {
-    int64_t id = integer_of(attempt, "job"), tries = integer_of(attempt, "attempt");
-    const char *owner = text_of(attempt, "owner");
-    g_autoptr(grid_json) job = grid_job_row(server, id);
+static void retry_or_fail(grid_server *server, const json_object *attempt, bool by_itself, const char *reason) {
+    int64_t id = json_integer(attempt, "job"), tries = json_integer(attempt, "attempt");
+    const char *owner = json_text(attempt, "owner");
+    g_autoptr(json_object) job = grid_job_row(server, id);
     if (!job) return;
-    g_autoptr(grid_json) spec = db_parse(job, "body");
-    g_autoptr(grid_json) nodes = nodes_that_failed(server, id);
-    g_autoptr(grid_json) avoid = json_object_new_array();
-    for (size_t i = 0; i < length_of(nodes); i++) append_text(avoid, text_of(item_at(nodes, i), "place"));
+    g_autoptr(json_object) spec = db_parse(job, "body");
+    g_autoptr(json_object) nodes = nodes_that_failed(server, id);
+    g_autoptr(json_object) avoid = json_object_new_array();
+    for (size_t i = 0; i < json_length(nodes); i++) json_append_raw_text(avoid, json_text(json_at(nodes, i), "place"));
 
-    int64_t origin = integer_of(job, "spec");
-    bool hopeless = by_itself && (length_of(avoid) >= NODES_TO_FAIL_A_JOB ||
+    int64_t origin = json_integer(job, "spec");
+    bool hopeless = by_itself && (json_length(avoid) >= NODES_TO_FAIL_A_JOB ||
                                   !grid_other_node_fits(server, owner, spec, id - origin, avoid));
-    if (hopeless || tries > integer_or(spec, "retries", DEFAULT_RETRIES)) {
+    if (hopeless || tries > json_integer_or(spec, "retries", DEFAULT_RETRIES)) {
         g_autofree char *last = g_strdup_printf("%s (the last of %" PRId64 " attempts)", reason, tries);
         end_job(server, id, owner, "failed", tries > 1 ? last : reason);
         return;
@@ -173,26 +175,26 @@ static void retry_or_fail(grid_server *server, const grid_json *attempt, bool by
     grid_enqueue(server, owner, spec, origin, id, id, avoid);
 }
 
-void grid_end_attempt(grid_server *server, const grid_json *attempt, const char *outcome, const char *reason) {
+void grid_end_attempt(grid_server *server, const json_object *attempt, const char *outcome, const char *reason) {
     close_attempt(server, attempt, outcome, reason);
-    int64_t id = integer_of(attempt, "job");
+    int64_t id = json_integer(attempt, "job");
     if (g_str_equal(outcome, "done")) {
-        end_job(server, id, text_of(attempt, "owner"), "done", NULL);
-        if (integer_of(attempt, "attempt") > 1) blame_nodes(server, attempt);
+        end_job(server, id, json_text(attempt, "owner"), "done", NULL);
+        if (json_integer(attempt, "attempt") > 1) blame_nodes(server, attempt);
     } else if (g_str_equal(outcome, "stopped")) {
-        end_job(server, id, text_of(attempt, "owner"), "failed", reason);
+        end_job(server, id, json_text(attempt, "owner"), "failed", reason);
     } else {
         retry_or_fail(server, attempt, g_str_equal(outcome, "failed"), reason);
     }
 }
 
 void grid_kill_job(grid_server *server, int64_t id, const char *reason) {
-    g_autoptr(grid_json) job = db_row(&server->db, "SELECT * FROM jobs WHERE id = $1 AND ended IS NULL", INT(id));
+    g_autoptr(json_object) job = db_row(&server->db, "SELECT * FROM jobs WHERE id = $1 AND ended IS NULL", INT(id));
     if (!job) return;
-    g_autoptr(grid_json) attempt =
+    g_autoptr(json_object) attempt =
         db_row(&server->db, "SELECT * FROM attempts WHERE job = $1 AND attempt = $2 AND ended IS NULL", INT(id),
-               INT(integer_of(job, "attempts")));
+               INT(json_integer(job, "attempts")));
     if (attempt) close_attempt(server, attempt, "killed", reason);
-    if (member(job, "queue")) grid_dequeue(server, integer_of(job, "queue"));
-    end_job(server, id, text_of(job, "owner"), "killed", reason);
+    if (json_get(job, "queue")) grid_dequeue(server, json_integer(job, "queue"));
+    end_job(server, id, json_text(job, "owner"), "killed", reason);
 }

@@ -5,90 +5,93 @@
 
 enum { SHOWN = 200, START_TIMES = 1000 };
 
-static grid_json *describe_queues(grid_server *server, const grid_request *request) {
-    grid_json *rows = json_object_new_array();
+static json_object *describe_queues(grid_server *server, const grid_request *request) {
+    json_object *rows = json_object_new_array();
     const grid_queue *queue;
     GHashTableIter each;
     g_hash_table_iter_init(&each, server->queues);
-    while (length_of(rows) < SHOWN && g_hash_table_iter_next(&each, NULL, (void **)&queue)) {
+    while (json_length(rows) < SHOWN && g_hash_table_iter_next(&each, NULL, (void **)&queue)) {
         if (!may_see(request, queue->account->name)) continue;
-        grid_json *row = NULL;
+        json_object *row = NULL;
         json_object_deep_copy(queue->needs, &row, NULL);
-        put_integer(append(rows, row), "jobs", queue->waiting);
+        json_put_integer(json_append(rows, row), "jobs", queue->waiting);
     }
     return rows;
 }
 
 /* The users whom the caller may see, each with the number of jobs in each state. */
-static grid_json *describe_users(grid_server *server, const grid_request *request) {
-    g_autoptr(grid_json) queued = json_object_new_object();
+static json_object *describe_users(grid_server *server, const grid_request *request) {
+    g_autoptr(json_object) queued = json_object_new_object();
     const grid_queue *queue;
     GHashTableIter each;
     g_hash_table_iter_init(&each, server->queues);
     while (g_hash_table_iter_next(&each, NULL, (void **)&queue))
-        put_integer(queued, queue->account->name, integer_of(queued, queue->account->name) + queue->waiting);
-    grid_json *users = db_rows(&server->db,
-                               "SELECT name, share, stored, open, done, failed, killed FROM users "
-                               "WHERE name = $1 OR $2 = 1 ORDER BY name",
-                               TEXT(request->name), INT(request->role == ROLE_ADMIN));
-    for (size_t i = 0; i < length_of(users); i++) {
-        grid_json *user = item_at(users, i);
-        put_integer(user, "queued", integer_of(queued, text_of(user, "name")));
-        put_integer(user, "running", grid_account_of(server, text_of(user, "name"))->running);
-        put_integer(user, "waiting",
-                    integer_of(user, "open") - integer_of(user, "queued") - integer_of(user, "running"));
+        json_put_integer(queued, queue->account->name, json_integer(queued, queue->account->name) + queue->waiting);
+    json_object *users = db_rows(&server->db,
+                                 "SELECT name, share, stored, open, done, failed, killed FROM users "
+                                 "WHERE name = $1 OR $2 = 1 ORDER BY name",
+                                 TEXT(request->name), INT(request->role == ROLE_ADMIN));
+    for (size_t i = 0; i < json_length(users); i++) {
+        json_object *user = json_at(users, i);
+        json_put_integer(user, "queued", json_integer(queued, json_text(user, "name")));
+        json_put_integer(user, "running", grid_account_of(server, json_text(user, "name"))->running);
+        json_put_integer(user, "waiting",
+                         json_integer(user, "open") - json_integer(user, "queued") - json_integer(user, "running"));
         json_object_object_del(user, "open");
     }
     return users;
 }
 
-static grid_json *describe_usage(grid_server *server, const grid_request *request) {
+static json_object *describe_usage(grid_server *server, const grid_request *request) {
     return db_rows(&server->db, "SELECT * FROM usage WHERE owner = $1 OR $2 = 1 ORDER BY owner, site",
                    TEXT(request->name), INT(request->role == ROLE_ADMIN));
 }
 
 /* Those of the settings, and those where pilots were started by hand. */
-static grid_json *describe_sites(grid_server *server) {
-    grid_json *sites = grid_director_report(server);
+static json_object *describe_sites(grid_server *server) {
+    json_object *sites = grid_director_report(server);
     g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < length_of(sites); i++)
-        g_hash_table_insert(named, (char *)text_of(item_at(sites, i), "site"), item_at(sites, i));
+    for (size_t i = 0; i < json_length(sites); i++)
+        g_hash_table_insert(named, (char *)json_text(json_at(sites, i), "site"), json_at(sites, i));
     const grid_pilot *pilot;
     GHashTableIter each;
     g_hash_table_iter_init(&each, server->pilots);
     while (g_hash_table_iter_next(&each, NULL, (void **)&pilot)) {
-        const char *name = text_of(pilot->row, "site"), *state = text_of(pilot->row, "state");
-        grid_json *site = g_hash_table_lookup(named, name);
-        if (!site) site = append(sites, object_with("site", json_object_new_string(name)));
+        const char *name = json_text(pilot->row, "site"), *state = json_text(pilot->row, "state");
+        json_object *site = g_hash_table_lookup(named, name);
+        if (!site) site = json_append(sites, json_with("site", json_object_new_string(name)));
         g_hash_table_insert(named, (char *)name, site);
-        put_integer(site, "cores", MAX(integer_of(site, "cores"), integer_of(pilot->settings, "cores")));
-        put_integer(site, state, integer_of(site, state) + 1);
+        json_put_integer(site, "cores", MAX(json_integer(site, "cores"), json_integer(pilot->settings, "cores")));
+        json_put_integer(site, state, json_integer(site, state) + 1);
     }
     return sites;
 }
 
 /* Seconds from submission to the start of the first attempt, for the latest jobs. */
-static grid_json *start_times(grid_server *server) {
-    g_autoptr(grid_json) rows = db_rows(
+static json_object *start_times(grid_server *server) {
+    g_autoptr(json_object) rows = db_rows(
         &server->db, "SELECT waited FROM attempts WHERE attempt = 1 ORDER BY job DESC LIMIT $1", INT(START_TIMES));
-    grid_json *times = json_object_new_array();
-    for (size_t i = 0; i < length_of(rows); i++) append(times, json_object_get(member(item_at(rows, i), "waited")));
+    json_object *times = json_object_new_array();
+    for (size_t i = 0; i < json_length(rows); i++)
+        json_append(times, json_object_get(json_get(json_at(rows, i), "waited")));
     return times;
 }
 
 static void send_overview(grid_server *server, grid_request *request) {
-    grid_json *overview = object_with("you", json_object_new_string(request->name));
-    put(overview, "users", describe_users(server, request));
-    put(overview, "queues", describe_queues(server, request));
-    put(overview, "usage", describe_usage(server, request));
-    put(overview, "sites", describe_sites(server));
-    put(overview, "pilots",
+    json_object *overview = json_with("you", json_object_new_string(request->name));
+    json_put_optional(overview, "users", describe_users(server, request));
+    json_put_optional(overview, "queues", describe_queues(server, request));
+    json_put_optional(overview, "usage", describe_usage(server, request));
+    json_put_optional(overview, "sites", describe_sites(server));
+    json_put_optional(
+        overview, "pilots",
         db_rows(&server->db,
                 "SELECT id, state, site, node, serves, batch, jobs, created, started, ended, reason FROM pilots "
                 "WHERE serves IS NULL OR serves = $1 OR $2 = 1 ORDER BY id DESC LIMIT $3",
                 TEXT(request->name), INT(request->role == ROLE_ADMIN), INT(SHOWN)));
-    put(overview, "aside", db_rows(&server->db, "SELECT * FROM aside WHERE until > $1", REAL(server->now)));
-    put(overview, "start_times", start_times(server));
+    json_put_optional(overview, "aside",
+                      db_rows(&server->db, "SELECT * FROM aside WHERE until > $1", REAL(server->now)));
+    json_put_optional(overview, "start_times", start_times(server));
     grid_reply(request, overview);
 }
 
@@ -97,20 +100,20 @@ static void declare(GString *out, const char *name, const char *type, const char
 }
 
 /* Users and sites are words, which need no escaping in a label. */
-static void write_states(GString *out, const char *name, const grid_json *rows, const char *label, const char *key,
+static void write_states(GString *out, const char *name, const json_object *rows, const char *label, const char *key,
                          const char *const *states) {
-    for (size_t i = 0; i < length_of(rows); i++)
+    for (size_t i = 0; i < json_length(rows); i++)
         for (const char *const *state = states; *state; state++)
             g_string_append_printf(out, "barn_grid_%s{%s=\"%s\",state=\"%s\"} %" PRId64 "\n", name, label,
-                                   text_of(item_at(rows, i), key), *state, integer_of(item_at(rows, i), *state));
+                                   json_text(json_at(rows, i), key), *state, json_integer(json_at(rows, i), *state));
 }
 
-static void write_usage(GString *out, const grid_json *usage, const char *name, const char *key, const char *help) {
+static void write_usage(GString *out, const json_object *usage, const char *name, const char *key, const char *help) {
     declare(out, name, "counter", help);
-    for (size_t i = 0; i < length_of(usage); i++) {
-        const grid_json *row = item_at(usage, i);
-        g_string_append_printf(out, "barn_grid_%s{user=\"%s\",site=\"%s\"} %s\n", name, text_of(row, "owner"),
-                               text_of(row, "site"), text_of(row, key));
+    for (size_t i = 0; i < json_length(usage); i++) {
+        const json_object *row = json_at(usage, i);
+        g_string_append_printf(out, "barn_grid_%s{user=\"%s\",site=\"%s\"} %s\n", name, json_text(row, "owner"),
+                               json_text(row, "site"), json_text(row, key));
     }
 }
 
@@ -121,8 +124,8 @@ static void write_counter(GString *out, const char *name, uint64_t value, const 
 
 static void send_metrics(grid_server *server, grid_request *request) {
     g_autoptr(GString) out = g_string_new(NULL);
-    g_autoptr(grid_json) users = describe_users(server, request), sites = describe_sites(server);
-    g_autoptr(grid_json) usage = describe_usage(server, request);
+    g_autoptr(json_object) users = describe_users(server, request), sites = describe_sites(server);
+    g_autoptr(json_object) usage = describe_usage(server, request);
     declare(out, "jobs", "gauge", "Jobs that have not ended.");
     write_states(out, "jobs", users, "user", "name", (const char *[]){"waiting", "queued", "running", NULL});
     declare(out, "jobs_ended_total", "counter", "Jobs that have ended.");

@@ -12,12 +12,12 @@ void grid_free_account(void *account) {
 grid_account *grid_account_of(grid_server *server, const char *name) {
     grid_account *account = g_hash_table_lookup(server->accounts, name);
     if (account) return account;
-    g_autoptr(grid_json) row = db_row(&server->db, "SELECT * FROM users WHERE name = $1", TEXT(name));
+    g_autoptr(json_object) row = db_row(&server->db, "SELECT * FROM users WHERE name = $1", TEXT(name));
     account = g_new(grid_account, 1);
     *account = (grid_account){.name = g_strdup(name),
-                              .share = number_or(row, "share", 1),
-                              .recent = number_of(row, "recent"),
-                              .recent_at = number_of(row, "recent_at")};
+                              .share = json_number_or(row, "share", 1),
+                              .recent = json_number(row, "recent"),
+                              .recent_at = json_number(row, "recent_at")};
     g_hash_table_insert(server->accounts, account->name, account);
     return account;
 }
@@ -38,20 +38,20 @@ static double load_of(const grid_account *account, double now) {
     return ((double)account->cores + recent_use(account, now) / MEMORY_SECONDS) / account->share;
 }
 
-static grid_queue queue_for(grid_server *server, grid_json *needs) {
-    return (grid_queue){.account = grid_account_of(server, text_of(needs, "owner")),
-                        .cores = integer_or(needs, "cores", 1),
-                        .priority = integer_of(needs, "priority"),
-                        .memory = number_of(needs, "memory"),
-                        .time = number_of(needs, "time"),
+static grid_queue queue_for(grid_server *server, json_object *needs) {
+    return (grid_queue){.account = grid_account_of(server, json_text(needs, "owner")),
+                        .cores = json_integer_or(needs, "cores", 1),
+                        .priority = json_integer(needs, "priority"),
+                        .memory = json_number(needs, "memory"),
+                        .time = json_number(needs, "time"),
                         .needs = needs,
-                        .sites = member(needs, "site"),
-                        .tags = member(needs, "tags"),
-                        .avoid = member(needs, "avoid"),
-                        .avoiding = member(needs, "avoid") != NULL};
+                        .sites = json_get(needs, "site"),
+                        .tags = json_get(needs, "tags"),
+                        .avoid = json_get(needs, "avoid"),
+                        .avoiding = json_get(needs, "avoid") != NULL};
 }
 
-static grid_queue *add_queue(grid_server *server, int64_t id, grid_json *needs) {
+static grid_queue *add_queue(grid_server *server, int64_t id, json_object *needs) {
     grid_queue *queue = g_new(grid_queue, 1);
     *queue = queue_for(server, json_object_get(needs));
     queue->id = id;
@@ -69,60 +69,60 @@ void grid_free_queue(void *queue) {
 void grid_load_queues(grid_server *server) {
     g_hash_table_remove_all(server->queues);
     g_hash_table_remove_all(server->accounts);
-    g_autoptr(grid_json) queues =
+    g_autoptr(json_object) queues =
         db_rows(&server->db, "SELECT id, needs, (SELECT COUNT(*) FROM jobs WHERE queue = q.id) AS n FROM queues q");
-    for (size_t i = 0; i < length_of(queues); i++) {
-        const grid_json *row = item_at(queues, i);
-        g_autoptr(grid_json) needs = db_parse(row, "needs");
-        add_queue(server, integer_of(row, "id"), needs)->waiting = integer_of(row, "n");
+    for (size_t i = 0; i < json_length(queues); i++) {
+        const json_object *row = json_at(queues, i);
+        g_autoptr(json_object) needs = db_parse(row, "needs");
+        add_queue(server, json_integer(row, "id"), needs)->waiting = json_integer(row, "n");
     }
-    g_autoptr(grid_json) running = db_rows(&server->db, "SELECT owner, cores FROM attempts WHERE ended IS NULL");
-    for (size_t i = 0; i < length_of(running); i++) {
-        grid_account *account = grid_account_of(server, text_of(item_at(running, i), "owner"));
+    g_autoptr(json_object) running = db_rows(&server->db, "SELECT owner, cores FROM attempts WHERE ended IS NULL");
+    for (size_t i = 0; i < json_length(running); i++) {
+        grid_account *account = grid_account_of(server, json_text(json_at(running, i), "owner"));
         account->running++;
-        account->cores += integer_of(item_at(running, i), "cores");
+        account->cores += json_integer(json_at(running, i), "cores");
     }
     server->arrivals++;
 }
 
 /* Of the sites that the job allows, those that hold all of its input that the catalogue knows. If none does, the job
  * may run at any of them, and reads from afar. */
-static grid_json *sites_for(grid_server *server, const grid_json *spec, int64_t index) {
-    grid_json *allowed = member(member(spec, "requirements"), "site");
-    if (!length_of(allowed)) allowed = NULL;
-    g_autoptr(grid_json) sites = json_object_get(allowed);
-    const grid_json *inputs = member(spec, "input_data");
-    for (size_t i = 0; i < length_of(inputs); i++) {
-        g_autofree char *name = barn_grid_expand(text_at(inputs, i), index);
-        g_autoptr(grid_json) replicas = grid_replicas_of(server, name, NULL);
-        if (!length_of(replicas)) continue;
-        g_autoptr(grid_json) before = g_steal_pointer(&sites);
+static json_object *sites_for(grid_server *server, const json_object *spec, int64_t index) {
+    json_object *allowed = json_get(json_get(spec, "requirements"), "site");
+    if (!json_length(allowed)) allowed = NULL;
+    g_autoptr(json_object) sites = json_object_get(allowed);
+    const json_object *inputs = json_get(spec, "input_data");
+    for (size_t i = 0; i < json_length(inputs); i++) {
+        g_autofree char *name = barn_grid_expand(json_text_at(inputs, i), index);
+        g_autoptr(json_object) replicas = grid_replicas_of(server, name, NULL);
+        if (!json_length(replicas)) continue;
+        g_autoptr(json_object) before = g_steal_pointer(&sites);
         sites = json_object_new_array();
-        for (size_t k = 0; k < length_of(replicas); k++) {
-            const char *site = text_of(item_at(replicas, k), "site");
-            if (!before || list_has(before, site)) append_text(sites, site);
+        for (size_t k = 0; k < json_length(replicas); k++) {
+            const char *site = json_text(json_at(replicas, k), "site");
+            if (!before || json_has_text(before, site)) json_append_raw_text(sites, site);
         }
-        if (!length_of(sites)) return json_object_get(allowed);
+        if (!json_length(sites)) return json_object_get(allowed);
     }
     return g_steal_pointer(&sites);
 }
 
-static grid_json *needs_of(grid_server *server, const char *owner, const grid_json *spec, int64_t index,
-                           grid_json *avoid) {
-    grid_json *needs = object_with("owner", json_object_new_string(owner));
-    const grid_json *requirements = member(spec, "requirements");
-    put_integer(needs, "priority", integer_of(spec, "priority"));
-    put_integer(needs, "cores", integer_or(requirements, "cores", 1));
-    put_same(needs, "memory", requirements);
-    put_same(needs, "time", requirements);
-    put_same(needs, "tags", requirements);
-    put(needs, "site", sites_for(server, spec, index));
-    if (length_of(avoid)) put(needs, "avoid", json_object_get(avoid));
+static json_object *needs_of(grid_server *server, const char *owner, const json_object *spec, int64_t index,
+                             json_object *avoid) {
+    json_object *needs = json_with("owner", json_object_new_string(owner));
+    const json_object *requirements = json_get(spec, "requirements");
+    json_put_integer(needs, "priority", json_integer(spec, "priority"));
+    json_put_integer(needs, "cores", json_integer_or(requirements, "cores", 1));
+    json_put_same(needs, "memory", requirements);
+    json_put_same(needs, "time", requirements);
+    json_put_same(needs, "tags", requirements);
+    json_put_optional(needs, "site", sites_for(server, spec, index));
+    if (json_length(avoid)) json_put_optional(needs, "avoid", json_object_get(avoid));
     return needs;
 }
 
-static void enqueue_alike(grid_server *server, grid_json *needs, int64_t first, int64_t last) {
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, as_text(needs), -1);
+static void enqueue_alike(grid_server *server, json_object *needs, int64_t first, int64_t last) {
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, json_print(needs), -1);
     hash[15] = 0;
     int64_t id = g_ascii_strtoll(hash, NULL, 16);
     int64_t count = db_write(
@@ -132,17 +132,17 @@ static void enqueue_alike(grid_server *server, grid_json *needs, int64_t first, 
     grid_queue *queue = g_hash_table_lookup(server->queues, &id);
     if (!queue) {
         queue = add_queue(server, id, needs);
-        db_write(&server->db, "INSERT INTO queues VALUES ($1, $2)", INT(id), TEXT(as_text(needs)));
+        db_write(&server->db, "INSERT INTO queues VALUES ($1, $2)", INT(id), TEXT(json_print(needs)));
     }
     queue->waiting += count;
     server->arrivals++;
 }
 
-void grid_enqueue(grid_server *server, const char *owner, const grid_json *spec, int64_t origin, int64_t first,
-                  int64_t last, grid_json *avoid) {
-    int64_t step = length_of(member(spec, "input_data")) ? 1 : last - first + 1;
+void grid_enqueue(grid_server *server, const char *owner, const json_object *spec, int64_t origin, int64_t first,
+                  int64_t last, json_object *avoid) {
+    int64_t step = json_length(json_get(spec, "input_data")) ? 1 : last - first + 1;
     for (int64_t id = first; id <= last; id += step) {
-        g_autoptr(grid_json) needs = needs_of(server, owner, spec, id - origin, avoid);
+        g_autoptr(json_object) needs = needs_of(server, owner, spec, id - origin, avoid);
         enqueue_alike(server, needs, id, id + step - 1);
     }
 }
@@ -157,21 +157,22 @@ void grid_dequeue(grid_server *server, int64_t id) {
 
 static bool node_meets_job(const grid_queue *queue, const grid_offer *offer) {
     if (queue->cores > offer->cores || queue->memory > offer->memory || queue->time > offer->time) return false;
-    if (queue->sites && !list_has(queue->sites, offer->site)) return false;
-    for (size_t i = 0; i < length_of(queue->tags); i++)
-        if (!list_has(offer->tags, text_at(queue->tags, i)) && !list_has(offer->only_tags, text_at(queue->tags, i)))
+    if (queue->sites && !json_has_text(queue->sites, offer->site)) return false;
+    for (size_t i = 0; i < json_length(queue->tags); i++)
+        if (!json_has_text(offer->tags, json_text_at(queue->tags, i)) &&
+            !json_has_text(offer->only_tags, json_text_at(queue->tags, i)))
             return false;
     if (!queue->avoiding || !offer->node) return true;
     g_autofree char *place = g_strconcat(offer->site, "/", offer->node, NULL);
-    return !list_has(queue->avoid, place);
+    return !json_has_text(queue->avoid, place);
 }
 
 static bool job_meets_pilot(const grid_queue *queue, const grid_offer *offer) {
     if (queue->cores < offer->min_cores || (offer->serves && strcmp(offer->serves, queue->account->name) != 0))
         return false;
-    for (size_t i = 0; i < length_of(offer->only_tags); i++)
-        if (list_has(queue->tags, text_at(offer->only_tags, i))) return true;
-    return !length_of(offer->only_tags);
+    for (size_t i = 0; i < json_length(offer->only_tags); i++)
+        if (json_has_text(queue->tags, json_text_at(offer->only_tags, i))) return true;
+    return !json_length(offer->only_tags);
 }
 
 bool grid_fits(const grid_queue *queue, const grid_offer *offer) {
@@ -193,7 +194,7 @@ grid_queue *grid_choose(grid_server *server, const grid_offer *offer) {
     return best;
 }
 
-static bool fits_elsewhere(grid_server *server, grid_json *needs) {
+static bool fits_elsewhere(grid_server *server, json_object *needs) {
     grid_queue queue = queue_for(server, needs);
     const grid_pilot *pilot;
     GHashTableIter each;
@@ -205,9 +206,9 @@ static bool fits_elsewhere(grid_server *server, grid_json *needs) {
     return false;
 }
 
-bool grid_other_node_fits(grid_server *server, const char *owner, const grid_json *spec, int64_t index,
-                          grid_json *avoid) {
-    g_autoptr(grid_json) needs = needs_of(server, owner, spec, index, avoid);
+bool grid_other_node_fits(grid_server *server, const char *owner, const json_object *spec, int64_t index,
+                          json_object *avoid) {
+    g_autoptr(json_object) needs = needs_of(server, owner, spec, index, avoid);
     return fits_elsewhere(server, needs);
 }
 
@@ -217,9 +218,9 @@ bool grid_is_stranded(grid_server *server, int64_t id) {
     if (queue->judged == server->now) return queue->stranded;
     queue->judged = server->now;
     queue->stranded = !fits_elsewhere(server, queue->needs);
-    const grid_json *sites = member(server->settings, "sites");
-    for (size_t i = 0; i < length_of(sites); i++) {
-        grid_offer offer = grid_offer_of(member(item_at(sites, i), "pilot"));
+    const json_object *sites = json_get(server->settings, "sites");
+    for (size_t i = 0; i < json_length(sites); i++) {
+        grid_offer offer = grid_offer_of(json_get(json_at(sites, i), "pilot"));
         queue->stranded &= !grid_fits(queue, &offer);
     }
     return queue->stranded;

@@ -1,7 +1,7 @@
 /* replicas.c - the catalogue of which sites hold which logical names. A name belongs to the user who entered it. */
 #include "grid/server/request.h"
 
-grid_json *grid_replicas_of(grid_server *server, const char *name, const char *reader) {
+json_object *grid_replicas_of(grid_server *server, const char *name, const char *reader) {
     return db_rows(&server->db,
                    "SELECT site, CASE WHEN vouched = 1 OR owner = $2 THEN url END AS url FROM replicas "
                    "WHERE name = $1 ORDER BY site",
@@ -21,29 +21,30 @@ bool grid_name_is_foreign(grid_server *server, const char *name, const char *own
 }
 
 static void change_replicas(grid_server *server, grid_request *request) {
-    const grid_json *replicas = member(request->body, "replicas");
-    for (size_t i = 0; i < length_of(replicas) && request->role != ROLE_ADMIN; i++) {
-        const char *name = text_of(item_at(replicas, i), "name");
+    const json_object *replicas = json_get(request->body, "replicas");
+    for (size_t i = 0; i < json_length(replicas) && request->role != ROLE_ADMIN; i++) {
+        const char *name = json_text(json_at(replicas, i), "name");
         if (!grid_name_is_foreign(server, name, request->name)) continue;
         grid_refuse(request, 403, "'%s' belongs to another user", name);
         return;
     }
-    for (size_t i = 0; i < length_of(replicas); i++) {
-        const grid_json *replica = item_at(replicas, i);
-        const char *name = text_of(replica, "name"), *site = text_of(replica, "site");
-        if (flag_of(request->body, "remove"))
+    for (size_t i = 0; i < json_length(replicas); i++) {
+        const json_object *replica = json_at(replicas, i);
+        const char *name = json_text(replica, "name"), *site = json_text(replica, "site");
+        if (json_flag(request->body, "remove"))
             db_write(&server->db, "DELETE FROM replicas WHERE name = $1 AND site = $2", TEXT(name), TEXT(site));
         else
-            grid_add_replica(server, name, site, text_of(replica, "url"), request->name, request->role == ROLE_ADMIN);
+            grid_add_replica(server, name, site, json_text(replica, "url"), request->name, request->role == ROLE_ADMIN);
     }
     grid_reply(request, NULL);
 }
 
 static void find_replicas(grid_server *server, grid_request *request) {
-    const grid_json *names = member(request->body, "names");
-    grid_json *found = json_object_new_object();
-    for (size_t i = 0; i < length_of(names); i++)
-        put(found, text_at(names, i), grid_replicas_of(server, text_at(names, i), request->name));
+    const json_object *names = json_get(request->body, "names");
+    json_object *found = json_object_new_object();
+    for (size_t i = 0; i < json_length(names); i++)
+        json_put_optional(found, json_text_at(names, i),
+                          grid_replicas_of(server, json_text_at(names, i), request->name));
     grid_reply(request, found);
 }
 

@@ -20,8 +20,8 @@ void grid_reply_text(grid_request *request, const char *type, const char *text) 
     request->status = 200;
 }
 
-void grid_reply(grid_request *request, grid_json *answer) {
-    grid_reply_text(request, "application/json", answer ? as_text(answer) : "{}");
+void grid_reply(grid_request *request, json_object *answer) {
+    grid_reply_text(request, "application/json", answer ? json_print(answer) : "{}");
     json_object_put(answer);
 }
 
@@ -37,7 +37,7 @@ bool grid_refuse(grid_request *request, unsigned status, const char *format, ...
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *valid = g_utf8_make_valid(message, -1);
-    grid_reply(request, object_with("error", json_object_new_string(valid)));
+    grid_reply(request, json_with("error", json_object_new_string(valid)));
     request->status = status;
     return false;
 }
@@ -78,7 +78,7 @@ static bool within_rate(grid_server *server, grid_request *request) {
         g_free(key);
     else
         g_hash_table_insert(server->buckets, key, clock = g_new0(double, 1));
-    int64_t rate = integer_or(server->settings, "rate", DEFAULT_RATE);
+    int64_t rate = json_integer_or(server->settings, "rate", DEFAULT_RATE);
     if (*clock > now + BURST_SECONDS) return grid_refuse(request, 429, "more than %" PRId64 " requests a second", rate);
     *clock = MAX(*clock, now) + 1 / (double)rate;
     return true;
@@ -147,7 +147,7 @@ void grid_accept(grid_server *server, grid_request *request) {
         grid_refuse(request, err.code == BARN_ERROR_LIMIT ? 413 : 400, "%s", err.message);
         return;
     }
-    double wait = request->body ? number_of(request->body, "wait") : LONGEST_WAIT;
+    double wait = request->body ? json_number(request->body, "wait") : LONGEST_WAIT;
     request->until = server->now + MIN(wait, MIN(LONGEST_WAIT, request->pilot ? server->lease / 4 : LONGEST_WAIT));
     g_queue_push_tail(&server->pending, request);
 }

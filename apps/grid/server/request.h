@@ -38,12 +38,12 @@ struct grid_request {
     char *word;
 
     unsigned role;
-    const char *name;  /* of the caller */
-    grid_json *token;  /* its row, unless the caller is an enrolled pilot */
-    int64_t pilot;     /* if it is */
-    GString *text;     /* of a POST, */
-    grid_json *body;   /* and once it is checked */
-    barn_output *file; /* of a PUT */
+    const char *name;   /* of the caller */
+    json_object *token; /* its row, unless the caller is an enrolled pilot */
+    int64_t pilot;      /* if it is */
+    GString *text;      /* of a POST, */
+    json_object *body;  /* and once it is checked */
+    barn_output *file;  /* of a PUT */
     GChecksum *hash;
     int64_t size;
 
@@ -72,7 +72,7 @@ void grid_request_free(grid_server *server, grid_request *request);
 GPtrArray *grid_turn(grid_server *server);
 
 /* Takes over `answer`; NULL is an empty object. */
-void grid_reply(grid_request *request, grid_json *answer);
+void grid_reply(grid_request *request, json_object *answer);
 void grid_reply_text(grid_request *request, const char *type, const char *text);
 void grid_reply_file(grid_request *request, const char *path);
 /* Returns false. */
@@ -88,9 +88,9 @@ static inline bool may_see(const grid_request *request, const char *owner) {
 /* Sets the request's role and name, or refuses it. */
 bool grid_authenticate(grid_server *server, grid_request *request, const char *token, const char *subject);
 /* The attempt that the path names, if the calling pilot is running it; else refuses. */
-grid_json *grid_held_attempt(grid_server *server, grid_request *request);
+json_object *grid_held_attempt(grid_server *server, grid_request *request);
 /* The job's status, if the caller may see it; else refuses. */
-grid_json *grid_visible_job(grid_server *server, grid_request *request, int64_t id);
+json_object *grid_visible_job(grid_server *server, grid_request *request, int64_t id);
 /* Refuses if the user stores more than the quota. */
 bool grid_within_quota(grid_server *server, grid_request *request);
 

@@ -73,7 +73,8 @@ static bool claim_directory(grid_server *server, barn_error *err) {
 }
 
 static bool open_database(grid_server *server, barn_error *err) {
-    if (member(server->settings, "database")) return db_open(&server->db, text_of(server->settings, "database"), err);
+    if (json_get(server->settings, "database"))
+        return db_open(&server->db, json_text(server->settings, "database"), err);
     /* SQLite would make the file readable by all. */
     g_autofree char *path = grid_path(server, "grid.db");
     return (g_file_test(path, G_FILE_TEST_EXISTS) || barn_grid_save(path, "", false, err)) &&
@@ -94,7 +95,7 @@ static grid_server *open_server(const barn_grid_server_options *options, const b
                             .doomed = g_ptr_array_new_with_free_func(g_free)};
     server->settings = grid_read_settings(server->directory, options, err);
     if (!server->settings || !claim_directory(server, err) || !open_database(server, err)) return NULL;
-    server->lease = number_or(server->settings, "lease", DEFAULT_LEASE);
+    server->lease = json_number_or(server->settings, "lease", DEFAULT_LEASE);
     server->director = grid_director_new(server);
     return g_steal_pointer(&server);
 }
@@ -154,10 +155,10 @@ static unsigned ask(grid_server *server, const char *token, const char *method, 
 }
 
 static char *issue_admin_token(grid_server *server) {
-    g_autoptr(grid_json) grant = json_tokener_parse("{\"name\": \"admin\", \"role\": \"admin\"}");
+    g_autoptr(json_object) grant = json_tokener_parse("{\"name\": \"admin\", \"role\": \"admin\"}");
     grid_begin(server);
-    g_autoptr(grid_json) issued = grid_issue(server, grant);
-    return grid_commit(server, NULL) ? g_strdup(text_of(issued, "token")) : NULL;
+    g_autoptr(json_object) issued = grid_issue(server, grant);
+    return grid_commit(server, NULL) ? g_strdup(json_text(issued, "token")) : NULL;
 }
 
 BARN_API const grid_server_module barn_grid_server_module = {open_server, serve, issue_admin_token, ask, close_server};

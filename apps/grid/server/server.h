@@ -29,10 +29,10 @@ typedef struct {
     grid_account *account;
     int64_t cores, priority;
     double memory, time;
-    grid_json *needs;                      /* all of it, as stored */
-    const grid_json *sites, *tags, *avoid; /* in `needs`; `avoid` lists the nodes where the jobs have failed */
-    bool avoiding;                         /* another node could take them */
-    bool stranded;                         /* as of `judged` */
+    json_object *needs;                      /* all of it, as stored */
+    const json_object *sites, *tags, *avoid; /* in `needs`; `avoid` lists the nodes where the jobs have failed */
+    bool avoiding;                           /* another node could take them */
+    bool stranded;                           /* as of `judged` */
     double judged;
     int64_t waiting;
     uint64_t served; /* orders the queues by their last match */
@@ -43,13 +43,13 @@ typedef struct {
     const char *site, *node, *serves; /* `serves` is a user, or NULL for all */
     int64_t cores, min_cores;
     double memory, time;
-    const grid_json *tags, *only_tags;
+    const json_object *tags, *only_tags;
 } grid_offer;
 
 /* A pilot that was sent or is running. */
 typedef struct {
     int64_t id;
-    grid_json *row, *settings;
+    json_object *row, *settings;
     bool started;
     int64_t jobs;      /* that it has taken */
     int64_t turn;      /* of its latest call */
@@ -64,7 +64,7 @@ struct grid_server {
     const barn_grid_host *host;
     char *directory, *url, *ca;
     int lock;
-    grid_json *settings;
+    json_object *settings;
     double lease; /* seconds of silence after which a pilot is lost */
     grid_db db;
     double now; /* of this turn, since 1970 */
@@ -93,7 +93,7 @@ char *grid_path(const grid_server *server, const char *format, ...) G_GNUC_PRINT
 
 /* settings.c */
 
-grid_json *grid_read_settings(const char *directory, const barn_grid_server_options *options, barn_error *err);
+json_object *grid_read_settings(const char *directory, const barn_grid_server_options *options, barn_error *err);
 
 /* queues.c */
 
@@ -103,16 +103,16 @@ void grid_free_account(void *account);
 grid_account *grid_account_of(grid_server *server, const char *name);
 void grid_charge(grid_server *server, grid_account *account, double core_seconds);
 /* Queues those of the jobs `first` to `last` that are waiting. They share `spec`, whose first job is `origin`. */
-void grid_enqueue(grid_server *server, const char *owner, const grid_json *spec, int64_t origin, int64_t first,
-                  int64_t last, grid_json *avoid);
+void grid_enqueue(grid_server *server, const char *owner, const json_object *spec, int64_t origin, int64_t first,
+                  int64_t last, json_object *avoid);
 /* Notes that a job has left the queue `id`. */
 void grid_dequeue(grid_server *server, int64_t id);
 bool grid_fits(const grid_queue *queue, const grid_offer *offer);
 /* The queue whose turn it is among those that fit, or NULL. */
 grid_queue *grid_choose(grid_server *server, const grid_offer *offer);
 /* Whether a running pilot outside `avoid` could take such a job once it is free. */
-bool grid_other_node_fits(grid_server *server, const char *owner, const grid_json *spec, int64_t index,
-                          grid_json *avoid);
+bool grid_other_node_fits(grid_server *server, const char *owner, const json_object *spec, int64_t index,
+                          json_object *avoid);
 /* Whether the queue fits neither a running pilot nor one that the director could send. */
 bool grid_is_stranded(grid_server *server, int64_t id);
 void grid_review_avoidance(grid_server *server);
@@ -120,11 +120,11 @@ void grid_review_avoidance(grid_server *server);
 /* lifecycle.c */
 
 /* The job's row with its `body`, or NULL. */
-grid_json *grid_job_row(grid_server *server, int64_t id);
+json_object *grid_job_row(grid_server *server, int64_t id);
 /* Starts an attempt at the first job of a queue, and returns the attempt's row. */
-grid_json *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pilot *pilot);
+json_object *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pilot *pilot);
 /* Ends a running attempt, given as its row, and decides what becomes of the job. */
-void grid_end_attempt(grid_server *server, const grid_json *attempt, const char *outcome, const char *reason);
+void grid_end_attempt(grid_server *server, const json_object *attempt, const char *outcome, const char *reason);
 void grid_kill_job(grid_server *server, int64_t id, const char *reason);
 
 /* pilots.c */
@@ -134,7 +134,7 @@ void grid_free_pilot(void *data);
 /* Reads a pilot's row into memory, anew or again. */
 grid_pilot *grid_load_pilot(grid_server *server, int64_t id);
 /* All that a pilot with these settings has. */
-grid_offer grid_offer_of(const grid_json *settings);
+grid_offer grid_offer_of(const json_object *settings);
 /* All that a running pilot has, in the time that is left to it. */
 grid_offer grid_pilot_offer(const grid_server *server, const grid_pilot *pilot);
 /* Its attempts are lost. Frees the pilot. */
@@ -146,15 +146,15 @@ void grid_set_aside(grid_server *server, const char *site, const char *node, dou
 
 /* `grant` has a name and a role, and may have a subject, a site, `serves`, a pilot and a lifetime. Returns the row's id
  * and the token, if it is not for a subject. */
-grid_json *grid_issue(grid_server *server, const grid_json *grant);
+json_object *grid_issue(grid_server *server, const json_object *grant);
 /* What a client needs to call with a token. */
-grid_json *grid_client_config(const grid_server *server, const char *token);
+json_object *grid_client_config(const grid_server *server, const char *token);
 bool grid_write_client_config(grid_server *server, barn_error *err);
 
 /* files.c */
 
 char *grid_output_path(const grid_server *server, int64_t job, int64_t attempt);
-void grid_drop_output(grid_server *server, const grid_json *attempt);
+void grid_drop_output(grid_server *server, const json_object *attempt);
 /* Removes archives that nothing names any more, and old records. */
 void grid_tidy(grid_server *server);
 
@@ -162,7 +162,7 @@ void grid_tidy(grid_server *server);
 
 /* The places of one logical name. A URL that another user made up is left out: the reader's credential would go to it.
  */
-grid_json *grid_replicas_of(grid_server *server, const char *name, const char *reader);
+json_object *grid_replicas_of(grid_server *server, const char *name, const char *reader);
 void grid_add_replica(grid_server *server, const char *name, const char *site, const char *url, const char *owner,
                       bool vouched);
 /* Whether the catalogue has the name from another user. */

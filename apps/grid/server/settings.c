@@ -35,56 +35,56 @@ static const grid_field server_fields[] = {
     {0},
 };
 
-static void add_local_site(grid_json *settings, int pilots) {
-    if (!member(settings, "sites")) put(settings, "sites", json_object_new_array());
-    grid_json *site = append(member(settings, "sites"), object_with("name", json_object_new_string("local")));
-    put_text(site, "batch", "local");
-    put_integer(site, "min_pilots", pilots);
-    put_integer(site, "max_pilots", pilots);
-    put_flag(site, "group", true);
-    put(site, "pilot", object_with("idle", json_object_new_int(FOREVER)));
+static void add_local_site(json_object *settings, int pilots) {
+    if (!json_get(settings, "sites")) json_put_array(settings, "sites");
+    json_object *site = json_append(json_get(settings, "sites"), json_with("name", json_object_new_string("local")));
+    json_put_raw_text(site, "batch", "local");
+    json_put_integer(site, "min_pilots", pilots);
+    json_put_integer(site, "max_pilots", pilots);
+    json_put_flag(site, "group", true);
+    json_put_optional(site, "pilot", json_with("idle", json_object_new_int(FOREVER)));
 }
 
-static bool complete_site(const grid_json *sites, size_t index, barn_error *err) {
-    grid_json *site = item_at(sites, index);
+static bool complete_site(const json_object *sites, size_t index, barn_error *err) {
+    json_object *site = json_at(sites, index);
     for (size_t i = 0; i < index; i++)
-        if (text_is(item_at(sites, i), "name", text_of(site, "name")))
+        if (json_text_is(json_at(sites, i), "name", json_text(site, "name")))
             return barn_fail(err, BARN_ERROR_USAGE, "two sites have this name");
-    grid_json *pilot = member(site, "pilot") ? member(site, "pilot") : put(site, "pilot", json_object_new_object());
-    if (integer_of(site, "min_pilots") && !flag_of(site, "group") && !member(pilot, "user"))
+    json_object *pilot = json_get(site, "pilot") ? json_get(site, "pilot") : json_put_object(site, "pilot");
+    if (json_integer(site, "min_pilots") && !json_flag(site, "group") && !json_get(pilot, "user"))
         return barn_fail(err, BARN_ERROR_USAGE, "'min_pilots' needs pilots that serve the \"group\", or one \"user\"");
-    put(pilot, "site", json_object_get(member(site, "name")));
-    if (text_is(site, "batch", "local")) barn_grid_describe_machine(pilot);
-    if (!member(pilot, "cores")) put_integer(pilot, "cores", 1);
+    json_put_optional(pilot, "site", json_object_get(json_get(site, "name")));
+    if (json_text_is(site, "batch", "local")) barn_grid_describe_machine(pilot);
+    if (!json_get(pilot, "cores")) json_put_integer(pilot, "cores", 1);
     return true;
 }
 
-static bool check_settings(grid_json *settings, const barn_grid_server_options *options, barn_error *err) {
+static bool check_settings(json_object *settings, const barn_grid_server_options *options, barn_error *err) {
     if (!barn_grid_check(settings, server_fields, err)) return false;
-    put_text(settings, "listen", options->listen);
-    put_text(settings, "database", options->database);
-    if (options->port) put_integer(settings, "port", options->port);
+    json_put_raw_text(settings, "listen", options->listen);
+    json_put_raw_text(settings, "database", options->database);
+    if (options->port) json_put_integer(settings, "port", options->port);
     if (options->pilots) add_local_site(settings, options->pilots);
     if (!barn_grid_check(settings, server_fields, err)) return false;
-    if (number_or(settings, "lease", 1) < 1)
+    if (json_number_or(settings, "lease", 1) < 1)
         return barn_fail(err, BARN_ERROR_USAGE, "lease: must be at least a second");
-    if (!g_str_has_prefix(text_or(settings, "url", "https://"), "https://"))
+    if (!g_str_has_prefix(json_text_or(settings, "url", "https://"), "https://"))
         return barn_fail(err, BARN_ERROR_USAGE, "url: must start with https://");
-    if (!g_str_has_prefix(text_or(settings, "database", "postgres"), "postgres"))
+    if (!g_str_has_prefix(json_text_or(settings, "database", "postgres"), "postgres"))
         return barn_fail(err, BARN_ERROR_USAGE, "database: must be a postgresql:// URL");
-    if (!member(settings, "certificate") != !member(settings, "key"))
+    if (!json_get(settings, "certificate") != !json_get(settings, "key"))
         return barn_fail(err, BARN_ERROR_USAGE, "'certificate' and 'key' go together");
-    const grid_json *sites = member(settings, "sites");
-    for (size_t i = 0; i < length_of(sites); i++)
+    const json_object *sites = json_get(settings, "sites");
+    for (size_t i = 0; i < json_length(sites); i++)
         if (!complete_site(sites, i, err))
-            return barn_error_prefix(err, "site '%s'", text_of(item_at(sites, i), "name"));
+            return barn_error_prefix(err, "site '%s'", json_text(json_at(sites, i), "name"));
     return true;
 }
 
-grid_json *grid_read_settings(const char *directory, const barn_grid_server_options *options, barn_error *err) {
+json_object *grid_read_settings(const char *directory, const barn_grid_server_options *options, barn_error *err) {
     g_autofree char *path = g_build_filename(directory, "server.json", NULL);
     bool given = g_file_test(path, G_FILE_TEST_EXISTS);
-    g_autoptr(grid_json) settings = given ? barn_grid_read_json(path, err) : json_object_new_object();
+    g_autoptr(json_object) settings = given ? barn_grid_read_json(path, err) : json_object_new_object();
     if (!settings || check_settings(settings, options, err)) return g_steal_pointer(&settings);
     if (given) barn_error_prefix(err, "%s", path);
     return NULL;

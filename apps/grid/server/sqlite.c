@@ -41,20 +41,20 @@ static sqlite3_stmt *prepare(connection *self, const char *sql) {
     return prepared;
 }
 
-static grid_json *read_row(sqlite3_stmt *prepared) {
-    grid_json *row = json_object_new_object();
+static json_object *read_row(sqlite3_stmt *prepared) {
+    json_object *row = json_object_new_object();
     for (int i = 0; i < sqlite3_column_count(prepared); i++) {
         const char *name = sqlite3_column_name(prepared, i);
         switch (sqlite3_column_type(prepared, i)) {
-        case SQLITE_INTEGER: put_integer(row, name, sqlite3_column_int64(prepared, i)); break;
-        case SQLITE_FLOAT: put_number(row, name, sqlite3_column_double(prepared, i)); break;
-        default: put_text(row, name, (const char *)sqlite3_column_text(prepared, i));
+        case SQLITE_INTEGER: json_put_integer(row, name, sqlite3_column_int64(prepared, i)); break;
+        case SQLITE_FLOAT: json_put_real(row, name, sqlite3_column_double(prepared, i)); break;
+        default: json_put_raw_text(row, name, (const char *)sqlite3_column_text(prepared, i));
         }
     }
     return row;
 }
 
-static int64_t run(void *handle, db_statement statement, grid_json *rows, barn_error *err) {
+static int64_t run(void *handle, db_statement statement, json_object *rows, barn_error *err) {
     connection *self = handle;
     sqlite3_stmt *prepared = prepare(self, statement.sql);
     for (int i = 0; prepared && i < (int)statement.count; i++) {
@@ -64,7 +64,7 @@ static int64_t run(void *handle, db_statement statement, grid_json *rows, barn_e
         if (value->kind == DB_TEXT) sqlite3_bind_text(prepared, i + 1, value->text, -1, SQLITE_STATIC);
     }
     int result = SQLITE_ERROR;
-    while (prepared && (result = sqlite3_step(prepared)) == SQLITE_ROW) append(rows, read_row(prepared));
+    while (prepared && (result = sqlite3_step(prepared)) == SQLITE_ROW) json_append(rows, read_row(prepared));
     if (result != SQLITE_DONE) barn_fail(err, BARN_ERROR_IO, "%s", sqlite3_errmsg(self->db));
     sqlite3_reset(prepared);
     return result == SQLITE_DONE ? sqlite3_changes(self->db) : -1;

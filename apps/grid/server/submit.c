@@ -5,7 +5,7 @@ enum { MAX_OPEN_JOBS = 2000000, MAX_QUEUES = 10000, MAX_LINKS = 1000000 };
 
 /* One description in a submission. */
 typedef struct {
-    grid_json *spec;
+    json_object *spec;
     int64_t offset, copies; /* of its jobs among those of the submission */
     int64_t namesake;       /* the previous entry with its name, or -1 */
 } entry;
@@ -32,64 +32,66 @@ static const entry *namesake_of(const submission *self, const entry *one) {
     return one->namesake < 0 ? NULL : &self->entries[one->namesake];
 }
 
-static bool check_after(submission *self, const grid_json *after, barn_error *err) {
-    for (size_t i = 0; i < length_of(after) && self->links <= MAX_LINKS; i++) {
-        if (json_object_is_type(item_at(after, i), json_type_string)) {
-            const entry *earlier = g_hash_table_lookup(self->named, text_at(after, i));
+static bool check_after(submission *self, const json_object *after, barn_error *err) {
+    for (size_t i = 0; i < json_length(after) && self->links <= MAX_LINKS; i++) {
+        if (json_object_is_type(json_at(after, i), json_type_string)) {
+            const entry *earlier = g_hash_table_lookup(self->named, json_text_at(after, i));
             if (!earlier)
                 return barn_fail(err, BARN_ERROR_USAGE, "after: no earlier job of this submission is named '%.80s'",
-                                 text_at(after, i));
+                                 json_text_at(after, i));
             for (; earlier; earlier = namesake_of(self, earlier)) self->links += earlier->copies;
             continue;
         }
-        g_autoptr(grid_json) job = db_row(&self->server->db, "SELECT owner, state, ended FROM jobs WHERE id = $1",
-                                          INT(json_object_get_int64(item_at(after, i))));
-        if (!job || !may_see(self->request, text_of(job, "owner")))
-            return barn_fail(err, BARN_ERROR_USAGE, "after: you have no job %s", text_at(after, i));
-        if (member(job, "ended") && !text_is(job, "state", "done"))
-            return barn_fail(err, BARN_ERROR_USAGE, "after: job %s did not succeed", text_at(after, i));
+        g_autoptr(json_object) job = db_row(&self->server->db, "SELECT owner, state, ended FROM jobs WHERE id = $1",
+                                            INT(json_object_get_int64(json_at(after, i))));
+        if (!job || !may_see(self->request, json_text(job, "owner")))
+            return barn_fail(err, BARN_ERROR_USAGE, "after: you have no job %s", json_text_at(after, i));
+        if (json_get(job, "ended") && !json_text_is(job, "state", "done"))
+            return barn_fail(err, BARN_ERROR_USAGE, "after: job %s did not succeed", json_text_at(after, i));
         self->links++;
     }
     return true;
 }
 
 /* The user's own publication goes before an admin's. Software that nobody has published must be at the site. */
-static void pin_software(submission *self, grid_json *software) {
-    g_autoptr(grid_json) row =
+static void pin_software(submission *self, json_object *software) {
+    g_autoptr(json_object) row =
         db_row(&self->server->db,
                "SELECT hash, owner FROM software WHERE name = $1 AND version = $2 "
                "AND (owner = $3 OR shared = 1) ORDER BY owner = $3 DESC, owner LIMIT 1",
-               TEXT(text_of(software, "name")), TEXT(text_of(software, "version")), TEXT(self->request->name));
-    put_same(software, "hash", row);
-    put_same(software, "owner", row);
+               TEXT(json_text(software, "name")), TEXT(json_text(software, "version")), TEXT(self->request->name));
+    json_put_same(software, "hash", row);
+    json_put_same(software, "owner", row);
 }
 
 static bool check_entry(submission *self, entry *one, barn_error *err) {
-    grid_json *spec = one->spec;
-    if (!barn_grid_order_job(spec, err) || !check_after(self, member(spec, "after"), err)) return false;
-    if (member(spec, "input_sandbox"))
+    json_object *spec = one->spec;
+    if (!barn_grid_order_job(spec, err) || !check_after(self, json_get(spec, "after"), err)) return false;
+    if (json_get(spec, "input_sandbox"))
         return barn_fail(err, BARN_ERROR_USAGE, "input_sandbox: store the files first, and name them as 'sandbox'");
-    if (member(spec, "sandbox") && !db_integer(&self->server->db, "SELECT 1 FROM files WHERE owner = $1 AND hash = $2",
-                                               TEXT(self->request->name), TEXT(text_of(spec, "sandbox"))))
+    if (json_get(spec, "sandbox") &&
+        !db_integer(&self->server->db, "SELECT 1 FROM files WHERE owner = $1 AND hash = $2", TEXT(self->request->name),
+                    TEXT(json_text(spec, "sandbox"))))
         return barn_fail(err, BARN_ERROR_USAGE, "sandbox: you have stored no such archive");
-    for (size_t i = 0; i < length_of(member(spec, "software")); i++)
-        pin_software(self, item_at(member(spec, "software"), i));
+    for (size_t i = 0; i < json_length(json_get(spec, "software")); i++)
+        pin_software(self, json_at(json_get(spec, "software"), i));
 
     self->jobs += one->copies;
-    self->links += one->copies * (int64_t)length_of(member(spec, "input_data"));
-    g_hash_table_add(self->kinds, g_strconcat(text_or(spec, "priority", ""), text_or(spec, "requirements", ""), NULL));
-    if (!member(spec, "name")) return true;
-    const entry *earlier = g_hash_table_lookup(self->named, text_of(spec, "name"));
+    self->links += one->copies * (int64_t)json_length(json_get(spec, "input_data"));
+    g_hash_table_add(self->kinds,
+                     g_strconcat(json_text_or(spec, "priority", ""), json_text_or(spec, "requirements", ""), NULL));
+    if (!json_get(spec, "name")) return true;
+    const entry *earlier = g_hash_table_lookup(self->named, json_text(spec, "name"));
     if (earlier) one->namesake = earlier - self->entries;
-    g_hash_table_insert(self->named, (char *)text_of(spec, "name"), one);
+    g_hash_table_insert(self->named, (char *)json_text(spec, "name"), one);
     return true;
 }
 
 static bool check_submission(submission *self) {
     grid_request *request = self->request;
     for (size_t i = 0; i < self->count; i++) {
-        grid_json *spec = item_at(member(request->body, "jobs"), i);
-        self->entries[i] = (entry){spec, self->jobs, integer_or(spec, "count", 1), -1};
+        json_object *spec = json_at(json_get(request->body, "jobs"), i);
+        self->entries[i] = (entry){spec, self->jobs, json_integer_or(spec, "count", 1), -1};
         barn_error err;
         if (!check_entry(self, &self->entries[i], &err))
             return self->count > 1 ? grid_refuse(request, 400, "jobs[%zu]: %s", i, err.message)
@@ -116,14 +118,14 @@ static int64_t wait_for(grid_db *db, int64_t spec, int64_t first, int64_t count)
 
 /* `named` holds the entries before this one. Returns the number of jobs that it waits for. */
 static int64_t store_waits(submission *self, const entry *one, int64_t first) {
-    const grid_json *after = member(one->spec, "after");
+    const json_object *after = json_get(one->spec, "after");
     int64_t blockers = 0, id = first + one->offset;
-    for (size_t i = 0; i < length_of(after); i++) {
-        if (!json_object_is_type(item_at(after, i), json_type_string)) {
-            blockers += wait_for(&self->server->db, id, json_object_get_int64(item_at(after, i)), 1);
+    for (size_t i = 0; i < json_length(after); i++) {
+        if (!json_object_is_type(json_at(after, i), json_type_string)) {
+            blockers += wait_for(&self->server->db, id, json_object_get_int64(json_at(after, i)), 1);
             continue;
         }
-        const entry *earlier = g_hash_table_lookup(self->named, text_at(after, i));
+        const entry *earlier = g_hash_table_lookup(self->named, json_text_at(after, i));
         for (; earlier; earlier = namesake_of(self, earlier))
             blockers += wait_for(&self->server->db, id, first + earlier->offset, earlier->copies);
     }
@@ -132,11 +134,11 @@ static int64_t store_waits(submission *self, const entry *one, int64_t first) {
 
 static void store_entry(submission *self, entry *one, int64_t first) {
     grid_server *server = self->server;
-    const char *owner = self->request->name, *name = text_of(one->spec, "name");
+    const char *owner = self->request->name, *name = json_text(one->spec, "name");
     int64_t id = first + one->offset, last = id + one->copies - 1, blockers = store_waits(self, one, first);
-    const char *body = as_text(one->spec);
+    const char *body = json_print(one->spec);
     db_write(&server->db, "INSERT INTO specs VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", INT(id), INT(one->copies),
-             TEXT(owner), TEXT(name), REAL(server->now), INT(blockers), TEXT(text_of(one->spec, "sandbox")),
+             TEXT(owner), TEXT(name), REAL(server->now), INT(blockers), TEXT(json_text(one->spec, "sandbox")),
              TEXT(body));
     db_write(&server->db,
              "WITH RECURSIVE ids(id) AS (SELECT $1 UNION ALL SELECT id + 1 FROM ids WHERE id < $2) "
@@ -147,28 +149,28 @@ static void store_entry(submission *self, entry *one, int64_t first) {
 }
 
 static void reply_with_ids(grid_request *request, int64_t first, int64_t count) {
-    grid_json *answer = object_with("first", json_object_new_int64(first));
-    put_integer(answer, "count", count);
+    json_object *answer = json_with("first", json_object_new_int64(first));
+    json_put_integer(answer, "count", count);
     grid_reply(request, answer);
 }
 
 static void submit(grid_server *server, grid_request *request) {
-    const char *key = text_of(request->body, "key");
-    grid_json *jobs = member(request->body, "jobs");
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, as_text(jobs), -1);
-    g_autoptr(grid_json) earlier =
+    const char *key = json_text(request->body, "key");
+    json_object *jobs = json_get(request->body, "jobs");
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, json_print(jobs), -1);
+    g_autoptr(json_object) earlier =
         db_row(&server->db, "SELECT * FROM submissions WHERE owner = $1 AND key = $2", TEXT(request->name), TEXT(key));
     if (earlier) {
-        if (text_is(earlier, "digest", digest))
-            reply_with_ids(request, integer_of(earlier, "first"), integer_of(earlier, "count"));
+        if (json_text_is(earlier, "digest", digest))
+            reply_with_ids(request, json_integer(earlier, "first"), json_integer(earlier, "count"));
         else
             grid_refuse(request, 409, "the key '%s' was used for other jobs", key);
         return;
     }
     g_auto(submission) self = {.server = server,
                                .request = request,
-                               .entries = g_new(entry, length_of(jobs)),
-                               .count = length_of(jobs),
+                               .entries = g_new(entry, json_length(jobs)),
+                               .count = json_length(jobs),
                                .named = g_hash_table_new(g_str_hash, g_str_equal),
                                .kinds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     if (!check_submission(&self)) return;

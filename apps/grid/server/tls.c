@@ -106,12 +106,12 @@ static bool make_identity(grid_server *server, const char *host, grid_identity *
 }
 
 bool grid_identity_load(grid_server *server, const char *host, grid_identity *identity, barn_error *err) {
-    const grid_json *settings = server->settings;
-    if (!read_pem(server, text_of(settings, "client_ca"), &identity->client_ca, err)) return false;
-    if (!member(settings, "certificate")) return make_identity(server, host, identity, err);
-    return read_pem(server, text_of(settings, "certificate"), &identity->certificate, err) &&
-           read_pem(server, text_of(settings, "key"), &identity->key, err) &&
-           read_pem(server, text_of(settings, "ca"), &identity->ca, err);
+    const json_object *settings = server->settings;
+    if (!read_pem(server, json_text(settings, "client_ca"), &identity->client_ca, err)) return false;
+    if (!json_get(settings, "certificate")) return make_identity(server, host, identity, err);
+    return read_pem(server, json_text(settings, "certificate"), &identity->certificate, err) &&
+           read_pem(server, json_text(settings, "key"), &identity->key, err) &&
+           read_pem(server, json_text(settings, "ca"), &identity->ca, err);
 }
 
 void grid_identity_clear(grid_identity *identity) {
