@@ -11,6 +11,8 @@ struct across_state {
     uint16_t by_rank[LANES], rank_of[LANES]; /* of the parents */
     uint16_t lists[LANES / GROUP];           /* for each group of the block, the rank of its first lane's list */
     lane_B real[LANES];
+    word totals[LANES]; /* of the sink that is being put in order */
+    action *sinks[];
 };
 
 static gint longer_first(gconstpointer a, gconstpointer b, gpointer counts) {
@@ -30,37 +32,48 @@ static void rank_lists(across_state *state, size_t n, const lane_I *counts) {
     for (size_t rank = 0; rank < n; rank++) state->rank_of[state->by_rank[rank]] = (uint16_t)rank;
 }
 
-/* The sink's totals lie first. They are as dense as the parents allow, since hundreds of sinks share the cache. */
+/* A BEST_ACROSS keeps its values in its result, like the other sinks, and the rest in its scratch. */
 static leaders leaders_of(const action *sink) {
-    word *values = sink->scratch.data;
-    size_t room = sink->scratch.size / (3 * sizeof(word));
-    return (leaders){values, values + room, values + 2 * room};
+    word *keys = sink->scratch.data;
+    return (leaders){sink->out, keys, keys + sink->scratch.size / (2 * sizeof(word))};
 }
 
 static bool start_sink(barn_executor *x, action *sink, const across_state *state, size_t n) {
     size_t room = (n + GROUP - 1) / GROUP * GROUP;
-    bool is_best = sink->step->op == OP_BEST_ACROSS;
-    if (!barn_buffer_resize(&sink->scratch, is_best ? 3 * room : room, sizeof(word), x->err)) return false;
-    word *totals = sink->scratch.data;
+    word *totals = sink->out;
     const word *first = sink->in[1];
-    memset(totals, 0, sink->scratch.size);
-    if (is_best) return true;
-    if (!(sink->step->constants >> 1 & 1))
+    if (sink->step->op == OP_BEST_ACROSS) {
+        if (!barn_buffer_resize(&sink->scratch, 2 * room, sizeof(word), x->err)) return false;
+        memset(sink->scratch.data, 0, sink->scratch.size);
+        x->kernels->lanes->count_up(room, totals, 0, 0);
+    } else if (sink->step->constants >> 1 & 1) {
+        x->kernels->lanes->count_up(room, totals, *first, 0);
+    } else {
+#pragma GCC unroll 8
         for (size_t rank = 0; rank < n; rank++) totals[rank] = first[state->by_rank[rank]];
-    else if (*first != 0)
-        for (size_t rank = 0; rank < n; rank++) totals[rank] = *first;
+    }
     return true;
 }
 
-static void finish_sink(const action *sink, const across_state *state, size_t n) {
-    const word *totals = sink->scratch.data;
+static void finish_sink(const action *sink, across_state *state, size_t n) {
+    const word *totals = memcpy(state->totals, sink->out, n * sizeof(word));
     word *restrict out = sink->out;
 #pragma GCC unroll 8
     for (size_t i = 0; i < n; i++) out[i] = totals[state->rank_of[i]];
 }
 
-static bool is_own_sink(const action *a, const action *loop) {
-    return op_goes_across(a->step->op) && a->step->node->from == loop->step->node->scope;
+/* The state lies in the loop's scratch, with a list of the loop's sinks, which ends with NULL. */
+static across_state *state_of(barn_executor *x, action *loop) {
+    if (loop->scratch.size) return loop->scratch.data;
+    action *end = x->actions + loop->step->end;
+    if (!barn_buffer_resize(&loop->scratch, 1, sizeof(across_state) + (size_t)(end - loop) * sizeof(action *), x->err))
+        return NULL;
+    across_state *state = loop->scratch.data;
+    action **next = state->sinks;
+    for (action *a = loop + 1; a < end; a++)
+        if (op_goes_across(a->step->op) && a->step->node->from == loop->step->node->scope) *next++ = a;
+    *next = NULL;
+    return state;
 }
 
 /* Where the next group starts. */
@@ -92,12 +105,11 @@ static size_t make_lanes(crossing *at, across_state *state, const action *loop, 
 }
 
 bool run_across(barn_executor *x, action *a, size_t n) {
-    if (!barn_buffer_resize(&a->scratch, 1, sizeof(across_state), x->err)) return false;
-    across_state *state = x->across = a->scratch.data;
-    action *end = x->actions + a->step->end;
+    across_state *state = x->across = state_of(x, a);
+    if (!state) return false;
     rank_lists(state, n, a->in[LOOP_COUNT]);
-    for (action *sink = a + 1; sink < end; sink++)
-        if (is_own_sink(sink, a) && !start_sink(x, sink, state, n)) return false;
+    for (action **sink = state->sinks; *sink; sink++)
+        if (!start_sink(x, *sink, state, n)) return false;
 
     crossing at = {.item = -1, .rank = n, .alive = n};
     size_t most = MAX(x->capacity / GROUP, 1) * GROUP;
@@ -106,8 +118,7 @@ bool run_across(barn_executor *x, action *a, size_t n) {
             place_items(x, a, a->in + k, false, 0, lanes);
         if (!run_body(x, a, lanes)) return false;
     }
-    for (const action *sink = a + 1; sink < end; sink++)
-        if (is_own_sink(sink, a)) finish_sink(sink, state, n);
+    for (action **sink = state->sinks; *sink; sink++) finish_sink(*sink, state, n);
     return true;
 }
 
@@ -128,7 +139,7 @@ static bool run_fold(barn_executor *x, action *a, size_t n) {
     for (size_t i = 0; i < n; i += stride)
         for (uint32_t k = TERMS; k < a->step->count; k++) {
             bool constant = a->step->constants >> k & 1;
-            fold(stride, a->scratch.data, x->across->lists + i / GROUP, (const lane_B *)a->in[MASK] + i,
+            fold(stride, a->out, x->across->lists + i / GROUP, (const lane_B *)a->in[MASK] + i,
                  (const word *)a->in[k] + (constant ? 0 : i), constant);
         }
     return true;

@@ -10,12 +10,12 @@ static bool run_fill(barn_executor *x, action *a, size_t n) {
 /* What WHERE leaves in its register. */
 typedef struct __attribute__((may_alias)) {
     size_t count;
-    _Alignas(64) lane_I lanes[];
+    uint16_t lanes[];
 } chosen_lanes;
 
 static bool run_where(barn_executor *x, action *a, size_t n) {
     chosen_lanes *chosen = a->out;
-    chosen->count = x->kernels->lanes->filter(n, chosen->lanes, a->in[0]);
+    chosen->count = x->kernels->lanes->narrow_filter(n, chosen->lanes, a->in[0]);
     return true;
 }
 

@@ -14,6 +14,7 @@ static best_state *state_of_best(const action *a) {
 
 static bool run_reset(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
     const node *sink = a->step->node;
+    if (op_goes_across(sink->op)) return true; /* its loop does it; this step only claims the register */
     if (sink->array)
         ((barn_buffer *)a->out)->size = 0;
     else if (sink->op == OP_FOLD)

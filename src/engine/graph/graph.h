@@ -70,6 +70,7 @@ typedef struct {
     scope *at;          /* where new nodes go */
     site site;          /* what they stand for */
     bool asks_constant; /* something was made of `foreseen` nodes that constants would have made otherwise */
+    bool thorough;      /* logic is simplified further; not for the compiler, whose choices go by what is constant */
     bool runs_early;    /* a new node takes its turn as soon as its inputs have */
     scope *floor;       /* if set, a new node is not looked for outside this scope */
     node *yes, *no;
@@ -96,6 +97,8 @@ enum { ALLOWED_VISITS = 4000 };
 node *graph_unary(graph *g, opcode op, node *a);
 node *graph_binary(graph *g, opcode op, node *a, node *b);
 node *graph_select(graph *g, node *condition, node *a, node *b);
+/* What `a op b` is equal to among its own parts, or NULL; for AND and OR. */
+node *graph_simpler_logic(graph *g, opcode op, node *a, node *b);
 /* An operation that is no sink, once more, with other arguments. */
 node *graph_rewrite(graph *g, const node *n, node *const *arguments);
 

@@ -69,6 +69,8 @@ typedef struct {
 typedef struct {
     /* Lists the lanes whose condition holds, and returns their number. */
     size_t (*filter)(size_t n, lane_I *restrict out, const lane_B *condition);
+    /* The same in 16 bits. It may write 16 more. */
+    size_t (*narrow_filter)(size_t n, uint16_t *restrict out, const lane_B *condition);
     /* Makes the next block of a loop's lanes, and returns their number: 0 at the end. */
     size_t (*expand)(expansion *at, size_t parents, const lane_I *counts, size_t capacity, lane_I *restrict owner,
                      lane_I *restrict index);

@@ -35,6 +35,28 @@ static size_t filter(size_t n, lane_I *restrict out, const lane_B *condition) {
     return kept;
 }
 
+static size_t narrow_filter(size_t n, uint16_t *restrict out, const lane_B *condition) {
+    size_t kept = 0, i = 0;
+#ifdef __AVX512F__
+    __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    for (; i < n; i += 64) {
+        __m512i bytes = _mm512_loadu_si512(condition + i);
+        uint64_t mask = _bzhi_u64(_mm512_test_epi8_mask(bytes, bytes), MIN(n - i, 64));
+        for (int k = 0; k < 4; k++, mask >>= 16, lanes = _mm512_add_epi32(lanes, _mm512_set1_epi32(16))) {
+            __m512i packed = _mm512_mask_compress_epi32(lanes, (__mmask16)mask, lanes);
+            _mm256_storeu_si256((__m256i *)(out + kept), _mm512_cvtepi32_epi16(packed));
+            kept += __builtin_popcount(mask & 0xffff);
+        }
+    }
+#endif
+#pragma GCC unroll 4
+    for (; i < n; i++) {
+        out[kept] = (uint16_t)i;
+        kept += condition[i];
+    }
+    return kept;
+}
+
 /* A block's lanes are first made in 16 bits. These return their number, which may exceed the capacity. The first parent
  * has `done` items fewer. Both avoid branching on a short count, which cannot be predicted. */
 #ifdef __AVX512F__
@@ -253,6 +275,7 @@ static size_t least_of_run(size_t *next, size_t n, const lane_I *owner, const ui
 const lane_kernels G_PASTE(lane_kernels_, ISA) = {
     .count_up = count_up,
     .filter = filter,
+    .narrow_filter = narrow_filter,
     .expand = expand,
     .gapless = gapless,
     .count_items = count_items,

@@ -102,7 +102,44 @@ static uint32_t *count_selections(const graph *g, const GPtrArray *nodes) {
     return selections;
 }
 
+static bool is_shared(const uint32_t *selections, const node *count, rewriting how) {
+    return how == REWRITE_ALWAYS || selections[count->from->home->id] >= LEAST_LISTS_TO_LEAVE_CUT;
+}
+
+/* The BEST whose winner's index `n` reads a stored selection at, or NULL. */
+static const node *best_read_by(const node *n) {
+    const node *position = n->op == OP_AT ? n->arguments[1] : NULL;
+    if (!position || position->op != OP_IADD || position->arguments[0]->op != OP_STARTS) return NULL;
+    const node *best = position->arguments[1];
+    if (best->op != OP_BEST || best->arguments[2] != best->from->home->index) return NULL;
+    const scope *loop = best->from->home;
+    const node *start = position->arguments[0], *array = n->arguments[0];
+    if (selection_count(loop) != start->arguments[0] || loop->parent != best->scope) return NULL;
+    return scope_within(best->scope, start->scope) && array->scope == start->scope ? best : NULL;
+}
+
+/* An index means nothing outside its own loop. So each value that is read at the best item becomes a BEST itself. */
+static void carry_best_values(graph *g, rewriting how) {
+    g_autoptr(GPtrArray) nodes = described_nodes(g, g->effects, g->root);
+    g_autoptr(GHashTable) replacements = g_hash_table_new(NULL, NULL);
+    g_autofree uint32_t *selections = count_selections(g, nodes);
+    for (guint i = 0; i < nodes->len; i++) {
+        node *n = nodes->pdata[i];
+        const node *best = best_read_by(n);
+        if (!best || !is_shared(selections, selection_count(best->from->home), how)) continue;
+        g->at = best->from->home;
+        g->site = n->site;
+        node *position = graph_binary(g, OP_IADD, n->arguments[1]->arguments[0], g->at->index);
+        node *item = graph_rewrite(g, n, (node *[]){n->arguments[0], position});
+        g->at = best->from;
+        g_hash_table_insert(replacements, n,
+                            graph_sink(g, OP_BEST, best->scope, best->immediate, best->arguments[1], item));
+    }
+    graph_replace(g, replacements);
+}
+
 void rejoin_selections(graph *g, rewriting how) {
+    carry_best_values(g, how);
     g_autoptr(GPtrArray) nodes = described_nodes(g, g->effects, g->root);
     g_autoptr(GHashTable) replacements = g_hash_table_new(NULL, NULL);
     g_autofree uint32_t *selections = count_selections(g, nodes);
@@ -111,7 +148,7 @@ void rejoin_selections(graph *g, rewriting how) {
         scope *loop = loop_left(n);
         const node *count = loop ? selection_count(loop) : NULL;
         if (!count || n->op == OP_SUMMARIZE) continue; /* the order of a summary's rows is part of its result */
-        bool shared = how == REWRITE_ALWAYS || selections[count->from->home->id] >= LEAST_LISTS_TO_LEAVE_CUT;
+        bool shared = is_shared(selections, count, how);
         if (loop->parent != count->scope && !(shared && is_reduction(n) && n->scope == loop->parent)) continue;
         rejoiner r = {{g, .settled = in_selection}, loop, count};
         if (can_rejoin(&r, n)) g_hash_table_insert(replacements, n, copy_node(&r.copier, n));

@@ -93,7 +93,7 @@ static void add_node(scheduler *s, node *n) {
 static void add_reset(scheduler *s, node *sink) {
     if (op_is_effect(sink->op)) return;
     uint32_t first = sink->op == OP_FOLD ? in_lanes(s, sink->inputs[1]) : 0, out = define(s, sink);
-    if (!op_goes_across(sink->op)) add_step(s, OP_RESET, sink, out, first != 0, &first); /* else the loop does it */
+    add_step(s, OP_RESET, sink, out, first != 0, &first);
 }
 
 /* A READ step, if a column is first needed in the scope that these rows reach. */

@@ -219,6 +219,10 @@ static value *extreme_of_list(compiler *c, value *list, const extreme *by) {
                                      : value_mask(c, first->items[1], both(c, first->valid, first->items[0]->valid));
     }
     graph_filter(c->g, key->valid);
+    if (is_scalar(item) && item->valid == key->valid) { /* behind that filter it is there */
+        item = value_copy(c, item);
+        item->valid = c->g->yes;
+    }
     node *found = key->valid == c->g->yes && list->data ? NULL : sink(c, OP_ANY, base, c->g->yes);
     value *best =
         value_pick(c, by_index ? value_scalar(c, V_INT, index, c->g->yes) : item, base, order_of(c, key), by->greatest);

@@ -253,22 +253,11 @@ static bool weigh_chosen(const barn_fill *fill, size_t n, const double *weights,
     return true;
 }
 
-/* Thousands of histograms take turns, so each has left the cache by the time that it is filled again. */
-static void prefetch_limbs(const barn_fill *fill) {
-    enum { LINE = 64, MOST_BYTES = 32 * LINE };
-    const char *limbs = (const char *)fill->sums->limbs;
-    size_t size = fill->sums->count * BARN_SUM_KINDS * sizeof(barn_limbs);
-    if (!limbs || size > MIN(MOST_BYTES, fill->count * 2 * LINE)) return;
-    for (size_t at = 0; at < size; at += LINE) __builtin_prefetch(limbs + at, 1);
-}
-
 bool barn_cells_fill_many(const barn_fill *fills, size_t count, size_t n, const double *weights, barn_split *room,
                           barn_error *err) {
     g_assert(n <= BARN_LIMB_BLOCK);
     room->count = 0;
-    for (size_t k = 0; k < count; k++) __builtin_prefetch(fills[k].sums, 1);
     for (size_t k = 0; k < count; k++) {
-        if (k + 1 < count) prefetch_limbs(&fills[k + 1]);
         if (fills[k].count == 0) continue;
         if (!(weights ? weigh_chosen(&fills[k], n, weights, room, err) : count_chosen(&fills[k], n, err))) return false;
     }

@@ -35,8 +35,8 @@ bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const 
 /* One histogram's share of a block of entries. */
 typedef struct {
     barn_cells *sums;
-    const int64_t *cells; /* of each entry of the block */
-    const int64_t *lanes; /* the entries that it takes, ascending */
+    const int64_t *cells;  /* of each entry of the block */
+    const uint16_t *lanes; /* the entries that it takes, ascending */
     size_t count;
 } barn_fill;
 /* Fills from one block of at most BARN_LIMB_BLOCK finite weights, which are split only once, into `room`. */

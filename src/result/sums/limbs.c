@@ -72,17 +72,30 @@ ALWAYS_INLINE bool split_block(barn_split *out, const grid *grids, size_t n, con
     return !misfit;
 }
 
-ALWAYS_INLINE void fill_block(barn_limbs *sums, const barn_split *from, const int64_t *cells, const int64_t *lanes,
+ALWAYS_INLINE void fill_block(barn_limbs *sums, const barn_split *from, const int64_t *cells, const uint16_t *lanes,
                               size_t count) {
     typedef uint64_t cell_limbs __attribute__((vector_size(32), may_alias));
     cell_limbs *to = (cell_limbs *)sums;
     const cell_limbs *terms = (const cell_limbs *)from->limbs;
-    if (lanes) {
-        for (size_t i = 0; i < count; i++) to[cells[lanes[i]]] += terms[lanes[i]];
-        return;
+    /* Entries crowd into few cells, so the CPU learns to let no load pass a store whose address is still unknown.
+     * Finding several addresses before the first store spares each entry that wait. */
+    enum { AHEAD = 8 };
+    size_t i = 0;
+    for (; i + AHEAD <= count; i += AHEAD) {
+        cell_limbs term[AHEAD], *sum[AHEAD];
+#pragma GCC unroll 8
+        for (size_t k = 0; k < AHEAD; k++) {
+            size_t lane = lanes ? lanes[i + k] : i + k;
+            sum[k] = to + cells[lane];
+            term[k] = terms[lane];
+        }
+#pragma GCC unroll 8
+        for (size_t k = 0; k < AHEAD; k++) *sum[k] += term[k];
     }
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) to[cells[i]] += terms[i];
+    for (; i < count; i++) {
+        size_t lane = lanes ? lanes[i] : i;
+        to[cells[lane]] += terms[lane];
+    }
 }
 
 /* Every instruction set gives the same integers, so there is nothing for a user to choose. */
@@ -102,9 +115,12 @@ static WIDE bool split_wide(barn_split *out, const grid *grids, size_t n, const 
     return split_block(out, grids, n, weights);
 }
 
-static WIDE void fill_wide(barn_limbs *sums, const barn_split *from, const int64_t *cells, const int64_t *lanes,
+static WIDE void fill_wide(barn_limbs *sums, const barn_split *from, const int64_t *cells, const uint16_t *lanes,
                            size_t count) {
-    fill_block(sums, from, cells, lanes, count);
+    if (lanes)
+        fill_block(sums, from, cells, lanes, count);
+    else
+        fill_block(sums, from, cells, NULL, count);
 }
 
 bool barn_limbs_sum(barn_limbs *sum, int position, size_t n, const double *weights) {
@@ -133,7 +149,7 @@ void barn_limbs_split(barn_split *out, const int *positions, size_t n, const dou
     }
 }
 
-void barn_limbs_fill(barn_limbs *sums, const barn_split *from, const int64_t *cells, const int64_t *lanes,
+void barn_limbs_fill(barn_limbs *sums, const barn_split *from, const int64_t *cells, const uint16_t *lanes,
                      size_t count) {
     if (HAS_WIDE)
         fill_wide(sums, from, cells, lanes, count);
