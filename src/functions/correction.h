@@ -129,10 +129,9 @@ static inline size_t correction_equal_bin(const correction_axis *axis, double sh
 
 /* Finds the inputs that a JSON array names, or whose "name" its objects give. `type` is the narrowest that will do:
  * BARN_F64 takes only reals, BARN_I64 any number, and BARN_STRING anything. */
-bool correction_find_inputs(correction *c, json_object *names, barn_type type, correction_inputs *out, barn_error *err);
+bool correction_find_inputs(correction *c, document *names, barn_type type, correction_inputs *out, barn_error *err);
 /* Reads a tree. `formulas` is the correction's "generic_formulas", or NULL. */
-bool correction_read_tree(correction *c, json_object *data, json_object *formulas, correction_node *out,
-                          barn_error *err);
+bool correction_read_tree(correction *c, document *data, document *formulas, correction_node *out, barn_error *err);
 
 /* See barn_split_at_search. */
 const barn_split_function *correction_split(correction *c, const barn_argument *arguments);

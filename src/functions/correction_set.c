@@ -1,75 +1,47 @@
 /* correction_set.c - picks one correction, plain or compound, out of a correctionlib file.
  *
- * A file of jet energy corrections has tens of megabytes, and an analysis wants a hundredth of it. So the JSON parser
- * first gets an outline, in which each object within a correction is replaced by its place in the text, [START, SIZE],
- * and then only the trees that are needed. */
+ * A file of jet energy corrections has tens of megabytes, and an analysis wants a part of it. So the file is first
+ * parsed to an outline, without the corrections' trees, and then only the trees that are needed. */
 #include "functions/correction_program.h"
 
 typedef struct {
     barn_buffer text;
-    json_object *outline;
+    document *outline;
+    barn_arena arena; /* of the outline */
 } correction_file;
 
 static void file_free(void *data) {
     correction_file *file = data;
     barn_buffer_clear(&file->text);
-    json_object_put(file->outline);
+    barn_arena_clear(&file->arena);
     g_free(file);
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(correction_file, file_free)
 
-/* Keeps the line ends, so that messages about the outline give true line numbers. */
-static GString *make_outline(const char *text, size_t size) {
-    enum { TREE_DEPTH = 4 }; /* the file, its list of corrections, a correction, its tree */
-    GString *outline = g_string_new(NULL);
-    size_t depth = 0, copied = 0, start = 0, lines = 0;
-    for (size_t i = 0; i < size; i++) {
-        char c = text[i];
-        lines += c == '\n';
-        if (c == '"') {
-            for (i++; i < size && text[i] != '"'; i++) i += text[i] == '\\';
-        } else if ((c == '{' || c == '[') && ++depth == TREE_DEPTH) {
-            start = i;
-            lines = 0;
-        } else if ((c == '}' || c == ']') && depth > 0 && depth-- == TREE_DEPTH && text[start] == '{') {
-            g_string_append_len(outline, text + copied, (gssize)(start - copied));
-            g_string_append_printf(outline, "[%zu,%zu]", start, i + 1 - start);
-            size_t end = outline->len;
-            memset(g_string_set_size(outline, end + lines)->str + end, '\n', lines);
-            copied = i + 1;
-        }
-    }
-    return g_string_append_len(outline, text + copied, (gssize)(size - copied));
-}
-
-static json_object *parse_data(const correction_file *file, json_object *entry, barn_error *err) {
-    json_object *data = json_object_object_get(entry, "data");
-    if (barn_document_is_number(data)) return json_object_get(data);
-    if (json_object_is_type(data, json_type_array)) {
-        uint64_t start = json_object_get_uint64(json_object_array_get_idx(data, 0));
-        uint64_t size = json_object_get_uint64(json_object_array_get_idx(data, 1));
-        if (start <= file->text.size && size <= file->text.size - start)
-            return barn_document_parse((const char *)file->text.data + start, size, err);
-    }
-    barn_fail(err, BARN_ERROR_FORMAT, "\"data\" is neither a number nor a node");
-    return NULL;
-}
-
-static json_object *find_entry(const correction_file *file, const char *list, barn_nearest *name) {
-    json_object *entries = barn_document_member(file->outline, list, json_type_array, NULL);
-    for (size_t i = 0; entries && i < json_object_array_length(entries); i++) {
-        json_object *entry = json_object_array_get_idx(entries, i);
+static document *find_entry(const correction_file *file, const char *list, const barn_nearest *name) {
+    document *entries = barn_document_member(file->outline, list, DOCUMENT_ARRAY, NULL);
+    for (size_t i = 0; entries && i < document_length(entries); i++) {
+        document *entry = document_at(entries, i);
         const char *found = barn_document_text(entry, "name", NULL);
         if (found && strcmp(found, name->wanted) == 0) return entry;
-        if (found) barn_nearest_offer(name, found);
     }
     return NULL;
 }
 
-static bool refuse_name(const correction_file *file, const barn_nearest *name, barn_error *err) {
-    json_object *entries = barn_document_member(file->outline, "corrections", json_type_array, NULL);
-    const char *first = entries ? barn_document_text(json_object_array_get_idx(entries, 0), "name", NULL) : NULL;
+static void offer_names(const correction_file *file, const char *list, barn_nearest *nearest) {
+    document *entries = document_get(file->outline, list);
+    for (size_t i = 0; i < document_length(entries); i++) {
+        const char *name = barn_document_text(document_at(entries, i), "name", NULL);
+        if (name) barn_nearest_offer(nearest, name);
+    }
+}
+
+static bool refuse_name(const correction_file *file, barn_nearest *name, barn_error *err) {
+    offer_names(file, "corrections", name);
+    offer_names(file, "compound_corrections", name);
+    document *entries = barn_document_member(file->outline, "corrections", DOCUMENT_ARRAY, NULL);
+    const char *first = entries ? barn_document_text(document_at(entries, 0), "name", NULL) : NULL;
     if (name->best)
         return barn_fail(err, BARN_ERROR_NOT_FOUND, "no correction '%s'; did you mean '%s'?", name->wanted, name->best);
     return barn_fail(err, BARN_ERROR_NOT_FOUND, "no correction '%s'; the first in the file is '%s'", name->wanted,
@@ -77,15 +49,15 @@ static bool refuse_name(const correction_file *file, const barn_nearest *name, b
 }
 
 /* Makes the entry's inputs those of the whole stack, or with `check` makes sure that they are among them. */
-static bool read_inputs(correction *c, json_object *entry, bool check, barn_error *err) {
+static bool read_inputs(correction *c, document *entry, bool check, barn_error *err) {
     static const barn_type types[] = {BARN_F64, BARN_I64, BARN_STRING};
-    json_object *inputs = barn_document_member(entry, "inputs", json_type_array, err);
+    document *inputs = barn_document_member(entry, "inputs", DOCUMENT_ARRAY, err);
     correction_inputs known;
     if (!inputs || (check && !correction_find_inputs(c, inputs, BARN_STRING, &known, err))) return false;
-    if (json_object_array_length(inputs) > CORRECTION_MAX_INPUTS)
+    if (document_length(inputs) > CORRECTION_MAX_INPUTS)
         return barn_fail(err, BARN_ERROR_LIMIT, "it has over %d inputs", CORRECTION_MAX_INPUTS);
-    for (size_t i = 0; i < json_object_array_length(inputs); i++) {
-        json_object *input = json_object_array_get_idx(inputs, i);
+    for (size_t i = 0; i < document_length(inputs); i++) {
+        document *input = document_at(inputs, i);
         const char *name = barn_document_text(input, "name", err);
         int type = barn_document_choice(input, "type", (const char *const[]){"real", "int", "string", NULL}, err);
         if (!name || type < 0) return false;
@@ -98,36 +70,41 @@ static bool read_inputs(correction *c, json_object *entry, bool check, barn_erro
     return true;
 }
 
-static bool read_tree(correction *c, const correction_file *file, json_object *entry, correction_node *out,
+static bool read_tree(correction *c, const correction_file *file, document *entry, correction_node *out,
                       barn_error *err) {
-    g_autoptr(json_object) data = parse_data(file, entry, err);
-    json_object *formulas = barn_document_member(entry, "generic_formulas", json_type_array, NULL);
+    g_auto(barn_arena) arena = {0};
+    document *data = document_get(entry, "data");
+    if (document_is(data, DOCUMENT_UNPARSED))
+        data = barn_document_parse_rest(&file->text, data, &arena, err);
+    else if (!document_is_number(data))
+        return barn_fail(err, BARN_ERROR_FORMAT, "\"data\" is neither a number nor a node");
+    document *formulas = barn_document_member(entry, "generic_formulas", DOCUMENT_ARRAY, NULL);
     return data && correction_read_tree(c, data, formulas, out, err);
 }
 
-static bool read_plain(correction *c, const correction_file *file, json_object *entry, barn_error *err) {
+static bool read_plain(correction *c, const correction_file *file, document *entry, barn_error *err) {
     c->stack = barn_arena_new(&c->arena, correction_node, c->stack_size = 1);
     return read_tree(c, file, entry, c->stack, err);
 }
 
-static bool read_compound(correction *c, const correction_file *file, json_object *entry, barn_error *err) {
+static bool read_compound(correction *c, const correction_file *file, document *entry, barn_error *err) {
     enum { MAX_STACK = 100 };
     int input_op = barn_document_choice(entry, "input_op", (const char *const[]){"+", "*", "/", NULL}, err);
     int output_op = barn_document_choice(entry, "output_op", (const char *const[]){"+", "*", "/", "last", NULL}, err);
-    json_object *stack = barn_document_member(entry, "stack", json_type_array, err);
+    document *stack = barn_document_member(entry, "stack", DOCUMENT_ARRAY, err);
     if (input_op < 0 || output_op < 0 || !stack ||
-        !correction_find_inputs(c, json_object_object_get(entry, "inputs_update"), BARN_F64, &c->updated, err))
+        !correction_find_inputs(c, document_get(entry, "inputs_update"), BARN_F64, &c->updated, err))
         return false;
     c->input_op = (correction_update)input_op;
     c->output_op = (correction_update)output_op;
-    c->stack_size = json_object_array_length(stack);
+    c->stack_size = document_length(stack);
     if (c->stack_size == 0 || c->stack_size > MAX_STACK)
         return barn_fail(err, BARN_ERROR_FORMAT, "its stack must hold 1 to %d corrections", MAX_STACK);
     c->stack = barn_arena_new(&c->arena, correction_node, c->stack_size);
     for (size_t i = 0; i < c->stack_size; i++) {
-        json_object *item = json_object_array_get_idx(stack, i);
-        barn_nearest name = {.wanted = item ? json_object_get_string(item) : "null"};
-        json_object *part = find_entry(file, "corrections", &name);
+        barn_nearest name = {.wanted = document_text(document_at(stack, i))};
+        if (!name.wanted) return barn_fail(err, BARN_ERROR_FORMAT, "its stack must hold names");
+        document *part = find_entry(file, "corrections", &name);
         if (!part) return refuse_name(file, &name, err);
         if (!read_inputs(c, part, true, err) || !read_tree(c, file, part, &c->stack[i], err))
             return barn_error_prefix(err, "'%s'", name.wanted);
@@ -144,19 +121,19 @@ static void correction_free(void *self) {
 }
 
 static bool read_outline(correction_file *file, barn_error *err) {
-    g_autoptr(GString) text = make_outline(file->text.data, file->text.size);
-    if (!(file->outline = barn_document_parse(text->str, text->len, err))) return false;
-    json_object *version = barn_document_member(file->outline, "schema_version", json_type_int, err);
+    enum { TREE_DEPTH = 4 }; /* the file, its list of corrections, a correction, its tree */
+    if (!(file->outline = barn_document_parse(&file->text, TREE_DEPTH, &file->arena, err))) return false;
+    document *version = barn_document_member(file->outline, "schema_version", DOCUMENT_INT, err);
     if (!version) return barn_error_prefix(err, "not a correctionlib file");
-    return json_object_get_int(version) == 2 ||
-           barn_fail(err, BARN_ERROR_UNSUPPORTED, "it has schema version %d; barn reads version 2",
-                     json_object_get_int(version));
+    return version->integer == 2 ||
+           barn_fail(err, BARN_ERROR_UNSUPPORTED, "it has schema version %" PRId64 "; barn reads version 2",
+                     version->integer);
 }
 
 static bool pick(const correction_file *file, const char *name, barn_function *out, barn_error *err) {
     barn_nearest nearest = {.wanted = name};
-    json_object *plain = find_entry(file, "corrections", &nearest);
-    json_object *entry = plain ? plain : find_entry(file, "compound_corrections", &nearest);
+    document *plain = find_entry(file, "corrections", &nearest);
+    document *entry = plain ? plain : find_entry(file, "compound_corrections", &nearest);
     if (!entry) return refuse_name(file, &nearest, err);
     correction *c = g_new0(correction, 1);
     pthread_mutex_init(&c->lock, NULL);

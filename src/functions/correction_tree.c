@@ -5,13 +5,13 @@
 
 typedef struct {
     correction *c;
-    json_object *generic;          /* the array of generic formulas, or NULL */
+    document *generic;             /* the array of generic formulas, or NULL */
     correction_node *generic_read; /* for each, once it has been used */
     GHashTable *formulas;          /* by their variables, and their text or their shape */
     correction_axis last_equal;    /* the last axis with equal bins, which the next one mostly repeats */
 } tree_reader;
 
-static bool read_node(tree_reader *r, json_object *json, correction_node *out, barn_error *err);
+static bool read_node(tree_reader *r, document *json, correction_node *out, barn_error *err);
 
 static bool find_input(const correction *c, const char *name, barn_type type, size_t *at, barn_error *err) {
     if (!name) return barn_fail(err, BARN_ERROR_FORMAT, "a node does not name its input");
@@ -23,27 +23,26 @@ static bool find_input(const correction *c, const char *name, barn_type type, si
     return barn_fail(err, BARN_ERROR_FORMAT, "'%s' is used, but is not an input", name);
 }
 
-bool correction_find_inputs(correction *c, json_object *names, barn_type type, correction_inputs *out,
-                            barn_error *err) {
-    if (!json_object_is_type(names, json_type_array) || json_object_array_length(names) > CORRECTION_MAX_INPUTS)
+bool correction_find_inputs(correction *c, document *names, barn_type type, correction_inputs *out, barn_error *err) {
+    if (!document_is(names, DOCUMENT_ARRAY) || document_length(names) > CORRECTION_MAX_INPUTS)
         return barn_fail(err, BARN_ERROR_FORMAT, "expected a list of up to %d inputs", CORRECTION_MAX_INPUTS);
-    out->count = json_object_array_length(names);
+    out->count = document_length(names);
     out->at = barn_arena_new(&c->arena, size_t, out->count);
     for (size_t i = 0; i < out->count; i++) {
-        json_object *item = json_object_array_get_idx(names, i);
-        if (json_object_is_type(item, json_type_object)) item = json_object_object_get(item, "name");
-        if (!find_input(c, json_object_get_string(item), type, &out->at[i], err)) return false;
+        document *item = document_at(names, i);
+        if (document_is(item, DOCUMENT_OBJECT)) item = document_get(item, "name");
+        if (!find_input(c, document_text(item), type, &out->at[i], err)) return false;
     }
     return true;
 }
 
-static bool read_axis(tree_reader *r, json_object *edges, correction_axis *axis, barn_error *err) {
-    if (json_object_is_type(edges, json_type_object)) {
-        json_object *bins = barn_document_member(edges, "n", json_type_int, err);
+static bool read_axis(tree_reader *r, document *edges, correction_axis *axis, barn_error *err) {
+    if (document_is(edges, DOCUMENT_OBJECT)) {
+        document *bins = barn_document_member(edges, "n", DOCUMENT_INT, err);
         if (!bins || !barn_document_number(edges, "low", &axis->low, err) ||
             !barn_document_number(edges, "high", &axis->high, err))
             return false;
-        axis->bins = json_object_get_uint64(bins);
+        axis->bins = (size_t)MAX(bins->integer, 0);
         axis->equal_bins = true;
         return (axis->bins > 0 && axis->low < axis->high && isfinite(axis->high - axis->low)) ||
                barn_fail(err, BARN_ERROR_FORMAT, "a binning has no bins, or no finite range");
@@ -90,10 +89,10 @@ static const double *edges_of_equal_bins(tree_reader *r, const correction_axis *
     return r->last_equal.edges = edges;
 }
 
-static bool read_bins(tree_reader *r, json_object *json, correction_binning *binning, barn_error *err) {
-    json_object *content = barn_document_member(json, "content", json_type_array, err);
+static bool read_bins(tree_reader *r, document *json, correction_binning *binning, barn_error *err) {
+    document *content = barn_document_member(json, "content", DOCUMENT_ARRAY, err);
     if (!content) return false;
-    size_t count = json_object_array_length(content);
+    size_t count = document_length(content);
     double cells = 1;
     for (size_t i = 0; i < binning->axis_count; i++) cells *= (double)binning->axes[i].bins;
     if (cells != (double)count)
@@ -104,11 +103,11 @@ static bool read_bins(tree_reader *r, json_object *json, correction_binning *bin
     }
     binning->content = barn_arena_new(&r->c->arena, correction_node, count);
     for (size_t i = 0; i < count; i++)
-        if (!read_node(r, json_object_array_get_idx(content, i), &binning->content[i], err)) return false;
+        if (!read_node(r, document_at(content, i), &binning->content[i], err)) return false;
 
-    json_object *flow = json_object_object_get(json, "flow");
+    document *flow = document_get(json, "flow");
     binning->flow = FLOW_NODE;
-    if (flow && !json_object_is_type(flow, json_type_string)) return read_node(r, flow, &binning->outside, err);
+    if (flow && !document_is(flow, DOCUMENT_STRING)) return read_node(r, flow, &binning->outside, err);
     int choice = barn_document_choice(json, "flow", (const char *const[]){"clamp", "error", "wrap", NULL}, err);
     binning->flow = (correction_flow)choice;
     return choice >= 0;
@@ -121,61 +120,59 @@ static correction_binning *new_binning(tree_reader *r, size_t axis_count, correc
     return binning;
 }
 
-static bool read_binning(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
+static bool read_binning(tree_reader *r, document *json, correction_node *out, barn_error *err) {
     correction_binning *binning = new_binning(r, 1, out);
     return find_input(r->c, barn_document_text(json, "input", NULL), BARN_I64, &binning->axes->input, err) &&
-           read_axis(r, json_object_object_get(json, "edges"), binning->axes, err) && read_bins(r, json, binning, err);
+           read_axis(r, document_get(json, "edges"), binning->axes, err) && read_bins(r, json, binning, err);
 }
 
-static bool read_multibinning(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
+static bool read_multibinning(tree_reader *r, document *json, correction_node *out, barn_error *err) {
     correction_inputs inputs;
-    json_object *edges = barn_document_member(json, "edges", json_type_array, err);
-    if (!edges || !correction_find_inputs(r->c, json_object_object_get(json, "inputs"), BARN_I64, &inputs, err))
-        return false;
-    if (json_object_array_length(edges) != inputs.count)
+    document *edges = barn_document_member(json, "edges", DOCUMENT_ARRAY, err);
+    if (!edges || !correction_find_inputs(r->c, document_get(json, "inputs"), BARN_I64, &inputs, err)) return false;
+    if (document_length(edges) != inputs.count)
         return barn_fail(err, BARN_ERROR_FORMAT, "a multibinning does not have edges for each of its inputs");
     correction_binning *binning = new_binning(r, inputs.count, out);
     for (size_t i = 0; i < inputs.count; i++) {
         binning->axes[i].input = inputs.at[i];
-        if (!read_axis(r, json_object_array_get_idx(edges, i), &binning->axes[i], err)) return false;
+        if (!read_axis(r, document_at(edges, i), &binning->axes[i], err)) return false;
     }
     return read_bins(r, json, binning, err);
 }
 
-static bool read_item(tree_reader *r, json_object *json, barn_type type, correction_item *item, barn_error *err) {
-    json_object *key = barn_document_member(json, "key", type == BARN_STRING ? json_type_string : json_type_int, err);
+static bool read_item(tree_reader *r, document *json, barn_type type, correction_item *item, barn_error *err) {
+    document *key = barn_document_member(json, "key", type == BARN_STRING ? DOCUMENT_STRING : DOCUMENT_INT, err);
     if (!key) return false;
-    item->number = type == BARN_STRING ? json_object_get_string_len(key) : json_object_get_int64(key);
-    if (type == BARN_STRING)
-        item->text = barn_arena_text(&r->c->arena, json_object_get_string(key), (size_t)item->number);
-    return read_node(r, json_object_object_get(json, "value"), &item->value, err);
+    item->number = type == BARN_STRING ? key->size : key->integer;
+    if (type == BARN_STRING) item->text = barn_arena_text(&r->c->arena, document_text(key), (size_t)item->number);
+    return read_node(r, document_get(json, "value"), &item->value, err);
 }
 
-static bool read_category(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
+static bool read_category(tree_reader *r, document *json, correction_node *out, barn_error *err) {
     correction_category *category = barn_arena_new(&r->c->arena, correction_category, 1);
     *out = (correction_node){.kind = NODE_CATEGORY, .detail = category};
-    json_object *content = barn_document_member(json, "content", json_type_array, err);
+    document *content = barn_document_member(json, "content", DOCUMENT_ARRAY, err);
     if (!content || !find_input(r->c, barn_document_text(json, "input", NULL), BARN_STRING, &category->input, err))
         return false;
     barn_type type = r->c->types[category->input];
     r->c->choosers |= UINT64_C(1) << category->input;
     if (type == BARN_F64)
         return barn_fail(err, BARN_ERROR_FORMAT, "a category has the real input '%s'", r->c->names[category->input]);
-    category->count = json_object_array_length(content);
+    category->count = document_length(content);
     category->items = barn_arena_new(&r->c->arena, correction_item, category->count + 1);
     for (size_t i = 0; i < category->count; i++)
-        if (!read_item(r, json_object_array_get_idx(content, i), type, &category->items[i], err)) return false;
+        if (!read_item(r, document_at(content, i), type, &category->items[i], err)) return false;
     qsort(category->items, category->count, sizeof *category->items, correction_item_compare);
     for (size_t i = 1; i < category->count; i++)
         if (correction_item_compare(&category->items[i - 1], &category->items[i]) == 0)
             return barn_fail(err, BARN_ERROR_FORMAT, "a category has the same key twice");
-    json_object *fallback = json_object_object_get(json, "default");
+    document *fallback = document_get(json, "default");
     if (fallback) category->fallback = barn_arena_new(&r->c->arena, correction_node, 1);
     return !fallback || read_node(r, fallback, category->fallback, err);
 }
 
 /* Leaves the parameters out. */
-static bool compile(tree_reader *r, json_object *json, correction_inputs variables, correction_node *out,
+static bool compile(tree_reader *r, document *json, correction_inputs variables, correction_node *out,
                     barn_error *err) {
     const char *text = barn_document_text(json, "expression", err);
     if (!text || barn_document_choice(json, "parser", (const char *const[]){"TFormula", NULL}, err) < 0) return false;
@@ -201,101 +198,96 @@ static bool compile(tree_reader *r, json_object *json, correction_inputs variabl
     return true;
 }
 
-static bool compile_over_inputs(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
+static bool compile_over_inputs(tree_reader *r, document *json, correction_node *out, barn_error *err) {
     correction_inputs variables;
-    return correction_find_inputs(r->c, json_object_object_get(json, "variables"), BARN_F64, &variables, err) &&
+    return correction_find_inputs(r->c, document_get(json, "variables"), BARN_F64, &variables, err) &&
            compile(r, json, variables, out, err);
 }
 
-static bool read_parameters(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
-    json_object *parameters = json_object_object_get(json, "parameters");
+static bool read_parameters(tree_reader *r, document *json, correction_node *out, barn_error *err) {
+    document *parameters = document_get(json, "parameters");
     size_t count = 0, needed = ((const correction_formula *)out->detail)->code.parameter_count;
     if (parameters && !(out->parameters = barn_document_numbers(parameters, &r->c->arena, &count, err))) return false;
     return count >= needed ||
            barn_fail(err, BARN_ERROR_FORMAT, "a formula needs %zu parameters, but has %zu", needed, count);
 }
 
-static bool read_formula(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
+static bool read_formula(tree_reader *r, document *json, correction_node *out, barn_error *err) {
     return compile_over_inputs(r, json, out, err) && read_parameters(r, json, out, err);
 }
 
-static bool read_formula_ref(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
-    json_object *member = barn_document_member(json, "index", json_type_int, err);
+static bool read_formula_ref(tree_reader *r, document *json, correction_node *out, barn_error *err) {
+    document *member = barn_document_member(json, "index", DOCUMENT_INT, err);
     if (!member) return false;
-    uint64_t index = (uint64_t)json_object_get_int64(member);
-    if (!r->generic || index >= json_object_array_length(r->generic))
+    uint64_t index = (uint64_t)member->integer;
+    if (!r->generic || index >= document_length(r->generic))
         return barn_fail(err, BARN_ERROR_FORMAT, "there is no generic formula %" PRId64, (int64_t)index);
     correction_node *generic = &r->generic_read[index];
-    if (!generic->detail && !compile_over_inputs(r, json_object_array_get_idx(r->generic, index), generic, err))
-        return false;
+    if (!generic->detail && !compile_over_inputs(r, document_at(r->generic, index), generic, err)) return false;
     *out = *generic;
     return read_parameters(r, json, out, err);
 }
 
-static bool read_transform(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
+static bool read_transform(tree_reader *r, document *json, correction_node *out, barn_error *err) {
     correction_transform *transform = barn_arena_new(&r->c->arena, correction_transform, 1);
     *out = (correction_node){.kind = NODE_TRANSFORM, .detail = transform};
     return find_input(r->c, barn_document_text(json, "input", NULL), BARN_I64, &transform->input, err) &&
-           read_node(r, json_object_object_get(json, "rule"), &transform->rule, err) &&
-           read_node(r, json_object_object_get(json, "content"), &transform->content, err);
+           read_node(r, document_get(json, "rule"), &transform->rule, err) &&
+           read_node(r, document_get(json, "content"), &transform->content, err);
 }
 
-static bool read_random(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
+static bool read_random(tree_reader *r, document *json, correction_node *out, barn_error *err) {
     static const char *const distributions[] = {"stdflat", "stdnormal", "normal", NULL};
     correction_random *random = barn_arena_new(&r->c->arena, correction_random, 1);
     *out = (correction_node){.kind = NODE_RANDOM, .detail = random};
     int choice = barn_document_choice(json, "distribution", distributions, err);
     random->distribution = (correction_distribution)choice;
-    return choice >= 0 &&
-           correction_find_inputs(r->c, json_object_object_get(json, "inputs"), BARN_I64, &random->seeds, err);
+    return choice >= 0 && correction_find_inputs(r->c, document_get(json, "inputs"), BARN_I64, &random->seeds, err);
 }
 
-static bool read_finalizer(tree_reader *r, json_object *json, json_object *outputs, correction_node *out,
-                           barn_error *err) {
-    json_object *names = barn_document_member(json, "variables", json_type_array, err);
+static bool read_finalizer(tree_reader *r, document *json, document *outputs, correction_node *out, barn_error *err) {
+    document *names = barn_document_member(json, "variables", DOCUMENT_ARRAY, err);
     if (!names) return false;
-    correction_inputs variables = {.count = MIN(json_object_array_length(names), CORRECTION_MAX_INPUTS)};
+    correction_inputs variables = {.count = MIN(document_length(names), CORRECTION_MAX_INPUTS)};
     variables.at = barn_arena_new(&r->c->arena, size_t, variables.count);
     for (size_t i = 0; i < variables.count; i++)
-        while (!json_object_equal(json_object_array_get_idx(outputs, variables.at[i]),
-                                  json_object_array_get_idx(names, i)))
-            if (++variables.at[i] == json_object_array_length(outputs))
+        while (g_strcmp0(document_text(document_at(outputs, variables.at[i])), document_text(document_at(names, i))) !=
+               0)
+            if (++variables.at[i] == document_length(outputs))
                 return barn_fail(err, BARN_ERROR_FORMAT, "a finalizer uses an output that its network does not have");
     return compile(r, json, variables, out, err) && read_parameters(r, json, out, err);
 }
 
-static bool read_network(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
+static bool read_network(tree_reader *r, document *json, correction_node *out, barn_error *err) {
     correction_network *node = barn_arena_new(&r->c->arena, correction_network, 1);
     *out = (correction_node){.kind = NODE_NETWORK, .detail = node};
-    json_object *opaque = json_object_object_get(json, "opaque");
-    json_object *outputs = barn_document_member(opaque, "outputs", json_type_array, err);
+    document *opaque = document_get(json, "opaque");
+    document *outputs = barn_document_member(opaque, "outputs", DOCUMENT_ARRAY, err);
     if (!outputs || !barn_network_read(&node->network, opaque, &r->c->arena, err) ||
-        !correction_find_inputs(r->c, json_object_object_get(opaque, "inputs"), BARN_I64, &node->inputs, err))
+        !correction_find_inputs(r->c, document_get(opaque, "inputs"), BARN_I64, &node->inputs, err))
         return false;
-    if (json_object_array_length(outputs) != node->network.output_count)
+    if (document_length(outputs) != node->network.output_count)
         return barn_fail(err, BARN_ERROR_FORMAT, "a network's last layer does not match its list of outputs");
     r->c->widest_network = MAX(r->c->widest_network, node->network.widest);
-    return read_finalizer(r, json_object_object_get(json, "finalizer"), outputs, &node->finalizer, err);
+    return read_finalizer(r, document_get(json, "finalizer"), outputs, &node->finalizer, err);
 }
 
-static bool read_node(tree_reader *r, json_object *json, correction_node *out, barn_error *err) {
+static bool read_node(tree_reader *r, document *json, correction_node *out, barn_error *err) {
     static const char *const types[] = {"formularef", "formula", "binning", "multibinning", "category", "transform",
                                         "hashprng",   "lwtnn",   NULL};
-    static bool (*const readers[])(tree_reader *, json_object *, correction_node *,
+    static bool (*const readers[])(tree_reader *, document *, correction_node *,
                                    barn_error *) = {read_formula_ref, read_formula,   read_binning, read_multibinning,
                                                     read_category,    read_transform, read_random,  read_network};
-    if (barn_document_is_number(json)) {
-        *out = (correction_node){.kind = NODE_NUMBER, .number = json_object_get_double(json)};
+    if (document_is_number(json)) {
+        *out = (correction_node){.kind = NODE_NUMBER, .number = document_number(json)};
         return true;
     }
     int type = barn_document_choice(json, "nodetype", types, err);
     return type >= 0 && readers[type](r, json, out, err);
 }
 
-bool correction_read_tree(correction *c, json_object *data, json_object *formulas, correction_node *out,
-                          barn_error *err) {
+bool correction_read_tree(correction *c, document *data, document *formulas, correction_node *out, barn_error *err) {
     g_autoptr(GHashTable) compiled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree correction_node *generic_read =
-        g_new0(correction_node, formulas ? json_object_array_length(formulas) : 0);
+    g_autofree correction_node *generic_read = g_new0(correction_node, formulas ? document_length(formulas) : 0);
     return read_node(&(tree_reader){c, formulas, generic_read, compiled, {0}}, data, out, err);
 }

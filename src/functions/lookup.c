@@ -1,5 +1,6 @@
 /* lookup.c - a stored histogram as a table, clamped at its edges. */
 #include "base/arena.h"
+#include "base/owned.h"
 #include "format/format.h"
 #include "functions/edges.h"
 #include "functions/loaders.h"

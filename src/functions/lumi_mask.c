@@ -1,4 +1,5 @@
 /* lumi_mask.c - a list of certified luminosity blocks: {"RUN": [[FIRST, LAST], ...], ...}, with both ends included. */
+#include "base/owned.h"
 #include "functions/document.h"
 #include "functions/loaders.h"
 
@@ -35,6 +36,24 @@ static bool mask_call(void *self, size_t rows, const barn_argument *arguments, s
     return true;
 }
 
+static json_object *parse_object(const char *text, size_t size, barn_error *err) {
+    json_tokener *tokener = json_tokener_new();
+    g_autoptr(json_object) value = json_tokener_parse_ex(tokener, text, (int)size);
+    enum json_tokener_error problem = json_tokener_get_error(tokener);
+    size_t end = json_tokener_get_parse_end(tokener);
+    json_tokener_free(tokener);
+    const char *why = problem == json_tokener_continue                ? "it ends early"
+                      : problem != json_tokener_success               ? json_tokener_error_desc(problem)
+                      : end < size                                    ? "more text follows"
+                      : !json_object_is_type(value, json_type_object) ? "it does not start with '{'"
+                                                                      : NULL;
+    if (!why) return g_steal_pointer(&value);
+    size_t line = 1;
+    for (size_t i = 0; i < MIN(end, size); i++) line += text[i] == '\n';
+    barn_fail(err, BARN_ERROR_FORMAT, "not a JSON object: %s (line %zu)", why, line);
+    return NULL;
+}
+
 static bool read_block(json_object *pair, size_t index, uint64_t *block) {
     json_object *number = json_object_array_get_idx(pair, index);
     *block = (uint64_t)json_object_get_int64(number);
@@ -67,7 +86,7 @@ static void mask_free(void *self) { g_array_unref(self); }
 
 bool barn_lumi_mask_parse(const char *text, size_t size, barn_function *out, barn_error *err) {
     static const barn_type parameters[] = {BARN_I64, BARN_I64};
-    g_autoptr(json_object) runs = barn_document_parse(text, size, err);
+    g_autoptr(json_object) runs = parse_object(text, size, err);
     if (!runs) return false;
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(span));
     json_object_iter run;

@@ -12,24 +12,24 @@ typedef struct barn_network_layer {
     double alpha;
 } layer;
 
-static bool read_activation(layer *l, json_object *json, barn_error *err) {
+static bool read_activation(layer *l, document *json, barn_error *err) {
     static const char *const names[] = {"linear", "sigmoid", "rectified", "tanh", "hard_sigmoid", "elu", "leakyrelu",
                                         "swish",  "abs",     "softmax",   NULL};
-    json_object *member = json_object_object_get(json, "activation");
+    document *member = document_get(json, "activation");
     if (!member) return true;
-    bool detailed = json_object_is_type(member, json_type_object);
+    bool detailed = document_is(member, DOCUMENT_OBJECT);
     int choice = barn_document_choice(detailed ? member : json, detailed ? "function" : "activation", names, err);
     l->activation = (activation)choice;
     l->alpha = 1;
     return choice >= 0 && (!detailed || barn_document_number(member, "alpha", &l->alpha, err));
 }
 
-static bool read_layer(layer *l, json_object *json, barn_arena *arena, barn_error *err) {
+static bool read_layer(layer *l, document *json, barn_arena *arena, barn_error *err) {
     int kind = barn_document_choice(json, "architecture", (const char *const[]){"dense", "normalization", NULL}, err);
     size_t weights, biases;
     if (kind < 0 || !read_activation(l, json, err) ||
-        !(l->weights = barn_document_numbers(json_object_object_get(json, "weights"), arena, &weights, err)) ||
-        !(l->bias = barn_document_numbers(json_object_object_get(json, "bias"), arena, &biases, err)))
+        !(l->weights = barn_document_numbers(document_get(json, "weights"), arena, &weights, err)) ||
+        !(l->bias = barn_document_numbers(document_get(json, "bias"), arena, &biases, err)))
         return false;
     l->normalising = kind == 1;
     if (l->normalising) l->activation = LINEAR;
@@ -42,24 +42,24 @@ static bool read_layer(layer *l, json_object *json, barn_arena *arena, barn_erro
                              l->inputs, weights, biases);
 }
 
-bool barn_network_read(barn_network *network, json_object *json, barn_arena *arena, barn_error *err) {
-    json_object *inputs = barn_document_member(json, "inputs", json_type_array, err);
-    json_object *layers = inputs ? barn_document_member(json, "layers", json_type_array, err) : NULL;
+bool barn_network_read(barn_network *network, document *json, barn_arena *arena, barn_error *err) {
+    document *inputs = barn_document_member(json, "inputs", DOCUMENT_ARRAY, err);
+    document *layers = inputs ? barn_document_member(json, "layers", DOCUMENT_ARRAY, err) : NULL;
     if (!layers) return false;
-    size_t width = json_object_array_length(inputs);
+    size_t width = document_length(inputs);
     if (width == 0) return barn_fail(err, BARN_ERROR_FORMAT, "a network has no inputs");
     network->widest = network->input_count = width;
     network->offsets = barn_arena_new(arena, double, width);
     network->scales = barn_arena_new(arena, double, width);
     for (size_t i = 0; i < width; i++)
-        if (!barn_document_number(json_object_array_get_idx(inputs, i), "offset", &network->offsets[i], err) ||
-            !barn_document_number(json_object_array_get_idx(inputs, i), "scale", &network->scales[i], err))
+        if (!barn_document_number(document_at(inputs, i), "offset", &network->offsets[i], err) ||
+            !barn_document_number(document_at(inputs, i), "scale", &network->scales[i], err))
             return false;
-    network->layer_count = json_object_array_length(layers);
+    network->layer_count = document_length(layers);
     network->layers = barn_arena_new(arena, layer, network->layer_count);
     for (size_t i = 0; i < network->layer_count; i++) {
         network->layers[i].inputs = width;
-        if (!read_layer(&network->layers[i], json_object_array_get_idx(layers, i), arena, err)) return false;
+        if (!read_layer(&network->layers[i], document_at(layers, i), arena, err)) return false;
         width = network->layers[i].outputs;
         network->widest = MAX(network->widest, width);
     }

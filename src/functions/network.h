@@ -12,7 +12,7 @@ typedef struct {
 } barn_network;
 
 /* `json` is in lwtnn's sequential form. */
-bool barn_network_read(barn_network *network, json_object *json, barn_arena *arena, barn_error *err);
+bool barn_network_read(barn_network *network, document *json, barn_arena *arena, barn_error *err);
 /* `values` has room for twice `widest`, and starts with the inputs. Returns the outputs, which are within it. */
 const double *barn_network_run(const barn_network *network, double *values);
 

@@ -111,6 +111,46 @@ def test_a_constant_key_and_a_windows_file(rows, table):
     assert scan('correction("c.json", "c")(x, 1, n, "up")', table) == expected
 
 
+@pytest.mark.parametrize("packing", ["plain", "gzip", "two gzip members"])
+def test_strings_with_braces_and_escapes_in_corrections_that_are_passed_over(packing, rows, table):
+    chance = random.Random(5)
+
+    def odd_text():
+        return "".join(chance.choices('{}"\\é\n a', [9, 9, 1, 1, 1, 1, 9, 60], k=chance.randrange(150)))
+
+    parts = [
+        trees.category("s", {odd_text(): 0.0, 'ü"': 1.0}, trees.category("s", {odd_text(): 0.0}, 2.0 + i))
+        for i in range(200)
+    ]
+    parts.append(trees.binning([-math.inf, 0, 1e0, math.inf], "error"))
+    text = json.dumps(
+        {"schema_version": 2, "corrections": [trees.correction(f"c{i}", t) for i, t in enumerate(parts)]}
+    ).encode()
+    members = {"gzip": [text], "two gzip members": [text[: len(text) // 2], text[len(text) // 2 :]]}.get(packing)
+    table.with_name("c.json").write_bytes(b"".join(map(gzip.compress, members)) if members else text)
+    every = " + ".join(f"correction('c.json', 'c{i}')(x, y, n, 'none')" for i in range(0, 200, 4))
+    assert set(scan(every, table)) == {sum(2.0 + i for i in range(0, 200, 4))}
+    assert set(scan("correction('c.json', 'c7')(x, y, n, 'ü\"')", table)) == {1.0}
+    assert scan("correction('c.json', 'c200')(x, y, n, s)", table) == [1.0 + (x >= 0) + (x >= 1) for x, *_ in rows]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"clamp"', "clamp", "expected a value"),
+        ('"flow":', '"flow"', "expected ':'"),
+        ("0.3,", "0.3.1,", "expected a value"),
+    ],
+)
+def test_faults_of_the_json_give_their_line(old, new, message, table):
+    text = json.dumps(trees.FILES["edges-clamp"], indent=1)
+    table.with_name("c.json").write_text(text.replace(old, new))
+    line = text[: text.index(old)].count("\n") + 1
+    assert f"{message} (line {line})" in refusal('correction("c.json", "c")(x, y, n, s)', table)
+    table.with_name("c.json").write_text(text[: text.index(old)])
+    assert "ends early" in refusal('correction("c.json", "c")(x, y, n, s)', table)
+
+
 @pytest.mark.parametrize(
     ("document", "message"),
     [
