@@ -12,6 +12,8 @@ BARN_INTERNAL bool barn_field_widen(barn_field *field, const barn_field *other);
 /* Converts numbers to a type that barn_type_widen gave. Fails for an unsigned value that a signed type cannot hold. */
 BARN_INTERNAL bool barn_values_widen(const void *values, barn_type from, size_t count, void *out, barn_type to,
                                      barn_error *err);
+/* Gives a column the type `wide`, with its values in `storage` if they must change. */
+bool barn_column_widen(barn_column *column, barn_type wide, barn_buffer *storage, barn_error *err);
 
 /* A copy of a schema and its names in an arena. */
 barn_field *barn_fields_copy(barn_arena *arena, barn_schema schema);

@@ -79,3 +79,21 @@ bool barn_values_widen(const void *values, barn_type from, size_t count, void *o
     }
     return true;
 }
+
+bool barn_column_widen(barn_column *column, barn_type wide, barn_buffer *storage, barn_error *err) {
+    if (column->type == wide) return true;
+    barn_type both;
+    if (!barn_type_widen(column->type, wide, &both) || both != wide)
+        return barn_fail(err, BARN_ERROR_FORMAT, "it is %s, where %s was expected", barn_type_name(column->type),
+                         barn_type_name(wide));
+    size_t begin, end;
+    barn_column_span(column, column->depth, &begin, &end);
+    storage->size = 0;
+    if (!barn_buffer_resize(storage, end, barn_type_size(wide), err) ||
+        !barn_values_widen((const char *)column->values + begin * barn_type_size(column->type), column->type,
+                           end - begin, (char *)storage->data + begin * barn_type_size(wide), wide, err))
+        return false;
+    column->type = wide;
+    column->values = storage->data;
+    return true;
+}

@@ -60,7 +60,5 @@ const int64_t *store_reader_rows(barn_reader *reader, size_t channel, barn_error
 
 /* As barn_source_find, but quick where the column has the number `guess`. */
 bool store_find_column(const barn_source *source, const char *name, size_t guess, size_t *column, barn_error *err);
-/* Gives a column the type `wide`, with its values in `storage` if they must change. */
-bool store_widen(barn_column *column, barn_type wide, barn_buffer *storage, barn_error *err);
 
 #endif

@@ -143,7 +143,7 @@ static bool copy_step(store_piece *piece, barn_reader *reader, const size_t *slo
         barn_gather *copy = &piece->columns[read];
         barn_column column;
         if (!read_or_fill(reader, slots[read], run, &widened, &column, err) ||
-            !store_widen(&column, copy->column.type, &widened, err))
+            !barn_column_widen(&column, copy->column.type, &widened, err))
             return false;
         if (column.depth != copy->column.depth)
             return barn_fail(err, BARN_ERROR_FORMAT, "%s: the file changed while it was read",

@@ -2,6 +2,7 @@
 #include "column/masks.h"
 #include "format/hdf5/layout.h"
 #include "source/identity.h"
+#include "source/wrap.h"
 #include "store/collection.h"
 
 static bool is_store_file(const store_file *file) { return file->own || file->owner; }
@@ -18,20 +19,6 @@ static barn_file *open_file(const store_collection *collection, const store_file
     return stream ? h5_file_open(stream, name, err) : NULL;
 }
 
-/* Pointers count rows and not partitions, since another version of barn may cut a file differently. */
-static bool find_starts(store_target *target, barn_source *source, barn_error *err) {
-    g_autoptr(barn_reader) reader = barn_reader_new(source, NULL, 0, err);
-    if (!reader) return false;
-    target->starts.size = 0;
-    uint64_t start = 0;
-    for (barn_partition partition = {.exists = true}; partition.exists; start += partition.rows)
-        if (!barn_reader_seek(reader, target->starts.size / sizeof start, &partition, err) ||
-            !barn_buffer_append(&target->starts, &start, sizeof start, err))
-            return false;
-    return start == (uint64_t)source->info.events ||
-           barn_fail(err, BARN_ERROR_FORMAT, "%s: its partitions do not add up to its events", source->info.url);
-}
-
 static bool open_target(store_target *target, const store_collection *collection, const store_file *file,
                         barn_error *err) {
     g_autofree char *name = store_file_name(collection, file);
@@ -42,9 +29,10 @@ static bool open_target(store_target *target, const store_collection *collection
         source->info.partitions < 0 || store_source_of(source))
         return barn_fail(err, BARN_ERROR_FORMAT,
                          "the file '%s' was replaced: it is not the one that the collection points into", name);
+    /* Pointers count rows and not partitions, since another version of barn may cut a file differently. */
     if (is_store_file(file))
         h5_source_set_partitions(source, target->spans.data, target->spans.size / sizeof(h5_span));
-    else if (!find_starts(target, source, err))
+    else if (!barn_source_find_starts(source, &target->starts, err))
         return false;
     target->source = g_steal_pointer(&source);
     return true;
