@@ -30,12 +30,12 @@ static const h5_table *find_named(const h5_catalog *catalog, const char *name, b
     return NULL;
 }
 
-static h5_ids *ids_of(const h5_file *file, const h5_table *table) { return file->ids[table - file->catalog.tables]; }
+static barn_keys *ids_of(const h5_file *file, const h5_table *table) { return file->ids[table - file->catalog.tables]; }
 
 static bool drop_repeating(const h5_file *file, GPtrArray *tables, bool quickly, barn_error *err) {
     for (guint i = tables->len; i-- > 0;) {
         bool repeat = false;
-        if (!h5_ids_repeat(ids_of(file, tables->pdata[i]), quickly, &repeat, err)) return false;
+        if (!barn_keys_repeat(ids_of(file, tables->pdata[i]), quickly, &repeat, err)) return false;
         if (repeat) g_ptr_array_remove_index(tables, i);
     }
     return true;
@@ -123,9 +123,9 @@ const h5_table *h5_choose_table(h5_file *file, const char *name, bool *joined, b
     *joined = false;
     if (!name) return file->catalog.events ? file->catalog.events : choose_default(file, joined, err);
     const h5_table *table = find_named(&file->catalog, name, err);
-    h5_ids *ids = table && !file->key.doubtful ? ids_of(file, table) : NULL;
+    barn_keys *ids = table && !file->key.doubtful ? ids_of(file, table) : NULL;
     bool repeat = false;
-    if (ids && table->rows && !h5_ids_repeat(ids, table->rows > SURVEY_AT_ONCE, &repeat, err)) return NULL;
+    if (ids && table->rows && !barn_keys_repeat(ids, table->rows > SURVEY_AT_ONCE, &repeat, err)) return NULL;
     *joined = ids && !repeat;
     return table;
 }

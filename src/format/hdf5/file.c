@@ -12,7 +12,7 @@ static const barn_object *list_objects(barn_file *base, size_t *count, barn_erro
 
 static void close_file(barn_file *base) {
     h5_file *file = (h5_file *)base;
-    for (size_t i = 0; file->ids && i < file->catalog.table_count; i++) h5_ids_free(file->ids[i]);
+    for (size_t i = 0; file->ids && i < file->catalog.table_count; i++) barn_keys_free(file->ids[i]);
     g_free(file->ids);
     h5_container_close(file->container);
     g_free(file);
@@ -51,7 +51,7 @@ static barn_file *open_file(barn_stream *stream, const char *const *settings, ba
         close_file(&file->base);
         return NULL;
     }
-    file->ids = g_new(h5_ids *, file->catalog.table_count);
+    file->ids = g_new(barn_keys *, file->catalog.table_count);
     for (size_t i = 0; i < file->catalog.table_count; i++)
         file->ids[i] = h5_ids_new(file->container, &file->key, &file->catalog.tables[i]);
     return &file->base;

@@ -4,7 +4,7 @@
 
 void h5_lists_clear(h5_lists *lists) {
     h5_cursor_clear(&lists->ends);
-    h5_join_cursor_clear(&lists->join);
+    barn_join_cursor_clear(&lists->join);
     barn_buffer_clear(&lists->offsets);
     barn_buffer_clear(&lists->integers);
 }
@@ -46,14 +46,11 @@ static bool read_joined(h5_lists *lists, h5_io *io, h5_span partition, h5_span r
                         barn_error *err) {
     if (!lists->join_sought) {
         uint64_t start = barn_now_ns();
-        lists->join_sought = h5_join_seek(&lists->join, io, partition.first, partition.count, err);
+        lists->join_sought = barn_join_seek(&lists->join, partition.first, partition.count, err);
         io->codec.cost->join_ns += barn_now_ns() - start;
         if (!lists->join_sought) return false;
     }
-    const uint32_t *starts = lists->join.starts + (rows.first - partition.first);
-    uint32_t base = starts[0];
-    lists->items.first = lists->join.base + base;
-    barn_offsets_rebase(starts + 1, rows.count, base, offsets + 1);
+    lists->items.first = barn_join_offsets(&lists->join, rows.first - partition.first, rows.count, offsets);
     return true;
 }
 

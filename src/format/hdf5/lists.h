@@ -3,12 +3,13 @@
 #define BARN_FORMAT_HDF5_LISTS_H
 
 #include "format/hdf5/hdf5.h"
-#include "format/hdf5/join.h"
+#include "format/hdf5/ids.h"
+#include "source/join.h"
 
 /* The lists come from a dataset of their ends, or from a join. All columns that are in them share the level. */
 typedef struct {
     h5_cursor ends;
-    h5_join_cursor join;
+    barn_join_cursor join;
     bool join_sought;     /* to the reader's partition */
     h5_span rows, items;  /* of the last read */
     barn_buffer offsets;  /* uint32, from 0; empty if the last read is not valid */

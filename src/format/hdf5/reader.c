@@ -23,10 +23,9 @@ typedef struct {
     slot *slots;
     size_t slot_count;
     GHashTable *lists, *cursors; /* that slots share, by their way down from the events */
-    barn_buffer order;
 } reader;
 
-static bool is_unsorted(const slot *s) { return s->joined && s->joined->join.join->order.data; }
+static bool is_unsorted(const slot *s) { return s->joined && barn_join_is_shuffled(s->joined->join.join); }
 
 static bool add_axis(barn_buffer *offsets, uint64_t *count, uint32_t extent, barn_error *err) {
     if (*count > UINT32_MAX / MAX(extent, 1)) return barn_fail(err, BARN_ERROR_LIMIT, "a batch holds over 2^32 values");
@@ -100,19 +99,14 @@ static bool read_table(reader *r, slot *s, h5_span span, bool offsets_only, barn
 }
 
 static bool read_unsorted(reader *r, slot *s, h5_span span, barn_column *out, barn_error *err) {
-    const h5_join *join = s->joined->join.join;
+    const barn_join *join = s->joined->join.join;
     if (!s->whole.values) {
-        s->whole = (barn_column){.type = out->type, .rows = join->particles->table->rows};
+        s->whole = (barn_column){.type = out->type, .rows = join->particles->rows};
         if (!h5_load_whole(&r->io, s->rows->dataset, err) ||
             !read_table(r, s, (h5_span){0, s->whole.rows}, false, &s->whole, err))
             return false;
     }
-    if (!barn_buffer_resize(&r->order, span.count, sizeof(int64_t), err)) return false;
-    int64_t *order = r->order.data;
-    for (size_t i = 0; i < span.count; i++) order[i] = ((const uint32_t *)join->order.data)[span.first + i];
-    if (!barn_gather_start(&s->sorted, out->type, s->whole.depth, err) ||
-        !barn_gather_rows(&s->sorted, &s->whole, order, span.count, err))
-        return false;
+    if (!barn_join_gather(&s->joined->join, &s->whole, span.first, span.count, &s->sorted, err)) return false;
     for (int level = 0; level < s->whole.depth; level++) out->offsets[out->depth++] = s->sorted.column.offsets[level];
     out->text_offsets = s->sorted.column.text_offsets;
     out->values = s->sorted.column.values;
@@ -172,7 +166,6 @@ static void free_reader(barn_reader *base) {
     g_free(r->slots);
     g_hash_table_unref(r->lists);
     g_hash_table_unref(r->cursors);
-    barn_buffer_clear(&r->order);
     h5_io_clear(&r->io);
     g_free(r);
 }
@@ -200,10 +193,13 @@ static bool set_up(reader *r, slot *s, const h5_field *field, barn_error *err) {
     h5_lists *above = NULL;
     if (field->join) {
         uint64_t start = barn_now_ns();
-        if (!h5_join_prepare(field->join, err)) return false;
+        if (!barn_join_prepare(field->join, err)) return false;
         r->base.cost.join_ns += barn_now_ns() - start;
         above = s->joined = share(r->lists, NULL, field->join, sizeof(h5_lists));
-        above->join.join = field->join;
+        if (!above->join.join)
+            above->join = (barn_join_cursor){.join = field->join,
+                                             .events = h5_ids_reader_new(field->join->events, &r->io),
+                                             .particles = h5_ids_reader_new(field->join->particles, &r->io)};
     }
     for (int i = 0; i < s->column->list_count; i++) {
         above = s->lists[i] = share(r->lists, above, s->column->ends[i], sizeof(h5_lists));

@@ -12,7 +12,7 @@ typedef struct {
     double bytes; /* of all columns, unpacked */
 } lister;
 
-static void add_field(lister *l, const char *name, const h5_column *column, h5_join *join, bool alias) {
+static void add_field(lister *l, const char *name, const h5_column *column, barn_join *join, bool alias) {
     if (!g_hash_table_add(l->names, (char *)name) && (join || alias)) return;
     const h5_values *values = &column->values;
     barn_field field = {.name = name,
@@ -34,7 +34,7 @@ static void add_field(lister *l, const char *name, const h5_column *column, h5_j
     g_array_append_val(l->places, ((h5_field){column, join}));
 }
 
-static void add_prefixed(lister *l, const h5_table *table, h5_join *join) {
+static void add_prefixed(lister *l, const h5_table *table, barn_join *join) {
     const char *prefix = g_str_equal(table->path, "/") ? "root" : table->path;
     for (const h5_column *c = table->columns; c < table->columns + table->column_count; c++) {
         char *name = barn_arena_printf(&l->source->arena, "%s.%s", prefix, c->name);
@@ -49,7 +49,7 @@ static void add_tables(lister *l, bool joined) {
         add_field(l, events->columns[i].name, &events->columns[i], NULL, false);
     for (size_t i = 0; joined && i < file->catalog.table_count; i++) {
         if (!file->ids[i] || &file->catalog.tables[i] == events) continue;
-        h5_join *join = h5_join_new(file->ids[events - file->catalog.tables], file->ids[i]);
+        barn_join *join = barn_join_new(file->ids[events - file->catalog.tables], file->ids[i]);
         g_ptr_array_add(l->source->joins, join);
         add_prefixed(l, &file->catalog.tables[i], join);
     }
@@ -125,7 +125,7 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
     h5_source *source = g_new0(h5_source, 1);
     *source = (h5_source){{&ops, .info = {.table = table->path, .events = (int64_t)table->rows}},
                           .file = file,
-                          .joins = g_ptr_array_new_with_free_func((GDestroyNotify)h5_join_free)};
+                          .joins = g_ptr_array_new_with_free_func((GDestroyNotify)barn_join_free)};
     g_autoptr(GArray) fields = g_array_new(false, false, sizeof(barn_field));
     g_autoptr(GArray) places = g_array_new(false, false, sizeof(h5_field));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);

@@ -3,20 +3,21 @@
 #define BARN_FORMAT_HDF5_SOURCE_H
 
 #include "format/hdf5/hdf5.h"
-#include "format/hdf5/join.h"
+#include "format/hdf5/ids.h"
+#include "source/join.h"
 
 typedef struct {
     barn_file base;
     h5_container *container;
     h5_catalog catalog;
     h5_key key;
-    h5_ids **ids; /* for each table; NULL where it has none */
+    barn_keys **ids; /* for each table; NULL where it has none */
 } h5_file;
 
 /* Where a field of the schema is. */
 typedef struct {
     const h5_column *column;
-    h5_join *join; /* NULL for a column of the event table */
+    barn_join *join; /* NULL for a column of the event table */
 } h5_field;
 
 typedef struct {
