@@ -62,6 +62,19 @@ char *barn_identity_name(const char *identity) {
     return g_strdup(parts[NAME]);
 }
 
+void barn_identity_add_source(barn_source_info *info, const barn_source_info *other, const char *how,
+                              barn_arena *arena) {
+    if (!info->identity || !other->identity) {
+        info->identity = info->stamp = NULL;
+        return;
+    }
+    g_auto(GStrv) parts = split(info->identity);
+    g_autofree char *options = g_strjoin(":", parts[OPTIONS], other->identity, how, NULL);
+    info->identity = barn_arena_printf(arena, "%s:%s:%s:%016" PRIx64, parts[VERSION], parts[NAME], parts[CONTENT],
+                                       (uint64_t)XXH3_64bits(options, strlen(options)));
+    if (other->stamp) info->stamp = barn_arena_printf(arena, "%s+%s", info->stamp ? info->stamp : "", other->stamp);
+}
+
 void barn_marks_add(barn_marks *marks, const void *bytes, size_t size) {
     marks->hash = XXH3_64bits_withSeed(bytes, size, marks->hash);
     marks->any = true;

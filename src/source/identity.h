@@ -11,6 +11,7 @@
 #ifndef BARN_SOURCE_IDENTITY_H
 #define BARN_SOURCE_IDENTITY_H
 
+#include "base/arena.h"
 #include "io/range.h"
 #include "source/source.h"
 
@@ -32,6 +33,11 @@ BARN_INTERNAL bool barn_identity_same_events(const char *a, const char *b);
 BARN_INTERNAL char *barn_identity_key(const char *identity);
 /* The NAME of a stored identity, or "". The caller frees it. */
 BARN_INTERNAL char *barn_identity_name(const char *identity);
+
+/* For a source that also reads `other`, in the way that `how` (or NULL) spells. Its events stay the same, so `other`
+ * goes into its OPTIONS and its stamp. If either has no identity, it then has none. */
+void barn_identity_add_source(barn_source_info *info, const barn_source_info *other, const char *how,
+                              barn_arena *arena);
 
 /* For formats. One sets info.identity to the NAME, or leaves it NULL, and adds to the source's marks. */
 

@@ -1,6 +1,16 @@
 /* wrap.c - see wrap.h. */
 #include "source/wrap.h"
 
+barn_source barn_source_around(const barn_source *inner, const barn_source_ops *ops) {
+    if (inner->file) inner->file->refs++;
+    return (barn_source){.ops = ops,
+                         .info = inner->info,
+                         .idle_option = inner->idle_option,
+                         .idle_reason = inner->idle_reason,
+                         .file = inner->file,
+                         .refs = 1};
+}
+
 bool barn_source_find_starts(barn_source *source, barn_buffer *starts, barn_error *err) {
     if (source->info.partitions < 0) {
         barn_fail(err, BARN_ERROR_USAGE, "it can be read only once, from its start; save it to a file first");

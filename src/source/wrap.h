@@ -5,6 +5,15 @@
 #include "base/buffer.h"
 #include "source/source.h"
 
+/* The base of a source around `inner`, which it must keep alive. It starts with the same description, and has the same
+ * file, in which the totals of a sample are looked up. */
+barn_source barn_source_around(const barn_source *inner, const barn_source_ops *ops);
+
+/* Whether opening its file again gives the same source, as it does not for one around it. */
+static inline bool barn_source_is_its_file(const barn_source *source) {
+    return source->file && source->info.identity == source->identity;
+}
+
 /* Fills `starts` with uint64_t: the first row of each partition, and then the number of rows. A stream is refused. */
 bool barn_source_find_starts(barn_source *source, barn_buffer *starts, barn_error *err);
 /* The partition that holds `row`. */

@@ -3,6 +3,7 @@
 #include "column/masks.h"
 #include "source/columns.h"
 #include "source/identity.h"
+#include "source/wrap.h"
 
 /* Rows are read so many at a time, as an analysis would. */
 enum { STEP_ROWS = 1 << 13 };
@@ -36,8 +37,8 @@ bool store_choose_columns(const store_plan *plan, barn_source *source, size_t *c
 /* Text is copied, however short it is: the rows of a long one cannot be found without reading it. */
 static bool can_point_into(const barn_source *source) {
     g_autofree char *identity = barn_identity_for_pointers(&source->info);
-    return source->file && !g_str_equal(source->file->format, "csv") && identity && source->info.events >= 0 &&
-           source->info.partitions >= 0;
+    return barn_source_is_its_file(source) && !g_str_equal(source->file->format, "csv") && identity &&
+           source->info.events >= 0 && source->info.partitions >= 0;
 }
 
 bool store_match_components(const store_plan *plan, barn_source *source, size_t *matches, barn_error *err) {
