@@ -4,6 +4,7 @@
 #include "source/columns.h"
 #include "source/ledger.h"
 #include "source/source.h"
+#include "source/wrap.h"
 #include <pthread.h>
 
 typedef struct {
@@ -42,7 +43,7 @@ typedef struct {
 
 typedef struct {
     barn_reader base;
-    barn_reader *file;
+    barn_inner file; /* opened at the first miss */
     held_partition *at;
     barn_column columns[]; /* of the whole partition, by slot */
 } cached_reader;
@@ -115,15 +116,17 @@ static bool is_unchanged(const barn_source_info *was, const barn_source_info *is
     return same;
 }
 
-static barn_reader *read_file(cached_source *source, const size_t *columns, size_t count, barn_error *err) {
+static bool open_file(cached_reader *reader, barn_error *err) {
+    barn_reader *base = &reader->base;
+    cached_source *source = (cached_source *)base->source;
     pthread_mutex_lock(&source->lock);
     if (!source->file) source->file = source->cache->open(source->cache->context, source->index, true, err);
     barn_source *file = source->file;
     pthread_mutex_unlock(&source->lock);
-    if (!file) return NULL;
-    if (is_unchanged(&source->base.info, &file->info)) return barn_reader_new(file, columns, count, err);
-    barn_fail(err, BARN_ERROR_FAILED, "the file has changed since it was cached");
-    return NULL;
+    if (!file) return false;
+    if (!is_unchanged(&source->base.info, &file->info))
+        return barn_fail(err, BARN_ERROR_FAILED, "the file has changed since it was cached");
+    return barn_inner_open(&reader->file, file, base->columns, base->column_count, &base->cost, err);
 }
 
 static bool load_entries(held_partition *held, barn_reader *file, barn_error *err) {
@@ -132,13 +135,13 @@ static bool load_entries(held_partition *held, barn_reader *file, barn_error *er
                                    barn_reader_entries(file, &all, held->entries.data, err));
 }
 
-static bool load_column(held_partition *held, barn_reader *file, size_t slot, barn_error *err) {
+static bool load_column(held_partition *held, barn_inner *file, size_t slot, barn_error *err) {
     barn_column column;
-    if (!barn_reader_read(file, slot, &(barn_rows){.count = held->partition.rows}, &column, err)) return false;
+    if (!barn_inner_read(file, slot, &(barn_rows){.count = held->partition.rows}, &column, err)) return false;
     size_t size = barn_column_packed_size(&column, column.type);
     void *packed = g_try_malloc(size);
     if (!packed) return barn_fail(err, BARN_ERROR_LIMIT, "out of memory for the cache");
-    g_hash_table_insert(held->columns, GSIZE_TO_POINTER(file->columns[slot]), packed);
+    g_hash_table_insert(held->columns, GSIZE_TO_POINTER(file->reader->columns[slot]), packed);
     return barn_column_pack(&column, column.type, packed, err);
 }
 
@@ -160,21 +163,19 @@ static held_partition *add_partition(cached_source *source, uint64_t index, barn
 /* Leaves reader->at NULL past the end of a stream. */
 static bool load(cached_reader *reader, uint64_t index, barn_error *err) {
     cached_source *source = (cached_source *)reader->base.source;
-    if (!reader->file) reader->file = read_file(source, reader->base.columns, reader->base.column_count, err);
-    barn_partition partition;
-    if (!reader->file || !barn_reader_seek(reader->file, index, &partition, err)) return false;
-    if (!partition.exists) {
+    if (!reader->file.reader && !open_file(reader, err)) return false;
+    if (!barn_inner_seek(&reader->file, index, err)) return false;
+    if (!reader->file.reader->partition.exists) {
         pthread_mutex_lock(&source->cache->lock);
         source->input->partitions = (int64_t)index;
         pthread_mutex_unlock(&source->cache->lock);
         return true;
     }
-    if (!reader->at && !(reader->at = add_partition(source, index, reader->file, err))) return false;
+    if (!reader->at && !(reader->at = add_partition(source, index, reader->file.reader, err))) return false;
     for (size_t slot = 0; slot < reader->base.column_count; slot++)
         if (!has_columns(reader->at, &reader->base.columns[slot], 1) &&
-            !load_column(reader->at, reader->file, slot, err))
+            !load_column(reader->at, &reader->file, slot, err))
             return false;
-    reader->base.cost = reader->file->cost;
     return true;
 }
 
@@ -195,7 +196,7 @@ static bool seek_cached(barn_reader *base, uint64_t index, barn_partition *parti
     bool first_seek = !reader->at;
     reader->at = find_partition(source->cache, source->input, index);
     bool missing = source->base.info.partitions >= 0 ? !has_columns(reader->at, base->columns, base->column_count)
-                                                     : reader->file || (first_seek && must_stream(source, base));
+                                                     : reader->file.reader || (first_seek && must_stream(source, base));
     if (missing && !load(reader, index, err)) return false;
     if (!reader->at) return true;
     *partition = reader->at->partition;
@@ -220,7 +221,7 @@ static bool read_entries(barn_reader *base, const barn_rows *rows, int64_t *entr
 }
 
 static void free_reader(barn_reader *base) {
-    barn_reader_free(((cached_reader *)base)->file);
+    barn_inner_close(&((cached_reader *)base)->file);
     g_free(base);
 }
 
