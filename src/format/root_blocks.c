@@ -53,3 +53,12 @@ bool barn_root_blocks_unpack(barn_codec *codec, const uint8_t *in, size_t in_siz
                              barn_error *err) {
     return barn_root_blocks_unpack_start(codec, in, in_size, out_size, out_size, out, err);
 }
+
+bool barn_root_blocks_are_one_xz(const uint8_t *in, size_t in_size, size_t out_size) {
+    return in_size >= HEADER_SIZE && memcmp(in, "XZ", 2) == 0 && size_at(in + 3) <= in_size - HEADER_SIZE &&
+           size_at(in + 6) == out_size;
+}
+
+bool barn_root_blocks_unpack_front(barn_codec *codec, const uint8_t *in, uint8_t *out, size_t front) {
+    return barn_codec_decompress_front(codec, in + HEADER_SIZE, size_at(in + 3), out, size_at(in + 6), front);
+}

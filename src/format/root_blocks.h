@@ -15,4 +15,9 @@ bool barn_root_blocks_unpack(barn_codec *codec, const uint8_t *in, size_t in_siz
 bool barn_root_blocks_unpack_start(barn_codec *codec, const uint8_t *in, size_t in_size, size_t out_size, size_t needed,
                                    barn_buffer *out, barn_error *err);
 
+/* Whether the record is one block of LZMA, which is slow enough to be worth the next function. */
+bool barn_root_blocks_are_one_xz(const uint8_t *in, size_t in_size, size_t out_size);
+/* For such a block, barn_codec_decompress_front. */
+bool barn_root_blocks_unpack_front(barn_codec *codec, const uint8_t *in, uint8_t *out, size_t front);
+
 #endif

@@ -1,5 +1,6 @@
 /* codec.c - whole blocks into and out of the compression libraries. */
 #include "io/codec.h"
+#include "io/xz.h"
 #include <errno.h>
 #include <libdeflate.h>
 #include <lz4.h>
@@ -35,6 +36,8 @@ static bool unpack_lz4(const void *in, size_t in_size, void *out, size_t out_siz
 }
 
 static bool unpack_xz(barn_codec *codec, const void *in, size_t in_size, void *out, size_t out_size) {
+    if (barn_xz_unpack(in, in_size, out, out_size, out_size)) return true;
+    /* liblzma reads the other forms of xz, and has the last word on damage. */
     if (!codec->xz_reader) codec->xz_reader = g_new0(lzma_stream, 1);
     lzma_stream *xz = codec->xz_reader;
     if (lzma_stream_decoder(xz, XZ_MEMORY_LIMIT, 0) != LZMA_OK) return false;
@@ -43,6 +46,12 @@ static bool unpack_xz(barn_codec *codec, const void *in, size_t in_size, void *o
     xz->next_out = out;
     xz->avail_out = out_size;
     return lzma_code(xz, LZMA_FINISH) == LZMA_STREAM_END && xz->avail_out == 0;
+}
+
+static void account(barn_codec *codec, uint64_t start, size_t bytes) {
+    if (!codec->cost) return;
+    codec->cost->decompress_ns += barn_now_ns() - start;
+    codec->cost->decompressed_bytes += bytes;
 }
 
 bool barn_codec_decompress(barn_codec *codec, barn_codec_kind kind, const void *in, size_t in_size, void *out,
@@ -58,10 +67,7 @@ bool barn_codec_decompress(barn_codec *codec, barn_codec_kind kind, const void *
     case BARN_CODEC_LZ4: ok = unpack_lz4(in, in_size, out, out_size); break;
     case BARN_CODEC_XZ: ok = unpack_xz(codec, in, in_size, out, out_size); break;
     }
-    if (codec->cost) {
-        codec->cost->decompress_ns += barn_now_ns() - start;
-        codec->cost->decompressed_bytes += out_size;
-    }
+    account(codec, start, out_size);
     if (!ok && errno == ENOMEM) return barn_fail(err, BARN_ERROR_LIMIT, "out of memory for %s", names[kind]);
     return ok || barn_fail(err, BARN_ERROR_FORMAT, "damaged %s data: %zu bytes do not unpack to the %zu expected",
                            names[kind], in_size, out_size);
@@ -92,16 +98,21 @@ bool barn_codec_decompress_start(barn_codec *codec, const void *in, size_t in_si
         header.frameContentSize == *out_size) {
         uint64_t start = barn_now_ns();
         size_t done = unpack_zstd_blocks(reader, in, in_size, out, *out_size, needed);
-        if (codec->cost) {
-            codec->cost->decompress_ns += barn_now_ns() - start;
-            codec->cost->decompressed_bytes += done;
-        }
+        account(codec, start, done);
         if (done >= needed) {
             *out_size = done;
             return true;
         }
     }
     return barn_codec_decompress(codec, BARN_CODEC_ZSTD, in, in_size, out, *out_size, err);
+}
+
+bool barn_codec_decompress_front(barn_codec *codec, const void *in, size_t in_size, void *out, size_t out_size,
+                                 size_t front) {
+    uint64_t start = barn_now_ns();
+    bool ok = barn_xz_unpack(in, in_size, out, out_size, front);
+    account(codec, start, front);
+    return ok;
 }
 
 /* These two return the packed size, or 0. */

@@ -105,9 +105,41 @@ static bool load_kept(root_track *track, uint64_t entries, barn_error *err) {
     return !c.failed || barn_fail(err, BARN_ERROR_FORMAT, "it is damaged: its sizes do not add up");
 }
 
-/* Makes `bytes` hold the object, or at least `needed` bytes of it. Returns its start. */
-static const uint8_t *unpack(root_track *track, const uint8_t *record, const barn_root_key *key, size_t needed,
-                             barn_error *err) {
+/* What a caller needs of a basket, and what it knows. */
+typedef struct {
+    uint64_t entries;
+    bool with_table;
+    const uint32_t *sums; /* running totals of the items of its entries, or NULL */
+    size_t item_size;
+} basket_request;
+
+/* The table as ROOT writes it: its length, where each entry starts, and a 0. */
+BARN_VECTORISED static void foretell_table(const uint32_t *restrict sums, uint32_t entries, uint32_t item_size,
+                                           uint32_t key_size, uint8_t *restrict table) {
+    memcpy(table, &(uint32_t){GUINT32_TO_BE(entries + 1)}, 4);
+    for (size_t i = 0; i < entries; i++)
+        memcpy(table + 4 + 4 * i, &(uint32_t){GUINT32_TO_BE(key_size + (sums[i] - sums[0]) * item_size)}, 4);
+    memset(table + 4 + 4 * (size_t)entries, 0, 4);
+}
+
+/* The table of a list with few items takes longer to unpack than its data, and LZMA's checksum covers both. But the
+ * lengths say what the table must be, so the data alone is unpacked, and the checksum then vouches for it. */
+static bool unpack_before_table(root_track *track, const uint8_t *stored, size_t stored_size, size_t object_size,
+                                const basket_request *request) {
+    if (!request->sums || track->guessed_wrong || object_size != track->size + 4 * (request->entries + 2) ||
+        !barn_root_blocks_are_one_xz(stored, stored_size, object_size))
+        return false;
+    g_assert(object_size <= track->bytes.capacity);
+    uint8_t *object = track->bytes.data;
+    foretell_table(request->sums, request->entries, request->item_size, track->key_size, object + track->size);
+    track->guessed_wrong = !barn_root_blocks_unpack_front(&track->loader->codec, stored, object, track->size);
+    if (!track->guessed_wrong) track->bytes.size = object_size;
+    return !track->guessed_wrong;
+}
+
+/* Makes `bytes` hold the object, or at least what is requested of it. Returns its start. */
+static const uint8_t *unpack(root_track *track, const uint8_t *record, const barn_root_key *key,
+                             const basket_request *request, barn_error *err) {
     const uint8_t *stored = record + key->key_size;
     size_t stored_size = key->record_size - key->key_size;
     bool in_place = record == track->bytes.data;
@@ -119,13 +151,17 @@ static const uint8_t *unpack(root_track *track, const uint8_t *record, const bar
         stored = track->loader->stored.data;
     }
     if (!root_buffer_prepare(&track->bytes, key->object_size, err)) return NULL;
+    if (!track->was_plain && unpack_before_table(track, stored, stored_size, key->object_size, request))
+        return track->bytes.data;
+    size_t needed = request->with_table ? key->object_size : track->size;
     bool ok = track->was_plain ? barn_buffer_append(&track->bytes, stored, stored_size, err)
                                : barn_root_blocks_unpack_start(&track->loader->codec, stored, stored_size,
                                                                key->object_size, needed, &track->bytes, err);
     return ok ? track->bytes.data : NULL;
 }
 
-static bool load_stored(root_track *track, barn_range range, uint64_t entries, bool with_table, barn_error *err) {
+static bool load_stored(root_track *track, barn_range range, const basket_request *request, barn_error *err) {
+    uint64_t entries = request->entries;
     /* A branch whose baskets are not compressed reads them straight into its own buffer. */
     barn_buffer *target = track->was_plain ? &track->bytes : &track->loader->stored;
     if (!root_buffer_prepare(target, range.size, err)) return false;
@@ -138,14 +174,14 @@ static bool load_stored(root_track *track, barn_range range, uint64_t entries, b
     if (key->record_size != range.size || key->key_size > range.size || key->key_size < c.pos ||
         key->object_size < track->size || (track->has_table && (key->object_size - track->size) / 4 < entries + 1))
         return barn_fail(err, BARN_ERROR_FORMAT, "its header is damaged");
-    track->data = unpack(track, c.data, key, with_table ? key->object_size : track->size, err);
+    track->data = unpack(track, c.data, key, request, err);
     if (!track->data) return false;
     if (track->has_table && track->bytes.size >= key->object_size) track->table = track->data + track->size + 4;
     track->table_of_sizes = header.features & GENERATES_OFFSETS;
     return true;
 }
 
-bool root_track_load(root_track *track, uint64_t entry, bool with_table, barn_error *err) {
+static bool load(root_track *track, uint64_t entry, bool with_table, const root_lengths *lengths, barn_error *err) {
     if (entry >= track->first && entry < track->end && (!with_table || !track->has_table || track->table)) return true;
     track->first = track->end = 0;
     track->index = root_baskets_find(&track->baskets, entry);
@@ -158,11 +194,24 @@ bool root_track_load(root_track *track, uint64_t entry, bool with_table, barn_er
     track->table_mask = UINT32_MAX;
     track->table_of_sizes = false;
     barn_range range = root_baskets_range(&track->baskets, track->index);
-    if (!(range.size ? load_stored(track, range, end - first, with_table, err) : load_kept(track, end - first, err)))
+    basket_request request = {.entries = end - first, .with_table = with_table};
+    if (lengths && first >= lengths->first && end <= lengths->end) {
+        request.sums = lengths->sums + (first - lengths->first);
+        request.item_size = lengths->item_size;
+    }
+    if (!(range.size ? load_stored(track, range, &request, err) : load_kept(track, end - first, err)))
         return name_basket(track, err);
     track->first = first;
     track->end = end;
     return true;
+}
+
+bool root_track_load(root_track *track, uint64_t entry, bool with_table, barn_error *err) {
+    return load(track, entry, with_table, NULL, err);
+}
+
+bool root_track_load_counted(root_track *track, uint64_t entry, const root_lengths *lengths, barn_error *err) {
+    return load(track, entry, false, lengths, err);
 }
 
 static bool decode_table(const root_track *track, uint32_t *restrict starts, size_t count) {

@@ -52,6 +52,7 @@ typedef struct {
     size_t key_size;
     uint32_t table_mask;
     bool table_of_sizes, was_plain;
+    bool guessed_wrong; /* a table was not what the lengths foretold */
     barn_buffer bytes, start_buffer;
 } root_track;
 
@@ -61,6 +62,15 @@ bool root_buffer_prepare(barn_buffer *buffer, uint64_t size, barn_error *err);
 
 /* Loads the basket that holds an entry, unless it is the current one. */
 bool root_track_load(root_track *track, uint64_t entry, bool with_table, barn_error *err);
+/* The lengths of some entries, as running totals of items. */
+typedef struct {
+    const uint32_t *sums; /* end - first + 1 */
+    uint64_t first, end;
+    size_t item_size;
+} root_lengths;
+
+/* Likewise, for a caller that needs no table because it has the lengths. */
+bool root_track_load_counted(root_track *track, uint64_t entry, const root_lengths *lengths, barn_error *err);
 /* Sets `starts`. Without a table, entries are as long as `sums` (running totals, one for each entry of the basket and
  * one more) says in proportion, or all alike if that is NULL. */
 bool root_track_delimit(root_track *track, const uint32_t *sums, barn_error *err);

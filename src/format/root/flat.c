@@ -41,7 +41,7 @@ typedef struct {
     size_t next_wanted;
 } piece;
 
-/* Moves to the next piece, and leaves its end to load_piece. */
+/* Moves to the next piece, and leaves its end to end_piece. */
 static bool next_piece(const barn_rows *rows, piece *p) {
     p->row = p->end;
     if (!rows->wanted) return p->row < rows->count;
@@ -51,10 +51,14 @@ static bool next_piece(const barn_rows *rows, piece *p) {
     return true;
 }
 
-static bool load_piece(root_track *track, const barn_rows *rows, piece *p, bool with_table, barn_error *err) {
-    if (!root_track_load(track, rows->first + p->row, with_table, err)) return false;
+static void end_piece(const root_track *track, const barn_rows *rows, piece *p) {
     size_t end = rows->wanted ? (size_t)rows->wanted[rows->wanted_count - 1] + 1 : rows->count;
     p->end = MIN(track->end - rows->first, end);
+}
+
+static bool load_piece(root_track *track, const barn_rows *rows, piece *p, bool with_table, barn_error *err) {
+    if (!root_track_load(track, rows->first + p->row, with_table, err)) return false;
+    end_piece(track, rows, p);
     return true;
 }
 
@@ -122,8 +126,10 @@ bool root_read_counted(root_slot *slot, const root_request *request, barn_column
     root_track *track = slot->track;
     const uint32_t *offsets = out->offsets[0] = root_counter_offsets(slot->counter, rows, err);
     if (!offsets || !make_arrays(slot, 1, offsets[rows->count], out, err)) return false;
+    const root_lengths lengths = {slot->counter->sums.data, slot->counter->first, slot->counter->end, slot->item->size};
     for (piece p = {0}; !rows->offsets_only && next_piece(rows, &p);) {
-        if (!load_piece(track, rows, &p, false, err)) return false;
+        if (!root_track_load_counted(track, rows->first + p.row, &lengths, err)) return false;
+        end_piece(track, rows, &p);
         const uint32_t *sums = root_counter_sums(slot->counter, track);
         if (!sums || (uint64_t)(sums[track->end - track->first] - sums[0]) * slot->item->size != track->size) {
             if (!track->has_table)
