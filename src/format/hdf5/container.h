@@ -92,6 +92,8 @@ typedef enum {
     H5_INDEX_BTREE2,
 } h5_index_kind;
 
+typedef struct h5_shelf h5_shelf;
+
 typedef struct {
     const char *path;
     const char *unreadable; /* why, or NULL */
@@ -122,6 +124,7 @@ typedef struct {
     size_t chunk_count;
     const uint32_t *guards;       /* one for each block; or NULL */
     const uint8_t *_Atomic whole; /* all rows, after h5_load_whole */
+    h5_shelf *shelf;              /* see shelf.h; set under the container's lock */
 } h5_dataset;
 
 typedef struct h5_object h5_object;

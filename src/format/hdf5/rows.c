@@ -7,6 +7,7 @@
  * and would turn a failed read into a signal. */
 enum { LEAST_WINDOW = 32 << 10, ALL_WINDOWS = 256 << 10 };
 enum { FEW_CHUNKS = 6 };
+enum { LEAST_SHARED_SLAB = 256 << 10 }; /* few smaller ones lie across the border of two partitions */
 
 void h5_io_init(h5_io *io, h5_container *file, uint64_t partitions, barn_list_ranges list, void *context,
                 barn_read_cost *cost) {
@@ -24,6 +25,7 @@ void h5_io_clear(h5_io *io) {
 }
 
 void h5_cursor_clear(h5_cursor *cursor) {
+    h5_loan_clear(&cursor->loan);
     barn_buffer_clear(&cursor->window);
     barn_buffer_clear(&cursor->joined);
 }
@@ -105,6 +107,7 @@ static bool load_plain(h5_cursor *cursor, h5_io *io, uint64_t first, uint64_t co
     }
     const uint8_t *fresh = (uint8_t *)cursor->window.data + kept * dataset->row_size;
     if (!check_blocks(dataset, first + kept, count - kept, fresh, err)) return false;
+    cursor->rows = cursor->window.data;
     cursor->first = first;
     cursor->count = count;
     return true;
@@ -149,19 +152,31 @@ static bool ask_library(h5_io *io, const h5_dataset *dataset, uint64_t first, ui
            io->library->read(io->library_file, dataset, first, count, out, err);
 }
 
-static bool unpack_slab(h5_cursor *cursor, h5_io *io, uint64_t slab, uint64_t rows, barn_error *err) {
-    const h5_dataset *dataset = cursor->dataset;
+static uint64_t rows_in_slab(const h5_dataset *dataset, uint64_t slab) {
+    return MIN(dataset->chunk_extent[0], dataset->shape.extent[0] - slab * dataset->chunk_extent[0]);
+}
+
+typedef struct {
+    h5_io *io;
+    const h5_dataset *dataset;
+} slab_reader;
+
+static bool unpack_slab(void *reader, uint64_t slab, barn_buffer *out, barn_error *err) {
+    h5_io *io = ((slab_reader *)reader)->io;
+    const h5_dataset *dataset = ((slab_reader *)reader)->dataset;
+    uint64_t rows = rows_in_slab(dataset, slab);
+    out->size = 0;
     const h5_chunk *begin = h5_chunk_from(dataset, slab * dataset->chunks_in_slab);
     const h5_chunk *end = h5_chunk_from(dataset, (slab + 1) * dataset->chunks_in_slab);
     if (begin < end && chunks_hold_whole_rows(dataset) && !dataset->needs_library)
-        return unpack(io, dataset, begin, &cursor->window, err);
-    if (!barn_buffer_resize(&cursor->window, rows, dataset->row_size, err)) return false;
+        return unpack(io, dataset, begin, out, err);
+    if (!barn_buffer_resize(out, rows, dataset->row_size, err)) return false;
     if (dataset->needs_library)
-        return ask_library(io, dataset, slab * dataset->chunk_extent[0], rows, cursor->window.data, err);
-    if ((uint64_t)(end - begin) < dataset->chunks_in_slab) fill(dataset, cursor->window.data, cursor->window.size);
+        return ask_library(io, dataset, slab * dataset->chunk_extent[0], rows, out->data, err);
+    if ((uint64_t)(end - begin) < dataset->chunks_in_slab) fill(dataset, out->data, out->size);
     for (const h5_chunk *chunk = begin; chunk < end; chunk++) {
         if (!unpack(io, dataset, chunk, &io->chunk, err)) return false;
-        place_chunk(dataset, chunk->index, io->chunk.data, rows, cursor->window.data);
+        place_chunk(dataset, chunk->index, io->chunk.data, rows, out->data);
     }
     return true;
 }
@@ -172,12 +187,16 @@ static bool move_window(h5_cursor *cursor, h5_io *io, uint64_t first, uint64_t c
     bool plain = is_plain(dataset);
     if (first >= cursor->first && first + (plain ? count : 1) <= cursor->first + cursor->count) return true;
     if (plain) return load_plain(cursor, io, first, count, err);
-    cursor->count = cursor->window.size = 0;
+    cursor->count = 0;
     uint64_t slab = first / dataset->chunk_extent[0];
     cursor->first = slab * dataset->chunk_extent[0];
-    uint64_t rows = MIN(dataset->chunk_extent[0], dataset->shape.extent[0] - cursor->first);
-    if (!unpack_slab(cursor, io, slab, rows, err)) return false;
-    cursor->count = rows;
+    slab_reader reader = {io, dataset};
+    if (dataset->chunk_extent[0] * dataset->row_size >= LEAST_SHARED_SLAB)
+        cursor->rows = h5_borrow_slab(&cursor->loan, io->file, cursor->dataset, slab, unpack_slab, &reader, err);
+    else
+        cursor->rows = unpack_slab(&reader, slab, &cursor->window, err) ? cursor->window.data : NULL;
+    if (!cursor->rows) return false;
+    cursor->count = rows_in_slab(dataset, slab);
     return true;
 }
 
@@ -188,7 +207,7 @@ static const uint8_t *read_rows(h5_cursor *cursor, h5_io *io, uint64_t first, ui
     cursor->joined_first = first;
     for (uint64_t row = first, end = first + count; row < end;) {
         if (!move_window(cursor, io, row, end - row, err)) return NULL;
-        const uint8_t *rows = (uint8_t *)cursor->window.data + (row - cursor->first) * row_size;
+        const uint8_t *rows = cursor->rows + (row - cursor->first) * row_size;
         uint64_t run = MIN(end, cursor->first + cursor->count) - row;
         if (run == count) return rows;
         if (!barn_buffer_append(&cursor->joined, rows, run * row_size, err)) return NULL;
