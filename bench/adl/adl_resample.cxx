@@ -1,6 +1,7 @@
 // Makes large ADL samples from a few events. ROOT writes them, with zstd and its default clusters and baskets.
 //
 //   adl_resample SOURCE EVENTS OVERLAYS BRANCHES OUT...    OVERLAYS: other events whose jets are added to each
+//   adl_resample --nano SOURCE ...                         stored as CMS stores NanoAOD: LZMA, short clusters and floats
 //   adl_resample TTREE OUT                                 the same events as an RNTuple
 //
 // Each event is rotated in phi, mirrored in eta half of the time, and smeared by about 2%, so no float repeats and a
@@ -10,6 +11,7 @@
 #include <TRandom3.h>
 #include <TTree.h>
 #include <cmath>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -98,6 +100,17 @@ void Jitter(Event &e, TRandom3 &rng) {
         }
 }
 
+// Keeps ten bits of the mantissa, as NanoAOD does for its objects.
+void Shorten(Objects &o) {
+    for (float *values : {o.pt, o.eta, o.phi, o.mass, o.btag})
+        for (UInt_t k = 0; k < o.n; ++k) {
+            uint32_t bits;
+            std::memcpy(&bits, values + k, sizeof bits);
+            bits &= ~0u << 13;
+            std::memcpy(values + k, &bits, sizeof bits);
+        }
+}
+
 // Branches that no query reads, in NanoAOD's mix: mostly trigger bits, then numbers of the event and of its jets.
 struct Filler {
     bool bit;
@@ -115,10 +128,11 @@ void AddFillers(TTree &tree, std::vector<Filler> &fillers) {
 }
 
 void Resample(const std::vector<Event> &pool, const std::string &target, long events, int overlays, int branches,
-              unsigned seed) {
+              unsigned seed, bool nano) {
     Event e{};
-    TFile out(target.c_str(), "RECREATE", "", 505);
+    TFile out(target.c_str(), "RECREATE", "", nano ? 209 : 505);
     auto *tree = new TTree("Events", "Events");
+    if (nano) tree->SetAutoFlush(8000);
     EachBranch(e, [&](std::string name, std::string type, void *at) {
         tree->Branch(name.c_str(), at, (name + type).c_str());
     });
@@ -133,6 +147,7 @@ void Resample(const std::vector<Event> &pool, const std::string &target, long ev
         e.lumi = 1 + i / 5000;
         e.event = number += 1 + rng.Integer(2000);
         Jitter(e, rng);
+        if (nano) Shorten(e.muon), Shorten(e.electron), Shorten(e.jet);
         for (Filler &filler : fillers) {
             const unsigned draw = rng.Integer(1 << 30);
             filler.bit = draw % 32 == 0;
@@ -150,8 +165,10 @@ int main(int argc, char **argv) {
         importer->Import();
         return 0;
     }
+    const bool nano = argc > 1 && argv[1] == std::string("--nano");
+    argc -= nano, argv += nano;
     if (argc < 6) return 2;
     const auto pool = ReadPool(argv[1]);
     for (int i = 5; i < argc; ++i)
-        Resample(pool, argv[i], std::stol(argv[2]), std::stoi(argv[3]), std::stoi(argv[4]), i - 4);
+        Resample(pool, argv[i], std::stol(argv[2]), std::stoi(argv[3]), std::stoi(argv[4]), i - 4, nano);
 }

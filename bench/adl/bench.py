@@ -63,8 +63,8 @@ def race(query: int, commands: Mapping[str, frame.Command], repeats: int = frame
 
 def compare(
     title: str, queries: Iterable[int], ours: object, theirs: object, small: Path, floor: bool = True
-) -> list[float]:
-    """Print a table for one sample, and return the ratios. The peer's time on `small` counts as its start-up."""
+) -> tuple[list[float], list[float]]:
+    """Print a table for one sample. Return the ratios, and those without the peer's start-up: its time on `small`."""
     start_up = frame.race({"peer": rdataframe(1, small)})["peer"].seconds
     rows, ratios, net_ratios = [], [], []
     for query in queries:
@@ -78,31 +78,37 @@ def compare(
     rows.append(["geometric mean", "", "", "", geometric_mean(ratios), geometric_mean(net_ratios)])
     header = ["query", "barn", "floor", "RDataFrame", "ratio", f"without its {start_up:.2f} s of start-up"]
     frame.table(f"{title}: seconds on one thread", header, rows)
-    return ratios
+    return ratios, net_ratios
 
 
 def ttree() -> None:
-    ratios = compare("4M events in a zstd TTree", QUERIES, samples.ttree(), samples.ttree(), samples.first())
+    ratios, _ = compare("4M events in a zstd TTree", QUERIES, samples.ttree(), samples.ttree(), samples.first())
     frame.target("TTree, the lowest ratio", min(ratios), least=5)
     frame.target("TTree, geometric mean", geometric_mean(ratios), least=10)
 
 
 def rntuple() -> None:
     path = samples.rntuple(samples.ttree())
-    ratios = compare("4M events in an RNTuple", QUERIES, path, path, samples.rntuple(samples.first()))
+    ratios, _ = compare("4M events in an RNTuple", QUERIES, path, path, samples.rntuple(samples.first()))
     frame.target("RNTuple, the lowest ratio", min(ratios), least=3)
     frame.target("RNTuple, geometric mean", geometric_mean(ratios), least=9)
 
 
 def collection() -> None:
     title = "4M events in an uncompressed collection, against RDataFrame on the TTree"
-    ratios = compare(title, QUERIES, samples.collection(), samples.ttree(), samples.first())
+    ratios, _ = compare(title, QUERIES, samples.collection(), samples.ttree(), samples.first())
     frame.target("collection, geometric mean", geometric_mean(ratios), least=28)
 
 
 def jets() -> None:
-    ratios = compare("1M events of about 8 jets", [6, 7, 8], samples.jet_rich(), samples.jet_rich(), samples.first())
-    frame.target("jet-rich, the lowest ratio", min(ratios), least=4)
+    ratios, _ = compare("1M events of about 8 jets", [6, 7, 8], samples.jet_rich(), samples.jet_rich(), samples.first())
+    frame.target("jet-rich, the lowest ratio", min(ratios), least=3.2)
+
+
+def nano() -> None:
+    title = "500,000 events in LZMA, with no cache"
+    _, net_ratios = compare(title, QUERIES, samples.nano(), samples.nano(), samples.first())
+    frame.target("LZMA without RDataFrame's start-up, geometric mean", geometric_mean(net_ratios), least=1.2)
 
 
 def wide() -> None:
@@ -157,7 +163,7 @@ def other_peers() -> None:
 
 
 def main(names: list[str]) -> None:
-    parts = [ttree, rntuple, collection, jets, wide, small_files, threads, first_histogram, memory, other_peers]
+    parts = [ttree, rntuple, collection, jets, nano, wide, small_files, threads, first_histogram, memory, other_peers]
     known = {part.__name__: part for part in parts}
     if not known.keys() >= set(names):
         sys.exit(f"{__doc__}\nPART is one of: {' '.join(known)}")

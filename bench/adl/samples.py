@@ -9,6 +9,7 @@ import frame
 HERE = Path(__file__).resolve().parent
 EVENTS = 4_000_000
 JET_RICH_EVENTS = 1_000_000
+NANO_EVENTS = 500_000
 WIDE_EVENTS, WIDE_BRANCHES = 200_000, 1500
 SMALL_FILES = 1000
 REAL = "BARN_TEST_DATA" in os.environ
@@ -65,6 +66,10 @@ def rntuple(source: Path) -> Path:
 
 def jet_rich() -> Path:
     return frame.made(named("jets.root"), lambda path: resample(first(), JET_RICH_EVENTS, 4, 0, path))
+
+
+def nano() -> Path:
+    return frame.made(named("nano.root"), lambda path: resample("--nano", first(), NANO_EVENTS, 1, 0, path))
 
 
 def wide() -> Path:

@@ -160,7 +160,8 @@ bool barn_lzma2_decode(const uint8_t *in, size_t in_size, uint8_t *out, size_t s
         uint32_t control = in[0];
         bool packed = control >= PACKED;
         size_t chunk = (packed ? (control & 0x1f) << 16 : 0) + (in[1] << 8 | in[2]) + 1;
-        size_t header = packed ? 5 + (control >= WITH_SETTINGS) : 3, stored = packed ? (in[3] << 8 | in[4]) + 1U : chunk;
+        size_t header = packed ? 5 + (control >= WITH_SETTINGS) : 3,
+               stored = packed ? (in[3] << 8 | in[4]) + 1U : chunk;
         if (header + stored > (size_t)(in_end - in) || chunk > size - (d.next - out)) return false;
         if (control == STORED_ANEW || control >= PACKED_ANEW) d.start = d.next, has_settings = false;
         if (control >= WITH_SETTINGS) has_settings = take_settings(&d, in[5]);

@@ -6,7 +6,8 @@
 #include "base/base.h"
 
 /* Decodes the first `wanted` of the stream's `size` bytes. The rest of `out` must already hold what the stream holds
- * there, for the checksum is checked over all of it. False if it does not, or the stream is damaged or of another form. */
+ * there, for the checksum is checked over all of it. False if it does not, or the stream is damaged or of another form.
+ */
 bool barn_xz_unpack(const uint8_t *in, size_t in_size, uint8_t *out, size_t size, size_t wanted);
 
 #endif

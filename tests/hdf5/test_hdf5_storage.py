@@ -5,6 +5,7 @@ import h5py
 import hdf5plugin
 import numpy as np
 import pytest
+from harness import barn_error, barn_json
 from reader import Source
 
 RANDOM = np.random.default_rng(1)
@@ -117,3 +118,19 @@ def test_a_column_of_another_length_is_refused_alone(tmp_path):
     assert source.read("b") == [4, 5, 6]
     with pytest.raises(barn.Error, match="'short'.*2 rows"):
         source.read("short")
+
+
+def test_threads_share_large_chunks(tmp_path):
+    values, path = RANDOM.integers(0, 50, 2_000_000).astype("f4"), tmp_path / "f.h5"
+    with h5py.File(path, "w") as f:
+        dataset = f.create_dataset("x", data=values, chunks=(500_000,), compression="gzip", compression_opts=1)
+        last = dataset.id.get_chunk_info(3)
+    (tmp_path / "a.barn").write_text("hist('h', x, bins=50, range=(0, 50))")
+    result = barn_json("run", tmp_path / "a.barn", path, "--profile", "-j", 4)
+    assert result["histograms"]["h"]["storage"]["values"][1:-1] == np.bincount(values.astype(int)).tolist()
+    assert sum(thread["bytes_decompressed"] for thread in result["profile"]) == values.nbytes
+
+    with open(path, "r+b") as file:
+        file.seek(last.byte_offset + last.size // 2)
+        file.write(bytes(100))
+    assert f"chunk at byte {last.byte_offset}: damaged" in barn_error("run", tmp_path / "a.barn", path, "-j", 4)

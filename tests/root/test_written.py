@@ -1,5 +1,6 @@
 """Trees that uproot writes: codecs, partitions, wide and huge files, and damage."""
 
+import lzma
 import random
 import resource
 import struct
@@ -171,3 +172,31 @@ def test_a_large_zstd_basket_is_unpacked_only_up_to_its_table(tmp_path):
 def test_directories_nested_past_the_limit(tmp_path):
     path = write(tmp_path / "a.root", events(3), 3, trees=["d/" * 66 + "Events"])
     assert "nested more than 64 deep" in barn_error("ls", path)
+
+
+def test_lzma_skips_the_table_that_the_counter_foretells(tmp_path):
+    columns = events(6000)
+    values = ak.to_numpy(ak.flatten(columns["pt"]))
+    (tmp_path / "a.barn").write_text("hist('h', pt, bins=50, range=(0, 50))")
+    path = write(tmp_path / "a.root", columns, 2000, "lzma")
+    result = barn_json("run", tmp_path / "a.barn", path, "--profile", "-j", 1)
+    assert result["histograms"]["h"]["storage"]["values"][1:-1] == np.bincount(values.astype(int)).tolist()
+    tried_twice = 4 * ak.count(columns["pt"][:2000])  # the first basket shows how this writer ends its tables
+    assert result["profile"][0]["bytes_decompressed"] == 4 * 6000 + values.nbytes + tried_twice
+
+
+def test_lzma_unpacks_the_table_where_the_counter_is_wrong(tmp_path):
+    columns = events(1000)
+    path = write(tmp_path / "a.root", columns, 1000, "lzma")
+    place, size, key_size = basket_of(path, "npt", 0)
+    content = bytearray(path.read_bytes())
+    start = place + key_size + 9
+    lengths = bytearray(lzma.decompress(content[start : place + size]))
+    lengths[4 * 500 + 3] += 1
+    packed = lzma.compress(lengths, check=lzma.CHECK_CRC32, preset=9)
+    assert len(packed) <= place + size - start
+    content[start : start + len(packed)] = packed
+    content[start - 6 : start - 3] = len(packed).to_bytes(3, "little")
+    path.write_bytes(content)
+    assert Source(path).read("npt")[500] == len(columns["pt"][500]) + 1
+    assert Source(path).read("pt", batch=300) == columns["pt"].tolist()

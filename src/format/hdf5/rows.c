@@ -171,8 +171,7 @@ static bool unpack_slab(void *reader, uint64_t slab, barn_buffer *out, barn_erro
     if (begin < end && chunks_hold_whole_rows(dataset) && !dataset->needs_library)
         return unpack(io, dataset, begin, out, err);
     if (!barn_buffer_resize(out, rows, dataset->row_size, err)) return false;
-    if (dataset->needs_library)
-        return ask_library(io, dataset, slab * dataset->chunk_extent[0], rows, out->data, err);
+    if (dataset->needs_library) return ask_library(io, dataset, slab * dataset->chunk_extent[0], rows, out->data, err);
     if ((uint64_t)(end - begin) < dataset->chunks_in_slab) fill(dataset, out->data, out->size);
     for (const h5_chunk *chunk = begin; chunk < end; chunk++) {
         if (!unpack(io, dataset, chunk, &io->chunk, err)) return false;

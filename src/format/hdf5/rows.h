@@ -3,6 +3,7 @@
 #define BARN_FORMAT_HDF5_ROWS_H
 
 #include "format/hdf5/library.h"
+#include "format/hdf5/shelf.h"
 #include "io/codec.h"
 #include "io/fetch.h"
 #include <internal/source.h>
@@ -29,7 +30,9 @@ void h5_io_clear(h5_io *io);
 typedef struct {
     h5_dataset *dataset;
     bool ready;
-    uint64_t first, count; /* the rows in `window` */
+    uint64_t first, count;
+    const uint8_t *rows; /* those, in `window` or on loan */
+    h5_loan loan;
     barn_buffer window, joined;
     uint64_t joined_first; /* `joined` holds the rows of the last read if they lay in several chunks */
 } h5_cursor;

@@ -113,13 +113,12 @@ typedef struct {
     size_t item_size;
 } basket_request;
 
-/* The table as ROOT writes it: its length, where each entry starts, and a 0. */
+/* A table holds its length, where each entry starts, and one more number. */
 BARN_VECTORISED static void foretell_table(const uint32_t *restrict sums, uint32_t entries, uint32_t item_size,
                                            uint32_t key_size, uint8_t *restrict table) {
     memcpy(table, &(uint32_t){GUINT32_TO_BE(entries + 1)}, 4);
     for (size_t i = 0; i < entries; i++)
         memcpy(table + 4 + 4 * i, &(uint32_t){GUINT32_TO_BE(key_size + (sums[i] - sums[0]) * item_size)}, 4);
-    memset(table + 4 + 4 * (size_t)entries, 0, 4);
 }
 
 /* The table of a list with few items takes longer to unpack than its data, and LZMA's checksum covers both. But the
@@ -130,11 +129,18 @@ static bool unpack_before_table(root_track *track, const uint8_t *stored, size_t
         !barn_root_blocks_are_one_xz(stored, stored_size, object_size))
         return false;
     g_assert(object_size <= track->bytes.capacity);
+    root_loader *loader = track->loader;
     uint8_t *object = track->bytes.data;
     foretell_table(request->sums, request->entries, request->item_size, track->key_size, object + track->size);
-    track->guessed_wrong = !barn_root_blocks_unpack_front(&track->loader->codec, stored, object, track->size);
-    if (!track->guessed_wrong) track->bytes.size = object_size;
-    return !track->guessed_wrong;
+    for (int tries = 0; tries < 2; tries++, loader->tables_hold_end = !loader->tables_hold_end) {
+        uint32_t last = loader->tables_hold_end ? track->key_size + track->size : 0;
+        memcpy(object + object_size - 4, &(uint32_t){GUINT32_TO_BE(last)}, 4);
+        if (!barn_root_blocks_unpack_front(&loader->codec, stored, object, track->size)) continue;
+        track->bytes.size = object_size;
+        return true;
+    }
+    track->guessed_wrong = true;
+    return false;
 }
 
 /* Makes `bytes` hold the object, or at least what is requested of it. Returns its start. */

@@ -32,6 +32,7 @@ typedef struct {
     barn_fetch *fetch;
     barn_codec codec;
     barn_buffer stored;
+    bool tables_hold_end; /* the last number of a table: uproot writes where the data ends, and ROOT a 0 */
 } root_loader;
 
 void root_loader_clear(root_loader *loader);
