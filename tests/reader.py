@@ -2,51 +2,24 @@
 
 import ctypes
 import math
-from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_int64, c_size_t, c_void_p
 
 import numpy as np
 import pytest
-from barn._lib import Handle, encode, encode_all, encode_optional, fallible, function
+from barn._lib import Handle, c, encode, encode_all, encode_optional, function
 
 DTYPES = ["u1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8", "u1"]
-BOOL, STRING = 0, 11
+BOOL, STRING = c.BARN_BOOL, c.BARN_STRING
 
 
-def struct(**members):
-    return type("Struct", (ctypes.Structure,), {"_fields_": list(members.items())})
-
-
-Field = struct(
-    name=c_char_p,
-    type=c_int,
-    depth=c_int,
-    nullable=c_bool,
-    alias=c_bool,
-    stored_type=c_char_p,
-    unreadable=c_char_p,
-    stored_bytes=c_uint64,
-)
-Info = struct(url=c_char_p, table=c_char_p, count=c_size_t, fields=POINTER(Field), events=c_int64, partitions=c_int64)
-Partition = struct(exists=c_bool, rows=c_uint64, first_row=c_int64)
-Rows = struct(first=c_uint64, count=c_size_t, wanted=c_void_p, wanted_count=c_size_t, offsets_only=c_bool)
-Column = struct(
-    type=c_int,
-    depth=c_int,
-    rows=c_size_t,
-    offsets=POINTER(c_uint32) * 6,
-    text_offsets=POINTER(c_uint32),
-    values=c_void_p,
-    valid=c_void_p,
-)
-
-source_open = fallible("barn_source_open_url", c_void_p, c_char_p, c_char_p, c_void_p)
-source_close = function("barn_source_close", None, c_void_p)
-source_describe = function("barn_source_describe", POINTER(Info), c_void_p)
-source_find = fallible("barn_source_find", c_bool, c_void_p, c_char_p, POINTER(c_size_t))
-reader_new = fallible("barn_reader_new", c_void_p, c_void_p, POINTER(c_size_t), c_size_t)
-reader_free = function("barn_reader_free", None, c_void_p)
-reader_seek = fallible("barn_reader_seek", c_bool, c_void_p, c_uint64, POINTER(Partition))
-reader_read = fallible("barn_reader_read", c_bool, c_void_p, c_size_t, POINTER(Rows), POINTER(Column))
+source_open = function("barn_source_open_url")
+source_close = function("barn_source_close")
+source_describe = function("barn_source_describe")
+source_find = function("barn_source_find")
+reader_new = function("barn_reader_new")
+reader_free = function("barn_reader_free")
+reader_seek = function("barn_reader_seek")
+reader_read = function("barn_reader_read")
 
 
 def to_lists(column):
@@ -68,7 +41,7 @@ def to_lists(column):
     else:
         items = np.frombuffer(raw, dtype).astype(bool if column.type == BOOL else dtype).tolist()
     if column.valid:
-        valid = ctypes.string_at(column.valid + begin, end - begin)
+        valid = column.valid[begin:end]
         items = [item if there else None for item, there in zip(items, valid, strict=True)]
     for ends in reversed(levels):
         items = split(items, ends)
@@ -83,19 +56,26 @@ class Source(Handle):
         super().__init__(0, source_close)
         self._as_parameter_ = c_void_p(source_open(encode(url), encode_optional(table), encode_all(words)))
         self.info = source_describe(self).contents
-        self.fields = {field.name.decode(errors="replace"): field for field in self.info.fields[: self.info.count]}
+        self.fields = {
+            field.name.decode(errors="replace"): field for field in self.info.schema.fields[: self.info.schema.count]
+        }
 
     def read(self, name, batch=1 << 20, keep=None):
         """The column's rows, read `batch` at a time; with `keep`, only those whose entry it accepts."""
         index = c_size_t()
         source_find(self, encode(name), index)
         reader = Handle(reader_new(self, index, 1), reader_free)
-        found, partition, column, number, entry = [], Partition(), Column(), 0, 0
+        found, partition, column, number, entry = [], c.barn_partition(), c.barn_column(), 0, 0
         while reader_seek(reader, number, partition) and partition.exists:
             for first in range(0, partition.rows, batch):
                 count = min(batch, partition.rows - first)
                 wanted = np.array([i for i in range(count) if keep(entry + i)] if keep else [], np.int64)
-                reader_read(reader, 0, Rows(first, count, wanted.ctypes.data if keep else None, len(wanted)), column)
+                reader_read(
+                    reader,
+                    0,
+                    c.barn_rows(first, count, wanted.ctypes.data_as(POINTER(c_int64)) if keep else None, len(wanted)),
+                    column,
+                )
                 rows = to_lists(column)
                 found += [rows[i] for i in wanted] if keep else rows
                 entry += count

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._batched import Batched, Function, c_function
-from ._lib import Bool, Handle, Pointer, Text, encode, fallible, function, integer, take_text
+from ._batched import Batched, c_function
+from ._lib import Handle, encode, function, integer, take_text
 
 Source = str | os.PathLike[str] | Callable[[], object]
 
-_new = fallible("barn_analysis_new", Pointer, Text, Text, Text)
-_load = fallible("barn_analysis_load", Pointer, Text)
-_select = fallible("barn_analysis_select", Pointer, Text)
-_where = fallible("barn_analysis_where", Bool, Pointer, Text)
-_pack = fallible("barn_analysis_pack", Pointer, Pointer)
-_unpack = fallible("barn_analysis_unpack", Pointer, Text)
-_hash = fallible("barn_analysis_hash", Pointer, Pointer)
-_set_seed = function("barn_analysis_set_seed", None, Pointer, ctypes.c_uint64)
-_take_function = function("barn_analysis_take_function", None, Pointer, Text, ctypes.POINTER(Function))
-_describe_function = function("barn_analysis_describe_function", None, Pointer, Text, Text)
-_free = function("barn_analysis_free", None, Pointer)
+_new = function("barn_analysis_new")
+_load = function("barn_analysis_load")
+_select = function("barn_analysis_select")
+_where = function("barn_analysis_where")
+_pack = function("barn_analysis_pack")
+_unpack = function("barn_analysis_unpack")
+_hash = function("barn_analysis_hash")
+_set_seed = function("barn_analysis_set_seed")
+_take_function = function("barn_analysis_take_function")
+_describe_function = function("barn_analysis_describe_function")
+_free = function("barn_analysis_free")
 
 
 @dataclass
@@ -33,10 +32,10 @@ class Analysis:
     handle: Handle
     functions: dict[str, Batched] = field(default_factory=dict)
     raised: list[BaseException] = field(default_factory=list)
-    _callbacks: list[Function] = field(default_factory=list)
+    _callbacks: list[Any] = field(default_factory=list)
 
     @property
-    def _as_parameter_(self) -> Pointer:
+    def _as_parameter_(self) -> Any:
         return self.handle._as_parameter_
 
     def add_functions(self, functions: Mapping[str, Callable[..., Any]] | None) -> None:

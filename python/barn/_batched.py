@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable
 from typing import Any, overload
 
-from ._lib import BOOL, F64, I64, STRING, Bool, ErrorStruct, Pointer, Size
+from ._lib import c, fail
 
-_RETURN_TYPES: dict[type, int] = {bool: BOOL, int: I64, float: F64}
+_RETURN_TYPES: dict[type, int] = {bool: c.BARN_BOOL, int: c.BARN_I64, float: c.BARN_F64}
 _ROUNDING = 1e-2  # as a share of the largest value; enough for a model in half precision
-_DTYPES = {BOOL: "bool", I64: "int64", F64: "float64"}
+_DTYPES = {c.BARN_BOOL: "bool", c.BARN_I64: "int64", c.BARN_F64: "float64"}
 
 
 class Batched:
@@ -42,28 +42,6 @@ def batched(function: Callable[..., Any] | None = None, *, returns: type = float
     return Batched(function, returns, parallel)
 
 
-class _Argument(ctypes.Structure):
-    _fields_ = [("type", ctypes.c_int), ("constant", Bool), ("values", Pointer)]
-
-
-_Call = ctypes.CFUNCTYPE(
-    Bool, Pointer, Size, ctypes.POINTER(_Argument), Size, Pointer, Pointer, ctypes.POINTER(ErrorStruct)
-)
-
-
-class Function(ctypes.Structure):
-    """barn_function"""
-
-    _fields_ = [
-        ("self", Pointer),
-        ("arity", ctypes.c_int),
-        ("parameters", Pointer),
-        ("returns", ctypes.c_int),
-        ("call", _Call),
-        ("free", Pointer),
-    ]
-
-
 def _view(address: int, dtype: str, count: int) -> Any:
     import numpy
 
@@ -71,11 +49,11 @@ def _view(address: int, dtype: str, count: int) -> Any:
     return numpy.frombuffer(memoryview(memory), dtype)
 
 
-def _to_array(argument: _Argument, rows: int) -> Any:
+def _to_array(argument: Any, rows: int) -> Any:
     """A copy, since the function may keep or change it."""
     import numpy
 
-    if argument.type != STRING:
+    if argument.type != c.BARN_STRING:
         return _view(argument.values, _DTYPES[argument.type], rows).copy()
     texts = _view(argument.values, "uintp", 2 * rows).reshape(rows, 2).tolist()
     return numpy.array([ctypes.string_at(data, size).decode(errors="replace") for data, size in texts])
@@ -94,7 +72,7 @@ def _store(name: str, value: object, out: Any) -> None:
     out[:] = array.reshape(-1)
 
 
-def _check_rows_alone(name: str, given: Batched, arguments: list[_Argument], out: Any) -> None:
+def _check_rows_alone(name: str, given: Batched, arguments: list[Any], out: Any) -> None:
     """Tries the rows with the lowest and the highest value by themselves. A model may round these otherwise."""
     import numpy
 
@@ -117,12 +95,12 @@ def _check_rows_alone(name: str, given: Batched, arguments: list[_Argument], out
             )
 
 
-def c_function(name: str, given: Batched, raised: list[BaseException]) -> Function:
-    """The function for the library. An exception fails the call, and is left in `raised`."""
+def c_function(name: str, given: Batched, raised: list[BaseException]) -> Any:
+    """The barn_function. An exception fails the call, and is left in `raised`."""
     returns, turn = _RETURN_TYPES[given.returns], threading.Lock()
     tried = threading.Lock()  # taken once, for good
 
-    def call(_self: int, rows: int, arguments: Any, count: int, out: int, _failed_row: int, error: Any) -> bool:
+    def call(_self: int, rows: int, arguments: Any, count: int, out: int, _failed_row: Any, error: Any) -> bool:
         try:
             if rows:
                 arrays = [_to_array(arguments[i], rows) for i in range(count)]
@@ -133,7 +111,7 @@ def c_function(name: str, given: Batched, raised: list[BaseException]) -> Functi
                         _check_rows_alone(name, given, arguments[:count], values)
         except BaseException as exception:
             raised.append(exception)
-            return ErrorStruct.fail(error, ErrorStruct.ANALYSIS, exception)
+            return fail(error, c.BARN_ERROR_ANALYSIS, exception)
         return True
 
-    return Function(arity=-1, returns=returns, call=_Call(call))
+    return c.barn_function(arity=-1, returns=returns, call=c.barn_function_call(call))

@@ -11,43 +11,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ._lib import Bool, Handle, Pointer, Text, fallible, function, integer
+from ._lib import Handle, c, function, integer
 from .errors import AnalysisError, InputError, SkippedFileWarning
 
 T = TypeVar("T")
 
-_ranks_open = fallible("barn_ranks_open", Pointer)
-_ranks_close = function("barn_ranks_close", None, Pointer)
-_ranks_rank = function("barn_ranks_rank", ctypes.c_int, Pointer)
-_ranks_size = function("barn_ranks_size", ctypes.c_int, Pointer)
-
-
-class _Progress(ctypes.Structure):
-    _fields_ = [("events", ctypes.c_uint64), ("fraction", ctypes.c_double), ("seconds", ctypes.c_double)]
-
-
-_OnProgress = ctypes.CFUNCTYPE(Bool, Pointer, ctypes.POINTER(_Progress))
-_OnSkipped = ctypes.CFUNCTYPE(None, Pointer, Text, Text)
-_OnWarning = ctypes.CFUNCTYPE(None, Pointer, Text)
-
-
-class RunOptions(ctypes.Structure):
-    """barn_run_options"""
-
-    _fields_ = [
-        ("threads", ctypes.c_uint),
-        ("ranks", Pointer),
-        ("share", ctypes.c_uint64),
-        ("shares", ctypes.c_uint64),
-        ("skip_bad_files", Bool),
-        ("checkpoint", Text),
-        ("checkpoint_seconds", ctypes.c_double),
-        ("profile", Pointer),
-        ("context", Pointer),
-        ("on_progress", _OnProgress),
-        ("on_skipped", _OnSkipped),
-        ("on_warning", _OnWarning),
-    ]
+_ranks_open = function("barn_ranks_open")
+_ranks_close = function("barn_ranks_close")
+_ranks_rank = function("barn_ranks_rank")
+_ranks_size = function("barn_ranks_size")
 
 
 _world: int | None = None
@@ -135,15 +107,15 @@ class Call:
         self._raised = raised
         self._progress = settings.progress
         self._speaks = warns and (settings.alone or rank() == 0)
-        self.options = RunOptions(
+        self.options = c.barn_run_options(
             threads=settings.threads or 0,
             ranks=None if settings.alone else world(),
             skip_bad_files=settings.skip_bad_files,
-            on_progress=_OnProgress(self._news.on_progress),
-            on_skipped=_OnSkipped(self._news.on_skipped),
-            on_warning=_OnWarning(self._news.on_warning),
+            on_progress=c.barn_run_options_on_progress(self._news.on_progress),
+            on_skipped=c.barn_run_options_on_skipped(self._news.on_skipped),
+            on_warning=c.barn_run_options_on_warning(self._news.on_warning),
         )
-        self._as_parameter_ = ctypes.cast(ctypes.pointer(self.options), Pointer)
+        self._as_parameter_ = ctypes.pointer(self.options)
 
     def make(self, work: Callable[..., T], *arguments: object, release: Callable[[int], None] | None = None) -> T:
         """Returns work(*arguments). `release` frees the pointer that it returns, should nobody be left to take it.

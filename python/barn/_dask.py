@@ -14,14 +14,14 @@ from ._call import Call, Settings
 from ._dataset import run_analysis
 from ._digest import digest_of
 from ._inputs import Inputs
-from ._lib import Bool, Pointer, fallible, function
+from ._lib import function
 from ._progress import reporter
 from ._result import Result
 from .errors import InputError, SkippedFileWarning
 
-_find_files = function("barn_find_analysis_files", None, Pointer, Pointer, Pointer)
-_new_total = function("barn_run_new_total", Pointer, Pointer, Pointer)
-_merge_part = fallible("barn_result_merge_part", Bool, Pointer, Pointer)
+_find_files = function("barn_find_analysis_files")
+_new_total = function("barn_run_new_total")
+_merge_part = function("barn_result_merge_part")
 
 _TASKS_PER_THREAD = 4
 _FEWEST_TASKS = 16  # a cluster that scales itself may have no worker yet

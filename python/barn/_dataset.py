@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from . import _analysis, _draw, _guard
 from ._call import Call, ProgressFunction, Settings
 from ._inputs import Inputs
-from ._lib import Bool, Handle, Pointer, encode, encode_optional, fallible, function, integer, take_text
+from ._lib import Handle, encode, encode_optional, function, integer, take_text
 from ._result import Profile, Result, free_result
 from .errors import UsageError
 
@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 Functions = Mapping[str, Callable[..., Any]]
 Path = str | os.PathLike[str]
 
-run_analysis = fallible("barn_run", Pointer, Pointer, Pointer, Pointer)
-_cache = fallible("barn_dataset_cache", Bool, Pointer, Pointer)
-_profile_new = function("barn_profile_new", Pointer)
-_profile_free = function("barn_profile_free", None, Pointer)
-_profile_table = function("barn_profile_table", Pointer, Pointer)
-_profile_json = function("barn_profile_json", Pointer, Pointer)
+run_analysis = function("barn_run")
+_cache = function("barn_dataset_cache")
+_profile_new = function("barn_profile_new")
+_profile_free = function("barn_profile_free")
+_profile_table = function("barn_profile_table")
+_profile_json = function("barn_profile_json")
 _cache_lock = threading.Lock()
 
 

@@ -2,37 +2,20 @@
 
 from __future__ import annotations
 
-import ctypes
 import dataclasses
 import numbers
 from collections.abc import Sized
 from typing import TYPE_CHECKING, Any
 
 from ._histogram import Histogram
-from ._lib import Pointer, Size, Text, encode, encode_all, encode_optional, fallible, integer
+from ._lib import c, encode, encode_all, encode_optional, function, integer
 from ._result import Result, free_result
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
 
-_MAX_AXES = 8
 
-
-class _DrawOptions(ctypes.Structure):
-    _fields_ = [
-        ("expression", Text),
-        ("where", Text),
-        ("cuts", ctypes.POINTER(Text)),
-        ("seed", ctypes.c_uint64),
-        ("axes", Size),
-        ("bins", ctypes.c_uint32 * _MAX_AXES),
-        ("low", ctypes.c_double * _MAX_AXES),
-        ("high", ctypes.c_double * _MAX_AXES),
-        ("weight", Text),
-    ]
-
-
-_draw = fallible("barn_draw", Pointer, Pointer, ctypes.POINTER(_DrawOptions), Pointer)
+_draw = function("barn_draw")
 
 
 def _is_sequence(value: object) -> bool:
@@ -49,7 +32,7 @@ def _ranges(given: Any) -> list[tuple[float, float]]:
     if given is None:
         return []
     pairs = given if _is_sequence(given) and len(given) and _is_sequence(given[0]) else [given]
-    if len(pairs) > _MAX_AXES or not all(_is_sequence(pair) and len(pair) == 2 for pair in pairs):
+    if len(pairs) > c.BARN_MAX_AXES or not all(_is_sequence(pair) and len(pair) == 2 for pair in pairs):
         raise TypeError("range must be (low, high), or one such pair for each axis")
     return [(_number(low, "a range's end"), _number(high, "a range's end")) for low, high in pairs]
 
@@ -58,21 +41,21 @@ def _bins(given: Any) -> list[int | list[float]]:
     """For each axis a count or edges. A tuple, or a sequence that holds sequences, is by axis."""
     by_axis = _is_sequence(given) and (isinstance(given, tuple) or any(map(_is_sequence, given)))
     each = [] if given is None else given if by_axis else [given]
-    if len(each) > _MAX_AXES:
-        raise ValueError(f"a tuple of bins has an item for each of up to {_MAX_AXES} axes; give edges as a list")
+    if len(each) > c.BARN_MAX_AXES:
+        raise ValueError(f"a tuple of bins has an item for each of up to {c.BARN_MAX_AXES} axes; give edges as a list")
     return [[_number(e, "an edge") for e in b] if _is_sequence(b) else integer(b, "bins", 1, 2**32 - 1) for b in each]
 
 
 def _draw_plain(
-    events: Dataset, options: _DrawOptions, bins: list[Any], ranges: list[Any], weight: str | None, threads: int | None
+    events: Dataset, options: Any, bins: list[Any], ranges: list[Any], weight: str | None, threads: int | None
 ) -> Histogram:
     if ranges and len(bins) not in (0, 1, len(ranges)):
         raise ValueError(f"there are bins for {len(bins)} axes, but ranges for {len(ranges)}")
-    for axis, count in enumerate(bins * _MAX_AXES if len(bins) == 1 else bins):
-        options.bins[axis] = count
+    for axis, count in enumerate(bins * c.BARN_MAX_AXES if len(bins) == 1 else bins):
+        options.binning.bins[axis] = count
     for axis, (low, high) in enumerate(ranges):
-        options.low[axis], options.high[axis] = low, high
-    options.axes = len(ranges)
+        options.binning.low[axis], options.binning.high[axis] = low, high
+    options.binning.axes = len(ranges)
     call = events._call(threads)
     options.weight = encode_optional(weight, "weight")
     return Result._take(call.make(_draw, events._handle(), options, call, release=free_result))["draw"]
@@ -110,8 +93,11 @@ def draw(
 ) -> Histogram:
     bins, ranges = _bins(given_bins), _ranges(given_range)
     cuts = encode_all(events._conditions)
-    options = _DrawOptions(
-        encode(expression, "the expression"), encode_optional(where, "where"), cuts, integer(seed, "seed", 0, 2**64 - 1)
+    options = c.barn_draw_options(
+        expression=encode(expression, "the expression"),
+        where=encode_optional(where, "where"),
+        cuts=cuts,
+        seed=integer(seed, "seed", 0, 2**64 - 1),
     )
     if any(isinstance(each, list) for each in bins):
         selected = events if where is None else events.where(where)

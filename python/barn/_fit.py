@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import json
 import os
 import warnings
@@ -11,29 +10,13 @@ from typing import Any
 
 from . import _plot
 from ._histogram import Histogram
-from ._lib import Bool, Handle, Pointer, Size, Text, encode, fallible, function, take_text
+from ._lib import Handle, Size, c, encode, function, take_text
 
-
-class _Parameter(ctypes.Structure):
-    _fields_ = [("name", Text), ("value", ctypes.c_double), ("error", ctypes.c_double), ("fixed", Bool)]
-
-
-class _Options(ctypes.Structure):
-    _fields_ = [
-        ("signal", Text),
-        ("background", Text),
-        ("low", ctypes.c_double),
-        ("high", ctypes.c_double),
-        ("given", ctypes.POINTER(_Parameter)),
-        ("given_count", Size),
-    ]
-
-
-_new = fallible("barn_fit_new", Pointer, Pointer, ctypes.POINTER(_Options))
-_free = function("barn_fit_free", None, Pointer)
-_to_json = fallible("barn_fit_to_json", Pointer, Pointer)
-_to_text = function("barn_fit_to_text", Pointer, Pointer)
-_draw = fallible("barn_fit_plot", Pointer, Pointer, Pointer, Text, _plot._Options, _plot._SizeOut)
+_new = function("barn_fit_new")
+_free = function("barn_fit_free")
+_to_json = function("barn_fit_to_json")
+_to_text = function("barn_fit_to_text")
+_draw = function("barn_fit_plot")
 
 
 class Fit:
@@ -94,12 +77,18 @@ def fit(
     if range is not None and not low < high:
         raise ValueError(f"the range must ascend, and {range} does not")
     given = [
-        _Parameter(encode(name, "a parameter's name"), value, 0, fixed)
+        c.barn_fit_parameter(name=encode(name, "a parameter's name"), value=value, fixed=fixed)
         for fixed, values in ((False, start), (True, fix))
         for name, value in (values or {}).items()
     ]
-    shapes = encode(signal, "signal"), encode(background, "background")
-    options = _Options(*shapes, low, high, (_Parameter * len(given))(*given), len(given))
+    options = c.barn_fit_options(
+        signal=encode(signal, "signal"),
+        background=encode(background, "background"),
+        low=low,
+        high=high,
+        given=(c.barn_fit_parameter * len(given))(*given),
+        given_count=len(given),
+    )
     found = Fit(Handle(_new(histogram._handle, options), _free), histogram)
     if found.warning:
         warnings.warn(found.warning, stacklevel=2)

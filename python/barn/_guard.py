@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 from collections.abc import Iterable
 from typing import Any
 
-from ._lib import Bool, Handle, Pointer, Text, encode, fallible, function
+from ._lib import Handle, c, encode, function
 
-ROWS, SUM, _FORCE = 1, 2, 4  # the flags of barn_guard_check
+ROWS, SUM = c.BARN_GUARD_ROWS, c.BARN_GUARD_SUM
 
-_new = function("barn_guard_new", Pointer)
-_free = function("barn_guard_free", None, Pointer)
-_add_file = function("barn_guard_add_file", None, Pointer, Text, Text)
-_add_dataset = function("barn_guard_add_dataset", None, Pointer, Pointer)
-_add_analysis = function("barn_guard_add_analysis", None, Pointer, Pointer)
-_check = fallible("barn_guard_check", Bool, Pointer, Text, ctypes.c_uint)
-_check_needed = fallible("barn_guard_check_needed", Bool, Pointer, Text)
+_new = function("barn_guard_new")
+_free = function("barn_guard_free")
+_add_file = function("barn_guard_add_file")
+_add_dataset = function("barn_guard_add_dataset")
+_add_analysis = function("barn_guard_add_analysis")
+_check = function("barn_guard_check")
+_check_needed = function("barn_guard_check_needed")
 
 
 def of_run(dataset: Handle, analysis: Any, samples: str | None) -> Handle:
@@ -35,4 +34,4 @@ def check(path: str | os.PathLike[str], force: bool, flags: int = 0, guards: Ite
     name = encode(path, "the path")
     for guard in guards:
         _check_needed(guard, name)
-    _check(None, name, flags | (_FORCE if force else 0))
+    _check(None, name, flags | (c.BARN_GUARD_FORCE if force else 0))

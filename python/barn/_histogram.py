@@ -12,7 +12,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _plot
-from ._lib import Handle, Pointer, Size, Text, decode, encode, encode_optional, fallible, function, integer, take_text
+from ._lib import (
+    Handle,
+    Size,
+    c,
+    decode,
+    doubles,
+    encode,
+    encode_optional,
+    function,
+    integer,
+    take_text,
+)
 
 if TYPE_CHECKING:
     import numpy
@@ -20,29 +31,16 @@ if TYPE_CHECKING:
     Array = numpy.typing.NDArray[numpy.float64]
 
 
-class _AxisSpec(ctypes.Structure):
-    _fields_ = [
-        ("bins", ctypes.c_uint32),
-        ("low", ctypes.c_double),
-        ("high", ctypes.c_double),
-        ("edges", ctypes.POINTER(ctypes.c_double)),
-        ("label", Text),
-        ("kind", Pointer),
-        ("details", Pointer),
-    ]
-
-
-_Specs = ctypes.POINTER(_AxisSpec)
-_edge = function("barn_axis_spec_edge", ctypes.c_double, _Specs, ctypes.c_uint32)
-_new = fallible("barn_histogram_new", Pointer, Text, _Specs, Size, Pointer, Pointer)
-_free = function("barn_histogram_free", None, Pointer)
-_name = function("barn_histogram_name", Text, Pointer)
-_axes = function("barn_histogram_axes", _Specs, Pointer, ctypes.POINTER(Size))
-_read = function("barn_histogram_read", None, Pointer, Pointer, Pointer)
-_combine = fallible("barn_histogram_combine", Pointer, Pointer, ctypes.c_double, Pointer, ctypes.c_double)
-_rebin = fallible("barn_histogram_rebin", Pointer, Pointer, Size, ctypes.c_uint32)
-_project = fallible("barn_histogram_project", Pointer, Pointer, ctypes.POINTER(Size), Size)
-_to_json = fallible("barn_histogram_to_json", Pointer, Pointer)
+_edge = function("barn_axis_spec_edge")
+_new = function("barn_histogram_new")
+_free = function("barn_histogram_free")
+_name = function("barn_histogram_name")
+_axes = function("barn_histogram_axes")
+_read = function("barn_histogram_read")
+_combine = function("barn_histogram_combine")
+_rebin = function("barn_histogram_rebin")
+_project = function("barn_histogram_project")
+_to_json = function("barn_histogram_to_json")
 
 
 class Traits(NamedTuple):
@@ -63,9 +61,11 @@ class Axis:
     label: str
     traits = Traits()
 
-    def _spec(self) -> _AxisSpec:
+    def _spec(self) -> Any:
         edges = (ctypes.c_double * (self.bins + 1))(*self.given_edges) if self.given_edges else None
-        return _AxisSpec(self.bins, self.low, self.high, edges, encode_optional(self.label or None))
+        return c.barn_axis_spec(
+            bins=self.bins, low=self.low, high=self.high, edges=edges, label=encode_optional(self.label or None)
+        )
 
     @property
     def edges(self) -> Array:
@@ -124,9 +124,7 @@ class Histogram:
     def _from_cells(cls, name: str, axes: Sequence[Axis], values: Array, variances: Array) -> Histogram:
         specs = [axis._spec() for axis in axes]
         cells = [array.astype("=f8", order="C") for array in (values, variances)]
-        return cls._take(
-            _new(encode(name), (_AxisSpec * len(axes))(*specs), len(axes), *(c.ctypes.data for c in cells))
-        )
+        return cls._take(_new(encode(name), (c.barn_axis_spec * len(axes))(*specs), len(axes), *map(doubles, cells)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Histogram._from_cells, (self.name, self.axes, self.values(flow=True), self.variances(flow=True))
@@ -152,7 +150,7 @@ class Histogram:
         import numpy
 
         cells = numpy.empty([axis.bins + 2 for axis in self.axes])
-        _read(self._handle, *((None, cells.ctypes.data) if squares else (cells.ctypes.data, None)))
+        _read(self._handle, *((None, doubles(cells)) if squares else (doubles(cells), None)))
         return cells if flow else cells[(slice(1, -1),) * cells.ndim]
 
     def values(self, flow: bool = False) -> Array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import glob
 import os
 from collections.abc import Iterator, Mapping
@@ -12,62 +11,38 @@ from ._call import Call, Settings, rank_count
 from ._lib import (
     Bool,
     Handle,
-    Pointer,
-    Size,
-    Text,
     decode,
     encode,
     encode_all,
     encode_optional,
-    fallible,
     function,
     take_text,
 )
 from .errors import NotFoundError, UsageError
 
-
-class _Field(ctypes.Structure):
-    _fields_ = [
-        ("name", Text),
-        ("type", ctypes.c_int),
-        ("depth", ctypes.c_int),
-        ("nullable", Bool),
-        ("alias", Bool),
-        ("stored_type", Text),
-        ("unreadable", Text),
-        ("stored_bytes", ctypes.c_uint64),
-    ]
-
-
-class _SourceInfo(ctypes.Structure):
-    """The beginning of barn_source_info."""
-
-    _fields_ = [("url", Text), ("table", Text), ("count", Size), ("fields", ctypes.POINTER(_Field))]
-
-
-_new = function("barn_dataset_new", Pointer, Text, Pointer)
-_free = function("barn_dataset_free", None, Pointer)
-_add = fallible("barn_dataset_add", Bool, Pointer, Text)
-_add_source = function("barn_dataset_add_source", None, Pointer, Pointer)
-_add_samples = fallible("barn_dataset_add_samples", Bool, Pointer, Text)
-_set_local = function("barn_dataset_set_local", None, Pointer)
-_differs = fallible("barn_dataset_differs", Bool, Pointer, Pointer, ctypes.POINTER(Bool))
-_size = function("barn_dataset_size", Size, Pointer)
-_url = function("barn_dataset_url", Text, Pointer, Size)
-_open = fallible("barn_dataset_open", Pointer, Pointer, Size)
-_pack = fallible("barn_dataset_pack", Pointer, Pointer)
-_unpack = fallible("barn_dataset_unpack", Pointer, Text)
-_setting_at = function("barn_setting_at", ctypes.POINTER(Text), Size)
-_describe = function("barn_source_describe", ctypes.POINTER(_SourceInfo), Pointer)
-_close_source = function("barn_source_close", None, Pointer)
-_type_name = function("barn_type_name", Text, ctypes.c_int)
+_new = function("barn_dataset_new")
+_free = function("barn_dataset_free")
+_add = function("barn_dataset_add")
+_add_source = function("barn_dataset_add_source")
+_add_samples = function("barn_dataset_add_samples")
+_set_local = function("barn_dataset_set_local")
+_differs = function("barn_dataset_differs")
+_size = function("barn_dataset_size")
+_url = function("barn_dataset_url")
+_open = function("barn_dataset_open")
+_pack = function("barn_dataset_pack")
+_unpack = function("barn_dataset_unpack")
+_setting_at = function("barn_setting_at")
+_describe = function("barn_source_describe")
+_close_source = function("barn_source_close")
+_type_name = function("barn_type_name")
 
 
 def _format_settings(given: Mapping[str, object]) -> Iterator[str]:
     """Names and values in turn. The keyword event_key is the command's option --event-key."""
     known: list[str] = []
     while given and (setting := _setting_at(len(known))):
-        known.append(decode(setting[0]).replace("-", "_"))
+        known.append(decode(setting[0].name).replace("-", "_"))
     for name, value in given.items():
         if name not in known:
             raise TypeError(f"open() has no option '{name}'; those of the file formats are {', '.join(known)}")
@@ -160,8 +135,8 @@ class Inputs:
 
     def columns(self) -> dict[str, str]:
         source = Handle(_open(self.handle, 0), _close_source, self.handle)
-        info = _describe(source)[0]
-        fields = (field for field in info.fields[: info.count] if not field.alias and not field.unreadable)
+        schema = _describe(source)[0].schema
+        fields = (field for field in schema.fields[: schema.count] if not field.alias and not field.unreadable)
         return {decode(field.name): decode(_type_name(field.type)) + "[]" * field.depth for field in fields}
 
     def pack(self) -> str | list[str]:

@@ -1,75 +1,101 @@
-"""Loads libbarn, declares its functions, and turns its errors into exceptions."""
+"""Loads libbarn, binds its functions, and turns its errors into exceptions."""
 
 from __future__ import annotations
 
 import ctypes
 import operator
 import os
+import types
 from collections.abc import Callable, Iterable
+from importlib.machinery import SourceFileLoader
 from typing import Any
 
 from ._place import COMMAND as COMMAND
 from ._place import PREFIX as PREFIX
-from .errors import error_class
+from .errors import AnalysisError, Error, InputError, NotFoundError, UsageError
+
+
+def _load_bindings() -> Any:
+    """The module that python/generate_bindings.py made of the headers when the library was built."""
+    module = types.ModuleType("barn._bindings")
+    SourceFileLoader(module.__name__, os.path.join(PREFIX, "share", "barn", "bindings.py")).exec_module(module)
+    return module
+
 
 library = ctypes.CDLL(os.path.join(PREFIX, "lib", "libbarn.so.0"))
+c = _load_bindings()  # structs, callbacks and constants, under their names in C
 
 Pointer = ctypes.c_void_p
 Text = ctypes.c_char_p
 Size = ctypes.c_size_t
 Bool = ctypes.c_bool
-NUMBER_TYPES = ["b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]  # in the order of barn_type
-BOOL, I64, F64, STRING = 0, 7, 10, 11
+# The barn_type of each of NumPy's types.
+NUMBER_TYPES: dict[str, int] = {
+    "b1": c.BARN_BOOL,
+    "i1": c.BARN_I8,
+    "u1": c.BARN_U8,
+    "i2": c.BARN_I16,
+    "u2": c.BARN_U16,
+    "i4": c.BARN_I32,
+    "u4": c.BARN_U32,
+    "i8": c.BARN_I64,
+    "u8": c.BARN_U64,
+    "f4": c.BARN_F32,
+    "f8": c.BARN_F64,
+}
+_EXCEPTIONS: dict[int, type[Error]] = {
+    c.BARN_ERROR_USAGE: UsageError,
+    c.BARN_ERROR_NOT_FOUND: NotFoundError,
+    c.BARN_ERROR_IO: InputError,
+    c.BARN_ERROR_FORMAT: InputError,
+    c.BARN_ERROR_UNSUPPORTED: InputError,
+    c.BARN_ERROR_ANALYSIS: AnalysisError,
+}
 
 
-class ErrorStruct(ctypes.Structure):
-    """barn_error"""
-
-    _fields_ = [("code", ctypes.c_int), ("message", ctypes.c_char * 2048)]
-    FORMAT, ANALYSIS = 4, 6  # of barn_code
-
-    @staticmethod
-    def fail(pointer: Any, code: int, exception: BaseException) -> bool:
-        """Fills the barn_error of a callback, which may be NULL. Returns False."""
-        if pointer:
-            pointer[0].code = code
-            pointer[0].message = f"{type(exception).__name__}: {exception}".encode(errors="replace")[:1500]
-        return False
-
-    def exception(self) -> Exception:
-        return error_class(self.code)(self.message.decode(errors="replace"))
+def fail(error: Any, code: int, exception: BaseException) -> bool:
+    """Fills the barn_error of a callback, which may be NULL. Returns False."""
+    if error:
+        error[0].code = code
+        error[0].message = f"{type(exception).__name__}: {exception}".encode(errors="replace")[:1500]
+    return False
 
 
-def function(name: str, returns: Any, *parameters: Any) -> Callable[..., Any]:
-    """A function of the library that cannot fail. It runs without the GIL, and is looked up when first called."""
+def bind(name: str, prototype: Callable[[], tuple[Any, ...]]) -> Callable[..., Any]:
+    """A symbol of the library, looked up when first called. `prototype` gives its result's and parameters' types.
+
+    It runs without the GIL. Callers leave out a last `barn_error *`: false or NULL then raises that error.
+    """
     found: Any = None
 
     def call(*arguments: Any) -> Any:
         nonlocal found
         if found is None:
             symbol = library[name]
-            symbol.restype, symbol.argtypes = returns, parameters
+            symbol.restype, *symbol.argtypes = prototype()
             found = symbol
-        return found(*arguments)
-
-    return call
-
-
-def fallible(name: str, returns: Any, *parameters: Any) -> Callable[..., Any]:
-    """A function that returns false or NULL after filling a last `barn_error *`, which callers leave out."""
-    bare = function(name, returns, *parameters, ctypes.POINTER(ErrorStruct))
-
-    def call(*arguments: Any) -> Any:
-        error = ErrorStruct()
-        value = bare(*arguments, error)
+        if ctypes.POINTER(c.barn_error) not in found.argtypes[-1:]:
+            return found(*arguments)
+        error = c.barn_error()
+        value = found(*arguments, error)
         if not value:
-            raise error.exception()
+            raise _EXCEPTIONS.get(error.code, Error)(error.message.decode(errors="replace"))
         return value
 
     return call
 
 
-free = function("barn_free", None, Pointer)
+def function(name: str) -> Callable[..., Any]:
+    """A function that include/ declares: see bind."""
+    return bind(name, c.PROTOTYPES[name])
+
+
+free = function("barn_free")
+
+
+def doubles(array: Any) -> Any:
+    """The `double *` of a contiguous NumPy array of float64."""
+    return array.ctypes.data_as(ctypes.POINTER(ctypes.c_double))
 
 
 def encode(text: str | os.PathLike[str], what: str = "the argument") -> bytes:
@@ -105,7 +131,7 @@ decode = os.fsdecode
 
 
 def version() -> str:
-    return decode(function("barn_version", Text)())
+    return decode(function("barn_version")())
 
 
 def take_text(address: int) -> str:
@@ -122,13 +148,14 @@ class Handle:
     A call holds a reference to its arguments, so the object cannot be freed under it: to close a handle, drop it.
     """
 
-    def __init__(self, address: int, release: Callable[[int], None], *needs: object) -> None:
-        self._as_parameter_ = Pointer(address)
+    def __init__(self, address: Any, release: Callable[[Any], None], *needs: object) -> None:
+        # The pointer to a struct that a header lays open comes with its type, and any other as a number.
+        self._as_parameter_: Any = Pointer(address) if isinstance(address, int) else address
         self._release = release
         self._needs = needs  # whatever must outlive the object
 
     def __del__(self) -> None:
-        self._release(self._as_parameter_.value or 0)
+        self._release(self._as_parameter_)
 
     def __reduce__(self) -> str:
         raise TypeError("an open barn object cannot be copied or pickled")

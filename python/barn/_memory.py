@@ -8,41 +8,17 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ._lib import NUMBER_TYPES, Bool, ErrorStruct, Handle, Pointer, Size, Text, encode, fallible, function
+from ._lib import NUMBER_TYPES, Handle, Pointer, Text, c, encode, fail, function
 from .errors import InputError, NotFoundError
 
-_MAX_AXES = 7
+_MAX_AXES = c.BARN_MAX_DEPTH + 1
 _NAME = b"memory"
 
 
-class _Array(ctypes.Structure):
-    _fields_ = [
-        ("name", Text),
-        ("type", ctypes.c_int),
-        ("values", Pointer),
-        ("axes", ctypes.c_int),
-        ("shape", Size * _MAX_AXES),
-        ("strides", ctypes.c_ssize_t * _MAX_AXES),
-    ]
-
-
-_Fetch = ctypes.CFUNCTYPE(Bool, Pointer, Size, Size, Pointer, ctypes.POINTER(ErrorStruct))
-
-
-class _Table(ctypes.Structure):
-    _fields_ = [
-        ("self", Pointer),
-        ("pieces", Size),
-        ("rows", ctypes.POINTER(ctypes.c_uint64)),
-        ("fetch", _Fetch),
-        ("free", Pointer),
-    ]
-
-
-_from_arrays = fallible("barn_source_from_arrays", Pointer, Text, ctypes.POINTER(_Array), Size, Pointer, Pointer)
-_take_arrow = fallible("barn_source_take_arrow", Pointer, Text, Pointer)
-_take_table = fallible("barn_source_take_arrow_table", Pointer, Text, Pointer, ctypes.POINTER(_Table))
-_close = function("barn_source_close", None, Pointer)
+_from_arrays = function("barn_source_from_arrays")
+_take_arrow = function("barn_source_take_arrow")
+_take_table = function("barn_source_take_arrow_table")
+_close = function("barn_source_close")
 _capsule_pointer = ctypes.PYFUNCTYPE(Pointer, ctypes.py_object, Text)(("PyCapsule_GetPointer", ctypes.pythonapi))
 
 
@@ -53,16 +29,17 @@ def _is_plain(column: object) -> bool:
 
 
 def _from_numpy(columns: dict[str, Any]) -> Handle:
-    arrays, held = (_Array * len(columns))(), []
+    arrays, held = (c.barn_array * len(columns))(), []
     for described, (name, array) in zip(arrays, columns.items(), strict=True):
         if not 1 <= array.ndim <= _MAX_AXES:
             raise ValueError(f"the column '{name}' must have 1 to {_MAX_AXES} axes, not {array.ndim}")
         kind = array.dtype.str[1:] if array.dtype.str[1:] in NUMBER_TYPES else "f8"
         held.append(array.astype("=" + kind, copy=False).view())
-        described.name, described.type = encode(name, "a column's name"), NUMBER_TYPES.index(kind)
+        described.name, described.type = encode(name, "a column's name"), NUMBER_TYPES[kind]
         described.values, described.axes = held[-1].ctypes.data, array.ndim
         described.shape[: array.ndim], described.strides[: array.ndim] = array.shape, held[-1].strides
-    return Handle(_from_arrays(_NAME, arrays, len(arrays), None, None), _close, held)
+    no_release = c.barn_source_from_arrays_release()
+    return Handle(_from_arrays(_NAME, arrays, len(arrays), no_release, None), _close, held)
 
 
 def _from_stream(data: Any) -> Handle:
@@ -141,11 +118,13 @@ def parquet_source(path: str) -> Handle:
                 name = schema.names[column]
                 file.read_row_group(piece, [name], use_threads=False)[name].combine_chunks()._export_to_c(out)
         except BaseException as exception:
-            return ErrorStruct.fail(error, ErrorStruct.FORMAT, exception)
+            return fail(error, c.BARN_ERROR_FORMAT, exception)
         return True
 
     rows = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
-    table = _Table(pieces=len(rows), rows=(ctypes.c_uint64 * len(rows))(*rows), fetch=_Fetch(fetch))
+    table = c.barn_arrow_table(
+        pieces=len(rows), rows=(ctypes.c_uint64 * len(rows))(*rows), fetch=c.barn_arrow_table_fetch(fetch)
+    )
     capsule = schema.__arrow_c_schema__()
     address = _take_table(encode(os.path.abspath(path)), _capsule_pointer(capsule, b"arrow_schema"), table)
     return Handle(address, _close, table)

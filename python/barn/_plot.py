@@ -8,36 +8,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _guard
-from ._lib import Bool, Handle, Pointer, Size, Text, encode, encode_all, fallible, free, function, take_text
+from ._lib import Handle, Size, c, encode, encode_all, free, function, take_text
+
+_text = function("barn_plot_text")
+_format = function("barn_plot_format")
+_histogram = function("barn_plot_histogram")
+_result = function("barn_plot_result")
+_save = function("barn_output_save")
 
 
-class PlotOptions(ctypes.Structure):
-    """barn_plot_options"""
-
-    _fields_ = [
-        ("title", Text),
-        ("x_label", Text),
-        ("y_label", Text),
-        ("note", Text),
-        ("log_x", Bool),
-        ("log", Bool),
-        ("no_ratio", Bool),
-        ("curves", Pointer),
-        ("curve_count", Size),
-        ("columns", ctypes.c_uint),
-    ]
-
-
-_Options, _SizeOut = ctypes.POINTER(PlotOptions), ctypes.POINTER(Size)
-_text = fallible("barn_plot_text", Pointer, Pointer, _Options)
-_format = function("barn_plot_format", Text, Text)
-_histogram = fallible("barn_plot_histogram", Pointer, Pointer, Text, _Options, _SizeOut)
-_result = fallible("barn_plot_result", Pointer, Pointer, Pointer, Text, _Options, _SizeOut)
-_save = fallible("barn_output_save", Bool, Text, ctypes.c_uint, Text, Size)
-
-
-def _options(given: dict[str, Any]) -> PlotOptions:
-    options = PlotOptions()
+def _options(given: dict[str, Any]) -> Any:
+    options = c.barn_plot_options()
     for name, value in given.items():
         if name in ("title", "x_label", "y_label", "note"):
             setattr(options, name, encode(value, name))

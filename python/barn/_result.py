@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import itertools
 import os
@@ -11,37 +10,31 @@ from typing import Any
 
 from . import _guard, _plot
 from ._histogram import Histogram
-from ._lib import Bool, Handle, Pointer, Size, Text, decode, encode, encode_optional, fallible, function, take_text
+from ._lib import Handle, Text, c, decode, encode, encode_optional, function, take_text
 from .errors import Error, NotFoundError, UsageError
 
-
-class _CutRow(ctypes.Structure):
-    _fields_ = [("name", Text), ("events", ctypes.c_uint64), ("weight", ctypes.c_double)]
-
-
-_TextOut = ctypes.POINTER(Text)
-free_result = function("barn_result_free", None, Pointer)
-_merge = fallible("barn_result_merge", Bool, Pointer, Pointer)
-_check_merge = fallible("barn_result_check_merge", Bool, Pointer, Pointer, Bool)
-_check_skims = fallible("barn_result_check_skims", Bool, Pointer)
-_note_flat = function("barn_result_note_flat", None, Pointer, Pointer, Text)
-_copy = fallible("barn_result_copy", Pointer, Pointer)
-_events = function("barn_result_events", ctypes.c_uint64, Pointer)
-_variation_at = function("barn_result_variation_at", Text, Pointer, Size)
-_histogram_at = function("barn_result_histogram_at", Pointer, Pointer, Text, Size)
-_histogram = fallible("barn_result_histogram", Pointer, Pointer, Text, Text)
-_histogram_name = function("barn_histogram_name", Text, Pointer)
-_cut_at = function("barn_result_cut_at", Bool, Pointer, Text, Size, ctypes.POINTER(_CutRow))
-_sample_at = function("barn_result_sample_at", Pointer, Pointer, Size, _TextOut)
-_sample_info = function("barn_result_sample_info", Pointer, Pointer)
-_total = fallible("barn_result_total", Pointer, Pointer, ctypes.c_int)
-_skipped_at = function("barn_result_skipped_at", Text, Pointer, Size, _TextOut)
-_set_extra = fallible("barn_result_set_extra", Bool, Pointer, Text, Text)
-_to_json = fallible("barn_result_to_json", Pointer, Pointer)
-_from_json = fallible("barn_result_from_json", Pointer, Text, Size)
-_save = fallible("barn_result_save", Bool, Pointer, Text)
-_save_root = fallible("barn_result_save_root", Bool, Pointer, Text, Text)
-_load = fallible("barn_result_load", Pointer, Text)
+free_result = function("barn_result_free")
+_merge = function("barn_result_merge")
+_check_merge = function("barn_result_check_merge")
+_check_skims = function("barn_result_check_skims")
+_note_flat = function("barn_result_note_flat")
+_copy = function("barn_result_copy")
+_events = function("barn_result_events")
+_variation_at = function("barn_result_variation_at")
+_histogram_at = function("barn_result_histogram_at")
+_histogram = function("barn_result_histogram")
+_histogram_name = function("barn_histogram_name")
+_cut_at = function("barn_result_cut_at")
+_sample_at = function("barn_result_sample_at")
+_sample_info = function("barn_result_sample_info")
+_total = function("barn_result_total")
+_skipped_at = function("barn_result_skipped_at")
+_set_extra = function("barn_result_set_extra")
+_to_json = function("barn_result_to_json")
+_from_json = function("barn_result_from_json")
+_save = function("barn_result_save")
+_save_root = function("barn_result_save_root")
+_load = function("barn_result_load")
 
 _SHOWN_HISTOGRAMS = 6
 
@@ -102,7 +95,7 @@ class Result(Mapping[str, Histogram]):
     @functools.cached_property
     def _outputs(self) -> Handle:
         has_samples = _sample_at(self._handle, 0, Text())
-        return Handle(_total(self._handle, 0), free_result) if has_samples else self._handle
+        return Handle(_total(self._handle, c.BARN_ALL_SAMPLES), free_result) if has_samples else self._handle
 
     @functools.cached_property
     def _names(self) -> list[str]:
@@ -133,7 +126,7 @@ class Result(Mapping[str, Histogram]):
 
     @property
     def cutflow(self) -> list[Cut]:
-        row = _CutRow()
+        row = c.barn_cut_row()
         found = _listed(lambda i: _cut_at(self._outputs, self._variation, i, row))
         return [Cut(name=decode(row.name), events=row.events, weight=row.weight) for _ in found]
 
@@ -166,7 +159,7 @@ class Result(Mapping[str, Histogram]):
             raise UsageError("this is one variation; use the result that it is in")
         if not _sample_info(self._handle):
             return self._handle
-        flat = Handle(_total(self._handle, 0), free_result)
+        flat = Handle(_total(self._handle, c.BARN_ALL_SAMPLES), free_result)
         _note_flat(flat, self._handle, encode(self._path[1]) if self._path else None)
         return flat
 

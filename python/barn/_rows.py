@@ -9,27 +9,13 @@ from typing import Any
 
 from ._analysis import Analysis
 from ._call import Call, closed_at_exit
-from ._lib import Bool, Handle, Pointer, Size, fallible, function
+from ._lib import Handle, Pointer, c, function
 from .errors import Error
 
-
-class _ScanOptions(ctypes.Structure):
-    _fields_ = [
-        ("skim", Bool),
-        ("same_types", Bool),
-        ("limit", ctypes.c_uint64),
-        ("gather", Bool),
-        ("everywhere", Bool),
-        ("context", Pointer),
-        ("prepare", Pointer),
-        ("discard", Pointer),
-    ]
-
-
-_open = fallible("barn_scan_open", Pointer, Pointer, Pointer, ctypes.POINTER(_ScanOptions), Pointer)
-_next = fallible("barn_scan_next", Bool, Pointer, Pointer)
-_close = function("barn_scan_close", None, Pointer)
-_export = function("barn_scan_export", None, Pointer, Size, Pointer)
+_open = function("barn_scan_open")
+_next = function("barn_scan_next")
+_close = function("barn_scan_close")
+_export = function("barn_scan_export")
 _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, Pointer, Pointer, Pointer)(("PyCapsule_New", ctypes.pythonapi))
 _CAPSULE_NAME = ctypes.create_string_buffer(b"arrow_array_stream")
 
@@ -38,11 +24,11 @@ class _Stream:
     """A struct ArrowArrayStream, for one consumer to move away."""
 
     def __init__(self, scan: Handle, rows: int) -> None:
-        self._struct = (Pointer * 5)()
-        _export(scan, rows, self._struct)
+        self._struct = c.ArrowArrayStream()
+        _export(scan, rows, ctypes.byref(self._struct))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return _new_capsule(self._struct, _CAPSULE_NAME, None)
+        return _new_capsule(ctypes.byref(self._struct), _CAPSULE_NAME, None)
 
 
 class Rows:
@@ -50,7 +36,7 @@ class Rows:
 
     def __init__(self, analysis: Analysis, dataset: Handle, call: Call, *, rows: int, limit: int, everywhere: bool):
         pyarrow = importlib.import_module("pyarrow")
-        options = _ScanOptions(same_types=True, limit=limit, everywhere=everywhere)
+        options = c.barn_scan_options(same_types=True, limit=limit, everywhere=everywhere)
         address = call.make(_open, analysis, dataset, options, call, release=_close)
         self._call = call
         scan = Handle(address, _close, analysis, dataset, call)
@@ -71,7 +57,7 @@ class Rows:
             return None
         except OSError as error:
             message = str(error)
-        _next(scan, ctypes.create_string_buffer(256))  # raises the scan's own error again, with its class
+        _next(scan, c.barn_scan_rows())  # raises the scan's own error again, with its class
         raise Error(message)
 
     def table(self) -> Any:

@@ -13,55 +13,39 @@ import numpy as np
 from . import _guard
 from ._lib import (
     NUMBER_TYPES,
-    STRING,
-    Bool,
     Handle,
-    Pointer,
-    Size,
-    Text,
+    c,
     encode,
     encode_all,
     encode_optional,
-    fallible,
     function,
 )
 from .errors import UsageError
 
-
-class _Options(ctypes.Structure):
-    """barn_writer_options"""
-
-    _fields_ = [("compression", Text), ("threads", ctypes.c_uint), ("packing", ctypes.POINTER(Text))]
-
-
-class _Column(ctypes.Structure):
-    """barn_table_column"""
-
-    _fields_ = [("name", Text), ("type", ctypes.c_int), ("rows", Size), ("width", Size), ("values", Pointer)]
+_open = function("barn_writer_open")
+_append = function("barn_writer_append_table")
+_set_attribute = function("barn_writer_set_attribute")
+_commit = function("barn_writer_commit")
+_close = function("barn_writer_close")
 
 
-_open = fallible("barn_writer_open", Pointer, Text, ctypes.POINTER(_Options))
-_append = fallible("barn_writer_append_table", Bool, Pointer, Text, ctypes.POINTER(_Column), Size)
-_set_attribute = fallible("barn_writer_set_attribute", Bool, Pointer, Text, Text, Text)
-_commit = fallible("barn_writer_commit", Bool, Pointer)
-_close = function("barn_writer_close", None, Pointer)
-
-
-def _describe(name: str, values: Any) -> tuple[_Column, object]:
+def _describe(name: str, values: Any) -> tuple[Any, object]:
     """The column, and the object that owns its memory."""
     if np.ma.is_masked(values):
         raise UsageError(f"'{name}' has masked values; fill them first")
     array = np.asarray(values)
     if array.ndim not in (1, 2) or array.shape[1:] == (0,):
         raise UsageError(f"'{name}' has the shape {array.shape}; a column has one value or one array in each row")
-    rows, width = len(array), array.shape[1] if array.ndim == 2 else 0
+    column = c.barn_table_column(name=encode(name), rows=len(array), width=array.shape[1] if array.ndim == 2 else 0)
     if array.dtype.str[1:] in NUMBER_TYPES:
         array = np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
-        return _Column(encode(name), NUMBER_TYPES.index(array.dtype.str[1:]), rows, width, array.ctypes.data), array
+        column.type, column.values = NUMBER_TYPES[array.dtype.str[1:]], array.ctypes.data
+        return column, array
     if array.dtype.kind not in "OSUT" or not all(isinstance(text, str | bytes) for text in array.flat):
         raise UsageError(f"'{name}' holds {array.dtype}; a column holds bools, integers, float32, float64 or strings")
     texts = encode_all(map(os.fsdecode, array.flat), f"a string of '{name}'")
-    return _Column(encode(name), STRING, rows, width, ctypes.addressof(texts)), texts
+    column.type, column.values = c.BARN_STRING, ctypes.addressof(texts)
+    return column, texts
 
 
 class Writer:
@@ -84,7 +68,8 @@ class Writer:
         force: bool = False,
     ) -> None:
         _guard.check(path, force, _guard.ROWS)
-        options = _Options(encode(compress), threads, encode_all([pack] if isinstance(pack, str) else pack))
+        packing = encode_all([pack] if isinstance(pack, str) else pack)
+        options = c.barn_writer_options(compression=encode(compress), threads=threads, packing=packing)
         self._handle: Handle | None = Handle(_open(encode(path), options), _close)
 
     def _live(self) -> Handle:
@@ -95,7 +80,8 @@ class Writer:
     def append(self, table: str, columns: Mapping[str, Any]) -> None:
         """Adds rows to a table. The columns must be equally long, and the same in each call for that table."""
         described = [_describe(name, values) for name, values in columns.items()]
-        _append(self._live(), encode(table), (_Column * len(described))(*(c for c, _ in described)), len(described))
+        array = (c.barn_table_column * len(described))(*(column for column, _ in described))
+        _append(self._live(), encode(table), array, len(array))
 
     def set_attribute(self, name: str, value: str, table: str | None = None) -> None:
         """Sets a text attribute of a table, or of the file."""

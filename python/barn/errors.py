@@ -21,12 +21,5 @@ class AnalysisError(Error):
     """The analysis text is wrong, or failed on an event."""
 
 
-def error_class(code: int) -> type[Error]:
-    """The exception for a barn_code."""
-    return {1: UsageError, 2: NotFoundError, 3: InputError, 4: InputError, 5: InputError, 6: AnalysisError}.get(
-        code, Error
-    )
-
-
 class SkippedFileWarning(UserWarning):
     """A bad file was left out, as skip_bad_files allows."""

@@ -18,14 +18,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ._lib import (
-    Bool,
     Handle,
-    Pointer,
     Size,
-    Text,
+    c,
     encode,
     encode_optional,
-    fallible,
     free,
     function,
     integer,
@@ -45,27 +42,20 @@ __all__ = ["Grid", "Job", "JobError", "connect"]
 Path = str | os.PathLike[str]
 Status = dict[str, Any]
 _Id = ctypes.c_int64
-_Ids = ctypes.POINTER(_Id)
 _WAIT_SECONDS = 0.5  # of one call into the library, which Ctrl-C cannot interrupt
 
-_open = fallible("barn_grid_open", Pointer, Text)
-_close = function("barn_grid_close", None, Pointer)
-_request = fallible("barn_grid_request", Pointer, Pointer, Text, Text)
-_submit = fallible("barn_grid_submit", _Ids, Pointer, Text, Text, Text, ctypes.POINTER(Size))
-_wait = fallible("barn_grid_wait", Pointer, Pointer, _Ids, Size, ctypes.c_double)
-_kill = fallible("barn_grid_kill", Pointer, Pointer, _Ids, Size)
-_delete = fallible("barn_grid_delete", Bool, Pointer, _Ids, Size)
-_print = fallible("barn_grid_print", Bool, Pointer, _Id, Text, ctypes.c_int)
-_fetch = fallible("barn_grid_fetch_over", Bool, Pointer, _Id, Text, Bool)
-_publish = fallible("barn_grid_publish", Bool, Pointer, Text, Text, Text)
-_run = fallible("barn_grid_run", Pointer, Pointer, Pointer, Pointer, Pointer)
-_skim = fallible("barn_grid_skim", Pointer, Pointer, Pointer, Text, Pointer, Pointer, Pointer)
-
-
-class _Options(ctypes.Structure):
-    """barn_grid_options"""
-
-    _fields_ = [("config", Text), ("jobs", ctypes.c_uint)]
+_open = function("barn_grid_open")
+_close = function("barn_grid_close")
+_request = function("barn_grid_request")
+_submit = function("barn_grid_submit")
+_wait = function("barn_grid_wait")
+_kill = function("barn_grid_kill")
+_delete = function("barn_grid_delete")
+_print = function("barn_grid_print")
+_fetch = function("barn_grid_fetch_over")
+_publish = function("barn_grid_publish")
+_run = function("barn_grid_run")
+_skim = function("barn_grid_skim")
 
 
 class JobError(Error):
@@ -247,11 +237,11 @@ class Grid:
         compiled = _analysis.make(analysis, events._conditions, None, seed)
         work = events._call(options.get("threads", 1), compiled)
         with store._Listener() as on_warning:
-            arguments = encode(to), ctypes.byref(store._convert(options, on_warning)), work, self._split(jobs)
+            arguments = encode(to), store._convert(options, on_warning), work, self._split(jobs)
             return Result._take(work.make(_skim, compiled, events._handle(), *arguments, release=free_result))
 
     def _split(self, jobs: int | None) -> object:
-        return ctypes.byref(_Options(self._config, 0 if jobs is None else integer(jobs, "jobs", 1, 100000)))
+        return c.barn_grid_options(config=self._config, jobs=0 if jobs is None else integer(jobs, "jobs", 1, 100000))
 
 
 def connect(config: Path | None = None) -> Grid:

@@ -20,7 +20,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy
 
 from . import _analysis, _dataset, _plot
-from ._lib import Bool, Handle, Pointer, Size, Text, encode, encode_optional, fallible, integer, take_text
+from ._lib import Handle, c, encode, encode_optional, function, integer, take_text
 from ._lib import free as _free_text
 from ._result import Result, free_result
 from ._rows import Rows
@@ -32,31 +32,16 @@ Array = numpy.typing.NDArray[Any]
 Self = TypeVar("Self", bound="Model")
 
 
-class _Options(ctypes.Structure):
-    """barn_model_options"""
-
-    _fields_ = [
-        ("kind", ctypes.c_int),
-        *((name, Text) for name in ("features", "target", "weight", "where")),
-        ("seed", ctypes.c_uint64),
-        *((name, Text) for name in ("summary", "variation", "sample", "group")),
-        ("ridge", ctypes.c_double),
-        ("no_intercept", Bool),
-        ("correlation", Bool),
-        ("components", Size),
-        ("clusters", Size),
-        ("start", ctypes.POINTER(ctypes.c_double)),
-        ("start_count", Size),
-        ("max_rounds", ctypes.c_uint),
-        ("tolerance", ctypes.c_double),
-    ]
-
-
-_KINDS = ["linear", "pca", "bayes", "kmeans"]
-_summarize = fallible("barn_model_summarize", Pointer, Pointer, ctypes.POINTER(_Options), Pointer, Pointer)
-_solve = fallible("barn_model_solve", Pointer, Pointer, ctypes.POINTER(_Options))
-_cluster = fallible("barn_model_cluster", Pointer, Pointer, ctypes.POINTER(_Options), Pointer)
-_predictor = fallible("barn_model_predictor", Pointer, Text, Size, Text)
+_KINDS = {
+    "linear": c.BARN_MODEL_LINEAR,
+    "pca": c.BARN_MODEL_PCA,
+    "bayes": c.BARN_MODEL_BAYES,
+    "kmeans": c.BARN_MODEL_KMEANS,
+}
+_summarize = function("barn_model_summarize")
+_solve = function("barn_model_solve")
+_cluster = function("barn_model_cluster")
+_predictor = function("barn_model_predictor")
 
 
 def _events(data: Any, arrays: Mapping[str, Any]) -> _dataset.Dataset:
@@ -88,7 +73,7 @@ class Model:
     _json: str | None = None
     summary_: Result | None = None
 
-    def _configure(self, options: _Options) -> None:
+    def _configure(self, options: Any) -> None:
         """Sets the options of the model's own kind."""
 
     def _adopt(self, found: dict[str, Any]) -> None:
@@ -102,7 +87,7 @@ class Model:
         self._adopt(found)
         return self
 
-    def _pass(self, events: _dataset.Dataset, options: _Options, earlier: Result | None, threads: int | None) -> str:
+    def _pass(self, events: _dataset.Dataset, options: Any, earlier: Result | None, threads: int | None) -> str:
         call, before = events._call(threads), None if earlier is None else earlier._handle
         self.summary_ = Result._take(
             call.make(_summarize, events._handle(), options, before, call, release=free_result)
@@ -125,7 +110,7 @@ class Model:
 
         `summary` and `group` choose within a result. `add_to` is the summary_ of earlier events, which count too.
         """
-        options = _Options(_KINDS.index(self._kind), summary=encode_optional(summary, "summary"))
+        options = c.barn_model_options(kind=_KINDS[self._kind], summary=encode_optional(summary, "summary"))
         options.group = None if group is None else encode(str(int(group) if isinstance(group, bool) else group))
         self._configure(options)
         arrays = {}
@@ -193,7 +178,7 @@ class LinearRegression(_Predicts):
     def __init__(self, *, fit_intercept: bool = True) -> None:
         self.fit_intercept = fit_intercept
 
-    def _configure(self, options: _Options) -> None:
+    def _configure(self, options: Any) -> None:
         options.ridge, options.no_intercept = self.alpha, not self.fit_intercept
 
     def _adopt(self, found: dict[str, Any]) -> None:
@@ -220,7 +205,7 @@ class PCA(Model):
     def __init__(self, n_components: int | None = None, *, correlation: bool = False) -> None:
         self.n_components, self.correlation = n_components, correlation
 
-    def _configure(self, options: _Options) -> None:
+    def _configure(self, options: Any) -> None:
         options.correlation = self.correlation
         if self.n_components is not None:
             options.components = integer(self.n_components, "n_components", 1, 2**31)
@@ -266,7 +251,7 @@ class KMeans(_Predicts):
         self.n_clusters, self.init, self.max_iter = n_clusters, init, max_iter
         self.tol, self.random_state = tol, random_state
 
-    def _configure(self, options: _Options) -> None:
+    def _configure(self, options: Any) -> None:
         options.clusters = integer(self.n_clusters, "n_clusters", 1, 2**31)
         options.max_rounds, options.tolerance = integer(self.max_iter, "max_iter", 1, 2**31), self.tol
         options.seed = integer(self.random_state, "random_state", 0, 2**64 - 1)
@@ -274,7 +259,7 @@ class KMeans(_Predicts):
             start = numpy.asarray(self.init, float).ravel().tolist()
             options.start, options.start_count = (ctypes.c_double * len(start))(*start), len(start)
 
-    def _pass(self, events: _dataset.Dataset, options: _Options, earlier: Result | None, threads: int | None) -> str:
+    def _pass(self, events: _dataset.Dataset, options: Any, earlier: Result | None, threads: int | None) -> str:
         call = events._call(threads)
         return take_text(call.make(_cluster, events._handle(), options, call, release=_free_text))
 
@@ -293,5 +278,5 @@ def load(path: str | os.PathLike[str]) -> Model:
         _analysis._free(_predictor(text, len(text), None))
     except InputError as error:
         raise InputError(f"cannot read '{path}': {error}") from None
-    kinds: list[type[Model]] = [LinearRegression, PCA, GaussianNB, KMeans]
-    return kinds[_KINDS.index(json.loads(text)["kind"])]()._load(text.decode())
+    kinds: dict[str, type[Model]] = {each._kind: each for each in (LinearRegression, PCA, GaussianNB, KMeans)}
+    return kinds[json.loads(text)["kind"]]()._load(text.decode())

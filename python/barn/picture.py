@@ -14,36 +14,20 @@ from numpy.typing import NDArray
 
 from . import _lib, _plot, page, shell
 from ._dataset import Dataset
-from ._lib import Pointer, Size, Text
+from ._lib import Size, c, function
 from .errors import NotFoundError, UsageError
 
 _Triple, _Four = ctypes.c_double * 3, ctypes.c_double * 4
 Box = tuple[Sequence[float], Sequence[float]]
 
 
-class _Particles(ctypes.Structure):
-    """barn_particles"""
-
-    _fields_ = [("count", Size), *((name, Pointer) for name in ("x", "y", "z", "color"))]
-
-
-class _Camera(ctypes.Structure):
-    """barn_camera"""
-
-    _fields_ = [
-        *((name, ctypes.c_int) for name in ("width", "height")),
-        *((name, _Four) for name in ("low", "high")),
-        *((name, ctypes.c_double) for name in ("azimuth", "elevation", "zoom", "radius")),
-    ]
-
-
-_extent = _lib.function("barn_particles_extent", None, ctypes.POINTER(_Particles), _Four, _Four)
-_new = _lib.fallible("barn_picture_new", Pointer, ctypes.POINTER(_Camera))
-_free = _lib.function("barn_picture_free", None, Pointer)
-_add_particles = _lib.function("barn_picture_add_particles", None, Pointer, ctypes.POINTER(_Particles))
-_add_outline = _lib.function("barn_picture_add_outline", None, Pointer, _Triple, _Triple)
-_pixels = _lib.function("barn_picture_pixels", ctypes.POINTER(ctypes.c_uint32), Pointer)
-_png = _lib.fallible("barn_picture_png", Pointer, Pointer, Text, ctypes.POINTER(Size))
+_extent = function("barn_particles_extent")
+_new = function("barn_picture_new")
+_free = function("barn_picture_free")
+_add_particles = function("barn_picture_add_particles")
+_add_outline = function("barn_picture_add_outline")
+_pixels = function("barn_picture_pixels")
+_png = function("barn_picture_png")
 
 
 class Picture:
@@ -143,13 +127,15 @@ def render(
     if isinstance(table, Dataset):
         table = table.iterate(*dict.fromkeys(name for name in names if isinstance(name, str))).read_all()
     columns: list[NDArray[numpy.float64]] = []
-    particles = _Particles()
+    particles = c.barn_particles()
 
     def measure() -> tuple[int, list[float], list[float]]:
         columns.extend(_columns(table, names))
         if len(position) == 2:
             columns.insert(1, numpy.zeros_like(columns[0]))
-        _Particles.__init__(particles, len(columns[0]), *(column.ctypes.data for column in columns))
+        particles.count = len(columns[0])
+        for member, column in zip(("x", "y", "z", "color"), columns, strict=False):
+            setattr(particles, member, _lib.doubles(column))
         _extent(particles, low := _Four(), high := _Four())
         if outline:
             low[:3], high[:3] = list(map(min, low, _Triple(*outline[0]))), list(map(max, high, _Triple(*outline[1])))
@@ -164,7 +150,9 @@ def render(
         low[:3], high[:3] = _Triple(*region[0]), _Triple(*region[1])
     if range:
         low[3], high[3] = range
-    picture = _lib.Handle(_new(_Camera(*size, _Four(*low), _Four(*high), *angles, zoom, radius)), _free)
+    camera = c.barn_camera(low=_Four(*low), high=_Four(*high), zoom=zoom, radius=radius)
+    (camera.width, camera.height), (camera.azimuth, camera.elevation) = size, angles
+    picture = _lib.Handle(_new(camera), _free)
     _add_particles(picture, particles)
     if outline:
         _add_outline(picture, _Triple(*outline[0]), _Triple(*outline[1]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import json
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -11,13 +10,11 @@ from typing import Any, NamedTuple, TypedDict
 from . import _analysis, _dataset
 from ._dataset import Dataset
 from ._lib import (
-    Bool,
-    Pointer,
-    Text,
+    c,
     encode,
     encode_all,
     encode_optional,
-    fallible,
+    function,
     integer,
     take_text,
 )
@@ -30,9 +27,6 @@ if TYPE_CHECKING:
 __all__ = ["Entry", "Options", "import_events", "ls", "merge", "mv", "reindex", "rm", "show", "skim", "verify"]
 
 Words = str | Sequence[str]
-_Texts = ctypes.POINTER(Text)
-_OnWritten = ctypes.CFUNCTYPE(None, Pointer, Text, ctypes.c_uint64)
-_OnWarning = ctypes.CFUNCTYPE(None, Pointer, Text)
 
 
 class Options(TypedDict, total=False):
@@ -57,48 +51,15 @@ class Entry(NamedTuple):
     bytes: int
 
 
-class _Options(ctypes.Structure):
-    """barn_store_options"""
-
-    _fields_ = [
-        ("components", _Texts),
-        ("own", _Texts),
-        ("clusters", _Texts),
-        ("compression", Text),
-        ("packing", _Texts),
-        ("file_bytes", ctypes.c_uint64),
-        ("metadata", _Texts),
-        ("weights", _Texts),
-        ("borrow", Bool),
-        ("context", Pointer),
-        ("on_written", _OnWritten),
-        ("on_warning", _OnWarning),
-        ("skim_of", Pointer),
-    ]
-
-
-class _Query(ctypes.Structure):
-    """barn_store_query"""
-
-    _fields_ = [("pattern", Text), ("has_run", Bool), ("run", ctypes.c_int64), ("made_from", Text), ("lender", Text)]
-
-
-class _Entry(ctypes.Structure):
-    """barn_store_entry"""
-
-    _fields_ = [("name", Text), ("kind", Text), ("events", ctypes.c_uint64), ("bytes", ctypes.c_uint64)]
-
-
-_OnEntry = ctypes.CFUNCTYPE(None, Pointer, ctypes.POINTER(_Entry))
-_import = fallible("barn_store_import", Bool, Pointer, Text, ctypes.POINTER(_Options), Pointer)
-_merge = fallible("barn_store_merge", Bool, Pointer, Text, ctypes.POINTER(_Options), Pointer)
-_skim = fallible("barn_store_skim", Pointer, Pointer, Pointer, Text, ctypes.POINTER(_Options), Pointer)
-_describe = fallible("barn_store_describe", Pointer, Text)
-_verify = fallible("barn_store_verify", Bool, Text)
-_remove = fallible("barn_store_remove", Bool, _Texts, Bool)
-_move = fallible("barn_store_move", Bool, Text, Text, Bool)
-_list = fallible("barn_store_list", Bool, ctypes.POINTER(_Query), _OnEntry, Pointer)
-_reindex = fallible("barn_store_reindex", Bool, _Texts, _OnWarning, Pointer)
+_import = function("barn_store_import")
+_merge = function("barn_store_merge")
+_skim = function("barn_store_skim")
+_describe = function("barn_store_describe")
+_verify = function("barn_store_verify")
+_remove = function("barn_store_remove")
+_move = function("barn_store_move")
+_list = function("barn_store_list")
+_reindex = function("barn_store_reindex")
 
 
 def _words(words: Words) -> Sequence[str]:
@@ -110,17 +71,17 @@ class _Listener:
 
     def __enter__(self) -> Any:
         self.texts: list[bytes] = []
-        return _OnWarning(lambda _, text: self.texts.append(text))
+        return c.barn_store_options_on_warning(lambda _, text: self.texts.append(text))
 
     def __exit__(self, *_: object) -> None:
         for text in self.texts:
             warnings.warn(text.decode(errors="replace"), stacklevel=3)
 
 
-def _convert(options: Options, on_warning: Any) -> _Options:
+def _convert(options: Options, on_warning: Any) -> Any:
     for unknown in options.keys() - Options.__annotations__.keys():
         raise TypeError(f"there is no option '{unknown}'; there are {', '.join(Options.__annotations__)}")
-    return _Options(
+    return c.barn_store_options(
         components=encode_all(f"{name}={','.join(_words(c))}" for name, c in options.get("components", {}).items()),
         own=encode_all(_words(options.get("own", ()))),
         clusters=encode_all(",".join(_words(cluster)) for cluster in _words(options.get("clusters", ()))),  # type: ignore[arg-type]
@@ -190,8 +151,14 @@ def ls(
         name, kind = entry[0].name.decode(errors="replace"), entry[0].kind.decode(errors="replace")
         found.append(Entry(name, kind, entry[0].events, entry[0].bytes))
 
-    query = _Query(encode_optional(pattern), run is not None, run or 0, *map(encode_optional, (made_from, borrowing)))
-    _list(query, _OnEntry(add), None)
+    query = c.barn_store_query(
+        pattern=encode_optional(pattern),
+        has_run=run is not None,
+        run=run or 0,
+        made_from=encode_optional(made_from),
+        borrows_from=encode_optional(borrowing),
+    )
+    _list(query, c.barn_store_list_visit(add), None)
     return found
 
 

@@ -10,7 +10,7 @@ from ctypes import c_size_t
 import pytest
 import reader
 from barn import Error
-from barn._lib import Handle
+from barn._lib import Handle, c
 from reader import Source
 
 BLOCK = 512 << 10
@@ -23,10 +23,10 @@ def read_apart(path, column, **settings):
     assert source.info.partitions > 2
     for number in range(source.info.partitions):
         own = Handle(reader.reader_new(source, c_size_t(column), 1), reader.reader_free)
-        partition, values = reader.Partition(), reader.Column()
+        partition, values = c.barn_partition(), c.barn_column()
         reader.reader_seek(own, number, partition)
         if partition.rows:
-            reader.reader_read(own, 0, reader.Rows(0, partition.rows), values)
+            reader.reader_read(own, 0, c.barn_rows(0, partition.rows), values)
             found += reader.to_lists(values)
     return found
 

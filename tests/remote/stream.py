@@ -2,18 +2,23 @@
 
 import ctypes
 import random
-from ctypes import c_bool, c_char_p, c_int64, c_size_t, c_uint, c_uint64, c_void_p
+from ctypes import c_bool, c_int64, c_size_t, c_uint64, c_void_p
 
-from barn._lib import Handle, encode_all, fallible, function
-from reader import struct
+from barn._lib import Handle, bind, c, encode_all, function
 
-Range = struct(offset=c_uint64, size=c_uint64, out=c_void_p)
-stream_open = fallible("barn_stream_open_replicas", c_void_p, c_void_p)
-stream_close = function("barn_stream_close", None, c_void_p)
-stream_size = function("barn_stream_size", c_int64, c_void_p)
-stream_read_at = fallible("barn_stream_read_at", c_bool, c_void_p, c_uint64, c_size_t, c_void_p, c_void_p)
-stream_read_ranges = fallible("barn_stream_read_ranges", c_bool, c_void_p, c_void_p, c_size_t, c_void_p)
-output_save = fallible("barn_output_save", c_bool, c_char_p, c_uint, c_char_p, c_size_t)
+
+class Range(ctypes.Structure):
+    _fields_ = [("offset", c_uint64), ("size", c_uint64), ("out", c_void_p)]
+
+
+# These are in src/io/stream.h, for which there are no bindings.
+Error = ctypes.POINTER(c.barn_error)
+stream_open = bind("barn_stream_open_replicas", lambda: (c_void_p, c_void_p, Error))
+stream_close = bind("barn_stream_close", lambda: (None, c_void_p))
+stream_size = bind("barn_stream_size", lambda: (c_int64, c_void_p))
+stream_read_at = bind("barn_stream_read_at", lambda: (c_bool, c_void_p, c_uint64, c_size_t, c_void_p, c_void_p, Error))
+stream_read_ranges = bind("barn_stream_read_ranges", lambda: (c_bool, c_void_p, c_void_p, c_size_t, c_void_p, Error))
+output_save = function("barn_output_save")
 
 CONTENT = random.Random(0).randbytes(5_000_000)
 

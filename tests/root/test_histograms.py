@@ -5,25 +5,24 @@ import json
 import shutil
 import subprocess
 import warnings
-from ctypes import c_char_p, c_void_p
 
 import numpy as np
 import pytest
 import uproot
-from barn._lib import Handle, encode, fallible, free, function
+from barn._lib import Handle, encode, free, function
 from harness import PROJECT, barn, public_data
 
 FILE = PROJECT / "tests/fixtures/ttree-features.root"
 
-file_open = fallible("barn_file_open", c_void_p, c_char_p, c_void_p)
-file_histogram = fallible("barn_file_histogram", c_void_p, c_void_p, c_char_p)
-to_json = fallible("barn_histogram_to_json", c_void_p, c_void_p)
+file_open = function("barn_file_open")
+file_histogram = function("barn_file_histogram")
+to_json = function("barn_histogram_to_json")
 
 
 def read(path, name):
     """The axes, values and variances as barn reads them."""
-    file = Handle(file_open(encode(path), None), function("barn_file_close", None, c_void_p))
-    text = to_json(Handle(file_histogram(file, encode(name)), function("barn_histogram_free", None, c_void_p)))
+    file = Handle(file_open(encode(path), None), function("barn_file_close"))
+    text = to_json(Handle(file_histogram(file, encode(name)), function("barn_histogram_free")))
     document = json.loads(ctypes.string_at(text))
     free(text)
     storage = document["storage"]

@@ -24,6 +24,7 @@ from mpi4py import MPI
 import barn
 
 from .. import shell
+from .._lib import function
 from . import hub, launcher, link, reports
 from .file_modes import Files
 from .hub import Statement, Verdict
@@ -35,7 +36,7 @@ from .streams import SharedInput, Streams
 
 # Signals from outside go to the hub, so that all ranks act together. This one is the shell's own, and interrupts.
 _INTERRUPT = signal.SIGUSR2
-_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")  # of which a launcher sets one
+_launched_size = function("barn_launched_size")
 
 _lines = Lines()  # outlives a session, with what it has read ahead
 
@@ -279,7 +280,7 @@ def run(words: list[str], prompt: bool = False, header: str | None = None) -> in
     `words` are a script and its arguments, or empty. `header` declares commands of the program that we are part of.
     """
     comm = MPI.COMM_WORLD
-    expected = next((int(os.environ[name]) for name in _SIZE_VARIABLES if name in os.environ), comm.size)
+    expected = _launched_size() or comm.size
     if expected != comm.size:
         say(f"barn shell: {expected} ranks were started, but mpi4py sees {comm.size}; ")
         say("use the mpirun of mpi4py's own MPI, or give srun the right --mpi\n")
