@@ -84,14 +84,20 @@ void builtin_offer_names(barn_nearest *nearest) {
     for (size_t i = 0; i < G_N_ELEMENTS(written); i++) barn_nearest_offer(nearest, written[i].name);
 }
 
+static value *constant_value(compiler *c, const barn_constant *constant) {
+    switch (constant->type) {
+    case BARN_BOOL: return value_bool(c, graph_bool(c->g, constant->integer));
+    case BARN_I64: return value_int(c, constant->integer);
+    case BARN_F64: return value_float(c, constant->number);
+    default: return value_text(c, constant->text);
+    }
+}
+
 static value *sample_record(compiler *c) {
     value *sample = value_with_field(c, record_at(c, NULL, integer(c, 0)), "name", value_text(c, ""), false);
     sample = value_with_field(c, sample, "is_data", value_bool(c, c->g->no), false);
     for (const barn_constant *k = c->options->sample; k && k < c->options->sample + c->options->sample_count; k++) {
-        value *v = k->type == BARN_BOOL  ? value_bool(c, graph_bool(c->g, k->integer))
-                   : k->type == BARN_I64 ? value_int(c, k->integer)
-                   : k->type == BARN_F64 ? value_float(c, k->number)
-                                         : value_text(c, k->text);
+        value *v = constant_value(c, k);
         sample = value_with_field(c, sample, k->key, v, false);
     }
     return sample;

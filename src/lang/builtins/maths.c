@@ -28,18 +28,19 @@ static value *apply_to_numbers(compiler *c, value **x, size_t count, const void 
     return call.valid == c->g->no ? c->none : f->apply(c, x, count, &call);
 }
 
+_Noreturn static void refuse_count(compiler *c, const arguments *a, const char *bound, size_t count) {
+    refuse(c, "%s() takes %s%zu argument%s, not %zu", a->function, bound, count, count == 1 ? "" : "s",
+           a->values.count);
+}
+
 static value *run_formula(compiler *c, const arguments *a, int variant, formula *apply, size_t fewest, size_t most,
                           bool takes_ints) {
     size_t count = a->values.count;
     if (a->names.count && !(g_str_equal(a->function, "round") && count == 2 && a->names.count == 1 &&
                             g_str_equal(a->names.items[0], "ndigits")))
         refuse(c, "%s() takes no named arguments", a->function);
-    if (count < fewest || count > most)
-        refuse(c, "%s() takes %s%zu argument%s, not %zu", a->function,
-               fewest == most   ? ""
-               : count < fewest ? "at least "
-                                : "at most ",
-               count < fewest ? fewest : most, (count < fewest ? fewest : most) == 1 ? "" : "s", count);
+    if (count < fewest) refuse_count(c, a, fewest == most ? "" : "at least ", fewest);
+    if (count > most) refuse_count(c, a, fewest == most ? "" : "at most ", most);
     number_function f = {apply, {a->function, variant, c->g->yes}, takes_ints};
     return broadcast(c, OVER_LISTS, (value **)a->values.items, count, apply_to_numbers, &f);
 }
@@ -90,8 +91,8 @@ enum { IS_NAN, IS_INFINITE, IS_FINITE };
 
 FORMULA(classify, 1, 1, false) {
     node *size = op1(c, OP_FABS, as_float(c, x[0])), *infinity = real(c, INFINITY);
-    node *answer = call->variant == IS_NAN ? negation(c, op2(c, OP_FEQ, size, size))
-                                           : op2(c, call->variant == IS_FINITE ? OP_FLT : OP_FEQ, size, infinity);
+    if (call->variant == IS_NAN) return value_scalar(c, V_BOOL, negation(c, op2(c, OP_FEQ, size, size)), call->valid);
+    node *answer = op2(c, call->variant == IS_FINITE ? OP_FLT : OP_FEQ, size, infinity);
     return value_scalar(c, V_BOOL, answer, call->valid);
 }
 

@@ -34,6 +34,12 @@ static value *edit_list(compiler *c, value *list, void *context) {
     return changed->items[0];
 }
 
+static value *dict_view_item(compiler *c, const arguments *a, value *dict, size_t i) {
+    if (is(a, "keys")) return dict->keys[i];
+    if (is(a, "values")) return dict->items[i];
+    return value_pair(c, dict->keys[i], dict->items[i]);
+}
+
 static value *dict_method(compiler *c, value *dict, const arguments *a) {
     value *in[2];
     if (is(a, "get")) {
@@ -44,10 +50,7 @@ static value *dict_method(compiler *c, value *dict, const arguments *a) {
         return is(a, "copy") ? value_with_objects(c, dict, NULL) : NULL;
     take_arguments(c, a, "", in);
     value **items = scratch(c, value *, dict->count);
-    for (size_t i = 0; i < dict->count; i++)
-        items[i] = is(a, "keys")     ? dict->keys[i]
-                   : is(a, "values") ? dict->items[i]
-                                     : value_pair(c, dict->keys[i], dict->items[i]);
+    for (size_t i = 0; i < dict->count; i++) items[i] = dict_view_item(c, a, dict, i);
     return value_mask(c, value_sequence(c, V_FIXED, dict->count, items), dict->valid);
 }
 
@@ -73,7 +76,8 @@ static const char *taken(compiler *c, char *text) {
 static value *split_text(compiler *c, const char *text, const char *separator) {
     pile parts = {0};
     if (separator && !*separator) refuse(c, "the separator is empty");
-    for (const char *end; text; text = *end ? end + (separator ? strlen(separator) : 1) : NULL) {
+    size_t gap = separator ? strlen(separator) : 1;
+    for (const char *end; text; text = *end ? end + gap : NULL) {
         end = separator ? strstr(text, separator) : strpbrk(text, " \t\n");
         if (!end) end = text + strlen(text);
         if (separator || end > text)
@@ -93,21 +97,31 @@ static value *text_method(compiler *c, value *owner, const arguments *a) {
     const char *text = constant_text(c, owner, "a string that is changed");
     if (is(a, "lower") || is(a, "upper") || is(a, "strip")) {
         take_arguments(c, a, "", in);
-        return value_text(c, taken(c, is(a, "strip") ? g_strstrip(g_strdup(text))
-                                                     : (is(a, "lower") ? g_utf8_strdown : g_utf8_strup)(text, -1)));
+        if (is(a, "strip")) return value_text(c, taken(c, g_strstrip(g_strdup(text))));
+        return value_text(c, taken(c, is(a, "lower") ? g_utf8_strdown(text, -1) : g_utf8_strup(text, -1)));
     }
-    if (!is(a, "split") && !is(a, "replace") && !is(a, "join")) return NULL;
-    take_arguments(c, a, is(a, "replace") ? "old new" : is(a, "join") ? "parts" : "sep?", in);
-    value *parts = is(a, "join") ? value_iterable(c, in[0])
-                                 : split_text(c, text, in[0] ? constant_text(c, in[0], "the part") : NULL);
+    if (is(a, "join")) {
+        take_arguments(c, a, "parts", in);
+        value *parts = value_iterable(c, in[0]);
+        if (parts->kind == V_LIST) refuse(c, "each part of a new string must be the same in every event");
+        return text_join(c, text, parts->count, parts->items);
+    }
+    if (!is(a, "split") && !is(a, "replace")) return NULL;
+    take_arguments(c, a, is(a, "replace") ? "old new" : "sep?", in);
+    value *parts = split_text(c, text, in[0] ? constant_text(c, in[0], "the part") : NULL);
     if (is(a, "split")) return parts;
-    if (parts->kind == V_LIST) refuse(c, "each part of a new string must be the same in every event");
-    return text_join(c, is(a, "join") ? text : constant_text(c, in[1], "the new part"), parts->count, parts->items);
+    return text_join(c, constant_text(c, in[1], "the new part"), parts->count, parts->items);
 }
 
 static bool is_module(compiler *c, const syntax *s) {
     const binding *b = s->kind == S_NAME ? frame_lookup(c, c->frame, s->text) : NULL;
     return b && b->value->kind == V_MODULE;
+}
+
+static const char *method_hint(const value *owner, const arguments *a) {
+    if (is(a, "size")) return "; write len(...)";
+    if (owner->kind != V_RECORD) return "";
+    return "; write fields with no parentheses, as in .pt and .mass, and delta_r(a, b) as a function";
 }
 
 value *call_method(compiler *c, syntax *attribute, const arguments *given) {
@@ -137,9 +151,5 @@ value *call_method(compiler *c, syntax *attribute, const arguments *given) {
     else if (innermost_item(owner)->kind == V_STR)
         result = text_method(c, owner, &a);
     if (result) return result;
-    refuse(c, "%s has no method '%s'%s", value_describe(c, owner), a.function,
-           is(&a, "size") ? "; write len(...)"
-           : owner->kind == V_RECORD
-               ? "; write fields with no parentheses, as in .pt and .mass, and delta_r(a, b) as a function"
-               : "");
+    refuse(c, "%s has no method '%s'%s", value_describe(c, owner), a.function, method_hint(owner, &a));
 }

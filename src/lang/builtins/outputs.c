@@ -120,9 +120,11 @@ static value *summarize_row(compiler *c, value **row, size_t count, const void *
     const summary *s = context;
     value *group = count > s->count ? row[s->count] : NULL;
     if (group && !is_scalar(group)) refuse_value(c, group, "a group must be a number or a string");
-    barn_type group_type = group && group->kind == V_STR     ? BARN_STRING
-                           : group && group->kind == V_FLOAT ? BARN_F64
-                                                             : BARN_I64;
+    barn_type group_type = BARN_I64;
+    if (group && group->kind == V_STR)
+        group_type = BARN_STRING;
+    else if (group && group->kind == V_FLOAT)
+        group_type = BARN_F64;
     bool is_new;
     output *o = output_declare(c, OUTPUT_SUMMARY, s->name, &is_new);
     if (is_new) o->count = s->count, o->features = s->features, o->group_type = group_type;

@@ -39,7 +39,8 @@ static value *angle_of(compiler *c, value *v, vector_part part, bool takes_numbe
     if (is_vector(v)) return vector_get(c, v, part);
     if (v->kind != V_RECORD) refuse_value(c, v, "this needs a record with a direction");
     value *angle = field_find(c, v, part == ETA ? "Eta" : "Phi");
-    return angle ? angle : field_path(c, v, (const char *[]){part == ETA ? "eta" : "phi"}, 1);
+    if (angle) return angle;
+    return field_path(c, v, (const char *[]){part == ETA ? "eta" : "phi"}, 1);
 }
 
 static value *distance(compiler *c, value **pair, G_GNUC_UNUSED size_t count, const void *with_eta) {

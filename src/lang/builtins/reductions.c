@@ -99,9 +99,9 @@ static node *order_of(compiler *c, value *key) {
     if (key->kind == V_RECORD) refuse(c, "records have no order; give one, as in key=lambda j: j.pt");
     if (!is_number(key))
         refuse_value(c, key, "in an event's list, what is compared must be a number or a tuple of numbers");
-    return key->kind == V_UINT   ? op2(c, OP_IXOR, key->data, integer(c, INT64_MIN))
-           : key->kind == V_BOOL ? as_int(c, key)
-                                 : key->data;
+    if (key->kind == V_UINT) return op2(c, OP_IXOR, key->data, integer(c, INT64_MIN));
+    if (key->kind == V_BOOL) return as_int(c, key);
+    return key->data;
 }
 
 /* One stable sort of (key, item) pairs for each number in the key, the last first. `route` leads to a part of the key.

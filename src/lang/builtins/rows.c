@@ -149,7 +149,9 @@ static node *merge_calls(compiler *c, scope *target, pile *values, pile *marks) 
         }
         (*first)->value = usable(c, value_select(c, reached, v, (*first)->value));
     }
-    return c->options->rows == BARN_ROWS_KEPT ? any_value : marks->count ? any_mark : c->g->yes;
+    if (c->options->rows == BARN_ROWS_KEPT) return any_value;
+    if (marks->count) return any_mark;
+    return c->g->yes;
 }
 
 /* For each event of the batch, whether it gets to a scope. */

@@ -38,7 +38,8 @@ static value *merge(compiler *c, const binding *b, node *condition, value *x, va
     if (!x && !y) return NULL;
     value *unassigned = binding_default(c, b);
     value *merged = value_select(c, condition, x ? x : unassigned, y ? y : unassigned);
-    return merged->kind != V_UNUSABLE ? merged : value_select(c, condition, x ? x : c->none, y ? y : c->none);
+    if (merged->kind != V_UNUSABLE) return merged;
+    return value_select(c, condition, x ? x : c->none, y ? y : c->none);
 }
 
 /* Whether nothing but the binding holds its list at the end of a path. */

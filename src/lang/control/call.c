@@ -111,9 +111,13 @@ static void bind_parameters(compiler *c, const value *function, const arguments 
           kinds[PARAMETER_KEYWORDS] ? &keywords : NULL);
     for (size_t i = 1; i < definition->count; i++) {
         const syntax *parameter = definition->kids[i];
-        value *v = parameter->integer == PARAMETER_REST ? value_sequence(c, V_TUPLE, rest.count, (value **)rest.items)
-                   : parameter->integer == PARAMETER_KEYWORDS ? dict_new(c, &keywords.names, &keywords.values)
-                                                              : *given++;
+        value *v;
+        if (parameter->integer == PARAMETER_REST)
+            v = value_sequence(c, V_TUPLE, rest.count, (value **)rest.items);
+        else if (parameter->integer == PARAMETER_KEYWORDS)
+            v = dict_new(c, &keywords.names, &keywords.values);
+        else
+            v = *given++;
         if (!v && !(v = function->items[i])) refuse(c, "%s() needs the argument '%s'", a->function, parameter->text);
         assign_name(c, parameter->text, v, BORROWED);
     }
@@ -158,9 +162,12 @@ static value *call_defined(compiler *c, value *function, const arguments *a) {
 value *call_with(compiler *c, value *function, const arguments *a) {
     if (function->kind != V_FUNCTION) refuse_value(c, function, "only a function can be called");
     arguments named = *a;
-    named.function = function->builtin   ? function->builtin->name
-                     : function->outside ? function->outside->name
-                                         : function->definition->text;
+    if (function->builtin)
+        named.function = function->builtin->name;
+    else if (function->outside)
+        named.function = function->outside->name;
+    else
+        named.function = function->definition->text;
     if (function->builtin) return function->builtin->run(c, &named, function->builtin->variant);
     return function->outside ? call_outside(c, function->outside, &named) : call_defined(c, function, &named);
 }
@@ -172,9 +179,13 @@ value *call_on(compiler *c, value *function, value *argument) {
 value *eval_call(compiler *c, syntax *s) {
     syntax *callee = s->kids[0];
     site outer = compiler_enter(c, callee);
-    value *function = callee->kind == S_NAME        ? name_as_function(c, callee->text)
-                      : callee->kind == S_ATTRIBUTE ? NULL
-                                                    : eval(c, callee);
+    value *function;
+    if (callee->kind == S_NAME)
+        function = name_as_function(c, callee->text);
+    else if (callee->kind == S_ATTRIBUTE)
+        function = NULL;
+    else
+        function = eval(c, callee);
     compiler_leave(c, outer);
     arguments a = eval_arguments(c, s);
     return function ? call_with(c, function, &a) : call_method(c, callee, &a);

@@ -91,7 +91,8 @@ static value *eval_logic(compiler *c, syntax *s) {
     value *v = eval_tested(c, s->kids[0]);
     for (size_t i = 1; i < s->count; i++) {
         logic_step step = {s->kids[i], v, v->is_array};
-        node *open = v->is_array ? NULL : op == OP_AND ? value_truth(c, v) : negation(c, value_truth(c, v));
+        node *open = v->is_array ? NULL : value_truth(c, v);
+        if (open && op != OP_AND) open = negation(c, open);
         if (open == c->g->no) break;
         if (open == c->g->yes) {
             v = eval_tested(c, s->kids[i]);

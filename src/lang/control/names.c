@@ -12,9 +12,9 @@ binding *prefix_binding(compiler *c, const char *name) {
     for (binding *b = frame_lookup(c, c->frame, name); b; b = frame_lookup(c, b->frame->parent, name)) {
         const place *p = b->how == LOOP_TARGET ? NULL : place_below(c, place_of_event(c), name);
         if (!p) continue;
-        const value *v = b->value, *item = v->kind == V_LIST                ? v->item
-                                           : v->kind == V_FIXED && v->count ? v->items[0]
-                                                                            : NULL;
+        const value *v = b->value, *item = NULL;
+        if (v->kind == V_LIST) item = v->item;
+        if (v->kind == V_FIXED && v->count) item = v->items[0];
         if (v->kind == V_UNUSABLE || (item && item->kind == V_UNUSABLE)) return b;
         if (p->items ? item && item->kind == V_RECORD : v->kind == V_RECORD) return b;
     }
@@ -64,10 +64,13 @@ void refuse_column(compiler *c, const char *name) {
         for (size_t size = strcspn(column, "._:"); column[size]; size += 1 + strcspn(column + size + 1, "._:"))
             barn_nearest_offer(&nearest, barn_arena_text(&c->arena, column, size));
     }
-    const char *hint = strcmp(name, "true") == 0 || strcmp(name, "false") == 0 ? "; write True or False"
-                       : strcmp(name, "np") == 0 || strcmp(name, "ak") == 0 || strcmp(name, "TMath") == 0
-                           ? "; functions such as sqrt and abs need no prefix"
-                           : suggestion(c, &nearest);
+    const char *hint;
+    if (strcmp(name, "true") == 0 || strcmp(name, "false") == 0)
+        hint = "; write True or False";
+    else if (strcmp(name, "np") == 0 || strcmp(name, "ak") == 0 || strcmp(name, "TMath") == 0)
+        hint = "; functions such as sqrt and abs need no prefix";
+    else
+        hint = suggestion(c, &nearest);
     if (c->options->table) refuse(c, "no column '%s' in '%s'%s", name, c->options->table, hint);
     refuse(c, "no column '%s'%s", name, hint);
 }
@@ -139,7 +142,8 @@ value *name_as_function(compiler *c, const char *name) {
 
 value *module_member(compiler *c, value *module, const char *name) {
     const binding *b = module->frame ? frame_find(c, module->frame, name) : NULL;
-    value *member = module->frame ? (b && b->value ? binding_read(c, b) : NULL) : builtin_constant(c, name);
+    value *member = b && b->value ? binding_read(c, b) : NULL;
+    if (!module->frame) member = builtin_constant(c, name);
     if (!member && !module->frame) member = builtin_function(c, name);
     if (member) return member;
     barn_nearest nearest = {.wanted = name};

@@ -106,9 +106,13 @@ static syntax *parse_brackets(parser *p, const char *closer) {
     uint32_t begin = p->token.begin;
     syntax_kind kind = *closer == ')' ? S_TUPLE : S_LIST;
     lexer_advance(p);
-    syntax *s = *closer == '}'        ? parse_braces(p)
-                : token_is(p, closer) ? syntax_new(p, kind, begin, 0, NULL)
-                                      : parse_sequence(p, kind, starred(p, parse_expression));
+    syntax *s;
+    if (*closer == '}')
+        s = parse_braces(p);
+    else if (token_is(p, closer))
+        s = syntax_new(p, kind, begin, 0, NULL);
+    else
+        s = parse_sequence(p, kind, starred(p, parse_expression));
     token_expect(p, closer);
     s->parenthesised = true;
     s->where = (site){p->file, begin, p->last_end};
@@ -278,7 +282,13 @@ void parse_parameters(parser *p, const char *closer, pile *out) {
     parameter_kind ordinary = PARAMETER_PLAIN;
     for (bool more = true; more && !token_is(p, closer); more = token_take(p, ",")) {
         if (token_take(p, "/")) continue;
-        parameter_kind kind = token_take(p, "**") ? PARAMETER_KEYWORDS : token_take(p, "*") ? PARAMETER_REST : ordinary;
+        parameter_kind kind;
+        if (token_take(p, "**"))
+            kind = PARAMETER_KEYWORDS;
+        else if (token_take(p, "*"))
+            kind = PARAMETER_REST;
+        else
+            kind = ordinary;
         if (kind != PARAMETER_PLAIN) ordinary = PARAMETER_KEYWORD_ONLY;
         if (kind == PARAMETER_REST && token_is(p, ",")) continue;
         syntax *name = parse_name(p);

@@ -88,10 +88,13 @@ static void lex_symbol(parser *p, uint32_t begin) {
     const char *here = p->file->text + begin;
     if (!strchr("+-*/%&|^~<>=!()[]{},:;.@", *here)) {
         gunichar c = g_utf8_get_char(here);
-        const char *hint = g_unichar_isspace(c)         ? "; type a plain space"
-                           : c >= 0x2018 && c <= 0x201f ? "; type plain quotes"
-                           : c == '?'                   ? "; write `a if condition else b`"
-                                                        : "";
+        const char *hint = "";
+        if (g_unichar_isspace(c))
+            hint = "; type a plain space";
+        else if (c >= 0x2018 && c <= 0x201f)
+            hint = "; type plain quotes";
+        else if (c == '?')
+            hint = "; write `a if condition else b`";
         parser_fail(p, begin, begin, "the character U+%04X means nothing here%s", c, hint);
     }
     size_t size = 1;
@@ -206,7 +209,11 @@ void token_unexpected(parser *p, const char *expected) {
     if (refusal(p)) parser_fail(p, t.begin, t.end, "'%.*s' is not part of the language; %s", size, text, refusal(p));
     if (t.kind == T_INDENT) parser_fail(p, t.begin, t.end, "this line is indented, but no block starts before it");
     if (t.kind < T_NAME) parser_fail(p, p->last_end, p->last_end, "expected %s before the end of the line", expected);
-    const char *hint = token_is(p, "=") ? "; '==' compares" : token_is(p, "//") ? "; comments start with '#'" : "";
+    const char *hint = "";
+    if (token_is(p, "="))
+        hint = "; '==' compares";
+    else if (token_is(p, "//"))
+        hint = "; comments start with '#'";
     if (t.kind == T_STRING) parser_fail(p, t.begin, t.end, "expected %s, not a string", expected);
     parser_fail(p, t.begin, t.end, "expected %s, not '%.*s'%s", expected, size, text, hint);
 }

@@ -1,6 +1,13 @@
 /* literal.c - numbers, strings and f-strings. */
 #include "lang/parse/parser.h"
 
+static guint base_of(const char *digits) {
+    if (g_str_has_prefix(digits, "0x")) return 16;
+    if (g_str_has_prefix(digits, "0o")) return 8;
+    if (g_str_has_prefix(digits, "0b")) return 2;
+    return 10;
+}
+
 syntax *parse_number(parser *p) {
     token t = p->token;
     char *digits = barn_arena_alloc(p->arena, t.end - t.begin + 1), *end = digits;
@@ -8,7 +15,7 @@ syntax *parse_number(parser *p) {
         if (p->file->text[i] != '_') *end++ = g_ascii_tolower(p->file->text[i]);
     lexer_advance(p);
 
-    guint base = digits[0] != '0' ? 10 : digits[1] == 'x' ? 16 : digits[1] == 'o' ? 8 : digits[1] == 'b' ? 2 : 10;
+    guint base = base_of(digits);
     syntax *s = syntax_new(p, base == 10 && strpbrk(digits, ".e") ? S_FLOAT : S_INT, t.begin, 0, NULL);
     if (s->kind == S_FLOAT) {
         s->number = g_ascii_strtod(digits, &end);
@@ -31,11 +38,20 @@ typedef struct {
     bool raw, formatted;
 } string_reader;
 
+static uint32_t hex_digits_after(char escape) {
+    switch (escape) {
+    case 'x': return 2;
+    case 'u': return 4;
+    case 'U': return 8;
+    default: return 0;
+    }
+}
+
 /* Reads what follows a backslash. One that Python does not know, as in "\eta", stays. */
 static char *read_escape(string_reader *r, char *out) {
     static const char letters[] = "\\'\"abfnrtv", meanings[] = "\\'\"\a\b\f\n\r\t\v";
     char c = r->text[r->at];
-    uint32_t begin = r->at - 1, digits = c == 'x' ? 2 : c == 'u' ? 4 : c == 'U' ? 8 : 0;
+    uint32_t begin = r->at - 1, digits = hex_digits_after(c);
     gunichar code = 0;
     if (c == '\n') return r->at++, out;
     if (c && strchr(letters, c)) return r->at++, *out = meanings[strchr(letters, c) - letters], out + 1;

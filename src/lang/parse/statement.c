@@ -107,7 +107,11 @@ static syntax *parse_if(parser *p, uint32_t begin) {
     parser_descend(p);
     syntax *condition = parse_expression(p), *block = parse_block(p);
     uint32_t next = p->token.begin;
-    syntax *otherwise = token_take(p, "elif") ? parse_if(p, next) : token_take(p, "else") ? parse_block(p) : NULL;
+    syntax *otherwise = NULL;
+    if (token_take(p, "elif"))
+        otherwise = parse_if(p, next);
+    else if (token_take(p, "else"))
+        otherwise = parse_block(p);
     p->depth--;
     return syntax_new(p, S_IF, begin, 3, (syntax *[]){condition, block, otherwise});
 }
@@ -146,11 +150,15 @@ static syntax *parse_statements(parser *p, token_kind closer) {
     pile statements = {0};
     while (p->token.kind != closer) {
         uint32_t begin = p->token.begin;
-        syntax *compound = token_take(p, "if")      ? parse_if(p, begin)
-                           : token_take(p, "for")   ? parse_loop(p, S_FOR, begin)
-                           : token_take(p, "while") ? parse_loop(p, S_WHILE, begin)
-                           : token_take(p, "def")   ? parse_def(p, begin)
-                                                    : NULL;
+        syntax *compound = NULL;
+        if (token_take(p, "if"))
+            compound = parse_if(p, begin);
+        else if (token_take(p, "for"))
+            compound = parse_loop(p, S_FOR, begin);
+        else if (token_take(p, "while"))
+            compound = parse_loop(p, S_WHILE, begin);
+        else if (token_take(p, "def"))
+            compound = parse_def(p, begin);
         if (compound)
             pile_add(p->arena, &statements, compound);
         else

@@ -54,7 +54,11 @@ static value *divide_ints(compiler *c, opcode op, node *a, node *b, node *valid)
     return value_scalar(c, op == OP_UDIV || op == OP_UMOD ? V_UINT : V_INT, result, valid);
 }
 
-static opcode bit_opcode(operator_kind op) { return op == O_BIT_AND ? OP_IAND : op == O_BIT_OR ? OP_IOR : OP_IXOR; }
+static opcode bit_opcode(operator_kind op) {
+    if (op == O_BIT_AND) return OP_IAND;
+    if (op == O_BIT_OR) return OP_IOR;
+    return OP_IXOR;
+}
 
 static value *int_binary(compiler *c, operator_kind op, node *a, node *b, node *valid) {
     node *result;
@@ -133,12 +137,20 @@ static bool is_whole(compiler *c, const value *v) {
 }
 
 static _Noreturn void refuse_operands(compiler *c, operator_kind op, value *a, value *b) {
-    const char *hint = op == O_BIT_XOR && (a->kind == V_FLOAT || b->kind == V_FLOAT) ? "; a power is '**'"
-                       : op == O_MODULO && a->kind == V_STR                          ? "; use an f-string"
-                       : is_list(a) != is_list(b) && is_number(is_list(a) ? b : a)
-                           ? "; take a field, as in Jet.pt, or write a comprehension"
-                           : "";
+    const char *hint = "";
+    if (op == O_BIT_XOR && (a->kind == V_FLOAT || b->kind == V_FLOAT))
+        hint = "; a power is '**'";
+    else if (op == O_MODULO && a->kind == V_STR)
+        hint = "; use an f-string";
+    else if (is_list(a) != is_list(b) && is_number(is_list(a) ? b : a))
+        hint = "; take a field, as in Jet.pt, or write a comprehension";
     refuse(c, "'%s' cannot take %s and %s%s", operator_spelling(op), value_describe(c, a), value_describe(c, b), hint);
+}
+
+static opcode logic_opcode(operator_kind op) {
+    if (op == O_BIT_AND) return OP_AND;
+    if (op == O_BIT_OR) return OP_OR;
+    return OP_XOR;
 }
 
 static value *number_binary(compiler *c, operator_kind op, value *a, value *b) {
@@ -153,13 +165,7 @@ static value *number_binary(compiler *c, operator_kind op, value *a, value *b) {
         return value_scalar(c, V_FLOAT, result, valid);
     }
     if (a->kind == V_BOOL && b->kind == V_BOOL && op >= O_BIT_AND && op <= O_BIT_XOR)
-        return value_scalar(c, V_BOOL,
-                            op2(c,
-                                op == O_BIT_AND  ? OP_AND
-                                : op == O_BIT_OR ? OP_OR
-                                                 : OP_XOR,
-                                a->data, b->data),
-                            valid);
+        return value_scalar(c, V_BOOL, op2(c, logic_opcode(op), a->data, b->data), valid);
     bool wide = (a->kind == V_UINT || b->kind == V_UINT) && is_unsigned(a) && is_unsigned(b);
     value *result = wide ? unsigned_binary(c, op, a->data, b->data, valid) : NULL;
     return result ? result : int_binary(c, op, as_int(c, a), as_int(c, b), valid);

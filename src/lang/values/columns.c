@@ -23,6 +23,13 @@ static node *enter_items(compiler *c, const view *lists, node *position) {
     return op2(c, OP_IADD, start, graph_loop(c->g, read_view(c, OP_LENGTH, LANE_I, lists, position)));
 }
 
+static value_kind kind_of_type(barn_type type) {
+    if (type == BARN_BOOL) return V_BOOL;
+    if (type == BARN_STRING) return V_STR;
+    if (type >= BARN_F32) return V_FLOAT;
+    return type == BARN_U64 ? V_UINT : V_INT;
+}
+
 static value *column_at(compiler *c, const column_entry *entry, const view *v, node *position) {
     barn_type type = entry->field->type;
     if (v->level < entry->field->depth) {
@@ -34,12 +41,11 @@ static value *column_at(compiler *c, const column_entry *entry, const view *v, n
         c->g->at = at;
         return list;
     }
-    value_kind kind = type == BARN_BOOL     ? V_BOOL
-                      : type == BARN_STRING ? V_STR
-                      : type >= BARN_F32    ? V_FLOAT
-                      : type == BARN_U64    ? V_UINT
-                                            : V_INT;
-    node *data = read_view(c, OP_LOAD, kind == V_BOOL ? LANE_B : kind == V_FLOAT ? LANE_F : LANE_I, v, position);
+    value_kind kind = kind_of_type(type);
+    lane_type lanes = LANE_I;
+    if (kind == V_BOOL) lanes = LANE_B;
+    if (kind == V_FLOAT) lanes = LANE_F;
+    node *data = read_view(c, OP_LOAD, lanes, v, position);
     data->stored = (uint8_t)(type + 1);
     if (kind == V_INT) data->bits = (uint8_t)(8 * barn_type_size(type));
     return value_scalar(c, kind, data,

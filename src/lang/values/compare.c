@@ -3,11 +3,15 @@
 
 /* For O_LESS, O_LESS_EQUAL and O_EQUAL, as are the next functions. */
 static node *compare_floats(compiler *c, operator_kind op, node *a, node *b) {
-    return op2(c, op == O_LESS ? OP_FLT : op == O_LESS_EQUAL ? OP_FLE : OP_FEQ, a, b);
+    if (op == O_LESS) return op2(c, OP_FLT, a, b);
+    if (op == O_LESS_EQUAL) return op2(c, OP_FLE, a, b);
+    return op2(c, OP_FEQ, a, b);
 }
 
 static node *compare_ints(compiler *c, operator_kind op, opcode less, node *a, node *b) {
-    return op == O_LESS ? op2(c, less, a, b) : op == O_EQUAL ? op2(c, OP_IEQ, a, b) : negation(c, op2(c, less, b, a));
+    if (op == O_LESS) return op2(c, less, a, b);
+    if (op == O_EQUAL) return op2(c, OP_IEQ, a, b);
+    return negation(c, op2(c, less, b, a));
 }
 
 static node *bits_of(compiler *c, value *v) { return v->kind == V_BOOL ? as_int(c, v) : v->data; }
@@ -23,7 +27,8 @@ static node *compare_numbers(compiler *c, operator_kind op, value *a, value *b) 
     }
     node *x = bits_of(c, a), *y = bits_of(c, b);
     if (a->kind != V_UINT && b->kind != V_UINT) return compare_ints(c, op, OP_ILT, x, y);
-    node *negative = a->kind == b->kind ? c->g->no : op2(c, OP_ILT, a->kind == V_UINT ? y : x, integer(c, 0));
+    node *maybe_signed = a->kind == V_UINT ? y : x;
+    node *negative = a->kind == b->kind ? c->g->no : op2(c, OP_ILT, maybe_signed, integer(c, 0));
     return choose(c, negative, graph_bool(c->g, op != O_EQUAL && b->kind == V_UINT), compare_ints(c, op, OP_ULT, x, y));
 }
 

@@ -2,7 +2,9 @@
 #include "lang/values/aliases.h"
 
 static node *number_as(compiler *c, value *v, value_kind kind) {
-    return kind == V_FLOAT ? as_float(c, v) : kind == v->kind ? v->data : as_int(c, v);
+    if (kind == V_FLOAT) return as_float(c, v);
+    if (kind == v->kind) return v->data;
+    return as_int(c, v);
 }
 
 static bool same_keys(compiler *c, value *a, value *b) {
@@ -40,7 +42,11 @@ static value *widen_top(compiler *c, value *v, value *like) {
 static bool has_truth(const value *v) { return v->kind == V_UNUSABLE ? v->data != NULL : !v->is_array; }
 
 static value *mix_badly(compiler *c, node *condition, value *a, value *b) {
-    value *cause = a->kind == V_UNUSABLE && (a->loop || b->kind != V_UNUSABLE) ? a : b->kind == V_UNUSABLE ? b : NULL;
+    value *cause = NULL;
+    if (a->kind == V_UNUSABLE && (a->loop || b->kind != V_UNUSABLE))
+        cause = a;
+    else if (b->kind == V_UNUSABLE)
+        cause = b;
     if (!cause)
         return value_unusable(
             c,
@@ -158,8 +164,10 @@ value *value_widen(compiler *c, value *v, value *like) {
         bool has_leaves = cause->data || !is_present(cause);
         return has_leaves ? value_unusable(c, cause->complaint, cause->loop) : cause;
     }
-    if (v->kind == V_NONE)
-        return like->kind != V_NONE ? widen_none(c, v, like) : like->unreached ? v : v->unreached ? like : v;
+    if (v->kind == V_NONE) {
+        if (like->kind != V_NONE) return widen_none(c, v, like);
+        return v->unreached && !like->unreached ? like : v;
+    }
     if (v->kind == V_FUNCTION || v->kind == V_MODULE) return v == like ? v : NULL;
     bool nullable = v->nullable || !is_present(v) || like->nullable || (!is_present(like) && !like->unreached);
     if (like->kind != V_NONE && !(v = widen_top(c, v, shape_of(c, like)))) return NULL;

@@ -58,7 +58,8 @@ static const char *print_float(compiler *c, double x, int precision, char style)
 
 /* The shortest digits that read back, laid out as Python does. */
 static const char *float_repr(compiler *c, double x) {
-    if (!isfinite(x)) return isnan(x) ? "nan" : x > 0 ? "inf" : "-inf";
+    if (isnan(x)) return "nan";
+    if (isinf(x)) return x > 0 ? "inf" : "-inf";
     int digits = 0;
     while (g_ascii_strtod(print_float(c, x, digits, 'e'), NULL) != x) digits++;
     const char *scientific = print_float(c, x, digits, 'e');
@@ -72,7 +73,8 @@ static const char *plain_text(compiler *c, value *v, bool quoted) {
         value **items = scratch(c, value *, v->count);
         for (size_t i = 0; i < v->count; i++) items[i] = value_text(c, plain_text(c, v->items[i], true));
         const char *inside = constant_text(c, text_join(c, ", ", v->count, items), NULL);
-        return scratch_printf(c, v->kind == V_FIXED ? "[%s]" : v->count == 1 ? "(%s,)" : "(%s)", inside);
+        if (v->kind == V_FIXED) return scratch_printf(c, "[%s]", inside);
+        return scratch_printf(c, v->count == 1 ? "(%s,)" : "(%s)", inside);
     }
     if (!is_known(usable(c, v))) refuse(c, "only constants can go into a string");
     immediate x = v->data->immediate;
@@ -115,8 +117,9 @@ static format read_format(compiler *c, const char *specification) {
 static const char *styled_text(compiler *c, value *v, format f, bool quoted) {
     const char *text = plain_text(c, v, quoted);
     bool whole = f.style == 'd' || f.style == 'x', plain = !f.style || f.style == 's';
-    if (plain ? f.precision >= 0 : whole ? !is_integer(v) : !is_number(v))
-        refuse(c, "this format does not suit %s", value_describe(c, v));
+    bool takes_number = whole ? is_integer(v) : is_number(v);
+    bool suits = plain ? f.precision < 0 : takes_number;
+    if (!suits) refuse(c, "this format does not suit %s", value_describe(c, v));
     if (plain || (f.style == 'd' && v->kind != V_BOOL)) return text;
     if (whole) {
         int64_t x = constant_int(c, v, NULL);
@@ -136,7 +139,9 @@ const char *value_format(compiler *c, value *v, const char *specification, bool 
     int padding = MAX(f.width - (int)g_utf8_strlen(text, -1), 0);
     if (!padding) return text;
     const char *fill = memset(scratch(c, char, (size_t)padding), f.fill, (size_t)padding);
-    int before = f.align == '^' ? padding / 2 : f.align == '<' || (!f.align && !is_number(v)) ? 0 : padding;
+    bool to_left = f.align == '<' || (!f.align && !is_number(v));
+    int before = to_left ? 0 : padding;
+    if (f.align == '^') before = padding / 2;
     int sign = f.align == '=' && is_number(v) && strchr("+- ", *text);
     return scratch_printf(c, "%.*s%.*s%s%.*s", sign, text, before, fill, text + sign, padding - before, fill);
 }

@@ -99,7 +99,9 @@ static void need_constant(compiler *c, value *v, bool suits, const char *what, c
 
 int64_t constant_int(compiler *c, value *v, const char *what) {
     need_constant(c, v, is_integer(v), what, "an int");
-    return v->kind == V_BOOL ? v->data->immediate.b : v->kind == V_UINT ? INT64_MAX : v->data->immediate.i;
+    if (v->kind == V_BOOL) return v->data->immediate.b;
+    if (v->kind == V_UINT) return INT64_MAX;
+    return v->data->immediate.i;
 }
 
 double constant_number(compiler *c, value *v, const char *what) {

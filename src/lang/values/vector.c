@@ -179,7 +179,13 @@ value *vector_arithmetic(compiler *c, operator_kind op, value *a, value *b) {
     bool scales = (op == O_MULTIPLY || op == O_DIVIDE) && is_number(b);
     if (!scales && ((op != O_ADD && op != O_SUBTRACT) || b->kind != V_RECORD)) return NULL;
     if (!scales && !is_vector(b)) return vector_arithmetic(c, op, b, a);
-    opcode each = op == O_ADD ? OP_FADD : op == O_SUBTRACT ? OP_FSUB : op == O_MULTIPLY ? OP_FMUL : OP_FDIV;
+    opcode each = OP_FDIV;
+    if (op == O_ADD)
+        each = OP_FADD;
+    else if (op == O_SUBTRACT)
+        each = OP_FSUB;
+    else if (op == O_MULTIPLY)
+        each = OP_FMUL;
     node *parts[PART_COUNT] = {0};
     for (vector_part part = PX; part <= ENERGY; part++)
         parts[part] = op2(c, each, part_of(c, a, part), scales ? as_float(c, b) : part_of(c, b, part));
