@@ -19,7 +19,8 @@ barn_source *barn_source_open(barn_file *file, const char *table, barn_error *er
 barn_source *barn_source_open_leniently(const char *url, const char *table, const char *const *settings,
                                         barn_error *err) {
     g_autoptr(barn_file) file = barn_file_open_leniently(url, settings, err);
-    g_autoptr(barn_source) source = file ? barn_source_open(file, file->table ? file->table : table, err) : NULL;
+    const char *chosen = file && file->table ? file->table : table;
+    g_autoptr(barn_source) source = file ? barn_source_open(file, chosen, err) : NULL;
     if (source && file->table && !barn_source_heeds(source, BARN_TABLE_OPTION, err)) return NULL;
     if (source && file->table && table && !g_str_equal(table, file->table) && !source->idle_option) {
         source->idle_option = BARN_TABLE_OPTION;

@@ -111,7 +111,10 @@ static const uint32_t *count_ranges(const selection *s, arrow_layout layout, int
         range r = range_of(s, layout, i);
         bool sound = r.begin >= 0 && r.begin <= r.end && r.end <= limit;
         if (!(sound || malformed(err)) || !(r.end - r.begin <= UINT32_MAX - total || too_long(err))) return NULL;
-        if (r.begin < r.end) *start = total == 0 ? r.begin : *start >= 0 && r.begin == *start + total ? *start : -1;
+        if (r.begin < r.end && total == 0)
+            *start = r.begin;
+        else if (r.begin < r.end && r.begin != *start + total)
+            *start = -1;
         offsets[i + 1] = total += r.end - r.begin;
     }
     return offsets;
@@ -176,8 +179,8 @@ static bool take_views(const selection *s, barn_column *out, barn_error *err) {
 
 static double half_to_double(int64_t bits) {
     int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-    double size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                                 : ldexp(exponent ? 1024 + fraction : fraction, MAX(exponent, 1) - 25);
+    double size = ldexp(exponent ? 1024 + fraction : fraction, MAX(exponent, 1) - 25);
+    if (exponent == 31) size = fraction ? NAN : INFINITY;
     return bits >> 15 ? -size : size;
 }
 
@@ -217,9 +220,11 @@ static bool take_numbers(const selection *s, arrow_layout layout, barn_column *o
 
 static bool has_parts(const struct ArrowArray *array, const arrow_step *step) {
     arrow_kind kind = step->layout.kind;
-    int buffers = kind == ARROW_STRUCT || kind == ARROW_FIXED_LIST                           ? 1
-                  : kind == ARROW_LIST_VIEW || kind == ARROW_TEXT || kind == ARROW_TEXT_VIEW ? 3
-                                                                                             : 2;
+    int buffers = 2;
+    if (kind == ARROW_STRUCT || kind == ARROW_FIXED_LIST)
+        buffers = 1;
+    else if (kind == ARROW_LIST_VIEW || kind == ARROW_TEXT || kind == ARROW_TEXT_VIEW)
+        buffers = 3;
     bool nests = kind == ARROW_STRUCT || barn_arrow_is_list(kind);
     return array->n_buffers >= buffers && (!nests || step->child < array->n_children) &&
            step->indexes == !!array->dictionary;

@@ -113,9 +113,11 @@ static bool store_integer(decoder *d, size_t row, csv_cell cell, csv_value value
     if (!value.whole && (value.number != trunc(value.number) || fabs(value.number) >= 0x1p53))
         return refuse(d, cell, "is not a 64-bit whole number", "float", err);
     uint64_t magnitude = value.whole ? value.magnitude : (uint64_t)fabs(value.number);
-    uint64_t largest = d->column->type == BARN_I64 ? (uint64_t)INT64_MAX + value.negative
-                       : value.negative            ? 0
-                                                   : UINT64_MAX;
+    uint64_t largest = UINT64_MAX;
+    if (d->column->type == BARN_I64)
+        largest = (uint64_t)INT64_MAX + value.negative;
+    else if (value.negative)
+        largest = 0;
     if (magnitude > largest) return refuse(d, cell, "is out of the column's range", "float", err);
     ((uint64_t *)d->values)[row] = value.negative ? -magnitude : magnitude;
     return true;

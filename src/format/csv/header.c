@@ -157,9 +157,11 @@ static bool name_columns(csv_layout *layout, const finder *f, bool loaded, char 
                          g_strv_length(names), width);
     layout->columns = barn_arena_new(&layout->arena, csv_column, width);
     for (size_t i = 0; i < width; i++) {
-        const char *name = names    ? g_strstrip(barn_arena_printf(&layout->arena, "%s", names[i]))
-                           : loaded ? read_name(f, i, &layout->arena)
-                                    : "";
+        const char *name = "";
+        if (names)
+            name = g_strstrip(barn_arena_printf(&layout->arena, "%s", names[i]));
+        else if (loaded)
+            name = read_name(f, i, &layout->arena);
         layout->columns[i] =
             (csv_column){.name = *name ? name : barn_arena_printf(&layout->arena, "c%zu", i + 1), .index = i};
     }

@@ -10,7 +10,12 @@ static const uint64_t LARGE = UINT64_C(1) << 50;
 static void choose_type(csv_column *column, const csv_kinds *seen, bool whole_file) {
     size_t numbers = seen->kinds[CSV_NUMBER], bools = seen->kinds[CSV_BOOL];
     size_t texts = seen->kinds[CSV_TEXT] - (numbers ? seen->signed_oddly : 0);
-    column->type = texts > numbers + bools ? BARN_STRING : bools && !numbers ? BARN_BOOL : BARN_F64;
+    if (texts > numbers + bools)
+        column->type = BARN_STRING;
+    else if (bools && !numbers)
+        column->type = BARN_BOOL;
+    else
+        column->type = BARN_F64;
     if (column->type != BARN_F64 || seen->whole < numbers) return;
     bool unsigned_only = seen->largest > (uint64_t)INT64_MAX + seen->negative;
     if (numbers && (whole_file || seen->largest >= LARGE) && !(unsigned_only && seen->negative))

@@ -84,7 +84,14 @@ static bool parse_magnitude(csv_cell cell, csv_value *value) {
         if (mark_at(tail) == lead) return false;
         value->grouped = true;
         value->whole &= ends;
-        value->mark = !ends ? mark_at(tail) : lead == ',' ? '.' : lead == '.' ? ',' : 0;
+        if (!ends)
+            value->mark = mark_at(tail);
+        else if (lead == ',')
+            value->mark = '.';
+        else if (lead == '.')
+            value->mark = ',';
+        else
+            value->mark = 0;
         return parse_respelt((csv_cell){cell.begin, tail.begin, false}, tail, value->mark, &value->number);
     }
     value->doubtful = groups == 1 && ends;

@@ -51,7 +51,11 @@ static bool load(header *h, uint64_t address, uint64_t size, const char *signatu
 }
 
 static bool split_messages(header *h, barn_cursor in, barn_error *err) {
-    size_t padding = h->old ? 3 : h->ordered ? 2 : 0, type_size = h->old ? 2 : 1;
+    size_t padding = h->ordered ? 2 : 0, type_size = 1;
+    if (h->old) {
+        padding = 3;
+        type_size = 2;
+    }
     while (barn_cursor_left(&in) >= type_size + 3 + padding) {
         message m = {.type = barn_cursor_le(&in, type_size)};
         size_t size = barn_cursor_le(&in, 2);

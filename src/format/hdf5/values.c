@@ -26,9 +26,13 @@ bool h5_is_integer(const h5_type *type) {
 
 static float widen_half(uint16_t half) {
     int exponent = half >> 10 & 31, mantissa = half & 1023;
-    float magnitude = exponent == 31  ? (mantissa ? NAN : INFINITY)
-                      : exponent == 0 ? ldexpf((float)mantissa, -24)
-                                      : ldexpf((float)(mantissa + 1024), exponent - 25);
+    float magnitude;
+    if (exponent == 31)
+        magnitude = mantissa ? NAN : INFINITY;
+    else if (exponent == 0)
+        magnitude = ldexpf((float)mantissa, -24);
+    else
+        magnitude = ldexpf((float)(mantissa + 1024), exponent - 25);
     return half >> 15 ? -magnitude : magnitude;
 }
 

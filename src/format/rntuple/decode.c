@@ -61,7 +61,12 @@ static void gather(packing how, size_t width, const uint8_t *page, size_t total,
     for (size_t byte = 0; byte < width; byte++)
         for (size_t i = first + count; i < MIN(total, first + 2 * count); i += 64)
             __builtin_prefetch(page + byte * total + i, 0, 2);
-    (width == 2 ? unsplit_2 : width == 4 ? unsplit_4 : unsplit_8)(page + first, total, count, out);
+    if (width == 2)
+        unsplit_2(page + first, total, count, out);
+    else if (width == 4)
+        unsplit_4(page + first, total, count, out);
+    else
+        unsplit_8(page + first, total, count, out);
     if (how == ZIGZAG && width == 2) unzigzag_2(out, count);
     if (how == ZIGZAG && width == 4) unzigzag_4(out, count);
     if (how == ZIGZAG && width == 8) unzigzag_8(out, count);

@@ -184,7 +184,12 @@ static bool read_lengths(slot *s, barn_column *out, barn_error *err) {
 static void find_wanted(const barn_column *column, const barn_rows *rows, size_t *begin, size_t *end) {
     bool none = rows->offsets_only || (rows->wanted && rows->wanted_count == 0);
     *begin = none || !rows->wanted ? 0 : (size_t)rows->wanted[0];
-    *end = none ? 0 : rows->wanted ? (size_t)rows->wanted[rows->wanted_count - 1] + 1 : rows->count;
+    if (none)
+        *end = 0;
+    else if (rows->wanted)
+        *end = (size_t)rows->wanted[rows->wanted_count - 1] + 1;
+    else
+        *end = rows->count;
     for (int i = 0; i < column->depth + (column->type == BARN_STRING); i++) {
         const uint32_t *offsets = i < column->depth ? column->offsets[i] : column->text_offsets;
         *begin = offsets[*begin];

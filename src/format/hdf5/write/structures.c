@@ -172,9 +172,11 @@ static void put_guards(GString *out, uint64_t base, h5_node *column) {
 static uint64_t put_column(GString *out, uint64_t base, h5_node *column) {
     enum { SIMPLE_SHAPE = 1, ALLOCATE_LATE = 2, ALLOCATE_AS_NEEDED = 3, FILL_IF_SET = 8 };
     if (column->guards) put_guards(out, base, column);
-    uint64_t address = column->chunks->len > 1 ? put_chunk_index(out, base, column)
-                       : column->rows          ? chunk_at(column, 0)->address
-                                               : H5_NOWHERE;
+    uint64_t address = H5_NOWHERE;
+    if (column->chunks->len > 1)
+        address = put_chunk_index(out, base, column);
+    else if (column->rows)
+        address = chunk_at(column, 0)->address;
     size_t start = open_header(out), body = open_message(out, H5_MESSAGE_DATASPACE);
     PUT_BYTES(out, 2, column->width ? 2 : 1, 0, SIMPLE_SHAPE);
     put(out, column->rows, 8);

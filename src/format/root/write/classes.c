@@ -208,7 +208,8 @@ static void put_element(root_pen *pen, const class_info *holder, const member *m
     bool counted = m->type > ROOT_TYPE_POINTER_TO && m->type < ROOT_TYPE_OBJECT;
     size_t pointer = begin_pointer(pen, element_class(m));
     size_t frame = root_begin_frame(pen, is_base(m) ? 3 : 2), common = root_begin_frame(pen, 4);
-    put_named(pen, m->name, counted ? "[fBufferSize]" : m->type == ROOT_TYPE_OWNED_OBJECT ? "->" : "");
+    const char *title = m->type == ROOT_TYPE_OWNED_OBJECT ? "->" : "";
+    put_named(pen, m->name, counted ? "[fBufferSize]" : title);
     root_put(pen, 4, m->type);
     root_put(pen, 4, m->size);
     root_put(pen, 8, 0); /* no array */
