@@ -41,9 +41,9 @@ static json_object *read_config(const char *given, barn_error *err) {
                   "no grid is set up: set BARN_GRID to a client.conf, such as `barn grid serve --dir DIR` writes");
         return NULL;
     }
-    g_autofree char *path = g_file_test(given, G_FILE_TEST_IS_DIR)
-                                ? g_build_filename(given, "client.conf", NULL)
-                                : g_strdup(strcmp(given, "-") ? given : "/dev/stdin");
+    const char *file = strcmp(given, "-") == 0 ? "/dev/stdin" : given;
+    g_autofree char *path =
+        g_file_test(given, G_FILE_TEST_IS_DIR) ? g_build_filename(given, "client.conf", NULL) : g_strdup(file);
     g_autoptr(json_object) config = barn_grid_read_json(path, err);
     if (!config) return NULL;
     if (!check_config(config, err)) {

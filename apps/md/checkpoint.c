@@ -152,10 +152,13 @@ static md_pair pair_of(const header *h, const double *samples) {
 static bool check_usable(const header *h, const md_pair *pair) {
     if (h->pair_kind < 0 || h->pair_kind > MD_FUNCTION || h->step < 0 || h->last_id < 0 || h->last_id > INT64_MAX / 2)
         return md_fail("it is damaged: its header makes no sense");
-    const char *missing = pair->kind == MD_FUNCTION && !pair->function ? "potential"
-                          : h->own_integrator && !md.before_forces     ? "integrator"
-                          : h->own_boundary && !md.boundary            ? "boundary"
-                                                                       : NULL;
+    const char *missing = NULL;
+    if (pair->kind == MD_FUNCTION && !pair->function)
+        missing = "potential";
+    else if (h->own_integrator && !md.before_forces)
+        missing = "integrator";
+    else if (h->own_boundary && !md.boundary)
+        missing = "boundary";
     if (missing) return md_fail("it was run with the user's own %s; set that again first", missing);
     return md_check_pair(pair) && md_check_positive("dt", h->dt) && md_check_positive("mass", h->mass) &&
            md_check_positive("skin", h->skin) && md_check_atom_count(h->atoms);

@@ -19,7 +19,7 @@ int md_owner(double position[3]) {
             position[axis] = x = x < length ? x : 0; /* the sum may round up */
         }
         double slab = x / length * d->layout[axis];
-        place[axis] = slab < 1 ? 0 : slab >= d->layout[axis] ? d->layout[axis] - 1 : (int)slab;
+        place[axis] = slab >= d->layout[axis] ? d->layout[axis] - 1 : (int)fmax(slab, 0);
     }
     return md_rank_at(place);
 }

@@ -84,9 +84,13 @@ INLINE int64_t pair_loop(md_pair_kind kind, bool energies, md_vector *restrict s
             transpose(axes);
             md_vector r2 = axes[0] * axes[0] + axes[1] * axes[1] + axes[2] * axes[2];
             mask inside = r2 < pair.cutoff * pair.cutoff;
-            response got = kind == MD_LENNARD_JONES ? lennard_jones(&pair, r2, inside)
-                           : kind == MD_TABLE       ? tabulated(&pair, r2, inside)
-                                                    : called(&pair, r2, inside);
+            response got;
+            if (kind == MD_LENNARD_JONES)
+                got = lennard_jones(&pair, r2, inside);
+            else if (kind == MD_TABLE)
+                got = tabulated(&pair, r2, inside);
+            else
+                got = called(&pair, r2, inside);
             too_close |= got.too_close;
             for (int lane = 0; lane < MD_LANES; lane++) {
                 md_vector force = apart[lane] * got.force_over_r[lane], half = {0, 0, 0, got.energy[lane] / 2};

@@ -22,7 +22,12 @@ static uint32_t cell_of(double x, double y, double z, int border) {
     for (int axis = 0; axis < 3; axis++) {
         double c = (position[axis] - md.grid.origin[axis]) * inverse;
         int last = md.domain.cells[axis] - 1 + border;
-        at[axis] = c < 0 ? -border : c >= last ? last : (int)c;
+        if (c < 0)
+            at[axis] = -border;
+        else if (c >= last)
+            at[axis] = last;
+        else
+            at[axis] = (int)c;
     }
     return cell_index(at[0], at[1], at[2]);
 }

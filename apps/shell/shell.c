@@ -43,7 +43,11 @@ bool barn_shell_exec(const barn_shell_options *options, barn_error *err) {
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "BARN_BUILD", prefix, true);
     environment = g_environ_setenv(environment, "PYTHONPATH", search, true);
 
-    const char *mode = options->program ? "program" : options->prompt ? "prompt" : "plain";
+    const char *mode = "plain";
+    if (options->program)
+        mode = "program";
+    else if (options->prompt)
+        mode = "prompt";
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, python, "-m", "barn.shell", ranks, mode, NULL);
     if (options->words) g_strv_builder_addv(builder, (const char **)options->words);

@@ -21,9 +21,12 @@ bool grid_authenticate(grid_server *server, grid_request *request, const char *t
     if (!row) return grid_refuse(request, 401, "no admin has entered the subject '%s'", subject);
     if (json_get(row, "revoked")) return grid_refuse(request, 401, "this credential was revoked");
     if (json_number(row, "expires") <= server->now) return grid_refuse(request, 401, "this credential has expired");
-    request->role = json_text_is(row, "role", "admin")  ? ROLE_ADMIN
-                    : json_text_is(row, "role", "user") ? ROLE_USER
-                                                        : ROLE_PILOT;
+    if (json_text_is(row, "role", "admin"))
+        request->role = ROLE_ADMIN;
+    else if (json_text_is(row, "role", "user"))
+        request->role = ROLE_USER;
+    else
+        request->role = ROLE_PILOT;
     request->name = json_text(row, "name");
     return true;
 }

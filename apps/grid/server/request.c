@@ -85,7 +85,11 @@ static bool within_rate(grid_server *server, grid_request *request) {
 }
 
 static bool within_size(grid_request *request, uint64_t size) {
-    uint64_t most = request->route->target ? GRID_MAX_ARCHIVE : request->route->fields ? GRID_MAX_MESSAGE : 0;
+    uint64_t most = 0;
+    if (request->route->target)
+        most = GRID_MAX_ARCHIVE;
+    else if (request->route->fields)
+        most = GRID_MAX_MESSAGE;
     return size <= most || grid_refuse(request, 413, "the request is larger than %" PRIu64 " MB", most >> 20);
 }
 

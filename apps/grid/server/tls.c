@@ -74,7 +74,11 @@ static bool read_pem(const grid_server *server, const char *name, char **text, b
 
 static void add_name(gnutls_x509_crt_t certificate, const char *name) {
     uint8_t address[16];
-    unsigned size = inet_pton(AF_INET, name, address) ? 4 : inet_pton(AF_INET6, name, address) ? 16 : 0;
+    unsigned size = 0;
+    if (inet_pton(AF_INET, name, address))
+        size = 4;
+    else if (inet_pton(AF_INET6, name, address))
+        size = 16;
     if (size)
         gnutls_x509_crt_set_subject_alt_name(certificate, GNUTLS_SAN_IPADDRESS, address, size, GNUTLS_FSAN_APPEND);
     else
