@@ -126,11 +126,12 @@ bool cli_grid_submit(cli_call *call, barn_error *err) {
         barn_error_prefix(err, "%s", call->arguments[0]);
     }
     if (!ids) return false;
-    for (size_t i = 0; i < count; i++)
-        printf("%s%" PRId64 "%s", call->json && !i ? "[" : "", ids[i],
-               !call->json     ? "\n"
-               : i + 1 < count ? ","
-                               : "]\n");
+    for (size_t i = 0; i < count; i++) {
+        if (call->json)
+            printf("%s%" PRId64 "%s", i ? "" : "[", ids[i], i + 1 < count ? "," : "]\n");
+        else
+            printf("%" PRId64 "\n", ids[i]);
+    }
     fflush(stdout);
     return !cli_grid.wait || require_success(barn_grid_wait(grid, ids, count, -1, err), err);
 }
@@ -213,13 +214,14 @@ bool cli_grid_output(cli_call *call, barn_error *err) {
     g_auto(chosen) jobs = {0};
     if (!choose(call, &jobs, err)) return false;
     for (size_t i = 0; i < jobs.count; i++) {
-        g_autofree char *directory = !call->output    ? NULL
-                                     : jobs.count > 1 ? g_strdup_printf("%s/%" PRId64, call->output, jobs.ids[i])
-                                                      : g_strdup(call->output);
-        if (directory
-                ? !barn_grid_fetch_over(jobs.grid, jobs.ids[i], directory, call->force, err)
-                : !barn_grid_print(jobs.grid, jobs.ids[i], cli_grid.errors ? "stderr" : "stdout", STDOUT_FILENO, err))
-            return false;
+        if (!call->output) {
+            const char *stream = cli_grid.errors ? "stderr" : "stdout";
+            if (!barn_grid_print(jobs.grid, jobs.ids[i], stream, STDOUT_FILENO, err)) return false;
+            continue;
+        }
+        g_autofree char *directory =
+            jobs.count > 1 ? g_strdup_printf("%s/%" PRId64, call->output, jobs.ids[i]) : g_strdup(call->output);
+        if (!barn_grid_fetch_over(jobs.grid, jobs.ids[i], directory, call->force, err)) return false;
     }
     return true;
 }

@@ -64,7 +64,13 @@ static int run_verb(const cli_verb *verb, char **words) {
     bool succeeded = (!(verb->shared & CLI_RUN) || cli_join_ranks(&err)) && verb->run(&call, &err);
     cli_progress_clear();
     if (!succeeded) cli_deliver_interrupt();
-    int status = cli_agree(succeeded, &err) ? call.status : cli_speaks() ? report(&err) : exit_status(&err);
+    int status;
+    if (cli_agree(succeeded, &err))
+        status = call.status;
+    else if (cli_speaks())
+        status = report(&err);
+    else
+        status = exit_status(&err);
     fflush(stdout); /* a launcher may end this rank as soon as another has left */
     cli_leave_ranks();
     return status;

@@ -5,8 +5,12 @@
 static void print_roff(const char *text) {
     for (const char *start = text; *text; text++) {
         if (*text == '.' && (text == start || text[-1] == '\n')) fputs("\\&", stdout);
-        if (*text == '\\' || *text == '-' || *text == '\'')
-            fputs(*text == '\\' ? "\\e" : *text == '-' ? "\\-" : "\\(aq", stdout);
+        if (*text == '\\')
+            fputs("\\e", stdout);
+        else if (*text == '-')
+            fputs("\\-", stdout);
+        else if (*text == '\'')
+            fputs("\\(aq", stdout);
         else
             putchar(*text);
     }

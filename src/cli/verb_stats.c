@@ -7,9 +7,9 @@ static char **names;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_tally, barn_tally_free)
 
 static json_object *scalar_to_json(barn_scalar scalar) {
-    return scalar.type == BARN_I64   ? json_object_new_int64(scalar.i64)
-           : scalar.type == BARN_U64 ? json_object_new_uint64(scalar.u64)
-                                     : cli_json_double(scalar.f64);
+    if (scalar.type == BARN_I64) return json_object_new_int64(scalar.i64);
+    if (scalar.type == BARN_U64) return json_object_new_uint64(scalar.u64);
+    return cli_json_double(scalar.f64);
 }
 
 static json_object *column_to_json(const barn_column_tally *column) {
@@ -39,7 +39,9 @@ static void print_json(const barn_tally *tally) {
 }
 
 static double to_double(barn_scalar scalar) {
-    return scalar.type == BARN_I64 ? (double)scalar.i64 : scalar.type == BARN_U64 ? (double)scalar.u64 : scalar.f64;
+    if (scalar.type == BARN_I64) return (double)scalar.i64;
+    if (scalar.type == BARN_U64) return (double)scalar.u64;
+    return scalar.f64;
 }
 
 static void add_scalar(cli_table *table, barn_scalar scalar) {

@@ -67,7 +67,11 @@ bool barn_network_read(barn_network *network, document *json, barn_arena *arena,
     return true;
 }
 
-static double sigmoid(double x) { return x < -30 ? 0 : x > 30 ? 1 : 1 / (1 + exp(-x)); }
+static double sigmoid(double x) {
+    if (x < -30) return 0;
+    if (x > 30) return 1;
+    return 1 / (1 + exp(-x));
+}
 
 static double activate(const layer *l, double x) {
     switch (l->activation) {

@@ -42,7 +42,8 @@ static char *make_place(const char *protocol, const char *word, const char *dire
     bool xrootd = g_str_equal(protocol, "xrootd");
     if (!xrootd && !g_str_equal(protocol, "http") && !g_str_equal(protocol, "https")) return NULL;
     const char *mark = strstr(word, "://"), *host = mark ? mark + 3 : word;
-    g_autofree char *scheme = mark ? g_strndup(word, mark - word) : g_strdup(xrootd ? "root" : protocol);
+    const char *usual = xrootd ? "root" : protocol;
+    g_autofree char *scheme = mark ? g_strndup(word, mark - word) : g_strdup(usual);
     size_t host_size = strcspn(host, "/");
     const char *path = host + host_size + strspn(host + host_size, "/");
     return g_strdup_printf("%s://%.*s%s%s%s", scheme, (int)host_size, host, xrootd ? "//" : "/", path,
@@ -76,9 +77,10 @@ barn_rules *barn_rules_parse(const char *text, const char *directory, barn_error
     g_array_set_clear_func(rules->rules, (GDestroyNotify)rule_clear);
     const char *chosen = g_getenv("BARN_STORE");
     rules->fallback_chosen = chosen && *chosen;
-    rules->fallback = rules->fallback_chosen && barn_url_is_remote(chosen)
-                          ? make_place(g_ascii_strncasecmp(chosen, "http", 4) ? "xrootd" : "http", chosen, NULL)
-                          : local_place(rules->fallback_chosen ? chosen : "store", NULL);
+    if (rules->fallback_chosen && barn_url_is_remote(chosen))
+        rules->fallback = make_place(g_ascii_strncasecmp(chosen, "http", 4) ? "xrootd" : "http", chosen, NULL);
+    else
+        rules->fallback = local_place(rules->fallback_chosen ? chosen : "store", NULL);
     text += g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
     for (int number = 1; *text; number++) {
         size_t size = strcspn(text, "\r\n");
@@ -143,7 +145,11 @@ static const rule *rule_at(const barn_rules *rules, guint index) { return &g_arr
 /* A pattern that matches a collection's name holds for all of its files. */
 static const rule *first_match(const barn_rules *rules, bool writes, const char *name) {
     g_autofree char *collection = g_strdup(name);
-    int dots = g_str_has_suffix(name, BARN_HEADER_SUFFIX) ? 2 : barn_is_data_file(name) ? 3 : 0;
+    int dots = 0;
+    if (g_str_has_suffix(name, BARN_HEADER_SUFFIX))
+        dots = 2;
+    else if (barn_is_data_file(name))
+        dots = 3;
     while (dots-- > 0) *strrchr(collection, '.') = 0;
     for (guint i = 0; i < rules->rules->len; i++) {
         const rule *r = rule_at(rules, i);
@@ -171,7 +177,8 @@ char **barn_rules_read_urls(const barn_rules *rules, const char *name, barn_erro
     }
     for (guint i = 0, first = remote->len > 1 ? g_random_int() % remote->len : 0; i < remote->len; i++)
         g_ptr_array_add(urls, remote->pdata[(first + i) % remote->len]);
-    g_autofree char *written = writes || !reads ? locate(writes ? writes->place : rules->fallback, name) : NULL;
+    g_autofree char *written = NULL;
+    if (writes || !reads) written = locate(writes ? writes->place : rules->fallback, name);
     if (written && !g_ptr_array_find_with_equal_func(urls, written, g_str_equal, NULL))
         g_ptr_array_add(urls, g_steal_pointer(&written));
     g_ptr_array_add(urls, NULL);

@@ -14,7 +14,8 @@ void *barn_plot_result(const barn_result *result, const char *const *names, cons
                        const barn_plot_options *options, size_t *size, barn_error *err) {
     barn_picture_maker *make =
         (barn_picture_maker *)barn_module_symbol("plot", "barn_picture_make", "libcairo2-dev", err);
-    return make ? make(result, names, format, options ? options : &(barn_plot_options){0}, size, err) : NULL;
+    if (!make) return NULL;
+    return make(result, names, format, options ? options : &(barn_plot_options){0}, size, err);
 }
 
 void *barn_plot_histogram(const barn_histogram *histogram, const char *format, const barn_plot_options *options,

@@ -2,10 +2,16 @@
 #include "plot/ticks.h"
 #include <math.h>
 
+static double round_step(double least) {
+    if (least <= 1) return 1;
+    if (least <= 2) return 2;
+    return least <= 5 ? 5 : 10;
+}
+
 barn_ticks barn_ticks_find(double low, double high, double most) {
     double least = (high - low) / CLAMP(most, 1, BARN_MAX_TICKS - 2), power = pow(10, floor(log10(least)));
     double ratio = least / power * (1 - 1e-9);
-    barn_ticks ticks = {.step = power * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10)};
+    barn_ticks ticks = {.step = power * round_step(ratio)};
     double first = ceil(low / ticks.step - 1e-9), last = floor(high / ticks.step + 1e-9);
     for (; ticks.count < BARN_MAX_TICKS && (double)ticks.count <= last - first; ticks.count++)
         ticks.values[ticks.count] = (first + (double)ticks.count) * ticks.step + 0.0;

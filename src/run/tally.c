@@ -89,9 +89,9 @@ static void add_numbers(column_sums *s, const barn_column *column, size_t first,
         uint64_t u64[BLOCK];
         double f64[BLOCK];
     } block;
-    barn_type type = column->type, wide = type == BARN_F32 || type == BARN_F64 ? BARN_F64
-                                          : type == BARN_U64                   ? type
-                                                                               : BARN_I64;
+    barn_type type = column->type, wide = BARN_I64;
+    if (type == BARN_F32 || type == BARN_F64) wide = BARN_F64;
+    if (type == BARN_U64) wide = BARN_U64;
     barn_values_widen((const char *)column->values + first * barn_type_size(type), type, n, &block, wide, NULL);
     size_t present = column->valid ? 0 : n;
     for (size_t i = 0; column->valid && i < n; i++)

@@ -109,9 +109,10 @@ static void warn_of_unreadable(const store_transaction *transaction) {
         first = &schema.fields[i];
         count++;
     }
-    g_autofree char *text = first ? g_strdup_printf("%zu column%s cannot be copied, such as '%s': %s", count,
-                                                    count > 1 ? "s" : "", first->name, first->unreadable)
-                                  : NULL;
+    g_autofree char *text = NULL;
+    if (first)
+        text = g_strdup_printf("%zu column%s cannot be copied, such as '%s': %s", count, count > 1 ? "s" : "",
+                               first->name, first->unreadable);
     if (text) warn(transaction, text);
 }
 
@@ -181,9 +182,12 @@ static bool commit_one(const store_transaction *transaction, store_builder *buil
     store_header *header = builder->header;
     header->origin = plan->output->origin;
     header->ledger = plan->output->ledger;
-    header->table = transaction->table     ? transaction->table
-                    : plan->dataset->table ? plan->dataset->table
-                                           : H5_EVENT_TABLE;
+    if (transaction->table)
+        header->table = transaction->table;
+    else if (plan->dataset->table)
+        header->table = plan->dataset->table;
+    else
+        header->table = H5_EVENT_TABLE;
     if (!*header->table) header->table = H5_EVENT_TABLE;
     json_object_object_foreach(plan->output->about, key, value)
         json_object_object_add(header->about, key, json_object_get(value));

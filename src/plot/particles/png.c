@@ -13,11 +13,14 @@ static const double scale_stops[][3] = {
 static void find_color(int index, double rgb[3]) {
     double place = (double)index / BARN_COLOR_STEPS * (G_N_ELEMENTS(scale_stops) - 1);
     int stop = (int)place;
-    for (int c = 0; c < 3; c++)
-        rgb[c] = index == BARN_COLOR_OUTLINE ? 1
-                 : index == BARN_COLOR_NONE
-                     ? 0.75
-                     : scale_stops[stop][c] + (place - stop) * (scale_stops[stop + 1][c] - scale_stops[stop][c]);
+    for (int c = 0; c < 3; c++) {
+        if (index == BARN_COLOR_OUTLINE)
+            rgb[c] = 1;
+        else if (index == BARN_COLOR_NONE)
+            rgb[c] = 0.75;
+        else
+            rgb[c] = scale_stops[stop][c] + (place - stop) * (scale_stops[stop + 1][c] - scale_stops[stop][c]);
+    }
 }
 
 /* The colour for each value of a pixel's low half. */

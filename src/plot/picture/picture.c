@@ -39,7 +39,12 @@ static bool open_picture(picture *p, const char *format, size_t panels, barn_err
         return barn_fail(err, BARN_ERROR_LIMIT,
                          "%zu histograms are more than the %d of one picture; name some, or write a PDF", panels,
                          MOST_PANELS);
-    p->columns = p->is_pdf ? 1 : panels == 3 ? 3 : (size_t)ceil(sqrt((double)panels));
+    if (p->is_pdf)
+        p->columns = 1;
+    else if (panels == 3)
+        p->columns = 3;
+    else
+        p->columns = (size_t)ceil(sqrt((double)panels));
     int width = (int)p->columns * PANEL_WIDTH;
     int height = (p->is_pdf ? 1 : (int)((panels + p->columns - 1) / p->columns)) * PANEL_HEIGHT;
     if (p->is_png) {
@@ -79,8 +84,13 @@ static char *make_corner(const figure *f) {
 static void draw_heading(cairo_t *cr, const figure *f) {
     const barn_bins *bins = figure_bins(f);
     bool is_map = bins->axis_count == 2, has_x_title = is_map || f->options->x_label || bins->labels[0];
-    const char *title = f->options->title ? f->options->title : has_x_title ? f->name : "";
-    const char *kind = !is_map || !f->totals->all ? NULL : f->filled.axis_count ? "simulation" : "data";
+    const char *title = "";
+    if (f->options->title)
+        title = f->options->title;
+    else if (has_x_title)
+        title = f->name;
+    const char *kind = NULL;
+    if (is_map && f->totals->all) kind = f->filled.axis_count ? "simulation" : "data";
     g_autofree char *heading = g_strjoin(", ", title, kind, NULL), *corner = make_corner(f);
     double right = PANEL_WIDTH - RIGHT_MARGIN, room = right - LEFT_MARGIN - label_width(cr, corner, TICK_SIZE) - 12;
     set_colour(cr, BLACK, 1);

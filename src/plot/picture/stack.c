@@ -41,7 +41,8 @@ static double curve_at(const barn_plot_curve *curve, double x) {
 /* The highest mark in a bin. */
 static double top_of(const panel *p, uint32_t bin) {
     const figure *f = p->f;
-    double top = f->filled.axis_count ? f->filled.values[bin] + (p->has_band ? f->above[bin] : 0) : 0;
+    double top = 0;
+    if (f->filled.axis_count) top = f->filled.values[bin] + (p->has_band ? f->above[bin] : 0);
     if (f->points.axis_count) top = fmax(top, point_at(&f->points, bin).high);
     for (size_t i = 0; i < f->options->curve_count; i++)
         top = fmax(top, curve_at(&f->options->curves[i], centre_of(p, bin)));
@@ -246,7 +247,8 @@ void draw_stack(cairo_t *cr, const figure *f) {
     legend_draw(cr, &note, left_of(&p, &note, !keys_at_right), p.main.y.to + INSET - 2);
     cairo_restore(cr);
 
-    const char *x_title = options->x_label ? options->x_label : bins->labels[0] ? bins->labels[0] : f->name;
+    const char *x_title = bins->labels[0] ? bins->labels[0] : f->name;
+    if (options->x_label) x_title = options->x_label;
     g_autofree char *y_title = make_y_title(&p, x_title);
     frame_draw(cr, &p.main, has_ratio ? NULL : x_title, y_title);
     if (has_ratio) draw_ratio(&p, x_title);

@@ -11,9 +11,9 @@
 
 json_object *barn_group_key_to_json(barn_group_key key) {
     if (key.type == BARN_STRING) return barn_json_text(key.text);
-    return key.type == BARN_I64   ? json_object_new_int64(key.integer)
-           : key.type == BARN_F64 ? barn_json_number(key.number)
-                                  : NULL;
+    if (key.type == BARN_I64) return json_object_new_int64(key.integer);
+    if (key.type == BARN_F64) return barn_json_number(key.number);
+    return NULL;
 }
 
 static json_object *moments_to_json(const barn_group *group, size_t row, size_t count) {

@@ -232,9 +232,13 @@ static char *solve(const barn_summary *summary, const catalogue *all, const GArr
         return NULL;
     g_autoptr(json_object) model = barn_model_begin(options->kind, expressions, moments.count - linear, moments.rows,
                                                     barn_summary_left_out(summary));
-    bool ok = linear                            ? barn_solve_linear(&moments, options, model, err)
-              : options->kind == BARN_MODEL_PCA ? barn_solve_pca(&moments, options, model, err)
-                                                : barn_solve_bayes(&moments, model, err);
+    bool ok;
+    if (linear)
+        ok = barn_solve_linear(&moments, options, model, err);
+    else if (options->kind == BARN_MODEL_PCA)
+        ok = barn_solve_pca(&moments, options, model, err);
+    else
+        ok = barn_solve_bayes(&moments, model, err);
     return ok ? barn_json_take_print(g_steal_pointer(&model), err) : NULL;
 }
 

@@ -39,11 +39,9 @@ static bool draw_from(sample *s, const barn_batch *batch, barn_error *err) {
 static bool draw(sample *s, barn_dataset *dataset, const model_recipe *recipe, uint64_t seed,
                  const barn_run_options *run, barn_error *err) {
     g_autoptr(GString) text = g_string_new("keep(");
+    const char *weight = recipe->weight ? recipe->weight : "1";
     for (size_t i = 0; i <= s->count; i++)
-        g_string_append_printf(text, "x%zu=float(\n%s\n), ", i,
-                               i < s->count     ? recipe->features[i]
-                               : recipe->weight ? recipe->weight
-                                                : "1");
+        g_string_append_printf(text, "x%zu=float(\n%s\n), ", i, i < s->count ? recipe->features[i] : weight);
     g_autoptr(barn_analysis) analysis = barn_recipe_analysis(recipe, g_string_append(text, ")")->str, seed, err);
     barn_scan *scan =
         analysis ? barn_scan_open(analysis, dataset, &(barn_scan_options){.gather = true}, run, err) : NULL;
