@@ -19,16 +19,6 @@ BARN_INTERNAL barn_result *barn_run_keeping_checkpoint(barn_analysis *analysis, 
 BARN_INTERNAL bool barn_dataset_differs(barn_dataset *dataset, const barn_run_options *options, bool *differs,
                                         barn_error *err);
 
-/* Rows are nominal. After the last, this notes in their file which variations would have kept other events, so that an
- * analysis of the file is refused these. */
-BARN_INTERNAL bool barn_scan_note_variations(barn_scan *scan, barn_writer *writer, barn_error *err);
-
-/* Records that the events are those that a scan of `dataset` kept, with the columns `schema`, so that the file is
- * normalised as the dataset would be. `result` is the scan's; NULL, as after a limit, says that the totals are unknown.
- * Of the inputs, the weights are read once more. */
-BARN_INTERNAL bool barn_writer_set_origin(barn_writer *writer, barn_dataset *dataset, barn_schema schema,
-                                          const barn_result *result, unsigned threads, barn_error *err);
-
 /* The number of ranks that mpirun or srun started, by its variables; 0 if no launcher started this process. */
 BARN_INTERNAL int64_t barn_launched_size(void);
 /* Returns a copy of the bytes of rank `root`, followed by a zero byte, and sets *size. Free it with barn_free. */

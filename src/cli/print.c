@@ -76,3 +76,8 @@ void cli_table_print(cli_table *table) {
     g_free(table->alignment);
     g_free(table);
 }
+
+const char *cli_text_of(json_object *object, const char *key) {
+    json_object *value = json_object_object_get(object, key);
+    return value ? json_object_get_string(value) : "";
+}

@@ -2,7 +2,6 @@
 #include "run/lineage.h"
 #include "column/masks.h"
 #include "format/format.h"
-#include "format/hdf5/write/writer.h"
 #include "run/threads/traversal.h"
 #include <math.h>
 
@@ -226,8 +225,8 @@ static void take_count(barn_ledger *ledger, uint64_t events) {
     only->held.events = events;
 }
 
-bool barn_writer_set_origin(barn_writer *writer, barn_dataset *dataset, barn_schema schema, const barn_result *result,
-                            unsigned threads, barn_error *err) {
+char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn_result *result, unsigned threads,
+                           barn_error *err) {
     g_auto(barn_arena) arena = {0};
     barn_lineage lineage = {.ledger = &(barn_ledger){.count = 0}};
     if (result && !dataset->local) {
@@ -239,9 +238,8 @@ bool barn_writer_set_origin(barn_writer *writer, barn_dataset *dataset, barn_sch
                                         .among = &schema,
                                         .skipped = skipped,
                                         .threads = threads};
-        if (!barn_lineage_trace(dataset, &options, &arena, &lineage, err)) return false;
+        if (!barn_lineage_trace(dataset, &options, &arena, &lineage, err)) return NULL;
         if (options.count_is_known) take_count(lineage.ledger, barn_result_events(result));
     }
-    g_autofree char *text = barn_json_take_print(barn_ledger_to_json(lineage.ledger), err);
-    return text && h5_writer_set_own_text(writer, BARN_LEDGER_ATTRIBUTE, text, err);
+    return barn_json_take_print(barn_ledger_to_json(lineage.ledger), err);
 }

@@ -1,7 +1,7 @@
 /* scan.c - rows in input order. Each partition's rows wait in a packet until the caller comes to them.
  *
  * To gather, rank 0 takes its own packets and then asks each other rank for its, one at a time. */
-#include "format/hdf5/layout.h"
+#include "run/scan.h"
 #include "run/packet.h"
 #include "run/row_schema.h"
 #include "run/runner.h"
@@ -82,12 +82,12 @@ static void note_left_out(barn_scan *scan, const barn_plan *plan) {
     pthread_mutex_unlock(&scan->lock);
 }
 
-bool barn_scan_note_variations(barn_scan *scan, barn_writer *writer, barn_error *err) {
+char *barn_scan_variations_left_out(barn_scan *scan) {
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(scan->left_out), (GCompareFunc)g_strcmp0);
     g_autoptr(GString) lines = g_string_new(NULL);
     for (GList *name = names; name; name = name->next)
         g_string_append_printf(lines, "%s%s", name->prev ? "\n" : "", (char *)name->data);
-    return !names || barn_writer_set_attribute(writer, NULL, H5_LACKING, lines->str, err);
+    return names ? g_strdup(lines->str) : NULL;
 }
 
 static bool produce(void *context, barn_pass *pass, void **product, barn_error *err) {

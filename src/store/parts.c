@@ -64,15 +64,14 @@ static bool attach_metadata(const store_parts *parts, size_t cluster, h5_sink *s
 }
 
 static void drop_part(const store_parts *parts, store_part *part) {
-    h5_events_free(part->events);
+    barn_sink_close(part->events);
     if (part->sink != parts->first) h5_sink_close(part->sink);
     *part = (store_part){.number = part->number};
 }
 
 static bool close_part(store_parts *parts, size_t index, barn_error *err) {
     store_part *part = &parts->parts[index];
-    h5_events_finish(part->events);
-    if (!attach_metadata(parts, index, part->sink, err)) return false;
+    if (!barn_sink_commit(part->events, err) || !attach_metadata(parts, index, part->sink, err)) return false;
     if (part->sink != parts->first) {
         if (!barn_url_is_remote(part->sink->path)) g_ptr_array_add(parts->named, g_strdup(part->sink->path));
         if (!h5_sink_commit(part->sink, err)) return false;
@@ -141,7 +140,9 @@ bool store_parts_append(store_parts *parts, const barn_column *columns, size_t f
         const store_cluster *cluster = cluster_at(parts, i);
         g_autofree barn_column *windows = g_new(barn_column, cluster->fields->len);
         for (guint k = 0; k < cluster->fields->len; k++) windows[k] = window_of(cluster, k, columns, first, count);
-        if (!h5_events_append(parts->parts[i].events, windows, cluster->fields->len, err)) return false;
+        barn_batch batch = {
+            .rows = count, .schema = {cluster->fields->len, (const void *)cluster->fields->data}, .columns = windows};
+        if (!barn_sink_write(parts->parts[i].events, &batch, NULL, err)) return false;
         store_file_at(parts->header, parts->parts[i].file)->events += count;
     }
     return true;

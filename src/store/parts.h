@@ -10,7 +10,7 @@
 /* The file of a cluster that is being filled. */
 typedef struct {
     h5_sink *sink;
-    h5_events *events;
+    barn_sink *events;
     uint64_t file; /* in the header */
     unsigned number;
 } store_part;

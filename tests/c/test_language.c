@@ -1,10 +1,10 @@
 /* test_language.c - the cases of tests/language in one process, where the sanitizers see them; and bundles.
  * What the cases must give is checked there, against CPython. The events are those of tests/language/conftest.py. */
 #include "dataset/dataset.h"
+#include "format/csv/write.h"
 #include "format/format.h"
 #include "lang/analysis.h"
 #include "result/fill.h"
-#include <barn/csv.h>
 
 #define CASES BARN_FIXTURES "/../language/cases"
 #define BESIDE BARN_FIXTURES "/../language/beside"
@@ -28,9 +28,8 @@ static char *outcome(barn_analysis *analysis, unsigned threads) {
     barn_scan_rows rows;
     bool good = scan;
     while (good && (good = barn_scan_next(scan, &rows, NULL)) && rows.batch) {
-        size_t size;
-        g_autofree char *lines = barn_csv_rows(rows.batch, &size);
-        g_string_append_len(text, lines, (gssize)size);
+        g_autoptr(GString) lines = barn_csv_rows(rows.batch);
+        g_string_append_len(text, lines->str, (gssize)lines->len);
     }
     g_autoptr(barn_result) result = good ? barn_scan_finish(scan, NULL) : NULL;
     barn_scan_close(scan);

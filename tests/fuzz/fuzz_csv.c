@@ -1,8 +1,8 @@
 /* fuzz_csv.c - reads any bytes as CSV. The first byte picks options, and whether the text is repeated until it fills
  * several partitions. Reading these in order and reading each alone must find the same rows. */
+#include "format/csv/write.h"
 #include "format/format.h"
 #include "io/stream.h"
-#include <barn/csv.h>
 
 enum { REPEATED = 0x80, LONG_FILE = 3000, MOST_COLUMNS = 8 };
 
@@ -20,10 +20,9 @@ static const char *const choices[][5] = {
 static void read_columns(barn_reader *reader, barn_schema schema, size_t rows) {
     for (size_t slot = 0; slot < reader->column_count && rows; slot++) {
         barn_column column;
-        size_t size;
         if (!barn_reader_read(reader, slot, &(barn_rows){.count = MIN(rows, 500)}, &column, NULL)) continue;
         barn_batch batch = {.rows = column.rows, .schema = {1, schema.fields}, .columns = &column};
-        g_free(barn_csv_rows(&batch, &size));
+        g_string_free(barn_csv_rows(&batch), true);
     }
 }
 

@@ -6,3 +6,4 @@ if(BARN_FUZZ) # so that short inputs cross the boundaries of partitions
   target_compile_definitions(barn_csv PRIVATE CSV_BLOCK=512)
 endif()
 barn_register(formats csv)
+barn_register(sinks csv)

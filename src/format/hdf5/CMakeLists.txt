@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c write/*.c)
 barn_part(hdf5 SOURCES ${sources})
 barn_register(formats hdf5)
+barn_register(sinks hdf5)
 set_source_files_properties(filters.c ids.c lists.c reader.c values.c write/events.c write/packing.c
                             PROPERTIES COMPILE_OPTIONS -O3)
 

@@ -4,6 +4,8 @@
  * disagrees moves to a copy of the table. Each deeper level of lists is a table of that column alone. */
 #include "format/hdf5/write/events.h"
 #include "format/hdf5/layout.h"
+#include "format/hdf5/write/writer.h"
+#include "source/ledger.h"
 #include <math.h>
 
 #define SEPARATORS "._:"
@@ -29,14 +31,16 @@ typedef struct {
     table *tables[BARN_MAX_DEPTH];
 } member;
 
-struct h5_events {
+typedef struct {
+    barn_sink base;
     h5_sink *sink;
+    h5_pool *own_pool; /* not NULL if the sink has opened the file itself */
     barn_arena arena;
     member *members;
     size_t count;
     GPtrArray *tables;
     barn_buffer scratch, blanked;
-};
+} h5_events;
 
 h5_outlet h5_outlet_new(h5_sink *sink, const char *name, barn_type type, size_t width, const char *const *packing) {
     h5_outlet outlet = {.type = type, .packing = h5_packing_choose(packing, name, type)};
@@ -63,39 +67,6 @@ static table *new_table(h5_events *events, const table *original, barn_error *er
 static size_t first_word(const char *name) {
     size_t lead = strspn(name, SEPARATORS);
     return lead + strcspn(name + lead, SEPARATORS);
-}
-
-h5_events *h5_events_new(h5_sink *sink, barn_schema schema, const char *const *packing, barn_error *err) {
-    for (size_t i = 0; i < schema.count; i++) {
-        if (strlen(schema.fields[i].name) <= H5_MAX_NAME) continue;
-        barn_fail(err, BARN_ERROR_LIMIT, "the name '%.40s...' is longer than %d bytes", schema.fields[i].name,
-                  H5_MAX_NAME);
-        return NULL;
-    }
-    h5_events *events = g_new(h5_events, 1);
-    *events = (h5_events){sink, .count = schema.count, .tables = g_ptr_array_new()};
-    events->members = barn_arena_new(&events->arena, member, schema.count);
-    g_autoptr(GHashTable) by_word = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < schema.count; i++) {
-        const barn_field *field = &schema.fields[i];
-        member *m = &events->members[i];
-        *m = (member){barn_arena_printf(&events->arena, "%s", field->name), field->depth, field->nullable,
-                      .outlet = h5_outlet_new(sink, field->name, field->type, 0, packing)};
-        char *word = barn_arena_text(&events->arena, m->name, first_word(m->name));
-        if (m->depth > 0 && !(m->tables[0] = g_hash_table_lookup(by_word, word)))
-            g_hash_table_insert(by_word, word, m->tables[0] = new_table(events, NULL, NULL));
-        for (int level = 1; level < m->depth; level++) m->tables[level] = new_table(events, NULL, NULL);
-    }
-    return events;
-}
-
-void h5_events_free(h5_events *events) {
-    if (!events) return;
-    g_ptr_array_unref(events->tables);
-    barn_buffer_clear(&events->scratch);
-    barn_buffer_clear(&events->blanked);
-    barn_arena_clear(&events->arena);
-    g_free(events);
 }
 
 static bool same_lengths(const uint32_t *a, const uint32_t *b, size_t rows) {
@@ -202,7 +173,10 @@ static bool check_columns(const h5_events *events, const barn_column *columns, s
     return true;
 }
 
-bool h5_events_append(h5_events *events, const barn_column *columns, size_t count, barn_error *err) {
+static bool write_events(barn_sink *base, const barn_batch *batch, G_GNUC_UNUSED void *prepared, barn_error *err) {
+    h5_events *events = (h5_events *)base;
+    const barn_column *columns = batch->columns;
+    size_t count = batch->schema.count;
     if (!check_columns(events, columns, count, err)) return false;
     if (count == 0 || columns[0].rows == 0) return true;
     for (size_t i = 0; i < count; i++)
@@ -219,7 +193,8 @@ bool h5_events_append(h5_events *events, const barn_column *columns, size_t coun
     return true;
 }
 
-uint64_t h5_events_longest_table(const h5_events *events) {
+uint64_t h5_events_longest_table(const barn_sink *base) {
+    const h5_events *events = (const h5_events *)base;
     uint64_t most = 0;
     for (size_t i = 0; i < events->count; i++) most = MAX(most, events->members[i].outlet.node->rows);
     for (guint i = 0; i < events->tables->len; i++) {
@@ -280,7 +255,7 @@ static void name_member(h5_events *events, const member *m, h5_node *group) {
     h5_node_set_label(m->valid, H5_BARN_ROLE, "valid");
 }
 
-void h5_events_finish(h5_events *events) {
+static void name_all(h5_events *events) {
     h5_node *root = events->sink->root, *group = g_tree_lookup(root->children, H5_EVENT_TABLE);
     if (!group) h5_node_adopt(root, H5_EVENT_TABLE, group = h5_sink_new_table(events->sink));
     h5_node_set_label(root, H5_BARN_EVENTS, H5_EVENT_TABLE);
@@ -290,3 +265,72 @@ void h5_events_finish(h5_events *events) {
         for (const member *m = events->members; m < events->members + events->count; m++)
             if (m->depth == depth) name_member(events, m, group);
 }
+
+static bool note_events(barn_sink *base, const barn_sink_notes *notes, barn_error *err) {
+    h5_sink *sink = ((h5_events *)base)->sink;
+    return h5_set_own_text(sink, sink->root, BARN_LEDGER_ATTRIBUTE, notes->ledger, err) &&
+           (!notes->variations_left_out ||
+            h5_set_own_text(sink, sink->root, H5_LACKING, notes->variations_left_out, err));
+}
+
+static bool commit_events(barn_sink *base, barn_error *err) {
+    h5_events *events = (h5_events *)base;
+    name_all(events);
+    return !events->own_pool || h5_sink_commit(events->sink, err);
+}
+
+static void close_events(barn_sink *base) {
+    h5_events *events = (h5_events *)base;
+    if (events->own_pool) {
+        h5_sink_close(events->sink);
+        h5_pool_free(events->own_pool);
+    }
+    g_ptr_array_unref(events->tables);
+    barn_buffer_clear(&events->scratch);
+    barn_buffer_clear(&events->blanked);
+    barn_arena_clear(&events->arena);
+    g_free(events);
+}
+
+barn_sink *h5_events_new(h5_sink *sink, barn_schema schema, const char *const *packing, barn_error *err) {
+    static const barn_sink_ops ops = {
+        .write = write_events, .note = note_events, .commit = commit_events, .close = close_events};
+    for (size_t i = 0; i < schema.count; i++) {
+        if (strlen(schema.fields[i].name) <= H5_MAX_NAME) continue;
+        barn_fail(err, BARN_ERROR_LIMIT, "the name '%.40s...' is longer than %d bytes", schema.fields[i].name,
+                  H5_MAX_NAME);
+        return NULL;
+    }
+    h5_events *events = g_new(h5_events, 1);
+    *events = (h5_events){{&ops}, sink, .count = schema.count, .tables = g_ptr_array_new()};
+    events->members = barn_arena_new(&events->arena, member, schema.count);
+    g_autoptr(GHashTable) by_word = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < schema.count; i++) {
+        const barn_field *field = &schema.fields[i];
+        member *m = &events->members[i];
+        *m = (member){barn_arena_printf(&events->arena, "%s", field->name), field->depth, field->nullable,
+                      .outlet = h5_outlet_new(sink, field->name, field->type, 0, packing)};
+        char *word = barn_arena_text(&events->arena, m->name, first_word(m->name));
+        if (m->depth > 0 && !(m->tables[0] = g_hash_table_lookup(by_word, word)))
+            g_hash_table_insert(by_word, word, m->tables[0] = new_table(events, NULL, NULL));
+        for (int level = 1; level < m->depth; level++) m->tables[level] = new_table(events, NULL, NULL);
+    }
+    return &events->base;
+}
+
+static barn_sink *open_events(const barn_destination *to, barn_schema schema, unsigned threads, barn_error *err) {
+    h5_pool *pool = h5_pool_new(threads);
+    h5_sink *sink = h5_sink_open(to->path, 0, NULL, pool, err);
+    if (sink) sink->compression = H5_GZIP;
+    barn_sink *base = sink ? h5_events_new(sink, schema, NULL, err) : NULL;
+    if (base) {
+        ((h5_events *)base)->own_pool = pool;
+        return base;
+    }
+    h5_sink_close(sink);
+    h5_pool_free(pool);
+    return NULL;
+}
+
+const barn_sink_format barn_sink_hdf5 = {
+    .endings = (const char *const[]){".h5", ".hdf5", NULL}, .same_types = true, .open = open_events};

@@ -1,9 +1,11 @@
-/* events.h - lays events out as tables: single values in the event table, and lists in particle tables. */
+/* events.h - the sink of HDF5, which lays events out as tables: single values in the event table, and lists in particle
+ * tables. */
 #ifndef BARN_FORMAT_HDF5_WRITE_EVENTS_H
 #define BARN_FORMAT_HDF5_WRITE_EVENTS_H
 
 #include "format/hdf5/write/packing.h"
 #include "format/hdf5/write/sink.h"
+#include "format/sink.h"
 
 /* A column of a sink, and how values get into it. */
 typedef struct {
@@ -14,16 +16,11 @@ typedef struct {
 
 h5_outlet h5_outlet_new(h5_sink *sink, const char *name, barn_type type, size_t width, const char *const *packing);
 
-typedef struct h5_events h5_events;
-
-/* Borrows the sink, and copies what it needs of the rest. */
-h5_events *h5_events_new(h5_sink *sink, barn_schema schema, const char *const *packing, barn_error *err);
-/* After a failure the sink is good only for closing. */
-bool h5_events_append(h5_events *events, const barn_column *columns, size_t count, barn_error *err);
+/* A sink within a file that the caller commits, and may add to. Committing the sink names the tables and columns, and
+ * puts them into the file's root. After a failure the file is good only for closing.
+ * Borrows the file, and copies what it needs of the rest. */
+barn_sink *h5_events_new(h5_sink *sink, barn_schema schema, const char *const *packing, barn_error *err);
 /* The most rows that any table has. */
-uint64_t h5_events_longest_table(const h5_events *events);
-/* Names the tables and columns, and puts them into the sink's root. */
-void h5_events_finish(h5_events *events);
-void h5_events_free(h5_events *events);
+uint64_t h5_events_longest_table(const barn_sink *base);
 
 #endif

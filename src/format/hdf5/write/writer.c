@@ -7,7 +7,7 @@ struct barn_writer {
     h5_pool *pool;
     h5_sink *sink;
     char **packing;
-    h5_events *events;
+    barn_sink *events;
     GHashTable *outlets;    /* by the h5_node of a column of the caller's tables */
     GHashTable *attributes; /* a table's name -> its attributes' names and texts in turn, until the table has a node */
     bool spent;             /* by a commit, or by a write that failed half way */
@@ -34,7 +34,7 @@ static bool check_attribute_name(const char *name, barn_error *err) {
             barn_fail(err, BARN_ERROR_USAGE, "attributes named barn_* are barn's own"));
 }
 
-static bool set_any_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err) {
+bool h5_set_own_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err) {
     uint8_t reference[H5_REFERENCE_SIZE];
     if (!h5_sink_store_text(sink, text, strlen(text), reference, err)) return false;
     h5_node_set_value(node, name, BARN_STRING, reference);
@@ -42,7 +42,7 @@ static bool set_any_text(h5_sink *sink, h5_node *node, const char *name, const c
 }
 
 bool h5_set_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err) {
-    return check_attribute_name(name, err) && set_any_text(sink, node, name, text, err);
+    return check_attribute_name(name, err) && h5_set_own_text(sink, node, name, text, err);
 }
 
 barn_writer *barn_writer_open(const char *path, const barn_writer_options *options, barn_error *err) {
@@ -65,10 +65,6 @@ static bool check_unspent(const barn_writer *writer, barn_error *err) {
            barn_fail(err, BARN_ERROR_USAGE, "the writer of '%s' has finished or failed", writer->sink->path);
 }
 
-bool h5_writer_set_own_text(barn_writer *writer, const char *name, const char *text, barn_error *err) {
-    return check_unspent(writer, err) && set_any_text(writer->sink, writer->sink->root, name, text, err);
-}
-
 static bool refuse_mixture(barn_error *err) {
     return barn_fail(err, BARN_ERROR_USAGE, "a file holds either batches of events or tables of your own, not both");
 }
@@ -81,7 +77,7 @@ bool barn_writer_append(barn_writer *writer, const barn_batch *batch, barn_error
     if (!writer->events && !(h5_packing_check(packing, &batch->schema, err) &&
                              (writer->events = h5_events_new(writer->sink, batch->schema, packing, err))))
         return false;
-    writer->spent = batch->rows > 0 && !h5_events_append(writer->events, batch->columns, batch->schema.count, err);
+    writer->spent = batch->rows > 0 && !barn_sink_write(writer->events, batch, NULL, err);
     return !writer->spent;
 }
 
@@ -185,13 +181,13 @@ static bool attach_attributes(barn_writer *writer, barn_error *err) {
 bool barn_writer_commit(barn_writer *writer, barn_error *err) {
     if (!check_unspent(writer, err)) return false;
     writer->spent = true;
-    if (writer->events) h5_events_finish(writer->events);
+    if (writer->events && !barn_sink_commit(writer->events, err)) return false;
     return attach_attributes(writer, err) && h5_sink_commit(writer->sink, err);
 }
 
 void barn_writer_close(barn_writer *writer) {
     if (!writer) return;
-    h5_events_free(writer->events);
+    barn_sink_close(writer->events);
     h5_sink_close(writer->sink);
     h5_pool_free(writer->pool);
     g_strfreev(writer->packing);

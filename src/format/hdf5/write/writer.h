@@ -9,7 +9,7 @@
 bool h5_compression_parse(const char *name, h5_compression *compression, barn_error *err);
 /* Sets an attribute of a user's, with a text of any length. */
 bool h5_set_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err);
-/* Sets an attribute of the file that is barn's own. */
-bool h5_writer_set_own_text(barn_writer *writer, const char *name, const char *text, barn_error *err);
+/* The same for one of barn's own, whose name is not checked. */
+bool h5_set_own_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err);
 
 #endif

@@ -1,0 +1,2 @@
+barn_part(jsonl)
+barn_register(sinks jsonl)
