@@ -2,6 +2,7 @@
 #include "dataset/neighbours.h"
 #include "format/format.h"
 #include "io/rules.h"
+#include "source/friend.h"
 #include "source/memory_cache.h"
 #include <sys/stat.h>
 
@@ -37,9 +38,23 @@ void barn_dataset_free(barn_dataset *dataset) {
     g_free(dataset);
 }
 
+void barn_dataset_add_friend(barn_dataset *dataset, size_t input, barn_friend added) {
+    barn_member *member = barn_dataset_member(dataset, input);
+    barn_friend *friends = barn_arena_new(&dataset->arena, barn_friend, member->friend_count + 1);
+    for (size_t i = 0; i < member->friend_count; i++) friends[i] = member->friends[i];
+    friends[member->friend_count++] = (barn_friend){barn_arena_text_or_null(&dataset->arena, added.url),
+                                                    barn_arena_text_or_null(&dataset->arena, added.name)};
+    member->friends = friends;
+    dataset->schema = NULL;
+}
+
 void barn_dataset_append(barn_dataset *dataset, barn_member input) {
     input.url = barn_arena_text_or_null(&dataset->arena, input.url);
+    size_t friend_count = input.friend_count;
+    input.friend_count = 0;
     g_array_append_val(dataset->inputs, input);
+    for (size_t i = 0; i < friend_count; i++)
+        barn_dataset_add_friend(dataset, dataset->inputs->len - 1, input.friends[i]);
     dataset->schema = NULL;
 }
 
@@ -89,7 +104,8 @@ const char *barn_dataset_next_warning(barn_dataset *dataset) {
     return warning;
 }
 
-barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *err) {
+/* The input without its friends. */
+static barn_source *open_alone(barn_dataset *dataset, size_t input, barn_error *err) {
     if (input >= dataset->inputs->len) {
         barn_fail(err, BARN_ERROR_USAGE, "the dataset has no input number %zu", input);
         return NULL;
@@ -112,6 +128,17 @@ barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *
         pthread_mutex_lock(&dataset->lock);
         if (!member->source) member->source = barn_source_ref(source);
         pthread_mutex_unlock(&dataset->lock);
+    }
+    return source;
+}
+
+barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *err) {
+    barn_source *source = open_alone(dataset, input, err);
+    for (size_t i = 0; source && i < barn_dataset_member(dataset, input)->friend_count; i++) {
+        const barn_friend *added = &barn_dataset_member(dataset, input)->friends[i];
+        g_autoptr(barn_source) events = source;
+        g_autoptr(barn_source) other = barn_source_open_url(added->url, NULL, NULL, err);
+        source = other ? barn_source_befriend(events, other, added->name, err) : NULL;
     }
     return source;
 }

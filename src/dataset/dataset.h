@@ -14,8 +14,16 @@
 
 typedef struct barn_cache barn_cache;
 
+/* A further file of an input, with more columns for the same events. */
+typedef struct {
+    const char *url;  /* a table is named as in FILE:TABLE; the dataset's table and settings do not apply */
+    const char *name; /* to put before its columns; or NULL */
+} barn_friend;
+
 typedef struct {
     const char *url;
+    const barn_friend *friends;
+    size_t friend_count;
     barn_source *source;       /* if it came open, or cannot be opened twice; or NULL */
     const barn_sample *sample; /* or NULL */
     bool unchecked;            /* a local path that nobody has seen to exist */
@@ -47,6 +55,8 @@ static inline barn_member *barn_dataset_member(const barn_dataset *dataset, size
 
 /* Copies the names, and takes over the reference to a source. */
 void barn_dataset_append(barn_dataset *dataset, barn_member input);
+/* Copies the names. Call it before the dataset is read. */
+void barn_dataset_add_friend(barn_dataset *dataset, size_t input, barn_friend added);
 /* As barn_dataset_add, with relative paths counted from `directory` (or NULL). */
 bool barn_dataset_add_to_sample(barn_dataset *dataset, const char *input, const char *directory,
                                 const barn_sample *sample, barn_error *err);

@@ -4,12 +4,13 @@
  *    "groups": [{"sample": {"name", "is_data", "cross_section", "luminosity", "weight", "constants": {KEY: VALUE}},
  *                "inputs": [URL, ...]}]}
  *
- * A group of plain inputs has no "sample". */
+ * A group of plain inputs has no "sample". In place of its URL, an input with friends has
+ * {"url": URL, "friends": [{"url", "name"}, ...]}, and the format is then "barn-dataset/2". */
 #include "base/json.h"
 #include "dataset/dataset.h"
 #include <json.h>
 
-static const char FORMAT[] = "barn-dataset/1";
+static const char FORMAT[] = "barn-dataset/1", FORMAT_WITH_FRIENDS[] = "barn-dataset/2";
 
 static json_object *text_or_null(const char *text) { return text ? json_object_new_string(text) : NULL; }
 
@@ -35,6 +36,25 @@ static json_object *pack_sample(const barn_sample *sample) {
     return object;
 }
 
+static json_object *pack_url(const char *url) {
+    g_autofree char *absolute = barn_url_absolute(url);
+    return json_object_new_string(absolute);
+}
+
+static json_object *pack_input(const barn_member *member) {
+    if (member->friend_count == 0) return pack_url(member->url);
+    json_object *input = json_object_new_object();
+    json_object_object_add(input, "url", pack_url(member->url));
+    json_object *friends = json_put(input, "friends", json_object_new_array());
+    for (size_t i = 0; i < member->friend_count; i++) {
+        json_object *one = json_object_new_object();
+        json_object_object_add(one, "url", pack_url(member->friends[i].url));
+        json_object_object_add(one, "name", text_or_null(member->friends[i].name));
+        json_object_array_add(friends, one);
+    }
+    return input;
+}
+
 static json_object *pack_groups(const barn_dataset *dataset) {
     json_object *groups = json_object_new_array(), *inputs = NULL;
     for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
@@ -45,22 +65,23 @@ static json_object *pack_groups(const barn_dataset *dataset) {
             json_object_object_add(group, "inputs", inputs = json_object_new_array());
             json_object_array_add(groups, group);
         }
-        g_autofree char *url = barn_url_absolute(member->url);
-        json_object_array_add(inputs, json_object_new_string(url));
+        json_object_array_add(inputs, pack_input(member));
     }
     return groups;
 }
 
 char *barn_dataset_pack(const barn_dataset *dataset, barn_error *err) {
+    const char *format = FORMAT;
     for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
         const barn_member *member = barn_dataset_member(dataset, i);
+        if (member->friend_count > 0) format = FORMAT_WITH_FRIENDS;
         if (member->source || strcmp(member->url, "-") == 0) {
             barn_fail(err, BARN_ERROR_USAGE, "'%s' is not a file that another process can open", member->url);
             return NULL;
         }
     }
     json_object *top = json_object_new_object(), *settings = json_object_new_array();
-    json_object_object_add(top, "format", json_object_new_string(FORMAT));
+    json_object_object_add(top, "format", json_object_new_string(format));
     json_object_object_add(top, "table", text_or_null(dataset->table));
     for (const char **word = dataset->settings; *word; word++) json_object_array_add(settings, text_or_null(*word));
     json_object_object_add(top, "settings", settings);
@@ -96,16 +117,27 @@ static const barn_sample *unpack_sample(barn_dataset *dataset, json_object *obje
     return barn_dataset_copy_sample(dataset, &sample);
 }
 
+static bool unpack_input(barn_dataset *dataset, json_object *input, const barn_sample *sample) {
+    json_object *friends = barn_json_optional(input, "friends", json_type_array);
+    const char *url = friends ? barn_json_optional_text(input, "url") : json_object_get_string(input);
+    if (!url) return false;
+    barn_dataset_append(dataset, (barn_member){.url = url, .sample = sample});
+    for (size_t i = 0; friends && i < json_object_array_length(friends); i++) {
+        json_object *one = json_object_array_get_idx(friends, i);
+        barn_friend added = {barn_json_optional_text(one, "url"), barn_json_optional_text(one, "name")};
+        if (!added.url) return false;
+        barn_dataset_add_friend(dataset, barn_dataset_size(dataset) - 1, added);
+    }
+    return true;
+}
+
 static bool unpack_group(barn_dataset *dataset, json_object *group) {
     json_object *inputs = barn_json_optional(group, "inputs", json_type_array),
                 *described = json_object_object_get(group, "sample");
     const barn_sample *sample = described ? unpack_sample(dataset, described) : NULL;
     if (!inputs || (described && !sample)) return false;
-    for (size_t i = 0; i < json_object_array_length(inputs); i++) {
-        const char *url = json_object_get_string(json_object_array_get_idx(inputs, i));
-        if (!url) return false;
-        barn_dataset_append(dataset, (barn_member){.url = url, .sample = sample});
-    }
+    for (size_t i = 0; i < json_object_array_length(inputs); i++)
+        if (!unpack_input(dataset, json_object_array_get_idx(inputs, i), sample)) return false;
     return true;
 }
 
@@ -126,7 +158,7 @@ barn_dataset *barn_dataset_unpack(const char *text, barn_error *err) {
     json_object *top = json_tokener_parse(text);
     const char *format = barn_json_optional_text(top, "format");
     barn_dataset *dataset = NULL;
-    if (format && strcmp(format, FORMAT) != 0)
+    if (format && strcmp(format, FORMAT) != 0 && strcmp(format, FORMAT_WITH_FRIENDS) != 0)
         barn_fail(err, BARN_ERROR_UNSUPPORTED, "the dataset is in the format '%s', and this barn reads '%s'", format,
                   FORMAT);
     else if (!format || !(dataset = unpack(top)))

@@ -60,7 +60,11 @@ void barn_guard_add_input(barn_guard *guard, const char *url) {
 }
 
 void barn_guard_add_dataset(barn_guard *guard, const barn_dataset *dataset) {
-    for (size_t i = 0; i < barn_dataset_size(dataset); i++) barn_guard_add_input(guard, barn_dataset_url(dataset, i));
+    for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
+        const barn_member *member = barn_dataset_member(dataset, i);
+        barn_guard_add_input(guard, member->url);
+        for (size_t k = 0; k < member->friend_count; k++) barn_guard_add_input(guard, member->friends[k].url);
+    }
 }
 
 void barn_guard_add_analysis(barn_guard *guard, barn_analysis *analysis) {
