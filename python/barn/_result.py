@@ -15,6 +15,7 @@ from .errors import Error, NotFoundError, UsageError
 
 free_result = function("barn_result_free")
 _merge = function("barn_result_merge")
+_sink_format_of = function("barn_sink_format_of")
 _check_merge = function("barn_result_check_merge")
 _check_skims = function("barn_result_check_skims")
 _note_flat = function("barn_result_note_flat")
@@ -225,7 +226,7 @@ class Result(Mapping[str, Histogram]):
         It replaces a file of events only with `force`, and never a file that the run has read.
         """
         lowered = encode(path, "the path").lower()
-        if lowered.endswith((b".csv", b".jsonl", b".h5", b".hdf5")):
+        if _sink_format_of(lowered):
             raise UsageError(f"a result has no rows for '{path}'; save it as .json or .root, or use arrays()")
         if names is not None and not lowered.endswith(b".root"):
             raise UsageError(f"names are for a ROOT file, and '{path}' does not end in .root")
