@@ -8,10 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from docs.page import examples
+from docs import expected
+from docs.page import check_output, examples
 from harness import BUILD, PROJECT, barn
 
-PAGES = sorted([*PROJECT.glob("README.md"), *PROJECT.glob("docs/*.md")])
+PAGES = sorted([*PROJECT.glob("README.md"), *PROJECT.glob("CONTRIBUTING.md"), *PROJECT.glob("docs/*.md")])
 BASIC_VERBS = ["ls", "stats", "scan", "draw", "explain", "run", "merge", "plot"]
 
 
@@ -43,8 +44,18 @@ def run_in_demo(demo, tmp_path):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
-def test_examples(page, run_in_demo):
+def test_examples(page, run_in_demo, demo, tmp_path):
     run_in_demo(sys.executable, Path(__file__).with_name("page.py"), page)
+    for words, check in expected.CHECKS.get(page.name, []):
+        line = next(line for line, _, title, text in examples(page) if not title and words in text)
+        check((tmp_path / "printed" / str(line)).read_text(), expected.read_events(demo))
+
+
+def test_a_page_that_shows_another_number_fails():
+    check_output("a 1\nc 3\n", "  a 1\nb 2\nc 3\n")
+    for shown in ("a 2\n", "c 3\na 1\n"):
+        with pytest.raises(SystemExit):
+            check_output(shown, "a 1\nb 2\nc 3\n")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
