@@ -12,14 +12,14 @@ typedef struct {
     barn_arena arena;
     atomic_size_t first; /* the lowest input so far, which gives the order of the columns; or SIZE_MAX */
     barn_batch shape;
-} survey;
+} shape_search;
 
-static const char *url_of(const survey *s, size_t input) {
+static const char *url_of(const shape_search *s, size_t input) {
     return s->dataset->local ? "another rank's input" : barn_dataset_url(s->dataset, input);
 }
 
 /* Widens the fields of `a`, which is ours to change, by those of `b`. */
-static bool widen(const survey *s, const barn_batch *a, size_t a_input, const barn_batch *b, size_t b_input,
+static bool widen(const shape_search *s, const barn_batch *a, size_t a_input, const barn_batch *b, size_t b_input,
                   barn_error *err) {
     for (size_t i = 0; i < a->schema.count; i++) {
         barn_field *field = (barn_field *)&a->schema.fields[i];
@@ -49,7 +49,7 @@ static void join_masks(barn_arena *arena, barn_batch *into, barn_schema other) {
     if (joined.schema.count > into->schema.count) *into = barn_shape_copy(arena, &joined);
 }
 
-static bool merge(survey *s, size_t input, const barn_batch *shape, barn_error *err) {
+static bool merge(shape_search *s, size_t input, const barn_batch *shape, barn_error *err) {
     g_auto(barn_arena) scratch = {0};
     barn_batch theirs = barn_shape_copy(&scratch, shape);
     bool compared = s->first != SIZE_MAX && s->all;
@@ -68,7 +68,7 @@ static bool merge(survey *s, size_t input, const barn_batch *shape, barn_error *
 }
 
 static bool open_input(void *context, barn_traversal_input *input, barn_error *err) {
-    survey *s = context;
+    shape_search *s = context;
     const barn_plan *plan = barn_planner_get(s->planner, input->index, input->source, err);
     if (!plan) return false;
     pthread_mutex_lock(&s->lock);
@@ -79,12 +79,12 @@ static bool open_input(void *context, barn_traversal_input *input, barn_error *e
 }
 
 static bool wants(void *context, G_GNUC_UNUSED size_t input, G_GNUC_UNUSED uint64_t partition) {
-    const survey *s = context;
+    const shape_search *s = context;
     return s->all || s->first == SIZE_MAX;
 }
 
 static bool pack(void *context, barn_buffer *out, barn_error *err) {
-    const survey *s = context;
+    const shape_search *s = context;
     return s->first == SIZE_MAX || barn_packet_begin(out, &(barn_place){.input = s->first}, &s->shape, err);
 }
 
@@ -94,12 +94,12 @@ static bool absorb(void *context, const void *bytes, G_GNUC_UNUSED size_t size, 
     return merge(context, packet.place.input, &packet.shape, err);
 }
 
-static void clear(void *context) { ((survey *)context)->first = SIZE_MAX; }
+static void clear(void *context) { ((shape_search *)context)->first = SIZE_MAX; }
 
 bool barn_find_row_schema(barn_dataset *dataset, barn_planner *planner, bool all, const barn_run_options *options,
                           barn_arena *arena, barn_batch *shape, barn_error *err) {
     static const barn_traversal_ops ops = {.open = open_input, .wants = wants, .takes_held = true};
-    survey s = {dataset, planner, all, PTHREAD_MUTEX_INITIALIZER, .first = SIZE_MAX};
+    shape_search s = {dataset, planner, all, PTHREAD_MUTEX_INITIALIZER, .first = SIZE_MAX};
     barn_run_options own = *options;
     own.share = own.shares = 0;
     own.threads = all ? own.threads : 1;

@@ -1,4 +1,4 @@
-barn_part(render SOURCES picture.c)
+barn_part(render SOURCES render.c)
 pkg_check_modules(PICTURES QUIET IMPORTED_TARGET cairo libpng)
 if(PICTURES_FOUND)
   barn_module(render SOURCES png.c LIBS PkgConfig::PICTURES)

@@ -1,5 +1,5 @@
 /* png.c - gives a depth buffer its colours and its legend, and writes it as PNG. */
-#include "picture.h"
+#include "plot/particles/render.h"
 #include <cairo.h>
 #include <math.h>
 #include <png.h>

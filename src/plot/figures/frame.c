@@ -1,5 +1,5 @@
 /* frame.c - scales, and the box of axes around a plot. */
-#include "plot/picture/pen.h"
+#include "plot/figures/pen.h"
 #include "plot/ticks.h"
 #include <math.h>
 

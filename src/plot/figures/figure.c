@@ -1,5 +1,5 @@
 /* figure.c - see figure.h. */
-#include "plot/picture/figure.h"
+#include "plot/figures/figure.h"
 #include <math.h>
 
 static bool add_group(sample_totals *totals, const barn_result *result, const char *name, const barn_sample_info *info,

@@ -1,5 +1,5 @@
 /* map.c - the panel for two axes: cells in colour, beside their scale. */
-#include "plot/picture/pen.h"
+#include "plot/figures/pen.h"
 #include "plot/ticks.h"
 #include <math.h>
 

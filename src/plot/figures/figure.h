@@ -1,6 +1,6 @@
 /* figure.h - what one picture shows: a histogram's layers of simulation, their uncertainty, and the data. */
-#ifndef BARN_PLOT_PICTURE_FIGURE_H
-#define BARN_PLOT_PICTURE_FIGURE_H
+#ifndef BARN_PLOT_FIGURES_FIGURE_H
+#define BARN_PLOT_FIGURES_FIGURE_H
 
 #include "plot/bins.h"
 #include "result/fill.h"

@@ -1,5 +1,5 @@
 /* marks.c - see marks.h. */
-#include "plot/picture/marks.h"
+#include "plot/figures/marks.h"
 #include <math.h>
 
 enum { HATCH_SPACING = 5, MOST_LEGEND_ROWS = 7, MOST_NOTE_ROWS = 20, KEY_WIDTH = 24, KEY_GAP = 7, COLUMN_GAP = 14 };

@@ -1,8 +1,8 @@
 /* pen.h - the pieces that pictures are drawn from: colours, labels, and a frame with axes. Lengths are in points. */
-#ifndef BARN_PLOT_PICTURE_PEN_H
-#define BARN_PLOT_PICTURE_PEN_H
+#ifndef BARN_PLOT_FIGURES_PEN_H
+#define BARN_PLOT_FIGURES_PEN_H
 
-#include "plot/picture/figure.h"
+#include "plot/figures/figure.h"
 #include <cairo.h>
 
 enum {

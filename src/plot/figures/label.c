@@ -1,5 +1,5 @@
 /* label.c - text with scripts and Greek letters, as physicists write it for ROOT or for TeX. */
-#include "plot/picture/pen.h"
+#include "plot/figures/pen.h"
 
 enum { MAX_SCRIPT_DEPTH = 8 };
 

@@ -1,5 +1,5 @@
-/* picture.c - projects particles, and stamps them into a depth buffer. */
-#include "picture.h"
+/* render.c - projects particles, and stamps them into a depth buffer. */
+#include "plot/particles/render.h"
 #include <math.h>
 
 enum { MIN_SIDE = 64, MAX_SIDE = 8192, MAX_RADIUS_PIXELS = 2048, MID_DEPTH = 1 << 15, HALF_DEPTH = 32000 };

@@ -1,8 +1,8 @@
 /* marks.h - the marks that show a histogram of one axis, and the legend that names them. */
-#ifndef BARN_PLOT_PICTURE_MARKS_H
-#define BARN_PLOT_PICTURE_MARKS_H
+#ifndef BARN_PLOT_FIGURES_MARKS_H
+#define BARN_PLOT_FIGURES_MARKS_H
 
-#include "plot/picture/pen.h"
+#include "plot/figures/pen.h"
 
 /* A colour of a sequence that readers with any common colour blindness tell apart. */
 uint32_t layer_colour(size_t index);

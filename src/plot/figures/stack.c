@@ -1,5 +1,5 @@
 /* stack.c - the panel for one axis: layers, their band, points and curves, and under them the ratio. */
-#include "plot/picture/marks.h"
+#include "plot/figures/marks.h"
 #include "plot/ticks.h"
 #include <math.h>
 

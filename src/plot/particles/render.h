@@ -1,8 +1,8 @@
-/* picture.h - what the renderer and its PNG module share.
+/* render.h - what the renderer and its PNG module share.
  *
  *     a pixel:  | depth, 16 bits | colour, 8 bits | light, 8 bits |       nearer is less */
-#ifndef BARN_PLOT_PARTICLES_PICTURE_H
-#define BARN_PLOT_PARTICLES_PICTURE_H
+#ifndef BARN_PLOT_PARTICLES_RENDER_H
+#define BARN_PLOT_PARTICLES_RENDER_H
 
 #include "base/base.h"
 #include <barn/picture.h>
