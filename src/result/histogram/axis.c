@@ -103,10 +103,17 @@ bool barn_axis_set_bins(barn_axis_spec *axis, uint64_t bins, barn_error *err) {
     return true;
 }
 
-root_axis barn_axis_to_root(const barn_axis_spec *axis) {
-    root_axis stored = {.bins = axis->bins, .low = axis->low, .high = axis->high, .title = axis->label};
-    if (kind_of(axis)->to_root) kind_of(axis)->to_root(axis, &stored);
-    return stored;
+bool barn_axis_to_root(const barn_axis_spec *axis, barn_buffer *room, root_axis *out, barn_error *err) {
+    const barn_axis_kind *kind = kind_of(axis);
+    *out = (root_axis){.bins = axis->bins, .low = axis->low, .high = axis->high, .title = axis->label};
+    if (kind->to_root) {
+        kind->to_root(axis, out);
+        return true;
+    }
+    if (!barn_buffer_resize(room, (size_t)axis->bins + 1, sizeof(double), err)) return false;
+    for (uint32_t i = 0; i <= axis->bins; i++) ((double *)room->data)[i] = kind->edge(axis, i);
+    out->edges = room->data;
+    return true;
 }
 
 barn_axis_spec barn_axis_from_root(const root_axis *stored) {

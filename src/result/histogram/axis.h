@@ -48,7 +48,7 @@ struct barn_axis_kind {
     /* Adds the members between "type" and the flow flags. */
     bool (*to_uhi)(const barn_axis_spec *axis, json_object *json, barn_error *err);
     bool (*from_uhi)(json_object *json, barn_axis_spec *out, barn_error *err);
-    /* Completes a TAxis whose bins, ends and title are set. NULL if that is all of it. */
+    /* Completes a TAxis whose bins, ends and title are set. NULL: it gets all the edges. */
     void (*to_root)(const barn_axis_spec *axis, root_axis *out);
     /* These two return false to leave it to a later kind, as NULL does. `out` borrows from the argument. The first
      * finds the bins and ends of `out` set. */

@@ -69,6 +69,8 @@ static bool from_uhi(json_object *json, barn_axis_spec *out, barn_error *err) {
            barn_json_double(json, "upper", &out->high, err) && barn_axis_set_bins(out, bins, err);
 }
 
+static void to_root(G_GNUC_UNUSED const barn_axis_spec *axis, root_axis *out) { out->edges = NULL; }
+
 static bool from_root(const root_axis *stored, G_GNUC_UNUSED barn_axis_spec *out) { return !stored->edges; }
 
 static bool from_request(const barn_axis_request *request, barn_axis_spec *out) {
@@ -87,6 +89,7 @@ const barn_axis_kind barn_regular_axis = {
     .prepare_finder = prepare_finder,
     .to_uhi = to_uhi,
     .from_uhi = from_uhi,
+    .to_root = to_root,
     .from_root = from_root,
     .from_request = from_request,
 };

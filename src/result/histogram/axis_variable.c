@@ -37,8 +37,6 @@ static bool from_uhi(json_object *json, barn_axis_spec *out, barn_error *err) {
     return barn_axis_set_bins(out, count ? count - 1 : 0, err);
 }
 
-static void to_root(const barn_axis_spec *axis, root_axis *out) { out->edges = axis->edges; }
-
 static bool from_root(const root_axis *stored, barn_axis_spec *out) {
     out->edges = stored->edges;
     return stored->edges != NULL;
@@ -62,7 +60,6 @@ const barn_axis_kind barn_variable_axis = {
     .prepare_finder = prepare_finder,
     .to_uhi = to_uhi,
     .from_uhi = from_uhi,
-    .to_root = to_root,
     .from_root = from_root,
     .from_request = from_request,
 };

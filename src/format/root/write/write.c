@@ -180,17 +180,16 @@ enum { AXIS_SETTINGS = 9 };
 enum { ALPHANUMERIC_AND_EXTENDABLE = 3 };
 
 /* `axis` is NULL for one that the histogram lacks. */
-static void describe_axis(const char *name, const barn_axis_spec *axis, const char *labels, root_setting *settings) {
+static void describe_axis(const char *name, const root_axis *axis, const char *labels, root_setting *settings) {
     settings[0] = (root_setting){"fName", .text = name};
     if (!axis) return;
-    root_axis stored = barn_axis_to_root(axis);
-    settings[1] = (root_setting){"fTitle", .text = stored.title ? stored.title : ""};
-    settings[2] = (root_setting){"fNbins", .number = stored.bins};
-    settings[3] = (root_setting){"fXmin", .number = stored.low};
-    settings[4] = (root_setting){"fXmax", .number = stored.high};
-    settings[5] = (root_setting){"fXbins", .number = stored.edges ? stored.bins + 1 : 0, .numbers = stored.edges};
+    settings[1] = (root_setting){"fTitle", .text = axis->title ? axis->title : ""};
+    settings[2] = (root_setting){"fNbins", .number = axis->bins};
+    settings[3] = (root_setting){"fXmin", .number = axis->low};
+    settings[4] = (root_setting){"fXmax", .number = axis->high};
+    settings[5] = (root_setting){"fXbins", .number = axis->edges ? axis->bins + 1 : 0, .numbers = axis->edges};
     settings[6] = (root_setting){"fLabels", .number = name[0], .text = labels ? labels : ""};
-    if (labels && root_count_labels(labels, name[0]) == stored.bins)
+    if (labels && root_count_labels(labels, name[0]) == axis->bins)
         settings[7] = (root_setting){"fBits2", .number = ALPHANUMERIC_AND_EXTENDABLE};
 }
 
@@ -212,7 +211,13 @@ static bool put_histogram(writer *w, folder *f, const char *name, const barn_his
     }
     root_setting axis[3][AXIS_SETTINGS] = {0};
     const char *axis_names[] = {"xaxis", "yaxis", "zaxis"}, *class_names[] = {"TH1D", "TH2D", "TH3D"};
-    for (size_t i = 0; i < 3; i++) describe_axis(axis_names[i], i < axis_count ? &axes[i] : NULL, labels, axis[i]);
+    g_auto(barn_buffer) x_edges = {0}, y_edges = {0}, z_edges = {0};
+    barn_buffer *edges[] = {&x_edges, &y_edges, &z_edges};
+    for (size_t i = 0; i < 3; i++) {
+        root_axis stored;
+        if (i < axis_count && !barn_axis_to_root(&axes[i], edges[i], &stored, err)) return false;
+        describe_axis(axis_names[i], i < axis_count ? &stored : NULL, labels, axis[i]);
+    }
     root_setting settings[] = {
         {"fName", .text = name},
         {"fNcells", .number = (double)cells},
