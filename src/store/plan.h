@@ -1,4 +1,5 @@
-/* plan.h - what the collections of one transaction will hold: their columns, components and clusters, and what must be read. */
+/* plan.h - what the collections of one transaction will hold: their columns, components and clusters, and what must be
+ * read. */
 #ifndef BARN_STORE_PLAN_H
 #define BARN_STORE_PLAN_H
 

@@ -1,7 +1,7 @@
 /* pages.c - lays figures out as the pages of a PDF, or as the panels of an SVG or PNG picture. */
 #include "base/buffer.h"
-#include "plot/maker.h"
 #include "plot/figures/pen.h"
+#include "plot/maker.h"
 #include "plot/ticks.h"
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
