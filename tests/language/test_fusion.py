@@ -2,7 +2,10 @@
 
 import os
 
+import awkward as ak
+import numpy as np
 import pytest
+import uproot
 from harness import barn
 
 from language.compare import SETTINGS, run_barn
@@ -45,3 +48,22 @@ def test_masses_and_counts(data, tmp_path):
         assert step not in unfused
     assert "triplets" in answers(path, data)
     assert answers(path, data) == answers(path, data, UNFUSED)
+
+
+@pytest.mark.parametrize("settings", [*SETTINGS, {"BARN_BATCH": "7"}])
+def test_the_triplets_of_lists_of_every_length(settings, tmp_path):
+    rng = np.random.default_rng(1)
+    lengths = rng.permutation(37)
+    fields = {name: rng.uniform(0.1, 3, lengths.sum()) for name in ("pt", "eta", "phi", "mass")}
+    jets = ak.unflatten(ak.zip(fields), lengths)
+    with uproot.recreate(tmp_path / "a.root") as file:
+        file.mktree("Events", {"Jet": jets.type.content}).extend({"Jet": jets})
+    path = tmp_path / "a.barn"
+    path.write_text("keep(masses=[(a + b + c).mass for a, b, c in combinations(Jet, 3)])")
+    _, rows = run_barn(path, tmp_path / "a.root", env=settings)
+    assert rows == run_barn(path, tmp_path / "a.root", env=UNFUSED | settings)[1]
+    x, y, z = jets.pt * np.cos(jets.phi), jets.pt * np.sin(jets.phi), jets.pt * np.sinh(jets.eta)
+    e, x, y, z = (sum(ak.unzip(ak.combinations(p, 3))) for p in (np.sqrt(x**2 + y**2 + z**2 + jets.mass**2), x, y, z))
+    assert [len(row["masses"]) for row in rows] == ak.num(e).tolist()
+    expected = ak.to_numpy(ak.flatten(np.sqrt(e**2 - x**2 - y**2 - z**2)))
+    assert np.allclose([mass for row in rows for mass in row["masses"]], expected, rtol=1e-9)

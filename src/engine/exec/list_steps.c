@@ -1,6 +1,6 @@
 /* list_steps.c - the sinks that reduce a loop's lanes to its parent's, and the steps on arrays. */
 #include "base/bits.h"
-#include "engine/exec/executor.h"
+#include "engine/exec/mass_steps.h"
 
 /* BEST keeps its running state in the padding of its result. */
 typedef struct {
@@ -169,20 +169,6 @@ static bool run_at_sum(barn_executor *x, action *a, size_t n) {
     return true;
 }
 
-static bool run_at_mass(barn_executor *x, action *a, size_t n) {
-    four_vectors of = {.size = SIZE_MAX};
-    for (int c = 0; c < 4; c++) {
-        const barn_buffer *array = a->in[c];
-        of.parts[c] = array->data;
-        of.size = MIN(of.size, array_length(array, LANE_F));
-    }
-    if (of.size == 0)
-        memset(a->out, 0, n * sizeof(lane_F));
-    else
-        x->kernels->masses(n, a->out, &of, a->step->count - 4, (const lane_I *const *)a->in + 4);
-    return true;
-}
-
 static void running_sum(size_t n, lane_I *restrict out, const lane_I *counts) {
     lane_I sum = 0;
 #pragma GCC unroll 4
@@ -230,6 +216,7 @@ step_function *list_step(opcode op) {
     case OP_AT: return run_at;
     case OP_AT_SUM: return run_at_sum;
     case OP_AT_MASS: return run_at_mass;
+    case OP_TRIPLET_MASS: return run_triplet_mass;
     case OP_STARTS: return run_starts;
     case OP_ARRAY_STARTS: return run_array_starts;
     case OP_GROUP: return run_group;

@@ -165,6 +165,7 @@ static inline double pz_or_beam(double pz, double eta) {
     X(AT)           /* (array, position) */ \
     X(AT_SUM)       /* (array of F, two or three positions): the sum of its values there */ \
     X(AT_MASS)      /* (arrays of e, px, py and pz, two or three positions): the mass of the sum there */ \
+    X(TRIPLET_MASS) /* (those arrays; a list's start and length, in the parent of a loop; owner, rank): likewise */ \
     X(BIN)          /* (x): its bin on an axis, 0 being underflow */ \
     X(COMBINATION)  /* (n, rank): the k indices, packed */ \
     X(PERMUTATION)  /* (n, rank) */ \

@@ -182,6 +182,7 @@ const kernels G_PASTE(kernels_, ISA) = {
     .lanes = &G_PASTE(lane_kernels_, ISA),
     .across = &G_PASTE(across_kernels_, ISA),
     .masses = G_PASTE(masses_, ISA),
+    .triplet_masses = G_PASTE(triplet_masses_, ISA),
     .bin = bin,
     .all_finite = all_finite,
 };

@@ -53,6 +53,17 @@ typedef void mass_kernel(size_t n, lane_F *restrict out, const four_vectors *of,
                          const lane_I *const *positions);
 mass_kernel masses_baseline, masses_avx2, masses_avx512;
 
+/* Three of the TRIPLET_ITEMS four-vectors that precede position `end`. */
+enum { TRIPLET_ITEMS = 32 };
+typedef struct {
+    _Alignas(uint32_t) uint8_t items[3];
+} triplet;
+
+/* The masses of `n` triplets in Python's order. It may go on to the end of a group. */
+typedef void triplet_kernel(size_t n, lane_F *restrict out, const four_vectors *of, size_t end,
+                            const triplet *triplets);
+triplet_kernel triplet_masses_baseline, triplet_masses_avx2, triplet_masses_avx512;
+
 typedef struct {
     size_t parent; /* the lane that is being expanded */
     lane_I done;   /* its items so far */
@@ -108,6 +119,7 @@ typedef struct {
     const lane_kernels *lanes;
     const across_kernels *across;
     mass_kernel *masses;
+    triplet_kernel *triplet_masses;
     void (*bin)(size_t n, lane_I *restrict out, const lane_F *x, const barn_bin_finder *on);
     bool (*all_finite)(size_t n, const lane_F *x);
 } kernels;

@@ -101,3 +101,73 @@ void G_PASTE(masses_, ISA)(size_t n, lane_F *restrict out, const four_vectors *o
     else
         masses(n, out, of, 3, positions);
 }
+
+#if defined(__AVX512F__)
+/* The whole list is in registers, and a shuffle fetches one part of eight objects. */
+enum { HALF = TRIPLET_ITEMS / 2 };
+
+static inline __m512d pick(const __m512d part[4], __m512i items, bool both_halves) {
+    __m512d upper = _mm512_permutex2var_pd(part[2], items, part[3]);
+    if (!both_halves) return upper;
+    return _mm512_mask_blend_pd(_mm512_test_epi64_mask(items, _mm512_set1_epi64(HALF)),
+                                _mm512_permutex2var_pd(part[0], items, part[1]), upper);
+}
+
+/* Does lanes from `i` on; with both halves, only until the upper one is enough. Returns where it stopped. */
+static inline __attribute__((always_inline)) size_t shuffled_masses(size_t i, size_t n, lane_F *restrict out,
+                                                                    const four_vectors *of, size_t end,
+                                                                    const triplet *triplets, bool both_halves) {
+    uint32_t present = UINT32_MAX << (TRIPLET_ITEMS - MIN(end, TRIPLET_ITEMS));
+    __m512d parts[4][4], sum[4];
+    for (int c = 0; c < 4; c++)
+        for (size_t k = both_halves ? 0 : 2; k < 4; k++) {
+            uintptr_t window = (uintptr_t)(of->parts[c] + end) - (4 - k) * sizeof(__m512d); /* may precede the array */
+            parts[c][k] = _mm512_maskz_loadu_pd((__mmask8)(present >> 8 * k), (const void *)window);
+        }
+    for (; i < n && (!both_halves || triplets[i].items[0] < HALF); i += GROUP) {
+        __m512i first = _mm512_cvtepu32_epi64(_mm256_loadu_si256((const __m256i *)(triplets + i)));
+        __m512i second = _mm512_srli_epi64(first, 8), third = _mm512_srli_epi64(first, 16);
+        for (int c = 0; c < 4; c++)
+            sum[c] = pick(parts[c], first, both_halves) + pick(parts[c], second, both_halves) +
+                     pick(parts[c], third, both_halves);
+        __m512d square = sum[0] * sum[0] - (sum[1] * sum[1] + sum[2] * sum[2] + sum[3] * sum[3]);
+        __m512d sign = _mm512_and_pd(square, _mm512_set1_pd(-0.0));
+        _mm512_storeu_pd(out + i, _mm512_or_pd(_mm512_sqrt_pd(_mm512_abs_pd(square)), sign));
+    }
+    return i;
+}
+
+void G_PASTE(triplet_masses_, ISA)(size_t n, lane_F *restrict out, const four_vectors *of, size_t end,
+                                   const triplet *triplets) {
+    size_t done = triplets->items[0] < HALF ? shuffled_masses(0, n, out, of, end, triplets, true) : 0;
+    shuffled_masses(done, n, out, of, end, triplets, false);
+}
+#elif defined(__AVX2__)
+void G_PASTE(triplet_masses_, ISA)(size_t n, lane_F *restrict out, const four_vectors *of, size_t end,
+                                   const triplet *triplets) {
+    __m256d objects[TRIPLET_ITEMS], v[4];
+    for (size_t item = triplets->items[0]; item < TRIPLET_ITEMS; item++) {
+        size_t p = end + item - TRIPLET_ITEMS;
+        objects[item] = (__m256d){of->parts[0][p], of->parts[1][p], of->parts[2][p], of->parts[3][p]};
+    }
+    for (size_t i = 0; i < n; i += 4) {
+        for (size_t k = 0; k < 4; k++) {
+            const uint8_t *items = triplets[i + k].items;
+            v[k] = objects[items[0]] + objects[items[1]] + objects[items[2]];
+            v[k] *= v[k];
+        }
+        transpose(v);
+        _mm256_storeu_pd(out + i, v[0] - (v[1] + v[2] + v[3]));
+        take_roots(out + i);
+    }
+}
+#else
+void G_PASTE(triplet_masses_, ISA)(size_t n, lane_F *restrict out, const four_vectors *of, size_t end,
+                                   const triplet *triplets) {
+    for (size_t i = 0; i < n; i++) {
+        lane_I p[3];
+        for (int k = 0; k < 3; k++) p[k] = (lane_I)(end + triplets[i].items[k] - TRIPLET_ITEMS);
+        plain_masses(0, 1, out + i, of, 3, (const lane_I *const[]){p, p + 1, p + 2});
+    }
+}
+#endif
