@@ -218,3 +218,9 @@ def test_an_output_that_cannot_hold_the_result_is_refused_before_any_event(text,
 )
 def test_an_option_is_not_dropped(words, cause):
     assert cause in barn(*words.split(), status=2).stderr
+
+
+def test_predictions_do_not_replace_their_model():
+    barn("model", "pca", "e1.root", "-o", "m.json")
+    os.rename("m.json", "m.jsonl")
+    assert "model" in refused("model predict m.jsonl e1.root -o m.jsonl --force", "m.jsonl")

@@ -173,3 +173,24 @@ def test_another_sites_data_is_streamed_or_copied_in(tmp_path):
 
         assert read("cat $(cut -f2 $BARN_INPUTS)") == "far\n"
         assert read("cat $BARN_INPUTS", stream="root") == f"/store/f\t{storage.url('root', 'f')}\n"
+
+
+def test_skims_for_the_grid_hold_variations_and_may_not_overlap(system, files, tmp_path):
+    env = {"BARN_STORE": str(tmp_path / "store")}
+    (system.home / "varied.barn").write_text(
+        'lead = vary(max(pt), up=1.1 * max(pt))\ncut("hard", lead > 100)\nhist("lead", lead, bins=9, range=(0, 300))'
+    )
+    system.barn("skim", "--grid", "varied.barn", *files, "--to", "/store/varied", env=env)
+    skimmed = answer(system.barn("run", "varied.barn", "/store/varied", "--json", env=env))
+    whole = answer(system.barn("run", "varied.barn", *files, "--json"))
+    assert skimmed["variations"]["up"]["histograms"] == whole["variations"]["up"]["histograms"] != whole["histograms"]
+
+    before = job_count(system)
+    assert "count twice" in system.barn("run", "a.barn", "/store/varied", files[0], "--grid", env=env, status=1).stderr
+    assert job_count(system) == before
+
+
+def test_a_credential_does_not_replace_events(system, files):
+    before = (system.home / files[0]).read_bytes()
+    assert "--force" in system.barn("grid", "token", "someone", "-o", files[0], status=1).stderr
+    assert (system.home / files[0]).read_bytes() == before

@@ -135,6 +135,15 @@ def test_snapshots_are_tables(md, tmp_path):
     )
 
 
+def test_a_snapshot_does_not_replace_the_events_of_another_program(md, tmp_path):
+    with h5py.File(path := tmp_path / "md.000003.h5", "w") as file:
+        file["Events/x"] = numpy.arange(3.0)
+    before = path.read_bytes()
+    md.do("crystal(3, 3, 3, 0.8); output_prefix('md')")
+    assert "may not replace" in md("timesteps(3, 0, 3)")
+    assert path.read_bytes() == before
+
+
 def test_the_program_and_the_shell_restart_each_other(md, tmp_path):
     program = ["mpirun.openmpi", "-n", 3, BUILD / "barn-md"]
     md.do("crystal(5, 5, 5, 0.8442); thermalize(1.44); timesteps(20); checkpoint('half')")
