@@ -165,7 +165,7 @@ bool cli_ends_with(const char *path, const char *ending);
 typedef struct {
     const char *root_names; /* as for barn_result_save_root */
     barn_plot_options plot;
-    bool stores_rows; /* what the analysis keeps goes to the store, and needs no -o */
+    bool rows_need_no_output; /* what the analysis keeps goes to the store, or is not wanted */
 } cli_result_style;
 
 /* Fails before the work if an -o would replace a file that the analysis opens, or if the outputs cannot hold what it

@@ -100,13 +100,6 @@ static bool holds_summary(const barn_result *result) {
     return barn_result_summary_at(result, NULL, 0, &name) != NULL;
 }
 
-static bool holds_histogram(const barn_result *result) {
-    const barn_result *sample;
-    for (size_t i = 0; (sample = barn_result_sample_at(result, i, NULL)); i++)
-        if (holds_histogram(sample)) return true;
-    return barn_result_histogram_at(result, NULL, 0) != NULL;
-}
-
 static bool check_picture(const char *path, const barn_result *result, barn_error *err) {
     size_t size;
     g_autofree void *trial = barn_plot_result(result, NULL, barn_plot_format(path), NULL, &size, err);
@@ -126,18 +119,11 @@ static bool check_result_fits(const cli_call *call, const barn_result *outline, 
            barn_fail(err, BARN_ERROR_USAGE, "'%s' cannot hold what summarize() gives; add -o NAME.json", call->output);
 }
 
-/* Rows that no output takes may be meant for a skim. They are not if the analysis gives nothing else, or if the output
- * is a ROOT file, where a tree would be expected. */
-static bool check_rows_fit(const cli_call *call, const barn_result *outline, barn_error *err) {
-    if (cli_output_of(call, CLI_TO_ROWS)) return true;
-    const char *root = cli_output_of(call, CLI_TO_ROOT);
-    if (root || !(holds_histogram(outline) || holds_summary(outline)))
-        return barn_fail(err, BARN_ERROR_USAGE,
-                         "'%s' cannot hold the rows of keep(); give them an -o that ends in .h5, .csv or .jsonl, "
-                         "or print just the result with --json",
-                         root ? root : call->output);
-    cli_warn("the rows of keep() are not written; add an -o that ends in .h5, .csv or .jsonl for them");
-    return true;
+static bool check_rows_fit(const cli_call *call, barn_error *err) {
+    return cli_output_of(call, CLI_TO_ROWS) ||
+           barn_fail(err, BARN_ERROR_USAGE,
+                     "'%s' cannot hold the rows of keep(); give them an -o that ends in .h5, .csv or .jsonl, "
+                     "or leave them out with --no-rows", call->output);
 }
 
 static bool foresee(cli_request *request, const cli_result_style *style, barn_error *err) {
@@ -145,7 +131,7 @@ static bool foresee(cli_request *request, const cli_result_style *style, barn_er
     g_autoptr(barn_result) outline = barn_run_outline(request->analysis, request->dataset, &request->options, &kept);
     if (!cli_request_check_opened(request, err)) return false;
     if (!outline || !style) return true;
-    return (kept == 0 || style->stores_rows || check_rows_fit(request->call, outline, err)) &&
+    return (kept == 0 || style->rows_need_no_output || check_rows_fit(request->call, err)) &&
            check_result_fits(request->call, outline, style->root_names, err);
 }
 

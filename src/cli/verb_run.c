@@ -5,6 +5,7 @@
 
 static char *samples, *checkpoint, *root_names;
 static double checkpoint_seconds;
+static gboolean no_rows;
 
 static bool note_analysis(barn_result *result, barn_analysis *analysis, barn_error *err) {
     g_autofree char *hash = barn_analysis_hash(analysis, err);
@@ -47,7 +48,9 @@ static bool remove_checkpoint(const cli_request *request, barn_error *err) {
 
 static bool run(cli_call *call, barn_error *err) {
     if (!check_checkpoint(call, err)) return false;
-    cli_result_style style = {.root_names = root_names};
+    const char *rows = cli_output_of(call, CLI_TO_ROWS);
+    if (no_rows && rows) return barn_fail(err, BARN_ERROR_USAGE, "'%s' is for rows, which --no-rows leaves out", rows);
+    cli_result_style style = {.root_names = root_names, .rows_need_no_output = no_rows};
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
     g_auto(cli_request) request = {0};
     if (!analysis || !cli_grid_check(call, err) ||
@@ -66,6 +69,7 @@ static const GOptionEntry options[] = {
     {"checkpoint", 0, 0, G_OPTION_ARG_FILENAME, &checkpoint, "Save the state there, and go on from it if it exists",
      "FILE"},
     {"checkpoint-every", 0, 0, G_OPTION_ARG_DOUBLE, &checkpoint_seconds, "Time between saves (default: 30)", "SECONDS"},
+    {"no-rows", 0, 0, G_OPTION_ARG_NONE, &no_rows, "Write the result without the rows of keep()", NULL},
     CLI_NAMES_OPTION(root_names),
     CLI_GRID_OPTIONS,
     {0},

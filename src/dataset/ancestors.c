@@ -1,7 +1,7 @@
 /* ancestors.c - an input's own ledger, and the totals that a generated file states beside its events. */
 #include "dataset/ancestors.h"
 #include "column/masks.h"
-#include "io/mark.h"
+#include "dataset/lumps.h"
 #include "source/columns.h"
 #include "source/identity.h"
 #include <math.h>
@@ -21,7 +21,7 @@ static barn_ancestor describe_itself(const barn_source_info *info, barn_arena *a
                            .identity = barn_arena_text_or_null(arena, identity ? identity : ""),
                            .whole = true,
                            .counted = info->events >= 0 && barn_mask_find(info->schema, NULL) == SIZE_MAX,
-                           .is_text = resolved && barn_is_marked(resolved),
+                           .doubted = barn_names_collection(info->url) && barn_may_have_runs(info->schema),
                            .weight = info->has_weight ? info->weight : 1,
                            .held.events = MAX(info->events, 0),
                            .stated_events = NAN,
@@ -83,7 +83,7 @@ static bool read_stated(barn_source *runs, const char *name, double *value, barn
     return true;
 }
 
-static bool read_runs(barn_file *file, barn_ancestor *ancestor, barn_error *err) {
+bool barn_ancestor_read_runs(barn_file *file, barn_ancestor *ancestor, barn_error *err) {
     size_t count = 0, i = 0;
     const barn_object *objects = barn_file_objects(file, &count, err);
     if (!objects) return false;
@@ -104,34 +104,17 @@ static barn_source *with_file(barn_dataset *dataset, size_t input, barn_source *
     return source->file ? barn_source_ref(source) : barn_dataset_open(dataset, input, err);
 }
 
-/* A skim without a ledger has only the sums of the events that its parents held. What was generated for these is in the
- * parents, if they are still there and still have as many events. */
-static void read_lumped_runs(const barn_dataset *dataset, barn_ancestor *lump) {
-    g_auto(GStrv) urls = g_strsplit(lump->url, BARN_LUMP_SEPARATOR, -1);
-    barn_exact count = {0}, sum = {0};
-    uint64_t events = 0;
-    for (char **url = urls; *url; url++) {
-        g_autoptr(barn_source) parent = barn_source_open_url(*url, dataset->table, dataset->settings, NULL);
-        barn_ancestor one = {.stated_events = NAN, .stated_sum = NAN};
-        if (!parent || parent->info.events < 0) return;
-        events += one.held.events = parent->info.events;
-        if (!read_runs(parent->file, &one, NULL) || (isnan(one.stated_events) && isnan(one.stated_sum))) return;
-        barn_exact_add(&count, 1, &one.stated_events);
-        barn_exact_add(&sum, 1, &one.stated_sum);
-    }
-    if (!*urls || events != lump->held.events) return;
-    lump->stated_events = barn_exact_round(&count, NULL);
-    lump->stated_sum = barn_exact_round(&sum, NULL);
-}
-
 barn_ledger *barn_input_ledger_read(barn_dataset *dataset, size_t input, barn_source *source, barn_arena *arena,
                                     barn_error *err) {
     barn_ledger *ledger = barn_input_ledger(source, arena);
     for (barn_ancestor *a = ledger->ancestors; a < ledger->ancestors + ledger->count; a++)
-        if (a->lumped && isnan(a->stated_events) && isnan(a->stated_sum)) read_lumped_runs(dataset, a);
-    if (source->info.origin || source->info.partitions < 0) return ledger;
+        if (a->lumped && isnan(a->stated_events) && isnan(a->stated_sum)) barn_lump_trace(dataset, source->info.schema, a);
+    if (source->info.origin) return ledger;
+    ledger->ancestors[0].doubted |= source->doubted;
+    if (source->info.partitions < 0) return ledger;
     g_autoptr(barn_source) own = with_file(dataset, input, source, err);
-    return own && (!own->file || read_runs(own->file, ledger->ancestors, err)) ? ledger : NULL;
+    if (own) ledger->ancestors[0].doubted |= own->doubted;
+    return own && (!own->file || barn_ancestor_read_runs(own->file, ledger->ancestors, err)) ? ledger : NULL;
 }
 
 /* Bins count as in ROOT: the first is 1. `rest` is what follows the histogram's name. */

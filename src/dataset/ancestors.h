@@ -11,6 +11,8 @@ barn_ledger *barn_input_ledger(const barn_source *source, barn_arena *arena);
 /* The same, with what the table Runs of an input that is its own ancestor states. */
 barn_ledger *barn_input_ledger_read(barn_dataset *dataset, size_t input, barn_source *source, barn_arena *arena,
                                     barn_error *err);
+/* Notes what the table Runs of a file states, if it has one. */
+bool barn_ancestor_read_runs(barn_file *file, barn_ancestor *ancestor, barn_error *err);
 /* Adds up what `name` stands for in an ancestor of the input: TABLE.COLUMN, or HISTOGRAM[BIN]. */
 bool barn_ancestor_named_sum(barn_dataset *dataset, size_t input, barn_source *source, const barn_ancestor *ancestor,
                              const char *name, barn_exact *sum, barn_error *err);

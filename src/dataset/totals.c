@@ -111,7 +111,7 @@ static bool lacks_nothing(const barn_ledger *ledger, const barn_source *source) 
     uint64_t events = 0;
     for (size_t i = 0; i < ledger->count; i++) {
         const barn_ancestor *a = &ledger->ancestors[i];
-        if (!a->counted || a->is_text || barn_ancestor_is_reduced(a)) return false;
+        if (!a->counted || a->doubted || barn_ancestor_is_reduced(a)) return false;
         events += a->held.events;
     }
     return events == (uint64_t)source->info.events && barn_mask_find(source->info.schema, NULL) == SIZE_MAX;
@@ -131,11 +131,11 @@ static bool find_sum(barn_total *total, barn_dataset *dataset, size_t input, bar
         barn_exact_add(sum, 1, &(double){barn_exact_round(&named, NULL) * a->weight});
         return true;
     }
-    if (!key && a->is_text)
+    if (!key && a->doubted)
         return barn_fail(err, BARN_ERROR_ANALYSIS,
-                         "'%s' has rows that barn kept, and text cannot tell how many events there were before the "
-                         "cuts; keep them as .h5, or give 'sum_of_weights' as a number, or as 'events' if none was cut",
-                         a->url);
+                         "'%s' cannot tell how many events were generated, since %s; give 'sum_of_weights' as a number, or as 'events' if it is the sum over %s", source->info.url,
+ a->lumped ? "it has no ledger and the inputs that it was made from are gone or changed" : "text, and what an earlier barn wrote, has no record of cuts",
+ a->lumped ? "those inputs" : "the events that are there");
     if (!key && add_stated(a, weight, sum)) return true;
     if (!key && barn_ancestor_is_reduced(a)) return refuse_reduced(a, weight, err);
     total->sums_events[index] = a->whole;

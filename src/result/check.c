@@ -39,6 +39,13 @@ static const char *common_histogram(const barn_result *a, const barn_result *b) 
     return NULL;
 }
 
+static bool may_be_scaled(json_object *record) {
+    json_object_object_foreach(record, key, value) {
+        if (barn_record_name(key, "flat") && g_str_equal(json_object_get_string(value), "scaled")) return true;
+    }
+    return barn_json_optional_text(record, "unrecorded") != NULL;
+}
+
 /* Without its sample, a histogram cannot be normalised anew. */
 static bool check_flat(json_object *a, json_object *b, const char *common, barn_error *err) {
     json_object_object_foreach(a, key, value) {
@@ -49,6 +56,10 @@ static bool check_flat(json_object *a, json_object *b, const char *common, barn_
                              "the whole results, as .json files",
                              sample);
     }
+    if (common && barn_json_optional_text(a, "unrecorded") && may_be_scaled(b))
+        return barn_fail(err, BARN_ERROR_FAILED,
+                         "'%s' may be scaled to a whole cross-section in both, and an earlier barn left no record of "
+                         "it; merge the whole results, as .json files", common);
     return !common || !is_only(a, true) || !has_flat(b, false) ||
            barn_fail(err, BARN_ERROR_FAILED,
                      "'%s' is data in one and simulation in the other; merge the whole results, as .json files",

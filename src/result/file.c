@@ -1,6 +1,7 @@
 /* file.c - results in files. */
 #include "format/format.h"
 #include "format/root/origin.h"
+#include "format/root/write/write.h"
 #include "io/rules.h"
 #include "result/record.h"
 #include "result/state.h"
@@ -34,11 +35,33 @@ static barn_result *load_json(barn_stream *stream, size_t start, barn_error *err
     return barn_result_from_json((char *)text.data + start, text.size - start, err);
 }
 
+/* Counts have variances that equal them, and no scale. */
+static bool is_weighted(const barn_histogram *histogram) {
+    size_t cells = barn_histogram_cells(histogram);
+    g_auto(barn_buffer) numbers = {0};
+    if (!barn_buffer_resize(&numbers, 2 * cells, sizeof(double), NULL)) return true;
+    double *values = numbers.data, *variances = values + cells;
+    barn_histogram_read(histogram, values, variances);
+    return memcmp(values, variances, cells * sizeof *values) != 0;
+}
+
+static void note_unrecorded(barn_result *result, barn_root_container *container) {
+    size_t size;
+    const uint8_t *head = barn_stream_head(barn_root_container_stream(container), &size);
+    if (!barn_root_is_own(head, size)) return;
+    g_autoptr(json_object) record = json_object_new_object();
+    const barn_histogram *histogram;
+    for (size_t i = 0; (histogram = barn_result_histogram_at(result, NULL, i)); i++)
+        if (is_weighted(histogram)) barn_record_put(record, "unrecorded", NULL, "weighted");
+    barn_result_note(result, record);
+}
+
 /* A ROOT file of barn's own knows the inputs and the run that it was made from. */
 static bool read_origin(barn_result *result, barn_root_container *container, barn_error *err) {
     g_autofree char *note = NULL;
     if (!barn_root_note_read(container, &note, err)) return false;
     g_autoptr(barn_result) origin = note ? barn_result_from_json(note, strlen(note), err) : NULL;
+    if (!note) note_unrecorded(result, container);
     if (!origin) return !note;
     /* The histograms hold their labels themselves, and another program may have replaced them. */
     g_autoptr(json_object) noted = barn_record_of(origin), kept = json_object_new_object();

@@ -7,6 +7,7 @@
  *   file NAME        a digest of a file that the compiler opened
  *   sample NAME      its weight and constants
  *   flat NAME        a sample whose events are here without it, as in a ROOT file: "scaled", "unscaled" or "data"
+ *   unrecorded       weighted histograms that barn wrote to a ROOT file without a record, and may have scaled
  *   profile NAME     a histogram that holds means
  *   labels NAME      the labels of a histogram's bins, as format/root/origin.h spells them
  *

@@ -48,6 +48,7 @@ struct barn_source {
     barn_source_info info;
     barn_marks marks;
     const char *idle_option, *idle_reason; /* one that its format takes, but that has no effect here; or NULL */
+    bool doubted; /* it may be rows that barn kept after cuts, and cannot say so: see barn_ancestor */
     /* Set by barn_source_open, with info.url. A source without a file sets refs to 1 and info.url itself. */
     barn_file *file;
     char *identity;

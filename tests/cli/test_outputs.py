@@ -180,6 +180,8 @@ def test_an_output_that_fails_does_not_cost_the_others():
         ("keep(x=x)", "o.root", "keep()"),
         ("keep(x=x)", "o.json", "keep()"),
         (HIST + "keep(x=x)", "o.root", "keep()"),
+        (HIST + "keep(x=x)", "o.json", "--no-rows"),
+        (HIST + "keep(x=x)", "o.svg", "--no-rows"),
         (HIST, "o.csv", "keep()"),
         ('hist("h", (x, x, x, x), bins=2, range=(0, 1))', "o.root", "4 axes"),
         ('hist("a;b", x, bins=2, range=(0, 1))', "o.root", "';'"),
@@ -200,6 +202,7 @@ def test_an_output_that_cannot_hold_the_result_is_refused_before_any_event(text,
         ("run h.barn e1.root -o r.json -o ./r.json", "two outputs"),
         ("run h.barn e1.root -o r.json --checkpoint r.json", "two outputs"),
         ("model pca e1.root -o r.json --save-summary ./r.json", "two outputs"),
+        ("run hk.barn e1.root --no-rows -o r.csv", "is for rows"),
         ("run h.barn e1.root --checkpoint-every 5", "--checkpoint FILE"),
         ("run h.barn e1.root --root-names {histogram} -o r.json", "NAME.root"),
         ("merge sf.root --root-names {histogram}", "NAME.root"),
@@ -224,3 +227,8 @@ def test_predictions_do_not_replace_their_model():
     barn("model", "pca", "e1.root", "-o", "m.json")
     os.rename("m.json", "m.jsonl")
     assert "model" in refused("model predict m.jsonl e1.root -o m.jsonl --force", "m.jsonl")
+
+
+def test_a_result_without_the_rows():
+    barn("run", "hk.barn", "e1.root", "--no-rows", "-o", "r.root")
+    assert uproot.open("r.root")["x"].values().tolist() == [1] * 10

@@ -1,5 +1,6 @@
 """Every generated event counts once in a normalisation, whatever was done to the files."""
 
+import gzip
 import json
 import shutil
 import sys
@@ -253,13 +254,24 @@ def test_kept_rows():
     barn("scan", "x", "a.root", "--where", "x >= 5", "--limit", 2, "-o", "few.h5")
     assert "how many events" in refusal("few.h5")
     barn("scan", "x", "-", "--where", "x >= 3", "-o", "piped.h5", input="x\n1\n2\n3\n4\n")
-    assert found("piped.h5") == 5
+    assert found("piped.h5", sum_of_weights="events") == 5
 
 
 def test_rows_that_were_kept_as_text_need_a_total():
-    assert "keep them as .h5" in refusal(keep("a.root", to="k.csv"))
-    assert "keep them as .h5" in refusal(skim("", "k.csv", "--own", "all", to="/store/text"))
+    assert "no record of cuts" in refusal(keep("a.root", to="k.csv"))
+    assert "no record of cuts" in refusal(skim("", "k.csv", "--own", "all", to="/store/text"))
     assert found("k.csv", sum_of_weights=10) == 5
+    with open("k.csv", "rb") as rows, gzip.open("k.csv.gz", "wb") as packed:
+        packed.write(rows.read())
+    for copy in shutil.copy("k.csv", "copy.csv"), "k.csv.gz":
+        assert "no record of cuts" in refusal(copy)
+        assert found(copy, sum_of_weights="events") == 10
+
+
+def test_events_from_a_writer_are_their_own_total():
+    with package.Writer("written.h5") as writer:
+        writer.append("Events", {"x": X})
+    assert found("written.h5") == 10
 
 
 def test_rows_that_only_a_variation_has_are_not_in_the_total():

@@ -6,6 +6,8 @@
 
 /* Attributes of the file. */
 #define H5_BARN_VERSION "barn_version"
+/* Of the root. The writer gives rows that were kept after cuts a ledger, so a file without one holds no such rows. */
+#define H5_BARN_KNOWS_LEDGERS "barn_knows_ledgers"
 #define H5_BARN_UUID "barn_uuid"
 #define H5_BARN_CHECKSUM "barn_checksum"
 #define H5_BARN_EVENTS "barn_events"

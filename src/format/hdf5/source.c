@@ -145,6 +145,10 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
     info->notes = make_notes(source, table, joined);
     barn_ledger_attach_kept(h5_text_of(file->container, file->container->root, BARN_LEDGER_ATTRIBUTE), &source->arena,
                             info);
+    source->base.doubted = h5_find_attribute(file->container->root, H5_BARN_VERSION) &&
+                           !h5_find_attribute(file->container->root, H5_BARN_KNOWS_LEDGERS);
+    source->base.doubted = h5_find_attribute(file->container->root, H5_BARN_VERSION) &&
+                           !h5_find_attribute(file->container->root, H5_BARN_KNOWS_LEDGERS);
     info->identity = h5_text_of(file->container, file->container->root, H5_BARN_UUID);
     pthread_mutex_unlock(&file->container->lock);
     if (!base->stream) return &source->base; /* a file of the store, which its UUID and checksums vouch for */

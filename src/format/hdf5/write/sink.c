@@ -237,6 +237,7 @@ h5_sink *h5_sink_open(const char *path, unsigned flags, const char *tag, h5_pool
     pthread_mutex_init(&sink->lock, NULL);
     sink->root = h5_sink_new_table(sink);
     h5_node_set_value(sink->root, H5_BARN_VERSION, BARN_I32, &(int32_t){H5_LAYOUT_VERSION});
+    h5_node_set_value(sink->root, H5_BARN_KNOWS_LEDGERS, BARN_I32, &(int32_t){1});
     h5_node_set_label(sink->root, H5_BARN_UUID, sink->uuid);
     size_t tag_size = tag ? strlen(tag) : 0;
     sink->end = H5_SUPERBLOCK_SIZE + tag_size;
