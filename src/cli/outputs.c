@@ -123,7 +123,8 @@ static bool check_rows_fit(const cli_call *call, barn_error *err) {
     return cli_output_of(call, CLI_TO_ROWS) ||
            barn_fail(err, BARN_ERROR_USAGE,
                      "'%s' cannot hold the rows of keep(); give them an -o that ends in .h5, .csv or .jsonl, "
-                     "or leave them out with --no-rows", call->output);
+                     "or leave them out with --no-rows",
+                     call->output);
 }
 
 static bool foresee(cli_request *request, const cli_result_style *style, barn_error *err) {

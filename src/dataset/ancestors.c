@@ -108,7 +108,8 @@ barn_ledger *barn_input_ledger_read(barn_dataset *dataset, size_t input, barn_so
                                     barn_error *err) {
     barn_ledger *ledger = barn_input_ledger(source, arena);
     for (barn_ancestor *a = ledger->ancestors; a < ledger->ancestors + ledger->count; a++)
-        if (a->lumped && isnan(a->stated_events) && isnan(a->stated_sum)) barn_lump_trace(dataset, source->info.schema, a);
+        if (a->lumped && isnan(a->stated_events) && isnan(a->stated_sum))
+            barn_lump_trace(dataset, source->info.schema, a);
     if (source->info.origin) return ledger;
     ledger->ancestors[0].doubted |= source->doubted;
     if (source->info.partitions < 0) return ledger;

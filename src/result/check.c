@@ -59,7 +59,8 @@ static bool check_flat(json_object *a, json_object *b, const char *common, barn_
     if (common && barn_json_optional_text(a, "unrecorded") && may_be_scaled(b))
         return barn_fail(err, BARN_ERROR_FAILED,
                          "'%s' may be scaled to a whole cross-section in both, and an earlier barn left no record of "
-                         "it; merge the whole results, as .json files", common);
+                         "it; merge the whole results, as .json files",
+                         common);
     return !common || !is_only(a, true) || !has_flat(b, false) ||
            barn_fail(err, BARN_ERROR_FAILED,
                      "'%s' is data in one and simulation in the other; merge the whole results, as .json files",

@@ -21,7 +21,8 @@ static const node *unmoved(const node *n) {
 }
 
 static bool is_named_as_index(const char *column) {
-    static const char question[] = "(^|[._:])(is|has|pass|from)|(ok|good|valid|found|matched|flag|mask|pass|passed|exists)$";
+    static const char question[] =
+        "(^|[._:])(is|has|pass|from)|(ok|good|valid|found|matched|flag|mask|pass|passed|exists)$";
     static const char index[] = "idx|index|indices|mother|parent|daughter|child|(^|[._:])[md][12]$";
     return g_regex_match_simple(index, column, G_REGEX_CASELESS, 0) &&
            !g_regex_match_simple(question, column, G_REGEX_CASELESS, 0);
