@@ -6,6 +6,8 @@ A benchmark is a script, bench/NAME/bench.py. `make bench` runs them all, and `m
     BARN_BENCH_DATA     where samples and compiled peers are kept (default: bench-data in the build)
     BARN_BENCH_ROOT     an installation of ROOT (default: micromamba makes one beside the data)
     BARN_BENCH_REPEATS  timed runs of each command (default: 5)
+
+barn's cache is off, unless a command sets BARN_CACHE itself.
 """
 
 import os
@@ -25,6 +27,8 @@ BUILD = Path(os.environ.get("BARN_BUILD", PROJECT / "build")).resolve()
 BARN = BUILD / "barn"
 DATA = Path(os.environ.get("BARN_BENCH_DATA", BUILD / "bench-data")).resolve()
 REPEATS = int(os.environ.get("BARN_BENCH_REPEATS", 5))
+
+os.environ["BARN_CACHE"] = "off"
 
 Command = Sequence[object]
 
@@ -109,7 +113,7 @@ def require(condition: bool, message: str) -> None:
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a Markdown table. Floats get three digits."""
+    """Print a Markdown table. Floats get three digits. Only a table with a column for it can have the cache on."""
 
     def text(cell: object) -> str:
         return (f"{cell:.0f}" if cell >= 100 else f"{cell:#.3g}") if isinstance(cell, float) else str(cell)
@@ -117,7 +121,7 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
     lines = [list(header), *([text(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    print(f"\n{title}\n")
+    print(f"\n{title}{'' if 'Cache' in header else ' (cache off)'}\n")
     for line in lines:
         print("| " + " | ".join(map(str.ljust, line, widths)) + " |", flush=True)
 

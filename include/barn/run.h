@@ -28,6 +28,7 @@ typedef struct {
     uint64_t events; /* done so far */
     double fraction; /* an estimate from 0 to 1; negative if there is none */
     double seconds;
+    uint64_t cached_bytes, cached_outputs; /* from the cache on disk; an output counts once for each input */
 } barn_progress;
 
 /* A zeroed struct, or NULL in its place, gives the defaults. */

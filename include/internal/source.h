@@ -23,7 +23,11 @@ typedef struct {
     uint64_t read_ns, read_bytes, requests;
     uint64_t decompress_ns, decompressed_bytes;
     uint64_t join_ns;
+    uint64_t slow_bytes;   /* those of the decompressed ones that took LZMA or zlib */
+    uint64_t cached_bytes; /* taken from the cache on disk */
 } barn_read_cost;
+
+BARN_INTERNAL void barn_read_cost_add(barn_read_cost *sum, barn_read_cost more);
 
 BARN_INTERNAL barn_read_cost barn_reader_cost(const barn_reader *reader);
 

@@ -32,6 +32,7 @@ void cli_deliver_interrupt(void) {
 }
 
 static gint64 started, next_drawn;
+static uint64_t cached_bytes, cached_outputs;
 static bool is_shown;
 
 static void append_count(GString *line, double count) {
@@ -43,6 +44,19 @@ static void append_count(GString *line, double count) {
         g_string_append_printf(line, "%.0fk", count / 1e3);
     else
         g_string_append_printf(line, "%.0f", count);
+}
+
+void cli_progress_note_cache(const barn_progress *progress) {
+    cached_bytes = progress->cached_bytes;
+    cached_outputs = progress->cached_outputs;
+}
+
+static void append_cached(GString *line) {
+    if (!cached_bytes && !cached_outputs) return;
+    g_autofree char *size = g_format_size(cached_bytes);
+    g_string_append(line, "  cached:");
+    if (cached_bytes) g_string_append_printf(line, " %s", size);
+    if (cached_outputs) g_string_append_printf(line, " %" PRIu64 " outputs", cached_outputs);
 }
 
 void cli_progress(uint64_t events, double fraction) {
@@ -70,7 +84,9 @@ void cli_progress(uint64_t events, double fraction) {
         long left = (long)MIN(seconds * (1 - fraction) / fraction + 0.5, 1e7);
         g_string_append_printf(line, "  %ld:%02ld left", left / 60, left % 60);
     }
-    fprintf(stderr, "%s\033[K", line->str);
+    append_cached(line);
+    /* A line that wrapped could not be drawn over. */
+    fprintf(stderr, "\033[?7l%s\033[K\033[?7h", line->str);
     is_shown = true;
 }
 

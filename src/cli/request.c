@@ -17,6 +17,7 @@ void cli_leave_ranks(void) { g_clear_pointer(&ranks, barn_ranks_close); }
 
 static bool show_progress(void *context, const barn_progress *progress) {
     const cli_request *request = context;
+    cli_progress_note_cache(progress);
     if (request->speaks) cli_progress(progress->events, progress->fraction);
     return !cli_is_interrupted();
 }

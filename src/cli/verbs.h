@@ -30,6 +30,9 @@ void cli_leave_ranks(void);
 void cli_append_cell(GString *out, const barn_column *column, size_t row, bool json);
 void cli_append_json_text(GString *out, const char *text, gssize size);
 
+/* What the progress line is to say of the cache. */
+void cli_progress_note_cache(const barn_progress *progress);
+
 bool cli_is_interrupted(void);
 /* Ends the process by the signal that cli_catch_interrupt caught, if there was one. */
 void cli_deliver_interrupt(void);

@@ -48,10 +48,11 @@ static bool unpack_xz(barn_codec *codec, const void *in, size_t in_size, void *o
     return lzma_code(xz, LZMA_FINISH) == LZMA_STREAM_END && xz->avail_out == 0;
 }
 
-static void account(barn_codec *codec, uint64_t start, size_t bytes) {
+static void account(barn_codec *codec, barn_codec_kind kind, uint64_t start, size_t bytes) {
     if (!codec->cost) return;
     codec->cost->decompress_ns += barn_now_ns() - start;
     codec->cost->decompressed_bytes += bytes;
+    if (kind != BARN_CODEC_ZSTD && kind != BARN_CODEC_LZ4) codec->cost->slow_bytes += bytes;
 }
 
 bool barn_codec_decompress(barn_codec *codec, barn_codec_kind kind, const void *in, size_t in_size, void *out,
@@ -67,7 +68,7 @@ bool barn_codec_decompress(barn_codec *codec, barn_codec_kind kind, const void *
     case BARN_CODEC_LZ4: ok = unpack_lz4(in, in_size, out, out_size); break;
     case BARN_CODEC_XZ: ok = unpack_xz(codec, in, in_size, out, out_size); break;
     }
-    account(codec, start, out_size);
+    account(codec, kind, start, out_size);
     if (!ok && errno == ENOMEM) return barn_fail(err, BARN_ERROR_LIMIT, "out of memory for %s", names[kind]);
     return ok || barn_fail(err, BARN_ERROR_FORMAT, "damaged %s data: %zu bytes do not unpack to the %zu expected",
                            names[kind], in_size, out_size);
@@ -98,7 +99,7 @@ bool barn_codec_decompress_start(barn_codec *codec, const void *in, size_t in_si
         header.frameContentSize == *out_size) {
         uint64_t start = barn_now_ns();
         size_t done = unpack_zstd_blocks(reader, in, in_size, out, *out_size, needed);
-        account(codec, start, done);
+        account(codec, BARN_CODEC_ZSTD, start, done);
         if (done >= needed) {
             *out_size = done;
             return true;
@@ -111,7 +112,7 @@ bool barn_codec_decompress_front(barn_codec *codec, const void *in, size_t in_si
                                  size_t front) {
     uint64_t start = barn_now_ns();
     bool ok = barn_xz_unpack(in, in_size, out, out_size, front);
-    account(codec, start, front);
+    account(codec, BARN_CODEC_XZ, start, front);
     return ok;
 }
 

@@ -15,7 +15,8 @@ typedef struct {
     const char *key; /* a module's path, or what identifies a function */
     site_file file;
     barn_function function;
-    const char *digest; /* of the code of a function that was handed in */
+    const char *digest;      /* of the code of a function that was handed in */
+    const char *file_digest; /* of a loaded function that barn itself computes from that file; or NULL */
 } analysis_part;
 
 /* Whether `opened` is known to hold all files that a run will open. */

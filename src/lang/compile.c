@@ -3,6 +3,7 @@
 #include "column/masks.h"
 #include "lang/control/selection.h"
 #include "lang/control/variations.h"
+#include "lang/output_keys.h"
 #include "lang/values/columns.h"
 
 static void keep_selected(compiler *c, syntax *all) {
@@ -138,12 +139,17 @@ static bool attempt(compiler *c) {
     else
         run_passes(c);
     refuse_doubts(c);
-    plan_finish(c->plan, c->options->schema);
+    barn_keying_finish(c->keying, c->analysis, c->plan, c->options->schema);
     return true;
 }
 
 barn_plan *barn_plan_compile(barn_analysis *analysis, const barn_plan_options *options, barn_error *err) {
-    compiler c = {.analysis = analysis, .options = options, .err = err};
+    return barn_plan_compile_keyed(analysis, options, NULL, err);
+}
+
+barn_plan *barn_plan_compile_keyed(barn_analysis *analysis, const barn_plan_options *options, const barn_keying *keying,
+                                   barn_error *err) {
+    compiler c = {.analysis = analysis, .options = options, .keying = keying, .err = err};
     c.trees = g_hash_table_new(NULL, NULL);
     c.memo = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     c.bindings = bindings_new();

@@ -48,6 +48,7 @@ typedef struct change {
 struct compiler {
     barn_analysis *analysis;
     const barn_plan_options *options;
+    const struct barn_keying *keying; /* see output_keys.h; or NULL */
     barn_error *err;
     jmp_buf escape;
     bool again;         /* the escape is no error: a loop has changed its mode */

@@ -107,6 +107,7 @@ static analysis_part *load(barn_analysis *a, barn_outside_kind kind, const char 
         return NULL;
     part = analysis_add_part(a, &a->loaded, key);
     part->function = function;
+    part->file_digest = kind == BARN_OUTSIDE_EXTERN ? NULL : opened->digest;
     return part;
 }
 

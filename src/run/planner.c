@@ -10,7 +10,9 @@ typedef struct {
     const barn_sample *sample;
     XXH128_hash_t digest; /* of the schema */
     double weight;        /* of the table */
+    XXH128_hash_t part;   /* of the outputs that it computes; 0 for all */
     barn_plan *plan;
+    barn_plan_keys *keys; /* or NULL */
     bool *sample_read;
     unsigned users;
 } kept_plan;
@@ -19,6 +21,7 @@ struct barn_planner {
     barn_analysis *analysis;
     const barn_dataset *dataset;
     barn_row_mode rows;
+    bool makes_keys;
     pthread_mutex_t lock;
     GQueue plans; /* of kept_plan, the last used first */
 };
@@ -32,6 +35,7 @@ barn_planner *barn_planner_new(barn_analysis *analysis, const barn_dataset *data
 
 static void free_kept(void *kept) {
     barn_plan_free(((kept_plan *)kept)->plan);
+    barn_plan_keys_free(((kept_plan *)kept)->keys);
     g_free(((kept_plan *)kept)->sample_read);
     g_free(kept);
 }
@@ -60,20 +64,27 @@ static XXH128_hash_t digest_schema(barn_schema schema) {
     return XXH3_128bits(text->str, text->len);
 }
 
-static barn_plan *compile(barn_planner *planner, const kept_plan *wanted, const barn_source_info *info,
-                          barn_error *err) {
-    const barn_sample *sample = wanted->sample;
+static barn_plan_options options_for(const barn_planner *planner, const barn_sample *sample,
+                                     const barn_source_info *info) {
     barn_plan_options options = {.table = info->table,
                                  .schema = info->schema,
                                  .rows = planner->rows,
-                                 .table_weight = info->has_weight ? &info->weight : NULL,
-                                 .sample_read = wanted->sample_read};
+                                 .table_weight = info->has_weight ? &info->weight : NULL};
     if (sample) {
         options.sample = sample->constants;
         options.sample_count = sample->constant_count;
         options.weight_column = sample->weight_column;
     }
-    barn_plan *plan = barn_plan_compile(planner->analysis, &options, err);
+    return options;
+}
+
+static barn_plan *compile(barn_planner *planner, kept_plan *wanted, const barn_source_info *info,
+                          const barn_keying *part, barn_error *err) {
+    const barn_sample *sample = wanted->sample;
+    barn_plan_options options = options_for(planner, sample, info);
+    options.sample_read = wanted->sample_read;
+    barn_keying whole = {.keys = wanted->keys = planner->makes_keys && !part ? barn_plan_keys_new() : NULL};
+    barn_plan *plan = barn_plan_compile_keyed(planner->analysis, &options, whole.keys ? &whole : part, err);
     if (!plan && barn_dataset_size(planner->dataset) > 1) barn_error_prefix(err, "%s", info->url);
     if (!plan && sample) barn_error_prefix(err, "sample '%s'", sample->name);
     return plan;
@@ -87,7 +98,7 @@ static kept_plan *take_kept(barn_planner *planner, const kept_plan *wanted) {
         kept_plan *kept = link->data;
         next = link->next;
         if (kept->sample == wanted->sample && XXH128_isEqual(kept->digest, wanted->digest) &&
-            kept->weight == wanted->weight)
+            kept->weight == wanted->weight && XXH128_isEqual(kept->part, wanted->part))
             found = kept;
         else if (kept->users == 0 && ++idle > MAX_IDLE_PLANS)
             free_kept(kept);
@@ -98,16 +109,18 @@ static kept_plan *take_kept(barn_planner *planner, const kept_plan *wanted) {
     return found;
 }
 
-const barn_plan *barn_planner_get(barn_planner *planner, size_t input, const barn_source *source, barn_error *err) {
+static const barn_plan *get(barn_planner *planner, size_t input, const barn_source *source, const barn_keying *part,
+                            barn_error *err) {
     const barn_source_info *info = barn_source_describe(source);
     kept_plan wanted = {barn_dataset_sample(planner->dataset, input), digest_schema(info->schema),
                         .weight = info->has_weight ? info->weight : 1};
+    if (part) wanted.part = XXH3_128bits(part->needed, part->keys->outputs->len);
     pthread_mutex_lock(&planner->lock);
     kept_plan *kept = take_kept(planner, &wanted);
     if (!kept) {
         kept = g_memdup2(&wanted, sizeof wanted);
         kept->sample_read = wanted.sample ? g_new0(bool, wanted.sample->constant_count + 1) : NULL;
-        if (!(kept->plan = compile(planner, kept, info, err))) g_clear_pointer(&kept, free_kept);
+        if (!(kept->plan = compile(planner, kept, info, part, err))) g_clear_pointer(&kept, free_kept);
     }
     if (kept) {
         kept->users++;
@@ -115,6 +128,10 @@ const barn_plan *barn_planner_get(barn_planner *planner, size_t input, const bar
     }
     pthread_mutex_unlock(&planner->lock);
     return kept ? kept->plan : NULL;
+}
+
+const barn_plan *barn_planner_get(barn_planner *planner, size_t input, const barn_source *source, barn_error *err) {
+    return get(planner, input, source, NULL, err);
 }
 
 static kept_plan *add_users(barn_planner *planner, const barn_plan *plan, int users) {
@@ -134,3 +151,30 @@ const bool *barn_planner_sample_read(barn_planner *planner, const barn_plan *pla
 void barn_planner_hold(barn_planner *planner, const barn_plan *plan) { add_users(planner, plan, 1); }
 
 void barn_planner_drop(barn_planner *planner, const barn_plan *plan) { add_users(planner, plan, -1); }
+
+void barn_planner_make_keys(barn_planner *planner) { planner->makes_keys = true; }
+
+const barn_plan_keys *barn_planner_keys(barn_planner *planner, const barn_plan *plan) {
+    return add_users(planner, plan, 0)->keys;
+}
+
+const barn_plan *barn_planner_get_part(barn_planner *planner, size_t input, const barn_source *source,
+                                       const barn_plan *whole, const bool *needed, barn_error *err) {
+    return get(planner, input, source, &(barn_keying){add_users(planner, whole, 0)->keys, needed}, err);
+}
+
+void barn_planner_save_keys(barn_planner *planner, size_t input, const barn_source *source, const barn_plan *plan,
+                            barn_disk_cache *cache) {
+    barn_plan_options options =
+        options_for(planner, barn_dataset_sample(planner->dataset, input), barn_source_describe(source));
+    const kept_plan *kept = add_users(planner, plan, 0);
+    options.sample_read = kept->sample_read;
+    barn_plan_keys_save(kept->keys, &options, cache, barn_compilation_key(planner->analysis, &options));
+}
+
+barn_plan_keys *barn_planner_load_keys(barn_planner *planner, size_t input, const barn_source *source,
+                                       barn_disk_cache *cache) {
+    barn_plan_options options =
+        options_for(planner, barn_dataset_sample(planner->dataset, input), barn_source_describe(source));
+    return barn_plan_keys_load(planner->analysis, cache, barn_compilation_key(planner->analysis, &options));
+}

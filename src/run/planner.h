@@ -3,7 +3,7 @@
 #define BARN_RUN_PLANNER_H
 
 #include "dataset/dataset.h"
-#include "engine/engine.h"
+#include "lang/output_keys.h"
 
 typedef struct barn_planner barn_planner;
 
@@ -16,6 +16,18 @@ const barn_plan *barn_planner_get(barn_planner *planner, size_t input, const bar
 const bool *barn_planner_sample_read(barn_planner *planner, const barn_plan *plan);
 void barn_planner_hold(barn_planner *planner, const barn_plan *plan);
 void barn_planner_drop(barn_planner *planner, const barn_plan *plan);
+
+/* For the cache of outputs. After the first of these, which comes before any plan is got, each plan has keys. */
+void barn_planner_make_keys(barn_planner *planner);
+const barn_plan_keys *barn_planner_keys(barn_planner *planner, const barn_plan *plan);
+/* As barn_planner_get, but for those outputs of the input's whole plan whose keys are `needed`. */
+const barn_plan *barn_planner_get_part(barn_planner *planner, size_t input, const barn_source *source,
+                                       const barn_plan *whole, const bool *needed, barn_error *err);
+void barn_planner_save_keys(barn_planner *planner, size_t input, const barn_source *source, const barn_plan *plan,
+                            barn_disk_cache *cache);
+/* The keys that the input's plan would have, or NULL. The caller frees them. */
+barn_plan_keys *barn_planner_load_keys(barn_planner *planner, size_t input, const barn_source *source,
+                                       barn_disk_cache *cache);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_planner, barn_planner_free)
 

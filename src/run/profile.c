@@ -18,15 +18,6 @@ void barn_profile_free(barn_profile *profile) {
     g_free(profile);
 }
 
-void barn_read_cost_add(barn_read_cost *sum, barn_read_cost more) {
-    sum->read_ns += more.read_ns;
-    sum->read_bytes += more.read_bytes;
-    sum->requests += more.requests;
-    sum->decompress_ns += more.decompress_ns;
-    sum->decompressed_bytes += more.decompressed_bytes;
-    sum->join_ns += more.join_ns;
-}
-
 static void add_spending(barn_spending *sum, const barn_spending *more) {
     sum->inputs += more->inputs;
     sum->partitions += more->partitions;
@@ -36,6 +27,8 @@ static void add_spending(barn_spending *sum, const barn_spending *more) {
     sum->reduce_ns += more->reduce_ns;
     sum->wall_ns += more->wall_ns;
     barn_read_cost_add(&sum->read, more->read);
+    sum->cached.outputs += more->cached.outputs;
+    sum->cached.events += more->cached.events;
 }
 
 void barn_profile_add(barn_profile *profile, const barn_spending *spending) {
@@ -106,6 +99,11 @@ char *barn_profile_table(const barn_profile *profile) {
         add_spending(&total, row);
     }
     print_row(text, "all, in s", &total);
+    if (total.read.cached_bytes || total.cached.outputs || total.cached.events)
+        g_string_append_printf(text,
+                               "From the cache: %.1f MB of columns, and %" PRIu64 " outputs of single files; %" PRIu64
+                               " more events were not read\n",
+                               (double)total.read.cached_bytes / 1e6, total.cached.outputs, total.cached.events);
     return g_string_free(text, false);
 }
 
@@ -121,7 +119,10 @@ static json_object *row_json(const barn_spending *row) {
                   {"events", row->events},
                   {"requests", row->read.requests},
                   {"bytes_read", row->read.read_bytes},
-                  {"bytes_decompressed", row->read.decompressed_bytes}};
+                  {"bytes_decompressed", row->read.decompressed_bytes},
+                  {"cached_bytes", row->read.cached_bytes},
+                  {"cached_outputs", row->cached.outputs},
+                  {"cached_events", row->cached.events}};
     json_object_object_add(object, "host", json_object_new_string(row->host));
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         json_object_object_add(object, counts[i].key, json_object_new_uint64(counts[i].value));

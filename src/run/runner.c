@@ -1,6 +1,6 @@
 /* runner.c - how results flow from workers to the caller.
  *
- *   a worker's partial --> the input's, if it may yet be left out --> the total --> rank 0 --> every rank
+ *   a worker's partial --> the input's, if it may yet be left out or is cached --> the total --> rank 0 --> every rank
  *
  * A worker hands its partial on when the plan changes, when a checkpoint is due, and at the end. */
 #include "run/runner.h"
@@ -8,6 +8,7 @@
 #include "run/checkpoint.h"
 #include "run/identity.h"
 #include "run/overlap.h"
+#include "run/reuse.h"
 
 enum { DEFAULT_CHECKPOINT_SECONDS = 30 };
 
@@ -17,10 +18,13 @@ typedef struct {
     barn_result *target;   /* the partial's result, or its sample */
     barn_executor *executor;
     uint64_t begun_ns;
+    bool apart; /* the partial is for one input alone */
 } hand;
 
 typedef struct {
-    const barn_plan *plan;
+    const barn_plan *plan; /* NULL where the cache has all outputs */
+    barn_reuse *reuse;     /* or NULL */
+    atomic_int_fast64_t visits;
     char *url; /* absolute */
     uint64_t stamp;
     barn_total *total;  /* NULL unless the input is simulation */
@@ -35,7 +39,8 @@ struct barn_runner {
     barn_producer producer;
     barn_run_options options;
     barn_traversal *traversal;
-    hand *hands; /* one a worker */
+    hand *hands;              /* one a worker */
+    barn_disk_cache *outputs; /* NULL unless the run may keep its outputs there */
 
     barn_checkpoint *checkpoint; /* or NULL */
     uint64_t period_ns, saved_ns;
@@ -84,6 +89,7 @@ static bool begin_partial(barn_runner *runner, hand *own, const barn_traversal_i
     own->plan = ((input_state *)input->state)->plan;
     barn_planner_hold(runner->planner, own->plan);
     own->begun_ns = barn_now_ns();
+    own->apart = ((input_state *)input->state)->reuse;
     own->target = book_sample(&own->partial, barn_dataset_sample(runner->dataset, input->index), err);
     own->executor = own->target ? barn_executor_new(own->plan, own->target, err) : NULL;
     return own->executor;
@@ -102,14 +108,34 @@ static bool end_partial(barn_runner *runner, hand *own, barn_partial *into, barn
 static bool find_total(barn_runner *runner, const barn_traversal_input *input, input_state *state, barn_error *err) {
     const barn_sample *sample = barn_dataset_sample(runner->dataset, input->index);
     if (!sample || sample->is_data) return true;
-    const bool *read = barn_planner_sample_read(runner->planner, state->plan);
+    const bool *read =
+        state->reuse ? barn_reuse_sample_read(state->reuse) : barn_planner_sample_read(runner->planner, state->plan);
     if ((state->total = barn_total_new(runner->dataset, input->index, input->source, read, err))) return true;
     if (input->partitions != 0 && (err->code == BARN_ERROR_IO || err->code == BARN_ERROR_FORMAT)) {
         state->damage = g_memdup2(err, sizeof *err);
         return true;
     }
-    barn_planner_drop(runner->planner, state->plan);
     return barn_error_prefix(err, "sample '%s'", sample->name);
+}
+
+static void clear_state(barn_runner *runner, input_state *state) {
+    barn_partial_clear(&state->held);
+    if (state->plan) barn_planner_drop(runner->planner, state->plan);
+    barn_reuse_free(state->reuse);
+    g_free(state->url);
+    g_free(state->damage);
+    barn_total_free(state->total);
+}
+
+/* Finds the input's total and its plan, or else that none of it need be read. */
+static bool prepare_input(barn_runner *runner, barn_traversal_input *input, input_state *state, barn_error *err) {
+    if (runner->outputs) state->reuse = barn_reuse_new(runner->outputs, runner->planner, input);
+    if (!state->reuse && !(state->plan = barn_planner_get(runner->planner, input->index, input->source, err)))
+        return false;
+    if (!find_total(runner, input, state, err)) return false;
+    if (!state->reuse) return true;
+    input->passed_over = barn_reuse_find(state->reuse, state->total) && !state->damage;
+    return input->passed_over || (state->plan = barn_reuse_plan(state->reuse, err));
 }
 
 static bool open_input(void *context, barn_traversal_input *input, barn_error *err) {
@@ -118,12 +144,13 @@ static bool open_input(void *context, barn_traversal_input *input, barn_error *e
     if (runner->checkpoint &&
         !barn_checkpoint_stamp(runner->checkpoint, input->index, input->source, &state.stamp, err))
         return false;
-    if (!(state.plan = barn_planner_get(runner->planner, input->index, input->source, err)) ||
-        !find_total(runner, input, &state, err))
+    if (!prepare_input(runner, input, &state, err)) {
+        clear_state(runner, &state);
         return false;
-    const size_t *columns = barn_plan_columns(state.plan, &input->column_count);
+    }
+    const size_t *columns = state.plan ? barn_plan_columns(state.plan, &input->column_count) : NULL;
     input->columns = g_renew(size_t, input->columns, input->column_count + 1);
-    if (input->column_count > 0) memcpy(input->columns, columns, input->column_count * sizeof *columns);
+    if (columns && input->column_count > 0) memcpy(input->columns, columns, input->column_count * sizeof *columns);
     const barn_member *member = barn_dataset_member(runner->dataset, input->index);
     state.url = member->source ? g_strdup(member->url) : barn_url_absolute(member->url);
     input->state = g_memdup2(&state, sizeof state);
@@ -150,14 +177,14 @@ static bool visit(void *context, barn_traversal_input *input, const barn_place *
                   void **product, barn_error *err) {
     barn_runner *runner = context;
     hand *own = &runner->hands[place->thread];
-    const input_state *state = input->state;
+    input_state *state = input->state;
     if (state->damage) {
         *err = *state->damage;
         return false;
     }
     const barn_plan *plan = state->plan;
-    bool ok =
-        own->plan == plan || (end_partial(runner, own, &runner->total, err) && begin_partial(runner, own, input, err));
+    bool goes_on = own->plan == plan && own->apart == (state->reuse != NULL);
+    bool ok = goes_on || (end_partial(runner, own, &runner->total, err) && begin_partial(runner, own, input, err));
     barn_pass pass = {place, plan, reader, own->executor, {.cancel = barn_traversal_cancelled(runner->traversal)}};
     pass.hooks.total_is_known = state->total && !barn_total_sums_events(state->total, place->index);
     uint64_t before = ok ? barn_result_events(own->target) : 0;
@@ -167,6 +194,7 @@ static bool visit(void *context, barn_traversal_input *input, const barn_place *
         end_partial(runner, own, NULL, NULL);
         return false;
     }
+    state->visits++;
     bool due =
         runner->checkpoint && !runner->options.skip_bad_files && barn_now_ns() - own->begun_ns > runner->period_ns / 2;
     return !due || end_partial(runner, own, &runner->total, err);
@@ -174,7 +202,7 @@ static bool visit(void *context, barn_traversal_input *input, const barn_place *
 
 static bool leave(void *context, barn_traversal_input *input, unsigned worker, barn_error *err) {
     barn_runner *runner = context;
-    return !runner->options.skip_bad_files ||
+    return !(runner->options.skip_bad_files || runner->hands[worker].apart) ||
            end_partial(runner, &runner->hands[worker], &((input_state *)input->state)->held, err);
 }
 
@@ -185,19 +213,33 @@ static bool partial_nothing(barn_runner *runner, barn_traversal_input *input, ba
     return end_partial(runner, &own, ok ? &((input_state *)input->state)->held : NULL, err) && ok;
 }
 
+/* Puts an input that was passed over in the books, with all its outputs from the cache. */
+static bool take_cached(barn_runner *runner, barn_traversal_input *input, barn_error *err) {
+    input_state *state = input->state;
+    hand own = {.target = book_sample(&state->held, barn_dataset_sample(runner->dataset, input->index), err)};
+    uint64_t partitions = 0;
+    return own.target && barn_reuse_take_all(state->reuse, own.target, &partitions, err) &&
+           account(runner, &own, input, 0, partitions, 0, err);
+}
+
+static bool exchange_outputs(barn_runner *runner, barn_traversal_input *input, barn_error *err) {
+    input_state *state = input->state;
+    g_assert(state->visits == input->partitions);
+    barn_result *target = book_sample(&state->held, barn_dataset_sample(runner->dataset, input->index), err);
+    return target && barn_reuse_finish(state->reuse, target, err);
+}
+
 static bool close_input(void *context, barn_traversal_input *input, bool good, barn_error *err) {
     barn_runner *runner = context;
     g_autofree input_state *state = input->state;
     bool ok = !good || input->partitions != 0 || !input->starts || partial_nothing(runner, input, err);
+    if (ok && good && state->reuse)
+        ok = input->passed_over ? take_cached(runner, input, err) : exchange_outputs(runner, input, err);
     /* Only now is the length of a stream known. */
     if (runner->checkpoint && barn_source_describe(input->source)->partitions < 0)
         barn_partial_note(&state->held, (barn_stretch){input->index, 0, 0, input->partitions, state->stamp});
     ok = ok && (!good || hand_in(runner, &runner->total, &state->held, err));
-    barn_partial_clear(&state->held);
-    barn_planner_drop(runner->planner, state->plan);
-    g_free(state->url);
-    g_free(state->damage);
-    barn_total_free(state->total);
+    clear_state(runner, state);
     return ok;
 }
 
@@ -238,6 +280,12 @@ static bool absorb(void *context, const void *bytes, size_t size, barn_error *er
     return barn_partial_absorb(&theirs, bytes, size, NULL, err) && hand_in(runner, &runner->total, &theirs, err);
 }
 
+/* Whether this process finds each input's outputs from all of that input, from nothing else, and needs nothing more. */
+static bool does_whole_inputs(const barn_runner *runner) {
+    return !runner->producer.produce && !runner->checkpoint && runner->options.shares <= 1 &&
+           (runner->dataset->local || barn_ranks_size(runner->options.ranks) == 1);
+}
+
 barn_runner *barn_runner_new(barn_analysis *analysis, barn_dataset *dataset, barn_planner *planner,
                              const barn_producer *producer, const barn_run_options *options, barn_error *err) {
     g_autoptr(barn_runner) runner = g_new(barn_runner, 1);
@@ -264,7 +312,10 @@ barn_runner *barn_runner_new(barn_analysis *analysis, barn_dataset *dataset, bar
     }
     runner->traversal = barn_traversal_new(dataset, options, producer ? BARN_TRAVERSAL_ORDERED : BARN_TRAVERSAL_DYNAMIC,
                                            &ops, runner, err);
-    return runner->traversal ? g_steal_pointer(&runner) : NULL;
+    if (!runner->traversal) return NULL;
+    if (does_whole_inputs(runner)) runner->outputs = barn_traversal_disk_cache(runner->traversal);
+    if (runner->outputs) barn_planner_make_keys(planner);
+    return g_steal_pointer(&runner);
 }
 
 void barn_runner_free(barn_runner *runner) {

@@ -152,3 +152,14 @@ bool barn_reader_entries(barn_reader *reader, const barn_rows *rows, int64_t *en
 }
 
 barn_read_cost barn_reader_cost(const barn_reader *reader) { return reader->cost; }
+
+void barn_read_cost_add(barn_read_cost *sum, barn_read_cost more) {
+    sum->read_ns += more.read_ns;
+    sum->read_bytes += more.read_bytes;
+    sum->requests += more.requests;
+    sum->decompress_ns += more.decompress_ns;
+    sum->decompressed_bytes += more.decompressed_bytes;
+    sum->join_ns += more.join_ns;
+    sum->slow_bytes += more.slow_bytes;
+    sum->cached_bytes += more.cached_bytes;
+}

@@ -51,6 +51,8 @@ static void pass_cost_on(barn_inner *inner) {
     total->decompress_ns += spent.decompress_ns - inner->counted.decompress_ns;
     total->decompressed_bytes += spent.decompressed_bytes - inner->counted.decompressed_bytes;
     total->join_ns += spent.join_ns - inner->counted.join_ns;
+    total->slow_bytes += spent.slow_bytes - inner->counted.slow_bytes;
+    total->cached_bytes += spent.cached_bytes - inner->counted.cached_bytes;
     inner->counted = spent;
 }
 

@@ -18,7 +18,7 @@ SYSTEM += r"glib-2.0|pcre2?.*|expat|X11|Xext|Xrender|xcb|Xau|Xdmcp|bsd|md)"
 
 def test_the_wheel_runs_outside_the_checkout(tmp_path):
     subprocess.run(["make", "wheel", f"WHEEL_DIR={tmp_path}", f"VENV={sys.prefix}"], cwd=PROJECT, check=True)
-    bare = {"PATH": os.defpath}
+    bare = {"PATH": os.defpath, "BARN_CACHE": "off"}
 
     def run(*command):
         return subprocess.check_output(command, cwd=tmp_path, env=bare, text=True)

@@ -15,5 +15,6 @@ foreach(source IN LISTS tests)
   set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)
   target_compile_definitions(${name} PRIVATE BARN_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT BARN_MODULE_DIR=${PROJECT_BINARY_DIR}/lib/barn)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300
+                       ENVIRONMENT "BARN_MODULE_DIR=${PROJECT_BINARY_DIR}/lib/barn;BARN_CACHE=off")
 endforeach()

@@ -72,8 +72,10 @@ GStrv barn_grid_node_environment(const grid_node *node) {
                                             "BARN_STORE",
                                             "BARN_RULES",
                                             "BARN_MODULE_DIR",
-                                            "BARN_TIMEOUT"};
-    GStrv environment = g_new0(char *, 1);
+                                            "BARN_TIMEOUT",
+                                            "BARN_CACHE",
+                                            "BARN_CACHE_SIZE"};
+    GStrv environment = g_environ_setenv(g_new0(char *, 1), "BARN_CACHE", "off", true);
     for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
         if (g_getenv(inherited[i]))
             environment = g_environ_setenv(environment, inherited[i], g_getenv(inherited[i]), true);

@@ -1,6 +1,7 @@
 /* functions.c - functions from files and from the host program, and keyed random numbers. */
 #include "functions/split.h"
 #include "lang/builtins/builtins.h"
+#include "lang/output_keys.h"
 
 enum { UNKNOWN_COST = 80, MAX_SPLIT_CHOICES = 8 };
 
@@ -20,6 +21,7 @@ static value *run_load(compiler *c, const arguments *a, int kind) {
     barn_error failure;
     const barn_function *function = analysis_outside(c->analysis, (barn_outside_kind)kind, file, name, &failure);
     if (!function) refuse(c, "%s", failure.message);
+    barn_keying_note_file(c->keying, c->analysis, file, kind == BARN_OUTSIDE_EXTERN);
     return outside_function(c, name ? name : file, function);
 }
 

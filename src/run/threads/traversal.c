@@ -128,6 +128,7 @@ barn_traversal *barn_traversal_new(barn_dataset *dataset, const barn_run_options
 
     bool shared = barn_ranks_size(ranks) > 1 && !dataset->local, ok = check_traversal(traversal, err);
     choose_cache(traversal, shared && (mode == BARN_TRAVERSAL_DYNAMIC || ops->takes_held));
+    ok = ok && (!ops->visit || barn_disk_cache_open(barn_ranks_size(ranks) > 1, &traversal->disk, err));
     if (ok) choose_share(traversal, shared && mode != BARN_TRAVERSAL_DYNAMIC && !traversal->placed);
     if (!barn_ranks_agree(ranks, ok && check_paths(traversal, err), err)) return NULL;
     if (shared && !check_same_inputs(traversal, err)) return NULL;
@@ -135,6 +136,8 @@ barn_traversal *barn_traversal_new(barn_dataset *dataset, const barn_run_options
         traversal->queue = barn_work_queue_new(ranks, traversal->first_input, traversal->end_input, traversal->threads);
     return g_steal_pointer(&traversal);
 }
+
+barn_disk_cache *barn_traversal_disk_cache(const barn_traversal *traversal) { return traversal->disk; }
 
 const atomic_bool *barn_traversal_cancelled(const barn_traversal *traversal) { return &traversal->cancelled; }
 
@@ -158,16 +161,20 @@ static barn_progress measure(barn_traversal *traversal, barn_headway done, uint6
         done.inputs += others.inputs;
     }
     double fraction = done.inputs > 0 && inputs > 0 ? MIN(done.inputs / inputs, 1) : -1;
-    return (barn_progress){done.events, fraction, (double)(now - traversal->begin_ns) / 1e9};
+    return (barn_progress){done.events, fraction, (double)(now - traversal->begin_ns) / 1e9,
+                           .cached_bytes = traversal->cached_bytes};
 }
 
 /* With the lock held; unlocks. */
 static void tick(barn_traversal *traversal, uint64_t now) {
     barn_headway done = traversal->headway;
+    barn_cached cached = traversal->cached;
     bool failed = traversal->failed;
     pthread_mutex_unlock(&traversal->lock);
     traversal->tick_ns = now + TICK_NS;
     barn_progress progress = measure(traversal, done, now);
+    progress.events += cached.events;
+    progress.cached_outputs = cached.outputs;
     barn_error error;
     bool ok = traversal->cancelled || !traversal->options.on_progress ||
               traversal->options.on_progress(traversal->options.context, &progress) ||
@@ -363,6 +370,7 @@ bool barn_traversal_report(barn_traversal *traversal, barn_error *err) {
     if (!options->profile) return true;
     uint64_t now = barn_now_ns();
     traversal->workers[0].spending.reduce_ns += now - traversal->finish_ns;
+    traversal->workers[0].spending.cached = traversal->cached;
     for (unsigned i = 0; i < traversal->started; i++) {
         barn_spending *spending = &traversal->workers[i].spending;
         spending->wall_ns = now - traversal->begin_ns;
@@ -379,6 +387,7 @@ void barn_traversal_free(barn_traversal *traversal) {
     disband(traversal);
     pthread_mutex_unlock(&traversal->lock);
     if (traversal->cache) barn_cache_release(traversal->cache);
+    barn_disk_cache_close(traversal->disk);
     barn_work_queue_free(traversal->queue);
     clear_skips(traversal);
     g_array_unref(traversal->skips);

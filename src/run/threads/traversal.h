@@ -7,6 +7,7 @@
 #define BARN_RUN_THREADS_TRAVERSAL_H
 
 #include "dataset/dataset.h"
+#include "io/disk_cache.h"
 #include "run/profile.h"
 #include "source/source.h"
 #include <stdatomic.h>
@@ -21,6 +22,11 @@ typedef struct {
     void *state;                   /* for the operations */
     bool starts;                   /* its beginning is in the traversal's share */
     int64_t partitions;            /* -1 until a stream has ended */
+    bool has_key;                  /* in the cache on disk */
+    barn_key key;
+    /* `open` and `close` may set these. */
+    bool passed_over; /* none of its partitions is visited */
+    barn_cached cached;
 } barn_traversal_input;
 
 /* All but `open` may be NULL. */
@@ -75,6 +81,8 @@ bool barn_traversal_finish(barn_traversal *traversal, barn_error *err);
 /* Collective, after the results are reduced: reports the profile and the inputs that were left out. */
 bool barn_traversal_report(barn_traversal *traversal, barn_error *err);
 
+/* NULL if the cache on disk is off. */
+barn_disk_cache *barn_traversal_disk_cache(const barn_traversal *traversal);
 /* For `visit`: set when there is no use in going on. */
 const atomic_bool *barn_traversal_cancelled(const barn_traversal *traversal);
 /* For `tick` on ranks other than 0, in a traversal where ranks take work as they go. */

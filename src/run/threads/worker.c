@@ -1,6 +1,7 @@
 /* worker.c - what each thread of a traversal does: chooses a partition under the traversal's lock, and visits it
  * without. */
 #include "run/threads/workers.h"
+#include "source/disk_columns.h"
 
 static void lock(barn_traversal *traversal) { pthread_mutex_lock(&traversal->lock); }
 static void unlock(barn_traversal *traversal) { pthread_mutex_unlock(&traversal->lock); }
@@ -44,9 +45,12 @@ void barn_workers_release(barn_traversal *traversal, barn_open_input *input) {
     barn_error error;
     bool ok = !input->opened || !traversal->ops.close ||
               traversal->ops.close(traversal->context, &input->public, good, &error);
+    g_clear_pointer(&input->through_disk, barn_source_close);
     g_clear_pointer(&input->public.source, barn_source_close);
     g_free(input->public.columns);
     lock(traversal);
+    traversal->cached.outputs += input->public.cached.outputs;
+    traversal->cached.events += input->public.cached.events;
     if (!ok) barn_workers_fail(traversal, (barn_position){input->public.index, UINT64_MAX}, &error);
     g_free(input);
 }
@@ -97,8 +101,9 @@ static void choose_partitions(const barn_traversal *traversal, barn_open_input *
     input->next = input->stream ? 0 : (uint64_t)((unsigned __int128)count * start / traversal->shares);
     input->end =
         input->stream ? (start ? 0 : UINT64_MAX) : (uint64_t)((unsigned __int128)count * stop / traversal->shares);
-    if (!traversal->ops.visit) input->end = input->next;
-    if (count > 0 && traversal->ops.visit) input->step = 1.0 / (double)count;
+    bool visits = traversal->ops.visit && !input->public.passed_over;
+    if (!visits) input->end = input->next;
+    if (count > 0 && visits) input->step = 1.0 / (double)count;
 }
 
 /* Without the lock. Sets *files_fault if the input itself did not open. */
@@ -115,6 +120,7 @@ static bool open_source(barn_traversal *traversal, barn_traversal_input *input, 
     input->partitions = info->partitions;
     input->starts = input->index > traversal->first_input || traversal->start == 0;
     input->columns = g_new(size_t, info->schema.count + 1);
+    input->has_key = traversal->disk && barn_source_key(input->source, &input->key);
     if (!traversal->ops.open(traversal->context, input, err)) return false;
     barn_dataset_note_used(traversal->dataset, input->source, input->columns, input->column_count);
     return true;
@@ -134,6 +140,8 @@ static barn_open_input *open_input(barn_worker *worker, size_t index) {
     bool files_fault = false;
     uint64_t start = barn_now_ns();
     bool ok = open_source(traversal, &input->public, &files_fault, &error);
+    if (ok && input->public.has_key)
+        input->through_disk = barn_source_through_disk(input->public.source, input->public.key, traversal->disk);
     worker->spending.open_ns += barn_now_ns() - start;
     worker->spending.inputs++;
     lock(traversal);
@@ -212,8 +220,9 @@ static bool seek(barn_worker *worker, barn_place *place, barn_error *err) {
     barn_traversal *traversal = worker->traversal;
     barn_open_input *input = worker->input;
     uint64_t start = barn_now_ns();
+    barn_source *source = input->through_disk ? input->through_disk : input->public.source;
     if (!worker->reader)
-        worker->reader = barn_reader_new(input->public.source, input->public.columns, input->public.column_count, err);
+        worker->reader = barn_reader_new(source, input->public.columns, input->public.column_count, err);
     worker->spending.open_ns += barn_now_ns() - start;
     bool ok = worker->reader, ended = false;
     if (input->stream) {
@@ -242,8 +251,9 @@ static bool seek_and_visit(barn_worker *worker, barn_place *place, void **produc
     if ((needed || worker->input->stream) && !seek(worker, place, err)) return false;
     place->partition.exists &= needed;
     if (!place->partition.exists) return true;
-    uint64_t start = barn_now_ns();
+    uint64_t start = barn_now_ns(), cached = barn_reader_cost(worker->reader).cached_bytes;
     bool ok = traversal->ops.visit(traversal->context, &worker->input->public, place, worker->reader, product, err);
+    traversal->cached_bytes += barn_reader_cost(worker->reader).cached_bytes - cached;
     worker->spending.visit_ns += barn_now_ns() - start;
     worker->spending.partitions++;
     worker->spending.events += place->partition.rows;

@@ -18,7 +18,8 @@ static inline bool barn_position_before(barn_position a, barn_position b) {
 
 typedef struct {
     barn_traversal_input public;
-    unsigned refs; /* workers, turns, and one while it is opening or has partitions left */
+    barn_source *through_disk; /* to make readers from; or NULL */
+    unsigned refs;             /* workers, turns, and one while it is opening or has partitions left */
     bool opening, stocked, opened, bad;
     bool stream;
     uint64_t next, end; /* the partitions that any worker here may take */
@@ -59,6 +60,8 @@ struct barn_traversal {
     barn_work_queue *queue; /* or NULL */
     barn_cache *cache;      /* to read through, or NULL */
     bool placed;            /* each rank does the partitions that it has in the cache */
+    barn_disk_cache *disk;  /* or NULL */
+    atomic_uint_fast64_t cached_bytes;
     size_t first_input, end_input;
     /* Where the share starts in the first input and ends in the last, in units of 1 / `shares` of these. */
     uint64_t start, stop, shares;
@@ -73,6 +76,7 @@ struct barn_traversal {
     GQueue inputs; /* of barn_open_input, in the order of opening */
     GQueue turns;
     barn_headway headway;
+    barn_cached cached;
     barn_position horizon; /* nothing from here on is begun */
     bool failed;           /* at the horizon, with `error` */
     barn_error error;
