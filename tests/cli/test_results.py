@@ -236,7 +236,8 @@ def test_progress_and_ctrl_c(ending, write_text, write_tree, tmp_path):
     before = set(tmp_path.iterdir())
     slow.write_text(slow.read_text() + '\nhist("h", sum(sin(a + x) for a in range(int(x) + 100000)), range=(0, 1))')
     ours, theirs = pty.openpty()
-    with subprocess.Popen([BARN, "run", slow, *inputs, "-j1", "-o", tmp_path / f"out.{ending}"], stderr=theirs) as job:
+    outputs = ["-o", tmp_path / f"out.{ending}", *(["--no-rows"] if ending == "json" else [])]
+    with subprocess.Popen([BARN, "run", slow, *inputs, "-j1", *outputs], stderr=theirs) as job:
         try:
             os.close(theirs)
             shown = b""
