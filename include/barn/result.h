@@ -78,7 +78,7 @@ BARN_API const char *barn_result_skipped_at(const barn_result *result, size_t in
 /* The format "barn-result/1", which keeps the whole state. The caller frees the text with barn_free. */
 BARN_API char *barn_result_to_json(const barn_result *result, barn_error *err);
 BARN_API barn_result *barn_result_from_json(const char *text, size_t size, barn_error *err);
-/* Writes the JSON to a file, which appears whole or not at all. */
+/* Writes the JSON, or the compact form if the path ends in .zip. The file appears whole or not at all. */
 BARN_API bool barn_result_save(const barn_result *result, const char *path, barn_error *err);
 /* Writes the histograms of all samples and variations to a ROOT file, scaled. `names` (NULL: BARN_ROOT_NAMES) gives
  * their paths. It may hold {histogram}, {sample}, {group}, {variation} and {Variation}, which spells the endings _up

@@ -10,6 +10,10 @@
 BARN_INTERNAL barn_analysis *barn_analysis_draw(const char *expression, const char *where, const barn_binning *binning,
                                                 barn_error *err);
 
+/* Leaves out the variations that match none of the patterns, which are separated by commas. "none" leaves out all.
+ * It is for barn_run alone: rows would not tell what they lack. */
+BARN_INTERNAL void barn_analysis_choose_variations(barn_analysis *analysis, const char *patterns);
+
 /* The statements or expressions as they were given. */
 BARN_INTERNAL const char *barn_analysis_text(const barn_analysis *analysis);
 

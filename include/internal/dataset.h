@@ -20,6 +20,12 @@ BARN_INTERNAL const barn_sample *barn_dataset_sample(const barn_dataset *dataset
 
 /* A dataset of some inputs, each still in its sample. */
 BARN_INTERNAL barn_dataset *barn_dataset_subset(const barn_dataset *dataset, const size_t *inputs, size_t count);
+/* A dataset of the samples whose name or group matches one of the patterns, which end with NULL. Each must match. */
+BARN_INTERNAL barn_dataset *barn_dataset_choose_samples(const barn_dataset *dataset, const char *const *patterns,
+                                                        barn_error *err);
+/* A dataset of the first `limit` events of each sample, or else of all inputs, for barn_run alone. It opens the inputs
+ * that hold these, and the others only for a sample that states one total for all its files. */
+BARN_INTERNAL barn_dataset *barn_dataset_limit(barn_dataset *dataset, uint64_t limit, barn_error *err);
 /* The dataset as text for another process, with absolute paths. The caller frees it with barn_free.
  * Sources in memory cannot travel. */
 BARN_INTERNAL char *barn_dataset_pack(const barn_dataset *dataset, barn_error *err);

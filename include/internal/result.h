@@ -4,6 +4,7 @@
 
 #include <barn/result.h>
 #include <internal/export.h>
+#include <stdio.h>
 
 typedef struct barn_summary barn_summary;
 
@@ -44,6 +45,35 @@ BARN_INTERNAL void barn_result_add_skipped(barn_result *result, const char *url,
 BARN_INTERNAL bool barn_result_set_extra(barn_result *result, const char *key, const char *json, barn_error *err);
 /* The JSON text of such a key, or NULL. It is valid until the key is set again. */
 BARN_INTERNAL const char *barn_result_extra(const barn_result *result, const char *key);
+
+/* Writes the JSON and a line end, as it is made. A failed write is for the caller to find. */
+BARN_INTERNAL bool barn_result_print(const barn_result *result, FILE *file, barn_error *err);
+
+/* What to read of a saved result. A zeroed one reads all. */
+typedef struct {
+    const char *const *histograms; /* names, or patterns with * and ?, ending with NULL; NULL for all */
+    bool nominal_only;             /* the variations are there, with no histograms of their own */
+    bool without_cuts;             /* and without summaries */
+} barn_result_choice;
+
+/* As barn_result_load, but it may leave out what is not chosen. If some name matches no histogram, it gives all nominal
+ * ones, so that the caller can tell what there is. */
+BARN_INTERNAL barn_result *barn_result_load_part(const char *path, const barn_result_choice *choice, barn_error *err);
+
+/* A result in the compact form, which stays open to be read part by part. */
+typedef struct barn_archive barn_archive;
+/* Opens a saved result. One in the compact form goes to `*archive`; anything else is read whole, into `*result`. */
+BARN_INTERNAL bool barn_result_open(const char *path, barn_archive **archive, barn_result **result, barn_error *err);
+BARN_INTERNAL void barn_archive_close(barn_archive *archive);
+/* JSON that lists its histograms: see result/archive.h. */
+BARN_INTERNAL const char *barn_archive_index(const barn_archive *archive);
+/* Many threads may call it at once. */
+BARN_INTERNAL barn_result *barn_archive_read(const barn_archive *archive, const barn_result_choice *choice,
+                                             barn_error *err);
+/* The compact form in memory. The caller frees it with barn_free. */
+BARN_INTERNAL void *barn_result_to_bytes(const barn_result *result, size_t *size, barn_error *err);
+/* Reads that, or JSON. */
+BARN_INTERNAL barn_result *barn_result_unpack(const void *bytes, size_t size, barn_error *err);
 
 /* Fails unless `names` is a template for barn_result_save_root. */
 BARN_INTERNAL bool barn_result_check_root_names(const char *names, barn_error *err);

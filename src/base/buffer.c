@@ -44,3 +44,19 @@ void barn_buffer_clear(barn_buffer *buffer) {
     free(buffer->data);
     *buffer = (barn_buffer){0};
 }
+
+static ssize_t append_written(void *buffer, const char *bytes, size_t size) {
+    return barn_buffer_append(buffer, bytes, size, NULL) ? (ssize_t)size : 0;
+}
+
+FILE *barn_buffer_open(barn_buffer *buffer, barn_error *err) {
+    FILE *file = fopencookie(buffer, "w", (cookie_io_functions_t){.write = append_written});
+    if (!file) out_of_memory(BUFSIZ, 1, err);
+    return file;
+}
+
+bool barn_buffer_close(FILE *file, bool ok, barn_error *err) {
+    bool failed = ferror(file);
+    failed |= fclose(file) != 0;
+    return ok && (!failed || barn_fail(err, BARN_ERROR_LIMIT, "out of memory: cannot hold the whole output"));
+}

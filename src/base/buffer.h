@@ -4,6 +4,7 @@
 #define BARN_BASE_BUFFER_H
 
 #include "base/base.h"
+#include <stdio.h>
 
 enum { BARN_BUFFER_ALIGNMENT = 64, BARN_BUFFER_SLACK = 64 };
 
@@ -19,6 +20,10 @@ BARN_INTERNAL void *barn_buffer_extend(barn_buffer *buffer, size_t count, size_t
 BARN_INTERNAL bool barn_buffer_append(barn_buffer *buffer, const void *bytes, size_t size, barn_error *err);
 /* Frees the memory and leaves the buffer empty. */
 BARN_INTERNAL void barn_buffer_clear(barn_buffer *buffer);
+
+/* A stream that appends to the buffer. Closing it gives `ok`, unless memory ran out on the way. */
+FILE *barn_buffer_open(barn_buffer *buffer, barn_error *err);
+bool barn_buffer_close(FILE *file, bool ok, barn_error *err);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(barn_buffer, barn_buffer_clear)
 

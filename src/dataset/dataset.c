@@ -186,6 +186,7 @@ barn_dataset *barn_dataset_subset(const barn_dataset *dataset, const size_t *inp
     barn_dataset *subset = barn_dataset_new(dataset->table, dataset->settings);
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
     subset->local = dataset->local;
+    subset->limit = dataset->limit;
     for (size_t i = 0; i < count; i++) {
         barn_member input = *barn_dataset_member(dataset, inputs[i]);
         input.warned = false;

@@ -19,6 +19,14 @@ typedef struct {
     const char *url;  /* a table is named as in FILE:TABLE; the dataset's table and settings do not apply */
     const char *name; /* to put before its columns; or NULL */
 } barn_friend;
+/* How much of an input a limit leaves. Zeroed, it leaves all. */
+typedef struct {
+    uint64_t events;
+    uint64_t partitions;  /* that hold these; a stream counts its events as they come instead */
+    uint64_t before_last; /* the events before the last of those partitions */
+    double file_share;    /* of the input's events; 0 if that is not known */
+    double sample_share;  /* of the events of its sample that are read, where that states one total; or 0 */
+} barn_head;
 
 typedef struct {
     const char *url;
@@ -29,6 +37,7 @@ typedef struct {
     bool unchecked;            /* a local path that nobody has seen to exist */
     bool drained;              /* a stream in `source` that a traversal has begun to read */
     bool warned;               /* its warning is among the dataset's */
+    barn_head head;
 } barn_member;
 
 struct barn_dataset {
@@ -38,6 +47,7 @@ struct barn_dataset {
     GArray *inputs;     /* of barn_member; those of a sample are adjacent */
     GHashTable *places; /* of char, or NULL: each sample's inputs, as inputs.c resolves them */
     bool local;
+    uint64_t limit; /* of events in each sample, or 0 */
 
     pthread_mutex_t lock; /* while runs share the dataset, guards the arena, held pipes, and what follows */
     GHashTable *used;     /* the names of the columns that runs have read */
@@ -74,5 +84,9 @@ void barn_dataset_note_used(barn_dataset *dataset, const barn_source *source, co
 barn_source *barn_dataset_open_to_read(barn_dataset *dataset, size_t input, barn_error *err);
 /* The URL under which other processes and later runs know the input. The caller frees it. */
 char *barn_url_absolute(const char *url);
+
+/* The limit and the heads, as members of a packed dataset. The second is false if they are malformed. */
+void barn_dataset_pack_limit(const barn_dataset *dataset, json_object *packed);
+bool barn_dataset_unpack_limit(barn_dataset *dataset, json_object *packed);
 
 #endif

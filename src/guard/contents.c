@@ -6,6 +6,8 @@
 #include "format/root/write/write.h"
 #include "io/mark.h"
 #include "io/rules.h"
+#include "io/zip.h"
+#include "result/archive.h"
 #include "store/header.h"
 
 typedef struct {
@@ -63,6 +65,8 @@ contents_kind contents_of(const char *url) {
     head.bytes = (const char *)barn_stream_head(stream, &head.size);
     if (has_at(head, 0, "root") && is_binary(head)) return root_contents(stream, url, head);
     if (has_at(head, 0, H5_SIGNATURE)) return hdf5_contents(stream, url, head);
+    if (has_at(head, 0, BARN_ZIP_SIGNATURE))
+        return has_at(head, BARN_ZIP_FIRST_NAME, BARN_ARCHIVE_INDEX) ? CONTENTS_REPLACEABLE : CONTENTS_FOREIGN_ARCHIVE;
     if (has_at(head, 0, "PAR1") || has_at(head, 0, "ARROW1")) return CONTENTS_FOREIGN_EVENTS;
     if (ends_with_any(url, (const char *[]){".root", ".h5", ".hdf5", NULL}))
         return is_binary(head) ? CONTENTS_UNKNOWN : CONTENTS_REPLACEABLE;

@@ -16,7 +16,8 @@
 #ifndef BARN_RESULT_JSON_H
 #define BARN_RESULT_JSON_H
 
-#include "base/json.h"
+#include "result/archive.h"
+#include "result/json_stream.h"
 #include "result/state.h"
 
 #define BARN_RESULT_FORMAT "barn-result/1"
@@ -28,8 +29,26 @@ extern const char *const barn_sum_keys[BARN_SUM_KINDS];
 /* Fails because a file's numbers are not what its exact sums give. */
 bool barn_fail_edited(barn_error *err);
 
-/* The UHI form. If `exact` is not NULL, it is set to the exact sums, or to NULL where the form's numbers are these. */
-json_object *barn_histogram_to_uhi(const barn_histogram *histogram, json_object **exact, barn_error *err);
+/* The JSON with no outputs and no variations. The caller frees the text. */
+char *barn_result_print_outline(const barn_result *result, barn_error *err);
+barn_result *barn_result_part_from_json(const char *text, size_t size, const barn_result_choice *choice,
+                                        barn_error *err);
+/* The JSON of a result, in which each chosen histogram and its exact sums are stood in for by their place in the text.
+ */
+json_object *barn_json_skeleton(const char *text, size_t size, const barn_result_choice *choice, barn_error *err);
+/* Parses what such a place stands for. */
+json_object *barn_json_flesh(const char *text, size_t size, json_object *place, barn_error *err);
+bool barn_result_add_summary_json(barn_result *result, const char *variation, const char *name, json_object *json,
+                                  barn_error *err);
+
+/* UHI's array of the axes. The caller frees the text. */
+char *barn_histogram_print_axes(const barn_histogram *histogram, barn_error *err);
+/* Whether that text is the same for both. */
+bool barn_histogram_same_axes(const barn_histogram *a, const barn_histogram *b);
+/* Writes the UHI form, with that text of its axes, and tells whether its numbers are the exact sums. */
+bool barn_histogram_write_uhi(barn_json_stream *out, const char *key, const barn_histogram *histogram, const char *axes,
+                              bool *is_exact, barn_error *err);
+void barn_histogram_write_exact(barn_json_stream *out, const char *key, const barn_histogram *histogram);
 /* Books a histogram and fills it. `exact` may be NULL. The result's scale must be known by now. */
 bool barn_result_add_uhi(barn_result *result, const char *variation, const char *name, json_object *uhi,
                          json_object *exact, barn_error *err);

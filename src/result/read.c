@@ -27,8 +27,15 @@ const char *barn_result_extra(const barn_result *result, const char *key) {
     return barn_named_find(&result->extras, key);
 }
 
+/* The whole JSON, to which the skeleton refers. */
+typedef struct {
+    const char *text;
+    size_t size;
+} document;
+
 /* Where one set of outputs comes from. */
 typedef struct {
+    const document *whole;
     barn_result *result;
     const char *variation;
     json_object *shown;
@@ -60,13 +67,23 @@ static bool read_cut(const origin *from, const char *name, json_object *row, bar
            barn_fail_edited(err);
 }
 
-static bool read_summary(const origin *from, const char *name, json_object *json, barn_error *err) {
+bool barn_result_add_summary_json(barn_result *result, const char *variation, const char *name, json_object *json,
+                                  barn_error *err) {
     g_autoptr(barn_summary) read = barn_summary_from_json(json, err);
     if (!read) return false;
     size_t count;
     const char *const *features = barn_summary_features(read, &count);
-    barn_summary *summary = barn_result_book_summary(from->result, from->variation, name, features, count, err);
+    barn_summary *summary = barn_result_book_summary(result, variation, name, features, count, err);
     return summary && barn_summary_merge(summary, read, err);
+}
+
+static bool read_histogram(const origin *from, const char *name, json_object *place, json_object *exact_place,
+                           barn_error *err) {
+    const document *whole = from->whole;
+    g_autoptr(json_object) uhi = barn_json_flesh(whole->text, whole->size, place, err);
+    g_autoptr(json_object) exact =
+        uhi && exact_place ? barn_json_flesh(whole->text, whole->size, exact_place, err) : NULL;
+    return uhi && (exact || !exact_place) && barn_result_add_uhi(from->result, from->variation, name, uhi, exact, err);
 }
 
 static bool read_outputs(const origin *from, barn_error *err) {
@@ -82,34 +99,35 @@ static bool read_outputs(const origin *from, barn_error *err) {
     EACH_MEMBER(member, histograms) {
         json_object *exact = NULL;
         if (is_own(from, BARN_HISTOGRAMS, key_of(member), &exact) &&
-            !barn_result_add_uhi(from->result, from->variation, key_of(member), value_of(member), exact, err))
+            !read_histogram(from, key_of(member), value_of(member), exact, err))
             return barn_error_prefix(err, "histogram '%s'", key_of(member));
     }
     EACH_MEMBER(member, summaries) {
         if (is_own(from, BARN_SUMMARIES, key_of(member), NULL) &&
-            !read_summary(from, key_of(member), value_of(member), err))
+            !barn_result_add_summary_json(from->result, from->variation, key_of(member), value_of(member), err))
             return barn_error_prefix(err, "summary '%s'", key_of(member));
     }
     return true;
 }
 
-static bool read_all_outputs(barn_result *result, json_object *shown, json_object *state, barn_error *err) {
+static bool read_all_outputs(const document *whole, barn_result *result, json_object *shown, json_object *state,
+                             barn_error *err) {
     result->has_generated = json_object_object_get_ex(state, "generated", NULL);
     if (!barn_json_count(shown, "events", &result->events, err) ||
         (result->has_generated && !read_sum(json_object_object_get(state, "generated"), &result->generated, err)) ||
-        !read_outputs(&(origin){result, NULL, shown, state}, err))
+        !read_outputs(&(origin){whole, result, NULL, shown, state}, err))
         return false;
     json_object *variations = barn_json_optional(shown, "variations", json_type_object);
     EACH_MEMBER(member, variations) {
         json_object *its_state = json_object_object_get(json_object_object_get(state, "variations"), key_of(member));
-        if (!read_outputs(&(origin){result, key_of(member), value_of(member), its_state}, err))
+        if (!read_outputs(&(origin){whole, result, key_of(member), value_of(member), its_state}, err))
             return barn_error_prefix(err, "variation '%s'", key_of(member));
     }
     return true;
 }
 
-static bool read_sample(barn_result *result, const char *name, json_object *shown, json_object *state,
-                        barn_error *err) {
+static bool read_sample(const document *whole, barn_result *result, const char *name, json_object *shown,
+                        json_object *state, barn_error *err) {
     barn_sample_info info = {.is_data = json_object_get_boolean(json_object_object_get(shown, "is_data")),
                              .label = barn_json_optional_text(shown, "label"),
                              .group = barn_json_optional_text(shown, "group")};
@@ -117,7 +135,8 @@ static bool read_sample(barn_result *result, const char *name, json_object *show
         !barn_json_double(shown, "luminosity", &info.luminosity, err))
         return false;
     barn_result *sample = barn_result_book_sample(result, name, &info, err);
-    return sample && barn_generated_read(sample, shown, state, err) && read_all_outputs(sample, shown, state, err);
+    return sample && barn_generated_read(sample, shown, state, err) &&
+           read_all_outputs(whole, sample, shown, state, err);
 }
 
 static bool read_input(barn_result *owner, const char *url, json_object *json, barn_error *err) {
@@ -166,15 +185,15 @@ static bool check_format(json_object *top, barn_error *err) {
     return barn_fail(err, BARN_ERROR_FORMAT, "this JSON is not a result: its \"format\" is not " BARN_RESULT_FORMAT);
 }
 
-static bool read_result(barn_result *result, json_object *top, barn_error *err) {
+static bool read_result(const document *whole, barn_result *result, json_object *top, barn_error *err) {
     json_object *samples = barn_json_optional(top, "samples", json_type_object);
     json_object *state = json_object_object_get(top, "state");
     EACH_MEMBER(member, samples) {
         json_object *its_state = json_object_object_get(json_object_object_get(state, "samples"), key_of(member));
-        if (!read_sample(result, key_of(member), value_of(member), its_state, err))
+        if (!read_sample(whole, result, key_of(member), value_of(member), its_state, err))
             return barn_error_prefix(err, "sample '%s'", key_of(member));
     }
-    if (!result->samples.count && !read_all_outputs(result, top, state, err)) return false;
+    if (!result->samples.count && !read_all_outputs(whole, result, top, state, err)) return false;
     EACH_MEMBER(member, top) {
         if (is_own_key(key_of(member)) || !value_of(member)) continue;
         char *text = barn_json_take_print(json_object_get(value_of(member)), err);
@@ -185,10 +204,16 @@ static bool read_result(barn_result *result, json_object *top, barn_error *err) 
            read_records(result, top, "skipped", read_skipped, err);
 }
 
-barn_result *barn_result_from_json(const char *text, size_t size, barn_error *err) {
-    g_autoptr(json_object) top = barn_json_parse(text, size, err);
+barn_result *barn_result_part_from_json(const char *text, size_t size, const barn_result_choice *choice,
+                                        barn_error *err) {
+    const document *whole = &(document){text, size};
+    g_autoptr(json_object) top = barn_json_skeleton(text, size, choice, err);
     g_autoptr(barn_result) result = barn_result_new();
-    if (top && check_format(top, err) && read_result(result, top, err)) return g_steal_pointer(&result);
+    if (top && check_format(top, err) && read_result(whole, result, top, err)) return g_steal_pointer(&result);
     if (err && err->code == BARN_ERROR_USAGE) err->code = BARN_ERROR_FORMAT; /* the file is at fault, not the caller */
     return NULL;
+}
+
+barn_result *barn_result_from_json(const char *text, size_t size, barn_error *err) {
+    return barn_result_part_from_json(text, size, &(barn_result_choice){0}, err);
 }

@@ -1,13 +1,15 @@
-/* partial.c - merges partials, and turns them into text and back.
+/* partial.c - merges partials, and turns them into bytes and back.
  *
- *   barn-checkpoint/2 CHECKSUM         XXH3 of all that follows this line, in 16 hexadecimal digits
- *   JOB                                see checkpoint.c; only this line and the STAMP differ in version 1
+ *   barn-checkpoint/3 CHECKSUM         XXH3 of all that follows this line, in 16 hexadecimal digits
+ *   JOB                                see checkpoint.c; this line and the STAMP differ in version 1
  *   INPUT FIRST END PARTITIONS STAMP   a line for each stretch; PARTITIONS counts from 1, and 0 is "not known"
- *   {"format": "barn-result/1", ...}   unless the partial has no result */
+ *   RESULT                             as in result/archive.h, or JSON in versions 1 and 2; unless there is none */
 #include "run/partial.h"
+#include "result/archive.h"
 #include <xxhash.h>
 
 #define FORMAT_NAME "barn-checkpoint/"
+#define VERSION '3'
 #define FIRST_LINE FORMAT_NAME "%c %016" PRIx64 "\n"
 
 void barn_partial_clear(barn_partial *partial) {
@@ -60,13 +62,17 @@ bool barn_partial_pack(barn_partial *partial, const char *description, barn_buff
         g_string_append_printf(body, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRIu64 "\n", s->input,
                                s->first, s->end, s->partitions + 1, s->stamp);
     }
-    if (partial->result) {
-        g_autofree char *json = barn_result_to_json(partial->result, err);
-        if (!json) return false;
-        g_string_append(body, json);
-    }
-    g_autofree char *head = g_strdup_printf(FIRST_LINE, '2', (uint64_t)XXH3_64bits(body->str, body->len));
-    return barn_buffer_append(out, head, strlen(head), err) && barn_buffer_append(out, body->str, body->len, err);
+    /* The first line has one length, so it can be written over once the checksum is known. */
+    g_autofree char *blank = g_strdup_printf(FIRST_LINE, VERSION, UINT64_C(0));
+    size_t start = out->size, size = strlen(blank);
+    if (!barn_buffer_append(out, blank, size, err) || !barn_buffer_append(out, body->str, body->len, err) ||
+        (partial->result && !barn_result_pack(partial->result, out, err)))
+        return false;
+    char *first = (char *)out->data + start;
+    g_autofree char *head =
+        g_strdup_printf(FIRST_LINE, VERSION, (uint64_t)XXH3_64bits(first + size, out->size - start - size));
+    memcpy(first, head, size);
+    return true;
 }
 
 /* Returns a copy of the line at *next, and moves on. NULL if no line ends before `end`. */
@@ -94,10 +100,10 @@ static bool check_first_line(const char **next, const char *end, barn_error *err
     const char *start = *next;
     g_autofree char *line = take_line(next, end);
     if (!line || !g_str_has_prefix(line, FORMAT_NAME)) return barn_fail(err, BARN_ERROR_FORMAT, "not a checkpoint");
-    if (!g_str_has_prefix(line, FORMAT_NAME "1 ") && !g_str_has_prefix(line, FORMAT_NAME "2 "))
+    const char *version = line + strlen(FORMAT_NAME);
+    if (*version < '1' || *version > VERSION || version[1] != ' ')
         return barn_fail(err, BARN_ERROR_UNSUPPORTED, "the checkpoint is from a later version of barn");
-    g_autofree char *right =
-        g_strdup_printf(FIRST_LINE, line[strlen(FORMAT_NAME)], (uint64_t)XXH3_64bits(*next, end - *next));
+    g_autofree char *right = g_strdup_printf(FIRST_LINE, *version, (uint64_t)XXH3_64bits(*next, end - *next));
     return (strlen(right) == (size_t)(*next - start) && memcmp(right, start, strlen(right)) == 0) || damaged(err);
 }
 
@@ -107,13 +113,13 @@ bool barn_partial_absorb(barn_partial *into, const char *text, size_t size, char
     g_autofree char *first_line = take_line(&next, end);
     if (!first_line) return damaged(err);
     g_auto(barn_partial) found = {0};
-    while (next < end && *next != '{') {
+    while (next < end && g_ascii_isdigit(*next)) {
         g_autofree char *line = take_line(&next, end);
         barn_stretch stretch;
         if (!line || !parse_stretch(line, &stretch)) return damaged(err);
         barn_partial_note(&found, stretch);
     }
-    if (next < end && !(found.result = barn_result_from_json(next, end - next, err))) return false;
+    if (next < end && !(found.result = barn_result_unpack(next, end - next, err))) return false;
     if (description) *description = g_steal_pointer(&first_line);
     return barn_partial_move(into, &found, err);
 }

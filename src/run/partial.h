@@ -24,7 +24,7 @@ bool barn_partial_move(barn_partial *into, barn_partial *from, barn_error *err);
 /* Sorts the ledger, and joins stretches that touch. */
 void barn_partial_tidy(barn_partial *partial);
 
-/* The partial as text, which is what ranks send and checkpoints hold. `description` is one line of the caller's. */
+/* The partial as bytes, which is what ranks send and checkpoints hold. `description` is one line of the caller's. */
 bool barn_partial_pack(barn_partial *partial, const char *description, barn_buffer *out, barn_error *err);
 /* Adds a packed partial. `description`, unless NULL, receives that line, which the caller frees. */
 bool barn_partial_absorb(barn_partial *into, const char *text, size_t size, char **description, barn_error *err);

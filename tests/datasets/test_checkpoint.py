@@ -89,7 +89,7 @@ def test_a_checkpoint_serves_only_its_own_run(sample, stopped, tmp_path):
     assert "other options" in barn_error(*arguments, "--skip-bad-files")
     for content, message in [
         (saved[:-9], "damaged"),
-        (saved.replace(b"/2 ", b"/3 ", 1), "later version"),
+        (saved.replace(b"/3 ", b"/4 ", 1), "later version"),
         (b"my notes\n", "not a checkpoint"),
     ]:
         state.write_bytes(content)

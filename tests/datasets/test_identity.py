@@ -130,9 +130,15 @@ def test_a_finished_input_is_known_by_more_than_its_size_and_time():
 def test_another_seed_or_build_is_refused(here):
     arguments = stop_after_one_input("h.barn", "a.root", "b.root")
     assert "another seed" in barn_error(*arguments, "--seed", 3)
-    body = (here / "state").read_text().split("\n", 1)[1].replace('"build":"', '"build":"0')
+    body = read_checkpoint(here / "state").replace('"build":"', '"build":"0')
     write_checkpoint(here / "state", 2, body)
     assert "another build of barn" in barn_error(*arguments)
+
+
+def read_checkpoint(path):
+    """What follows its first line, with the result as JSON."""
+    lines, signature, rest = path.read_bytes().split(b"\n", 1)[1].partition(b"PK\3\4")
+    return lines.decode() + package.Result._from_bytes(signature + rest).to_json()
 
 
 def write_checkpoint(path, version, body):
@@ -145,7 +151,7 @@ def test_a_checkpoint_of_version_1_goes_on_if_it_can_vouch_for_every_file(here, 
     (here / "h.barn").write_text(text)
     write_table("table.root", 2)
     arguments = stop_after_one_input("h.barn", "a.root", "b.root")
-    _, job, stretch, result = (here / "state").read_text().split("\n", 3)
+    job, stretch, result = read_checkpoint(here / "state").split("\n", 2)
     files = {} if "+" in name else {"table.root": base64.b64encode((here / "table.root").read_bytes()).decode()}
     bundle = {"format": "barn-analysis/1", "kind": "statements", "text": text, "seed": 0, "cuts": [], "binning": []}
     analysis = hashlib.sha256(json.dumps({**bundle, "files": files}, separators=(",", ":")).encode()).hexdigest()

@@ -20,7 +20,7 @@ SEEDS = {
     "sample": {"samples": {"s": OUTPUTS | {"cross_section": 2, "luminosity": 2}}, "state": {"samples": {"s": STATE}}},
 }
 
-for path in PROJECT.glob("tests/fixtures/result-*.json"):
+for path in PROJECT.glob("tests/fixtures/result-*"):
     shutil.copy(path, sys.argv[1])
 for name, seed in SEEDS.items():
     Path(sys.argv[1], name).write_text(json.dumps({"format": "barn-result/1"} | seed, separators=(",", ":")))

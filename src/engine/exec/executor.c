@@ -80,7 +80,7 @@ static bool run_check(barn_executor *x, action *a, size_t n) {
     return fail_at_event(x, check->site, ((const lane_I *)a->in[2])[lane], message->str);
 }
 
-static step_function *find_function(const plan_step *s) {
+step_function *find_function(const plan_step *s) {
     opcode op = s->op;
     switch (op) {
     case OP_LOOP: return s->node->scope->across ? run_across : run_blocks;
@@ -192,23 +192,4 @@ void barn_executor_free(barn_executor *x) {
     barn_buffer_clear(&x->texts);
     barn_arena_clear(&x->arena);
     g_free(x);
-}
-
-bool barn_executor_run(barn_executor *x, barn_reader *reader, uint64_t rows, const barn_run_hooks *hooks,
-                       barn_error *err) {
-    static const barn_run_hooks no_hooks = {0};
-    x->reader = reader;
-    x->hooks = hooks = hooks ? hooks : &no_hooks;
-    x->err = err;
-    for (uint64_t first = 0; first < rows; first += x->capacity) {
-        if (hooks->cancel && atomic_load_explicit(hooks->cancel, memory_order_relaxed))
-            return barn_fail(err, BARN_ERROR_CANCELLED, "interrupted");
-        x->batch = (barn_rows){.first = first, .count = MIN(x->capacity, rows - first)};
-        x->lanes[x->plan->graph.root->id] = x->batch.count;
-        x->texts.size = x->plan->texts->len * sizeof(barn_text);
-        if (!run_steps(x, 0, x->plan->steps->len)) return false;
-        if (!x->plan->counts_events) barn_result_add_events(x->result, x->batch.count);
-        if (hooks->events_done) atomic_fetch_add_explicit(hooks->events_done, x->batch.count, memory_order_relaxed);
-    }
-    return end_partition(x);
 }

@@ -7,6 +7,8 @@
 
 /* Items in one array, that is, in a list of all the lanes of a block together. */
 enum { MAX_ARRAY_ITEMS = 1 << 27 };
+/* Beyond this, an array asks for a smaller batch. */
+enum { LONG_ARRAY_ITEMS = 1 << 20 };
 
 typedef struct action action;
 typedef struct across_state across_state;
@@ -34,6 +36,13 @@ typedef struct {
     barn_buffer map;    /* then, the element for each of the leader's positions */
 } view_state;
 
+/* See batch.c. */
+typedef struct {
+    size_t events;             /* in the next batch */
+    size_t longest;            /* items in the longest array of this one */
+    const action *given_up_at; /* the step outside all loops at which this one was given up; or NULL */
+} batch_sizing;
+
 struct barn_executor {
     const barn_plan *plan;
     const kernels *kernels;
@@ -54,6 +63,7 @@ struct barn_executor {
     /* During a run. */
     barn_reader *reader;
     barn_rows batch;
+    batch_sizing sizing;
     const barn_run_hooks *hooks;
     barn_error *err;
 };
@@ -69,6 +79,9 @@ step_function *fill_step(opcode op);
 step_function *output_step(opcode op);
 step_function *outside_step(opcode op);
 step_function run_blocks, run_across, run_rounds, run_sort, run_tuples;
+step_function *find_function(const plan_step *s);
+/* For a step whose array has grown long. If it returns true, the step must fail, and need not set an error. */
+bool give_up_batch(barn_executor *x, const action *a);
 bool run_steps(barn_executor *x, uint32_t begin, uint32_t end);
 bool run_body(barn_executor *x, const action *loop, size_t lanes);
 /* Makes an ITEM for a block of `n` lanes that follow `done` others. */

@@ -144,7 +144,10 @@ static bool run_best(barn_executor *x, action *a, size_t n) {
 
 static bool run_collect(barn_executor *x, action *a, size_t n) {
     const node *sink = a->step->node;
-    if (array_length(a->out, sink->type) + n > MAX_ARRAY_ITEMS)
+    size_t before = array_length(a->out, sink->type);
+    x->sizing.longest = MAX(x->sizing.longest, before + n);
+    if (before <= LONG_ARRAY_ITEMS && before + n > LONG_ARRAY_ITEMS && give_up_batch(x, a)) return false;
+    if (before + n > MAX_ARRAY_ITEMS)
         return site_fail(sink->site, x->err, BARN_ERROR_LIMIT,
                          "this list has over %d items in one batch of events; use a generator, or select earlier",
                          MAX_ARRAY_ITEMS);

@@ -1,5 +1,5 @@
 /* cells.c - see cells.h. */
-#include "result/sums/cells.h"
+#include "result/sums/slots.h"
 #include <math.h>
 
 /* A window at position band * BAND_BITS; or, with INFINITE_BAND, the `infinities` of exact.h. */
@@ -9,30 +9,32 @@ typedef struct {
     uint32_t next; /* as in `chains` */
 } spill;
 
-enum { BAND_BITS = 32, INFINITE_BAND = -1, MOST_LIMB_CELLS = 1024 };
+enum { BAND_BITS = 32, INFINITE_BAND = -1 };
 
 void barn_cells_clear(barn_cells *cells) {
     g_free(cells->counts);
     g_free(cells->windows);
     g_aligned_free(cells->limbs);
     g_free(cells->chains);
+    g_free(cells->tiles);
     barn_buffer_clear(&cells->spills);
     *cells = (barn_cells){.count = cells->count};
 }
 
 /* Not a barn_buffer: pages that are never filled should never be touched. */
-static void *allocate(const barn_cells *cells, size_t bytes_a_cell, barn_error *err) {
-    void *memory = g_try_malloc0_n(cells->count, bytes_a_cell);
+static void *allocate(barn_cells *cells, size_t bytes_a_cell, barn_error *err) {
+    if (barn_cells_are_sparse(cells) && !barn_cells_need_tiles(cells, err)) return NULL;
+    void *memory = g_try_malloc0_n(barn_cells_room(cells), bytes_a_cell);
     if (!memory) barn_fail(err, BARN_ERROR_LIMIT, "out of memory: cannot hold a histogram of %zu cells", cells->count);
     return memory;
 }
 
-static bool need_counts(barn_cells *cells, barn_error *err) {
+bool barn_cells_need_counts(barn_cells *cells, barn_error *err) {
     if (!cells->counts) cells->counts = allocate(cells, sizeof *cells->counts, err);
     return cells->counts != NULL;
 }
 
-static bool need_windows(barn_cells *cells, int weights_position, int squares_position, barn_error *err) {
+bool barn_cells_need_windows(barn_cells *cells, int weights_position, int squares_position, barn_error *err) {
     if (cells->windows) return true;
     cells->positions[BARN_WEIGHTS] = weights_position;
     cells->positions[BARN_SQUARES] = squares_position;
@@ -64,7 +66,7 @@ static spill *need_spill(barn_cells *cells, size_t slot, int band, barn_error *e
     return added;
 }
 
-static bool spill_infinities(barn_cells *cells, size_t slot, uint32_t bits, barn_error *err) {
+bool barn_slot_add_infinities(barn_cells *cells, size_t slot, uint32_t bits, barn_error *err) {
     spill *target = need_spill(cells, slot, INFINITE_BAND, err);
     if (target) target->sum |= bits;
     return target != NULL;
@@ -97,7 +99,7 @@ static bool shift_exactly(barn_int128 *value, int shift) {
 }
 
 /* Adds to the window what fits it exactly, and spills the rest. A window that would overflow is spilt whole. */
-static bool add_integer(barn_cells *cells, size_t slot, barn_int128 value, int position, barn_error *err) {
+bool barn_slot_add(barn_cells *cells, size_t slot, barn_int128 value, int position, barn_error *err) {
     g_assert(cells->windows);
     if (!value) return true;
     int home = cells->positions[slot % BARN_SUM_KINDS];
@@ -109,10 +111,10 @@ static bool add_integer(barn_cells *cells, size_t slot, barn_int128 value, int p
 }
 
 static G_GNUC_NO_INLINE bool add_double(barn_cells *cells, size_t slot, double value, barn_error *err) {
-    if (!isfinite(value)) return spill_infinities(cells, slot, barn_infinity_bits(value), err);
+    if (!isfinite(value)) return barn_slot_add_infinities(cells, slot, barn_infinity_bits(value), err);
     int position;
     int64_t significand = barn_double_split(value, &position);
-    return add_integer(cells, slot, significand, position, err);
+    return barn_slot_add(cells, slot, significand, position, err);
 }
 
 double barn_largest_magnitude(size_t n, const double *values) {
@@ -142,7 +144,7 @@ static bool fill_one_by_one(barn_cells *cells, size_t n, const int64_t *indices,
 static bool add_limbs(barn_cells *cells, size_t slot, barn_limbs limbs, int position, barn_error *err) {
     barn_int128 term = barn_limbs_join(limbs), sum;
     if (position != cells->positions[slot % BARN_SUM_KINDS] || __builtin_add_overflow(cells->windows[slot], term, &sum))
-        return add_integer(cells, slot, term, position, err);
+        return barn_slot_add(cells, slot, term, position, err);
     cells->windows[slot] = sum;
     return true;
 }
@@ -189,11 +191,11 @@ static G_GNUC_NO_INLINE bool fill_in_blocks(barn_cells *cells, size_t n, const i
 static bool need_windows_for(barn_cells *cells, size_t n, const double *weights, barn_error *err) {
     if (cells->windows) return true;
     double largest = barn_largest_magnitude(n, weights);
-    return need_windows(cells, barn_window_position(largest), barn_window_position(largest * largest), err);
+    return barn_cells_need_windows(cells, barn_window_position(largest), barn_window_position(largest * largest), err);
 }
 
 /* Emptying the limbs costs a pass over the cells. */
-static bool takes_limbs(const barn_cells *cells) { return cells->count <= MOST_LIMB_CELLS; }
+static bool takes_limbs(const barn_cells *cells) { return cells->count <= BARN_SMALL_CELLS; }
 
 static bool fill_weighted(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
     if (!need_windows_for(cells, n, weights, err)) return false;
@@ -218,10 +220,10 @@ static size_t count_in_turns(barn_cells *cells, size_t n, const int64_t *indices
     return n;
 }
 
-bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
-    if (n == 0) return true;
+/* `indices` are places. */
+static bool fill_places(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
     if (weights) return fill_weighted(cells, n, indices, weights, err);
-    if (!need_counts(cells, err)) return false;
+    if (!barn_cells_need_counts(cells, err)) return false;
     uint64_t *counts = cells->counts;
     size_t done = cells->count <= FEW_CELLS && n / TALLIES >= cells->count ? count_in_turns(cells, n, indices) : 0;
 #pragma GCC unroll 4
@@ -229,9 +231,34 @@ bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const 
     return true;
 }
 
+/* `lanes` (NULL: the first n) chooses among the entries. */
+static G_GNUC_NO_INLINE bool fill_sparse(barn_cells *cells, size_t n, const int64_t *indices, const double *weights,
+                                         const uint16_t *lanes, barn_error *err) {
+    int64_t places[BARN_LIMB_BLOCK];
+    double chosen[BARN_LIMB_BLOCK];
+    for (size_t first = 0, place = 0; first < n; first += BARN_LIMB_BLOCK) {
+        size_t count = MIN(n - first, BARN_LIMB_BLOCK);
+        for (size_t i = 0; i < count; i++) {
+            size_t entry = lanes ? (size_t)lanes[first + i] : first + i;
+            if (weights) chosen[i] = weights[entry];
+            places[i] = indices[entry];
+            if (!barn_cell_claim(cells, (size_t)places[i], &place, err)) return false;
+        }
+        /* Only after the last claim, since any of them may have moved all cells. */
+        for (size_t i = 0; i < count; i++) places[i] = (int64_t)barn_cell_place(cells, (size_t)places[i]);
+        if (!fill_places(cells, count, places, weights ? chosen : NULL, err)) return false;
+    }
+    return true;
+}
+
+bool barn_cells_fill(barn_cells *cells, size_t n, const int64_t *indices, const double *weights, barn_error *err) {
+    if (barn_cells_are_sparse(cells)) return fill_sparse(cells, n, indices, weights, NULL, err);
+    return n == 0 || fill_places(cells, n, indices, weights, err);
+}
+
 static bool count_chosen(const barn_fill *fill, size_t n, barn_error *err) {
     if (fill->count == n) return barn_cells_fill(fill->sums, n, fill->cells, NULL, err);
-    if (!need_counts(fill->sums, err)) return false;
+    if (!barn_cells_need_counts(fill->sums, err)) return false;
     for (size_t i = 0; i < fill->count; i++) fill->sums->counts[fill->cells[fill->lanes[i]]]++;
     return true;
 }
@@ -239,7 +266,8 @@ static bool count_chosen(const barn_fill *fill, size_t n, barn_error *err) {
 /* The first histogram that takes limbs splits the weights, and those that are still empty adopt its positions. */
 static bool weigh_chosen(const barn_fill *fill, size_t n, const double *weights, barn_split *split, barn_error *err) {
     barn_cells *cells = fill->sums;
-    if (split->count && !need_windows(cells, split->positions[BARN_WEIGHTS], split->positions[BARN_SQUARES], err))
+    if (split->count &&
+        !barn_cells_need_windows(cells, split->positions[BARN_WEIGHTS], split->positions[BARN_SQUARES], err))
         return false;
     if (!need_windows_for(cells, n, weights, err)) return false;
     if (takes_limbs(cells)) {
@@ -259,7 +287,13 @@ bool barn_cells_fill_many(const barn_fill *fills, size_t count, size_t n, const 
     room->count = 0;
     for (size_t k = 0; k < count; k++) {
         if (fills[k].count == 0) continue;
-        if (!(weights ? weigh_chosen(&fills[k], n, weights, room, err) : count_chosen(&fills[k], n, err))) return false;
+        const barn_fill *fill = &fills[k];
+        bool ok;
+        if (barn_cells_are_sparse(fill->sums))
+            ok = fill_sparse(fill->sums, fill->count, fill->cells, weights, fill->count == n ? NULL : fill->lanes, err);
+        else
+            ok = weights ? weigh_chosen(fill, n, weights, room, err) : count_chosen(fill, n, err);
+        if (!ok) return false;
     }
     return true;
 }
@@ -271,70 +305,101 @@ static bool are_counts(size_t n, const double *values, const double *variances) 
     return true;
 }
 
+static bool add_count(barn_cells *cells, size_t cell, uint64_t count, barn_error *err) {
+    size_t place = 0;
+    if (!count) return true;
+    if (!barn_cell_claim(cells, cell, &place, err)) return false;
+    cells->counts[place] += count;
+    return true;
+}
+
 bool barn_cells_add_arrays(barn_cells *cells, const double *values, const double *variances, barn_error *err) {
     size_t n = cells->count;
     if (are_counts(n, values, variances)) {
-        if (!need_counts(cells, err)) return false;
-        for (size_t i = 0; i < n; i++) cells->counts[i] += (uint64_t)values[i];
+        if (!barn_cells_need_counts(cells, err)) return false;
+        for (size_t i = 0; i < n; i++)
+            if (!add_count(cells, i, (uint64_t)values[i], err)) return false;
         return true;
     }
-    if (!need_windows(cells, barn_window_position(barn_largest_magnitude(n, values)),
-                      barn_window_position(barn_largest_magnitude(n, variances)), err))
+    if (!barn_cells_need_windows(cells, barn_window_position(barn_largest_magnitude(n, values)),
+                                 barn_window_position(barn_largest_magnitude(n, variances)), err))
         return false;
-    for (size_t i = 0; i < n; i++)
-        if (!add_double(cells, 2 * i, values[i], err) || !add_double(cells, 2 * i + 1, variances[i], err)) return false;
+    for (size_t i = 0, place = 0; i < n; i++) {
+        if (values[i] == 0 && variances[i] == 0) continue;
+        if (!barn_cell_claim(cells, i, &place, err) || !add_double(cells, 2 * place, values[i], err) ||
+            !add_double(cells, 2 * place + 1, variances[i], err))
+            return false;
+    }
     return true;
 }
 
 static bool add_exact(barn_cells *cells, size_t slot, const barn_exact *sum, barn_error *err) {
-    if (sum->infinities) return spill_infinities(cells, slot, sum->infinities, err);
+    if (sum->infinities) return barn_slot_add_infinities(cells, slot, sum->infinities, err);
     uint32_t digits[BARN_EXACT_DIGITS];
     int64_t sign = barn_exact_magnitude(sum, digits) ? -1 : 1;
     for (int i = 0; i < BARN_EXACT_DIGITS; i++)
-        if (digits[i] && !add_integer(cells, slot, (barn_int128)sign * digits[i], i * BARN_EXACT_DIGIT_BITS, err))
+        if (digits[i] && !barn_slot_add(cells, slot, (barn_int128)sign * digits[i], i * BARN_EXACT_DIGIT_BITS, err))
             return false;
     return true;
 }
 
 bool barn_cells_add_text(barn_cells *cells, const char *const texts[BARN_SUM_KINDS],
                          const double largest[BARN_SUM_KINDS], barn_error *err) {
-    if (!need_windows(cells, barn_window_position(largest[BARN_WEIGHTS]), barn_window_position(largest[BARN_SQUARES]),
-                      err))
+    if (!barn_cells_need_windows(cells, barn_window_position(largest[BARN_WEIGHTS]),
+                                 barn_window_position(largest[BARN_SQUARES]), err))
         return false;
     for (size_t kind = 0; kind < BARN_SUM_KINDS; kind++) {
         const char *text = texts[kind];
-        for (size_t i = 0; i < cells->count; i++) {
+        for (size_t i = 0, place = 0; i < cells->count; i++) {
+            if (text[0] == '0' && text[1] == ' ') {
+                text += 2;
+                continue;
+            }
             barn_exact sum;
             if (!barn_exact_parse(&text, &sum))
                 return barn_fail(err, BARN_ERROR_FORMAT, "the exact sum of cell %zu is missing or malformed", i);
-            if (!add_exact(cells, BARN_SUM_KINDS * i + kind, &sum, err)) return false;
+            if (!barn_cell_claim(cells, i, &place, err) || !add_exact(cells, BARN_SUM_KINDS * place + kind, &sum, err))
+                return false;
         }
         if (*text) return barn_fail(err, BARN_ERROR_FORMAT, "there are more exact sums than cells");
     }
     return true;
 }
 
-bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err) {
-    g_assert(into->count == from->count);
-    if (from->counts) {
-        if (!need_counts(into, err)) return false;
-        for (size_t i = 0; i < from->count; i++) into->counts[i] += from->counts[i];
-    }
-    if (!from->windows) return true;
-    if (!need_windows(into, from->positions[BARN_WEIGHTS], from->positions[BARN_SQUARES], err)) return false;
-    for (size_t slot = 0; slot < BARN_SUM_KINDS * from->count; slot++) {
-        int position = from->positions[slot % BARN_SUM_KINDS];
-        if (!add_integer(into, slot, from->windows[slot], position, err)) return false;
-        if (from->limbs && !add_limbs(into, slot, from->limbs[slot], position, err)) return false;
-        for (const spill *part = first_spill(from, slot); part; part = spill_at(from, part->next))
-            if (!(part->band == INFINITE_BAND ? spill_infinities(into, slot, (uint32_t)part->sum, err)
-                                              : add_integer(into, slot, part->sum, part->band * BAND_BITS, err)))
-                return false;
-    }
+static bool merge_slot(barn_cells *into, size_t slot, const barn_cells *from, size_t theirs, barn_error *err) {
+    int position = from->positions[slot % BARN_SUM_KINDS];
+    if (!barn_slot_add(into, slot, from->windows[theirs], position, err)) return false;
+    if (from->limbs && !add_limbs(into, slot, from->limbs[theirs], position, err)) return false;
+    for (const spill *part = first_spill(from, theirs); part; part = spill_at(from, part->next))
+        if (!(part->band == INFINITE_BAND ? barn_slot_add_infinities(into, slot, (uint32_t)part->sum, err)
+                                          : barn_slot_add(into, slot, part->sum, part->band * BAND_BITS, err)))
+            return false;
     return true;
 }
 
-static void gather(const barn_cells *cells, size_t slot, barn_exact *sum) {
+static bool merge_tile(barn_cells *into, const barn_cells *from, size_t cell, barn_error *err) {
+    size_t ours = 0, theirs = barn_cell_place(from, cell), count = MIN(from->count - cell, BARN_TILE_CELLS);
+    if (from->tiles && !theirs) return true;
+    if (!barn_cell_claim(into, cell, &ours, err)) return false;
+    for (size_t i = 0; from->counts && i < count; i++) into->counts[ours + i] += from->counts[theirs + i];
+    for (size_t i = 0; from->windows && i < BARN_SUM_KINDS * count; i++)
+        if (!merge_slot(into, BARN_SUM_KINDS * ours + i, from, BARN_SUM_KINDS * theirs + i, err)) return false;
+    return true;
+}
+
+bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err) {
+    g_assert(into->count == from->count);
+    if (!from->counts && !from->windows) return true;
+    if ((from->counts && !barn_cells_need_counts(into, err)) ||
+        (from->windows &&
+         !barn_cells_need_windows(into, from->positions[BARN_WEIGHTS], from->positions[BARN_SQUARES], err)))
+        return false;
+    for (size_t cell = 0; cell < from->count; cell += BARN_TILE_CELLS)
+        if (!merge_tile(into, from, cell, err)) return false;
+    return true;
+}
+
+void barn_slot_gather(const barn_cells *cells, size_t slot, barn_exact *sum) {
     *sum = (barn_exact){0};
     if (cells->counts) barn_exact_add_integer(sum, cells->counts[slot / BARN_SUM_KINDS], BARN_POSITION_OF_ONE);
     int position = cells->positions[slot % BARN_SUM_KINDS];
@@ -345,13 +410,6 @@ static void gather(const barn_cells *cells, size_t slot, barn_exact *sum) {
             sum->infinities = (uint32_t)part->sum;
         else
             barn_exact_add_integer(sum, part->sum, part->band * BAND_BITS);
-}
-
-/* The whole of a slot's weighted fills as one window. False if they need more. */
-static bool as_window(const barn_cells *cells, size_t slot, barn_int128 *window) {
-    *window = cells->windows ? cells->windows[slot] : 0;
-    if (cells->limbs && __builtin_add_overflow(*window, barn_limbs_join(cells->limbs[slot]), window)) return false;
-    return !first_spill(cells, slot);
 }
 
 static double round_window(barn_int128 window, int position, bool *inexact) {
@@ -366,12 +424,12 @@ static double round_window(barn_int128 window, int position, bool *inexact) {
 bool barn_cells_round(const barn_cells *cells, int kind, double *out) {
     bool inexact = false;
     for (size_t i = 0; i < cells->count; i++) {
-        size_t slot = BARN_SUM_KINDS * i + (size_t)kind;
-        uint64_t count = cells->counts ? cells->counts[i] : 0;
+        size_t place = barn_cell_place(cells, i), slot = BARN_SUM_KINDS * place + (size_t)kind;
+        uint64_t count = cells->counts ? cells->counts[place] : 0;
         barn_int128 window;
-        if (!as_window(cells, slot, &window) || (count && window) || count >> 53) {
+        if (!barn_slot_window(cells, slot, &window) || (count && window) || count >> 53) {
             barn_exact sum;
-            gather(cells, slot, &sum);
+            barn_slot_gather(cells, slot, &sum);
             out[i] = barn_exact_round(&sum, &inexact);
         } else {
             out[i] = count ? (double)count : round_window(window, cells->positions[kind], &inexact);
@@ -381,13 +439,13 @@ bool barn_cells_round(const barn_cells *cells, int kind, double *out) {
 }
 
 void barn_cell_print(const barn_cells *cells, size_t cell, int kind, GString *out) {
-    size_t slot = BARN_SUM_KINDS * cell + (size_t)kind;
+    size_t place = barn_cell_place(cells, cell), slot = BARN_SUM_KINDS * place + (size_t)kind;
     barn_int128 window;
-    if (!(cells->counts && cells->counts[cell]) && as_window(cells, slot, &window)) {
+    if (!(cells->counts && cells->counts[place]) && barn_slot_window(cells, slot, &window)) {
         barn_window_print(window, cells->positions[kind], out);
         return;
     }
     barn_exact sum;
-    gather(cells, slot, &sum);
+    barn_slot_gather(cells, slot, &sum);
     barn_exact_print(&sum, out);
 }

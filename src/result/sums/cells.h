@@ -5,6 +5,7 @@
  *   its window  16 bytes a sum (see exact.h), at one position for all cells, which the first weights choose
  *   its limbs   16 bytes a sum (see limbs.h), where a small histogram's latest weights wait for the window
  *   its spills  a chain of further windows, for weights far from the rest
+ * A large histogram has these only for the stretches of cells that are filled: see slots.h.
  * How a sum is split depends on the order of fills; its value does not. A square is rounded before it is added. */
 #ifndef BARN_RESULT_SUMS_CELLS_H
 #define BARN_RESULT_SUMS_CELLS_H
@@ -12,19 +13,22 @@
 #include "base/buffer.h"
 #include "result/sums/limbs.h"
 
-/* Each cell has two sums. Sum number 2 * cell + kind is a "slot". */
+/* Each cell has two sums. Sum number 2 * place + kind is a "slot". */
 enum { BARN_WEIGHTS, BARN_SQUARES, BARN_SUM_KINDS };
 
 /* Zeroed but for `count`, it is empty. */
 typedef struct {
     size_t count;
-    uint64_t *counts;     /* by cell */
+    uint64_t *counts;     /* by place */
     barn_int128 *windows; /* by slot */
     int positions[BARN_SUM_KINDS];
     barn_limbs *limbs; /* by slot */
     size_t limb_terms; /* fills since they were last moved to the windows */
     uint32_t *chains;  /* by slot: 1 + the index of its first spill, or 0 */
     barn_buffer spills;
+    uint32_t *tiles;   /* the first place of each tile; NULL if a cell's place is its number */
+    size_t used, room; /* places, where there are tiles */
+    bool is_dense;     /* it has given up its tiles */
 } barn_cells;
 
 void barn_cells_clear(barn_cells *cells);

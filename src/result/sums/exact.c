@@ -111,8 +111,7 @@ bool barn_exact_magnitude(const barn_exact *sum, uint32_t digits[BARN_EXACT_DIGI
     return true;
 }
 
-/* Finds the positions of the lowest and highest bits that are set. False if none is. */
-static bool find_bits(const uint32_t digits[BARN_EXACT_DIGITS], int *lowest, int *highest) {
+bool barn_digits_span(const uint32_t digits[BARN_EXACT_DIGITS], int *lowest, int *highest) {
     int top = BARN_EXACT_DIGITS - 1, bottom = 0;
     while (top >= 0 && !digits[top]) top--;
     if (top < 0) return false;
@@ -122,8 +121,7 @@ static bool find_bits(const uint32_t digits[BARN_EXACT_DIGITS], int *lowest, int
     return true;
 }
 
-/* The 64 bits from `position` up. */
-static uint64_t bits_at(const uint32_t digits[BARN_EXACT_DIGITS], int position) {
+uint64_t barn_digits_at(const uint32_t digits[BARN_EXACT_DIGITS], int position) {
     barn_uint128 bits = 0;
     int first = position / BARN_EXACT_DIGIT_BITS;
     for (int i = MIN(first + 2, BARN_EXACT_DIGITS - 1); i >= first; i--)
@@ -137,10 +135,11 @@ double barn_exact_round(const barn_exact *sum, bool *inexact) {
     uint32_t digits[BARN_EXACT_DIGITS];
     bool negative = barn_exact_magnitude(sum, digits);
     int lowest, highest;
-    if (!find_bits(digits, &lowest, &highest)) return 0;
+    if (!barn_digits_span(digits, &lowest, &highest)) return 0;
     /* The last of the top 64 bits stands for all below it, so the one conversion rounds as the whole would. */
     int position = MAX(highest - 63, 0);
-    double rounded = ldexp((double)(bits_at(digits, position) | (lowest < position)), position - BARN_POSITION_OF_ONE);
+    double rounded =
+        ldexp((double)(barn_digits_at(digits, position) | (lowest < position)), position - BARN_POSITION_OF_ONE);
     if (inexact) *inexact |= highest - lowest >= 53 || isinf(rounded);
     return negative ? -rounded : rounded;
 }
@@ -162,13 +161,13 @@ void barn_exact_print(const barn_exact *sum, GString *out) {
     uint32_t digits[BARN_EXACT_DIGITS];
     bool negative = barn_exact_magnitude(sum, digits);
     int lowest, highest;
-    if (sum->infinities || !find_bits(digits, &lowest, &highest)) {
+    if (sum->infinities || !barn_digits_span(digits, &lowest, &highest)) {
         g_string_append(out, sum->infinities ? infinity_names[sum->infinities & BARN_EXACT_NAN] : "0");
         return;
     }
     if (negative) g_string_append_c(out, '-');
     for (int position = highest - (highest - lowest) % 4; position >= lowest; position -= 4)
-        g_string_append_c(out, hexadecimal[bits_at(digits, position) & 15]);
+        g_string_append_c(out, hexadecimal[barn_digits_at(digits, position) & 15]);
     char text[EXPONENT_SIZE], *end = text + sizeof text, *start = prepend_exponent(end, lowest);
     g_string_append_len(out, start, end - start);
 }

@@ -31,6 +31,10 @@ BARN_INTERNAL double barn_exact_round(const barn_exact *sum, bool *inexact);
 
 /* Writes the magnitude, 32 bits a digit, and returns whether the sum is negative. */
 bool barn_exact_magnitude(const barn_exact *sum, uint32_t digits[BARN_EXACT_DIGITS]);
+/* Finds the positions of the lowest and highest bits that are set. False if none is. */
+bool barn_digits_span(const uint32_t digits[BARN_EXACT_DIGITS], int *lowest, int *highest);
+/* The 64 bits from `position` up. */
+uint64_t barn_digits_at(const uint32_t digits[BARN_EXACT_DIGITS], int position);
 
 /* The sum as text, one spelling for each value: "-1a3p-8" is -0x1a3 * 2^-8. Or else "0", "inf", "-inf" or "nan". */
 BARN_INTERNAL void barn_exact_print(const barn_exact *sum, GString *out);
