@@ -1,6 +1,7 @@
 /* analysis.c - an analysis's texts, the files that it imports, and the functions that it loads or is handed. */
 #include "lang/analysis.h"
 #include "io/rules.h"
+#include "lang/sample_uses.h"
 #include <glib/gstdio.h>
 
 barn_analysis *analysis_alloc(analysis_kind kind, const char *directory) {
@@ -141,6 +142,7 @@ bool analysis_add_text(barn_analysis *a, const char *name, const char *text, siz
     const syntax *tree = out->text ? (expression ? syntax_parse_expression : syntax_parse)(&arena, out, err) : NULL;
     if (!tree) return false;
     note_files(a, tree, &imports, &arena);
+    analysis_note_sample_uses(a, tree);
     for (size_t i = 0; i < imports.count; i++)
         if (!add_module(a, imports.items[i], err)) return false;
     return true;

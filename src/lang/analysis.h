@@ -28,11 +28,12 @@ struct barn_analysis {
     site_file main;
     site_file draw_where, draw_weight; /* the text is NULL if there is none */
     barn_binning binning;
-    pile cuts;      /* site_file */
-    pile modules;   /* analysis_part */
-    pile handed_in; /* analysis_part */
-    pile texts;     /* char: the paths of the main file and of the modules */
-    pile mentioned; /* char: strings in the texts, as patterns, which may name files */
+    pile cuts;        /* site_file */
+    pile modules;     /* analysis_part */
+    pile handed_in;   /* analysis_part */
+    pile texts;       /* char: the paths of the main file and of the modules */
+    pile mentioned;   /* char: strings in the texts, as patterns, which may name files */
+    pile sample_uses; /* see sample_uses.h */
     bool loads_files, asks_for_columns;
     uint64_t seed;
     const char *directory;

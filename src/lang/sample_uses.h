@@ -1,0 +1,13 @@
+/* sample_uses.h - what the texts of an analysis can learn about a sample. Samples that agree in that share a plan. */
+#ifndef BARN_LANG_SAMPLE_USES_H
+#define BARN_LANG_SAMPLE_USES_H
+
+#include "lang/parse/syntax.h"
+#include <barn/analysis.h>
+
+void analysis_note_sample_uses(barn_analysis *analysis, const syntax *text);
+/* Appends bytes that are equal for two samples only if their constants lead to the same plan, and are read alike. */
+void barn_analysis_describe_sample(const barn_analysis *analysis, const barn_constant *sample, size_t count,
+                                   GString *out);
+
+#endif
