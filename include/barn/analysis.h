@@ -21,6 +21,7 @@ typedef struct {
     size_t axes;
     uint32_t bins[BARN_MAX_AXES];
     double low[BARN_MAX_AXES], high[BARN_MAX_AXES];
+    const double *edges[BARN_MAX_AXES]; /* bins + 1 ascending edges, in place of `low` and `high`; or NULL */
 } barn_binning;
 
 BARN_API void barn_analysis_free(barn_analysis *analysis);

@@ -12,8 +12,9 @@ typedef struct {
     const char *where;       /* selects events, or single values if it is a list; or NULL */
     const char *const *cuts; /* conditions for barn_analysis_where, ending with NULL; or NULL */
     uint64_t seed;
-    /* With `axes` 0, a first pass over the events finds ranges that hold every finite value. Bins that are 0 are
-     * chosen too: round ones, or 100 over a given range. */
+    /* With `axes` 0, a first pass over the events finds ranges that hold every finite value, unless all axes have
+     * edges. Bins that are 0 are chosen too: round ones, or 100 over a given range. The same bins in all
+     * BARN_MAX_AXES places serve an expression of any number of axes. */
     barn_binning binning;
     const char *weight; /* one number an event, or a list of the drawn shape; or NULL */
 } barn_draw_options;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import dataclasses
 import numbers
 from collections.abc import Sized
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ._histogram import Histogram
 from ._lib import c, encode, encode_all, encode_optional, function, integer
 from ._result import Result, free_result
+from .errors import UsageError
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
@@ -46,30 +48,24 @@ def _bins(given: Any) -> list[int | list[float]]:
     return [[_number(e, "an edge") for e in b] if _is_sequence(b) else integer(b, "bins", 1, 2**32 - 1) for b in each]
 
 
-def _draw_plain(
-    events: Dataset, options: Any, bins: list[Any], ranges: list[Any], weight: str | None, threads: int | None
-) -> Histogram:
+def _binning(bins: list[int | list[float]], ranges: list[tuple[float, float]]) -> Any:
     if ranges and len(bins) not in (0, 1, len(ranges)):
         raise ValueError(f"there are bins for {len(bins)} axes, but ranges for {len(ranges)}")
-    for axis, count in enumerate(bins * c.BARN_MAX_AXES if len(bins) == 1 else bins):
-        options.binning.bins[axis] = count
+    binning = c.barn_binning(axes=len(ranges))
     for axis, (low, high) in enumerate(ranges):
-        options.binning.low[axis], options.binning.high[axis] = low, high
-    options.binning.axes = len(ranges)
-    call = events._call(threads)
-    options.weight = encode_optional(weight, "weight")
-    return Result._take(call.make(_draw, events._handle(), options, call, release=free_result))["draw"]
+        binning.low[axis], binning.high[axis] = low, high
+    each = [_count_and_edges(given) for given in bins]
+    for axis, (count, edges) in enumerate(each * c.BARN_MAX_AXES if len(each) == 1 else each):
+        binning.bins[axis], binning.edges[axis] = count, edges
+    return binning
 
 
-def _text(expression: str, bins: list[Any], ranges: list[Any], weight: str | None) -> str:
-    """The analysis for edges, which the library's draw has no option for."""
-    keywords = {"bins": tuple(bins) if len(bins) > 1 else bins[0]}
-    if ranges:
-        keywords["range"] = tuple(ranges) if len(ranges) > 1 else ranges[0]
-    arguments = [f"({expression}\n)", *(f"{name}={value}" for name, value in keywords.items())]
-    if weight is not None:
-        arguments.append(f"weight=({encode(weight, 'weight').decode()}\n)")
-    return f"hist('draw', {', '.join(arguments)})\n"
+def _count_and_edges(bins: int | list[float]) -> tuple[int, Any]:
+    if isinstance(bins, int):
+        return bins, None
+    if len(bins) < 2:
+        raise UsageError("a histogram needs at least one bin, and so two edges")
+    return len(bins) - 1, (ctypes.c_double * len(bins))(*bins)
 
 
 def _labelled(histogram: Histogram, label: Any) -> Histogram:
@@ -91,18 +87,14 @@ def draw(
     threads: int | None,
     seed: int,
 ) -> Histogram:
-    bins, ranges = _bins(given_bins), _ranges(given_range)
-    cuts = encode_all(events._conditions)
     options = c.barn_draw_options(
+        binning=_binning(_bins(given_bins), _ranges(given_range)),
         expression=encode(expression, "the expression"),
         where=encode_optional(where, "where"),
-        cuts=cuts,
+        weight=encode_optional(weight, "weight"),
+        cuts=encode_all(events._conditions),
         seed=integer(seed, "seed", 0, 2**64 - 1),
     )
-    if any(isinstance(each, list) for each in bins):
-        selected = events if where is None else events.where(where)
-        counts = bins * (max(len(ranges), 1) if len(bins) < 2 else 1)
-        histogram = selected.run(_text(expression, counts, ranges, weight), threads=threads, seed=seed)["draw"]
-    else:
-        histogram = _draw_plain(events, options, bins, ranges, weight, threads)
+    call = events._call(threads)
+    histogram = Result._take(call.make(_draw, events._handle(), options, call, release=free_result))["draw"]
     return histogram if label is None else _labelled(histogram, label)

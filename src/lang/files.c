@@ -176,6 +176,8 @@ char *barn_analysis_text_digest(const barn_analysis *a) {
         g_string_append_printf(all, "b%" PRIu32 " %s %s", a->binning.bins[k],
                                g_ascii_dtostr(low, sizeof low, a->binning.low[k]),
                                g_ascii_dtostr(high, sizeof high, a->binning.high[k]));
+        for (size_t i = 0; a->binning.edges[k] && i <= a->binning.bins[k]; i++)
+            g_string_append_printf(all, " %s", g_ascii_dtostr(low, sizeof low, a->binning.edges[k][i]));
     }
     return barn_digest(all->str, all->len);
 }

@@ -66,10 +66,21 @@ static void join_ranks(barn_ranks *ranks, extent extents[BARN_MAX_AXES]) {
     }
 }
 
-/* Bins for more axes than there are were meant for another expression, unless they are for all. */
-static bool check_bins(const uint32_t *bins, size_t axes, barn_error *err) {
+static size_t count_given(const barn_binning *binning) {
     size_t given = 0;
-    while (given < BARN_MAX_AXES && bins[given]) given++;
+    while (given < BARN_MAX_AXES && (binning->bins[given] || binning->edges[given])) given++;
+    return given;
+}
+
+static bool has_only_edges(const barn_binning *binning) {
+    size_t with_edges = 0;
+    while (with_edges < BARN_MAX_AXES && binning->edges[with_edges]) with_edges++;
+    return with_edges == count_given(binning);
+}
+
+/* Bins for more axes than there are were meant for another expression, unless they are for all. */
+static bool check_bins(const barn_binning *binning, size_t axes, barn_error *err) {
+    size_t given = count_given(binning);
     return given <= axes || given == BARN_MAX_AXES ||
            barn_fail(err, BARN_ERROR_USAGE, "there are bins for %zu axes, but the expression has %zu", given, axes);
 }
@@ -83,7 +94,7 @@ static bool measure(barn_dataset *dataset, const barn_draw_options *draw, const 
     g_autoptr(barn_scan) scan = analysis ? barn_scan_open(analysis, dataset, &how, &options, err) : NULL;
     if (!scan) return false;
     *axes = MIN(barn_scan_schema(scan)->schema.count, BARN_MAX_AXES);
-    if (!check_bins(draw->binning.bins, *axes, err)) return false;
+    if (!check_bins(&draw->binning, *axes, err)) return false;
     clear_extents(extents);
     for (barn_scan_rows rows;;) {
         if (!barn_scan_next(scan, &rows, err)) return false;
@@ -144,13 +155,15 @@ static void choose_axis(extent values, barn_binning *binning, size_t axis) {
 barn_result *barn_draw(barn_dataset *dataset, const barn_draw_options *draw, const barn_run_options *options,
                        barn_error *err) {
     barn_binning binning = draw->binning;
+    if (binning.axes == 0 && has_only_edges(&binning)) binning.axes = count_given(&binning);
     if (binning.axes == 0) {
         extent extents[BARN_MAX_AXES];
         if (!measure(dataset, draw, options, extents, &binning.axes, err)) return NULL;
-        for (size_t axis = 0; axis < binning.axes; axis++) choose_axis(extents[axis], &binning, axis);
+        for (size_t axis = 0; axis < binning.axes; axis++)
+            if (!binning.edges[axis]) choose_axis(extents[axis], &binning, axis);
     }
     for (size_t axis = 0; axis < MIN(binning.axes, BARN_MAX_AXES); axis++)
-        if (binning.bins[axis] == 0) binning.bins[axis] = DEFAULT_BINS;
+        if (binning.bins[axis] == 0 && !binning.edges[axis]) binning.bins[axis] = DEFAULT_BINS;
     g_autoptr(barn_analysis) analysis = new_analysis(draw, &binning, err);
     return analysis ? barn_run(analysis, dataset, options, err) : NULL;
 }

@@ -47,6 +47,20 @@ def test_draw(sample, events):
     assert [axis.label for axis in both.axes] == ["a", "b"]
 
 
+def test_draw_with_edges(sample, events):
+    x, w, pt = sample.events["x"], sample.events["w"], ak.to_numpy(ak.flatten(sample.events["Jet"].pt))
+    edges = [0, 0.1, 0.5, 1]
+    for bins, ranges in (edges, None), ((edges, [0, 0.3, 1]), None), ((edges, 4), ((0, 1), (0, 1))):
+        expected = np.histogram2d(x, x * x, bins, ranges, weights=w)[0]
+        assert events.draw("x, x * x", bins, ranges, weight="w").values() == pytest.approx(expected)
+    assert events.draw("x, x * x", (edges, 4)).values().sum(1).tolist() == np.histogram(x, edges)[0].tolist()
+    chosen = events.draw("Jet.pt", [0, 30, 50], where="Jet.pt > 20")
+    assert chosen.values().tolist() == np.histogram(pt[pt > 20], [0, 30, 50])[0].tolist()
+    for bad in [], [1], [1, 0], [0, float("nan")], (edges, edges):
+        with pytest.raises(barn.Error):
+            events.draw("x", bad)
+
+
 def test_where(sample, events):
     x, chosen = sample.events["x"], events.where("x > 0.5").where("x < 0.6")
     assert (events.count(), chosen.count()) == (len(x), np.sum((x > 0.5) & (x < 0.6)))

@@ -223,6 +223,16 @@ static value *apply_weight(compiler *c, syntax *weighting) {
     return NULL;
 }
 
+/* What bins= would be for axis `k` of a drawing. */
+static value *drawn_bins(compiler *c, const barn_binning *binning, size_t k) {
+    if (!binning->edges[k]) return value_int(c, binning->bins[k]);
+    check_bin_count(c, binning->bins[k]);
+    size_t count = (size_t)binning->bins[k] + 1;
+    value **edges = scratch(c, value *, count);
+    for (size_t i = 0; i < count; i++) edges[i] = value_float(c, binning->edges[k][i]);
+    return value_sequence(c, V_FIXED, count, edges);
+}
+
 void add_draw(compiler *c, syntax *expression, syntax *condition, syntax *weighting) {
     value *where = condition ? eval_where(c, condition) : NULL;
     if (where && !selects_values(where)) {
@@ -242,13 +252,15 @@ void add_draw(compiler *c, syntax *expression, syntax *condition, syntax *weight
         keep_points(c, x, where, axes);
         return;
     }
-    if (binning->axes != axes) refuse(c, "the expression has %zu axes, but the binning %zu", axes, binning->axes);
+    bool for_any_axes = binning->edges[0] && binning->edges[0] == binning->edges[BARN_MAX_AXES - 1];
+    if (binning->axes != axes && !(for_any_axes && binning->axes == BARN_MAX_AXES))
+        refuse(c, "the expression has %zu axes, but the binning %zu", axes, binning->axes);
     barn_axis_spec specs[BARN_MAX_AXES];
     for (size_t k = 0; k < axes; k++) {
         const syntax *shown =
             expression->kind == S_TUPLE && expression->count == axes ? expression->kids[k] : expression;
         value *range = value_pair(c, value_float(c, binning->low[k]), value_float(c, binning->high[k]));
-        specs[k] = read_axis(c, value_int(c, binning->bins[k]), range, value_text(c, syntax_text(&c->arena, shown)));
+        specs[k] = read_axis(c, drawn_bins(c, binning, k), range, value_text(c, syntax_text(&c->arena, shown)));
     }
     fill(c, &(filling){.histogram = declare_histogram(c, "draw", specs, axes), .axes = axes}, x, weight, where);
 }
