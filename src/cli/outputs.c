@@ -1,15 +1,15 @@
 /* outputs.c - what -o may be, and all that can be checked of it before the work. */
 #include "verbs.h"
 #include <barn/output.h>
+#include <internal/sink.h>
 
+/* The endings for rows are those of the sinks. */
 static const struct {
     const char *ending;
     unsigned kind;
 } endings[] = {
     {".json", CLI_TO_JSON},   {".root", CLI_TO_ROOT},   {".svg", CLI_TO_PICTURE},
-    {".png", CLI_TO_PICTURE}, {".pdf", CLI_TO_PICTURE}, {".csv", CLI_TO_ROWS},
-    {".jsonl", CLI_TO_ROWS},  {".h5", CLI_TO_ROWS},     {".hdf5", CLI_TO_ROWS},
-};
+    {".png", CLI_TO_PICTURE}, {".pdf", CLI_TO_PICTURE}, };
 
 bool cli_ends_with(const char *path, const char *ending) {
     size_t size = strlen(path), tail = strlen(ending);
@@ -19,7 +19,7 @@ bool cli_ends_with(const char *path, const char *ending) {
 unsigned cli_output_kind(const char *path) {
     for (size_t i = 0; path && i < G_N_ELEMENTS(endings); i++)
         if (cli_ends_with(path, endings[i].ending)) return endings[i].kind;
-    return 0;
+    return path && barn_sink_format_of(path) ? CLI_TO_ROWS : 0;
 }
 
 const char *cli_output_of(const cli_call *call, unsigned kinds) {
@@ -33,6 +33,9 @@ static bool check_ending(const char *path, unsigned kinds, barn_error *err) {
     g_autoptr(GString) known = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         if (endings[i].kind & kinds) g_string_append_printf(known, " %s", endings[i].ending);
+    for (size_t i = 0; kinds & CLI_TO_ROWS && barn_sink_format_at(i); i++)
+        for (const char *const *ending = barn_sink_format_at(i)->endings; *ending; ending++)
+            g_string_append_printf(known, " %s", *ending);
     return barn_fail(err, BARN_ERROR_USAGE, "cannot tell what to write to '%s'; end its name with one of%s", path,
                      known->str);
 }
@@ -119,12 +122,23 @@ static bool check_result_fits(const cli_call *call, const barn_result *outline, 
            barn_fail(err, BARN_ERROR_USAGE, "'%s' cannot hold what summarize() gives; add -o NAME.json", call->output);
 }
 
+/* Such as ".csv, .h5 or .jsonl". The caller frees it. */
+static char *list_row_endings(void) {
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; barn_sink_format_at(i); i++) {
+        if (i > 0) g_string_append(text, barn_sink_format_at(i + 1) ? ", " : " or ");
+        g_string_append(text, barn_sink_format_at(i)->endings[0]);
+    }
+    return g_string_free(text, FALSE);
+}
+
 static bool check_rows_fit(const cli_call *call, barn_error *err) {
-    return cli_output_of(call, CLI_TO_ROWS) ||
-           barn_fail(err, BARN_ERROR_USAGE,
-                     "'%s' cannot hold the rows of keep(); give them an -o that ends in .h5, .csv or .jsonl, "
+    if (cli_output_of(call, CLI_TO_ROWS)) return true;
+    g_autofree char *known = list_row_endings();
+    return barn_fail(err, BARN_ERROR_USAGE,
+                     "'%s' cannot hold the rows of keep(); give them an -o that ends in %s, "
                      "or leave them out with --no-rows",
-                     call->output);
+                     call->output, known);
 }
 
 static bool foresee(cli_request *request, const cli_result_style *style, barn_error *err) {

@@ -18,11 +18,17 @@ static char *cell_text(const barn_column *column, size_t row) {
     return column->type == BARN_STRING ? cli_printable(text, (gssize)size) : g_steal_pointer(&text);
 }
 
+static void append_spaces(GString *line, long count) {
+    for (long i = 0; i < count; i++) g_string_append_c(line, ' ');
+}
+
 /* Single numbers stand to the right. A cell that is too wide pushes the rest of its line along. */
 static void append_padded(GString *line, const char *cell, const barn_field *field, long width) {
     int padding = (int)MAX(width - g_utf8_strlen(cell, -1), 0);
     int before = field->depth == 0 && field->type != BARN_STRING ? padding : 0;
-    g_string_append_printf(line, "%*s%s%*s  ", before, "", cell, padding - before, "");
+    append_spaces(line, before);
+    g_string_append(line, cell);
+    append_spaces(line, padding - before + 2);
 }
 
 static void end_line(GString *line) {
