@@ -26,10 +26,6 @@ bool cli_join_ranks(barn_error *err);
 bool cli_speaks(void);
 void cli_leave_ranks(void);
 
-/* Appends one row of a column, as JSON or for people. */
-void cli_append_cell(GString *out, const barn_column *column, size_t row, bool json);
-void cli_append_json_text(GString *out, const char *text, gssize size);
-
 /* What the progress line is to say of the cache. */
 void cli_progress_note_cache(const barn_progress *progress);
 
