@@ -9,7 +9,8 @@ static const struct {
     unsigned kind;
 } endings[] = {
     {".json", CLI_TO_JSON},   {".root", CLI_TO_ROOT},   {".svg", CLI_TO_PICTURE},
-    {".png", CLI_TO_PICTURE}, {".pdf", CLI_TO_PICTURE}, };
+    {".png", CLI_TO_PICTURE}, {".pdf", CLI_TO_PICTURE},
+};
 
 bool cli_ends_with(const char *path, const char *ending) {
     size_t size = strlen(path), tail = strlen(ending);

@@ -320,25 +320,25 @@ bool store_builder_append_packed(store_builder *builder, const uint8_t *packed, 
 }
 
 /* Pointers are dense already and carry their own checksums; stored in one piece, each list can be read by itself. */
-static bool add_table(h5_sink *sink, const char *name, const barn_buffer *bytes, h5_compression compression,
+static bool add_table(h5_outfile *outfile, const char *name, const barn_buffer *bytes, h5_compression compression,
                       barn_error *err) {
-    sink->compression = compression;
-    h5_node *table = h5_sink_new_table(sink), *column = h5_sink_new_column(sink, BARN_U8, 0);
+    outfile->compression = compression;
+    h5_node *table = h5_outfile_new_table(outfile), *column = h5_outfile_new_column(outfile, BARN_U8, 0);
     if (compression == H5_UNCOMPRESSED) column->chunk_rows = MAX(bytes->size, 1);
-    h5_node_adopt(sink->root, name, table);
+    h5_node_adopt(outfile->root, name, table);
     h5_node_adopt(table, STORE_BYTES_COLUMN, column);
-    return h5_sink_append(sink, column, bytes->data, bytes->size, err);
+    return h5_outfile_append(outfile, column, bytes->data, bytes->size, err);
 }
 
 bool store_builder_commit(store_builder *builder, barn_error *err) {
-    h5_sink *first = builder->parts.first;
+    h5_outfile *first = builder->parts.first;
     json_object_object_add(builder->header->about, "uuid", json_object_new_string(first->uuid));
     g_auto(barn_buffer) json = {0}, segments = {0};
     bool ok = print_header(builder, &json, &segments, err) &&
               add_table(first, STORE_HEADER_TABLE, &json, H5_GZIP, err) &&
               add_table(first, STORE_SEGMENT_TABLE, &segments, H5_GZIP, err) &&
               add_table(first, STORE_POINTER_TABLE, &builder->pointer_bytes, H5_UNCOMPRESSED, err) &&
-              h5_sink_commit(first, err);
+              h5_outfile_commit(first, err);
     if (ok) return true;
     /* The name may have been given although the commit failed, say when a server's answer was lost. */
     g_autoptr(store_collection) there = store_collection_open(builder->name, NULL);

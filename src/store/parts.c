@@ -22,13 +22,14 @@ char *store_prepare_place(const barn_rules *rules, const char *name, const char 
     return NULL;
 }
 
-static h5_sink *open_sink(const store_parts *parts, const char *suffix, const char *tag, barn_error *err) {
+static h5_outfile *open_outfile(const store_parts *parts, const char *suffix, const char *tag, barn_error *err) {
     g_autofree char *url = store_prepare_place(parts->plan->rules, parts->name, suffix, err);
-    h5_sink *sink = url ? h5_sink_open(url, BARN_OUTPUT_NEW | BARN_OUTPUT_DURABLE, tag, parts->pool, err) : NULL;
-    if (!sink) return NULL;
-    sink->compression = parts->plan->compression;
-    h5_sink_guard(sink);
-    return sink;
+    h5_outfile *outfile =
+        url ? h5_outfile_open(url, BARN_OUTPUT_NEW | BARN_OUTPUT_DURABLE, tag, parts->pool, err) : NULL;
+    if (!outfile) return NULL;
+    outfile->compression = parts->plan->compression;
+    h5_outfile_guard(outfile);
+    return outfile;
 }
 
 static bool open_part(store_parts *parts, size_t index, barn_error *err) {
@@ -38,25 +39,25 @@ static bool open_part(store_parts *parts, size_t index, barn_error *err) {
     g_autofree char *suffix = is_first
                                   ? g_strdup(BARN_HEADER_SUFFIX)
                                   : g_strdup_printf(".%02u.%.64s-%s.h5", part->number, cluster->name, parts->token);
-    if (!(part->sink = is_first ? parts->first : open_sink(parts, suffix, NULL, err))) return false;
-    part->file =
-        store_header_add_file(parts->header, &(store_file){.name = suffix, .own = true, .identity = part->sink->uuid});
+    if (!(part->outfile = is_first ? parts->first : open_outfile(parts, suffix, NULL, err))) return false;
+    part->file = store_header_add_file(parts->header,
+                                       &(store_file){.name = suffix, .own = true, .identity = part->outfile->uuid});
     barn_schema schema = {cluster->fields->len, (const void *)cluster->fields->data};
-    return (part->events = h5_events_new(part->sink, schema, parts->plan->options.packing, err)) != NULL;
+    return (part->events = h5_events_new(part->outfile, schema, parts->plan->options.packing, err)) != NULL;
 }
 
 /* A table gets the metadata of its own name, and the file that of its components. */
-static bool attach_metadata(const store_parts *parts, size_t cluster, h5_sink *sink, barn_error *err) {
+static bool attach_metadata(const store_parts *parts, size_t cluster, h5_outfile *outfile, barn_error *err) {
     json_object_object_foreach(json_object_object_get(parts->plan->output->about, "metadata"), key, value) {
         const char *colon = strchr(key, ':');
         g_autofree char *subject = colon ? g_strndup(key, colon - key) : NULL;
         if (!subject) continue;
-        h5_node *table = g_tree_lookup(sink->root->children, subject);
-        if (table && !h5_set_text(sink, table, colon + 1, json_object_get_string(value), err)) return false;
+        h5_node *table = g_tree_lookup(outfile->root->children, subject);
+        if (table && !h5_set_text(outfile, table, colon + 1, json_object_get_string(value), err)) return false;
         for (guint c = 0; c < parts->header->components->len; c++) {
             const store_component *component = store_component_at(parts->header, c);
             if (component->own && parts->plan->clusters_of[c] == cluster && g_str_equal(component->name, subject) &&
-                !h5_set_text(sink, sink->root, key, json_object_get_string(value), err))
+                !h5_set_text(outfile, outfile->root, key, json_object_get_string(value), err))
                 return false;
         }
     }
@@ -65,17 +66,17 @@ static bool attach_metadata(const store_parts *parts, size_t cluster, h5_sink *s
 
 static void drop_part(const store_parts *parts, store_part *part) {
     barn_sink_close(part->events);
-    if (part->sink != parts->first) h5_sink_close(part->sink);
+    if (part->outfile != parts->first) h5_outfile_close(part->outfile);
     *part = (store_part){.number = part->number};
 }
 
 static bool close_part(store_parts *parts, size_t index, barn_error *err) {
     store_part *part = &parts->parts[index];
-    if (!barn_sink_commit(part->events, err) || !attach_metadata(parts, index, part->sink, err)) return false;
-    if (part->sink != parts->first) {
-        if (!barn_url_is_remote(part->sink->path)) g_ptr_array_add(parts->named, g_strdup(part->sink->path));
-        if (!h5_sink_commit(part->sink, err)) return false;
-        store_file_at(parts->header, part->file)->bytes = part->sink->end;
+    if (!barn_sink_commit(part->events, err) || !attach_metadata(parts, index, part->outfile, err)) return false;
+    if (part->outfile != parts->first) {
+        if (!barn_url_is_remote(part->outfile->path)) g_ptr_array_add(parts->named, g_strdup(part->outfile->path));
+        if (!h5_outfile_commit(part->outfile, err)) return false;
+        store_file_at(parts->header, part->file)->bytes = part->outfile->end;
     }
     drop_part(parts, part);
     return true;
@@ -90,14 +91,14 @@ bool store_parts_init(store_parts *parts, const store_plan *plan, const char *na
                            .parts = g_new0(store_part, plan->clusters->len),
                            .named = g_ptr_array_new_with_free_func(g_free)};
     g_snprintf(parts->token, sizeof parts->token, "%08x", g_random_int());
-    return !leads || (parts->first = open_sink(parts, BARN_HEADER_SUFFIX, STORE_TAG, err));
+    return !leads || (parts->first = open_outfile(parts, BARN_HEADER_SUFFIX, STORE_TAG, err));
 }
 
 void store_parts_clear(store_parts *parts) {
     if (!parts->plan) return;
     for (guint i = 0; i < parts->plan->clusters->len; i++) drop_part(parts, &parts->parts[i]);
     for (guint i = 0; i < parts->named->len; i++) unlink(parts->named->pdata[i]);
-    h5_sink_close(parts->first);
+    h5_outfile_close(parts->first);
     g_ptr_array_unref(parts->named);
     g_free(parts->parts);
 }
@@ -117,20 +118,20 @@ static bool fits(const store_parts *parts, size_t index, const barn_column *colu
         barn_column column = window_of(cluster, i, columns, first, count);
         bytes += barn_column_packed_size(&column, column.type);
     }
-    if (h5_sink_size(part->sink) + bytes > limit) h5_pool_wait(parts->pool);
-    return h5_sink_size(part->sink) + bytes <= limit && h5_events_longest_table(part->events) < most_table_rows;
+    if (h5_outfile_size(part->outfile) + bytes > limit) h5_pool_wait(parts->pool);
+    return h5_outfile_size(part->outfile) + bytes <= limit && h5_events_longest_table(part->events) < most_table_rows;
 }
 
 void store_parts_room(store_parts *parts, const barn_column *columns, size_t first, size_t *count) {
     for (guint i = 0; i < parts->plan->clusters->len && *count; i++)
-        while (*count && !(parts->parts[i].sink && fits(parts, i, columns, first, *count)))
+        while (*count && !(parts->parts[i].outfile && fits(parts, i, columns, first, *count)))
             *count = *count > LEAST_EVENTS ? MAX(*count / 2, LEAST_EVENTS) : 0;
 }
 
 bool store_parts_continue(store_parts *parts, const barn_column *columns, size_t first, size_t count, barn_error *err) {
     for (guint i = 0; i < parts->plan->clusters->len; i++) {
-        if (parts->parts[i].sink && fits(parts, i, columns, first, MIN(count, LEAST_EVENTS))) continue;
-        if ((parts->parts[i].sink && !close_part(parts, i, err)) || !open_part(parts, i, err)) return false;
+        if (parts->parts[i].outfile && fits(parts, i, columns, first, MIN(count, LEAST_EVENTS))) continue;
+        if ((parts->parts[i].outfile && !close_part(parts, i, err)) || !open_part(parts, i, err)) return false;
     }
     return true;
 }
@@ -150,6 +151,6 @@ bool store_parts_append(store_parts *parts, const barn_column *columns, size_t f
 
 bool store_parts_finish(store_parts *parts, barn_error *err) {
     for (guint i = 0; i < parts->plan->clusters->len; i++)
-        if (parts->parts[i].sink && !close_part(parts, i, err)) return false;
+        if (parts->parts[i].outfile && !close_part(parts, i, err)) return false;
     return true;
 }

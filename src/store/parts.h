@@ -9,7 +9,7 @@
 
 /* The file of a cluster that is being filled. */
 typedef struct {
-    h5_sink *sink;
+    h5_outfile *outfile;
     barn_sink *events;
     uint64_t file; /* in the header */
     unsigned number;
@@ -22,7 +22,7 @@ typedef struct {
     h5_pool *pool;
     char token[9];
     store_part *parts; /* for each cluster */
-    h5_sink *first;    /* which gets the header and is committed last; NULL on all ranks but 0 */
+    h5_outfile *first; /* which gets the header and is committed last; NULL on all ranks but 0 */
     GPtrArray
         *named; /* the paths of the other files that may have their names: they go unless the collection appears */
 } store_parts;

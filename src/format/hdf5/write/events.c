@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     barn_sink base;
-    h5_sink *sink;
+    h5_outfile *outfile;
     h5_pool *own_pool; /* not NULL if the sink has opened the file itself */
     barn_arena arena;
     member *members;
@@ -42,9 +42,10 @@ typedef struct {
     barn_buffer scratch, blanked;
 } h5_events;
 
-h5_outlet h5_outlet_new(h5_sink *sink, const char *name, barn_type type, size_t width, const char *const *packing) {
+h5_outlet h5_outlet_new(h5_outfile *outfile, const char *name, barn_type type, size_t width,
+                        const char *const *packing) {
     h5_outlet outlet = {.type = type, .packing = h5_packing_choose(packing, name, type)};
-    outlet.node = h5_sink_new_column(sink, outlet.packing.stored, width);
+    outlet.node = h5_outfile_new_column(outfile, outlet.packing.stored, width);
     if (outlet.packing.kind == H5_SCALED) {
         h5_node_set_label(outlet.node, H5_BARN_TYPE, barn_type_name(type));
         h5_node_set_value(outlet.node, H5_BARN_SCALE, BARN_F64, &outlet.packing.scale);
@@ -54,11 +55,13 @@ h5_outlet h5_outlet_new(h5_sink *sink, const char *name, barn_type type, size_t 
 }
 
 static table *new_table(h5_events *events, const table *original, barn_error *err) {
-    h5_sink *sink = events->sink;
+    h5_outfile *outfile = events->outfile;
     table *t = barn_arena_new(&events->arena, table, 1);
-    t->group = h5_sink_new_table(sink);
-    t->ends = original ? h5_sink_copy_column(sink, original->ends, err) : h5_sink_new_column(sink, BARN_U32, 0);
-    t->owners = original ? h5_sink_copy_column(sink, original->owners, err) : h5_sink_new_column(sink, BARN_U32, 0);
+    t->group = h5_outfile_new_table(outfile);
+    t->ends =
+        original ? h5_outfile_copy_column(outfile, original->ends, err) : h5_outfile_new_column(outfile, BARN_U32, 0);
+    t->owners =
+        original ? h5_outfile_copy_column(outfile, original->owners, err) : h5_outfile_new_column(outfile, BARN_U32, 0);
     g_ptr_array_add(events->tables, t);
     return t->ends && t->owners ? t : NULL;
 }
@@ -98,18 +101,18 @@ static bool append_lists(h5_events *events, const table *t, const uint32_t *offs
         owners[offsets[i + 1] - offsets[0]]++;
     }
     for (size_t i = 0, owner = first_owner; i < count; i++) owners[i] = owner += owners[i];
-    return h5_sink_append(events->sink, t->ends, ends, rows, err) &&
-           h5_sink_append(events->sink, t->owners, owners, count, err);
+    return h5_outfile_append(events->outfile, t->ends, ends, rows, err) &&
+           h5_outfile_append(events->outfile, t->owners, owners, count, err);
 }
 
 static bool append_flags(h5_events *events, member *m, const uint8_t *valid, size_t count, barn_error *err) {
     if (!m->valid && !(valid && memchr(valid, 0, count))) return true;
-    if (!m->valid) m->valid = h5_sink_new_column(events->sink, BARN_BOOL, 0);
+    if (!m->valid) m->valid = h5_outfile_new_column(events->outfile, BARN_BOOL, 0);
     uint8_t flags[4096];
     for (uint64_t first = m->outlet.node->rows; m->valid->rows < first + count;) {
         uint64_t row = m->valid->rows, step = MIN(sizeof flags, first + count - row);
         for (size_t i = 0; i < step; i++) flags[i] = !valid || row + i < first || valid[row + i - first];
-        if (!h5_sink_append(events->sink, m->valid, flags, step, err)) return false;
+        if (!h5_outfile_append(events->outfile, m->valid, flags, step, err)) return false;
     }
     return true;
 }
@@ -132,8 +135,8 @@ static const void *store_texts(h5_events *events, const barn_column *column, siz
     uint8_t *reference = events->scratch.data;
     for (size_t i = begin; i < end; i++, reference += H5_REFERENCE_SIZE) {
         size_t size = column->valid && !column->valid[i] ? 0 : column->text_offsets[i + 1] - column->text_offsets[i];
-        if (!h5_sink_store_text(events->sink, (const char *)column->values + column->text_offsets[i], size, reference,
-                                err))
+        if (!h5_outfile_store_text(events->outfile, (const char *)column->values + column->text_offsets[i], size,
+                                   reference, err))
             return NULL;
     }
     return events->scratch.data;
@@ -154,7 +157,7 @@ static bool append_member(h5_events *events, member *m, const barn_column *colum
         values = store_texts(events, column, begin, end, err);
     else if (!valid || (values = blank(events, column->type, values, valid, end - begin, err)))
         values = h5_pack(&m->outlet.packing, column->type, values, end - begin, &events->scratch, err);
-    return values && h5_sink_append(events->sink, m->outlet.node, values, end - begin, err);
+    return values && h5_outfile_append(events->outfile, m->outlet.node, values, end - begin, err);
 }
 
 static bool check_columns(const h5_events *events, const barn_column *columns, size_t count, barn_error *err) {
@@ -220,7 +223,7 @@ static void note_member(table *t, const char *name) {
 
 /* A table is named by its columns' first word or, if that is taken, by all the words that they share. */
 static void name_table(h5_events *events, table *t, h5_node *parent, const char *parent_name) {
-    h5_node *root = events->sink->root;
+    h5_node *root = events->outfile->root;
     char *name = barn_arena_text(&events->arena, t->example, first_word(t->example));
     if (g_tree_lookup(root->children, name))
         name = barn_arena_text(&events->arena, t->example, t->common);
@@ -256,8 +259,8 @@ static void name_member(h5_events *events, const member *m, h5_node *group) {
 }
 
 static void name_all(h5_events *events) {
-    h5_node *root = events->sink->root, *group = g_tree_lookup(root->children, H5_EVENT_TABLE);
-    if (!group) h5_node_adopt(root, H5_EVENT_TABLE, group = h5_sink_new_table(events->sink));
+    h5_node *root = events->outfile->root, *group = g_tree_lookup(root->children, H5_EVENT_TABLE);
+    if (!group) h5_node_adopt(root, H5_EVENT_TABLE, group = h5_outfile_new_table(events->outfile));
     h5_node_set_label(root, H5_BARN_EVENTS, H5_EVENT_TABLE);
     for (const member *m = events->members; m < events->members + events->count; m++)
         for (int level = 0; level < m->depth; level++) note_member(m->tables[level], m->name);
@@ -267,22 +270,22 @@ static void name_all(h5_events *events) {
 }
 
 static bool note_events(barn_sink *base, const barn_sink_notes *notes, barn_error *err) {
-    h5_sink *sink = ((h5_events *)base)->sink;
-    return h5_set_own_text(sink, sink->root, BARN_LEDGER_ATTRIBUTE, notes->ledger, err) &&
+    h5_outfile *outfile = ((h5_events *)base)->outfile;
+    return h5_set_own_text(outfile, outfile->root, BARN_LEDGER_ATTRIBUTE, notes->ledger, err) &&
            (!notes->variations_left_out ||
-            h5_set_own_text(sink, sink->root, H5_LACKING, notes->variations_left_out, err));
+            h5_set_own_text(outfile, outfile->root, H5_LACKING, notes->variations_left_out, err));
 }
 
 static bool commit_events(barn_sink *base, barn_error *err) {
     h5_events *events = (h5_events *)base;
     name_all(events);
-    return !events->own_pool || h5_sink_commit(events->sink, err);
+    return !events->own_pool || h5_outfile_commit(events->outfile, err);
 }
 
 static void close_events(barn_sink *base) {
     h5_events *events = (h5_events *)base;
     if (events->own_pool) {
-        h5_sink_close(events->sink);
+        h5_outfile_close(events->outfile);
         h5_pool_free(events->own_pool);
     }
     g_ptr_array_unref(events->tables);
@@ -292,7 +295,7 @@ static void close_events(barn_sink *base) {
     g_free(events);
 }
 
-barn_sink *h5_events_new(h5_sink *sink, barn_schema schema, const char *const *packing, barn_error *err) {
+barn_sink *h5_events_new(h5_outfile *outfile, barn_schema schema, const char *const *packing, barn_error *err) {
     static const barn_sink_ops ops = {
         .write = write_events, .note = note_events, .commit = commit_events, .close = close_events};
     for (size_t i = 0; i < schema.count; i++) {
@@ -302,14 +305,14 @@ barn_sink *h5_events_new(h5_sink *sink, barn_schema schema, const char *const *p
         return NULL;
     }
     h5_events *events = g_new(h5_events, 1);
-    *events = (h5_events){{&ops}, sink, .count = schema.count, .tables = g_ptr_array_new()};
+    *events = (h5_events){{&ops}, outfile, .count = schema.count, .tables = g_ptr_array_new()};
     events->members = barn_arena_new(&events->arena, member, schema.count);
     g_autoptr(GHashTable) by_word = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < schema.count; i++) {
         const barn_field *field = &schema.fields[i];
         member *m = &events->members[i];
         *m = (member){barn_arena_printf(&events->arena, "%s", field->name), field->depth, field->nullable,
-                      .outlet = h5_outlet_new(sink, field->name, field->type, 0, packing)};
+                      .outlet = h5_outlet_new(outfile, field->name, field->type, 0, packing)};
         char *word = barn_arena_text(&events->arena, m->name, first_word(m->name));
         if (m->depth > 0 && !(m->tables[0] = g_hash_table_lookup(by_word, word)))
             g_hash_table_insert(by_word, word, m->tables[0] = new_table(events, NULL, NULL));
@@ -320,14 +323,14 @@ barn_sink *h5_events_new(h5_sink *sink, barn_schema schema, const char *const *p
 
 static barn_sink *open_events(const barn_destination *to, barn_schema schema, unsigned threads, barn_error *err) {
     h5_pool *pool = h5_pool_new(threads);
-    h5_sink *sink = h5_sink_open(to->path, 0, NULL, pool, err);
-    if (sink) sink->compression = H5_GZIP;
-    barn_sink *base = sink ? h5_events_new(sink, schema, NULL, err) : NULL;
+    h5_outfile *outfile = h5_outfile_open(to->path, 0, NULL, pool, err);
+    if (outfile) outfile->compression = H5_GZIP;
+    barn_sink *base = outfile ? h5_events_new(outfile, schema, NULL, err) : NULL;
     if (base) {
         ((h5_events *)base)->own_pool = pool;
         return base;
     }
-    h5_sink_close(sink);
+    h5_outfile_close(outfile);
     h5_pool_free(pool);
     return NULL;
 }

@@ -1,7 +1,7 @@
-/* structures.c - the structures that describe a sink's tables, columns and attributes. */
+/* structures.c - the structures that describe an outfile's tables, columns and attributes. */
 #include "format/hdf5/layout.h"
 #include "format/hdf5/parse.h"
-#include "format/hdf5/write/sink.h"
+#include "format/hdf5/write/outfile.h"
 #include "io/local.h"
 
 enum { BYTE_ORDER_BIT = G_BYTE_ORDER == G_BIG_ENDIAN };
@@ -233,30 +233,30 @@ static GString *put_children(GString *out, uint64_t base, const h5_node *group) 
 }
 
 static bool read_back(void *context, uint64_t offset, size_t size, void *out, barn_error *err) {
-    h5_sink *sink = context;
-    return barn_fd_read(barn_output_fd(sink->output), out, size, (int64_t)offset) == (ssize_t)size ||
-           barn_fail_errno(err, "cannot read back '%s'", sink->path);
+    h5_outfile *outfile = context;
+    return barn_fd_read(barn_output_fd(outfile->output), out, size, (int64_t)offset) == (ssize_t)size ||
+           barn_fail_errno(err, "cannot read back '%s'", outfile->path);
 }
 
-bool h5_sink_write_structures(h5_sink *sink, barn_error *err) {
+bool h5_outfile_write_structures(h5_outfile *outfile, barn_error *err) {
     g_autoptr(GString) out = g_string_new(NULL);
-    g_autoptr(GString) links = put_children(out, sink->end, sink->root);
-    uint64_t root = sink->end + out->len;
+    g_autoptr(GString) links = put_children(out, outfile->end, outfile->root);
+    uint64_t root = outfile->end + out->len;
     char checksum[H5_HASH_SIZE];
-    if (!h5_sink_write(sink, sink->end, out->str, out->len, err) ||
-        !h5_hash_data(read_back, sink, root, 256 << 10, checksum, err))
+    if (!h5_outfile_write(outfile, outfile->end, out->str, out->len, err) ||
+        !h5_hash_data(read_back, outfile, root, 256 << 10, checksum, err))
         return false;
-    h5_node_set_label(sink->root, H5_BARN_CHECKSUM, checksum);
-    put_group(g_string_truncate(out, 0), root, sink->root, links);
-    sink->end = root + out->len;
-    if (!h5_sink_write(sink, root, out->str, out->len, err)) return false;
+    h5_node_set_label(outfile->root, H5_BARN_CHECKSUM, checksum);
+    put_group(g_string_truncate(out, 0), root, outfile->root, links);
+    outfile->end = root + out->len;
+    if (!h5_outfile_write(outfile, root, out->str, out->len, err)) return false;
 
     g_string_assign(out, H5_SIGNATURE);
     PUT_BYTES(out, 3, 8, 8, 0);
     put(out, 0, 8);
     put(out, H5_NOWHERE, 8);
-    put(out, sink->end, 8);
+    put(out, outfile->end, 8);
     put(out, root, 8);
     put_checksum(out, 0);
-    return h5_sink_write(sink, 0, out->str, out->len, err);
+    return h5_outfile_write(outfile, 0, out->str, out->len, err);
 }

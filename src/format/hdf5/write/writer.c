@@ -5,7 +5,7 @@
 
 struct barn_writer {
     h5_pool *pool;
-    h5_sink *sink;
+    h5_outfile *outfile;
     char **packing;
     barn_sink *events;
     GHashTable *outlets;    /* by the h5_node of a column of the caller's tables */
@@ -34,15 +34,15 @@ static bool check_attribute_name(const char *name, barn_error *err) {
             barn_fail(err, BARN_ERROR_USAGE, "attributes named barn_* are barn's own"));
 }
 
-bool h5_set_own_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err) {
+bool h5_set_own_text(h5_outfile *outfile, h5_node *node, const char *name, const char *text, barn_error *err) {
     uint8_t reference[H5_REFERENCE_SIZE];
-    if (!h5_sink_store_text(sink, text, strlen(text), reference, err)) return false;
+    if (!h5_outfile_store_text(outfile, text, strlen(text), reference, err)) return false;
     h5_node_set_value(node, name, BARN_STRING, reference);
     return true;
 }
 
-bool h5_set_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err) {
-    return check_attribute_name(name, err) && h5_set_own_text(sink, node, name, text, err);
+bool h5_set_text(h5_outfile *outfile, h5_node *node, const char *name, const char *text, barn_error *err) {
+    return check_attribute_name(name, err) && h5_set_own_text(outfile, node, name, text, err);
 }
 
 barn_writer *barn_writer_open(const char *path, const barn_writer_options *options, barn_error *err) {
@@ -55,14 +55,14 @@ barn_writer *barn_writer_open(const char *path, const barn_writer_options *optio
     writer->packing = g_strdupv((char **)chosen.packing);
     writer->outlets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     writer->attributes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    if (!(writer->sink = h5_sink_open(path, 0, NULL, writer->pool, err))) return NULL;
-    writer->sink->compression = compression;
+    if (!(writer->outfile = h5_outfile_open(path, 0, NULL, writer->pool, err))) return NULL;
+    writer->outfile->compression = compression;
     return g_steal_pointer(&writer);
 }
 
 static bool check_unspent(const barn_writer *writer, barn_error *err) {
     return !writer->spent ||
-           barn_fail(err, BARN_ERROR_USAGE, "the writer of '%s' has finished or failed", writer->sink->path);
+           barn_fail(err, BARN_ERROR_USAGE, "the writer of '%s' has finished or failed", writer->outfile->path);
 }
 
 static bool refuse_mixture(barn_error *err) {
@@ -75,7 +75,7 @@ bool barn_writer_append(barn_writer *writer, const barn_batch *batch, barn_error
     if (g_hash_table_size(writer->outlets)) return refuse_mixture(err);
     if (batch->schema.count == 0) return barn_fail(err, BARN_ERROR_USAGE, "there is no column to write");
     if (!writer->events && !(h5_packing_check(packing, &batch->schema, err) &&
-                             (writer->events = h5_events_new(writer->sink, batch->schema, packing, err))))
+                             (writer->events = h5_events_new(writer->outfile, batch->schema, packing, err))))
         return false;
     writer->spent = batch->rows > 0 && !barn_sink_write(writer->events, batch, NULL, err);
     return !writer->spent;
@@ -111,43 +111,45 @@ static bool check_table(const barn_writer *writer, const h5_node *table, const b
 }
 
 static h5_node *add_table(barn_writer *writer, const char *name, const barn_table_column *columns, size_t count) {
-    h5_node *table = h5_sink_new_table(writer->sink);
-    h5_node_adopt(writer->sink->root, name, table);
+    h5_node *table = h5_outfile_new_table(writer->outfile);
+    h5_node_adopt(writer->outfile->root, name, table);
     for (const barn_table_column *c = columns; c < columns + count; c++) {
         g_autofree char *path = g_strconcat(name, ".", c->name, NULL);
-        h5_outlet outlet = h5_outlet_new(writer->sink, path, c->type, c->width, (const char *const *)writer->packing);
+        h5_outlet outlet =
+            h5_outlet_new(writer->outfile, path, c->type, c->width, (const char *const *)writer->packing);
         h5_node_adopt(table, c->name, outlet.node);
         g_hash_table_insert(writer->outlets, outlet.node, g_memdup2(&outlet, sizeof outlet));
     }
     return table;
 }
 
-static bool append_column(h5_sink *sink, const h5_outlet *outlet, const barn_table_column *column, barn_error *err) {
+static bool append_column(h5_outfile *outfile, const h5_outlet *outlet, const barn_table_column *column,
+                          barn_error *err) {
     size_t count = column->rows * MAX(column->width, 1);
     g_auto(barn_buffer) scratch = {0};
     if (column->type != BARN_STRING) {
         const void *values = h5_pack(&outlet->packing, column->type, column->values, count, &scratch, err);
-        return values && h5_sink_append(sink, outlet->node, values, column->rows, err);
+        return values && h5_outfile_append(outfile, outlet->node, values, column->rows, err);
     }
     if (!barn_buffer_resize(&scratch, count, H5_REFERENCE_SIZE, err)) return false;
     for (size_t i = 0; i < count; i++) {
         const char *text = ((const char *const *)column->values)[i];
-        if (!h5_sink_store_text(sink, text, text ? strlen(text) : 0, (uint8_t *)scratch.data + i * H5_REFERENCE_SIZE,
-                                err))
+        if (!h5_outfile_store_text(outfile, text, text ? strlen(text) : 0,
+                                   (uint8_t *)scratch.data + i * H5_REFERENCE_SIZE, err))
             return false;
     }
-    return h5_sink_append(sink, outlet->node, scratch.data, column->rows, err);
+    return h5_outfile_append(outfile, outlet->node, scratch.data, column->rows, err);
 }
 
 bool barn_writer_append_table(barn_writer *writer, const char *table, const barn_table_column *columns, size_t count,
                               barn_error *err) {
     if (!check_unspent(writer, err) || !check_name("a table", table, err)) return false;
     if (writer->events) return refuse_mixture(err);
-    h5_node *node = g_tree_lookup(writer->sink->root->children, table);
+    h5_node *node = g_tree_lookup(writer->outfile->root->children, table);
     if (!check_table(writer, node, columns, count, err)) return barn_error_prefix(err, "table '%s'", table);
     if (!node) node = add_table(writer, table, columns, count);
     for (const barn_table_column *c = columns; c < columns + count && c->rows; c++)
-        if ((writer->spent = !append_column(writer->sink, find_outlet(writer, node, c->name), c, err)))
+        if ((writer->spent = !append_column(writer->outfile, find_outlet(writer, node, c->name), c, err)))
             return barn_error_prefix(err, "table '%s': column '%s'", table, c->name);
     return true;
 }
@@ -155,7 +157,7 @@ bool barn_writer_append_table(barn_writer *writer, const char *table, const barn
 bool barn_writer_set_attribute(barn_writer *writer, const char *table, const char *name, const char *value,
                                barn_error *err) {
     if (!check_unspent(writer, err) || !check_attribute_name(name, err)) return false;
-    if (!table) return h5_set_text(writer->sink, writer->sink->root, name, value, err);
+    if (!table) return h5_set_text(writer->outfile, writer->outfile->root, name, value, err);
     GPtrArray *texts = g_hash_table_lookup(writer->attributes, table);
     if (!texts)
         g_hash_table_insert(writer->attributes, g_strdup(table), texts = g_ptr_array_new_with_free_func(g_free));
@@ -169,11 +171,11 @@ static bool attach_attributes(barn_writer *writer, barn_error *err) {
     g_hash_table_iter_init(&each, writer->attributes);
     GPtrArray *texts;
     for (const char *name; g_hash_table_iter_next(&each, (gpointer *)&name, (gpointer *)&texts);) {
-        h5_node *table = g_tree_lookup(writer->sink->root->children, name);
+        h5_node *table = g_tree_lookup(writer->outfile->root->children, name);
         if (!table)
             return barn_fail(err, BARN_ERROR_USAGE, "an attribute was set for '%s', but there is no such table", name);
         for (guint i = 0; i < texts->len; i += 2)
-            if (!h5_set_text(writer->sink, table, texts->pdata[i], texts->pdata[i + 1], err)) return false;
+            if (!h5_set_text(writer->outfile, table, texts->pdata[i], texts->pdata[i + 1], err)) return false;
     }
     return true;
 }
@@ -182,13 +184,13 @@ bool barn_writer_commit(barn_writer *writer, barn_error *err) {
     if (!check_unspent(writer, err)) return false;
     writer->spent = true;
     if (writer->events && !barn_sink_commit(writer->events, err)) return false;
-    return attach_attributes(writer, err) && h5_sink_commit(writer->sink, err);
+    return attach_attributes(writer, err) && h5_outfile_commit(writer->outfile, err);
 }
 
 void barn_writer_close(barn_writer *writer) {
     if (!writer) return;
     barn_sink_close(writer->events);
-    h5_sink_close(writer->sink);
+    h5_outfile_close(writer->outfile);
     h5_pool_free(writer->pool);
     g_strfreev(writer->packing);
     g_hash_table_unref(writer->outlets);

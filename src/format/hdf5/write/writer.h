@@ -8,8 +8,8 @@
 /* NULL names the default. */
 bool h5_compression_parse(const char *name, h5_compression *compression, barn_error *err);
 /* Sets an attribute of a user's, with a text of any length. */
-bool h5_set_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err);
+bool h5_set_text(h5_outfile *outfile, h5_node *node, const char *name, const char *text, barn_error *err);
 /* The same for one of barn's own, whose name is not checked. */
-bool h5_set_own_text(h5_sink *sink, h5_node *node, const char *name, const char *text, barn_error *err);
+bool h5_set_own_text(h5_outfile *outfile, h5_node *node, const char *name, const char *text, barn_error *err);
 
 #endif
