@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 
 _edge = function("barn_axis_spec_edge")
+_is_regular = function("barn_axis_is_regular")
+_read_edges = function("barn_axis_read_edges")
 _new = function("barn_histogram_new")
 _free = function("barn_histogram_free")
 _name = function("barn_histogram_name")
@@ -48,6 +50,12 @@ class Traits(NamedTuple):
     discrete: bool = False
     underflow: bool = True
     overflow: bool = True
+
+
+def _edges_of(spec: Any) -> tuple[float, ...]:
+    edges = (ctypes.c_double * (spec.bins + 1))()
+    _read_edges(spec, edges)
+    return tuple(edges)
 
 
 @dataclass(frozen=True)
@@ -71,8 +79,7 @@ class Axis:
     def edges(self) -> Array:
         import numpy
 
-        spec = self._spec()
-        return numpy.array(self.given_edges or [_edge(spec, i) for i in range(self.bins + 1)])
+        return numpy.array(self.given_edges or _edges_of(self._spec()))
 
     @property
     def centers(self) -> Array:
@@ -138,8 +145,7 @@ class Histogram:
         count = Size()
         specs = _axes(self._handle, count)[: count.value]
         return tuple(
-            Axis(s.bins, s.low, s.high, tuple(s.edges[: s.bins + 1]) if s.edges else None, decode(s.label or b""))
-            for s in specs
+            Axis(s.bins, s.low, s.high, None if _is_regular(s) else _edges_of(s), decode(s.label or b"")) for s in specs
         )
 
     @property

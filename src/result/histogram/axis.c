@@ -1,5 +1,6 @@
 /* axis.c - what all kinds of axis share, and the choice between them. */
 #include "result/histogram/axis.h"
+#include <internal/histogram.h>
 
 #define KIND_ENTRY(name) &barn_##name##_axis,
 static const barn_axis_kind *const kinds[] = {BARN_AXIS_KINDS(KIND_ENTRY)};
@@ -11,6 +12,13 @@ static const barn_axis_kind *kind_of(const barn_axis_spec *axis) {
 }
 
 double barn_axis_spec_edge(const barn_axis_spec *axis, uint32_t index) { return kind_of(axis)->edge(axis, index); }
+
+bool barn_axis_is_regular(const barn_axis_spec *axis) { return kind_of(axis) == &barn_regular_axis; }
+
+void barn_axis_read_edges(const barn_axis_spec *axis, double *edges) {
+    const barn_axis_kind *kind = kind_of(axis);
+    for (uint32_t i = 0; i <= axis->bins; i++) edges[i] = kind->edge(axis, i);
+}
 
 bool barn_axis_check(const barn_axis_spec *axis, barn_error *err) {
     if (axis->bins == 0) return barn_fail(err, BARN_ERROR_USAGE, "an axis needs at least one bin");
@@ -56,10 +64,9 @@ bool barn_axis_from_request(const barn_axis_request *request, barn_axis_spec *ou
 }
 
 bool barn_axis_make_finder(const barn_axis_spec *axis, double *edges, barn_bin_finder *finder, barn_error *err) {
-    const barn_axis_kind *kind = kind_of(axis);
-    for (uint32_t i = 0; i <= axis->bins; i++) edges[i] = kind->edge(axis, i);
+    barn_axis_read_edges(axis, edges);
     *finder = (barn_bin_finder){.axis = axis, .bins = axis->bins, .edges = edges, .find = barn_search_edges};
-    return kind->prepare_finder(finder, err);
+    return kind_of(axis)->prepare_finder(finder, err);
 }
 
 json_object *barn_axis_to_uhi(const barn_axis_spec *axis, barn_error *err) {
@@ -111,7 +118,7 @@ bool barn_axis_to_root(const barn_axis_spec *axis, barn_buffer *room, root_axis 
         return true;
     }
     if (!barn_buffer_resize(room, (size_t)axis->bins + 1, sizeof(double), err)) return false;
-    for (uint32_t i = 0; i <= axis->bins; i++) ((double *)room->data)[i] = kind->edge(axis, i);
+    barn_axis_read_edges(axis, room->data);
     out->edges = room->data;
     return true;
 }
