@@ -5,9 +5,6 @@
 
 #include "base/json.h"
 
-typedef json_object grid_json;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(grid_json, json_object_put)
-
 /* The limits that docs/limits.md states. */
 enum {
     GRID_MAX_MESSAGE = 8 << 20, /* bytes */
@@ -66,82 +63,5 @@ BARN_INTERNAL char *barn_grid_word(const char *text);
 BARN_INTERNAL char *barn_grid_expand(const char *text, int64_t index);
 /* 256 random bits, in hexadecimal. */
 BARN_INTERNAL char *barn_grid_secret(void);
-
-static inline grid_json *member(const grid_json *object, const char *key) {
-    return json_object_object_get(object, key);
-}
-static inline const char *text_of(const grid_json *object, const char *key) {
-    return json_object_get_string(member(object, key));
-}
-static inline const char *text_or(const grid_json *object, const char *key, const char *otherwise) {
-    return member(object, key) ? text_of(object, key) : otherwise;
-}
-static inline bool text_is(const grid_json *object, const char *key, const char *text) {
-    return g_strcmp0(text_of(object, key), text) == 0;
-}
-static inline int64_t integer_of(const grid_json *object, const char *key) {
-    return json_object_get_int64(member(object, key));
-}
-static inline int64_t integer_or(const grid_json *object, const char *key, int64_t otherwise) {
-    return member(object, key) ? integer_of(object, key) : otherwise;
-}
-static inline double number_of(const grid_json *object, const char *key) {
-    return json_object_get_double(member(object, key));
-}
-static inline double number_or(const grid_json *object, const char *key, double otherwise) {
-    return member(object, key) ? number_of(object, key) : otherwise;
-}
-static inline bool flag_of(const grid_json *object, const char *key) {
-    return json_object_get_boolean(member(object, key));
-}
-
-static inline size_t length_of(const grid_json *array) { return array ? json_object_array_length(array) : 0; }
-static inline grid_json *item_at(const grid_json *array, size_t i) { return json_object_array_get_idx(array, i); }
-static inline const char *text_at(const grid_json *array, size_t i) {
-    return json_object_get_string(item_at(array, i));
-}
-static inline bool list_has(const grid_json *array, const char *text) {
-    for (size_t i = 0; i < length_of(array); i++)
-        if (g_strcmp0(text_at(array, i), text) == 0) return true;
-    return false;
-}
-
-/* The setters take over `value`, and leave out what is NULL. */
-static inline grid_json *put(grid_json *object, const char *key, grid_json *value) {
-    if (value) json_object_object_add(object, key, value);
-    return value;
-}
-static inline void put_text(grid_json *object, const char *key, const char *text) {
-    if (text) put(object, key, json_object_new_string(text));
-}
-static inline void put_integer(grid_json *object, const char *key, int64_t value) {
-    put(object, key, json_object_new_int64(value));
-}
-static inline void put_number(grid_json *object, const char *key, double value) {
-    put(object, key, json_object_new_double(value));
-}
-static inline void put_flag(grid_json *object, const char *key, bool value) {
-    put(object, key, json_object_new_boolean(value));
-}
-/* Shares the member `key` of `from`. */
-static inline void put_same(grid_json *object, const char *key, const grid_json *from) {
-    put(object, key, json_object_get(member(from, key)));
-}
-static inline grid_json *append(grid_json *array, grid_json *value) {
-    json_object_array_add(array, value);
-    return value;
-}
-static inline void append_text(grid_json *array, const char *text) { append(array, json_object_new_string(text)); }
-/* A new object with one member. */
-static inline grid_json *object_with(const char *key, grid_json *value) {
-    grid_json *object = json_object_new_object();
-    put(object, key, value);
-    return object;
-}
-
-/* The text lives until the value changes or is written again. */
-static inline const char *as_text(grid_json *value) {
-    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
-}
 
 #endif

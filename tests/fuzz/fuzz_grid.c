@@ -13,8 +13,8 @@ static char *issue_user_token(const grid_server_module *module, grid_server *ser
     static const char grant[] = "{\"name\": \"user\"}";
     g_autofree char *text = NULL;
     if (module->ask(server, admin, "POST", "/api/tokens", grant, strlen(grant), &text) != 200) abort();
-    g_autoptr(grid_json) answer = json_tokener_parse(text);
-    return g_strdup(text_of(answer, "token"));
+    g_autoptr(json_object) answer = json_tokener_parse(text);
+    return g_strdup(json_text(answer, "token"));
 }
 
 static void ask_all(const grid_server_module *module, grid_server *server, const char *input) {
