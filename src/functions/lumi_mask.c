@@ -42,11 +42,15 @@ static json_object *parse_object(const char *text, size_t size, barn_error *err)
     enum json_tokener_error problem = json_tokener_get_error(tokener);
     size_t end = json_tokener_get_parse_end(tokener);
     json_tokener_free(tokener);
-    const char *why = problem == json_tokener_continue                ? "it ends early"
-                      : problem != json_tokener_success               ? json_tokener_error_desc(problem)
-                      : end < size                                    ? "more text follows"
-                      : !json_object_is_type(value, json_type_object) ? "it does not start with '{'"
-                                                                      : NULL;
+    const char *why = NULL;
+    if (problem == json_tokener_continue)
+        why = "it ends early";
+    else if (problem != json_tokener_success)
+        why = json_tokener_error_desc(problem);
+    else if (end < size)
+        why = "more text follows";
+    else if (!json_object_is_type(value, json_type_object))
+        why = "it does not start with '{'";
     if (!why) return g_steal_pointer(&value);
     size_t line = 1;
     for (size_t i = 0; i < MIN(end, size); i++) line += text[i] == '\n';

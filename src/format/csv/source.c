@@ -51,9 +51,12 @@ static void describe(csv_source *source, const csv_block *sample, const csv_opti
     csv_layout *layout = &source->layout;
     char separator = layout->dialect.separator;
     source->notes[0] = "separator";
-    source->notes[1] = separator == ' '    ? "space"
-                       : separator == '\t' ? "tab"
-                                           : barn_arena_text(&layout->arena, &separator, 1);
+    if (separator == ' ')
+        source->notes[1] = "space";
+    else if (separator == '\t')
+        source->notes[1] = "tab";
+    else
+        source->notes[1] = barn_arena_text(&layout->arena, &separator, 1);
     source->notes[2] = "decimal";
     source->notes[3] = layout->dialect.decimal == ',' ? "," : ".";
     source->base.info = (barn_source_info){.table = TABLE,

@@ -84,9 +84,11 @@ static const char *const *make_notes(h5_source *source, const h5_table *table, b
     const h5_file *file = source->file;
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
     if (file->ids[table - file->catalog.tables]) {
-        const char *remark = file->key.doubtful ? " (doubtful, so not used; confirm it with --event-key)"
-                             : joined           ? ""
-                                                : " (repeats here, so these are flat rows)";
+        const char *remark = " (repeats here, so these are flat rows)";
+        if (file->key.doubtful)
+            remark = " (doubtful, so not used; confirm it with --event-key)";
+        else if (joined)
+            remark = "";
         g_ptr_array_add(notes, "event key");
         g_ptr_array_add(notes, barn_arena_printf(&source->arena, "%s%s", file->key.text, remark));
     }

@@ -26,20 +26,27 @@ static value *run_load(compiler *c, const arguments *a, int kind) {
 }
 
 static barn_type natural_type(const value *v) {
-    return v->kind == V_BOOL ? BARN_BOOL : v->kind == V_STR ? BARN_STRING : v->kind == V_FLOAT ? BARN_F64 : BARN_I64;
+    if (v->kind == V_BOOL) return BARN_BOOL;
+    if (v->kind == V_STR) return BARN_STRING;
+    if (v->kind == V_FLOAT) return BARN_F64;
+    return BARN_I64;
+}
+
+/* NULL if the value suits the type. */
+static const char *wanted_instead(const value *v, barn_type type) {
+    if (type == BARN_STRING) return v->kind == V_STR ? NULL : "a string";
+    if (type == BARN_I64) return is_integer(v) ? NULL : "an int";
+    return is_number(v) ? NULL : "a number";
 }
 
 static node *as_parameter(compiler *c, const call_target *target, size_t position, value *v, barn_type type) {
-    if (type == BARN_STRING ? v->kind != V_STR : type == BARN_I64 ? !is_integer(v) : !is_number(v))
-        refuse_value(c, v,
-                     scratch_printf(c, "argument %zu of %s must be %s", position + 1, target->name,
-                                    type == BARN_STRING ? "a string"
-                                    : type == BARN_I64  ? "an int"
-                                                        : "a number"));
-    return type == BARN_F64    ? as_float(c, v)
-           : type == BARN_BOOL ? value_truth(c, v)
-           : v->kind == V_BOOL ? as_int(c, v)
-                               : v->data;
+    const char *wanted = wanted_instead(v, type);
+    if (wanted)
+        refuse_value(c, v, scratch_printf(c, "argument %zu of %s must be %s", position + 1, target->name, wanted));
+    if (type == BARN_F64) return as_float(c, v);
+    if (type == BARN_BOOL) return value_truth(c, v);
+    if (v->kind == V_BOOL) return as_int(c, v);
+    return v->data;
 }
 
 /* The one target for all that have these bytes as their key. */
@@ -118,12 +125,17 @@ static value *call_once(compiler *c, value **given, size_t count, const void *co
     barn_type returns = target->function.returns;
     scope *outer = c->g->at;
     graph_filter(c->g, valid);
-    lane_type type = returns == BARN_BOOL ? LANE_B : returns == BARN_I64 ? LANE_I : LANE_F;
+    lane_type type = LANE_F;
+    if (returns == BARN_BOOL)
+        type = LANE_B;
+    else if (returns == BARN_I64)
+        type = LANE_I;
     node *result = call_split(c, target, in + 1, count, MAX_SPLIT_CHOICES);
     if (!result) result = graph_node(c->g, OP_CALL, type, (immediate){.pointer = typed}, count + 1, in);
     result = graph_lift(c->g, result, outer);
     c->g->at = outer;
-    return value_scalar(c, returns == BARN_BOOL ? V_BOOL : returns == BARN_I64 ? V_INT : V_FLOAT, result, valid);
+    static const value_kind kinds[] = {[LANE_B] = V_BOOL, [LANE_I] = V_INT, [LANE_F] = V_FLOAT};
+    return value_scalar(c, kinds[type], result, valid);
 }
 
 value *call_outside(compiler *c, const call_target *target, const arguments *a) {
