@@ -1,7 +1,7 @@
 """Reads columns through the C interface of source.h, and compares them with the digests of the public files."""
 
 import ctypes
-import math
+import itertools
 from ctypes import POINTER, c_int64, c_size_t, c_void_p
 
 import numpy as np
@@ -91,22 +91,27 @@ def flatten(row):
 
 def check_digest(rows, expected, tolerance=1e-9):
     """Compare a column's rows with its entry in an expected.json."""
-    pairs = [(value, 1 + entry % 7) for entry, row in enumerate(rows) for value in flatten(row)]
-    assert len(pairs) == expected["n"], expected["name"]
+    values, weights = rows, 1 + np.arange(len(rows)) % 7
+    while list in set(map(type, values)):
+        weights = np.repeat(weights, list(map(len, values)))
+        values = list(itertools.chain.from_iterable(values))
+    values = np.array(values, object)  # so that integers keep all their bits
+    present = np.not_equal(values, None)
+    values, weights = values[present], weights[present]
+    assert len(values) == expected["n"], expected["name"]
     if "bytes" in expected:
-        sizes = [(len(text.encode(errors="surrogateescape")), weight) for text, weight in pairs]
-        found = sum(size for size, _ in sizes), sum(size * weight for size, weight in sizes)
-        assert found == (expected["bytes"], expected["wbytes"]), expected["name"]
+        sizes = np.array([len(text.encode(errors="surrogateescape")) for text in values], int)
+        assert (sizes.sum(), sizes @ weights) == (expected["bytes"], expected["wbytes"]), expected["name"]
         return
-    assert sum(value != value for value, _ in pairs) == expected["nan"], expected["name"]
-    finite = [(value, weight) for value, weight in pairs if math.isfinite(value)]
-    if not finite:
+    numbers = values.astype(float)
+    assert np.isnan(numbers).sum() == expected["nan"], expected["name"]
+    finite = np.isfinite(numbers)
+    if not finite.any():
         return
-    values = [value for value, _ in finite]
-    extremes = [expected["min"], expected["max"]]
-    assert [min(values), max(values)] == (extremes if tolerance <= 1e-9 else pytest.approx(extremes, rel=tolerance))
-    slack = tolerance * len(pairs) * max(map(abs, extremes))
+    extremes, found = [expected["min"], expected["max"]], [values[finite].min(), values[finite].max()]
+    assert found == (extremes if tolerance <= 1e-9 else pytest.approx(extremes, rel=tolerance))
+    slack = tolerance * len(values) * max(map(abs, extremes))
     if expected["sum"] is not None:
-        assert abs(sum(values) - expected["sum"]) <= slack, expected["name"]
+        assert abs(numbers[finite].sum() - expected["sum"]) <= slack, expected["name"]
     if expected["wsum"] is not None:
-        assert abs(sum(value * weight for value, weight in finite) - expected["wsum"]) <= 7 * slack, expected["name"]
+        assert abs((numbers * weights)[finite].sum() - expected["wsum"]) <= 7 * slack, expected["name"]
