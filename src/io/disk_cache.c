@@ -48,8 +48,6 @@ typedef struct {
     struct timespec used;
 } entry;
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_disk_cache, barn_disk_cache_close)
-
 barn_key barn_key_of(const GString *parts) {
     XXH128_hash_t hash = XXH3_128bits(parts->str, parts->len);
     return (barn_key){hash.low64, hash.high64};

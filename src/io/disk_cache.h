@@ -33,4 +33,6 @@ bool barn_disk_cache_has(barn_disk_cache *cache, barn_entry_kind kind, barn_key 
 bool barn_disk_cache_get(barn_disk_cache *cache, barn_entry_kind kind, barn_key key, barn_buffer *out);
 void barn_disk_cache_put(barn_disk_cache *cache, barn_entry_kind kind, barn_key key, const void *bytes, size_t size);
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_disk_cache, barn_disk_cache_close)
+
 #endif

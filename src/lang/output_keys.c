@@ -310,6 +310,7 @@ static void finish_whole(barn_plan_keys *keys, barn_analysis *analysis, barn_pla
     plan_finish(plan, schema);
     add_leaders(&h, keys, views, collections);
     keys->columns = plan->columns->len;
+    keys->kept_columns = plan->rows.empty.schema.count;
     keys->follows_from_text &= analysis->handed_in.count == 0;
 }
 

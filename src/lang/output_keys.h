@@ -23,7 +23,7 @@ typedef struct {
     GPtrArray *variations;   /* their names */
     GPtrArray *files;        /* the name and then the digest of each that the compiler opened */
     GByteArray *sample_read; /* see barn_plan_options; only in keys that were loaded */
-    uint64_t cells, columns;
+    uint64_t cells, columns, kept_columns;
     /* These are not packed. */
     bool follows_from_text; /* no code of the user's, and no pipe, can have steered the compiler */
     GArray *leaders;        /* for each view, in the order of their making, the column that it came to read */

@@ -6,8 +6,8 @@
 #include "lang/output_keys.h"
 #include <sys/stat.h>
 
-/* The outputs, the variations, the files, which constants are read, the cells and the columns. */
-#define PACKED_TYPE "(a(ttbyay)aayaayaytt)"
+/* The outputs, the variations, the files, which constants are read, and three counts. */
+#define PACKED_TYPE "(a(ttbyay)aayaayayttt)"
 
 barn_plan_keys *barn_plan_keys_new(void) {
     barn_plan_keys *keys = g_new(barn_plan_keys, 1);
@@ -99,8 +99,8 @@ void barn_plan_keys_save(const barn_plan_keys *keys, const barn_plan_options *op
     }
     GVariant *read = g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, options->sample_read, options->sample_count, 1);
     g_autoptr(GVariant) packed =
-        g_variant_ref_sink(g_variant_new("(a(ttbyay)@aay@aay@aytt)", &outputs, pack_texts(keys->variations),
-                                         pack_texts(keys->files), read, keys->cells, keys->columns));
+        g_variant_ref_sink(g_variant_new("(a(ttbyay)@aay@aay@ayttt)", &outputs, pack_texts(keys->variations),
+                                         pack_texts(keys->files), read, keys->cells, keys->columns, keys->kept_columns));
     barn_disk_cache_put(cache, BARN_ENTRY_OUTPUT, compilation, g_variant_get_data(packed), g_variant_get_size(packed));
 }
 
@@ -115,8 +115,8 @@ static barn_plan_keys *unpack(const barn_buffer *bytes) {
     g_autoptr(GVariantIter) outputs = NULL;
     g_autoptr(GVariant) read = NULL;
     g_autofree const char **variations = NULL, **files = NULL;
-    g_variant_get(packed, "(a(ttbyay)^a&ay^a&ay@aytt)", &outputs, &variations, &files, &read, &keys->cells,
-                  &keys->columns);
+    g_variant_get(packed, "(a(ttbyay)^a&ay^a&ay@ayttt)", &outputs, &variations, &files, &read, &keys->cells,
+                  &keys->columns, &keys->kept_columns);
     barn_key key;
     gboolean is_complete = false;
     guchar kind = 0;

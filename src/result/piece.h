@@ -8,13 +8,13 @@
 typedef enum { BARN_PIECE_CUT, BARN_PIECE_HISTOGRAM, BARN_PIECE_SUMMARY } barn_piece_kind;
 
 /* Appends an output that the result has. */
-bool barn_result_pack_piece(barn_result *result, barn_piece_kind kind, const char *name, GString *out, barn_error *err);
+bool barn_result_pack_piece(barn_result *result, barn_piece_kind kind, const char *name, barn_buffer *out, barn_error *err);
 /* Puts it into a result, in place of any output of that name. */
 bool barn_result_unpack_piece(barn_result *result, barn_piece_kind kind, const char *name, const barn_buffer *piece,
                               barn_error *err);
 
 /* The same for the number of events and the sum of their generator weights, which are added to the result's. */
-void barn_result_pack_totals(const barn_result *result, GString *out);
+bool barn_result_pack_totals(const barn_result *result, barn_buffer *out, barn_error *err);
 void barn_result_unpack_totals(barn_result *result, const void *bytes);
 
 #endif

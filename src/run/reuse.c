@@ -120,14 +120,14 @@ const barn_plan *barn_reuse_plan(barn_reuse *reuse, barn_error *err) {
 
 static void keep(const barn_reuse *reuse, size_t index, barn_result *result) {
     const barn_output_key *key = key_at(reuse, index);
-    g_autoptr(GString) piece = g_string_new(NULL);
-    if (index == BARN_KEY_TOTALS) {
-        barn_key_add_number(piece, (uint64_t)reuse->input->partitions);
-        barn_result_pack_totals(result, piece);
-    }
+    g_auto(barn_buffer) piece = {0};
     barn_error ignored;
-    if (index < BARN_KEY_FIRST_OUTPUT || barn_result_pack_piece(result, key->kind, key->name, piece, &ignored))
-        barn_disk_cache_put(reuse->cache, BARN_ENTRY_OUTPUT, reuse->entries[index], piece->str, piece->len);
+    bool ok = index == BARN_KEY_CHECKS;
+    if (index == BARN_KEY_TOTALS)
+        ok = barn_buffer_append(&piece, &reuse->input->partitions, sizeof reuse->input->partitions, &ignored) &&
+             barn_result_pack_totals(result, &piece, &ignored);
+    if (index >= BARN_KEY_FIRST_OUTPUT) ok = barn_result_pack_piece(result, key->kind, key->name, &piece, &ignored);
+    if (ok) barn_disk_cache_put(reuse->cache, BARN_ENTRY_OUTPUT, reuse->entries[index], piece.data, piece.size);
 }
 
 static bool add_found(const barn_reuse *reuse, barn_result *result, barn_error *err) {

@@ -1,6 +1,7 @@
 """What the cache keeps and spares, where it lives, and how large it gets."""
 
 import gzip
+import json
 import os
 import stat
 
@@ -175,3 +176,15 @@ def test_the_profile_says_what_came_from_it(place):
     place.run()
     done = barn("run", "a.barn", "a.root", "--profile", cwd=place.home, env={"BARN_CACHE": "cache"})
     assert "From the cache: 0.0 MB of columns, and 3 outputs" in done.stderr + done.stdout
+
+
+def test_what_an_output_file_cannot_take_is_refused_also_from_the_cache(place):
+    large = 'hist("h", (x, y), bins=(40, 40), range=((0, 1), (0, 1)))\nf = correction("t.json", "f")\n'
+    table = {"name": "f", "version": 1, "inputs": [], "output": {"name": "f", "type": "real"}, "data": 1.0}
+    place.write("t.json", json.dumps({"schema_version": 2, "corrections": [table]}))
+    for text, output, status, word in ("keep(x)", "r.json", 2, "keep()"), ("", "t.json", None, "t.json"):
+        place.write("a.barn", large + text)
+        words = ["run", "a.barn", "a.root", "-o", output]
+        runs = [barn(*words, cwd=place.home, env={"BARN_CACHE": to}, status=status) for to in ("off", "cache", "cache")]
+        assert all(done.returncode and word in done.stderr and done.stderr == runs[0].stderr for done in runs)
+    assert place.entries("o")

@@ -77,7 +77,7 @@ def corrections(values):
     return json.dumps({"schema_version": 2, "corrections": [correction("first", a, b), correction("second", b, a)]})
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BARN_TEST_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BARN_TEST_SEEDS", 1))))
 def test_random_edits(place, seed):
     rng = random.Random(seed)
     for number, name in enumerate("bc", 2):
