@@ -98,9 +98,9 @@ void barn_plan_keys_save(const barn_plan_keys *keys, const barn_plan_options *op
         g_variant_builder_add(&outputs, "(ttby^ay)", o->key.low, o->key.high, o->is_complete, o->kind, o->name);
     }
     GVariant *read = g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, options->sample_read, options->sample_count, 1);
-    g_autoptr(GVariant) packed =
-        g_variant_ref_sink(g_variant_new("(a(ttbyay)@aay@aay@ayttt)", &outputs, pack_texts(keys->variations),
-                                         pack_texts(keys->files), read, keys->cells, keys->columns, keys->kept_columns));
+    g_autoptr(GVariant) packed = g_variant_ref_sink(
+        g_variant_new("(a(ttbyay)@aay@aay@ayttt)", &outputs, pack_texts(keys->variations), pack_texts(keys->files),
+                      read, keys->cells, keys->columns, keys->kept_columns));
     barn_disk_cache_put(cache, BARN_ENTRY_OUTPUT, compilation, g_variant_get_data(packed), g_variant_get_size(packed));
 }
 

@@ -8,7 +8,8 @@
 typedef enum { BARN_PIECE_CUT, BARN_PIECE_HISTOGRAM, BARN_PIECE_SUMMARY } barn_piece_kind;
 
 /* Appends an output that the result has. */
-bool barn_result_pack_piece(barn_result *result, barn_piece_kind kind, const char *name, barn_buffer *out, barn_error *err);
+bool barn_result_pack_piece(barn_result *result, barn_piece_kind kind, const char *name, barn_buffer *out,
+                            barn_error *err);
 /* Puts it into a result, in place of any output of that name. */
 bool barn_result_unpack_piece(barn_result *result, barn_piece_kind kind, const char *name, const barn_buffer *piece,
                               barn_error *err);

@@ -21,8 +21,8 @@ static barn_key outline_key(const barn_plan_keys *keys) {
 }
 
 /* A run that finds all its outputs in the cache should not have to compile for their names. */
-static barn_result *recall_outputs(barn_planner *planner, barn_disk_cache *cache, size_t input, const barn_source *source,
-                                   size_t *kept_columns) {
+static barn_result *recall_outputs(barn_planner *planner, barn_disk_cache *cache, size_t input,
+                                   const barn_source *source, size_t *kept_columns) {
     g_autoptr(barn_plan_keys) keys = barn_planner_load_keys(planner, input, source, cache);
     g_auto(barn_buffer) packed = {0};
     if (!keys || !barn_disk_cache_get(cache, BARN_ENTRY_OUTPUT, outline_key(keys), &packed)) return NULL;
