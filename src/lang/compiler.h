@@ -237,5 +237,10 @@ value *eval_iterable(compiler *c, syntax *s);
 void run_loop(compiler *c, syntax *s);
 /* Runs a `for` over a V_LIST, or a `while` if `list` is NULL, for all events at once. */
 void run_event_loop(compiler *c, syntax *s, value *list);
+/* Runs a loop that only looks for an item. False, with nothing changed, for any other. */
+bool run_search(compiler *c, syntax *s, value *list);
+/* What a round has appended so far is its "piece". One item that only some paths append is a list of that item which is
+ * None on the others, so that it needs no loop. This gives any piece as an ordinary list. */
+value *piece_as_list(compiler *c, value *piece);
 
 #endif

@@ -60,8 +60,13 @@ static bool run_fold(G_GNUC_UNUSED barn_executor *x, action *a, size_t n) {
     const lane_F *const *terms = (const lane_F *const *)a->in + 2, *term = terms[0];
     lane_F *restrict out = a->out;
     size_t count = a->step->count - 2;
-    bool adds = a->step->node->immediate.i == FOLD_SUM;
-    if (count == 1 && adds)
+    fold_kind kind = (fold_kind)a->step->node->immediate.i;
+    bool adds = kind == FOLD_SUM;
+    if (kind == FOLD_MIN)
+        for (size_t i = 0; i < n; i++) out[owner[i]] = out[owner[i]] < term[i] ? out[owner[i]] : term[i];
+    else if (kind == FOLD_MAX)
+        for (size_t i = 0; i < n; i++) out[owner[i]] = out[owner[i]] > term[i] ? out[owner[i]] : term[i];
+    else if (count == 1 && adds)
         for (size_t i = 0; i < n; i++) out[owner[i]] += term[i];
     else if (count == 1)
         for (size_t i = 0; i < n; i++) out[owner[i]] *= term[i];

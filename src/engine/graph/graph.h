@@ -70,7 +70,6 @@ typedef struct {
     scope *at;          /* where new nodes go */
     site site;          /* what they stand for */
     bool asks_constant; /* something was made of `foreseen` nodes that constants would have made otherwise */
-    bool thorough;      /* logic is simplified further; not for the compiler, whose choices go by what is constant */
     bool runs_early;    /* a new node takes its turn as soon as its inputs have */
     scope *floor;       /* if set, a new node is not looked for outside this scope */
     node *yes, *no;

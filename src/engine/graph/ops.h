@@ -206,8 +206,8 @@ static inline double pz_or_beam(double pz, double eta) {
 #define LANEWISE_OPS(X) UNARY_OPS(X) BINARY_OPS(X) SCALAR_OPS(X) UNARY_MATHS(X) BINARY_MATHS(X) FUSED_OPS(X)
 typedef enum { LANEWISE_OPS(OP_ENUMERATOR) OTHER_OPS(PLAIN_ENUMERATOR) } opcode;
 
-/* What a FOLD does with each term in turn. */
-typedef enum { FOLD_SUM, FOLD_PRODUCT, FOLD_LAST, FOLD_KINDS } fold_kind;
+/* What a FOLD does with each term in turn. The last two are Python's min(term, total) and max(term, total). */
+typedef enum { FOLD_SUM, FOLD_PRODUCT, FOLD_LAST, FOLD_MIN, FOLD_MAX, FOLD_KINDS } fold_kind;
 enum { MAX_FOLD_TERMS = 16 };
 /* The immediate of a COLLECT whose value is each lane's lane in the array's scope. */
 enum { COLLECT_LANES = 1 };

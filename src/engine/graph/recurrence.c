@@ -346,16 +346,57 @@ static void solve_best(const solution *s, node *mask) {
     }
 }
 
+/* A float that takes each eligible item's value unless it beats that, as in `least = min(x, least)`. */
+static node *solve_extreme(recurrence *r, node *state, update change) {
+    node *comparison = state->type == LANE_F ? find_comparison(r, change.mask, &(int){MAX_VISITS}) : NULL;
+    if (!comparison || needs_states(r, change.value)) return NULL;
+    bool greatest = comparison->arguments[1] == state;
+    if (comparison->arguments[greatest] != state || comparison->arguments[!greatest] != change.value) return NULL;
+    g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
+    node *eligible = with_outcome(r, change.mask, values, comparison, false);
+    if (with_outcome(r, change.mask, values, comparison, true) != r->g->no || needs_states(r, eligible)) return NULL;
+    graph_filter(r->g, eligible);
+    immediate kind = {.i = greatest ? FOLD_MAX : FOLD_MIN};
+    return graph_sink_of(r->g, OP_FOLD, r->base, kind, 2, (node *[]){state->arguments[0], change.value});
+}
+
+/* A flag that the winners raise, such as that there is one, may have been simplified past the mask: the first item
+ * always wins. This writes its update with the mask again. */
+static void note_flags_of_mask(const solution *s, node *mask, node *const *nexts) {
+    recurrence *r = s->r;
+    for (size_t k = 0; k < r->count; k++) {
+        node *state = r->states[k];
+        if (state->type != LANE_B || !is_constant(state->arguments[0])) continue;
+        node *raised = negation(r->g, state->arguments[0]);
+        if (graph_select(r->g, mask, raised, state) == nexts[k]) s->updates[k] = (update){mask, raised};
+    }
+}
+
+/* Puts its value for each flag that starts as a constant and stays so, such as that a greatest value is not None. */
+static void drop_fixed_flags(recurrence *r, node **nexts) {
+    g_autoptr(GHashTable) fixed = g_hash_table_new(NULL, NULL);
+    for (size_t k = 0; k < r->count; k++) {
+        node *state = r->states[k], *first = state->arguments[0];
+        if (state->type != LANE_B || !is_constant(first)) continue;
+        g_hash_table_insert(fixed, state, first);
+        if (substitute(r, nexts[k], fixed) != first) g_hash_table_remove(fixed, state);
+    }
+    for (size_t k = 0; g_hash_table_size(fixed) && k < r->count; k++)
+        nexts[k] = g_hash_table_contains(fixed, r->states[k]) ? r->states[k] : substitute(r, nexts[k], fixed);
+}
+
 void recurrence_solve(recurrence *r, node **finals) {
     graph *g = r->g;
     scope *at = g->at;
     g_autofree update *updates = g_new(update, r->count + 1);
     rewriter flat = {{g, .settled = without_filters, .instead = passed_on}, r, NULL};
+    g_autofree node **nexts = g_new(node *, r->count + 1);
+    for (size_t k = 0; k < r->count; k++) nexts[k] = copy_node(&flat.copier, r->nexts[k]);
+    drop_fixed_flags(r, nexts);
     for (size_t k = 0; k < r->count; k++) {
-        node *next = copy_node(&flat.copier, r->nexts[k]);
         g->at = r->items;
-        updates[k] = find_update(r, next, r->states[k], &(int){MAX_VISITS});
-        finals[k] = solve_alone(r, r->states[k], next, updates[k]);
+        updates[k] = find_update(r, nexts[k], r->states[k], &(int){MAX_VISITS});
+        finals[k] = solve_alone(r, r->states[k], nexts[k], updates[k]);
     }
     bool sound = keeps_checks(r, &flat.copier);
     copier_clear(&flat.copier);
@@ -365,7 +406,9 @@ void recurrence_solve(recurrence *r, node **finals) {
         if (finals[k]) continue;
         g->at = r->items;
         if (needs_states(r, updates[k].mask)) {
-            solve_best(&s, updates[k].mask);
+            note_flags_of_mask(&s, updates[k].mask, nexts);
+            finals[k] = solve_extreme(r, r->states[k], updates[k]);
+            if (!finals[k]) solve_best(&s, updates[k].mask);
             continue;
         }
         node *value = derived_value(&s, updates[k].mask, updates[k].value, &(int){MAX_VISITS});

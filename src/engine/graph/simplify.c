@@ -60,7 +60,7 @@ node *graph_binary(graph *g, opcode op, node *a, node *b) {
     bool commutes = op == OP_AND || op == OP_OR || op == OP_IADD || op == OP_IMUL || op == OP_FMUL || op == OP_IEQ;
     if (commutes && is_constant(a)) return graph_binary(g, op, b, a);
     node *simple = identity(g, op, a, b);
-    if (!simple && g->thorough && (op == OP_AND || op == OP_OR)) simple = graph_simpler_logic(g, op, a, b);
+    if (!simple && (op == OP_AND || op == OP_OR)) simple = graph_simpler_logic(g, op, a, b);
     return simple ? simple : graph_node(g, op, result_type(op), (immediate){0}, 2, (node *[]){a, b});
 }
 

@@ -48,6 +48,8 @@ DEFINE_FOLD(add_integers, (naturals)a + (naturals)b)
 DEFINE_FOLD(add_floats, (floats)a + (floats)b)
 DEFINE_FOLD(multiply_floats, (floats)a *(floats)b)
 DEFINE_FOLD(keep_last, b)
+DEFINE_FOLD(keep_lesser, blend((integers)((floats)a < (floats)b), a, b))
+DEFINE_FOLD(keep_greater, blend((integers)((floats)a > (floats)b), a, b))
 
 /* As in Python, the first item leads, whatever it is, until another is strictly better. */
 #define DEFINE_BEST(NAME, T, BEATS)                                                                                    \
@@ -69,7 +71,7 @@ DEFINE_BEST(least_float, floats, <)
 DEFINE_BEST(greatest_float, floats, >)
 
 const across_kernels G_PASTE(across_kernels_, ISA) = {
-    .fold = {[FOLD_SUM] = add_floats, [FOLD_PRODUCT] = multiply_floats, [FOLD_LAST] = keep_last},
+    .fold = {[FOLD_SUM] = add_floats, [FOLD_PRODUCT] = multiply_floats, [FOLD_LAST] = keep_last, [FOLD_MIN] = keep_lesser, [FOLD_MAX] = keep_greater},
     .add_integers = add_integers,
     .best = {{least_integer, greatest_integer}, {least_float, greatest_float}},
 };

@@ -115,7 +115,6 @@ static void settle_reads(barn_plan *plan, barn_schema schema) {
 void plan_finish(barn_plan *plan, barn_schema schema) {
     rewriting how = plan->rewriting;
     if (how != REWRITE_NEVER) {
-        plan->graph.thorough = true;
         put_cuts_first(&plan->graph, how);
         rejoin_selections(&plan->graph, how);
         flatten_loops(&plan->graph, how);

@@ -29,7 +29,8 @@ static value *run_range(compiler *c, const arguments *a, G_GNUC_UNUSED int varia
     if (length->kind == V_NONE) return length;
     node *items = length->data, *nothing = integer(c, 0);
     /* The length of a list needs no checks, and so a loop over its indices is the list's own loop. */
-    if (items->op != OP_LENGTH || !is_present(length)) {
+    bool is_length = items->op == OP_LENGTH || (items->op == OP_SUM && items->arguments[1] == integer(c, 1));
+    if (!is_length || !is_present(length)) {
         items = choose(c, length->valid, op2(c, OP_IMAX, items, nothing), nothing);
         items = check(c, items, op2(c, OP_ILT, integer(c, MAX_LOOP_ITEMS), items),
                       plan_printf(c, "range() has over %d items", MAX_LOOP_ITEMS));

@@ -33,7 +33,17 @@ value *binding_default(compiler *c, const binding *b) {
     return column ? column : c->none;
 }
 
+static bool is_fixed_of(const value *v, size_t count) { return v->kind == V_FIXED && v->count == count; }
+
+/* See piece_as_list. */
+static value *merge_pieces(compiler *c, node *condition, value *x, value *y) {
+    if (is_fixed_of(x, 1) && is_fixed_of(y, 0)) return value_mask(c, x, condition);
+    if (is_fixed_of(x, 0) && is_fixed_of(y, 1)) return value_mask(c, y, negation(c, condition));
+    return value_select(c, condition, piece_as_list(c, x), piece_as_list(c, y));
+}
+
 static value *merge(compiler *c, const binding *b, node *condition, value *x, value *y) {
+    if (x && y && b->growing) return merge_pieces(c, condition, x, y);
     if (x && y) return value_select(c, condition, x, y);
     if (!x && !y) return NULL;
     value *unassigned = binding_default(c, b);

@@ -39,10 +39,17 @@ static slot *find_slot(const loop *l, const binding *b) {
     return NULL;
 }
 
+value *piece_as_list(compiler *c, value *piece) {
+    if (piece->kind != V_FIXED || is_present(piece)) return piece;
+    return value_with_objects(c, value_as_list(c, piece), piece->objects);
+}
+
+static value *value_before(compiler *c, const binding *b) { return b->growing ? piece_as_list(c, b->value) : b->value; }
+
 static void add_slot(compiler *c, loop *l, binding *b, slot_kind kind) {
     compiler_spend(c, l->slots.count / 64);
     pile_add(&c->arena, &l->slots,
-             barn_arena_copy(&c->arena, &(slot){b, kind, b->value, NULL, b->growing, false, false}, sizeof(slot)));
+             barn_arena_copy(&c->arena, &(slot){b, kind, value_before(c, b), NULL, b->growing, false, false}, sizeof(slot)));
 }
 
 static void note_name(compiler *c, void *context, const char *name, name_use use) {
@@ -235,7 +242,7 @@ static bool run_rounds(compiler *c, loop *l, undo_point point) {
     for (size_t i = 0; i < l->slots.count; i++, c->g->at = rounds) {
         slot *each = l->slots.items[i];
         if (each->kind == GROWING) {
-            value *piece = by_event(c, usable(c, each->last), base, sink(c, OP_SUM, base, integer(c, 1)));
+            value *piece = by_event(c, piece_as_list(c, usable(c, each->last)), base, sink(c, OP_SUM, base, integer(c, 1)));
             each->last = list_flatten(c, base, piece);
         } else {
             graph_filter(c->g, negation(c, again));
@@ -384,7 +391,7 @@ static bool attempt(compiler *c, loop *l) {
     for (size_t i = 0; i < l->slots.count; i++) {
         slot *each = l->slots.items[i];
         each->binding->growing = each->growing_before;
-        if (i >= known) each->first = each->binding->value;
+        if (i >= known) each->first = value_before(c, each->binding);
         if (!done) continue;
         value *last = each->kind == GROWING ? grown(c, l, each, first_edit) : each->last;
         binding_set(c, each->binding, value_settle(c, last));
@@ -401,6 +408,7 @@ static value *attempt_rounds(compiler *c, void *context) {
 }
 
 void run_event_loop(compiler *c, syntax *s, value *list) {
+    if (list && s->mode == LOOP_PARALLEL && c->plan->rewriting != REWRITE_NEVER && run_search(c, s, list)) return;
     loop l = {s, list, .mode = list ? s->mode : LOOP_ROUNDS, .serial = ++c->loops, .share = true};
     l.objects = c->objects;
     scan_assignments(

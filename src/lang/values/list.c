@@ -15,7 +15,8 @@ value *list_finish(compiler *c, scope *base, value *item, bool is_array) {
 value *list_flatten(compiler *c, scope *base, value *list) {
     if (c->g->at == base) return list;
     if (list->kind == V_FIXED && list->count == 0) return c->g->at = base, list;
-    bool single = list->kind == V_FIXED && list->count == 1 && is_present(list);
+    bool single = list->kind == V_FIXED && list->count == 1;
+    if (single) graph_filter(c->g, list->valid);
     return list_finish(c, base, single ? list->items[0] : list_enter(c, list), false);
 }
 
