@@ -7,7 +7,7 @@ import re
 import pytest
 from harness import barn
 
-from language.compare import compare
+from language.compare import compare, run_barn
 from language.test_fusion import UNFUSED, answers
 
 # Each is (before the loop, the body, the result). KEY, VALUE and TEST are numbers and a condition about the item j.
@@ -23,6 +23,7 @@ LOOPS = {
     "greater": ("@ = 0.0", "if KEY > @:\n    @ = KEY", "@"),
     "leader": ("@ = None", "if @ is None or j.pt > @.pt:\n    @ = j", "@.eta"),
     "chosen leader": ("@ = None", "if TEST and (@ is None or j.pt < @.pt):\n    @ = j", "@.phi"),
+    "leader within": ("@ = None", "if TEST:\n    if @ is None or j.pt > @.pt:\n        @ = j", "@.pt"),
     "closest": ("@ = None\n@d = 1e9", "d = abs(KEY - 30)\nif d < @d:\n    @d = d\n    @ = VALUE", "@"),
     "append": ("@ = []", "if TEST:\n    @.append(VALUE)", "max(@)"),
     "append records": ("@ = []", "if TEST:\n    @.append(j)", "@[-1].eta"),
@@ -80,7 +81,7 @@ def make_program(seed):
 def test_random_loops(seed, events, data, tmp_path):
     path = tmp_path / "loops.barn"
     path.write_text(make_program(seed))
-    compare(path, events, data)
+    compare(path, data, events, settings=[{}])
     plain = answers(path, data, UNFUSED)
     assert answers(path, data) == plain
     assert answers(path, data, {"BARN_FUSE": "all", "BARN_BATCH": "37"}) == plain
@@ -99,7 +100,6 @@ def test_usual_loops_need_no_rounds(kind, data, tmp_path):
     "text",
     [
         "for j in Jet:\n    if j.pt > 0:\n        break\n    assert False\n",
-        "for i in range(10**9):\n    if i >= n:\n        found = i\n        break\n",
         "for i in range(nJet * 3):\n    if i * 2**62 >= 0:\n        found = i\n        break\n",
         "for j in Jet:\n    hist('seen', j.pt, bins=9, range=(0, 90))\n    if j.pt > 30:\n        break\n",
     ],
@@ -107,4 +107,10 @@ def test_usual_loops_need_no_rounds(kind, data, tmp_path):
 def test_items_after_a_break_have_no_effect(text, events, data, tmp_path):
     path = tmp_path / "break.barn"
     path.write_text(f"found = -1\n{text}keep(found=found)\n")
-    compare(path, events, data)
+    compare(path, data, events, settings=[{}])
+
+
+def test_a_long_range_ends_at_its_break(data, events, tmp_path):
+    path = tmp_path / "break.barn"
+    path.write_text("found = -1\nfor i in range(10**9):\n    if i >= nJet:\n        found = i\n        break\nkeep(ok=found == nJet)")
+    assert run_barn(path, data)[1] == [{"ok": True}] * len(events)

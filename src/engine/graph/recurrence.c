@@ -360,6 +360,10 @@ static node *solve_extreme(recurrence *r, node *state, update change) {
     return graph_sink_of(r->g, OP_FOLD, r->base, kind, 2, (node *[]){state->arguments[0], change.value});
 }
 
+static bool same_truth(graph *g, node *a, node *b) {
+    return graph_binary(g, OP_AND, a, negation(g, b)) == g->no && graph_binary(g, OP_AND, b, negation(g, a)) == g->no;
+}
+
 /* A flag that the winners raise, such as that there is one, may have been simplified past the mask: the first item
  * always wins. This writes its update with the mask again. */
 static void note_flags_of_mask(const solution *s, node *mask, node *const *nexts) {
@@ -367,8 +371,13 @@ static void note_flags_of_mask(const solution *s, node *mask, node *const *nexts
     for (size_t k = 0; k < r->count; k++) {
         node *state = r->states[k];
         if (state->type != LANE_B || !is_constant(state->arguments[0])) continue;
-        node *raised = negation(r->g, state->arguments[0]);
-        if (graph_select(r->g, mask, raised, state) == nexts[k]) s->updates[k] = (update){mask, raised};
+        node *first = state->arguments[0], *raised = negation(r->g, first);
+        g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
+        g_hash_table_insert(values, state, raised);
+        if (substitute(r, nexts[k], values) != raised) continue;
+        g_hash_table_insert(values, state, first);
+        node *by_mask = graph_select(r->g, substitute(r, mask, values), raised, first);
+        if (same_truth(r->g, by_mask, substitute(r, nexts[k], values))) s->updates[k] = (update){mask, raised};
     }
 }
 
