@@ -71,7 +71,11 @@ DEFINE_BEST(least_float, floats, <)
 DEFINE_BEST(greatest_float, floats, >)
 
 const across_kernels G_PASTE(across_kernels_, ISA) = {
-    .fold = {[FOLD_SUM] = add_floats, [FOLD_PRODUCT] = multiply_floats, [FOLD_LAST] = keep_last, [FOLD_MIN] = keep_lesser, [FOLD_MAX] = keep_greater},
+    .fold = {[FOLD_SUM] = add_floats,
+             [FOLD_PRODUCT] = multiply_floats,
+             [FOLD_LAST] = keep_last,
+             [FOLD_MIN] = keep_lesser,
+             [FOLD_MAX] = keep_greater},
     .add_integers = add_integers,
     .best = {{least_integer, greatest_integer}, {least_float, greatest_float}},
 };

@@ -127,7 +127,8 @@ void edit_in_place(compiler *c, syntax *owner, bool appends, value *(*edit)(comp
     if (b && b->iterated)
         refuse(c, "'%s' is changed while a loop goes through it; loop over a copy, as in `for x in list(%s)`", b->name,
                b->name);
-    value *old = appends && b && b->growing ? piece_as_list(c, b->value) : eval(c, owner), *changed = edit(c, old, context);
+    value *old = appends && b && b->growing ? piece_as_list(c, b->value) : eval(c, owner),
+          *changed = edit(c, old, context);
     prepare_change(c, owner, old);
     replace(c, owner, value_with_objects(c, changed, old->objects));
 }

@@ -48,8 +48,9 @@ static value *value_before(compiler *c, const binding *b) { return b->growing ? 
 
 static void add_slot(compiler *c, loop *l, binding *b, slot_kind kind) {
     compiler_spend(c, l->slots.count / 64);
-    pile_add(&c->arena, &l->slots,
-             barn_arena_copy(&c->arena, &(slot){b, kind, value_before(c, b), NULL, b->growing, false, false}, sizeof(slot)));
+    pile_add(
+        &c->arena, &l->slots,
+        barn_arena_copy(&c->arena, &(slot){b, kind, value_before(c, b), NULL, b->growing, false, false}, sizeof(slot)));
 }
 
 static void note_name(compiler *c, void *context, const char *name, name_use use) {
@@ -242,7 +243,8 @@ static bool run_rounds(compiler *c, loop *l, undo_point point) {
     for (size_t i = 0; i < l->slots.count; i++, c->g->at = rounds) {
         slot *each = l->slots.items[i];
         if (each->kind == GROWING) {
-            value *piece = by_event(c, piece_as_list(c, usable(c, each->last)), base, sink(c, OP_SUM, base, integer(c, 1)));
+            value *piece =
+                by_event(c, piece_as_list(c, usable(c, each->last)), base, sink(c, OP_SUM, base, integer(c, 1)));
             each->last = list_flatten(c, base, piece);
         } else {
             graph_filter(c->g, negation(c, again));
