@@ -79,14 +79,15 @@ def test_of_two_writers_one_wins(small_tree, tmp_path, store):
     assert len(list(store.glob("x.*"))) == 2
 
 
-def test_fifty_readers_during_writes(small_tree):
+def test_fifty_readers_during_writes(small_tree, tmp_path):
     barn("import", small_tree, "--to", "/store/c0", "--component", "mu=Muon")
     expected = barn_json("stats", "/store/c0")["columns"]["Muon_pt"]["count"]
     done = threading.Event()
 
     def write():
         for number in itertools.takewhile(lambda _: not done.is_set(), itertools.count(1)):
-            barn("import", small_tree, "--to", f"/store/c{number}", "--component", "mu=Muon")
+            copy = shutil.copy(small_tree, tmp_path / f"{number}.root")  # imports of one file would overlap
+            barn("import", copy, "--to", f"/store/c{number}", "--component", "mu=Muon")
 
     def read(_):
         last = barn_json("store", "ls")["collections"][-1]["name"]
