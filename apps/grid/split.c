@@ -153,7 +153,7 @@ static bool merge_next(split *self, barn_error *err) {
     g_autoptr(GMappedFile) text = g_mapped_file_new_from_fd(fd, false, &error);
     if (!text) return barn_fail_take_gerror(err, BARN_ERROR_IO, error);
     g_autoptr(barn_result) part =
-        barn_result_from_json(g_mapped_file_get_contents(text), g_mapped_file_get_length(text), err);
+        barn_result_unpack(g_mapped_file_get_contents(text), g_mapped_file_get_length(text), err);
     if (!part || !barn_result_merge_part(self->result, part, err))
         return barn_error_prefix(err, "the result of grid job %" PRId64, self->jobs[self->merged]);
     const char *written = barn_result_extra(part, SPLIT_WRITTEN);

@@ -16,7 +16,7 @@
 
 #define SPLIT_TASK "task.json"
 #define SPLIT_PART "BARN_PART"
-#define SPLIT_RESULT "result.json"
+#define SPLIT_RESULT "result.zip"
 #define SPLIT_WRITTEN "grid_written" /* a key of a skim's result */
 
 enum { SPLIT_VERSION = 1 };

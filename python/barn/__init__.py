@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ._histogram import Axis as Axis
     from ._histogram import Histogram as Histogram
     from ._result import Result as Result
-    from ._result import load as load
+    from ._saved import load as load
     from ._writer import Writer as Writer
     from .extension import BuildError as BuildError
     from .extension import extend as extend
@@ -45,7 +45,7 @@ _HOMES = {
     "batched": "_batched",
     "extend": "extension",
     "fit": "_fit",
-    "load": "_result",
+    "load": "_saved",
     "open": "_dataset",
     "rank": "_call",
     "rank_count": "_call",

@@ -20,6 +20,7 @@ _pack = function("barn_analysis_pack")
 _unpack = function("barn_analysis_unpack")
 _hash = function("barn_analysis_hash")
 _set_seed = function("barn_analysis_set_seed")
+_choose_variations = function("barn_analysis_choose_variations")
 _take_function = function("barn_analysis_take_function")
 _describe_function = function("barn_analysis_describe_function")
 _free = function("barn_analysis_free")
@@ -55,6 +56,9 @@ class Analysis:
         for name, digest in (digests or {}).items():
             _describe_function(self, encode(name), encode(digest))
         return digests or {}
+
+    def choose_variations(self, patterns: str | Iterable[str]) -> None:
+        _choose_variations(self, encode(patterns if isinstance(patterns, str) else ",".join(patterns)))
 
     def pack(self) -> str:
         return take_text(_pack(self))

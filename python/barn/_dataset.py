@@ -132,14 +132,26 @@ class Dataset:
         checkpoint: Path | None = None,
         checkpoint_every: float = 30,
         profile: bool = False,
+        limit: int | None = None,
+        sample: str | Sequence[str] | None = None,
+        variations: str | Sequence[str] | None = None,
     ) -> Result:
         """Runs an analysis: a path, a text, or a function of no arguments.
 
         `functions` are Python functions that the analysis may call by name: see barn.batched.
         `client` is a dask.distributed.Client whose workers do the reading. With `checkpoint`, a run that was killed
         goes on from that file. With `profile`, result.profile says where the time went.
+
+        For a quick look, `limit` reads only the first events of each sample, `sample` names the samples or groups to
+        read, and `variations` those to compute. Both take patterns such as "jes*"; "none" gives no variation.
         """
         compiled = _analysis.make(analysis, self._conditions, functions, seed)
+        if variations is not None:
+            compiled.choose_variations(variations)
+        if client is None:
+            self._inputs.for_call(self._settings)
+        most = None if limit is None else integer(limit, "limit", 1, 2**63 - 1)
+        inputs = self._inputs.narrowed([sample] if isinstance(sample, str) else sample, most)
         if client is not None:
             if checkpoint or profile:
                 raise UsageError(
@@ -147,9 +159,7 @@ class Dataset:
                 )
             from . import _dask
 
-            result = _dask.run(
-                client, compiled, self._inputs, dataclasses.replace(self._settings, threads=threads or 1)
-            )
+            result = _dask.run(client, compiled, inputs, dataclasses.replace(self._settings, threads=threads or 1))
         else:
             compiled.describe_functions()
             call = self._call(threads, compiled)
@@ -158,7 +168,7 @@ class Dataset:
             spent = Handle(_profile_new(), _profile_free) if profile else None
             call.options.profile = spent._as_parameter_ if spent else None
             call.needs = spent
-            result = Result._take(call.make(run_analysis, compiled, self._handle(), call, release=free_result))
+            result = Result._take(call.make(run_analysis, compiled, inputs.handle, call, release=free_result))
             if spent:
                 _attach_profile(result, spent)
         result._guards = (_guard.of_run(self._inputs.handle, compiled, self._inputs.samples_file),)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ._call import Call, Settings, rank_count
@@ -32,6 +32,8 @@ _url = function("barn_dataset_url")
 _open = function("barn_dataset_open")
 _pack = function("barn_dataset_pack")
 _unpack = function("barn_dataset_unpack")
+_choose_samples = function("barn_dataset_choose_samples")
+_limit = function("barn_dataset_limit")
 _setting_at = function("barn_setting_at")
 _describe = function("barn_source_describe")
 _close_source = function("barn_source_close")
@@ -129,6 +131,15 @@ class Inputs:
             if differs.value:  # if not, arrays may still change before the next call
                 self.set_local(True)
         return self.handle
+
+    def narrowed(self, samples: Sequence[str] | None, limit: int | None) -> Inputs:
+        """Only some samples, and only the first events of each."""
+        handle = self.handle
+        if samples is not None:
+            handle = Handle(_choose_samples(handle, encode_all(samples, "a sample's name")), _free, handle)
+        if limit is not None:
+            handle = Handle(_limit(handle, limit), _free, handle)
+        return self if handle is self.handle else Inputs(handle, [])
 
     def urls(self) -> list[str]:
         return [decode(_url(self.handle, i)) for i in range(_size(self.handle))]

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _guard, _plot
 from ._histogram import Histogram
-from ._lib import Handle, Text, c, decode, encode, encode_optional, function, take_text
+from ._lib import Handle, Size, Text, c, decode, encode, encode_optional, free, function, take_text
 from .errors import Error, NotFoundError, UsageError
 
 free_result = function("barn_result_free")
@@ -35,7 +36,8 @@ _to_json = function("barn_result_to_json")
 _from_json = function("barn_result_from_json")
 _save = function("barn_result_save")
 _save_root = function("barn_result_save_root")
-_load = function("barn_result_load")
+_to_bytes = function("barn_result_to_bytes")
+_unpack = function("barn_result_unpack")
 
 _SHOWN_HISTOGRAMS = 6
 
@@ -79,16 +81,20 @@ class Result(Mapping[str, Histogram]):
     def __init__(self, handle: Handle, variation: bytes | None = None, path: tuple[Result, str] | None = None) -> None:
         if not isinstance(handle, Handle):
             raise TypeError("results come from run() and barn.load()")
-        self._handle, self._variation = handle, variation
+        self._handle = handle
+        self._place(variation, path)
+
+    def _place(self, variation: bytes | None, path: tuple[Result, str] | None) -> None:
+        self._variation = variation
         self._path = path  # for a sample or a variation: the result that it is in, and its name there
         # Events in memory have no name to be known by, so a sum also knows the results that went into it.
         self._terms: frozenset[object] = frozenset([os.urandom(16)])
         if path:
             self._terms = frozenset((term, path[1]) for term in path[0]._terms)
 
-    @classmethod
-    def _take(cls, address: int) -> Result:
-        return cls(Handle(address, free_result))
+    @staticmethod
+    def _take(address: int) -> Result:
+        return Result(Handle(address, free_result))
 
     def _set_extra(self, key: str, json: str) -> None:
         _set_extra(self._handle, encode(key), encode(json))
@@ -134,10 +140,12 @@ class Result(Mapping[str, Histogram]):
     @property
     def variations(self) -> dict[str, Result]:
         names = () if self._variation else _listed(lambda i: _variation_at(self._outputs, i))
-        variations = {decode(name): Result(self._handle, name, (self, decode(name))) for name in names}
-        for variation in variations.values():
-            variation._outputs = self._outputs
-        return variations
+        return {decode(name): self._vary(name) for name in names}
+
+    def _vary(self, name: bytes) -> Result:
+        variation = Result(self._handle, name, (self, decode(name)))
+        variation._outputs = self._outputs
+        return variation
 
     @property
     def samples(self) -> dict[str, Result]:
@@ -215,19 +223,28 @@ class Result(Mapping[str, Histogram]):
     def __reduce__(self) -> tuple[Any, ...]:
         if self._path:
             return Result._part, (self._path[0], "variations" if self._variation else "samples", self._path[1])
-        return Result.from_json, (self.to_json(),), {"profile": self.profile, "_terms": self._terms}
+        size = Size()
+        packed = Handle(_to_bytes(self._whole(), size), free)
+        # ctypes.string_at takes the size as an int of C.
+        data = bytes((ctypes.c_char * size.value).from_address(packed._as_parameter_.value or 0))
+        return Result._from_bytes, (data,), {"profile": self.profile, "_terms": self._terms}
+
+    @classmethod
+    def _from_bytes(cls, data: bytes) -> Result:
+        return cls._take(_unpack(data, len(data)))
 
     def _sources(self) -> tuple[tuple[Handle, ...], int]:
         return self._path[0]._sources() if self._path else (self._guards, self._guard_flags)
 
     def save(self, path: str | os.PathLike[str], names: str | None = None, *, force: bool = False) -> None:
-        """Writes JSON, or histograms if the path ends in .root. `names` is the template for their names there.
+        """Writes JSON, the compact form if the path ends in .zip, or histograms if it ends in .root.
 
+        `names` is the template for the names in a ROOT file.
         It replaces a file of events only with `force`, and never a file that the run has read.
         """
         lowered = encode(path, "the path").lower()
         if _sink_format_of(lowered):
-            raise UsageError(f"a result has no rows for '{path}'; save it as .json or .root, or use arrays()")
+            raise UsageError(f"a result has no rows for '{path}'; save it as .json, .zip or .root, or use arrays()")
         if names is not None and not lowered.endswith(b".root"):
             raise UsageError(f"names are for a ROOT file, and '{path}' does not end in .root")
         guards, flags = self._sources()
@@ -239,9 +256,12 @@ class Result(Mapping[str, Histogram]):
         else:
             _save(self._whole(), encode(path))
 
+    def _to_draw(self, names: Sequence[str]) -> Handle:
+        return self._whole()
+
     def plot(self, path: str | os.PathLike[str], *names: str, force: bool = False, **options: Any) -> None:
         """Draws the named histograms, or all, as `barn plot` does. Options: those of Histogram.plot, and no_ratio."""
-        _plot.save(path, _plot.result_picture(self._whole(), names, _plot.format_of(path), options), force)
+        _plot.save(path, _plot.result_picture(self._to_draw(names), names, _plot.format_of(path), options), force)
 
     def __repr__(self) -> str:
         cuts = [f"  {cut.events:>12,}  {cut.name}" for cut in self.cutflow]
@@ -254,13 +274,6 @@ class Result(Mapping[str, Histogram]):
 
         text = f"<pre>{html.escape(repr(self))}</pre>"
         for name in () if self._variation else self._names[:_SHOWN_HISTOGRAMS]:
-            svg = base64.b64encode(_plot.result_picture(self._whole(), [name], b"svg", {})).decode()
+            svg = base64.b64encode(_plot.result_picture(self._to_draw([name]), [name], b"svg", {})).decode()
             text += f'<img alt="{html.escape(name)}" width="480" src="data:image/svg+xml;base64,{svg}">'
         return text
-
-
-def load(path: str | os.PathLike[str]) -> Result:
-    """Reads a saved result, or the histograms of a ROOT file."""
-    result = Result._take(_load(encode(path, "the path")))
-    result._guard_flags = _guard.SUM
-    return result

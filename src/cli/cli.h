@@ -138,7 +138,9 @@ enum {
     CLI_TO_ROOT = 1 << 1,
     CLI_TO_PICTURE = 1 << 2,
     CLI_TO_ROWS = 1 << 3,
-    CLI_TO_RESULT = CLI_TO_JSON | CLI_TO_ROOT,
+    CLI_TO_ZIP = 1 << 4,
+    CLI_TO_WHOLE = CLI_TO_JSON | CLI_TO_ZIP, /* all of a result */
+    CLI_TO_RESULT = CLI_TO_WHOLE | CLI_TO_ROOT,
 };
 /* Fails early, before the work, if an -o has no ending of these kinds, cannot be written, or is given twice. */
 bool cli_check_output(const cli_call *call, unsigned kinds, barn_error *err);

@@ -43,11 +43,7 @@ bool cli_emit_result(const cli_call *call, const barn_result *result, const cli_
     cli_result_style chosen = style ? *style : (cli_result_style){0};
     bool is_saved = cli_output_of(call, CLI_TO_RESULT | CLI_TO_PICTURE) != NULL;
     if (!save_all(call, result, &chosen, err)) return false;
-    if (call->json) {
-        g_autofree char *text = barn_result_to_json(result, err);
-        if (text) puts(text);
-        return text != NULL;
-    }
+    if (call->json) return barn_result_print(result, stdout, err);
     return is_saved || cli_report(result, &chosen.plot, err);
 }
 

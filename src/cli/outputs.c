@@ -8,8 +8,8 @@ static const struct {
     const char *ending;
     unsigned kind;
 } endings[] = {
-    {".json", CLI_TO_JSON},   {".root", CLI_TO_ROOT},   {".svg", CLI_TO_PICTURE},
-    {".png", CLI_TO_PICTURE}, {".pdf", CLI_TO_PICTURE},
+    {".json", CLI_TO_JSON},   {".zip", CLI_TO_ZIP},     {".root", CLI_TO_ROOT},
+    {".svg", CLI_TO_PICTURE}, {".png", CLI_TO_PICTURE}, {".pdf", CLI_TO_PICTURE},
 };
 
 bool cli_ends_with(const char *path, const char *ending) {
@@ -119,7 +119,7 @@ static bool check_result_fits(const cli_call *call, const barn_result *outline, 
             return barn_error_prefix(err, "cannot write '%s'", *path);
         if (kind == CLI_TO_PICTURE && !check_picture(*path, outline, err)) return false;
     }
-    return !holds_summary(outline) || call->json || cli_output_of(call, CLI_TO_JSON) ||
+    return !holds_summary(outline) || call->json || cli_output_of(call, CLI_TO_WHOLE) ||
            barn_fail(err, BARN_ERROR_USAGE, "'%s' cannot hold what summarize() gives; add -o NAME.json", call->output);
 }
 

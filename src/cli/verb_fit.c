@@ -93,7 +93,10 @@ static bool fit(cli_call *call, barn_error *err) {
         return false;
     options.given = (barn_fit_parameter *)given->data;
     options.given_count = given->len;
-    g_autoptr(barn_result) result = barn_result_load(call->arguments[0], err);
+    barn_result_choice choice = {.histograms = call->arguments[1] ? (const char *const *)call->arguments + 1 : NULL,
+                                 .nominal_only = !variation,
+                                 .without_cuts = true};
+    g_autoptr(barn_result) result = barn_result_load_part(call->arguments[0], &choice, err);
     g_autoptr(barn_result) chosen = result ? choose_events(result, err) : NULL;
     const barn_histogram *histogram = chosen ? choose_histogram(chosen, call->arguments[1], err) : NULL;
     g_autoptr(barn_fit) found = histogram ? barn_fit_new(histogram, &options, err) : NULL;

@@ -98,7 +98,7 @@ static bool describe_file(json_object *json, const char *url, const cli_call *ca
 }
 
 static bool describe_result(json_object *json, const char *url, barn_error *err) {
-    g_autoptr(barn_result) result = barn_result_load(url, err);
+    g_autoptr(barn_result) result = barn_result_load_part(url, &(barn_result_choice){.nominal_only = true}, err);
     g_autoptr(barn_result) total = result ? barn_result_total(result, BARN_ALL_SAMPLES, err) : NULL;
     if (!total) return false;
     add_text(json, "format", "barn result");
@@ -212,7 +212,7 @@ static bool list(cli_call *call, barn_error *err) {
         const char *url = barn_dataset_url(files, i);
         g_autoptr(json_object) json = json_object_new_object();
         add_text(json, "file", url);
-        if (!(cli_ends_with(url, ".json") || cli_ends_with(url, ".json.gz")
+        if (!((cli_output_kind(url) & CLI_TO_WHOLE) || cli_ends_with(url, ".json.gz")
                   ? describe_result(json, url, err)
                   : describe_file(json, url, call, &damage, err)))
             return false;

@@ -53,7 +53,7 @@ static bool is_among(const char *path, const barn_dataset *files) {
 static bool check_replaced(const cli_call *call, const barn_dataset *files, barn_error *err) {
     barn_guard_add_dataset(cli_guard(), files);
     for (char **path = call->outputs; *path; path++) {
-        bool adds_to_it = cli_output_kind(*path) == CLI_TO_JSON && is_among(*path, files);
+        bool adds_to_it = (cli_output_kind(*path) & CLI_TO_WHOLE) && is_among(*path, files);
         if (!(adds_to_it ? barn_guard_check(NULL, *path, 0, err)
                          : cli_check_replaced(call, *path, BARN_GUARD_SUM, err)))
             return false;
@@ -86,7 +86,7 @@ const cli_verb cli_verb_merge = {
     .example = "barn merge first.json second.json -o all.json",
     .description = "The sum has the bits of one run over all the inputs, in any order, and samples are\n"
                    "normalised anew. A RESULT may also be a glob, @list.txt or a ROOT file of histograms.\n"
-                   "With one RESULT, this converts it: -o takes .json, .root, .svg, .png or .pdf.\n"
+                   "With one RESULT, this converts it: -o takes .json, .zip, .root, .svg, .png or .pdf.\n"
                    "Results that share events, or come from different analyses or sample constants, are added\n"
                    "only with --force.",
     .shared = CLI_JSON | CLI_OUTPUT,

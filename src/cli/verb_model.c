@@ -54,12 +54,14 @@ static bool emit(const cli_call *call, const char *text, barn_error *err) {
 
 /* Loads the argument that is a saved summary, if one is, and lists the others. */
 static bool sort_inputs(const cli_call *call, barn_result **saved, GPtrArray *inputs, barn_error *err) {
+    /* What is saved again must be whole. */
+    barn_result_choice choice = {.histograms = summary_path ? NULL : (const char *[]){NULL}};
     for (char **argument = call->arguments; *argument; argument++) {
-        if (!cli_ends_with(*argument, ".json"))
+        if (!(cli_output_kind(*argument) & CLI_TO_WHOLE))
             g_ptr_array_add(inputs, *argument);
         else if (*saved)
             return barn_fail(err, BARN_ERROR_USAGE, "only one input can be a summary; `barn merge` adds several");
-        else if (!(*saved = barn_result_load(*argument, err)))
+        else if (!(*saved = barn_result_load_part(*argument, &choice, err)))
             return false;
         else
             barn_guard_add_input(cli_guard(), *argument);

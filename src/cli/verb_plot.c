@@ -65,7 +65,9 @@ static bool plot(cli_call *call, barn_error *err) {
                          is_log_x ? "--log-x" : "--note");
     barn_guard_add_input(cli_guard(), call->arguments[0]);
     if (!cli_check_output(call, CLI_TO_PICTURE, err) || !cli_check_all_replaced(call, err)) return false;
-    g_autoptr(barn_result) result = barn_result_load(call->arguments[0], err);
+    barn_result_choice choice = {.histograms = call->count > 1 ? (const char *const *)call->arguments + 1 : NULL,
+                                 .without_cuts = true};
+    g_autoptr(barn_result) result = barn_result_load_part(call->arguments[0], &choice, err);
     g_autoptr(barn_result) total = result ? barn_result_total(result, BARN_ALL_SAMPLES, err) : NULL;
     if (!total) return false;
     if (!barn_result_histogram_at(total, NULL, 0))

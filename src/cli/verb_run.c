@@ -3,8 +3,12 @@
 #include <errno.h>
 #include <unistd.h>
 
+#define NO_LIMIT G_MININT64
+
 static char *samples, *checkpoint, *root_names;
 static double checkpoint_seconds;
+static char **chosen_samples, **variations;
+static gint64 limit = NO_LIMIT;
 static gboolean no_rows;
 
 static bool note_analysis(barn_result *result, barn_analysis *analysis, barn_error *err) {
@@ -37,6 +41,34 @@ static bool check_checkpoint(const cli_call *call, barn_error *err) {
     return cli_check_apart(call, checkpoint, err);
 }
 
+/* Kept rows would pass for those of the whole run. */
+static bool check_quick_look(const cli_call *call, barn_error *err) {
+    const char *rows = cli_output_of(call, CLI_TO_ROWS);
+    if (limit != NO_LIMIT && limit <= 0)
+        return barn_fail(err, BARN_ERROR_USAGE, "--limit needs a positive number of events");
+    if (rows && limit != NO_LIMIT)
+        return barn_fail(err, BARN_ERROR_USAGE,
+                         "--limit is for results; for the first rows of '%s', use barn scan --limit", rows);
+    return !rows || !variations ||
+           barn_fail(err, BARN_ERROR_USAGE, "--variations is for results; the rows of '%s' are nominal without it",
+                     rows);
+}
+
+static bool take_dataset(cli_request *request, barn_dataset *dataset) {
+    if (!dataset) return false;
+    barn_dataset_free(request->dataset);
+    request->dataset = dataset;
+    return true;
+}
+
+static bool narrow(cli_request *request, barn_analysis *analysis, barn_error *err) {
+    g_autofree char *patterns = variations ? g_strjoinv(",", variations) : NULL;
+    if (patterns) barn_analysis_choose_variations(analysis, patterns);
+    const char *const *names = (const char *const *)chosen_samples;
+    return (!names || take_dataset(request, barn_dataset_choose_samples(request->dataset, names, err))) &&
+           (limit == NO_LIMIT || take_dataset(request, barn_dataset_limit(request->dataset, (uint64_t)limit, err)));
+}
+
 /* Until the last byte of output is out, the checkpoint is the only copy of the work. */
 static bool remove_checkpoint(const cli_request *request, barn_error *err) {
     if (!checkpoint || !request->speaks) return true;
@@ -47,7 +79,7 @@ static bool remove_checkpoint(const cli_request *request, barn_error *err) {
 }
 
 static bool run(cli_call *call, barn_error *err) {
-    if (!check_checkpoint(call, err)) return false;
+    if (!check_checkpoint(call, err) || !check_quick_look(call, err)) return false;
     const char *rows = cli_output_of(call, CLI_TO_ROWS);
     if (no_rows && rows) return barn_fail(err, BARN_ERROR_USAGE, "'%s' is for rows, which --no-rows leaves out", rows);
     cli_result_style style = {.root_names = root_names, .rows_need_no_output = no_rows};
@@ -57,7 +89,7 @@ static bool run(cli_call *call, barn_error *err) {
         !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
         !cli_check_root_names(call, root_names, err) ||
         !cli_request_open(&request, call, call->arguments + 1, samples, err) ||
-        !cli_request_foresee(&request, analysis, &style, err))
+        !cli_agree(narrow(&request, analysis, err), err) || !cli_request_foresee(&request, analysis, &style, err))
         return false;
     g_autoptr(barn_result) result = run_job(&request, analysis, err);
     return result && note_analysis(result, analysis, err) && cli_emit_run(&request, result, &style, err) &&
@@ -66,6 +98,10 @@ static bool run(cli_call *call, barn_error *err) {
 
 static const GOptionEntry options[] = {
     CLI_SAMPLES_OPTION(samples),
+    {"limit", 'n', 0, G_OPTION_ARG_INT64, &limit, "Read only the first N events of each sample", "N"},
+    {"sample", 0, 0, G_OPTION_ARG_STRING_ARRAY, &chosen_samples, "Only this sample or group; may be repeated", "NAME"},
+    {"variations", 0, 0, G_OPTION_ARG_STRING_ARRAY, &variations, "Only those that match, such as 'jes*'; or none",
+     "PATTERN"},
     {"checkpoint", 0, 0, G_OPTION_ARG_FILENAME, &checkpoint, "Save the state there, and go on from it if it exists",
      "FILE"},
     {"checkpoint-every", 0, 0, G_OPTION_ARG_DOUBLE, &checkpoint_seconds, "Time between saves (default: 30)", "SECONDS"},
@@ -84,6 +120,7 @@ const cli_verb cli_verb_run = {
                "barn run dimuon.barn --samples samples.yaml -o result.json",
     .description = "Without -o or --json, histograms are drawn in the terminal. The ending of each -o chooses:\n"
                    "  .json             the whole result, for merge, plot and fit\n"
+                   "  .zip              the same, smaller, and read only as far as needed\n"
                    "  .root             histograms, for ROOT, Combine and cabinetry\n"
                    "  .svg .png .pdf    pictures\n"
                    "  .csv .jsonl .h5   the columns that the analysis keeps",

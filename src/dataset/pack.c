@@ -4,7 +4,8 @@
  *    "groups": [{"sample": {"name", "is_data", "cross_section", "luminosity", "weight", "constants": {KEY: VALUE}},
  *                "inputs": [URL, ...]}]}
  *
- * A group of plain inputs has no "sample". In place of its URL, an input with friends has
+ * A group of plain inputs has no "sample". A limit adds "limit", and "heads" with a barn_head for each input. In place
+ * of its URL, an input with friends has
  * {"url": URL, "friends": [{"url", "name"}, ...]}, and the format is then "barn-dataset/2". */
 #include "base/json.h"
 #include "dataset/dataset.h"
@@ -86,6 +87,7 @@ char *barn_dataset_pack(const barn_dataset *dataset, barn_error *err) {
     for (const char **word = dataset->settings; *word; word++) json_object_array_add(settings, text_or_null(*word));
     json_object_object_add(top, "settings", settings);
     json_object_object_add(top, "groups", pack_groups(dataset));
+    barn_dataset_pack_limit(dataset, top);
     char *text = g_strdup(json_object_to_json_string_ext(top, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
     json_object_put(top);
     return text;
@@ -151,7 +153,7 @@ static barn_dataset *unpack(json_object *top) {
     g_autoptr(barn_dataset) dataset = barn_dataset_new(barn_json_optional_text(top, "table"), settings);
     for (size_t i = 0; i < json_object_array_length(groups); i++)
         if (!unpack_group(dataset, json_object_array_get_idx(groups, i))) return NULL;
-    return g_steal_pointer(&dataset);
+    return barn_dataset_unpack_limit(dataset, top) ? g_steal_pointer(&dataset) : NULL;
 }
 
 barn_dataset *barn_dataset_unpack(const char *text, barn_error *err) {

@@ -159,6 +159,18 @@ static bool find_sums(barn_total *total, barn_dataset *dataset, size_t input, ba
     return true;
 }
 
+/* What is read in part brings that share of its total. Events that add their own weights have seen to that. */
+static void take_share(barn_total *total, const barn_head *head) {
+    if (head->sample_share) total->scaling.total *= head->sample_share;
+    for (size_t i = 0; head->file_share && i < total->ledger->count; i++) {
+        barn_generated_file *file = &total->files[i];
+        double part = barn_exact_round(&file->sum, NULL) * head->file_share;
+        file->sum = (barn_exact){0};
+        barn_exact_add(&file->sum, 1, &part);
+        file->events = (uint64_t)round((double)file->events * head->file_share);
+    }
+}
+
 barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *source, const bool *read,
                            barn_error *err) {
     g_autoptr(barn_total) total = g_new0(barn_total, 1);
@@ -180,7 +192,9 @@ barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *sou
             barn_ancestor_key(a, &total->arena), a->url, finds_total ? a->via : NULL,
             .events = a->stated_events >= 0 && a->stated_events < 0x1p63 ? (uint64_t)a->stated_events : a->held.events};
     }
-    return find_sums(total, dataset, input, source, err) ? g_steal_pointer(&total) : NULL;
+    if (!find_sums(total, dataset, input, source, err)) return NULL;
+    take_share(total, &barn_dataset_member(dataset, input)->head);
+    return g_steal_pointer(&total);
 }
 
 bool barn_total_sums_events(const barn_total *total, uint64_t partition) {

@@ -36,6 +36,7 @@ struct barn_analysis {
     pile sample_uses; /* see sample_uses.h */
     bool loads_files, asks_for_columns;
     uint64_t seed;
+    const char *variations; /* patterns with commas between them, or NULL for all */
     const char *directory;
     /* For an unpacked analysis. */
     GHashTable *bundled; /* a file's name to the path of its copy */

@@ -1,7 +1,7 @@
 /* bundle.c - an analysis and the files that it opens, as one JSON text:
  *
  *   {"format": "barn-analysis/1", "kind": "statements" | "select" | "draw", "text": TEXT, "seed": N, "cuts": [TEXT...],
- *    "where": TEXT, "binning": [[bins, low, high]...], "files": {NAME: BASE64}}
+ *    "variations": PATTERNS, "where": TEXT, "binning": [[bins, low, high]...], "files": {NAME: BASE64}}
  *
  * It holds no path of the machine that made it, so the same analysis has the same hash everywhere.
  *
@@ -97,6 +97,7 @@ static json_object *pack(const barn_analysis *a, packing files, barn_error *err)
     json_object *cuts = json_put(bundle, "cuts", json_object_new_array());
     for (size_t i = 0; i < a->cuts.count; i++)
         json_object_array_add(cuts, json_object_new_string(((site_file *)a->cuts.items[i])->text));
+    if (a->variations) json_put(bundle, "variations", barn_json_text(a->variations));
     if (a->draw_where.text) json_put(bundle, "where", json_object_new_string(a->draw_where.text));
     json_object *binning = json_put(bundle, "binning", json_object_new_array());
     for (size_t k = 0; k < a->binning.axes; k++) {
@@ -206,6 +207,8 @@ static bool unpack_into(barn_analysis *a, json_object *bundle, barn_error *err) 
         a->kind == G_N_ELEMENTS(kinds) || !text || !cuts || !binning || !files)
         return damaged(err);
     a->seed = json_object_get_uint64(barn_json_optional(bundle, "seed", json_type_int));
+    const char *variations = barn_json_optional_text(bundle, "variations");
+    if (variations) barn_analysis_choose_variations(a, variations);
     a->bundled = g_hash_table_new(g_str_hash, g_str_equal);
     json_object_object_foreach(files, name, content) {
         if (!unpack_file(a, name, content, err)) return false;

@@ -169,6 +169,7 @@ char *barn_analysis_text_digest(const barn_analysis *a) {
     add_text(all, (char)('0' + a->kind), a->main.text);
     add_text(all, 'w', a->draw_where.text);
     add_text(all, 'x', a->draw_weight.text);
+    add_text(all, 'v', a->variations);
     for (size_t i = 0; i < a->cuts.count; i++) add_text(all, 'c', ((site_file *)a->cuts.items[i])->text);
     for (size_t i = 0; i < a->modules.count; i++) add_text(all, 'm', ((analysis_part *)a->modules.items[i])->file.text);
     for (size_t k = 0; k < a->binning.axes; k++) {

@@ -3,16 +3,19 @@
 #include "format/root/origin.h"
 #include "format/root/write/write.h"
 #include "io/rules.h"
+#include "result/json.h"
 #include "result/record.h"
-#include "result/state.h"
 #include <barn/output.h>
 
 enum { READ_SIZE = 1 << 20 };
 
 bool barn_result_save(const barn_result *result, const char *path, barn_error *err) {
-    g_autofree char *text = barn_result_to_json(result, err);
-    g_autoptr(barn_output) output = text ? barn_output_open(path, 0, err) : NULL;
-    return output && barn_output_write(output, text, strlen(text), err) && barn_output_write(output, "\n", 1, err) &&
+    g_autoptr(barn_output) output = barn_output_open(path, 0, err);
+    if (!output) return false;
+    g_autofree char *name = g_ascii_strdown(path, barn_url_is_remote(path) ? (gssize)strcspn(path, "?#") : -1);
+    FILE *file = barn_output_file(output);
+    return (g_str_has_suffix(name, ".zip") ? barn_archive_write(result, file, true, err)
+                                           : barn_result_print(result, file, err)) &&
            barn_output_commit(output, err);
 }
 
@@ -25,14 +28,49 @@ static gssize find_json(const barn_stream *stream) {
     return start < size && head[start] == '{' ? (gssize)start : -1;
 }
 
-static barn_result *load_json(barn_stream *stream, size_t start, barn_error *err) {
-    g_auto(barn_buffer) text = {0};
-    for (size_t got = READ_SIZE; got == READ_SIZE && text.size < INT_MAX; text.size -= READ_SIZE - got) {
-        void *room = barn_buffer_extend(&text, READ_SIZE, 1, err);
-        if (!room || !barn_stream_read(stream, room, READ_SIZE, &got, NULL, err)) return NULL;
+static bool read_text(barn_stream *stream, barn_buffer *text, barn_error *err) {
+    /* A buffer that had to grow would hold a large file twice. */
+    if (!barn_buffer_resize(text, (size_t)MAX(barn_stream_size(stream), 0) + READ_SIZE, 1, err)) return false;
+    text->size = 0;
+    for (size_t got = READ_SIZE; got == READ_SIZE; text->size -= READ_SIZE - got) {
+        void *room = barn_buffer_extend(text, READ_SIZE, 1, err);
+        if (!room || !barn_stream_read(stream, room, READ_SIZE, &got, NULL, err)) return false;
     }
+    return true;
+}
+
+static bool has_match(const barn_result *result, const char *pattern) {
+    barn_result_choice choice = {.histograms = (const char *[]){pattern, NULL}};
+    BARN_EACH_NAMED(histogram, result->nominal.lists[BARN_HISTOGRAMS]) {
+        if (barn_result_is_chosen(&choice, histogram->name)) return true;
+    }
+    BARN_EACH_NAMED(sample, result->samples) {
+        if (has_match(sample->item, pattern)) return true;
+    }
+    return false;
+}
+
+/* Reads the archive, or if there is none the text. */
+static barn_result *read_chosen(const barn_archive *archive, const char *text, size_t size,
+                                const barn_result_choice *choice, barn_error *err) {
+    g_autoptr(barn_result) result =
+        archive ? barn_archive_read(archive, choice, err) : barn_result_part_from_json(text, size, choice, err);
+    for (const char *const *pattern = choice->histograms; result && pattern && *pattern; pattern++)
+        if (!has_match(result, *pattern))
+            return read_chosen(archive, text, size, &(barn_result_choice){NULL, true, choice->without_cuts}, err);
+    return g_steal_pointer(&result);
+}
+
+static barn_result *load_saved(barn_stream *stream, const barn_result_choice *choice, barn_error *err) {
+    if (barn_stream_is_archive(stream)) {
+        g_autoptr(barn_archive) archive = barn_archive_open(stream, err);
+        return archive ? read_chosen(archive, NULL, 0, choice, err) : NULL;
+    }
+    size_t start = (size_t)find_json(stream);
+    g_auto(barn_buffer) text = {0};
+    if (!read_text(stream, &text, err)) return NULL;
     start = MIN(start, text.size);
-    return barn_result_from_json((char *)text.data + start, text.size - start, err);
+    return read_chosen(NULL, (char *)text.data + start, text.size - start, choice, err);
 }
 
 /* Counts have variances that equal them, and no scale. */
@@ -121,15 +159,33 @@ static barn_result *take_histograms(barn_stream *stream, const char *path, barn_
     return NULL;
 }
 
-barn_result *barn_result_load(const char *path, barn_error *err) {
+static barn_stream *open_stream(const char *path, barn_error *err) {
     g_autoptr(barn_rules) rules = NULL;
     if (barn_is_logical(path) && !(rules = barn_rules_load(err))) return NULL;
-    g_autoptr(barn_stream) stream = rules ? barn_rules_open(rules, path, err) : barn_stream_open(path, err);
-    if (stream) stream = barn_stream_take_unwrapped(stream, err);
-    if (!stream) return NULL;
-    gssize start = find_json(stream);
-    if (start < 0) return take_histograms(g_steal_pointer(&stream), path, err);
-    barn_result *result = load_json(stream, (size_t)start, err);
+    barn_stream *stream = rules ? barn_rules_open(rules, path, err) : barn_stream_open(path, err);
+    return stream ? barn_stream_take_unwrapped(stream, err) : NULL;
+}
+
+static barn_result *load(barn_stream *stream, const char *path, const barn_result_choice *choice, barn_error *err) {
+    if (!barn_stream_is_archive(stream) && find_json(stream) < 0)
+        return take_histograms(barn_stream_ref(stream), path, err);
+    barn_result *result = load_saved(stream, choice, err);
     if (!result) barn_error_prefix(err, "cannot read '%s'", path);
     return result;
+}
+
+barn_result *barn_result_load_part(const char *path, const barn_result_choice *choice, barn_error *err) {
+    g_autoptr(barn_stream) stream = open_stream(path, err);
+    return stream ? load(stream, path, choice, err) : NULL;
+}
+
+barn_result *barn_result_load(const char *path, barn_error *err) {
+    return barn_result_load_part(path, &(barn_result_choice){0}, err);
+}
+
+bool barn_result_open(const char *path, barn_archive **archive, barn_result **result, barn_error *err) {
+    g_autoptr(barn_stream) stream = open_stream(path, err);
+    if (!stream) return false;
+    if (!barn_stream_is_archive(stream)) return (*result = load(stream, path, &(barn_result_choice){0}, err)) != NULL;
+    return (*archive = barn_archive_open(stream, err)) || barn_error_prefix(err, "cannot read '%s'", path);
 }

@@ -3,6 +3,7 @@
  *   build            barn's version, and a hash of its sources
  *   text             a digest of the analysis, its imports and the further cuts
  *   seed
+ *   limit            the events that were read of each sample, if not all
  *   functions        the name and a digest of the code of each that was handed in
  *   file NAME        a digest of a file that the compiler opened
  *   sample NAME      its weight and constants

@@ -110,6 +110,8 @@ json_object *barn_run_record(barn_analysis *analysis, const barn_dataset *datase
     g_autofree char *seed = g_strdup_printf("%" PRIu64, barn_analysis_seed(analysis));
     barn_record_put(record, "text", NULL, text);
     barn_record_put(record, "seed", NULL, seed);
+    g_autofree char *limit = g_strdup_printf("%" PRIu64, dataset->limit);
+    if (dataset->limit) barn_record_put(record, "limit", NULL, limit);
     barn_record_put(record, "functions", NULL, functions);
     const barn_opened_file *file;
     for (size_t i = 0; (file = barn_analysis_opened_at(analysis, i)); i++)

@@ -5,6 +5,7 @@
  * A worker hands its partial on when the plan changes, when a checkpoint is due, and at the end. */
 #include "run/runner.h"
 #include "dataset/totals.h"
+#include "lang/chosen_variations.h"
 #include "run/checkpoint.h"
 #include "run/identity.h"
 #include "run/overlap.h"
@@ -129,7 +130,9 @@ static void clear_state(barn_runner *runner, input_state *state) {
 
 /* Finds the input's total and its plan, or else that none of it need be read. */
 static bool prepare_input(barn_runner *runner, barn_traversal_input *input, input_state *state, barn_error *err) {
-    if (runner->outputs) state->reuse = barn_reuse_new(runner->outputs, runner->planner, input);
+    /* The cache holds the outputs of whole inputs. */
+    bool is_whole = barn_dataset_member(runner->dataset, input->index)->head.events == 0;
+    if (runner->outputs && is_whole) state->reuse = barn_reuse_new(runner->outputs, runner->planner, input);
     if (!state->reuse && !(state->plan = barn_planner_get(runner->planner, input->index, input->source, err)))
         return false;
     if (!find_total(runner, input, state, err)) return false;
@@ -375,6 +378,15 @@ barn_result *barn_runner_take_result(barn_runner *runner, barn_error *err) {
     return gather_total(runner, err) ? g_steal_pointer(&runner->total.result) : NULL;
 }
 
+/* A share may lack the samples that have a variation. */
+static void warn_of_patterns(const barn_runner *runner) {
+    const barn_run_options *options = &runner->options;
+    if (!options->on_warning || options->shares || barn_ranks_rank(options->ranks) > 0) return;
+    g_autofree char *pattern = barn_analysis_unmatched_pattern(runner->analysis, runner->total.result);
+    g_autofree char *text = pattern ? g_strdup_printf("no variation matches '%s'", pattern) : NULL;
+    if (text) options->on_warning(options->context, text);
+}
+
 static barn_result *run(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
                         bool checkpoint_stays, barn_error *err) {
     g_autoptr(barn_planner) planner = barn_planner_new(analysis, dataset, BARN_ROWS_NONE);
@@ -386,6 +398,7 @@ static barn_result *run(barn_analysis *analysis, barn_dataset *dataset, const ba
         return NULL;
     }
     if (!gather_total(runner, err)) return NULL;
+    warn_of_patterns(runner);
     /* A last save that fails is no reason to withhold the result. */
     if (keeps && checkpoint_stays) save(runner, NULL);
     if (keeps && !checkpoint_stays) barn_checkpoint_remove(runner->checkpoint);

@@ -1,6 +1,7 @@
 /* variations.c - see variations.h. */
 #include "lang/control/variations.h"
 #include "engine/graph/copy.h"
+#include "lang/chosen_variations.h"
 
 static void **pass_mark(compiler *c, const char *name) { return compiler_memo(c, 'P', name, strlen(name)); }
 
@@ -75,7 +76,7 @@ value *run_vary(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
     for (size_t i = 0; i < a->names.count; i++) {
         value *own = a->values.items[i + 1];
         if (c->variation && strcmp(a->names.items[i], c->variation) == 0) return own;
-        if (c->variation) continue;
+        if (c->variation || !barn_analysis_wants_variation(c->analysis, a->names.items[i])) continue;
         const char *name = declare_variation(c, a->names.items[i]);
         if (c->makes_choices && same_shape(nominal, own)) {
             names[count] = name;

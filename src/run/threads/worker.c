@@ -98,6 +98,8 @@ static void choose_partitions(const barn_traversal *traversal, barn_open_input *
     uint64_t stop = index + 1 == traversal->end_input ? traversal->stop : traversal->shares;
     int64_t count = input->public.partitions;
     input->stream = count < 0;
+    const barn_head *head = &barn_dataset_member(traversal->dataset, index)->head;
+    if (head->events) count = MIN(count, (int64_t)head->partitions);
     input->next = input->stream ? 0 : (uint64_t)((unsigned __int128)count * start / traversal->shares);
     input->end =
         input->stream ? (start ? 0 : UINT64_MAX) : (uint64_t)((unsigned __int128)count * stop / traversal->shares);
@@ -215,6 +217,14 @@ static void find_input(barn_worker *worker) {
     if (grant.kind == BARN_GRANT_PARTITIONS) accept_partitions(worker, grant);
 }
 
+/* Ends a partition where a limit ends its input. The caller has a stream's turn. */
+static void apply_limit(const barn_head *head, barn_open_input *input, barn_partition *partition, uint64_t index) {
+    if (!input->stream && index + 1 != head->partitions) return;
+    uint64_t before = input->stream ? input->sought : head->before_last;
+    partition->rows = MIN(partition->rows, head->events - before);
+    if (input->stream) input->sought += partition->rows;
+}
+
 /* Without the lock. A stream is sought in turn, even where the partition is then passed over. */
 static bool seek(barn_worker *worker, barn_place *place, barn_error *err) {
     barn_traversal *traversal = worker->traversal;
@@ -224,6 +234,7 @@ static bool seek(barn_worker *worker, barn_place *place, barn_error *err) {
     if (!worker->reader)
         worker->reader = barn_reader_new(source, input->public.columns, input->public.column_count, err);
     worker->spending.open_ns += barn_now_ns() - start;
+    const barn_head *head = &barn_dataset_member(traversal->dataset, place->input)->head;
     bool ok = worker->reader, ended = false;
     if (input->stream) {
         lock(traversal);
@@ -232,7 +243,9 @@ static bool seek(barn_worker *worker, barn_place *place, barn_error *err) {
         unlock(traversal);
     }
     start = barn_now_ns();
-    ok = ok && (ended || barn_reader_seek(worker->reader, place->index, &place->partition, err));
+    bool is_used_up = head->events && input->stream && input->sought == head->events;
+    ok = ok && (ended || is_used_up || barn_reader_seek(worker->reader, place->index, &place->partition, err));
+    if (ok && head->events && place->partition.exists) apply_limit(head, input, &place->partition, place->index);
     worker->spending.visit_ns += barn_now_ns() - start;
     if (input->stream) {
         lock(traversal);

@@ -24,6 +24,7 @@ typedef struct {
     bool stream;
     uint64_t next, end; /* the partitions that any worker here may take */
     uint64_t next_seek; /* of a stream */
+    uint64_t sought;    /* the events in the partitions of a stream before that */
     unsigned running;   /* partitions that are taken and not done */
     double step;        /* the part of the input that one partition is; 0 if that is not known */
 } barn_open_input;
