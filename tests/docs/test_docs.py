@@ -8,9 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from docs import expected
 from docs.page import check_output, examples
 from harness import BUILD, PROJECT, barn
+
+from docs import expected
 
 PAGES = sorted([*PROJECT.glob("README.md"), *PROJECT.glob("CONTRIBUTING.md"), *PROJECT.glob("docs/*.md")])
 BASIC_VERBS = ["ls", "stats", "scan", "draw", "explain", "run", "merge", "plot"]
