@@ -7,11 +7,8 @@ foreach(source IN LISTS sources)
 endforeach()
 set_property(GLOBAL APPEND PROPERTY BARN_REGISTRIES verbs)
 
-# Without barn_private, so that only the public headers are in reach.
 add_executable(barn_command ${sources})
-target_compile_definitions(barn_command PRIVATE _GNU_SOURCE)
-target_include_directories(barn_command PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(barn_command PRIVATE barn PkgConfig::GLIB PkgConfig::JSON Threads::Threads m)
+target_link_libraries(barn_command PRIVATE barn barn_private)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(barn_command PROPERTIES OUTPUT_NAME barn RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                                               INSTALL_RPATH "$ORIGIN/${bin_to_lib}")

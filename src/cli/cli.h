@@ -5,6 +5,7 @@
 #ifndef BARN_CLI_CLI_H
 #define BARN_CLI_CLI_H
 
+#include "base/json.h"
 #include <barn/guard.h>
 #include <barn/plot.h>
 #include <barn/result.h>
@@ -16,18 +17,10 @@
 #include <internal/run.h>
 #include <internal/source.h>
 #include <inttypes.h>
-#include <json.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_analysis, barn_analysis_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_dataset, barn_dataset_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_file, barn_file_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_guard, barn_guard_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_histogram, barn_histogram_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_result, barn_result_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_source, barn_source_close)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 enum { CLI_EXIT_FAILURE = 1, CLI_EXIT_MISUSE = 2 };
 
@@ -202,11 +195,7 @@ bool cli_emit_rows(cli_request *request, barn_analysis *analysis, uint64_t limit
 
 /* Prints a JSON value and a line end on standard output, and frees the value. */
 void cli_print_take_json(json_object *value);
-/* A JSON number that reads back to `value`, or one of the strings "nan", "inf" and "-inf". */
-json_object *cli_json_double(double value);
 
-/* A JSON string, in which bytes that are not UTF-8 are replaced. */
-json_object *cli_json_text(const char *text, gssize size);
 /* A copy of text from a file that cannot steer the terminal. `size` -1: it is terminated. */
 char *cli_printable(const char *text, gssize size);
 
@@ -219,8 +208,6 @@ void cli_table_add_all(cli_table *table, ...) G_GNUC_NULL_TERMINATED;
 void cli_table_print(cli_table *table);
 
 bool cli_report(const barn_result *result, const barn_plot_options *options, barn_error *err);
-/* A member as text, which is empty if there is none. */
-const char *cli_text_of(json_object *object, const char *key);
 /* "LOW HIGH", as --range gives it. */
 bool cli_read_range(const char *text, double *low, double *high, barn_error *err);
 

@@ -6,8 +6,6 @@
 #include <barn/grid.h>
 #include <internal/grid.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_grid, barn_grid_close)
-
 /* The options of all subverbs. One that stands for a key of a JSON object is kept as text, which the library checks. */
 typedef struct {
     char *config;
@@ -35,7 +33,6 @@ extern cli_grid_options cli_grid;
 bool cli_grid_check(const cli_call *call, barn_error *err);
 
 /* Each leaves the key out if its value is NULL. A text of digits becomes a number. */
-void cli_grid_put(json_object *object, const char *key, const char *text);
 void cli_grid_put_number(json_object *object, const char *key, const char *text);
 void cli_grid_put_list(json_object *object, const char *key, char *const *texts);
 /* A GET if `body` is NULL, and else a POST. */

@@ -14,7 +14,7 @@ static bool post(const char *path, json_object *body, barn_error *err) {
 static bool print_list(const cli_call *call, const char *path, json_object *body, const char *key, const char *columns,
                        barn_error *err) {
     g_autoptr(json_object) answer = ask(path, body, err);
-    if (answer) cli_grid_print(call, json_object_object_get(answer, key), columns);
+    if (answer) cli_grid_print(call, json_get(answer, key), columns);
     return answer != NULL;
 }
 
@@ -29,7 +29,7 @@ bool cli_grid_info(cli_call *call, barn_error *err) {
     g_autoptr(json_object) overview = ask("/api/overview", NULL, err);
     if (overview && call->json) cli_print_take_json(json_object_get(overview));
     for (size_t i = 0; overview && !call->json && i < G_N_ELEMENTS(sections); i++) {
-        json_object *rows = json_object_object_get(overview, sections[i][0]);
+        json_object *rows = json_get(overview, sections[i][0]);
         if (!json_object_array_length(rows)) continue;
         printf("%s%s:\n", i ? "\n" : "", sections[i][1]);
         cli_grid_print(call, rows, sections[i][2]);
@@ -46,15 +46,15 @@ bool cli_grid_token(cli_call *call, barn_error *err) {
     if (!call->count)
         return print_list(call, "/api/tokens", NULL, "tokens", "id name role site serves expires revoked subject", err);
     g_autoptr(json_object) grant = json_object_new_object();
-    cli_grid_put(grant, "name", call->arguments[0]);
-    cli_grid_put(grant, "role", cli_grid.role);
-    cli_grid_put(grant, "subject", cli_grid.subject);
-    cli_grid_put(grant, "site", cli_grid.site);
-    cli_grid_put(grant, "serves", cli_grid.user);
-    cli_grid_put(grant, "lifetime", cli_grid.lifetime);
+    json_put_raw_text(grant, "name", call->arguments[0]);
+    json_put_raw_text(grant, "role", cli_grid.role);
+    json_put_raw_text(grant, "subject", cli_grid.subject);
+    json_put_raw_text(grant, "site", cli_grid.site);
+    json_put_raw_text(grant, "serves", cli_grid.user);
+    json_put_raw_text(grant, "lifetime", cli_grid.lifetime);
     g_autoptr(json_object) issued = ask("/api/tokens", grant, err);
     if (!issued) return false;
-    json_object *config = json_object_object_get(issued, "config");
+    json_object *config = json_get(issued, "config");
     g_autofree char *text =
         g_strconcat(json_object_to_json_string_ext(config, JSON_C_TO_STRING_NOSLASHESCAPE), "\n", NULL);
     if (!call->output) return fputs(text, stdout), true;
@@ -74,23 +74,23 @@ bool cli_grid_share(cli_call *call, barn_error *err) {
     double share = g_ascii_strtod(call->arguments[1], &end);
     if (*end || !(share > 0)) return barn_fail(err, BARN_ERROR_USAGE, "a share is a number above 0");
     g_autoptr(json_object) body = json_object_new_object();
-    cli_grid_put(body, "user", call->arguments[0]);
-    json_object_object_add(body, "share", cli_json_double(share));
+    json_put_raw_text(body, "user", call->arguments[0]);
+    json_put_number(body, "share", share);
     return post("/api/shares", body, err);
 }
 
 bool cli_grid_aside(cli_call *call, barn_error *err) {
     if (cli_grid.restore && cli_grid.time) return barn_fail(err, BARN_ERROR_USAGE, "--restore takes no --time");
     g_autoptr(json_object) body = json_object_new_object();
-    cli_grid_put(body, "site", call->arguments[0]);
-    cli_grid_put(body, "node", call->arguments[1]);
-    cli_grid_put(body, "time", cli_grid.restore ? "0" : cli_grid.time);
+    json_put_raw_text(body, "site", call->arguments[0]);
+    json_put_raw_text(body, "node", call->arguments[1]);
+    json_put_raw_text(body, "time", cli_grid.restore ? "0" : cli_grid.time);
     return post("/api/nodes/aside", body, err);
 }
 
 static bool put_file(json_object *object, const char *key, const char *path, barn_error *err) {
     g_autofree char *text = path ? cli_grid_read(path, err) : NULL;
-    cli_grid_put(object, key, text);
+    json_put_raw_text(object, key, text);
     return text || !path;
 }
 
@@ -98,7 +98,7 @@ bool cli_grid_credential(cli_call *call, barn_error *err) {
     if (call->count || cli_grid.remove == (cli_grid.token || cli_grid.proxy))
         return barn_fail(err, BARN_ERROR_USAGE, "expected --token or --proxy, or else --remove");
     g_autoptr(json_object) body = json_object_new_object();
-    if (cli_grid.token) cli_grid_put(body, "token_hosts", g_getenv("BARN_TOKEN_HOSTS"));
+    if (cli_grid.token) json_put_raw_text(body, "token_hosts", g_getenv("BARN_TOKEN_HOSTS"));
     return put_file(body, "token", cli_grid.token, err) && put_file(body, "proxy", cli_grid.proxy, err) &&
            post("/api/credential", body, err);
 }
@@ -115,14 +115,14 @@ bool cli_grid_software(cli_call *call, barn_error *err) {
 bool cli_grid_replica(cli_call *call, barn_error *err) {
     g_autoptr(json_object) body = json_object_new_object();
     if (call->count == 1 && !cli_grid.remove) {
-        cli_grid_put(body, "names", call->arguments[0]);
+        json_put_raw_text(body, "names", call->arguments[0]);
         return print_list(call, "/api/replicas/find", body, call->arguments[0], "site url", err);
     }
     json_object *replica = json_object_new_object();
     static const char *const keys[] = {"name", "site", "url"};
     for (size_t i = 0; i < MIN(call->count, G_N_ELEMENTS(keys)); i++)
-        cli_grid_put(replica, keys[i], call->arguments[i]);
-    json_object_object_add(body, "replicas", replica);
-    json_object_object_add(body, "remove", json_object_new_boolean(cli_grid.remove));
+        json_put_raw_text(replica, keys[i], call->arguments[i]);
+    json_put(body, "replicas", replica);
+    json_put_flag(body, "remove", cli_grid.remove);
     return post("/api/replicas", body, err);
 }

@@ -19,19 +19,15 @@ static json_object *number_or_text(const char *text) {
                                                                                      : json_object_new_string(text);
 }
 
-void cli_grid_put(json_object *object, const char *key, const char *text) {
-    if (text) json_object_object_add(object, key, json_object_new_string(text));
-}
-
 void cli_grid_put_number(json_object *object, const char *key, const char *text) {
-    if (text) json_object_object_add(object, key, number_or_text(text));
+    if (text) json_put(object, key, number_or_text(text));
 }
 
 void cli_grid_put_list(json_object *object, const char *key, char *const *texts) {
     if (!texts) return;
     json_object *list = json_object_new_array();
-    for (; *texts; texts++) json_object_array_add(list, json_object_new_string(*texts));
-    json_object_object_add(object, key, list);
+    for (; *texts; texts++) json_append(list, json_object_new_string(*texts));
+    json_put(object, key, list);
 }
 
 json_object *cli_grid_call(barn_grid *grid, const char *path, json_object *body, barn_error *err) {
@@ -77,7 +73,6 @@ void cli_grid_print(const cli_call *call, json_object *rows, const char *keys) {
     cli_table *table = cli_table_new(alignment);
     for (char **key = columns; *key; key++) cli_table_add(table, "%s", *key);
     for (size_t i = 0; i < json_object_array_length(rows); i++)
-        for (char **key = columns; *key; key++)
-            add_cell(table, *key, json_object_object_get(json_object_array_get_idx(rows, i), *key));
+        for (char **key = columns; *key; key++) add_cell(table, *key, json_get(json_at(rows, i), *key));
     cli_table_print(table);
 }

@@ -45,15 +45,15 @@ static char *pilot_settings(const cli_call *call, barn_error *err) {
     if (!text) return NULL;
     g_autoptr(json_object) settings = json_tokener_parse(text);
     if (!json_object_is_type(settings, json_type_object)) return g_steal_pointer(&text); /* the library says why */
-    cli_grid_put(settings, "site", cli_grid.site);
-    cli_grid_put(settings, "node", cli_grid.node);
-    cli_grid_put(settings, "user", cli_grid.user);
-    cli_grid_put(settings, "mode", cli_grid.mode);
+    json_put_raw_text(settings, "site", cli_grid.site);
+    json_put_raw_text(settings, "node", cli_grid.node);
+    json_put_raw_text(settings, "user", cli_grid.user);
+    json_put_raw_text(settings, "mode", cli_grid.mode);
     cli_grid_put_number(settings, "cores", cli_grid.cores);
-    cli_grid_put(settings, "memory", cli_grid.memory);
-    cli_grid_put(settings, "time", cli_grid.time);
-    cli_grid_put(settings, "idle", cli_grid.idle);
-    cli_grid_put(settings, "scratch", cli_grid.scratch);
+    json_put_raw_text(settings, "memory", cli_grid.memory);
+    json_put_raw_text(settings, "time", cli_grid.time);
+    json_put_raw_text(settings, "idle", cli_grid.idle);
+    json_put_raw_text(settings, "scratch", cli_grid.scratch);
     cli_grid_put_list(settings, "tags", cli_grid.tags);
     return g_strdup(json_object_get_string(settings));
 }

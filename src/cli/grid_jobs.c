@@ -28,19 +28,19 @@ static GArray *read_ids(char *const *words, barn_error *err) {
 static bool put_pairs(json_object *job, char *const *words, bool software, barn_error *err) {
     if (!words) return true;
     json_object *all = software ? json_object_new_array() : json_object_new_object();
-    json_object_object_add(job, software ? "software" : "environment", all);
+    json_put(job, software ? "software" : "environment", all);
     for (; *words; words++) {
         g_auto(GStrv) pair = g_strsplit(*words, software ? "/" : "=", 2);
         if (g_strv_length(pair) != 2)
             return barn_fail(err, BARN_ERROR_USAGE, "'%s' is not %s", *words, software ? "NAME/VERSION" : "NAME=VALUE");
         if (!software) {
-            cli_grid_put(all, pair[0], pair[1]);
+            json_put_raw_text(all, pair[0], pair[1]);
             continue;
         }
         json_object *one = json_object_new_object();
-        cli_grid_put(one, "name", pair[0]);
-        cli_grid_put(one, "version", pair[1]);
-        json_object_array_add(all, one);
+        json_put_raw_text(one, "name", pair[0]);
+        json_put_raw_text(one, "version", pair[1]);
+        json_append(all, one);
     }
     return true;
 }
@@ -48,12 +48,12 @@ static bool put_pairs(json_object *job, char *const *words, bool software, barn_
 static bool put_job_options(json_object *job, barn_error *err) {
     g_autoptr(json_object) needs = json_object_new_object();
     cli_grid_put_number(needs, "cores", cli_grid.cores);
-    cli_grid_put(needs, "memory", cli_grid.memory);
-    cli_grid_put(needs, "time", cli_grid.time);
+    json_put_raw_text(needs, "memory", cli_grid.memory);
+    json_put_raw_text(needs, "time", cli_grid.time);
     cli_grid_put_list(needs, "site", cli_grid.sites);
     cli_grid_put_list(needs, "tags", cli_grid.tags);
-    if (json_object_object_length(needs)) json_object_object_add(job, "requirements", json_object_get(needs));
-    cli_grid_put(job, "name", cli_grid.name);
+    if (json_object_object_length(needs)) json_put(job, "requirements", json_object_get(needs));
+    json_put_raw_text(job, "name", cli_grid.name);
     cli_grid_put_number(job, "priority", cli_grid.priority);
     cli_grid_put_number(job, "count", cli_grid.count);
     cli_grid_put_number(job, "retries", cli_grid.retries);
@@ -63,9 +63,8 @@ static bool put_job_options(json_object *job, barn_error *err) {
     g_autoptr(GArray) ids = read_ids(cli_grid.after, err);
     if (ids && ids->len) {
         json_object *after = json_object_new_array();
-        for (size_t i = 0; i < ids->len; i++)
-            json_object_array_add(after, json_object_new_int64(g_array_index(ids, int64_t, i)));
-        json_object_object_add(job, "after", after);
+        for (size_t i = 0; i < ids->len; i++) json_append(after, json_object_new_int64(g_array_index(ids, int64_t, i)));
+        json_put(job, "after", after);
     }
     return ids && put_pairs(job, cli_grid.software, true, err) && put_pairs(job, cli_grid.variables, false, err);
 }
@@ -77,7 +76,7 @@ static char *describe_job(const cli_call *call, barn_error *err) {
         /* One word with a space in it, that is no program, is a line for the shell. */
         const char *first = call->arguments[0];
         if (call->count == 1 && strchr(first, ' ') && !g_file_test(first, G_FILE_TEST_IS_EXECUTABLE))
-            cli_grid_put(job, "command", first);
+            json_put_raw_text(job, "command", first);
         else
             cli_grid_put_list(job, "command", call->arguments);
         return g_strdup(json_object_get_string(job));
@@ -99,12 +98,12 @@ static bool require_success(char *answer, barn_error *err) {
     g_autoptr(GString) complaints = g_string_new(NULL);
     size_t bad = 0;
     for (size_t i = 0; i < json_object_array_length(jobs); i++) {
-        json_object *job = json_object_array_get_idx(jobs, i);
-        const char *state = cli_text_of(job, "state");
+        json_object *job = json_at(jobs, i);
+        const char *state = json_text_or(job, "state", "");
         if (g_str_equal(state, "done") || ++bad > MAX_COMPLAINTS) continue;
-        g_autofree char *reason = cli_printable(cli_text_of(job, "reason"), -1);
-        g_string_append_printf(complaints, "%sjob %s ", bad > 1 ? "\n" : "", cli_text_of(job, "id"));
-        if (*cli_text_of(job, "ended"))
+        g_autofree char *reason = cli_printable(json_text_or(job, "reason", ""), -1);
+        g_string_append_printf(complaints, "%sjob %s ", bad > 1 ? "\n" : "", json_text_or(job, "id", ""));
+        if (*json_text_or(job, "ended", ""))
             g_string_append_printf(complaints, "%s%s", g_str_equal(state, "failed") ? "failed: " : "was ", reason);
         else
             g_string_append_printf(complaints, "is still %s%s%s", state, *reason ? ": " : "", reason);
@@ -141,18 +140,18 @@ static const char STATUS_COLUMNS[] = "id state attempts owner name submitted sit
 static bool list_jobs(const cli_call *call, barn_grid *grid, barn_error *err) {
     g_autoptr(json_object) query = json_object_new_object();
     g_autoptr(json_object) jobs = json_object_new_array();
-    cli_grid_put(query, "state", cli_grid.state);
-    cli_grid_put(query, "owner", cli_grid.user);
+    json_put_raw_text(query, "state", cli_grid.state);
+    json_put_raw_text(query, "owner", cli_grid.user);
     cli_grid_put_number(query, "limit", cli_grid.count ? cli_grid.count : "100");
     for (int64_t left = 1; left > 0;) {
         g_autoptr(json_object) page = cli_grid_call(grid, "/api/jobs/list", query, err);
         if (!page) return false;
-        json_object *some = json_object_object_get(page, "jobs"), *next = json_object_object_get(page, "next");
+        json_object *some = json_get(page, "jobs"), *next = json_get(page, "next");
         for (size_t i = 0; i < json_object_array_length(some); i++)
-            json_object_array_add(jobs, json_object_get(json_object_array_get_idx(some, i)));
-        left = json_object_get_int64(json_object_object_get(query, "limit")) - (int64_t)json_object_array_length(some);
-        json_object_object_add(query, "limit", json_object_new_int64(left));
-        json_object_object_add(query, "before", json_object_get(next));
+            json_append(jobs, json_object_get(json_at(some, i)));
+        left = json_object_get_int64(json_get(query, "limit")) - (int64_t)json_object_array_length(some);
+        json_put_integer(query, "limit", left);
+        json_put(query, "before", json_object_get(next));
         if (!next) break;
     }
     cli_grid_print(call, jobs, STATUS_COLUMNS);

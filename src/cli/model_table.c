@@ -5,10 +5,8 @@
 /* Tables have a row for each feature, and a column for each of the first few components, classes or clusters. */
 enum { MOST_COLUMNS = 10 };
 
-static json_object *get(json_object *model, const char *key) { return json_object_object_get(model, key); }
-
 static json_object *item(json_object *model, const char *key, size_t index) {
-    return json_object_array_get_idx(get(model, key), index);
+    return json_at(json_get(model, key), index);
 }
 
 static void add_value(cli_table *table, json_object *value, int digits) {
@@ -19,23 +17,23 @@ static void add_value(cli_table *table, json_object *value, int digits) {
 }
 
 static void print_linear(json_object *model) {
-    json_object *errors = get(model, "standard_errors");
+    json_object *errors = json_get(model, "standard_errors");
     cli_table *table = cli_table_new("lrr");
     cli_table_add_all(table, "term", "coefficient", errors ? "standard error" : "", NULL);
-    json_object_object_foreach(get(model, "coefficients"), name, value) {
+    json_object_object_foreach(json_get(model, "coefficients"), name, value) {
         cli_table_add(table, "%s", name);
         add_value(table, value, 10);
-        add_value(table, get(errors, name), 4);
+        add_value(table, json_get(errors, name), 4);
     }
     cli_table_print(table);
-    printf("\nR² %.6g, residual deviation %.6g\n", json_object_get_double(get(model, "r_squared")),
-           json_object_get_double(get(model, "residual_sd")));
+    printf("\nR² %.6g, residual deviation %.6g\n", json_object_get_double(json_get(model, "r_squared")),
+           json_object_get_double(json_get(model, "residual_sd")));
 }
 
 /* `matrix` has a list for each column. `rows` has headings and keys in turn, for the rows above the features. */
 static void print_columns(json_object *model, const char *matrix, const char *prefix, size_t first,
                           const char *const *rows) {
-    size_t all = json_object_array_length(get(model, matrix)), columns = MIN(all, MOST_COLUMNS);
+    size_t all = json_object_array_length(json_get(model, matrix)), columns = MIN(all, MOST_COLUMNS);
     g_autofree char *alignment = g_strnfill(columns + 1, 'r');
     alignment[0] = 'l';
     cli_table *table = cli_table_new(alignment);
@@ -45,17 +43,17 @@ static void print_columns(json_object *model, const char *matrix, const char *pr
         cli_table_add(table, "%s", rows[0]);
         for (size_t k = 0; k < columns; k++) add_value(table, item(model, rows[1], k), 6);
     }
-    for (size_t i = 0; i < json_object_array_length(get(model, "features")); i++) {
+    for (size_t i = 0; i < json_object_array_length(json_get(model, "features")); i++) {
         add_value(table, item(model, "features", i), 0);
-        for (size_t k = 0; k < columns; k++) add_value(table, json_object_array_get_idx(item(model, matrix, k), i), 6);
+        for (size_t k = 0; k < columns; k++) add_value(table, json_at(item(model, matrix, k), i), 6);
     }
     cli_table_print(table);
     if (all > columns) printf("(and %zu more, in --json)\n", all - columns);
 }
 
 void cli_print_model(barn_model_kind kind, json_object *model) {
-    uint64_t left_out = json_object_get_uint64(get(model, "left_out"));
-    printf("%" PRIu64 " rows", json_object_get_uint64(get(model, "n")));
+    uint64_t left_out = json_object_get_uint64(json_get(model, "left_out"));
+    printf("%" PRIu64 " rows", json_object_get_uint64(json_get(model, "n")));
     if (left_out) printf("; %" PRIu64 " more left out for a missing value", left_out);
     puts("\n");
     switch (kind) {
@@ -72,7 +70,7 @@ void cli_print_model(barn_model_kind kind, json_object *model) {
         break;
     case BARN_MODEL_KMEANS:
         print_columns(model, "centers", "cluster ", 0, (const char *[]){"(rows)", "counts", NULL});
-        printf("\ninertia %.6g after %d rounds\n", json_object_get_double(get(model, "inertia")),
-               json_object_get_int(get(model, "rounds")));
+        printf("\ninertia %.6g after %d rounds\n", json_object_get_double(json_get(model, "inertia")),
+               json_object_get_int(json_get(model, "rounds")));
     }
 }

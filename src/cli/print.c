@@ -4,25 +4,8 @@
 #include <math.h>
 
 void cli_print_take_json(json_object *value) {
-    puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+    puts(json_print(value));
     json_object_put(value);
-}
-
-json_object *cli_json_double(double value) {
-    char text[BARN_NUMBER_SIZE];
-    barn_format_double(value, text);
-    return isfinite(value) ? json_object_new_double_s(value, text) : json_object_new_string(text);
-}
-
-json_object *cli_json_text(const char *text, gssize size) {
-    if (size < 0) size = (gssize)strlen(text);
-    g_autoptr(GString) valid = g_string_sized_new((gsize)size);
-    for (const char *end = text + size, *stop; text < end; text = stop + 1) {
-        bool is_whole = g_utf8_validate_len(text, (gsize)(end - text), &stop);
-        g_string_append_len(valid, text, stop - text);
-        if (!is_whole) g_string_append_unichar(valid, *stop ? 0xFFFD : 0);
-    }
-    return json_object_new_string_len(valid->str, (int)valid->len);
 }
 
 char *cli_printable(const char *text, gssize size) {
@@ -75,9 +58,4 @@ void cli_table_print(cli_table *table) {
     g_ptr_array_unref(table->cells);
     g_free(table->alignment);
     g_free(table);
-}
-
-const char *cli_text_of(json_object *object, const char *key) {
-    json_object *value = json_object_object_get(object, key);
-    return value ? json_object_get_string(value) : "";
 }

@@ -26,9 +26,9 @@ static void on_written(void *context, const char *name, uint64_t events) {
         return;
     }
     json_object *entry = json_object_new_object();
-    json_object_object_add(entry, "name", cli_json_text(name, -1));
-    json_object_object_add(entry, "events", json_object_new_uint64(events));
-    json_object_array_add(written ? written : (written = json_object_new_array()), entry);
+    json_put(entry, "name", barn_json_text(name));
+    json_put_count(entry, "events", events);
+    json_append(written ? written : (written = json_object_new_array()), entry);
 }
 
 static void on_warning(void *context G_GNUC_UNUSED, const char *text) { cli_warn("%s", text); }
@@ -60,7 +60,7 @@ bool cli_store_write(cli_call *call, cli_store_writer *write, barn_error *err) {
         return false;
     if (call->json && request.speaks) {
         json_object *json = json_object_new_object();
-        json_object_object_add(json, "collections", cli_store_written());
+        json_put(json, "collections", cli_store_written());
         cli_print_take_json(json);
     }
     return true;

@@ -9,12 +9,12 @@ static void print_size(const char *title, uint64_t bytes) {
 
 static void print_json(const barn_disk_cache_usage *usage) {
     g_autoptr(json_object) object = json_object_new_object();
-    json_object_object_add(object, "directory", usage->directory ? json_object_new_string(usage->directory) : NULL);
-    json_object_object_add(object, "on", json_object_new_boolean(!usage->off));
-    json_object_object_add(object, "column_bytes", json_object_new_uint64(usage->column_bytes));
-    json_object_object_add(object, "output_bytes", json_object_new_uint64(usage->output_bytes));
-    json_object_object_add(object, "entries", json_object_new_uint64(usage->entries));
-    json_object_object_add(object, "limit", json_object_new_uint64(usage->limit));
+    json_put(object, "directory", usage->directory ? json_object_new_string(usage->directory) : NULL);
+    json_put_flag(object, "on", !usage->off);
+    json_put_count(object, "column_bytes", usage->column_bytes);
+    json_put_count(object, "output_bytes", usage->output_bytes);
+    json_put_count(object, "entries", usage->entries);
+    json_put_count(object, "limit", usage->limit);
     puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 

@@ -39,9 +39,9 @@ static bool emit(const cli_call *call, const char *text, barn_error *err) {
     cli_progress_clear();
     for (char **path = call->outputs; *path; path++)
         if (!barn_output_save(*path, 0, text, strlen(text), err)) return false;
-    json_object *model = json_tokener_parse(text), *warnings = json_object_object_get(model, "warnings");
+    json_object *model = json_tokener_parse(text), *warnings = json_get(model, "warnings");
     for (size_t i = 0; i < json_object_array_length(warnings); i++) {
-        g_autofree char *warning = cli_printable(json_object_get_string(json_object_array_get_idx(warnings, i)), -1);
+        g_autofree char *warning = cli_printable(json_object_get_string(json_at(warnings, i)), -1);
         cli_warn("%s", warning);
     }
     if (call->json)

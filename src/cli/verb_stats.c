@@ -9,21 +9,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_tally, barn_tally_free)
 static json_object *scalar_to_json(barn_scalar scalar) {
     if (scalar.type == BARN_I64) return json_object_new_int64(scalar.i64);
     if (scalar.type == BARN_U64) return json_object_new_uint64(scalar.u64);
-    return cli_json_double(scalar.f64);
+    return barn_json_number(scalar.f64);
 }
 
 static json_object *column_to_json(const barn_column_tally *column) {
     bool is_text = column->type == BARN_STRING;
     json_object *json = json_object_new_object();
-    json_object_object_add(json, "count", json_object_new_uint64(column->count));
-    json_object_object_add(json, "nan", json_object_new_uint64(column->nan));
-    json_object_object_add(json, "sum", is_text ? NULL : scalar_to_json(column->sum));
-    json_object_object_add(json, "min", column->finite ? scalar_to_json(column->min) : NULL);
-    json_object_object_add(json, "max", column->finite ? scalar_to_json(column->max) : NULL);
-    json_object_object_add(
-        json, is_text ? "bytes" : "inf",
-        json_object_new_uint64(is_text ? column->text_bytes : column->count - column->nan - column->finite));
-    json_object_object_add(json, "type", json_object_new_string(barn_type_name(column->type)));
+    json_put_count(json, "count", column->count);
+    json_put_count(json, "nan", column->nan);
+    json_put(json, "sum", is_text ? NULL : scalar_to_json(column->sum));
+    json_put(json, "min", column->finite ? scalar_to_json(column->min) : NULL);
+    json_put(json, "max", column->finite ? scalar_to_json(column->max) : NULL);
+    json_put(json, is_text ? "bytes" : "inf",
+             json_object_new_uint64(is_text ? column->text_bytes : column->count - column->nan - column->finite));
+    json_put(json, "type", json_object_new_string(barn_type_name(column->type)));
     return json;
 }
 
@@ -31,10 +30,10 @@ static void print_json(const barn_tally *tally) {
     json_object *json = json_object_new_object(), *columns = json_object_new_object();
     for (size_t i = 0; i < tally->count; i++) {
         g_autofree char *name = g_utf8_make_valid(tally->columns[i].name, -1);
-        json_object_object_add(columns, name, column_to_json(&tally->columns[i]));
+        json_put(columns, name, column_to_json(&tally->columns[i]));
     }
-    json_object_object_add(json, "events", json_object_new_uint64(tally->events));
-    json_object_object_add(json, "columns", columns);
+    json_put_count(json, "events", tally->events);
+    json_put(json, "columns", columns);
     cli_print_take_json(json);
 }
 

@@ -9,11 +9,11 @@ static gboolean force;
 
 static void list_as_json(void *collections, const barn_store_entry *entry) {
     json_object *json = json_object_new_object();
-    json_object_object_add(json, "name", cli_json_text(entry->name, -1));
-    json_object_object_add(json, "kind", cli_json_text(entry->kind, -1));
-    json_object_object_add(json, "events", json_object_new_uint64(entry->events));
-    json_object_object_add(json, "bytes", json_object_new_uint64(entry->bytes));
-    json_object_array_add(collections, json);
+    json_put(json, "name", barn_json_text(entry->name));
+    json_put(json, "kind", barn_json_text(entry->kind));
+    json_put_count(json, "events", entry->events);
+    json_put_count(json, "bytes", entry->bytes);
+    json_append(collections, json);
 }
 
 static void list_as_row(void *context, const barn_store_entry *entry) {
@@ -36,7 +36,7 @@ static bool run_ls(cli_call *call, barn_error *err) {
         return ok;
     }
     json_object *json = json_object_new_object(), *collections = json_object_new_array();
-    json_object_object_add(json, "collections", collections);
+    json_put(json, "collections", collections);
     bool ok = barn_store_list(&query, list_as_json, collections, err);
     if (ok) cli_print_take_json(json);
     if (!ok) json_object_put(json);
@@ -58,8 +58,7 @@ static void print_names(const char *title, json_object *names) {
     size_t count = json_object_is_type(names, json_type_array) ? json_object_array_length(names) : 0;
     g_autoptr(GString) line = g_string_new(NULL);
     for (size_t i = 0; i < MIN(count, NAMES_SHOWN); i++)
-        g_string_append_printf(line, "%s%s", i ? ", " : "",
-                               json_object_get_string(json_object_array_get_idx(names, i)));
+        g_string_append_printf(line, "%s%s", i ? ", " : "", json_object_get_string(json_at(names, i)));
     if (count > NAMES_SHOWN) g_string_append_printf(line, " and %zu more", count - NAMES_SHOWN);
     if (count) print_line("%s: %s", title, line->str);
 }
@@ -70,31 +69,30 @@ static void print_members(const char *prefix, json_object *members) {
 }
 
 static void print_component(const char *name, json_object *component) {
-    json_object *files = json_object_object_get(component, "files");
-    print_line("component %s: %s", name,
-               json_object_get_boolean(json_object_object_get(component, "owned")) ? "owned" : "borrowed");
-    print_names("  columns", json_object_object_get(component, "columns"));
+    json_object *files = json_get(component, "files");
+    print_line("component %s: %s", name, json_object_get_boolean(json_get(component, "owned")) ? "owned" : "borrowed");
+    print_names("  columns", json_get(component, "columns"));
     for (size_t i = 0; i < json_object_array_length(files); i++) {
-        json_object *file = json_object_array_get_idx(files, i);
-        const char *owner = cli_text_of(file, "owner");
-        print_line("  %s events in %s%s%s", cli_text_of(file, "events"), cli_text_of(file, "name"),
+        json_object *file = json_at(files, i);
+        const char *owner = json_text_or(file, "owner", "");
+        print_line("  %s events in %s%s%s", json_text_or(file, "events", ""), json_text_or(file, "name", ""),
                    *owner ? " of " : "", owner);
     }
 }
 
 static void print_collection(json_object *json) {
-    g_autofree char *size = g_format_size(json_object_get_uint64(json_object_object_get(json, "bytes")));
-    print_line("%s: %s events in %s, made by %s at %s", cli_text_of(json, "name"), cli_text_of(json, "events"), size,
-               cli_text_of(json, "kind"), cli_text_of(json, "created"));
-    print_names("parents", json_object_object_get(json, "parents"));
-    print_names("runs", json_object_object_get(json, "runs"));
-    json_object *before = json_object_object_get(json, "before_cuts");
-    if (before) print_line("before the cuts: %s events", cli_text_of(before, "events"));
-    print_members("  sum of ", json_object_object_get(before, "weights"));
-    print_members("", json_object_object_get(json, "metadata"));
-    json_object_object_foreach(json_object_object_get(json, "components"), name, component)
-        print_component(name, component);
-    g_auto(GStrv) lines = g_strsplit(cli_text_of(json_object_object_get(json, "analysis"), "text"), "\n", -1);
+    g_autofree char *size = g_format_size(json_object_get_uint64(json_get(json, "bytes")));
+    print_line("%s: %s events in %s, made by %s at %s", json_text_or(json, "name", ""),
+               json_text_or(json, "events", ""), size, json_text_or(json, "kind", ""),
+               json_text_or(json, "created", ""));
+    print_names("parents", json_get(json, "parents"));
+    print_names("runs", json_get(json, "runs"));
+    json_object *before = json_get(json, "before_cuts");
+    if (before) print_line("before the cuts: %s events", json_text_or(before, "events", ""));
+    print_members("  sum of ", json_get(before, "weights"));
+    print_members("", json_get(json, "metadata"));
+    json_object_object_foreach(json_get(json, "components"), name, component) print_component(name, component);
+    g_auto(GStrv) lines = g_strsplit(json_text_or(json_get(json, "analysis"), "text", ""), "\n", -1);
     if (*lines) puts("analysis:");
     for (char **line = lines; *line; line++)
         if (**line || line[1]) print_line("  %s", g_strchomp(*line));
@@ -137,7 +135,7 @@ static bool run_verify(cli_call *call, barn_error *err) {
     for (char **name = names; *name; name++) {
         barn_error failure;
         bool ok = barn_store_verify(*name, &failure);
-        json_object_object_add(verdicts, *name, cli_json_text(ok ? "ok" : failure.message, -1));
+        json_put(verdicts, *name, barn_json_text(ok ? "ok" : failure.message));
         if (ok && !call->json) print_line("%s: ok", *name);
         g_autofree char *message = ok ? NULL : cli_printable(failure.message, -1);
         if (!ok) fprintf(stderr, "barn store verify: %s\n", message);

@@ -139,7 +139,8 @@ bool analysis_add_text(barn_analysis *a, const char *name, const char *text, siz
     g_auto(barn_arena) arena = {0};
     pile imports = {0};
     *out = (site_file){barn_arena_printf(&a->arena, "%s", name), clean_text(a, name, text, size, err)};
-    const syntax *tree = out->text ? (expression ? syntax_parse_expression : syntax_parse)(&arena, out, err) : NULL;
+    if (!out->text) return false;
+    const syntax *tree = expression ? syntax_parse_expression(&arena, out, err) : syntax_parse(&arena, out, err);
     if (!tree) return false;
     note_files(a, tree, &imports, &arena);
     analysis_note_sample_uses(a, tree);

@@ -101,8 +101,10 @@ static void choose_partitions(const barn_traversal *traversal, barn_open_input *
     const barn_head *head = &barn_dataset_member(traversal->dataset, index)->head;
     if (head->events) count = MIN(count, (int64_t)head->partitions);
     input->next = input->stream ? 0 : (uint64_t)((unsigned __int128)count * start / traversal->shares);
-    input->end =
-        input->stream ? (start ? 0 : UINT64_MAX) : (uint64_t)((unsigned __int128)count * stop / traversal->shares);
+    if (input->stream)
+        input->end = start ? 0 : UINT64_MAX;
+    else
+        input->end = (uint64_t)((unsigned __int128)count * stop / traversal->shares);
     bool visits = traversal->ops.visit && !input->public.passed_over;
     if (!visits) input->end = input->next;
     if (count > 0 && visits) input->step = 1.0 / (double)count;
@@ -318,10 +320,10 @@ static void take_from(barn_worker *worker, barn_open_input *input) {
 typedef struct {
     barn_open_input *first, *fullest; /* of those that are opening or have partitions; `fullest` is open */
     unsigned count;
-} survey;
+} open_inputs;
 
-static survey compile_inputs(const barn_traversal *traversal) {
-    survey found = {0};
+static open_inputs find_open_inputs(const barn_traversal *traversal) {
+    open_inputs found = {0};
     for (GList *link = traversal->inputs.head; link; link = link->next) {
         barn_open_input *input = link->data;
         if (!input->opening && !has_partitions(traversal, input)) continue;
@@ -348,7 +350,7 @@ static bool step(barn_worker *worker) {
         return true;
     }
     worker->next = worker->end;
-    survey found = compile_inputs(traversal);
+    open_inputs found = find_open_inputs(traversal);
     barn_open_input *chosen = own;
     if (traversal->ordered)
         chosen = found.first && has_room(traversal, found.first) ? found.first : NULL;
