@@ -2,6 +2,7 @@
 #include "dataset/ancestors.h"
 #include "column/masks.h"
 #include "dataset/lumps.h"
+#include "io/mark.h"
 #include "source/columns.h"
 #include "source/identity.h"
 #include <math.h>
@@ -21,7 +22,8 @@ static barn_ancestor describe_itself(const barn_source_info *info, barn_arena *a
                            .identity = barn_arena_text_or_null(arena, identity ? identity : ""),
                            .whole = true,
                            .counted = info->events >= 0 && barn_mask_find(info->schema, NULL) == SIZE_MAX,
-                           .doubted = barn_names_collection(info->url) && barn_may_have_runs(info->schema),
+                           .doubted = (resolved && barn_is_marked(resolved)) ||
+                                      (barn_names_collection(info->url) && barn_may_have_runs(info->schema)),
                            .weight = info->has_weight ? info->weight : 1,
                            .held.events = MAX(info->events, 0),
                            .stated_events = NAN,

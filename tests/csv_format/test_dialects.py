@@ -117,9 +117,7 @@ def test_public_files(name, read):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\n\n# note\n"])
 def test_a_row_of_only_separators_among_the_others(read, end):
     text = end.join(["x,y", "1,a", ",", "2,b", ",", ""])
-    with pytest.raises(Error, match="only separators.*--empty-rows"):
-        read(text)
-    assert read(text, **{"empty-rows": "skip"}) == {"x": [1, 2], "y": ["a", "b"]}
+    assert read(text) == read(text, **{"empty-rows": "skip"}) == {"x": [1, 2], "y": ["a", "b"]}
     assert read(text, **{"empty-rows": "keep"}) == {"x": [1, None, 2, None], "y": ["a", None, "b", None]}
 
 
@@ -127,8 +125,8 @@ def test_a_row_of_only_separators_among_the_others(read, end):
 def test_a_row_of_only_separators_at_the_end_of_a_partition(tmp_path, last):
     rows = (512 << 10) // 4
     (tmp_path / "table.csv").write_text("x,y\n" + "1,2\n" * (5 * rows - 1) + ",\n,\n" + last)
-    done = barn("stats", tmp_path / "table.csv", "--json", status=None)
-    assert "--empty-rows" in done.stderr if last != ",\n" else json.loads(done.stdout)["events"] == 5 * rows - 1
+    done = barn("stats", tmp_path / "table.csv", "--json")
+    assert json.loads(done.stdout)["events"] == 5 * rows - 1 + (last != ",\n")
 
 
 def test_whole_numbers_of_a_large_file_are_not_rounded_by_arithmetic(tmp_path):

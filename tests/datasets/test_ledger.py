@@ -1,9 +1,9 @@
 """Every generated event counts once in a normalisation, whatever was done to the files."""
 
-import gzip
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import barn as package
 import h5py
@@ -261,11 +261,8 @@ def test_rows_that_were_kept_as_text_need_a_total():
     assert "no record of cuts" in refusal(keep("a.root", to="k.csv"))
     assert "no record of cuts" in refusal(skim("", "k.csv", "--own", "all", to="/store/text"))
     assert found("k.csv", sum_of_weights=10) == 5
-    with open("k.csv", "rb") as rows, gzip.open("k.csv.gz", "wb") as packed:
-        packed.write(rows.read())
-    for copy in shutil.copy("k.csv", "copy.csv"), "k.csv.gz":
-        assert "no record of cuts" in refusal(copy)
-        assert found(copy, sum_of_weights="events") == 10
+    Path("own.csv").write_text("x\n" + "".join(f"{x}\n" for x in range(10)))
+    assert found("own.csv") == 10
 
 
 def test_events_from_a_writer_are_their_own_total():

@@ -29,7 +29,11 @@ LOOPS = {
     "append records": ("@ = []", "if TEST:\n    @.append(j)", "@[-1].eta"),
     "append either": ("@ = [y]", "if TEST:\n    @.append(VALUE)\nelif TEST:\n    @.append(KEY)", "float(sum(@))"),
     "append twice": ("@ = []", "if TEST:\n    @.append(VALUE)\nif TEST:\n    @.append(KEY)", "@[1]"),
-    "append within": ("@ = []", "if TEST:\n    @.append(KEY)\nfor m in Muon:\n    if TEST:\n        @.append(m.pt)", "@[2]"),
+    "append within": (
+        "@ = []",
+        "if TEST:\n    @.append(KEY)\nfor m in Muon:\n    if TEST:\n        @.append(m.pt)",
+        "@[2]",
+    ),
 }
 SEARCHES = {
     "first": ("@ = None", "if TEST:\n    @ = VALUE\n    break", "@"),
@@ -39,7 +43,13 @@ SEARCHES = {
 }
 # The last of these may be None, and the one before it NaN.
 NUMBERS = ["j.pt", "j.eta * 20", "j.btag * shift", "float(j.flavour)", "sqrt(j.eta) * 30", "j.pt + Muon[0].eta"]
-TESTS = ["j.pt * shift > 30", "j.flavour == 5", "abs(j.eta) < 1.5 and j.btag > 0.3", "delta_r(j, Muon[0]) > 1.7654", "flag"]
+TESTS = [
+    "j.pt * shift > 30",
+    "j.flavour == 5",
+    "abs(j.eta) < 1.5 and j.btag > 0.3",
+    "delta_r(j, Muon[0]) > 1.7654",
+    "flag",
+]
 LISTS = ["Jet", "[j for j in Jet if j.pt * shift > 22]", "Jet[Jet.btag < 0.8]", "sorted(Jet, key=lambda j: j.eta)"]
 SHIFT = "shift = vary(1.0, up=1.1, down=0.9, " + ", ".join(f"far{i}={1 + i / 4}" for i in range(1, 4)) + ")\n"
 
@@ -112,5 +122,8 @@ def test_items_after_a_break_have_no_effect(text, events, data, tmp_path):
 
 def test_a_long_range_ends_at_its_break(data, events, tmp_path):
     path = tmp_path / "break.barn"
-    path.write_text("found = -1\nfor i in range(10**9):\n    if i >= nJet:\n        found = i\n        break\nkeep(ok=found == nJet)")
+    path.write_text(
+        "found = -1\nfor i in range(10**9):\n"
+        "    if i >= nJet:\n        found = i\n        break\nkeep(ok=found == nJet)"
+    )
     assert run_barn(path, data)[1] == [{"ok": True}] * len(events)

@@ -11,7 +11,7 @@
 #include "base/base.h"
 
 /* What a row of nothing but separators is. A spreadsheet pads with such rows, and pandas so writes a row of NaN. */
-typedef enum { CSV_EMPTY_UNSAID, CSV_EMPTY_SKIP, CSV_EMPTY_KEEP } csv_empty_rows;
+typedef enum { CSV_EMPTY_SKIP, CSV_EMPTY_KEEP } csv_empty_rows;
 
 typedef struct {
     char separator; /* ' ' stands for any run of spaces and tabs */

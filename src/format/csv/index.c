@@ -125,21 +125,6 @@ static bool check_row(const csv_block *block, const csv_dialect *dialect, const 
                      record.cells == 1 ? "" : "s", width, width == 1 ? "" : "s");
 }
 
-/* The first record from `text` on that is no blank line or comment. Its `next` is past `end` if the text ends first. */
-static csv_record peek(const csv_dialect *dialect, const char *text, const char *end) {
-    csv_record record = {.next = text};
-    while (record.next && record.next <= end && !record.filled && record.cells < dialect->width)
-        record = barn_csv_split(dialect, record.next, end, NULL, NULL, 0);
-    return record;
-}
-
-static bool refuse_empty(const csv_block *block, const char *text, barn_error *err) {
-    return barn_fail(err, BARN_ERROR_FORMAT,
-                     "line %" PRIu64 " has only separators, and may be a gap or an event without values; "
-                     "say which with --empty-rows skip or --empty-rows keep",
-                     barn_csv_line_at(block, text));
-}
-
 static bool make_room(csv_block *block, size_t stride, barn_error *err) {
     if (block->bounds.size / sizeof(uint32_t) >= (block->rows + 1) * stride + OVERSHOOT) return true;
     return barn_buffer_resize(&block->bounds, (2 * block->rows + 1) * stride + OVERSHOOT, sizeof(uint32_t), err);
@@ -167,12 +152,6 @@ bool barn_csv_index(csv_block *block, const csv_dialect *dialect, size_t *positi
                              "--quote none takes quotes as plain text",
                              barn_csv_line_at(block, text), record.cells + 1);
         bool is_empty = !record.filled && dialect->width > 1 && record.cells >= dialect->width;
-        /* Such rows at the end of the table are padding. */
-        if (is_empty && dialect->empty_rows == CSV_EMPTY_UNSAID) {
-            csv_record after = peek(dialect, record.next, end);
-            if (after.filled || (!after.next && block->final)) return refuse_empty(block, text, err);
-            if (!block->final && (!after.next || after.next > end)) break;
-        }
         bool is_row = record.filled || (is_empty && dialect->empty_rows == CSV_EMPTY_KEEP);
         if (is_row ? !check_row(block, dialect, text, record, err)
                    : !check_comment(block, dialect, text, record.next - 1, err))

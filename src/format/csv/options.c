@@ -9,7 +9,7 @@ const barn_setting barn_csv_settings[] = {
     {"comment", "CHAR", "CSV: what begins a comment line, or none (default: #)"},
     {"header", "yes|no", "CSV: whether a line of column names comes first"},
     {"skip-lines", "N", "CSV: the number of lines above the table"},
-    {"empty-rows", "keep|skip", "CSV: whether a row of nothing but separators is an event"},
+    {"empty-rows", "keep|skip", "CSV: whether a row of nothing but separators is an event (default: skip)"},
     {"names", "A,B,...", "CSV: names for the columns, in place of the header's"},
     {"types", "NAME=TYPE,...", "CSV: types for columns: float, int, uint, bool or text"},
     {"encoding", "NAME", "CSV: the encoding, if it is not UTF-8, such as cp1252"},
@@ -49,8 +49,8 @@ static bool parse_header(csv_options *options, const char *value, barn_error *er
 static bool parse_empty_rows(csv_options *options, const char *value, barn_error *err) {
     if (!value) return true;
     if (!g_ascii_strcasecmp(value, "keep")) options->empty_rows = CSV_EMPTY_KEEP;
-    if (!g_ascii_strcasecmp(value, "skip")) options->empty_rows = CSV_EMPTY_SKIP;
-    return options->empty_rows != CSV_EMPTY_UNSAID || misused("empty-rows", "keep or skip", value, err);
+    return options->empty_rows == CSV_EMPTY_KEEP || !g_ascii_strcasecmp(value, "skip") ||
+           misused("empty-rows", "keep or skip", value, err);
 }
 
 static bool parse_types(csv_options *options, const char *value, barn_error *err) {

@@ -104,7 +104,6 @@ static barn_source *open_source(barn_file *base, const char *table, barn_error *
     }
     csv_source *source = g_new0(csv_source, 1);
     source->base.ops = &ops;
-    source->base.doubted = true;
     if (table && !g_str_equal(table, TABLE)) {
         source->base.idle_option = BARN_TABLE_OPTION;
         source->base.idle_reason = "a CSV file holds one table";
