@@ -4,13 +4,15 @@ import gzip
 import json
 import os
 import stat
+import subprocess
+import sys
 
 import h5py
 import numpy as np
 import pytest
 import uproot
 from cache.rig import ANALYSIS, settle, write_events
-from harness import barn, barn_json
+from harness import PROJECT, barn, barn_json
 from servers import Xrootd
 
 EVENTS = 24000
@@ -182,9 +184,31 @@ def test_what_an_output_file_cannot_take_is_refused_also_from_the_cache(place):
     large = 'hist("h", (x, y), bins=(40, 40), range=((0, 1), (0, 1)))\nf = correction("t.json", "f")\n'
     table = {"name": "f", "version": 1, "inputs": [], "output": {"name": "f", "type": "real"}, "data": 1.0}
     place.write("t.json", json.dumps({"schema_version": 2, "corrections": [table]}))
-    for text, output, status, word in ("keep(x)", "r.json", 2, "keep()"), ("", "t.json", None, "t.json"):
+    for text, output, status, word in ("keep(x=x)", "r.json", 2, "keep()"), ("", "t.json", None, "t.json"):
         place.write("a.barn", large + text)
         words = ["run", "a.barn", "a.root", "-o", output]
         runs = [barn(*words, cwd=place.home, env={"BARN_CACHE": to}, status=status) for to in ("off", "cache", "cache")]
         assert all(done.returncode and word in done.stderr and done.stderr == runs[0].stderr for done in runs)
     assert place.entries("o")
+
+
+def test_a_quick_look_neither_takes_nor_leaves_outputs_of_the_whole(place):
+    for options in ["--limit", 20000], [], ["--limit", 20000], ["--variations", "none"], []:
+        place.checked("a.barn", "a.root", *options)
+
+
+PYTHON = """
+import barn
+text = 'hist("f", f(x), bins=2, range=(0, 2))'
+result = barn.open("a.root").run(text, functions={"f": barn.batched(lambda x: x * float(open("factor.txt").read()))})
+print(int(result["f"].values()[1]) > 0)
+"""
+
+
+def test_a_python_function_is_called_again(place):
+    env = os.environ | {"BARN_CACHE": "cache", "PYTHONPATH": str(PROJECT / "python")}
+    for factor, reaches_the_second_bin in ("1", "False"), ("2", "True"):
+        place.write("factor.txt", factor)
+        printed = subprocess.check_output([sys.executable, "-c", PYTHON], cwd=place.home, env=env, text=True)
+        assert printed.strip() == reaches_the_second_bin
+    assert place.entries("c")

@@ -24,7 +24,8 @@ for j in <jets|Jet>:
         <break|continue>
     b += 0.1
 hist("state", <a|b>, bins=4, range=(-2, 2))
-hist("<x|z>", <x|y|scaled(x)>, <bins=4, range=(0, 1)|bins=3, range=(0, 1)|bins=4, range=(0, 2)|bins=[0, 0.3, 1]|bins=[0, 0.4, 1]>)
+hist("<x|z>", <x|y|scaled(x)>,
+     <bins=4, range=(0, 1)|bins=3, range=(0, 1)|bins=4, range=(0, 2)|bins=[0, 0.3, 1]|bins=[0, 0.4, 1]>)
 <hist("n", len(Jet), bins=4, range=(0, 4))|hist("n", len(jets), bins=4, range=(0, 4))|pass>
 hist("table", factor(x, <"a"|"b"|"a" if y \\> 0.5 else "b"|"b" if y \\> 0.5 else "a">), bins=4, range=(0, 4))
 hist("listed", [1, <2|3>, 0][event % 3], bins=4, range=(0, 4))
@@ -37,14 +38,16 @@ if <x|y> \\> 0.5:
 SAMPLES = """\
 luminosity: <10|20>
 samples:
-  <mc|top>: {files: <a.root|[a.root, b.root]|b.root>, cross_section: <2|3>, threshold: <0.1|0.3><|, weight: w|, weight: y>\
-<|, sum_of_weights: 500|, k_factor: 2>}
-  <data: {files: c.root, is_data: true|other: {files: c.root, cross_section: 1|other: {files: a.root, cross_section: 1>,\
- threshold: 0.2}
+  <mc|top>: {files: <a.root|[a.root, b.root]|b.root>, cross_section: <2|3>, threshold: <0.1|0.3>\
+<|, weight: w|, weight: y><|, sum_of_weights: 500|, k_factor: 2>}
+  <data: {files: c.root, is_data: true|other: {files: c.root, cross_section: 1|\
+other: {files: a.root, cross_section: 1>, threshold: 0.2}
 """
 HELPER = "def scaled(x):\n    return x * <0.5|0.7>\n"
 TABLE = "<1.5|2.5> <0.5|3.5>"
-OPTIONS = "-j <1|2|3> --seed <0|1><| --where y\\>0.1| --skip-bad-files>"
+OPTIONS = (
+    "-j <1|2|3> --seed <0|1><| --where y\\>0.1| --skip-bad-files><| --variations none| --variations j*| --limit 30000>"
+)
 INPUTS = "<0|1> <zlib|lzma|zstd>"
 
 
