@@ -22,7 +22,9 @@ def test_a_power_from_root_is_refused(condition, data):
 @pytest.fixture(scope="module")
 def flags(tmp_path_factory):
     path = tmp_path_factory.mktemp("flags") / "flags.root"
-    columns = dict.fromkeys(["Mu_ok", "goodMu", "good_mu", "Mu_hasMother", "Mu_motherOk", "Mu_mother", "order_idx"], (0, 0, 1))
+    columns = dict.fromkeys(
+        ["Mu_ok", "goodMu", "good_mu", "Mu_hasMother", "Mu_motherOk", "Mu_mother", "order_idx"], (0, 0, 1)
+    )
     with uproot.recreate(path) as file:
         arrays = {name: ak.values_astype([list(values)], np.int32) for name, values in columns.items()}
         file["Events"] = arrays | {"Mu_pt": ak.Array([[50.0, 30.0, 10.0]])}

@@ -20,6 +20,8 @@ static double op_cost(const node *n) {
     case OP_SUM: return n->type == LANE_F ? 10 : 4;
     case OP_FOLD: return 10;
     case OP_BEST: return 20;
+    case OP_FILL: return n->count > 1 ? 16 : 6;
+    case OP_FILLS: return 4.0 * (n->count - FILLS_TARGETS) / 2;
     case OP_SORT: return 200;
     case OP_FOLD_ACROSS: return 2.5;
     case OP_COLLECT:

@@ -19,7 +19,7 @@ static bool is_bounded_count(const node *n) {
 /* Whether running the node for lanes that a filter around it drops could fail, take long or change its value. */
 static bool needs_filter(const node *n, const scope *filter) {
     switch (n->op) {
-    case OP_CALL:
+    case OP_CALL: return may_fail(n);
     case OP_STATE: return true;
     case OP_CHECK: return n->from->home != filter->home; /* else it can take the mask */
     case OP_OWNER: return n->scope->kind == SCOPE_LOOP && !is_bounded_count(n->arguments[0]);
@@ -142,7 +142,7 @@ static bool *find_fallible(const graph *g, const GPtrArray *nodes) {
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
     for (guint i = 0; i < nodes->len; i++) {
         const node *n = nodes->pdata[i];
-        fallible[n->id] = n->op == OP_CALL || n->op == OP_CHECK || n->op == OP_STATE;
+        fallible[n->id] = may_fail(n) || n->op == OP_STATE;
         list_needs(n, needs);
         for (guint k = 0; k < needs->len; k++) {
             const node *needed = needs->pdata[k];

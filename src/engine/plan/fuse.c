@@ -7,6 +7,7 @@
  * Nodes are changed in place, inputs before their users, so a chain grows by a link at a time. The absorbed node stays
  * in the graph, and the scheduler leaves it out if nothing else needs it. After this the graph's table of known nodes
  * is stale: no node may be added. */
+#include "engine/plan/fuse_triplets.h"
 #include "engine/plan/plan.h"
 
 typedef struct {
@@ -128,5 +129,6 @@ void fuse_nodes(graph *g, const GPtrArray *live) {
         }
         while (op_is_lanewise(n->op) && fuse_lanewise(g, n, uses)) continue;
         if (n->op == OP_SIGNED_ROOT) fuse_mass(g, n);
+        fuse_triplets(g, n);
     }
 }

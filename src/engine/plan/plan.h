@@ -64,6 +64,11 @@ typedef struct {
     const uint64_t *digest; /* two words; NULL if it is no half */
 } call_target;
 
+/* Whether running the node for lanes that the text keeps from it could end the run, or be noticed otherwise. */
+static inline bool may_fail(const node *n) {
+    return n->op == OP_CHECK || (n->op == OP_CALL && !((const call_target *)n->immediate.pointer)->never_fails);
+}
+
 typedef struct {
     size_t column;
     const char *name;

@@ -71,7 +71,7 @@ static bool can_rejoin(rejoiner *r, node *sink) {
         if (n == r->loop->index || n->op == OP_STATE) return false;
         /* Before the cut, it would run for events that the text keeps from it. */
         bool is_loop = n->op == OP_OWNER && n->scope->kind != SCOPE_FILTER;
-        if (leaves_cut && (n->op == OP_CALL || n->op == OP_CHECK || is_loop)) return false;
+        if (leaves_cut && (may_fail(n) || is_loop)) return false;
         list_needs(n, needs);
         for (guint k = 0; k < needs->len; k++) {
             node *needed = needs->pdata[k];

@@ -93,7 +93,7 @@ static bool is_risky(graph *g, const pile *leaves, const scope *region) {
     g_autoptr(GPtrArray) nodes = described_nodes(g, roots, region);
     for (guint i = 0; i < nodes->len; i++) {
         const node *n = nodes->pdata[i];
-        if (n->op == OP_CHECK || n->op == OP_CALL || n->op == OP_STATE) return true;
+        if (may_fail(n) || n->op == OP_STATE) return true;
         if (n->op != OP_OWNER || n->scope->kind != SCOPE_LOOP) continue;
         const node *count = n->arguments[0];
         if (count->op == OP_CHECK || (is_constant(count) && count->immediate.i > MOST_CONSTANT_ITEMS)) return true;
