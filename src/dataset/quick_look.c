@@ -1,6 +1,7 @@
 /* quick_look.c - smaller datasets, for a first look at an analysis. */
 #include "base/json.h"
 #include "dataset/totals.h"
+#include "source/ledger.h"
 #include "source/source.h"
 
 static bool sample_matches(const barn_sample *sample, const char *pattern) {
@@ -70,10 +71,46 @@ static void keep_input(selection *s, size_t input, barn_head head) {
     g_array_append_val(s->heads, head);
 }
 
-/* What is left of a sample's limit, and how many events its inputs have shown. */
+/* Skims of one file bring its total once, so they are a family that has one share of it. */
+typedef struct family family;
+struct family {
+    family *joined; /* the family that it has become part of, or NULL */
+    uint64_t events, read;
+};
+
+/* What the inputs of a sample have shown so far. */
 typedef struct {
-    uint64_t left, events;
+    uint64_t left, events; /* of the limit, and in the inputs */
+    barn_arena arena;
+    GHashTable *families; /* by the key of an ancestor */
+    family **of_kept;     /* for each input that is kept, counted as in the selection; NULL unless it is a skim */
 } tally;
+
+static void clear_tally(tally *t) {
+    g_hash_table_unref(t->families);
+    barn_arena_clear(&t->arena);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tally, clear_tally)
+
+static family *whole_family(family *part) {
+    while (part->joined) part = part->joined;
+    return part;
+}
+
+static family *join_family(tally *t, const barn_ledger *ledger, uint64_t events, uint64_t read) {
+    family *own = barn_arena_copy(&t->arena, &(family){NULL, events, read}, sizeof *own);
+    for (size_t i = 0; i < ledger->count; i++) {
+        const char *key = barn_ancestor_key(&ledger->ancestors[i], &t->arena);
+        family *other = g_hash_table_lookup(t->families, key);
+        g_hash_table_insert(t->families, barn_arena_printf(&t->arena, "%s", key), own);
+        if (!other || (other = whole_family(other)) == own) continue;
+        own->events += other->events;
+        own->read += other->read;
+        other->joined = own;
+    }
+    return own;
+}
 
 /* A pipe cannot be looked into beforehand, so the run itself counts its events. */
 static bool keep_pipe(selection *s, size_t input, bool needs_total, tally *t, barn_error *err) {
@@ -94,7 +131,7 @@ static bool limit_input(selection *s, size_t input, tally *t, barn_error *err) {
     const barn_sample *sample = barn_dataset_sample(s->dataset, input);
     bool states_total = barn_sample_states_total(sample);
     g_autoptr(barn_source) source = barn_dataset_open(s->dataset, input, err);
-    if (!source && states_total) return false;
+    if (!source && (states_total || g_hash_table_size(t->families))) return false;
     if (!source) { /* the run tells of it, or leaves it out */
         keep_input(s, input, (barn_head){0});
         return true;
@@ -103,6 +140,7 @@ static bool limit_input(selection *s, size_t input, tally *t, barn_error *err) {
     const barn_constant *key = sample ? barn_sample_key(sample, "sum_of_weights") : NULL;
     bool names_total = key && g_strcmp0(key->text, "events") != 0;
     bool needs_total = barn_sample_is_normalised(sample) && (names_total || info->origin);
+    if (t->left == 0 && !states_total && !info->origin) return true;
     if (info->partitions < 0 && barn_dataset_member(s->dataset, input)->source)
         return keep_pipe(s, input, needs_total, t, err);
 
@@ -113,6 +151,8 @@ static bool limit_input(selection *s, size_t input, tally *t, barn_error *err) {
     if (!is_whole && !find_head(source, t->left, &head, has_total ? &total : NULL, err))
         return barn_error_prefix(err, "%s", info->url);
     t->events += total;
+    const barn_ledger *ledger = needs_total && !states_total ? barn_ledger_of(info) : NULL;
+    if (ledger) t->of_kept[s->heads->len] = join_family(t, ledger, total, head.events);
     if (t->left == 0) return true;
     t->left -= head.events;
     if (t->left > 0 || (has_total && head.events == total)) head = (barn_head){0};
@@ -123,12 +163,17 @@ static bool limit_input(selection *s, size_t input, tally *t, barn_error *err) {
 
 static bool limit_sample(selection *s, size_t first, size_t end, uint64_t limit, barn_error *err) {
     bool states_total = barn_sample_states_total(barn_dataset_sample(s->dataset, first));
-    tally t = {.left = limit};
+    g_auto(tally) t = {.left = limit, .families = g_hash_table_new(g_str_hash, g_str_equal)};
     guint kept_before = s->heads->len;
-    for (size_t input = first; input < end && (t.left > 0 || states_total); input++)
+    t.of_kept = barn_arena_new(&t.arena, family *, kept_before + end - first + 1);
+    for (size_t input = first; input < end && (t.left > 0 || states_total || g_hash_table_size(t.families)); input++)
         if (!limit_input(s, input, &t, err)) return false;
-    for (guint i = kept_before; states_total && t.events > limit && i < s->heads->len; i++)
-        g_array_index(s->heads, barn_head, i).sample_share = (double)limit / (double)t.events;
+    for (guint i = kept_before; i < s->heads->len; i++) {
+        barn_head *head = &g_array_index(s->heads, barn_head, i);
+        const family *all = t.of_kept[i] ? whole_family(t.of_kept[i]) : NULL;
+        if (all && all->read < all->events) head->file_share = (double)all->read / (double)all->events;
+        if (states_total && t.events > limit) head->sample_share = (double)limit / (double)t.events;
+    }
     return true;
 }
 

@@ -146,6 +146,24 @@ def test_damage_is_an_error(tmp_path):
     assert refused > 100
 
 
+def test_malformed_sums_with_right_checksums_are_survived():
+    rng, refused = random.Random(6), 0
+    with zipfile.ZipFile("r.zip") as file:
+        sections = [name for name in file.namelist() if name.startswith("barn/")][2:]
+    for _ in range(200):
+        chosen = rng.choice(sections)
+
+        def change(name, content, chosen=chosen):
+            place = rng.randrange(len(content))
+            return content[:place] + rng.randbytes(2) + content[place + 2 :] if name == chosen else content
+
+        try:
+            package.load(rewrite(change)).to_json()
+        except package.Error:
+            refused += 1
+    assert refused > 40
+
+
 def test_other_archives_are_neither_read_nor_replaced():
     later = rewrite(lambda name, content: content.replace(b"zip/1", b"zip/2"))
     assert "needs a later barn" in barn_error("plot", later)

@@ -43,7 +43,7 @@ def test_a_map_has_the_same_sums_however_little_of_it_is_filled(tmp_path, spread
 
 def test_maps_take_memory_for_the_bins_that_are_filled(tmp_path):
     (tmp_path / "a.barn").write_text(
-        'for i in range(600):\n    hist(f"m{i}", (x + i % 50, x), bins=(100, 100), range=((0, 100), (0, 100)), weight=x)'
+        'for i in range(600):\n    hist(f"m{i}", (x + i % 9, x), bins=(100, 100), range=((0, 100), (0, 100)), weight=x)'
     )
     (tmp_path / "a.csv").write_text("x\n" + "".join(f"{i / 2}\n" for i in range(100)))
     dense = 600 * 102 * 102 * 32 / 2**20

@@ -105,6 +105,14 @@ def test_a_skim_read_in_part_brings_its_share(directory):
     assert values(barn_json(*arguments, "--limit", 5)).sum() == pytest.approx(values(barn_json(*arguments)).sum())
 
 
+@pytest.mark.parametrize("limit", [5, 10, 15, 25])
+def test_sibling_skims_have_one_share_of_their_parent(directory, limit):
+    (directory / "split.barn").write_text('if x < 10:\n    skim("lo")\nelif x < 20:\n    skim("hi")\n')
+    barn("skim", "split.barn", "a.root", "--to", "/store/parts")
+    arguments = "run", "a.barn", *samples(mc={"files": ["/store/parts/lo", "/store/parts/hi"], "xsec": 10})
+    assert values(barn_json(*arguments, "--limit", limit)).sum() == pytest.approx(10 * 20 / 400)
+
+
 def test_samples_are_chosen_by_name_group_or_pattern():
     listed = samples(
         tt={"files": "a.root", "xsec": 1, "group": "top"},

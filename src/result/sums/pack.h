@@ -29,7 +29,7 @@ uint64_t barn_unpack_number(barn_packed *in);
 /* It lies in the bytes. */
 const char *barn_unpack_text(barn_packed *in);
 /* These add to what is there. */
-void barn_exact_unpack(barn_packed *in, barn_exact *sum);
+void barn_exact_unpack(barn_packed *in, barn_exact *into);
 bool barn_cells_unpack(barn_packed *in, barn_cells *cells, barn_error *err);
 /* Fails if the bytes have proved malformed. */
 bool barn_packed_check(const barn_packed *in, barn_error *err);
