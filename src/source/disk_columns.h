@@ -11,6 +11,6 @@
 bool barn_source_key(const barn_source *source, barn_key *key);
 
 /* A source to make readers from, in place of one that has that key. The cache must outlive it. */
-barn_source *barn_source_through_disk(barn_source *source, barn_key key, barn_disk_cache *cache);
+barn_source *barn_source_through_disk(barn_source *inner, barn_key key, barn_disk_cache *cache);
 
 #endif
