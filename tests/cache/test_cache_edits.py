@@ -23,6 +23,10 @@ for j in <jets|Jet>:
     if <a|b> \\> <1|2>:
         <break|continue>
     b += 0.1
+older, newer = 0.0, 0.0
+for j in Jet:
+    older, newer = newer, older / <2|3> + j.eta
+hist("late", older, bins=8, range=(-2, 2))
 hist("state", <a|b>, bins=4, range=(-2, 2))
 hist("<x|z>", <x|y|scaled(x)>,
      <bins=4, range=(0, 1)|bins=3, range=(0, 1)|bins=4, range=(0, 2)|bins=[0, 0.3, 1]|bins=[0, 0.4, 1]>)
@@ -102,3 +106,16 @@ def test_random_edits(place, seed):
         runs.append(place.checked("a.barn", "--samples", "s.yaml", *str(options).split()))
     assert any(run.outputs and not run.events for run in runs)
     assert sum(bool(run.outputs and run.events and run.columns) for run in runs) > 10
+
+
+def test_every_single_edit_of_the_text(place):
+    text = Editable(TEXT)
+    place.write("s.yaml", "samples: {mc: {files: a.root, threshold: 0.1}}")
+    place.write("helper.barn", str(Editable(HELPER)))
+    place.write("table.json", corrections(str(Editable(TABLE))))
+    edits = [(i, k) for i, part in enumerate(text.parts) for k in range(1, len(part))]
+    for i, k in [(0, 0), *edits]:
+        text.chosen[i] = k
+        place.write("a.barn", str(text))
+        place.checked("a.barn", "--samples", "s.yaml")
+        text.chosen[i] = 0
