@@ -75,7 +75,7 @@ def make_events(path: Path, count: int) -> None:
 
 
 def make_corrections() -> dict[str, Any]:
-    """Tables and formulas in the shapes that CMS publishes. Their numbers are exact in binary, so both sides read the same."""
+    """Tables and formulas in the shapes that CMS publishes. Their numbers are short, so both sides read alike."""
     chance = np.random.default_rng(2)
     pt_edges, eta_edges = [5.0, 10.0, 15.0, 20.0, 30.0, 40.0, 60.0, 120.0, 500.0], np.arange(-2.5, 2.6, 0.25).tolist()
 

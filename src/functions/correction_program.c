@@ -251,9 +251,11 @@ static correction_place add_category(builder *b, const correction_category *cate
     g_autofree double *edges = g_new(double, 2 * count + 1);
     g_autofree correction_place *next = g_new(correction_place, 2 * count + 1);
     next[0] = items[count];
-    for (size_t i = 0; i < 2 * count; i++) {
-        edges[i] = (double)(category->items[i / 2].number + (int64_t)(i % 2));
-        next[i + 1] = items[i % 2 ? count : i / 2];
+    for (size_t i = 0; i < count; i++) {
+        edges[2 * i] = (double)category->items[i].number;
+        edges[2 * i + 1] = edges[2 * i] + 1;
+        next[2 * i + 1] = items[i];
+        next[2 * i + 2] = items[count];
     }
     return add_ladder(b, depth, input, edges, 2 * count, next);
 }

@@ -5,9 +5,9 @@
 #include "lang/parse/syntax.h"
 #include <barn/analysis.h>
 
-void analysis_note_sample_uses(barn_analysis *analysis, const syntax *text);
+void analysis_note_sample_uses(barn_analysis *a, const syntax *s);
 /* Appends bytes that are equal for two samples only if their constants lead to the same plan, and are read alike. */
-void barn_analysis_describe_sample(const barn_analysis *analysis, const barn_constant *sample, size_t count,
+void barn_analysis_describe_sample(const barn_analysis *a, const barn_constant *sample, size_t count,
                                    GString *out);
 
 #endif
