@@ -7,7 +7,7 @@
 #include "lang/analysis.h"
 #include "lang/values/vector.h"
 
-typedef enum { USE_VALUE, USE_STARTS, USE_ENDS, USE_HOLDS, USE_EQUALS, USE_ORDER } use_kind;
+typedef enum { USE_VALUE, USE_STARTS, USE_ENDS, USE_HOLDS, USE_EQUALS, USE_BELOW, USE_ABOVE } use_kind;
 
 typedef struct {
     use_kind kind;
@@ -48,8 +48,11 @@ static bool note_comparison(barn_analysis *a, const syntax *s) {
     if (op == O_IN || op == O_NOT_IN)
         return add_test(a, USE_HOLDS, right, left) || add_tests(a, USE_EQUALS, left, right);
     if (op == O_IS || op == O_IS_NOT) return false;
-    use_kind kind = op == O_EQUAL || op == O_NOT_EQUAL ? USE_EQUALS : USE_ORDER;
-    return add_test(a, kind, left, right) || add_test(a, kind, right, left);
+    if (op == O_EQUAL || op == O_NOT_EQUAL)
+        return add_test(a, USE_EQUALS, left, right) || add_test(a, USE_EQUALS, right, left);
+    if (op == O_LESS || op == O_GREATER_EQUAL)
+        return add_test(a, USE_BELOW, left, right) || add_test(a, USE_ABOVE, right, left);
+    return add_test(a, USE_ABOVE, left, right) || add_test(a, USE_BELOW, right, left);
 }
 
 static bool note_method(barn_analysis *a, const syntax *s) {
@@ -99,9 +102,11 @@ static bool find_outcome(const sample_use *use, const barn_constant *k, int *out
     if (use->kind == USE_VALUE || !use->text != (k->type != BARN_STRING)) return false;
     if (!use->text) {
         long double number = k->type == BARN_F64 ? k->number : (long double)k->integer;
-        *outcome = number == use->number;
-        if (use->kind == USE_ORDER) *outcome += 2 * (number < use->number) + 4 * (number > use->number);
-        return (use->kind == USE_EQUALS || use->kind == USE_ORDER) && number > -0x1p53 && number < 0x1p53;
+        if (use->kind == USE_EQUALS) *outcome = number == use->number;
+        if (use->kind == USE_BELOW) *outcome = number < use->number;
+        if (use->kind == USE_ABOVE) *outcome = number > use->number;
+        /* Within these bounds, which keep out NaN, ints and floats compare alike. */
+        return use->kind >= USE_EQUALS && number > -0x1p53 && number < 0x1p53;
     }
     switch (use->kind) {
     case USE_STARTS: *outcome = g_str_has_prefix(k->text, use->text); return true;
@@ -122,7 +127,7 @@ void barn_analysis_describe_sample(const barn_analysis *a, const barn_constant *
         const sample_use *use = a->sample_uses.items[i];
         sets_coordinate |= use->kind == USE_VALUE && is_coordinate(use->key);
         for (const barn_constant *k = sample; k < sample + count; k++) {
-            int outcome;
+            int outcome = 0;
             if (!may_name(use->key, k->key)) continue;
             if (strlen(use->key) == strlen(k->key) && find_outcome(use, k, &outcome))
                 g_string_append_c(out, (char)('A' + outcome));

@@ -1,16 +1,18 @@
 /* planner.c - compiles on demand, and keeps the plans that were last used. */
 #include "run/planner.h"
 #include "column/whole.h"
+#include "lang/sample_uses.h"
 #include <xxhash.h>
 
 /* Real data has a new list of trigger columns every few files, so plans must not pile up. */
 enum { MAX_IDLE_PLANS = 16 };
 
 typedef struct {
-    const barn_sample *sample;
-    XXH128_hash_t digest; /* of the schema */
-    double weight;        /* of the table */
-    XXH128_hash_t part;   /* of the outputs that it computes; 0 for all */
+    const barn_sample *sample; /* that it was compiled for */
+    XXH128_hash_t alike;       /* of what the samples that it suits have in common */
+    XXH128_hash_t digest;      /* of the schema */
+    double weight;             /* of the table */
+    XXH128_hash_t part;        /* of the outputs that it computes; 0 for all */
     barn_plan *plan;
     barn_plan_keys *keys; /* or NULL */
     bool *sample_read;
@@ -64,6 +66,14 @@ static XXH128_hash_t digest_schema(barn_schema schema) {
     return XXH3_128bits(text->str, text->len);
 }
 
+static XXH128_hash_t digest_sample(const barn_analysis *analysis, const barn_sample *sample) {
+    if (!sample) return (XXH128_hash_t){0};
+    g_autoptr(GString) text = g_string_new(sample->weight_column);
+    g_string_append_c(g_string_append_c(text, '\0'), (char)(sample->weight_column != NULL));
+    barn_analysis_describe_sample(analysis, sample->constants, sample->constant_count, text);
+    return XXH3_128bits(text->str, text->len);
+}
+
 static barn_plan_options options_for(const barn_planner *planner, const barn_sample *sample,
                                      const barn_source_info *info) {
     barn_plan_options options = {.table = info->table,
@@ -97,7 +107,7 @@ static kept_plan *take_kept(barn_planner *planner, const kept_plan *wanted) {
     for (GList *link = planner->plans.head, *next; link; link = next) {
         kept_plan *kept = link->data;
         next = link->next;
-        if (kept->sample == wanted->sample && XXH128_isEqual(kept->digest, wanted->digest) &&
+        if (XXH128_isEqual(kept->alike, wanted->alike) && XXH128_isEqual(kept->digest, wanted->digest) &&
             kept->weight == wanted->weight && XXH128_isEqual(kept->part, wanted->part))
             found = kept;
         else if (kept->users == 0 && ++idle > MAX_IDLE_PLANS)
@@ -112,7 +122,8 @@ static kept_plan *take_kept(barn_planner *planner, const kept_plan *wanted) {
 static const barn_plan *get(barn_planner *planner, size_t input, const barn_source *source, const barn_keying *part,
                             barn_error *err) {
     const barn_source_info *info = barn_source_describe(source);
-    kept_plan wanted = {barn_dataset_sample(planner->dataset, input), digest_schema(info->schema),
+    const barn_sample *sample = barn_dataset_sample(planner->dataset, input);
+    kept_plan wanted = {sample, digest_sample(planner->analysis, sample), digest_schema(info->schema),
                         .weight = info->has_weight ? info->weight : 1};
     if (part) wanted.part = XXH3_128bits(part->needed, part->keys->outputs->len);
     pthread_mutex_lock(&planner->lock);

@@ -1,4 +1,5 @@
-/* planner.h - the plans of one analysis over a dataset: one for each sample and distinct schema. Any thread may ask. */
+/* planner.h - the plans of one analysis over a dataset: one for each distinct schema, and for each set of
+ * samples that the text cannot tell apart. Any thread may ask. */
 #ifndef BARN_RUN_PLANNER_H
 #define BARN_RUN_PLANNER_H
 

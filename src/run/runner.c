@@ -20,6 +20,7 @@ typedef struct {
     barn_executor *executor;
     uint64_t begun_ns;
     bool apart; /* the partial is for one input alone */
+    const barn_sample *sample; /* of the target; others may have the same plan */
 } hand;
 
 typedef struct {
@@ -91,7 +92,8 @@ static bool begin_partial(barn_runner *runner, hand *own, const barn_traversal_i
     barn_planner_hold(runner->planner, own->plan);
     own->begun_ns = barn_now_ns();
     own->apart = ((input_state *)input->state)->reuse;
-    own->target = book_sample(&own->partial, barn_dataset_sample(runner->dataset, input->index), err);
+    own->sample = barn_dataset_sample(runner->dataset, input->index);
+    own->target = book_sample(&own->partial, own->sample, err);
     own->executor = own->target ? barn_executor_new(own->plan, own->target, err) : NULL;
     return own->executor;
 }
@@ -186,7 +188,7 @@ static bool visit(void *context, barn_traversal_input *input, const barn_place *
         return false;
     }
     const barn_plan *plan = state->plan;
-    bool goes_on = own->plan == plan && own->apart == (state->reuse != NULL);
+    bool goes_on = own->plan == plan && own->sample == barn_dataset_sample(runner->dataset, input->index) && own->apart == (state->reuse != NULL);
     bool ok = goes_on || (end_partial(runner, own, &runner->total, err) && begin_partial(runner, own, input, err));
     barn_pass pass = {place, plan, reader, own->executor, {.cancel = barn_traversal_cancelled(runner->traversal)}};
     pass.hooks.total_is_known = state->total && !barn_total_sums_events(state->total, place->index);

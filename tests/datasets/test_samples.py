@@ -3,10 +3,12 @@
 import json
 import math
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import toy_events as toy
+import uproot
 from harness import barn_error, barn_json
 
 YAML = """\
@@ -99,3 +101,36 @@ def test_the_file_as_people_save_it(run):
 )
 def test_mistakes_are_named(run, old, new, message):
     assert message in run(YAML.replace(old, new), command=barn_error)
+
+
+SHARING = [
+    "1",
+    "sample.factor",
+    "2 if sample.name.startswith('top') else 3",
+    "2 if sample.name.endswith('_b') else 3",
+    "2 if 'jets' in sample.name else 3",
+    "2 if sample.name in ('top_a', 'wjets_b') else 3",
+    "2 if sample.name in 'top_a or wjets_b' else 3",
+    "2 if sample.name < 'top_b' else 3",
+    "2 if 2 < sample.factor else 3",
+    "2 if sample.factor != 2 else 3",
+    "2 if sample.factor <= 2 else 3",
+    "2 if sample.factor >= 2.0 else 3",
+    "2 if 2 > sample.factor else 3",
+    "2 if 1 < sample.factor < 4 else 3",
+    "len(sample.name)",
+    "(lambda s: s.factor)(sample)",
+    "getattr(sample, 'factor')",
+]
+
+
+@pytest.mark.parametrize("expression", SHARING)
+def test_samples_share_a_plan_only_where_the_text_cannot_tell_them_apart(expression, run, tmp_path):
+    factors = {"top_a": 1, "top_b": 2, "wjets_a": 3, "wjets_b": 4, "top_c": 4}
+    samples = {name: {"files": f"part{i}.root", "factor": f} for i, (name, f) in enumerate(factors.items())}
+    (tmp_path / "a.barn").write_text(f'weight({expression})\nhist("all", 0, bins=2, range=(0, 2))')
+    result = run(json.dumps({"samples": samples}), "-j", "1")
+    for name, factor in factors.items():
+        events = uproot.open(tmp_path / samples[name]["files"])["Events"].num_entries
+        weight = eval(expression, {"sample": SimpleNamespace(name=name, factor=factor)})
+        assert yields(result)[name] == [weight * events, 0]
