@@ -14,6 +14,10 @@ BARN_INTERNAL barn_analysis *barn_analysis_draw(const char *expression, const ch
  * It is for barn_run alone: rows would not tell what they lack. */
 BARN_INTERNAL void barn_analysis_choose_variations(barn_analysis *analysis, const char *patterns);
 
+/* What barn_analysis_explain gives, on a few screens: the steps are added up by their line in the text. */
+BARN_INTERNAL char *barn_analysis_overview(barn_analysis *analysis, barn_source *source, const barn_constant *sample,
+                                           size_t sample_count, barn_error *err);
+
 /* The statements or expressions as they were given. */
 BARN_INTERNAL const char *barn_analysis_text(const barn_analysis *analysis);
 

@@ -2,6 +2,7 @@
 #include "cli.h"
 
 static char *samples, *sample_name;
+static gboolean all_steps;
 
 static bool find_input(const barn_dataset *dataset, size_t *input, barn_error *err) {
     for (*input = 0; *input < barn_dataset_size(dataset); ++*input) {
@@ -22,8 +23,8 @@ static bool explain(cli_call *call, barn_error *err) {
     g_autoptr(barn_source) source = barn_dataset_open(request.dataset, input, err);
     if (!source) return false;
     const barn_sample *sample = barn_dataset_sample(request.dataset, input);
-    g_autofree char *text = barn_analysis_explain(analysis, source, sample ? sample->constants : NULL,
-                                                  sample ? sample->constant_count : 0, err);
+    g_autofree char *text = (all_steps ? barn_analysis_explain : barn_analysis_overview)(
+        analysis, source, sample ? sample->constants : NULL, sample ? sample->constant_count : 0, err);
     if (text && request.speaks) puts(g_strchomp(text));
     return text != NULL;
 }
@@ -31,6 +32,7 @@ static bool explain(cli_call *call, barn_error *err) {
 static const GOptionEntry options[] = {
     CLI_SAMPLES_OPTION(samples),
     {"sample", 0, 0, G_OPTION_ARG_STRING, &sample_name, "Explain this sample's plan (default: the first)", "NAME"},
+    {"steps", 0, 0, G_OPTION_ARG_NONE, &all_steps, "List every step of the plan", NULL},
     {0},
 };
 
@@ -38,7 +40,7 @@ const cli_verb cli_verb_explain = {
     .name = "explain",
     .group = CLI_GROUP_ANALYSE,
     .usage = "ANALYSIS INPUT...",
-    .summary = "Check an analysis, and show the columns and steps of its plan",
+    .summary = "Check an analysis, and show what it reads, fills and costs",
     .example = "barn explain dimuon.barn events.root",
     .description = "The plan is that for the first input. No event is read.",
     .shared = CLI_INPUT | CLI_WHERE,

@@ -7,7 +7,6 @@
 
 void analysis_note_sample_uses(barn_analysis *a, const syntax *s);
 /* Appends bytes that are equal for two samples only if their constants lead to the same plan, and are read alike. */
-void barn_analysis_describe_sample(const barn_analysis *a, const barn_constant *sample, size_t count,
-                                   GString *out);
+void barn_analysis_describe_sample(const barn_analysis *a, const barn_constant *sample, size_t count, GString *out);
 
 #endif

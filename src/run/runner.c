@@ -19,7 +19,7 @@ typedef struct {
     barn_result *target;   /* the partial's result, or its sample */
     barn_executor *executor;
     uint64_t begun_ns;
-    bool apart; /* the partial is for one input alone */
+    bool apart;                /* the partial is for one input alone */
     const barn_sample *sample; /* of the target; others may have the same plan */
 } hand;
 
@@ -188,7 +188,8 @@ static bool visit(void *context, barn_traversal_input *input, const barn_place *
         return false;
     }
     const barn_plan *plan = state->plan;
-    bool goes_on = own->plan == plan && own->sample == barn_dataset_sample(runner->dataset, input->index) && own->apart == (state->reuse != NULL);
+    bool goes_on = own->plan == plan && own->sample == barn_dataset_sample(runner->dataset, input->index) &&
+                   own->apart == (state->reuse != NULL);
     bool ok = goes_on || (end_partial(runner, own, &runner->total, err) && begin_partial(runner, own, input, err));
     barn_pass pass = {place, plan, reader, own->executor, {.cancel = barn_traversal_cancelled(runner->traversal)}};
     pass.hooks.total_is_known = state->total && !barn_total_sums_events(state->total, place->index);

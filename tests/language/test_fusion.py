@@ -42,7 +42,7 @@ def test_random_analysis(seed, data, tmp_path):
 def test_masses_and_counts(data, tmp_path):
     path = tmp_path / "masses.barn"
     path.write_text(MASSES)
-    fused, unfused = (barn("explain", path, data, env=env).stdout for env in (None, UNFUSED))
+    fused, unfused = (barn("explain", "--steps", path, data, env=env).stdout for env in (None, UNFUSED))
     for step in "= at_mass ", "= triplet_mass ", "= count ", "= item ":
         assert step in fused
         assert step not in unfused

@@ -102,8 +102,8 @@ def test_usual_loops_need_no_rounds(kind, data, tmp_path):
     loop, (result,) = make_loop(lambda options: options[0], [(LOOPS | SEARCHES)[kind]], "a")
     path = tmp_path / "loop.barn"
     path.write_text(f"{SHIFT}{loop}hist('h', {result}, bins=10, range=(0, 100))\n")
-    assert " rounds " in barn("explain", path, data, env=UNFUSED).stdout or kind.startswith("append")
-    assert " rounds " not in barn("explain", path, data).stdout
+    assert " rounds " in barn("explain", "--steps", path, data, env=UNFUSED).stdout or kind.startswith("append")
+    assert " rounds " not in barn("explain", "--steps", path, data).stdout
 
 
 @pytest.mark.parametrize(

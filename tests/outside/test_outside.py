@@ -93,7 +93,7 @@ def test_variations_of_a_key_share_one_search(rows, table):
     table.with_name("c.json").write_text(json.dumps(trees.plain(tree)))
     text = 'weight(correction("c.json", "c")(x, y, n, vary("nominal", up="up", down="down")))\nhist("h", 0, 1, (0, 1))'
     table.with_name("a.barn").write_text(text)
-    assert barn("explain", "a.barn", table, cwd=table.parent).stdout.count("call 'bin search'") == 1
+    assert barn("explain", "--steps", "a.barn", table, cwd=table.parent).stdout.count("call 'bin search'") == 1
     barn("run", "a.barn", table, "-o", "out.root", cwd=table.parent)
     bins = np.searchsorted(trees.EDGES[1:-1], [row[0] for row in rows], "right")
     with uproot.open(table.with_name("out.root")) as file:
