@@ -125,7 +125,7 @@ static bool pays(const mover *m) {
         if (n == copy || n->op == OP_OWNER || scope_within(n->from, m->cut)) continue;
         *(only_behind(m, n) ? &saved : &repeated) += node_cost(n, outside_loops(n->from));
     }
-    return saved > 2 * repeated + LEAST_SAVING;
+    return saved > 4 * repeated + LEAST_SAVING;
 }
 
 static void move_behind(graph *g, scope *cut, const node_facts *facts, rewriting how) {
