@@ -44,6 +44,7 @@ bool store_rowset_add(store_rowset *set, const barn_buffer *words, const uint64_
     for (size_t count; word < end; word++, taken += count) {
         count = barn_bits_count(word->mask);
         uint64_t chosen = marks ? barn_bits_deposit(barn_bitmap_take(marks, taken, count), word->mask) : word->mask;
+        if (!chosen) continue; /* the rows of an earlier step, which may lie before `base` */
         bits[word->index - base] |= chosen;
         added += barn_bits_count(chosen);
     }
