@@ -27,8 +27,8 @@ test-system: all venv
 	@tools/setup venv $(VENV) system
 	$(PYTEST) -m system
 
-sanitize:
-	tools/sanitize address,undefined
+sanitize: venv
+	VENV=$(VENV) tools/sanitize address,undefined
 	tools/sanitize thread
 
 lint: all venv
