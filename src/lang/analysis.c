@@ -27,6 +27,7 @@ static void remove_copy(G_GNUC_UNUSED void *name, void *copy, void *top) {
 
 void barn_analysis_free(barn_analysis *a) {
     if (!a) return;
+    g_clear_pointer(&a->spare_plans, g_ptr_array_unref);
     free_functions(&a->handed_in);
     free_functions(&a->loaded);
     barn_outside_cache_clear(&a->unpacked);

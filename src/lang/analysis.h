@@ -47,6 +47,7 @@ struct barn_analysis {
     barn_outside_cache unpacked; /* likewise */
     pile opened;                 /* barn_opened_file, likewise */
     files_state files;           /* likewise */
+    GPtrArray *spare_plans;      /* likewise: see barn_analysis_swap_spare_plans */
 };
 
 barn_analysis *analysis_alloc(analysis_kind kind, const char *directory);

@@ -158,6 +158,14 @@ void barn_analysis_mention(barn_analysis *a, const char *text) {
     pthread_mutex_unlock(&a->lock);
 }
 
+GPtrArray *barn_analysis_swap_spare_plans(barn_analysis *a, GPtrArray *plans) {
+    pthread_mutex_lock(&a->lock);
+    GPtrArray *before = a->spare_plans;
+    a->spare_plans = plans;
+    pthread_mutex_unlock(&a->lock);
+    return before;
+}
+
 /* Texts and functions. */
 
 static void add_text(GString *all, char role, const char *text) {

@@ -28,6 +28,10 @@ void barn_analysis_set_files_known(barn_analysis *analysis, bool known);
 /* Adds to those strings. */
 void barn_analysis_mention(barn_analysis *analysis, const char *text);
 
+/* Keeps plans that a later run may use, or NULL, and gives back those that it kept before. The array frees its items.
+ */
+GPtrArray *barn_analysis_swap_spare_plans(barn_analysis *analysis, GPtrArray *plans);
+
 /* The caller frees what these return. */
 
 /* The digest of the texts and their imports, with the cuts and the binning. */

@@ -1,6 +1,7 @@
 /* planner.c - compiles on demand, and keeps the plans that were last used. */
 #include "run/planner.h"
 #include "column/whole.h"
+#include "lang/files.h"
 #include "lang/sample_uses.h"
 #include <xxhash.h>
 
@@ -17,23 +18,18 @@ typedef struct {
     barn_plan_keys *keys; /* or NULL */
     bool *sample_read;
     unsigned users;
+    barn_key made_from; /* of a spare plan: the analysis as it was then */
 } kept_plan;
 
 struct barn_planner {
     barn_analysis *analysis;
     const barn_dataset *dataset;
     barn_row_mode rows;
+    barn_key made_from;
     bool makes_keys;
     pthread_mutex_t lock;
     GQueue plans; /* of kept_plan, the last used first */
 };
-
-barn_planner *barn_planner_new(barn_analysis *analysis, const barn_dataset *dataset, barn_row_mode rows) {
-    barn_planner *planner = g_new(barn_planner, 1);
-    *planner = (barn_planner){.analysis = analysis, .dataset = dataset, .rows = rows};
-    pthread_mutex_init(&planner->lock, NULL);
-    return planner;
-}
 
 static void free_kept(void *kept) {
     barn_plan_free(((kept_plan *)kept)->plan);
@@ -42,8 +38,44 @@ static void free_kept(void *kept) {
     g_free(kept);
 }
 
+static barn_key analysis_key(const barn_analysis *analysis) {
+    return barn_compilation_key(analysis, &(barn_plan_options){0});
+}
+
+/* The command looks at a run's outputs before the run, and that need not cost a second compilation. A plan that was to
+ * give rows, but has none, is the plan of a run without rows. */
+static void leave_spare_plans(barn_planner *planner) {
+    GPtrArray *spare = g_ptr_array_new_with_free_func(free_kept);
+    for (kept_plan *kept; (kept = g_queue_pop_head(&planner->plans));) {
+        kept->made_from = planner->made_from;
+        if (!barn_plan_rows(kept->plan)->schema.fields)
+            g_ptr_array_add(spare, kept);
+        else
+            free_kept(kept);
+    }
+    if (spare->len) spare = barn_analysis_swap_spare_plans(planner->analysis, spare);
+    if (spare) g_ptr_array_unref(spare);
+}
+
+static void take_spare_plans(barn_planner *planner) {
+    g_autoptr(GPtrArray) spare = barn_analysis_swap_spare_plans(planner->analysis, NULL);
+    for (guint i = spare ? spare->len : 0; i-- > 0;)
+        if (memcmp(&((kept_plan *)spare->pdata[i])->made_from, &planner->made_from, sizeof(barn_key)) == 0)
+            g_queue_push_head(&planner->plans, g_ptr_array_steal_index(spare, i));
+}
+
+barn_planner *barn_planner_new(barn_analysis *analysis, const barn_dataset *dataset, barn_row_mode rows) {
+    barn_planner *planner = g_new(barn_planner, 1);
+    *planner =
+        (barn_planner){.analysis = analysis, .dataset = dataset, .rows = rows, .made_from = analysis_key(analysis)};
+    pthread_mutex_init(&planner->lock, NULL);
+    if (rows == BARN_ROWS_NONE) take_spare_plans(planner);
+    return planner;
+}
+
 void barn_planner_free(barn_planner *planner) {
     if (!planner) return;
+    if (planner->rows == BARN_ROWS_KEPT) leave_spare_plans(planner);
     g_queue_clear_full(&planner->plans, free_kept);
     pthread_mutex_destroy(&planner->lock);
     g_free(planner);
@@ -104,11 +136,13 @@ static barn_plan *compile(barn_planner *planner, kept_plan *wanted, const barn_s
 static kept_plan *take_kept(barn_planner *planner, const kept_plan *wanted) {
     kept_plan *found = NULL;
     unsigned idle = 0;
+    bool needs_keys =
+        planner->makes_keys && XXH128_isEqual(wanted->part, (XXH128_hash_t){0}); /* a spare may lack them */
     for (GList *link = planner->plans.head, *next; link; link = next) {
         kept_plan *kept = link->data;
         next = link->next;
         if (XXH128_isEqual(kept->alike, wanted->alike) && XXH128_isEqual(kept->digest, wanted->digest) &&
-            kept->weight == wanted->weight && XXH128_isEqual(kept->part, wanted->part))
+            kept->weight == wanted->weight && XXH128_isEqual(kept->part, wanted->part) && (kept->keys || !needs_keys))
             found = kept;
         else if (kept->users == 0 && ++idle > MAX_IDLE_PLANS)
             free_kept(kept);
