@@ -23,7 +23,7 @@ NUMBERS = {
     **{f"{sign}int{bits}_t": f"c_{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)},
 }
 NOISE = r"/\*.*?\*/|^#(?:\\\n|[^\n])*|__attribute__\(\(.*?\)\)(?=;)|\bBARN_(?:API|INTERNAL|BEGIN_DECLS|END_DECLS)\b"
-AUTOPTR = r"G_DEFINE_AUTOPTR_CLEANUP_FUNC\(.*?\)"
+AUTOPTR = r"G_DEFINE_AUTO\w+\(.*?\)"
 
 
 def split(text: str, separator: str) -> list[str]:

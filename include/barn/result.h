@@ -58,6 +58,12 @@ typedef struct {
     double cross_section, luminosity;
     const char *label; /* for legends, or NULL */
     const char *group; /* samples of one group share a layer in plots; or NULL */
+    const char *color; /* or NULL */
+    bool is_signal, has_order;
+    double order; /* in a stack, the lowest is at the bottom */
+    /* Under `variation`, it takes the place of that sample or group. It is in no nominal sum. Or both are NULL. */
+    const char *variation_of, *variation;
+    const char *uncertainties; /* those of its file of samples, as JSON; or NULL */
 } barn_sample_info;
 
 BARN_API const barn_result *barn_result_sample_at(const barn_result *result, size_t index, const char **name);
@@ -69,7 +75,8 @@ BARN_API double barn_result_scale(const barn_result *result);
 typedef enum { BARN_ALL_SAMPLES, BARN_DATA_SAMPLES, BARN_SIMULATED_SAMPLES } barn_sample_choice;
 
 /* A new result with the chosen samples' scaled outputs added up; one with no samples counts whole. Data is never added
- * to simulation: of all samples, as at the JSON's top level, it gives only its events and what no simulation has. */
+ * to simulation: of all samples, as at the JSON's top level, it gives only its events and what no simulation has.
+ * Data in a group of its own is a background, and not in the total of the data. */
 BARN_API barn_result *barn_result_total(const barn_result *result, barn_sample_choice choice, barn_error *err);
 
 /* The URL of a file that was left out, and why. */

@@ -15,6 +15,11 @@ typedef struct {
     size_t constant_count;
 } barn_sample;
 
+/* As barn_dataset_add_samples, for the text of such a file. `path` names it, and its directory is that of the inputs.
+ */
+BARN_INTERNAL bool barn_dataset_add_samples_text(barn_dataset *dataset, const char *path, const char *text,
+                                                 barn_error *err);
+
 /* The sample that an input belongs to, or NULL. */
 BARN_INTERNAL const barn_sample *barn_dataset_sample(const barn_dataset *dataset, size_t input);
 

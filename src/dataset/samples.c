@@ -5,21 +5,28 @@
  *   sum_of_weights: events      # likewise
  *   samples:                    # by name, or a list whose items have a `name`
  *     ttbar: {files: [...], cross_section: 729.84, any_key: 1}
- *     data:  {files: [...], is_data: true} */
+ *     data:  {files: [...], is_data: true}
+ *   uncertainties: {...}        # see result/described/description.h */
+#include "dataset/described.h"
 #include "dataset/totals.h"
+#include "result/described/description.h"
+#include "result/state.h"
 #include <math.h>
 #include <yaml.h>
 
 enum { MAX_NESTING = 16, MAX_KEYS = 1000 };
 
 typedef struct {
-    barn_dataset *dataset;
+    barn_dataset *dataset; /* NULL where the file only describes a result */
+    barn_result *described;
     const char *path, *directory;
     yaml_document_t document;
     GHashTable *names;
     double luminosity;
     const char *weight_column;
     const yaml_node_t *sum_of_weights; /* or NULL */
+    json_object *uncertainties;        /* or NULL */
+    barn_result *listed;               /* the samples so far, with no outputs */
 } samples_file;
 
 typedef struct {
@@ -65,6 +72,10 @@ static const char *standard_key(const char *key) {
         {"name", "|name|"},
         {"files", "|files|file|"},
         {"is_data", "|is_data|is-data|isdata|data|"},
+        {"is_signal", "|is_signal|is-signal|issignal|"},
+        {"color", "|color|colour|"},
+        {"variation_of", "|variation_of|variation-of|variation of|variationof|"},
+        {"uncertainties", "|uncertainties|"},
         {"cross_section", "|cross_section|cross-section|cross section|crosssection|xsec|xsection|xs|"},
         {"weight", "|weight|generator_weight|generator-weight|gen_weight|genweight|"},
         {"sum_of_weights", "|sum_of_weights|sum-of-weights|sum of weights|sumofweights|sum_weights|sumweights|sumw|"},
@@ -97,8 +108,8 @@ static bool is_slip_of(const char *typed, const char *key) {
 
 /* The key that a free one was surely meant to be, or NULL. */
 static const char *meant_key(const char *spelt) {
-    static const char *const keys[] = {"weight",   "luminosity",     "is_data",
-                                       "k_factor", "sum_of_weights", "filter_efficiency"};
+    static const char *const keys[] = {"weight",         "luminosity",        "is_data",   "k_factor",
+                                       "sum_of_weights", "filter_efficiency", "is_signal", "variation_of"};
     if (standard_key(spelt) != spelt) return NULL;
     if (is_one_of(spelt, "|weight_column|weight_branch|weight_name|gen_weights|genweights|generator_weights|"))
         return "weight";
@@ -157,10 +168,15 @@ static bool read_key(samples_file *file, draft *d, const char *spelt, const yaml
     if (strcmp(key, "files") == 0) return (d->files = value) != NULL;
     if (strcmp(key, "name") == 0) return d->sample.name || read_text(file, value, key, &d->sample.name, err);
     if (strcmp(key, "weight") == 0) return d->has_weight = read_text(file, value, key, &d->sample.weight_column, err);
+    if (is_null(value) && strcmp(key, "color") == 0 && !*text_of(value))
+        return refuse(file, value, err, "'%s' has no value; a # starts a comment, so put the colour in quotes", spelt);
     if (is_null(value)) return true;
     if (!text_of(value)) return refuse(file, value, err, "'%s' must be a number, a text, true or false", spelt);
     barn_constant constant = constant_of(spelt, value);
     if (!check_scaling(file, key, constant, value, err)) return false;
+    if (strcmp(key, "is_signal") == 0 && constant.type != BARN_BOOL && constant.type != BARN_I64)
+        return refuse(file, value, err, "'%s' must be true or false", spelt);
+    if (strcmp(key, "variation_of") == 0) constant = (barn_constant){spelt, BARN_STRING, .text = text_of(value)};
     if (strcmp(key, "is_data") == 0) {
         d->sample.is_data = constant.integer;
         return constant.type == BARN_BOOL || refuse(file, value, err, "'%s' must be true or false", spelt);
@@ -210,11 +226,30 @@ static bool read_keys(samples_file *file, draft *d, const yaml_node_t *node, bar
     return !merged || read_keys(file, d, merged, err);
 }
 
+/* Lists the sample, and gives its description to the result that has one of that name. */
+static bool describe(const samples_file *file, const draft *d, const yaml_node_t *node, barn_error *err) {
+    const char *name = d->sample.name;
+    if (!name || !*name) return refuse(file, node, err, "the sample has no name");
+    if (!g_hash_table_add(file->names, (char *)name))
+        return refuse(file, node, err, "there are two samples named '%s'", name);
+    barn_result *known = file->described ? barn_named_find(&file->described->samples, name) : NULL;
+    if (file->described && !known && !d->files) return refuse(file, node, err, "the result has no sample '%s'", name);
+    barn_sample_info info = known ? known->info : (barn_sample_info){.is_data = d->sample.is_data};
+    barn_sample_describe(
+        &(barn_sample){.constants = (const barn_constant *)d->constants->data, .constant_count = d->constants->len},
+        &info);
+    if (info.variation_of && (!info.variation || !*info.variation))
+        return refuse(file, node, err, "the sample '%s' needs the name of its variation, such as 'variation: %s_up'",
+                      name, name);
+    if (info.is_data && info.is_signal)
+        return refuse(file, node, err, "the sample '%s' is both data and signal; leave one out", name);
+    if (!barn_result_book_sample(file->listed, name, &info, err)) return false;
+    if (known) barn_sample_set_description(known, &info);
+    return true;
+}
+
 static bool complete(const samples_file *file, draft *d, const yaml_node_t *node, barn_error *err) {
     barn_sample *sample = &d->sample;
-    if (!sample->name || !sample->name[0]) return refuse(file, node, err, "the sample has no name");
-    if (!g_hash_table_add(file->names, (char *)sample->name))
-        return refuse(file, node, err, "there are two samples named '%s'", sample->name);
     if (!d->files) return refuse(file, node, err, "the sample '%s' has no 'files'", sample->name);
     if (!sample->is_data && isnan(sample->cross_section) != isnan(sample->luminosity))
         return refuse(file, node, err,
@@ -228,6 +263,10 @@ static bool complete(const samples_file *file, draft *d, const yaml_node_t *node
                                       {"cross_section", BARN_F64, .number = sample->cross_section},
                                       {"luminosity", BARN_F64, .number = sample->luminosity}};
     g_array_append_vals(d->constants, standard, G_N_ELEMENTS(standard));
+    if (file->uncertainties) {
+        barn_constant all = {BARN_UNCERTAINTIES_CONSTANT, BARN_STRING, .text = json_print(file->uncertainties)};
+        g_array_append_val(d->constants, all);
+    }
     sample->constants = (const barn_constant *)d->constants->data;
     sample->constant_count = d->constants->len;
     return true;
@@ -243,7 +282,8 @@ static bool read_sample(samples_file *file, const char *name, const yaml_node_t 
     g_autoptr(GArray) constants = g_array_new(false, false, sizeof(barn_constant));
     g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
     draft d = {{.name = name, .cross_section = NAN, .luminosity = file->luminosity}, constants, .keys = keys};
-    if (!read_keys(file, &d, node, err)) return false;
+    if (!read_keys(file, &d, node, err) || !describe(file, &d, node, err)) return false;
+    if (!file->dataset) return true;
     bool inherits = file->sum_of_weights && !g_hash_table_contains(keys, "sum_of_weights");
     if ((inherits && !read_key(file, &d, "sum_of_weights", file->sum_of_weights, err)) ||
         !complete(file, &d, node, err))
@@ -285,14 +325,18 @@ static bool read_top(samples_file *file, barn_error *err) {
             ok = ok && read_text(file, value, key, &file->weight_column, err);
         else if (strcmp(key, "sum_of_weights") == 0)
             file->sum_of_weights = value;
+        else if (strcmp(key, "uncertainties") == 0)
+            ok = ok && (file->uncertainties = barn_read_uncertainties(&file->document, value, file->path, err));
         else if (strcmp(key, "luminosity") == 0)
             ok = ok && read_amount(file, value, "the luminosity, in 1/pb,", &file->luminosity, err);
         else
             ok = refuse(file, name, err,
-                        "unknown key '%s'; the top level has 'samples', 'luminosity', 'weight' and 'sum_of_weights'",
+                        "unknown key '%s'; the top level has 'samples', 'luminosity', 'weight', 'sum_of_weights' and "
+                        "'uncertainties'",
                         key);
         if (!ok) return false;
     }
+    if (!samples && file->described) return true;
     return samples ? read_samples(file, samples, err) : refuse(file, top, err, "there is no key 'samples'");
 }
 
@@ -328,14 +372,44 @@ static bool load(samples_file *file, const char *text, size_t size, barn_error *
     return ok;
 }
 
-bool barn_dataset_add_samples(barn_dataset *dataset, const char *path, barn_error *err) {
-    size_t size = 0;
-    g_autofree char *text = barn_read_listing(path, &size, err);
+/* The uncertainties are those of all the result's samples, also of those that the file leaves out. */
+static bool finish_result(const samples_file *file, barn_error *err) {
+    const char *text = file->uncertainties ? json_print(file->uncertainties) : NULL;
+    BARN_EACH_NAMED(entry, file->described->samples) {
+        barn_sample_info info = *barn_result_sample_info(entry->item);
+        if (!barn_result_book_sample(file->listed, entry->name, &info, err)) return false;
+        if (text) info.uncertainties = text;
+        barn_sample_set_description(entry->item, &info);
+    }
+    return !text || file->described->samples.count ||
+           barn_result_set_extra(file->described, BARN_UNCERTAINTIES_KEY, text, err);
+}
+
+/* Into one of `dataset` and `described`. With `given` NULL, the text is at the path. */
+static bool read_file(barn_dataset *dataset, barn_result *described, const char *path, const char *given,
+                      barn_error *err) {
+    size_t size = given ? strlen(given) : 0;
+    g_autofree char *text = given ? g_strdup(given) : barn_read_listing(path, &size, err);
     g_autofree char *directory = g_path_get_dirname(path);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    samples_file file = {dataset, path, directory, .names = names, .luminosity = NAN};
+    g_autoptr(barn_result) listed = barn_result_new();
+    samples_file file = {dataset, described, path, directory, .names = names, .luminosity = NAN, .listed = listed};
     if (!text || !load(&file, text, size, err)) return false;
-    bool ok = read_top(&file, err);
+    bool ok = read_top(&file, err) && (!described || finish_result(&file, err)) &&
+              (barn_check_described(listed, file.uncertainties, err) || barn_error_prefix(err, "%s", path));
+    json_object_put(file.uncertainties);
     yaml_document_delete(&file.document);
     return ok;
+}
+
+bool barn_dataset_add_samples(barn_dataset *dataset, const char *path, barn_error *err) {
+    return read_file(dataset, NULL, path, NULL, err);
+}
+
+bool barn_dataset_add_samples_text(barn_dataset *dataset, const char *path, const char *text, barn_error *err) {
+    return read_file(dataset, NULL, path, text, err);
+}
+
+bool barn_result_describe(barn_result *result, const char *path, const char *text, barn_error *err) {
+    return read_file(NULL, result, path, text, err);
 }

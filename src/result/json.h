@@ -6,7 +6,8 @@
  *             "inputs": [{"url", "table", "identity", "partitions", "sample"?}],
  *             "state": state}
  *   sample   {"events", outputs, "variations", "is_data", "cross_section", "luminosity", "generated", "scale",
- *             "generated_events"?, "factor"?, "sum_of_weights"?}
+ *             "generated_events"?, "factor"?, "sum_of_weights"?, "label"?, "group"?, "color"?, "order"?,
+ *             "is_signal"?, "variation_of"?, "variation"?, "uncertainties"?}
  *   state    {outputs, "variations": {NAME: state}, "generated"?, "samples": {NAME: state},
  *             "ledger"?: {KEY: {"url", "via"?, "events", "sum"}}}
  *

@@ -1,4 +1,5 @@
 /* merge.c - adding one result to another: exactly, or scaled for the total of samples. */
+#include "result/described/description.h"
 #include "result/state.h"
 #include "result/summary/summary.h"
 
@@ -151,29 +152,92 @@ static bool add_own_histograms(barn_result *total, const barn_result *data, barn
     return true;
 }
 
-/* Sets *any if there is such a sample. */
-static barn_result *add_samples(const barn_result *result, const char *group, bool is_data, bool *any,
-                                barn_error *err) {
-    g_autoptr(barn_result) total = barn_result_new();
-    if (!add_to_total(total, result, err)) return NULL;
-    BARN_EACH_NAMED(entry, result->samples) {
+typedef enum { SIMULATED, OBSERVED, ESTIMATED } sample_kind;
+
+typedef struct {
+    const barn_result *result;
+    const char *group; /* or NULL for all */
+    sample_kind kind;
+} selection;
+
+/* Within its group, a background that is estimated from data adds to simulation. */
+static bool is_selected(const selection *s, const barn_named_entry *entry) {
+    const barn_result *sample = entry->item;
+    barn_role role = barn_sample_role(sample, entry->name);
+    if (role == BARN_ROLE_NONE || (s->group && !g_str_equal(s->group, barn_result_group_of(entry)))) return false;
+    if (role == BARN_ROLE_DATA) return s->kind == OBSERVED;
+    return s->kind == (sample->info.is_data && !s->group ? ESTIMATED : SIMULATED);
+}
+
+static bool stands_in(const selection *s, const barn_result *varied, const char *variation,
+                      const barn_named_entry *sample) {
+    return g_strcmp0(varied->info.variation, variation) == 0 && is_selected(s, sample) &&
+           barn_sample_replaces(s->result, varied, sample);
+}
+
+/* Whether a sample is in the sum under a variation for which some samples stand in. */
+static bool counts_under(const selection *s, const barn_named_entry *sample, const char *variation) {
+    BARN_EACH_NAMED(other, s->result->samples) {
+        if (stands_in(s, sample->item, variation, other)) return true;
+        if (stands_in(s, other->item, variation, sample)) return false;
+    }
+    return is_selected(s, sample);
+}
+
+/* Makes that variation of the total anew. */
+static bool add_replaced(barn_result *total, const selection *s, const char *variation, barn_error *err) {
+    barn_outputs_clear(barn_result_book_outputs(total, variation, err));
+    BARN_EACH_NAMED(entry, s->result->samples) {
+        if (!counts_under(s, entry, variation)) continue;
         const barn_result *sample = entry->item;
-        if (sample->info.is_data != is_data || (group && !g_str_equal(group, barn_result_group_of(entry)))) continue;
+        for (barn_output_kind kind = BARN_CUTS; kind <= BARN_HISTOGRAMS; kind++) {
+            BARN_EACH_NAMED(output, total->nominal.lists[kind]) {
+                const void *own =
+                    barn_result_find_output(sample, sample->info.variation ? NULL : variation, kind, output->name);
+                if (own && !adders[kind](total, variation, output->name, own, barn_result_scale(sample), err))
+                    return barn_error_prefix(err, "cannot add sample '%s' to the others", entry->name);
+            }
+        }
+    }
+    return true;
+}
+
+/* Sets *any if there is such a sample. */
+static barn_result *add_samples(const selection *s, bool *any, barn_error *err) {
+    g_autoptr(barn_result) total = barn_result_new();
+    if (!add_to_total(total, s->result, err)) return NULL;
+    BARN_EACH_NAMED(entry, s->result->samples) {
+        if (!is_selected(s, entry)) continue;
         *any = true;
-        if (add_to_total(total, sample, err)) continue;
+        if (add_to_total(total, entry->item, err)) continue;
         barn_error_prefix(err, "cannot add sample '%s' to the others", entry->name);
         return NULL;
+    }
+    g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
+    BARN_EACH_NAMED(entry, s->result->samples) {
+        const char *variation = barn_result_sample_info(entry->item)->variation;
+        if (variation && counts_under(s, entry, variation) && g_hash_table_add(done, (char *)variation) &&
+            !add_replaced(total, s, variation, err))
+            return NULL;
     }
     return g_steal_pointer(&total);
 }
 
 barn_result *barn_result_group_total(const barn_result *result, const char *group, barn_sample_choice choice,
                                      barn_error *err) {
+    selection s = {result, group, choice == BARN_DATA_SAMPLES ? OBSERVED : SIMULATED};
     bool any = false;
-    g_autoptr(barn_result) total = add_samples(result, group, choice == BARN_DATA_SAMPLES, &any, err);
+    g_autoptr(barn_result) total = add_samples(&s, &any, err);
     if (!total || choice != BARN_ALL_SAMPLES || !result->samples.count) return g_steal_pointer(&total);
-    g_autoptr(barn_result) data = add_samples(result, group, true, &(bool){false}, err);
-    if (!data || !any) return g_steal_pointer(&data);
-    total->events += data->events;
-    return add_own_histograms(total, data, err) ? g_steal_pointer(&total) : NULL;
+    for (s.kind = OBSERVED; s.kind <= ESTIMATED; s.kind++) {
+        bool is_first = !any;
+        g_autoptr(barn_result) data = add_samples(&s, &any, err);
+        if (!data || (!is_first && !add_own_histograms(total, data, err))) return NULL;
+        total->events += data->events;
+        if (!is_first) continue;
+        barn_result_free(total);
+        total = g_steal_pointer(&data);
+    }
+    if (!group) total->events = barn_result_events(result);
+    return g_steal_pointer(&total);
 }

@@ -1,4 +1,5 @@
 /* read.c - a result from its JSON. The layout is in json.h. */
+#include "result/described/description.h"
 #include "result/json.h"
 #include "result/summary/summary.h"
 
@@ -128,9 +129,8 @@ static bool read_all_outputs(const document *whole, barn_result *result, json_ob
 
 static bool read_sample(const document *whole, barn_result *result, const char *name, json_object *shown,
                         json_object *state, barn_error *err) {
-    barn_sample_info info = {.is_data = json_object_get_boolean(json_object_object_get(shown, "is_data")),
-                             .label = barn_json_optional_text(shown, "label"),
-                             .group = barn_json_optional_text(shown, "group")};
+    barn_sample_info info = {.is_data = json_object_get_boolean(json_object_object_get(shown, "is_data"))};
+    barn_sample_read_description(&info, shown);
     if (!barn_json_double(shown, "cross_section", &info.cross_section, err) ||
         !barn_json_double(shown, "luminosity", &info.luminosity, err))
         return false;

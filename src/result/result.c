@@ -1,4 +1,5 @@
 /* result.c - the life of a result: booking outputs and samples, and finding them again. */
+#include "result/described/description.h"
 #include "result/state.h"
 #include "result/summary/summary.h"
 
@@ -8,28 +9,27 @@ barn_result *barn_result_new(void) {
     return result;
 }
 
-static void clear_outputs(barn_outputs *outputs) {
+void barn_outputs_clear(barn_outputs *outputs) {
     barn_named_clear(&outputs->lists[BARN_CUTS], g_free);
     barn_named_clear(&outputs->lists[BARN_HISTOGRAMS], (GDestroyNotify)barn_histogram_free);
     barn_named_clear(&outputs->lists[BARN_SUMMARIES], (GDestroyNotify)barn_summary_free);
 }
 
 static void free_outputs(void *outputs) {
-    clear_outputs(outputs);
+    barn_outputs_clear(outputs);
     g_free(outputs);
 }
 
 void barn_result_free(barn_result *result) {
     if (!result) return;
-    clear_outputs(&result->nominal);
+    barn_outputs_clear(&result->nominal);
     barn_named_clear(&result->variations, free_outputs);
     barn_named_clear(&result->samples, (GDestroyNotify)barn_result_free);
     barn_named_clear(&result->skipped, g_free);
     barn_named_clear(&result->extras, g_free);
     barn_named_clear(&result->ledger, barn_generated_file_free);
     g_ptr_array_unref(result->coverage);
-    g_free((void *)result->info.label);
-    g_free((void *)result->info.group);
+    barn_sample_set_description(result, &(barn_sample_info){0});
     g_free(result);
 }
 
@@ -184,9 +184,10 @@ const barn_summary *barn_result_summary_at(const barn_result *result, const char
 
 void barn_result_make_sample(barn_result *result, const barn_sample_info *info) {
     result->is_sample = true;
-    result->info = *info;
-    result->info.label = g_strdup(info->label);
-    result->info.group = g_strdup(info->group);
+    result->info.is_data = info->is_data;
+    result->info.cross_section = info->cross_section;
+    result->info.luminosity = info->luminosity;
+    barn_sample_set_description(result, info);
 }
 
 barn_result *barn_result_book_sample(barn_result *result, const char *name, const barn_sample_info *info,

@@ -92,7 +92,7 @@ static bool list_result(listing *list, const barn_result *result, barn_error *er
         const char *group = uses(list, GROUP) ? barn_result_group_of(entry) : "";
         if (uses(list, SAMPLE)) {
             if (!list_histograms(list, entry->item, entry->name, group, err)) return false;
-        } else if (!barn_named_find(&list->totals, group)) {
+        } else if (!barn_result_sample_info(entry->item)->variation_of && !barn_named_find(&list->totals, group)) {
             barn_result *total = uses(list, GROUP) ? barn_result_group_total(result, group, BARN_ALL_SAMPLES, err)
                                                    : barn_result_total(result, BARN_ALL_SAMPLES, err);
             if (!total) return false;

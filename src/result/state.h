@@ -72,6 +72,7 @@ void barn_result_make_sample(barn_result *result, const barn_sample_info *info);
 /* A sample that names no group is one of its own. */
 const char *barn_result_group_of(const barn_named_entry *sample);
 
+void barn_outputs_clear(barn_outputs *outputs);
 /* NULL if there is no such variation. */
 const barn_outputs *barn_result_outputs(const barn_result *result, const char *variation);
 barn_outputs *barn_result_book_outputs(barn_result *result, const char *variation, barn_error *err);

@@ -1,4 +1,5 @@
 /* write.c - a result as JSON, which is written as it is made. The layout is in json.h. */
+#include "result/described/description.h"
 #include "result/json.h"
 #include "result/summary/summary.h"
 
@@ -198,8 +199,7 @@ static void describe_sample(const barn_result *sample, json_object *shown, json_
     json_put_number(shown, "generated", barn_result_generated(sample));
     json_put_number(shown, "scale", barn_result_scale(sample));
     barn_generated_write(sample, shown, state);
-    json_put_text(shown, "label", sample->info.label);
-    json_put_text(shown, "group", sample->info.group);
+    barn_sample_write_description(&sample->info, shown);
 }
 
 static bool write_samples(writer *w, const barn_result *result, bool in_state, barn_error *err) {

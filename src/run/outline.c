@@ -1,5 +1,6 @@
 /* outline.c - what a run will give, from its plans alone. */
 #include "base/build.h"
+#include "dataset/described.h"
 #include "lang/files.h"
 #include "result/archive.h"
 #include "run/identity.h"
@@ -61,6 +62,7 @@ static bool outline_input(barn_planner *planner, barn_disk_cache *cache, barn_da
     if (!outputs && !(outputs = book_outputs(planner, cache, input, source, kept_columns))) return false;
     const barn_sample *sample = barn_dataset_sample(dataset, input);
     barn_sample_info unscaled = {.is_data = sample && sample->is_data, .cross_section = NAN, .luminosity = NAN};
+    if (sample) barn_sample_describe(sample, &unscaled);
     barn_result *target = sample ? barn_result_book_sample(outline, sample->name, &unscaled, &ignored) : outline;
     return target && barn_result_merge(target, outputs, &ignored);
 }

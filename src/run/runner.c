@@ -4,6 +4,7 @@
  *
  * A worker hands its partial on when the plan changes, when a checkpoint is due, and at the end. */
 #include "run/runner.h"
+#include "dataset/described.h"
 #include "dataset/totals.h"
 #include "lang/chosen_variations.h"
 #include "run/checkpoint.h"
@@ -52,19 +53,11 @@ struct barn_runner {
     bool unsaved, spoilt;
 };
 
-static const char *text_constant(const barn_sample *sample, const char *key) {
-    for (size_t i = 0; i < sample->constant_count; i++)
-        if (sample->constants[i].type == BARN_STRING && strcmp(sample->constants[i].key, key) == 0)
-            return sample->constants[i].text;
-    return NULL;
-}
-
 /* The result that the events of a sample (or NULL) go to. */
 static barn_result *book_sample(barn_partial *partial, const barn_sample *sample, barn_error *err) {
     if (!partial->result) partial->result = barn_result_new();
     if (!sample) return partial->result;
-    barn_sample_info info = {sample->is_data, sample->cross_section, sample->luminosity, text_constant(sample, "label"),
-                             text_constant(sample, "group")};
+    barn_sample_info info = barn_sample_info_of(sample);
     return barn_result_book_sample(partial->result, sample->name, &info, err);
 }
 

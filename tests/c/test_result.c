@@ -105,7 +105,8 @@ static char *split_and_merge(size_t parts, int spread) {
         size_t first = FILLS * part / parts, n = FILLS * (part + 1) / parts - first;
         const double *its_weights = first + n <= FILLS / 10 ? NULL : weights + first;
         g_autoptr(barn_result) result = barn_result_new();
-        barn_result *sample = barn_result_book_sample(result, "s", &(barn_sample_info){false, 3, 7, NULL, NULL}, &err);
+        barn_result *sample =
+            barn_result_book_sample(result, "s", &(barn_sample_info){.cross_section = 3, .luminosity = 7}, &err);
         barn_result_add_events(sample, n);
         barn_result_cover(sample, &(barn_input){"/f", "t", NULL}, first, n);
         g_assert_true(barn_result_add_generator_weights(sample, n, its_weights, &err));
