@@ -102,6 +102,17 @@ class Dataset:
         result = self.run("pass")
         return int(result.cutflow[-1].events) if self._conditions else result.events
 
+    def __len__(self) -> int:
+        return self.count()
+
+    def __bool__(self) -> bool:
+        """True, so that `if events:` does not go through the files to count."""
+        return True
+
+    def head(self, n: int = 5) -> Any:
+        """The first `n` events that pass the conditions, as a pyarrow.Table of all columns."""
+        return self.arrays(limit=n)
+
     def draw(
         self,
         expression: str,

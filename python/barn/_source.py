@@ -8,6 +8,7 @@ import dis
 import inspect
 import itertools
 import math
+import sys
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -20,6 +21,7 @@ _MODULES = {"math": math, "itertools": itertools}
 # NumPy's functions whose meaning for one number the language has under another name.
 _NUMPY_NAMES = {"absolute": "abs", "power": "pow", **{"arc" + f: "a" + f for f in ("sin", "cos", "tan", "tan2")}}
 _NUMPY_NAMES |= {"arc" + f: "a" + f for f in ("sinh", "cosh", "tanh")}
+_NUMPY_FUNCTIONS = ("argmax", "argmin", "clip", "linspace", "mean", "where")
 
 
 class _NotConstant(Exception):
@@ -107,6 +109,8 @@ def _language_name(value: Any) -> str | None:
     name = getattr(value, "__name__", "")
     if type(value).__name__ == "ufunc":
         return _NUMPY_NAMES.get(name) or (name if hasattr(math, name) and name != "remainder" else None)
+    if name in _NUMPY_FUNCTIONS and getattr(sys.modules.get("numpy"), name, None) is value:
+        return name
     return name if any(getattr(module, name, None) is value for module in _MODULES.values()) else None
 
 
@@ -178,7 +182,9 @@ class _Linker(ast.NodeTransformer):
         self.outer = outer
         return node
 
-    visit_Lambda = visit_FunctionDef = visit_ListComp = visit_GeneratorExp = visit_DictComp = visit_scope
+    visit_Lambda = visit_FunctionDef = visit_ListComp = visit_GeneratorExp = visit_SetComp = visit_DictComp = (
+        visit_scope
+    )
 
 
 class Text:

@@ -190,7 +190,11 @@ void edit_in_place(compiler *c, syntax *owner, bool appends, value *(*edit)(comp
 
 /* expression.c */
 value *eval(compiler *c, syntax *s);
+/* Evaluates an operand while the `earlier` ones are in hand, and so must not be changed in place. */
+value *eval_after(compiler *c, syntax *s, value *const *earlier, size_t count);
 node *eval_condition(compiler *c, syntax *s);
+/* Adds the items of `*sequence`. */
+void spread_into(compiler *c, value *sequence, pile *values);
 /* Evaluates items, of which some may be starred. */
 pile eval_items(compiler *c, syntax *const *items, size_t count);
 

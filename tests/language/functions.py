@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from language.values import (
+    Array,
     EventError,
     Precision,
     Record,
@@ -19,6 +20,7 @@ from language.values import (
     as_numpy_does,
     binary,
     checked,
+    elementwise,
     field,
     is_vector,
     iterate,
@@ -114,6 +116,29 @@ def delta_r(a, b):
     return math.hypot(field(a, "eta") - field(b, "eta"), delta_phi(a, b))
 
 
+def of_present(function):
+    return lambda items: function(items) if present(items) else None
+
+
+def index_of(function):
+    def call(items):
+        places = [i for i, item in enumerate(items) if item is not None]
+        return places[function(present(items))]
+
+    return of_present(call)
+
+
+@elementwise
+def clip(x, low, high):
+    return None if x is None else np.clip(x, low, high).item()
+
+
+@of_numbers
+def transverse_mass(a, b):
+    pt = field(a, "pt") + field(b, "pt")
+    return math.sqrt(abs(pt**2 - field(binary("add", a, b), "pt") ** 2))
+
+
 MATH = {name: maths_function(name) for name in (EXACT_MATHS + " " + ROUGH_MATHS).split()}
 MATH |= {name: getattr(math, name) for name in ("pi", "tau", "e", "inf", "nan")}
 MATH |= {"prod": lambda items: checked(math.prod(present(items))), "isclose": math.isclose}
@@ -143,6 +168,14 @@ FUNCTIONS = (
         "next": lambda items, default=None: next(iter(items), default),
         "xor": functools.partial(binary, "xor"),
         "dict": dict,
+        "set": lambda items=None: set(iterate(items)),
+        "mean": of_present(lambda items: sum(present(items)) / len(present(items))),
+        "argmin": index_of(np.argmin),
+        "argmax": index_of(np.argmax),
+        "clip": clip,
+        "where": elementwise(lambda condition, a, b: a if condition else b),
+        "linspace": lambda *arguments, **options: Array(np.linspace(*arguments, **options).tolist()),
+        "transverse_mass": transverse_mass,
         "replace": replace,
         "delta_r": delta_r,
         "delta_phi": delta_phi,

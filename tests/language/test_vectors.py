@@ -266,3 +266,64 @@ def test_a_longer_name_hides_no_part(tmp_path):
     text = "keep(a=v.pt, b=v_px, c=L.pt[0], d=L[0].pt, e=[x.pt for x in L][0], f=v.pt.dressed, g=L[0].pt_dressed)"
     got = kept(tmp_path, data, text)
     np.testing.assert_allclose(list(got.values()), [V[name] for name in ("pt", "px", "pt", "pt", "pt", "zero", "zero")])
+
+
+# What ROOT 6.40 gives for these PxPyPzEVectors and w = (20, 11, -45, 105): Theta, Et, M2, Beta, Dot(w),
+# VectorUtil::Angle(v, w), and X, Z and T of VectorUtil::boost(v, w.BoostToCM()).
+FROM_ROOT = {
+    (12, -7, 30, 40): [
+        0.4336790666014,
+        16.80848476543,
+        507,
+        0.8265137627408,
+        5387,
+        2.362512086414,
+        2.003877735007,
+        52.49127509623,
+        58.50253133752,
+    ],
+    (-3, 4, -100, 100.5): [
+        3.091634257868,
+        5.018730502861,
+        75.25,
+        0.9962678803234,
+        6068.5,
+        0.4787904234046,
+        -19.88678003094,
+        -62.00474493039,
+        65.90358481933,
+    ],
+    (0, 0, 5, 13): [0, 0, 144, 0.3846153846154, 1590, 2.672176472248, -3.071553342476, 11.91099502057, 17.26731479983],
+    (3, 4, 12, 10): [
+        0.3947911196998,
+        3.846153846154,
+        -69,
+        1.3,
+        1486,
+        2.297864472974,
+        0.3475052427062,
+        17.96811320391,
+        16.13788037267,
+    ],
+    (0, 0, 0, 2): [0, 0, 4, 0, 210, 1.570796326795, -0.4343978565994, 0.9773951773486, 2.280588747147],
+}
+
+
+def test_properties_and_methods_equal_roots(tmp_path):
+    data = {f"v_{name}": np.array(part, float) for name, part in zip(PARTS, zip(*FROM_ROOT, strict=True), strict=True)}
+    text = """w = p4(px=20, py=11, pz=-45, e=105)
+b = v.in_rest_frame_of(w)
+keep(all=[v.theta, v.Et, v.mass2, v.beta, v.dot(w), v.angle(w), b.px, b.pz, b.E], listed=[v, w].dot(w)[0])"""
+    got = kept(tmp_path, data, text)
+    np.testing.assert_allclose(got["all"], list(FROM_ROOT.values()), rtol=1e-11)
+    assert got["listed"] == [row[4] for row in got["all"]]
+
+
+def test_a_kept_sum_has_no_column_for_its_charge(tmp_path):
+    got = kept(tmp_path, columns("px py pz e charge=zero"), "keep(z=v + v, z_charge=(v + v).charge + 1)")
+    assert got["z_charge"] == [1] * COUNT and len(got) == 9
+
+
+@pytest.mark.parametrize(("typed", "advice"), [("v_py:v_px", "`x, y`"), ("v_px>>h(10,0,1)", "--bins")])
+def test_roots_way_to_draw_is_answered_with_barns(tmp_path, typed, advice):
+    assert advice in barn_error("draw", typed, write(tmp_path, columns("px py"), "")[1])

@@ -132,7 +132,7 @@ def checked(value):
 def field(value, name):
     if value is None:
         return None
-    if isinstance(value, list) and name not in ("append", "copy", "reverse"):
+    if isinstance(value, list) and name not in ("append", "copy", "pop", "reverse"):
         return Array(field(item, name) for item in value)
     if isinstance(value, Record):
         if name in value.fields:
@@ -196,7 +196,7 @@ def arithmetic(name, a, b):
 
 
 def binary(name, a, b):
-    if any(type(operand) in (list, tuple, str) for operand in (a, b)):
+    if any(type(operand) in (list, tuple, str, set) for operand in (a, b)):
         return None if a is None or b is None else getattr(operator, name)(a, b)
     return arithmetic(name, a, b)
 

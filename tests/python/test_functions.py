@@ -54,6 +54,23 @@ def test_constants_and_helpers_come_along(part, events):
     assert result["pairs"].values().tolist() == [np.sum(jets < 2), np.sum(jets == 2), 0]
 
 
+def test_numpys_functions_become_the_languages(part, events):
+    def analysis():
+        keep(a=np.clip(x, 0.2, 0.4), b=np.where(x > 0.5, x, -1.0), c=np.linspace(0, 1, 4)[1])
+
+    got, values = events.arrays(analysis), np.asarray(part["x"], float)
+    np.testing.assert_array_equal(got["a"], np.clip(values, 0.2, 0.4))
+    np.testing.assert_array_equal(got["b"], np.where(values > 0.5, values, -1))
+    assert got["c"][0].as_py() == np.linspace(0, 1, 4)[1]
+
+
+def test_len_and_head():
+    events = barn.open({"x": np.arange(10.0)})
+    assert (len(events), len(events.where("x > 6"))) == (10, 3)
+    assert events.head()["x"].to_pylist() == [0, 1, 2, 3, 4]
+    assert events.where("x > 6").head(2)["x"].to_pylist() == [7, 8]
+
+
 def test_names_mean_what_they_do_in_python(events):
     def times(factor):
         return lambda value: factor * value

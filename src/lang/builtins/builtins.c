@@ -2,9 +2,9 @@
 #include "lang/builtins/builtins.h"
 #include <math.h>
 
-static const builtin *const tables[] = {histogram_builtins, output_builtins,    reduction_builtins,
-                                        maths_builtins,     iteration_builtins, tuple_builtins,
-                                        record_builtins,    row_builtins,       outside_builtins};
+static const builtin *const tables[] = {histogram_builtins, output_builtins, reduction_builtins, maths_builtins,
+                                        iteration_builtins, tuple_builtins,  record_builtins,    row_builtins,
+                                        outside_builtins,   choice_builtins};
 
 typedef struct {
     const char *name;
@@ -50,6 +50,41 @@ static const written_function written[] = {
                                            " items = list(items)\n"
                                            " return [tuple(items[t[k] - k] for k in range(r))"
                                            " for t in combinations(range(len(items) + r - 1), r)]"),
+    WRITTEN(mean, "(items):\n"
+                  " count = sum(x is not None for x in items)\n"
+                  " return sum(x * 1.0 for x in items) / count if count else None"),
+    WRITTEN(argmin, "(items): return index_of_best(min, items)"),
+    WRITTEN(argmax, "(items): return index_of_best(max, items)"),
+    WRITTEN(index_of_best, "(best, items):\n"
+                           " at_nan = min(i for i, x in enumerate(items) if x != x)\n"
+                           " return best(enumerate(items), key=lambda pair: pair[1])[0] if at_nan is None else at_nan"),
+    WRITTEN(linspace,
+            "(start, stop, num=50, endpoint=True):\n"
+            " step = (stop - start) / max(num - 1 if endpoint else num, 1)\n"
+            " return float([stop if endpoint and 0 < i == num - 1 else i * step + start for i in range(num)])"),
+    WRITTEN(transverse_mass, "(a, b): return 2 * sqrt(a.pt * b.pt) * abs(sin(delta_phi(a, b) / 2))"),
+    WRITTEN(vector_dot, "(v, w): return v.e * w.e - v.px * w.px - v.py * w.py - v.pz * w.pz"),
+    WRITTEN(vector_angle, "(v, w):\n"
+                          " size, along = v.p * w.p, v.px * w.px + v.py * w.py + v.pz * w.pz\n"
+                          " return acos(clip(where(size == 0, 0.0, along / size), -1.0, 1.0))"),
+    WRITTEN(vector_in_rest_frame_of,
+            "(v, w):\n"
+            " along, mass = v.px * w.px + v.py * w.py + v.pz * w.pz, sqrt(w.mass2)\n"
+            " k = (along / (w.e + mass) - v.e) / mass\n"
+            " return p4(px=v.px + k * w.px, py=v.py + k * w.py, pz=v.pz + k * w.pz, e=(v.e * w.e - along) / mass)"),
+    WRITTEN(set_distinct, "(items): return [x for i, x in enumerate(items)"
+                          " if not any(y == x or y is None and x is None for y in items[:i])]"),
+    WRITTEN(set_union, "(s, *others): return set(chain(s, *others))"),
+    WRITTEN(set_intersection, "(s, other): return set(x for x in s if x in other)"),
+    WRITTEN(set_difference, "(s, other): return set(x for x in s if not x in other)"),
+    WRITTEN(set_symmetric_difference,
+            "(s, other): return set_union(set_difference(s, other), set_difference(other, s))"),
+    WRITTEN(set_issubset, "(s, other): return all(x in other or x is None and None in other for x in s)"),
+    WRITTEN(set_issuperset, "(s, other): return set_issubset(other, s)"),
+    WRITTEN(set_isdisjoint, "(s, other): return not any(x in other for x in s)"),
+    WRITTEN(set_add, "(s, x): return set_union(s, [x])"),
+    WRITTEN(set_update, "(s, *others): return set_union(s, *others)"),
+    WRITTEN(set_discard, "(s, x): return set_difference(s, [x])"),
     WRITTEN(list_count, "(items, x): return sum(item == x for item in items)"),
     WRITTEN(list_index, "(items, x): return min(i for i, item in enumerate(items) if item == x)"),
     WRITTEN(list_insert, "(items, i, x): return items[:i] + [x] + items[i:]"),
@@ -76,6 +111,10 @@ value *builtin_function(compiler *c, const char *name) {
         return function;
     }
     return NULL;
+}
+
+value *call_written(compiler *c, const char *name, value *a, value *b) {
+    return call_with(c, builtin_function(c, name), &(arguments){.values = {(void *[]){a, b}, b ? 2 : 1, 2}});
 }
 
 void builtin_offer_names(barn_nearest *nearest) {

@@ -11,12 +11,14 @@ struct builtin {
 };
 
 extern const builtin output_builtins[], histogram_builtins[], row_builtins[], reduction_builtins[],
-    iteration_builtins[], tuple_builtins[], maths_builtins[], record_builtins[], outside_builtins[];
+    iteration_builtins[], tuple_builtins[], maths_builtins[], record_builtins[], outside_builtins[], choice_builtins[];
 
 /* builtins.c. Both give NULL for a name that is not built in. */
 value *builtin_function(compiler *c, const char *name);
 value *builtin_constant(compiler *c, const char *name);
 void builtin_offer_names(barn_nearest *nearest);
+/* Calls a built-in function on `a`, and on `b` unless that is NULL. */
+value *call_written(compiler *c, const char *name, value *a, value *b);
 
 /* outside_calls.c */
 value *outside_function(compiler *c, const char *name, const barn_function *function);

@@ -123,6 +123,12 @@ static value *run_list(compiler *c, const arguments *a, int kind) {
     return list;
 }
 
+static value *run_set(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
+    value *items;
+    take_arguments(c, a, "items?", &items);
+    return set_of(c, items ? items : c->none);
+}
+
 static value *run_dict(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
     pile keys = {0}, items = {0};
     size_t unnamed = unnamed_count(a);
@@ -160,8 +166,17 @@ static value *run_str(compiler *c, const arguments *a, int quoted) {
 }
 
 const builtin iteration_builtins[] = {
-    {"range", run_range, 0},       {"zip", run_zip, 0},         {"enumerate", run_enumerate, 0},
-    {"reversed", run_reversed, 0}, {"list", run_list, V_FIXED}, {"tuple", run_list, V_TUPLE},
-    {"dict", run_dict, 0},         {"str", run_str, false},     {"repr", run_str, true},
-    {"next", run_next, 0},         {"replace", run_replace, 0}, {0},
+    {"range", run_range, 0},
+    {"zip", run_zip, 0},
+    {"enumerate", run_enumerate, 0},
+    {"reversed", run_reversed, 0},
+    {"list", run_list, V_FIXED},
+    {"tuple", run_list, V_TUPLE},
+    {"dict", run_dict, 0},
+    {"str", run_str, false},
+    {"repr", run_str, true},
+    {"next", run_next, 0},
+    {"replace", run_replace, 0},
+    {"set", run_set, 0},
+    {0},
 };

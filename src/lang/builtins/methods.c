@@ -34,6 +34,18 @@ static value *edit_list(compiler *c, value *list, void *context) {
     return changed->items[0];
 }
 
+static value *edit_set(compiler *c, value *set, void *given) {
+    const arguments *a = given;
+    if (!is_set(set)) refuse_value(c, set, scratch_printf(c, "%s() changes a set", a->function));
+    return call_builtin_on(c, scratch_printf(c, "set_%s", a->function), set, a);
+}
+
+/* The method that is written in the language as KIND_NAME; NULL if there is none. */
+static value *written_method(compiler *c, const char *kind, value *owner, const arguments *a) {
+    const char *name = scratch_printf(c, "%s_%s", kind, a->function);
+    return builtin_function(c, name) ? call_builtin_on(c, name, owner, a) : NULL;
+}
+
 static value *dict_view_item(compiler *c, const arguments *a, value *dict, size_t i) {
     if (is(a, "keys")) return dict->keys[i];
     if (is(a, "values")) return dict->items[i];
@@ -120,6 +132,8 @@ static bool is_module(compiler *c, const syntax *s) {
 
 static const char *method_hint(const value *owner, const arguments *a) {
     if (is(a, "size")) return "; write len(...)";
+    if (is_set(owner)) return "; it has add, discard, update, and those that combine or compare sets";
+    if (*vector_hint(a->function)) return vector_hint(a->function);
     if (owner->kind != V_RECORD) return "";
     return "; write fields with no parentheses, as in .pt and .mass, and delta_r(a, b) as a function";
 }
@@ -137,19 +151,29 @@ value *call_method(compiler *c, syntax *attribute, const arguments *given) {
         edit_in_place(c, attribute->kids[0], appends, edit_list, &edit);
         return edit.result;
     }
+    if ((is(&a, "add") || is(&a, "discard") || (is(&a, "update") && is_set(eval(c, attribute->kids[0])))) &&
+        !is_module(c, attribute->kids[0])) {
+        edit_in_place(c, attribute->kids[0], false, edit_set, &a);
+        return c->none;
+    }
     value *owner = eval(c, attribute->kids[0]), *result = NULL;
     if (owner->kind == V_NONE) return owner;
     if (owner->kind == V_MODULE) return call_with(c, module_member(c, owner, a.function), &a);
     if (owner->kind == V_DICT)
         result = dict_method(c, owner, &a);
-    else if (is_sequence(owner) && is(&a, "copy"))
+    else if ((is_sequence(owner) || is_set(owner)) && is(&a, "copy"))
         result = value_with_objects(c, owner, NULL);
+    else if (is_set(owner))
+        result = written_method(c, "set", owner, &a);
     else if (is_sequence(owner) && (is(&a, "index") || is(&a, "count")))
         result = call_builtin_on(c, scratch_printf(c, "list_%s", a.function), owner, &a);
-    else if (owner->is_array && strstr(" sum min max any all ", scratch_printf(c, " %s ", a.function)))
+    else if (owner->is_array &&
+             strstr(" sum min max any all mean argmin argmax clip ", scratch_printf(c, " %s ", a.function)))
         result = call_builtin_on(c, a.function, owner, &a);
     else if (innermost_item(owner)->kind == V_STR)
         result = text_method(c, owner, &a);
+    else if (is_vector(innermost_item(owner)))
+        result = written_method(c, "vector", owner, &a);
     if (result) return result;
     refuse(c, "%s has no method '%s'%s", value_describe(c, owner), a.function, method_hint(owner, &a));
 }

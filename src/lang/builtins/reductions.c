@@ -4,6 +4,7 @@
 static value *run_len(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
     value *v;
     take_arguments(c, a, "x", &v);
+    if (is_set(v)) v = set_items(c, v);
     if (v->kind == V_NONE) return v;
     if (v->kind != V_STR && v->kind != V_DICT && !is_sequence(v)) refuse_value(c, v, "len() needs a list");
     node *length = v->kind == V_STR ? text_test(c, OP_TEXT_LENGTH, v, NULL) : list_length(c, v);
@@ -20,6 +21,7 @@ static value *sum_list(compiler *c, value *list) {
     scope *base = c->g->at;
     value *item = list_enter(c, list);
     node *total = integer(c, 0), *parts[PART_COUNT] = {0};
+    value *charge = NULL;
     if (is_number(item)) {
         total = add_up(c, base, item->valid, item->kind == V_FLOAT ? item->data : as_int(c, item));
     } else if (is_vector(item)) {
@@ -27,11 +29,17 @@ static value *sum_list(compiler *c, value *list) {
             value *term = vector_get(c, item, part);
             parts[part] = term->data ? add_up(c, base, term->valid, term->data) : real(c, 0);
         }
+        if ((charge = vector_charge(c, item))) {
+            bool is_float = charge->kind == V_FLOAT;
+            node *counts = both(c, charge->valid, vector_get(c, item, PX)->valid);
+            charge = value_scalar(c, is_float ? V_FLOAT : V_INT,
+                                  add_up(c, base, counts, is_float ? charge->data : as_int(c, charge)), c->g->yes);
+        }
     } else if (item->kind != V_NONE) {
         refuse_value(c, item, "sum() adds numbers or four-vectors");
     }
     c->g->at = at;
-    if (parts[PX]) return vector_new(c, parts, c->g->yes);
+    if (parts[PX]) return vector_with_charge(c, vector_new(c, parts, c->g->yes), charge);
     if (total->type == LANE_I && total->bits == 64)
         total = check(c, total, op2(c, OP_IEQ, total, integer(c, INT64_MIN)),
                       "integer overflow: the sum does not fit in 64 bits");
@@ -57,7 +65,8 @@ static value *run_sum(compiler *c, const arguments *a, G_GNUC_UNUSED int variant
         value *item = items->items[i];
         node *nothing = real(c, 0),
              *at_rest[PART_COUNT] = {[PX] = nothing, [PY] = nothing, [PZ] = nothing, [ENERGY] = nothing};
-        if (is_vector(item) && !is_present(item) && is_known(total)) total = vector_new(c, at_rest, c->g->yes);
+        if (is_vector(item) && !is_present(item) && is_known(total))
+            total = vector_with_charge(c, vector_new(c, at_rest, c->g->yes), value_int(c, 0));
         if (item->kind != V_NONE)
             total = usable(c, value_select(c, item->valid, value_binary(c, O_ADD, total, item), total));
     }

@@ -144,7 +144,7 @@ void assign_update(compiler *c, syntax *target, operator_kind op, value *old, va
         return;
     }
     value *v = value_binary(c, op, old, operand);
-    if (is_list(old)) {
+    if (is_list(old) || is_set(old)) {
         prepare_change(c, target, old);
         v = value_with_objects(c, v, old->objects);
     }

@@ -1,5 +1,6 @@
 /* call.c - calls. A user's function is written out at each call, with the types and constants that it gets there. */
 #include "lang/builtins/builtins.h"
+#include "lang/values/aliases.h"
 
 static void add_keyword(compiler *c, arguments *a, pile *values, const char *name, value *v) {
     compiler_spend(c, a->names.count / 64);
@@ -14,12 +15,14 @@ static arguments eval_arguments(compiler *c, syntax *call) {
     pile named = {0};
     for (size_t i = 1; i < call->count; i++) {
         syntax *s = call->kids[i];
+        size_t first_edit = c->edits.count;
+        value *v = eval(c, s->kind == S_KEYWORD || s->kind == S_STAR ? s->kids[0] : s);
+        for (size_t k = 0; first_edit < c->edits.count && k < a.values.count + named.count; k++)
+            check_operand(c, k < named.count ? named.items[k] : a.values.items[k - named.count], first_edit);
         if (s->kind == S_STAR) {
-            pile items = eval_items(c, &s, 1);
-            for (size_t k = 0; k < items.count; k++) pile_add(&c->arena, &a.values, items.items[k]);
+            spread_into(c, v, &a.values);
             continue;
         }
-        value *v = eval(c, s->kind == S_KEYWORD ? s->kids[0] : s);
         if (s->kind != S_KEYWORD)
             pile_add(&c->arena, &a.values, v);
         else if (s->text)

@@ -1,16 +1,31 @@
 /* expression.c - evaluates an expression to its symbolic value. */
+#include "lang/builtins/builtins.h"
 #include "lang/values/aliases.h"
+
+value *eval_after(compiler *c, syntax *s, value *const *earlier, size_t count) {
+    size_t first = c->edits.count;
+    value *v = eval(c, s);
+    for (size_t i = 0; first < c->edits.count && i < count; i++) check_operand(c, earlier[i], first);
+    return v;
+}
+
+static value *eval_next(compiler *c, syntax *s, const pile *earlier) {
+    return eval_after(c, s, (value **)earlier->items, earlier->count);
+}
+
+void spread_into(compiler *c, value *sequence, pile *values) {
+    sequence = value_iterable(c, sequence);
+    if (sequence->kind == V_LIST) refuse(c, "'*' needs a list that is equally long in every event");
+    for (size_t k = 0; k < sequence->count; k++) pile_add(&c->arena, values, sequence->items[k]);
+}
 
 pile eval_items(compiler *c, syntax *const *items, size_t count) {
     pile values = {0};
     for (size_t i = 0; i < count; i++) {
-        if (items[i]->kind != S_STAR) {
-            pile_add(&c->arena, &values, eval(c, items[i]));
-            continue;
-        }
-        value *spread_out = value_iterable(c, eval(c, items[i]->kids[0]));
-        if (spread_out->kind == V_LIST) refuse(c, "'*' needs a list that is equally long in every event");
-        for (size_t k = 0; k < spread_out->count; k++) pile_add(&c->arena, &values, spread_out->items[k]);
+        if (items[i]->kind == S_STAR)
+            spread_into(c, eval_next(c, items[i]->kids[0], &values), &values);
+        else
+            pile_add(&c->arena, &values, eval_next(c, items[i], &values));
     }
     return values;
 }
@@ -18,10 +33,12 @@ pile eval_items(compiler *c, syntax *const *items, size_t count) {
 static value *eval_list(compiler *c, syntax *s) {
     value **parts = scratch(c, value *, s->count);
     for (size_t i = 0; i < s->count; i++) {
-        if (s->kids[i]->kind == S_STAR)
-            parts[i] = value_iterable(c, eval(c, s->kids[i]->kids[0]));
+        bool starred = s->kids[i]->kind == S_STAR;
+        value *v = eval_after(c, starred ? s->kids[i]->kids[0] : s->kids[i], parts, i);
+        if (starred)
+            parts[i] = value_with_objects(c, value_iterable(c, v), NULL);
         else
-            parts[i] = value_sequence(c, V_FIXED, 1, (value **)eval_items(c, s->kids + i, 1).items);
+            parts[i] = value_sequence(c, V_FIXED, 1, barn_arena_copy(&c->arena, &v, sizeof v));
     }
     return list_join_all(c, parts, s->count);
 }
@@ -29,8 +46,8 @@ static value *eval_list(compiler *c, syntax *s) {
 static value *eval_dict(compiler *c, syntax *s) {
     pile keys = {0}, items = {0};
     for (size_t i = 0; i < s->count; i += 2) {
-        if (s->kids[i]) pile_add(&c->arena, &keys, eval(c, s->kids[i]));
-        value *item = eval(c, s->kids[i + 1]);
+        if (s->kids[i]) pile_add(&c->arena, &keys, eval_next(c, s->kids[i], &items));
+        value *item = eval_next(c, s->kids[i + 1], &items);
         if (s->kids[i])
             pile_add(&c->arena, &items, item);
         else if (item->kind != V_DICT)
@@ -154,7 +171,10 @@ static value *eval_operand(compiler *c, syntax *s, const syntax *comparison) {
 static value *eval_comparison(compiler *c, syntax *s) {
     value *left = eval_operand(c, s->kids[0], s), *all = NULL;
     for (size_t i = 1; i < s->count; i++) {
-        value *right = eval_operand(c, s->kids[i]->kids[0], s), *link = value_compare(c, s->kids[i]->op, left, right);
+        size_t first_edit = c->edits.count;
+        value *right = eval_operand(c, s->kids[i]->kids[0], s);
+        check_operand(c, left, first_edit);
+        value *link = value_compare(c, s->kids[i]->op, left, right);
         all = all ? elementwise_logic(c, OP_AND, all, link) : link;
         left = right;
     }
@@ -179,9 +199,21 @@ static value *eval_choice(compiler *c, syntax *s) {
 static value *eval_subscript(compiler *c, syntax *s) {
     value *owner = eval(c, s->kids[0]), *ends[3];
     if (s->kids[1]->kind != S_SLICE)
-        return value_subscript(c, owner, index_as_written(c, owner, eval(c, s->kids[1]), s->kids[1]));
-    for (int i = 0; i < 3; i++) ends[i] = s->kids[1]->kids[i] ? eval(c, s->kids[1]->kids[i]) : NULL;
+        return value_subscript(c, owner, index_as_written(c, owner, eval_after(c, s->kids[1], &owner, 1), s->kids[1]));
+    for (int i = 0; i < 3; i++) ends[i] = s->kids[1]->kids[i] ? eval_after(c, s->kids[1]->kids[i], &owner, 1) : NULL;
     return value_slice(c, owner, ends[0], ends[1], ends[2]);
+}
+
+/* TTree::Draw takes `x>>h` and `x>>h(100, 0, 1)`. */
+static void check_redirection(compiler *c, const syntax *s) {
+    if (s->kind == S_UNARY) s = s->kids[0];
+    if (s->kind == S_CALL) s = s->kids[0];
+    if (s->kind != S_NAME || c->analysis->kind != ANALYSIS_DRAW || frame_lookup(c, c->frame, s->text)) return;
+    if (name_as_column(c, s->text, NULL) || builtin_constant(c, s->text) || builtin_function(c, s->text)) return;
+    refuse(c,
+           "there is no column '%s', and '>>' names no histogram; leave it out, and give --bins and --range (in "
+           "Python, bins= and range=)",
+           s->text);
 }
 
 static value *eval_kind(compiler *c, syntax *s) {
@@ -204,8 +236,9 @@ static value *eval_kind(compiler *c, syntax *s) {
     case S_DICT: return eval_dict(c, s);
     case S_UNARY: return value_unary(c, s->op, eval(c, s->kids[0]));
     case S_BINARY: {
+        if (s->op == O_SHIFT_RIGHT) check_redirection(c, s->kids[1]);
         value *left = eval(c, s->kids[0]);
-        return apply_binary(c, s, left, eval(c, s->kids[1]));
+        return apply_binary(c, s, left, eval_after(c, s->kids[1], &left, 1));
     }
     case S_AND:
     case S_OR: return eval_logic(c, s);
@@ -216,7 +249,7 @@ static value *eval_kind(compiler *c, syntax *s) {
     case S_SUBSCRIPT: return eval_subscript(c, s);
     case S_COMPREHENSION:
     case S_DICT_COMPREHENSION: return eval_comprehension(c, s);
-    case S_SET: refuse(c, "a set can only follow 'in'; use a list");
+    case S_SET: return set_of(c, eval_list(c, s));
     default: refuse(c, "'*' can only spread a list into a list, a tuple or a call");
     }
 }

@@ -72,7 +72,7 @@ static void run_if(compiler *c, syntax *s) {
 
 static void run_update(compiler *c, syntax *s) {
     value *old = eval(c, s->kids[0]);
-    assign_update(c, s->kids[0], s->op, old, eval(c, s->kids[1]));
+    assign_update(c, s->kids[0], s->op, old, eval_after(c, s->kids[1], &old, 1));
 }
 
 static void run_assert(compiler *c, syntax *s) {

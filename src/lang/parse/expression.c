@@ -87,8 +87,9 @@ static syntax *parse_braces(parser *p) {
     while (!token_is(p, "}")) {
         syntax *key = token_take(p, "**") ? NULL : parse_expression(p);
         if (key && !kids.count && !token_is(p, ":")) {
-            if (token_is(p, "for")) parser_fail(p, begin, p->token.end, "there are no sets; use a list");
-            return parse_items(p, S_SET, key, parse_expression);
+            if (!token_is(p, "for")) return parse_items(p, S_SET, key, parse_expression);
+            syntax *items = parse_comprehension(p, S_COMPREHENSION, key);
+            return syntax_new(p, S_SET, begin, 1, (syntax *[]){syntax_new(p, S_STAR, begin, 1, &items)});
         }
         if (key) token_expect(p, ":");
         syntax *item = parse_expression(p);
@@ -243,7 +244,8 @@ static syntax *parse_comparison(parser *p) {
         else
             misleading |= syntax_is_bare_bit_operation(last);
         last = parse_binary(p, 0);
-        if (last->kind == S_SET && (op == O_IN || op == O_NOT_IN)) last->kind = S_TUPLE;
+        if (last->kind == S_SET && (op == O_IN || op == O_NOT_IN))
+            last->kind = last->kids[0]->kind == S_STAR ? S_LIST : S_TUPLE;
         pile_add(p->arena, &kids, operation(p, S_LINK, op, last->where.begin, last, NULL));
     }
     if (!kids.count) return first;

@@ -64,9 +64,35 @@ static bool at_word_character(const parser *p) {
     return peek(p, 0) == '_' || (peek(p, 0) && g_unichar_isalnum(g_utf8_get_char(p->file->text + p->at)));
 }
 
+/* The name from `begin` may be one of TTree::Draw's, or a namespace of C++. */
+static void refuse_root_word(parser *p, uint32_t begin) {
+    static const char *const spellings[][2] = {
+        {"Sum$", "sum(...)"},
+        {"Min$", "min(...)"},
+        {"Max$", "max(...)"},
+        {"MinIf$", "min(x[condition])"},
+        {"MaxIf$", "max(x[condition])"},
+        {"Length$", "len(...)"},
+        {"Alt$", "`x[i] if len(x) > i else alternative`"},
+        {"Entry$", "entry, which counts within a file"},
+        {"LocalEntry$", "entry"},
+        {"Iteration$", "range(len(...))"},
+        {"TMath::", "the function in lower case with no prefix, as in abs(x), sqrt(x), pow(x, y) and pi"},
+        {"std::", "the function with no prefix, as in abs(x) and sqrt(x)"},
+        {"ROOT::", "barn's own function, such as delta_r(a, b), sum(...) or (a + b).mass"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        size_t size = strlen(spellings[i][0]);
+        if (begin + size <= p->end && g_str_has_prefix(p->file->text + begin, spellings[i][0]))
+            parser_fail(p, begin, begin + (uint32_t)size, "'%s' is ROOT's spelling; write %s", spellings[i][0],
+                        spellings[i][1]);
+    }
+}
+
 static void lex_word(parser *p, uint32_t begin) {
     const char *text = p->file->text;
     while (at_word_character(p)) p->at = (uint32_t)(g_utf8_next_char(text + p->at) - text);
+    if (peek(p, 0) == '$' || peek(p, 0) == ':') refuse_root_word(p, begin);
     bool prefix = p->at - begin <= 2 && strspn(text + begin, "rRfFuUbB") >= p->at - begin;
     if (prefix && (peek(p, 0) == '"' || peek(p, 0) == '\''))
         lex_string(p, begin);

@@ -39,6 +39,9 @@ syntax *syntax_from_pile(parser *p, syntax_kind kind, uint32_t begin, pile kids)
 
 static syntax *parse_whole_expression(parser *p) {
     syntax *s = parse_expressions(p);
+    if (token_is(p, ":"))
+        parser_fail(p, p->token.begin, p->token.end,
+                    "commas go between expressions, and the horizontal axis comes first: for ROOT's y:x, write `x, y`");
     if (p->token.kind != T_END) token_unexpected(p, "an operator");
     return s;
 }

@@ -50,6 +50,8 @@ value *list_renew(compiler *c, value *list);
 void note_iteration(compiler *c, const syntax *target, const syntax *iterable, value *items);
 /* Refuses to change the list, array or dict `v`, which `target` gives, if something else may hold it. */
 void prepare_change(compiler *c, const syntax *target, const value *v);
+/* Refuses an operand that is in hand, if a change from number `first` on, made by a later operand, has missed it. */
+void check_operand(compiler *c, value *v, size_t first);
 /* After the field of `old`, a record or a list of them, was assigned through `target`, and the new records became the
  * objects `changed`: makes it an error to read the old field through anything else. */
 void spoil_other_holders(compiler *c, const syntax *target, value *old, const char *field, const object_set *changed);

@@ -220,6 +220,7 @@ static value *binary_item(compiler *c, value **operands, G_GNUC_UNUSED size_t co
 }
 
 value *value_binary(compiler *c, operator_kind op, value *a, value *b) {
+    if (is_set(a) || is_set(b)) return set_arithmetic(c, op, a, b);
     return broadcast(c, OVER_ARRAYS, (value *[]){a, b}, 2, binary_item, &op);
 }
 

@@ -230,6 +230,15 @@ static void check_iterations(compiler *c, const edit *e) {
     }
 }
 
+void check_operand(compiler *c, value *v, size_t first) {
+    for (size_t i = first; i < c->edits.count; i++) {
+        const edit *e = c->edits.items[i];
+        if (e->record ? is_the_record(v, e->record) : value_may_hold(c, v, e->objects))
+            refuse(c, "this changes in place what an earlier part of the expression holds; make the change on a line "
+                      "of its own, as in `x = a.pop()`");
+    }
+}
+
 static void spoil_for_record(compiler *c, const binding *owner, value *record, bool exactly, edit e) {
     if (record->kind == V_LIST) spoil_for_record(c, owner, record->item, false, e);
     for (size_t i = 0; record->kind == V_FIXED && i < record->count; i++)

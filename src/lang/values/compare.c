@@ -56,6 +56,7 @@ static node *equal_lists(compiler *c, value *a, value *b) {
 /* NULL if the two have no order. */
 static node *compare_present(compiler *c, operator_kind op, value *a, value *b) {
     if (is_number(a) && is_number(b)) return compare_numbers(c, op, a, b);
+    if (is_set(a) || is_set(b)) return set_compare(c, op, a, b);
     if (a->kind == V_STR && b->kind == V_STR)
         return compare_ints(c, op, OP_ILT, text_test(c, OP_TEXT_ORDER, a, b), integer(c, 0));
     if (a->kind == b->kind && (a->kind == V_TUPLE || a->kind == V_FIXED)) return compare_fixed(c, op, a, b);
@@ -79,7 +80,7 @@ static node *holds(compiler *c, value *container, value *item) {
         if (item->kind != V_STR) refuse_value(c, item, "only a string can be in a string");
         return both(c, both(c, container->valid, item->valid), text_test(c, OP_TEXT_HOLDS, container, item));
     }
-    container = value_iterable(c, container);
+    container = value_iterable(c, is_set(container) ? set_items(c, container) : container);
     node *found = c->g->no;
     for (size_t i = 0; i < container->count; i++)
         found = either(c, found, compare_items(c, O_EQUAL, item, container->items[i]));

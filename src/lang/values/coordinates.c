@@ -62,7 +62,7 @@ static node *derive_other(compiler *c, node *const *parts, vector_part coordinat
     case THETA: return op2(c, OP_ATAN2, pt, pz);
     case COS_THETA: return op1(c, OP_TANH, derive(c, parts, ETA));
     case RAPIDITY: return times(c, real(c, 0.5), op1(c, OP_LOG, over(c, plus(c, e, pz), op2(c, OP_FSUB, e, pz))));
-    case ET: return over(c, e, op1(c, OP_COSH, derive(c, parts, ETA)));
+    case ET: return choose(c, is_zero(c, pt), pt, over(c, e, op1(c, OP_COSH, derive(c, parts, ETA))));
     default: mass = derive(c, parts, MASS); return times(c, mass, op1(c, OP_FABS, mass));
     }
 }

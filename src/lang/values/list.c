@@ -46,6 +46,7 @@ node *list_length(compiler *c, value *sequence) {
 }
 
 value *value_iterable(compiler *c, value *v) {
+    if (is_set(v)) v = set_in_order(c, v);
     if (v->kind == V_NONE) return value_sequence(c, V_FIXED, 0, NULL);
     if (v->kind == V_STR) return text_characters(c, v);
     if (v->kind == V_DICT) v = value_mask(c, value_sequence(c, V_FIXED, v->count, v->keys), v->valid);

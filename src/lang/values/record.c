@@ -119,7 +119,9 @@ pile record_field_names(compiler *c, value *record) {
             shared = compare_names(record->names[i], name, SIZE_MAX) != 0;
         if (shared && (record->origin_count == 1 || own_field(c, record, name))) pile_add(&c->arena, &names, name);
     }
-    for (size_t i = 0; i < record->count; i++) pile_add(&c->arena, &names, record->names[i]);
+    if (is_set(record)) refuse(c, "a set has no fields and cannot be kept; make it a list, with sorted(...)");
+    for (size_t i = 0; i < record->count; i++)
+        if (!g_str_has_prefix(record->names[i], HIDDEN_FIELD)) pile_add(&c->arena, &names, record->names[i]);
     return names;
 }
 
@@ -144,6 +146,7 @@ static _Noreturn void refuse_field(compiler *c, value *v, const char *name) {
     for (size_t i = 0; i < names.count; i++) barn_nearest_offer(&nearest, names.items[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(properties) && is_vector(record); i++)
         barn_nearest_offer(&nearest, properties[i]);
+    if (is_vector(record) && *vector_hint(name)) which = vector_hint(name);
     refuse(c, "%s has no field '%s'%s", owner, name, *which ? which : suggestion(c, &nearest));
 }
 
@@ -211,7 +214,8 @@ static value *items_with_field(compiler *c, value *list, const char *name, value
 value *value_with_field(compiler *c, value *v, const char *name, value *field, bool lazily) {
     if (v->kind == V_NONE) return v;
     if (is_list(v)) return items_with_field(c, v, name, field, lazily);
-    if (v->kind != V_RECORD) refuse_value(c, v, "only a record or a list of records can have a field assigned");
+    if (v->kind != V_RECORD || is_set(v))
+        refuse_value(c, v, "only a record or a list of records can have a field assigned");
     value *record = value_copy(c, v);
     record_set_field(c, record, name, field);
     vector_follow(c, record, v, name, field);
@@ -245,6 +249,7 @@ static bool same_shape(const value *a, const value *b) {
 }
 
 value *record_widen(compiler *c, value *record, value *like) {
+    if (is_set(record) != is_set(like)) refuse(c, "a value cannot be a set in some events and a record in others");
     value *wide = value_copy(c, record);
     wide->count = 0;
     for (size_t i = 0; i < record->count + like->count; i++) {

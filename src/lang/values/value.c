@@ -55,6 +55,7 @@ value *value_mask(compiler *c, value *v, node *condition) {
 
 node *value_truth(compiler *c, value *v) {
     node *empty;
+    if (is_set(v)) v = set_items(c, v);
     if (v->is_array) refuse(c, "an array has no single truth; use any(...) or all(...), or len(...) > 0");
     switch (v->kind) {
     case V_BOOL: return both(c, v->valid, v->data);
@@ -76,6 +77,7 @@ node *value_truth(compiler *c, value *v) {
 const char *value_describe(compiler *c, const value *v) {
     static const char *const names[] = {"None",   "a bool", "an int",   "an int", "a float",    "a string", "a tuple",
                                         "a list", "a dict", "a record", "a list", "a function", "a module"};
+    if (is_set(v)) return "a set";
     if (v->kind == V_TUPLE) return scratch_printf(c, "a tuple of %zu", v->count);
     if (v->kind == V_LIST && !v->is_array && v->item->kind == V_RECORD) return "a list of records";
     return v->is_array ? "an array" : names[usable(c, (value *)v)->kind];

@@ -240,7 +240,19 @@ value *text_characters(compiler *c, value *v);
 const char *value_format(compiler *c, value *v, const char *specification, bool quoted);
 value *text_join(compiler *c, const char *separator, size_t count, value *const *parts);
 
+/* sets.c */
+bool is_set(const value *v);
+value *set_of(compiler *c, value *items);
+/* A set's items as a list: as they came, or as a loop goes through them, where numbers rise. */
+value *set_items(compiler *c, value *set);
+value *set_in_order(compiler *c, value *set);
+value *set_arithmetic(compiler *c, operator_kind op, value *a, value *b);
+/* For O_LESS, O_LESS_EQUAL and O_EQUAL. NULL unless both are sets. */
+node *set_compare(compiler *c, operator_kind op, value *a, value *b);
+
 /* record.c. Field names have their separators as typed. */
+/* Begins the name of a field that is the compiler's own, which nothing lists or keeps. */
+#define HIDDEN_FIELD "\t"
 value *record_new(compiler *c);
 value *record_of_fields(compiler *c, const pile *names, const pile *fields);
 value *record_at(compiler *c, place *where, node *index);
@@ -292,6 +304,12 @@ value *vector_spelt_out(compiler *c, value *record);
 void vector_widen(compiler *c, value *record, value *old, value *like);
 /* The list with px, py, pz and e worked out once for each item, for loops that see an item many times. */
 value *list_with_momenta(compiler *c, value *list);
+/* The charge of a record, or of the terms of a sum; NULL if it has none. */
+value *vector_charge(compiler *c, value *vector);
+/* `charge` may be NULL. */
+value *vector_with_charge(compiler *c, value *sum, value *charge);
+/* What to write in place of a field or method that other tools have, as "; write ..."; or "". */
+const char *vector_hint(const char *name);
 value *vector_arithmetic(compiler *c, operator_kind op, value *a, value *b);
 
 #endif

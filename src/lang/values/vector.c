@@ -103,9 +103,58 @@ vector_part property_named(const char *name) {
     return PART_COUNT;
 }
 
+static const char summed_charge[] = HIDDEN_FIELD "charge";
+
+value *vector_charge(compiler *c, value *vector) {
+    value *charge = field_find(c, vector, "charge");
+    if (!charge) charge = field_find(c, vector, "Charge");
+    return charge && is_number(charge) ? charge : NULL;
+}
+
+value *vector_with_charge(compiler *c, value *sum, value *charge) {
+    if (!charge || sum->kind != V_RECORD) return sum;
+    sum = value_copy(c, sum);
+    record_set_field(c, sum, summed_charge, charge);
+    return sum;
+}
+
+const char *vector_hint(const char *name) {
+    if (g_ascii_strcasecmp(name, "mt") == 0 || g_ascii_strcasecmp(name, "mt2") == 0)
+        return "; tools differ in what it means: write transverse_mass(a, b) for a pair such as a lepton and MET, or "
+               "hypot(v.mass, v.pt) for ROOT's Mt";
+    if (g_ascii_strncasecmp(name, "boost", 5) == 0)
+        return "; tools differ in its direction: write v.in_rest_frame_of(w)";
+    return "";
+}
+
+static bool has_field_in_any_case(compiler *c, value *record, const char *name) {
+    for (size_t k = 0; k < record->origin_count; k++) {
+        pile names = record_field_names(c, record_narrow(c, record, k));
+        for (size_t i = 0; i < names.count; i++)
+            if (g_ascii_strcasecmp(names.items[i], name) == 0) return true;
+    }
+    return false;
+}
+
+/* The properties that no file's four-vector is made from, or only a rare one's. */
+static value *further_property(compiler *c, value *vector, const char *name) {
+    if (g_str_equal(name, "theta")) return vector_get(c, vector, THETA);
+    if (g_str_equal(name, "et")) return vector_get(c, vector, ET);
+    if (g_str_equal(name, "mass2") || g_str_equal(name, "m2")) return vector_get(c, vector, MASS_SQUARED);
+    if (g_str_equal(name, "charge")) return field_find(c, vector, summed_charge);
+    /* A jet's stored Beta is a measure of pile-up, and no speed. */
+    if (!g_str_equal(name, "beta") || has_field_in_any_case(c, vector, name)) return NULL;
+    node *p = part_of(c, vector, MOMENTUM), *at_rest = op2(c, OP_FEQ, p, real(c, 0));
+    return value_scalar(c, V_FLOAT, choose(c, at_rest, p, op2(c, OP_FDIV, p, part_of(c, vector, ENERGY))),
+                        usable_where(c, vector));
+}
+
 value *vector_property(compiler *c, value *vector, const char *name) {
-    vector_part coordinate = property_named(name);
-    if (!is_vector(vector) || coordinate == PART_COUNT) return NULL;
+    if (!is_vector(vector)) return NULL;
+    char *lower = scratch_printf(c, "%s", name);
+    for (char *p = lower; *p; p++) *p = g_ascii_tolower(*p);
+    vector_part coordinate = property_named(lower);
+    if (coordinate == PART_COUNT) return further_property(c, vector, lower);
     /* A stored energy may be waiting to be assigned, and reads the same by any name. */
     const place *p = vector->own_parts && vector->origin_count == 1 ? vector->origins->place : NULL;
     if (coordinate == ENERGY && p && p->coordinates[ENERGY])
@@ -189,5 +238,7 @@ value *vector_arithmetic(compiler *c, operator_kind op, value *a, value *b) {
     node *parts[PART_COUNT] = {0};
     for (vector_part part = PX; part <= ENERGY; part++)
         parts[part] = op2(c, each, part_of(c, a, part), scales ? as_float(c, b) : part_of(c, b, part));
-    return vector_new(c, parts, both(c, usable_where(c, a), scales ? b->valid : usable_where(c, b)));
+    value *result = vector_new(c, parts, both(c, usable_where(c, a), scales ? b->valid : usable_where(c, b)));
+    value *first = scales ? NULL : vector_charge(c, a), *second = first ? vector_charge(c, b) : NULL;
+    return vector_with_charge(c, result, second ? value_binary(c, op, first, second) : NULL);
 }
