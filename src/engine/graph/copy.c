@@ -100,7 +100,9 @@ static node *make(copier *c, node *n) {
     c->g->at = scope_copy_of(c, made_in(n));
     c->g->site = n->site;
     node *made = c->make ? c->make(c, n, in) : NULL;
-    return made ? made : make_plainly(c, n, in);
+    if (!made) made = make_plainly(c, n, in);
+    g_assert(made); /* such as the index of a loop that has become a filter; NULL would be asked for again for ever */
+    return made;
 }
 
 /* Puts on the stack what must be copied before `n`, with the first argument on top. False if there is nothing. */

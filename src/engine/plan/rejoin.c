@@ -13,6 +13,7 @@ typedef struct {
     copier copier;
     scope *loop;       /* over the stored items */
     const node *count; /* of the lanes that they came from */
+    const node *sink;  /* that is being moved */
 } rejoiner;
 
 /* The count of the selection's lanes, if that is what the loop runs over; or NULL. */
@@ -44,7 +45,8 @@ static node *in_selection(copier *c, node *n) {
     if (n == r->loop->owner) return r->count->from->owner;
     /* Any node of a scope stands for its owner, and the root has none. */
     if (n == r->loop->parent->owner) return (node *)r->count;
-    if (op_is_sink(n->op) ? !scope_within(n->from, r->loop) : !scope_within(n->scope, r->loop)) return n;
+    /* What an earlier pass over the same loop carried out stays as it is. */
+    if (n != r->sink && !scope_within(n->scope, r->loop)) return n;
     return stored_value(c, n);
 }
 
@@ -150,7 +152,7 @@ void rejoin_selections(graph *g, rewriting how) {
         if (!count || n->op == OP_SUMMARIZE) continue; /* the order of a summary's rows is part of its result */
         bool shared = is_shared(selections, count, how);
         if (loop->parent != count->scope && !(shared && is_reduction(n) && n->scope == loop->parent)) continue;
-        rejoiner r = {{g, .settled = in_selection}, loop, count};
+        rejoiner r = {{g, .settled = in_selection}, loop, count, n};
         if (can_rejoin(&r, n)) g_hash_table_insert(replacements, n, copy_node(&r.copier, n));
         copier_clear(&r.copier);
     }
