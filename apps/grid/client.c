@@ -34,7 +34,7 @@ static bool check_config(json_object *config, barn_error *err) {
            barn_fail(err, BARN_ERROR_USAGE, "url: must start with https://");
 }
 
-static json_object *read_config(const char *given, barn_error *err) {
+static json_object *read_config(const char *given, char **found, barn_error *err) {
     if (!given) given = g_getenv("BARN_GRID");
     if (!given || !*given) {
         barn_fail(err, BARN_ERROR_NOT_FOUND,
@@ -52,12 +52,13 @@ static json_object *read_config(const char *given, barn_error *err) {
     }
     resolve_path(config, "certificate", path);
     resolve_path(config, "key", path);
+    if (file == given) *found = g_canonicalize_filename(path, NULL);
     return g_steal_pointer(&config);
 }
 
 barn_grid *barn_grid_open(const char *config, barn_error *err) {
     g_autoptr(barn_grid) grid = g_new0(barn_grid, 1);
-    if (!(grid->config = read_config(config, err))) return NULL;
+    if (!(grid->config = read_config(config, &grid->config_path, err))) return NULL;
     if (!(grid->https = barn_module_symbol("grid_https", "barn_grid_https", "libcurl4-openssl-dev", err))) return NULL;
     grid->connection = grid->https->open();
     grid->patience = json_number_or(grid->config, "patience", PATIENCE);
@@ -68,6 +69,7 @@ barn_grid *barn_grid_open(const char *config, barn_error *err) {
 barn_grid *barn_grid_copy(const barn_grid *grid) {
     barn_grid *copy = g_memdup2(grid, sizeof *grid);
     copy->config = NULL;
+    copy->config_path = g_strdup(grid->config_path);
     json_object_deep_copy(grid->config, &copy->config, NULL);
     copy->connection = grid->https->open();
     return copy;
@@ -77,6 +79,7 @@ void barn_grid_close(barn_grid *grid) {
     if (!grid) return;
     if (grid->connection) grid->https->close(grid->connection);
     json_object_put(grid->config);
+    g_free(grid->config_path);
     g_free(grid);
 }
 

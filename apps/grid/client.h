@@ -10,6 +10,7 @@ struct barn_grid {
     const grid_https *https;
     void *connection;
     json_object *config;
+    char *config_path;
     barn_stop stop;
     double patience; /* seconds for which a call is tried again */
     double silence;  /* seconds that the server may take to say anything */

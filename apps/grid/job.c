@@ -81,6 +81,8 @@ const grid_field barn_grid_pilot_fields[] = {
     {"cache", .kind = GRID_LINE},
     {"check", .kind = GRID_COMMAND},
     {"contain", .kind = GRID_COMMAND},
+    {"hidden", GRID_LINE, .list = 100},
+    {"writable", GRID_LINE, .list = 100},
     {"environment", .kind = GRID_VARIABLES},
     {0},
 };

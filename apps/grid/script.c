@@ -44,15 +44,16 @@ char *barn_grid_script(json_object *config, const char *program, const char *has
 }
 
 char *barn_grid_pilot_script(barn_grid *grid, const char *settings, barn_error *err) {
-    if (!json_get(grid->config, "token")) {
-        barn_fail(err, BARN_ERROR_USAGE, "a script needs a client.conf with a token");
-        return NULL;
-    }
     g_autoptr(json_object) checked = barn_grid_pilot_settings(grid, settings, err);
     g_autoptr(json_object) runtime = checked ? barn_grid_call(grid, "/api/runtime", NULL, err) : NULL;
     if (!runtime) return NULL;
-    g_autoptr(json_object) config = NULL;
-    json_object_deep_copy(grid->config, &config, NULL);
+    g_autoptr(json_object) limits = json_object_new_object();
+    json_put_same(limits, "site", checked);
+    json_put_same(limits, "user", checked);
+    g_autoptr(json_object) config = barn_grid_call(grid, "/api/pilots/ticket", limits, err);
+    if (!config) return NULL;
+    json_put_same(config, "url", grid->config);
+    json_put_same(config, "patience", grid->config);
     json_put_optional(config, "pilot", g_steal_pointer(&checked));
     g_autofree char *script = barn_grid_script(config, NULL, json_text_or(runtime, "hash", ""));
     return g_strconcat("#!/bin/sh\n", script, NULL);

@@ -32,7 +32,7 @@ BARN_INTERNAL bool barn_grid_serve(const barn_grid_server_options *options, cons
 /* Runs jobs until the pilot's time is over or the host asks it to stop. `settings` is a JSON object. */
 BARN_INTERNAL bool barn_grid_pilot(barn_grid *grid, const char *settings, const barn_grid_host *host, barn_error *err);
 
-/* A shell script that fetches barn from the server and starts such a pilot. It holds this client's token. */
+/* A shell script that fetches barn from the server and starts such a pilot. Its token starts only that. */
 BARN_INTERNAL char *barn_grid_pilot_script(barn_grid *grid, const char *settings, barn_error *err);
 /* Writes the program, with all the libraries that it needs, as a tar.gz file. Returns the file's SHA-256. */
 BARN_INTERNAL char *barn_grid_pack_runtime(const char *program, const char *path, barn_error *err);

@@ -16,7 +16,7 @@ typedef struct {
     char *state, *user, *timeout;
     char *settings, *site, *node, *mode, *idle, *scratch;
     char *role, *subject, *lifetime, *token, *proxy;
-    gboolean wait, errors, remove, restore;
+    gboolean wait, errors, remove, restore, keep_jobs;
     gboolean wanted; /* --grid, of run and skim */
     barn_grid_options split;
 } cli_grid_options;

@@ -66,6 +66,7 @@ bool cli_grid_token(cli_call *call, barn_error *err) {
 bool cli_grid_revoke(cli_call *call, barn_error *err) {
     g_autoptr(json_object) body = json_object_new_object();
     cli_grid_put_number(body, "id", call->arguments[0]);
+    json_put_flag(body, "keep_jobs", cli_grid.keep_jobs);
     return post("/api/tokens/revoke", body, err);
 }
 

@@ -80,6 +80,12 @@ static const GOptionEntry token_options[] = {
     {0},
 };
 
+static const GOptionEntry revoke_options[] = {
+    OPTION("keep-jobs", NONE, keep_jobs, "Let the jobs that it submitted run on", NULL),
+    CONFIG,
+    {0},
+};
+
 static const GOptionEntry aside_options[] = {
     OPTION("time", STRING, time, "Default: 24h", "TIME"),
     OPTION("restore", NONE, restore, "Take the node back", NULL),
@@ -121,8 +127,9 @@ static const cli_verb subverbs[] = {
     {"pilot", .usage = "", .summary = "Run jobs on this machine", .example = "barn grid pilot --mode multi --time 8h",
      .options = pilot_options, .run = cli_grid_pilot},
     {"script", .usage = "", .summary = "Print a script that starts a pilot where there is no barn",
-     .example = "barn grid script --time 8h | ssh pc17 sh", .description = "The script holds your token.",
-     .options = pilot_options, .run = cli_grid_script},
+     .example = "barn grid script --time 8h | ssh pc17 sh",
+     .description = "The script holds a token that starts one pilot, within a day.", .options = pilot_options,
+     .run = cli_grid_script},
     {"software", .usage = "[NAME/VERSION PATH]", .summary = "Publish a directory or tar archive, or list software",
      .example = "barn grid software fitter/1.2 build/install", .shared = CLI_JSON, .options = client_options,
      .max_arguments = 2, .run = cli_grid_software},
@@ -134,8 +141,9 @@ static const cli_verb subverbs[] = {
     {"token", .usage = "[NAME]", .summary = "Make a client.conf for someone, or list credentials",
      .example = "barn grid token analyst -o analyst.conf", .shared = CLI_JSON | CLI_OUTPUT, .options = token_options,
      .max_arguments = 1, .run = cli_grid_token},
-    {"revoke", .usage = "ID", .summary = "Revoke a credential", .example = "barn grid revoke 2",
-     .options = client_options, .min_arguments = 1, .max_arguments = 1, .run = cli_grid_revoke},
+    {"revoke", .usage = "ID", .summary = "Revoke a credential, and stop its jobs and pilots",
+     .example = "barn grid revoke 2", .options = revoke_options, .min_arguments = 1, .max_arguments = 1,
+     .run = cli_grid_revoke},
     {"share", .usage = "USER SHARE", .summary = "Set a user's fair share, which is 1 at first",
      .example = "barn grid share analyst 2", .options = client_options, .min_arguments = 2, .max_arguments = 2,
      .run = cli_grid_share},

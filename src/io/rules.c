@@ -228,6 +228,15 @@ char **barn_rules_local_places(const barn_rules *rules) {
     return (char **)g_ptr_array_free(places, false);
 }
 
+char **barn_rules_write_places(const barn_rules *rules) {
+    GPtrArray *places = g_ptr_array_new();
+    add_local(places, rules->fallback);
+    for (guint i = 0; i < rules->rules->len; i++)
+        if (rule_at(rules, i)->writes) add_local(places, rule_at(rules, i)->place);
+    g_ptr_array_add(places, NULL);
+    return (char **)g_ptr_array_free(places, false);
+}
+
 char *barn_rules_name_of(const barn_rules *rules, const char *path) {
     g_auto(GStrv) places = barn_rules_local_places(rules);
     for (char **place = places; *place; place++) {

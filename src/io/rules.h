@@ -31,6 +31,8 @@ BARN_INTERNAL bool barn_rules_have_host(const barn_rules *rules, const char *hos
 
 /* The directories that stand for /store/, each with a final slash. The first holds the bookkeeping. */
 BARN_INTERNAL char **barn_rules_local_places(const barn_rules *rules);
+/* Those of them to which a name may be written. */
+char **barn_rules_write_places(const barn_rules *rules);
 /* The logical name that leads to this absolute path, or NULL. */
 BARN_INTERNAL char *barn_rules_name_of(const barn_rules *rules, const char *path);
 /* The collections and plain files that match a glob, in order. Fails if some may be on a server. */

@@ -8,6 +8,7 @@ import json
 import os
 import secrets
 import signal
+import socket
 import ssl
 import subprocess
 import sys
@@ -42,6 +43,24 @@ def gate(path):
 def read_number(path):
     """The number that a job writes to a file, once it has."""
     return int(eventually(lambda: path.exists() and path.read_text().strip()))
+
+
+def process_of(path):
+    """The shell of a job that has written its `$$` to this file. That number is of the job's own namespace."""
+    inside = str(read_number(path))
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            ids = (process / "status").read_text().partition("NSpid:")[2].partition("\n")[0].split()
+            if ids[-1:] == [inside] and str(path).encode() in (process / "cmdline").read_bytes():
+                return int(process.name)
+    raise AssertionError("the job is not running")
+
+
+def on_loopback():
+    """The settings with which batch sites may call a server on this machine."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    return {"port": port, "url": f"https://127.0.0.1:{port}"}
 
 
 # A network with only loopback, and mounts and processes that end with the command. Slurm needs the second address.
@@ -115,17 +134,17 @@ class Caller:
     def pilots(self, state=None):
         return [pilot for pilot in self("/api/overview")["pilots"] if state in (None, pilot["state"])]
 
-    def enrol(self, **settings):
-        return ScriptedPilot(self, settings)
+    def enrol(self, confined=True, **settings):
+        return ScriptedPilot(self, settings, confined)
 
 
 class ScriptedPilot(Caller):
     """A pilot that runs nothing, and reports what the test says."""
 
-    def __init__(self, sponsor, settings):
+    def __init__(self, sponsor, settings, confined):
         token = secrets.token_hex(32)
         body = {"proof": hashlib.sha256(token.encode()).hexdigest(), "settings": {"node": "n", "idle": 1e6, **settings}}
-        self.id = sponsor("/api/pilots", body)["id"]
+        self.id = sponsor("/api/pilots", {**body, "confined": confined})["id"]
         super().__init__({**sponsor.config, "token": token})
         self.held, self.turn = [], 0
 
@@ -158,16 +177,16 @@ class ScriptedPilot(Caller):
 
 
 class Server:
-    """`barn grid serve` in HOME/grid. Use it in a `with`."""
+    """`barn grid serve` in HOME/grid. Use it in a `with`. Unless `grace` is given, a failed job awaits no other node."""
 
-    def __init__(self, home, *options, env=None, **settings):
+    def __init__(self, home, *options, env=None, launcher=(), **settings):
+        self.launcher = launcher
         self.home, self.options, self.children = Path(home), options, []
         self.directory = self.home / "grid"
         self.config = self.directory / "client.conf"
         self.directory.mkdir(parents=True, exist_ok=True)
         (self.home / "tmp").mkdir(exist_ok=True)
-        if settings:
-            (self.directory / "server.json").write_text(json.dumps(settings))
+        (self.directory / "server.json").write_text(json.dumps({"grace": 0, **settings}))
         self.env = {
             "BARN_GRID": str(self.config),
             "BARN_STORE": str(self.home / "store"),
@@ -192,7 +211,7 @@ class Server:
 
     def start(self):
         starts = self.log().count("serving at")
-        self.process = self.spawn(BARN, "grid", "serve", "--dir", self.directory, *self.options)
+        self.process = self.spawn(*self.launcher, BARN, "grid", "serve", "--dir", self.directory, *self.options)
         eventually(lambda: self.log().count("serving at") > starts or self.process.poll() is not None)
         assert self.process.poll() is None, self.log()
         self.admin = Caller(json.loads(self.config.read_text()))

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from grid.events import ANALYSIS, answer, write_events
-from grid.rig import Caller, Server, eventually, gate, is_running, isolated, read_number
+from grid.rig import Caller, Server, eventually, gate, is_running, isolated, on_loopback, process_of
 from grid.slurm import Slurm
 from harness import BARN, BUILD
 
@@ -44,7 +44,7 @@ def test_a_pilot_that_dies_or_finds_a_broken_node_is_replaced(tmp_path):
 def test_stopping_the_server_stops_its_pilots_and_keeps_their_jobs(tmp_path):
     with Server(tmp_path, "--pilots", 1) as server:
         id = server.admin.submit(command=f"echo $$ >{tmp_path}/pid; {gate(tmp_path / 'go')}")
-        job, pilot = read_number(tmp_path / "pid"), server.admin.pilots()[0]["batch"].partition(":")[0]
+        job, pilot = process_of(tmp_path / "pid"), server.admin.pilots()[0]["batch"].partition(":")[0]
         server.process.terminate()
         assert server.process.wait() == 0
         eventually(lambda: not is_running(job) and not is_running(pilot))
@@ -71,7 +71,7 @@ def pool(tmp_path):
 
 def with_htcondor(pool, **settings):
     site = {"name": "pool", "batch": "htcondor", "program": str(BARN), "poll": 0.1, **settings}
-    return Server(pool.parent, sites=site, env={"PATH": f"{pool.parent / 'bin'}:{os.environ['PATH']}"})
+    return Server(pool.parent, sites=site, env={"PATH": f"{pool.parent / 'bin'}:{os.environ['PATH']}"}, **on_loopback())
 
 
 def script_of(submit_file):
@@ -110,6 +110,42 @@ def test_a_refused_submission_is_shown(pool):
         eventually(lambda: "condor_submit failed: no such group" in server.grid("info"))
 
 
+def test_the_log_of_a_pilot_that_cannot_start_is_kept_and_quoted(pool):
+    with with_htcondor(pool, max_pilots=1) as server:
+        server.user("ana").submit()
+        eventually((pool / "1.0").exists)
+        log = server.directory / "logs" / "1.log"
+        assert f"error = {log}\n" in (pool / "1.0").read_text()
+        log.write_text("curl: no route\n")
+        (pool / "1.0").unlink()
+        eventually(lambda: "before it had called the server: curl: no route" in server.grid("info"))
+
+
+def test_slurm_ids_keep_their_cluster(tmp_path):
+    """Stand-ins for two clusters, each of which numbers its one pilot 7."""
+    commands = {
+        "sbatch": "mkdir east && echo '7;east' || { mkdir west; echo '7;west'; }",
+        "squeue": 'for last; do :; done; echo $last $SQUEUE_STATES >>asked; test -d "${last#*=}" && echo 7',
+        "scancel": 'echo "$@" >>cancelled',
+    }
+    for name, text in commands.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    site = {"name": "farm", "batch": "slurm", "program": str(BARN), "poll": 0.1}
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "SQUEUE_STATES": "RUNNING"}
+
+    def lines(name):
+        return set((tmp_path / name).read_text().splitlines()) if (tmp_path / name).exists() else set()
+
+    with Server(tmp_path, sites=site, env=env, **on_loopback()) as server:
+        id = server.admin.submit(count=2)
+        eventually(lambda: len(lines("asked")) == 2)
+        assert lines("asked") == {"--clusters=east", "--clusters=west"} and states(server) == ["submitted"] * 2
+        server.grid("kill", id, id + 1)
+        eventually(lambda: len(lines("cancelled")) == 2)
+        assert lines("cancelled") == {"--clusters=east 7", "--clusters=west 7"}
+
+
 def condor_submit():
     """Debian has none. conda-forge's comes without the daemons."""
     prefix = BUILD / "htcondor"
@@ -142,7 +178,8 @@ def test_slurm(tmp_path):
         {**site, "name": "farm", "pilot": {"mode": "multi", "cores": 2, "memory": "2GB", "time": "1h"}},
         {**site, "name": "stuck", "options": "--partition=closed", "max_pilots": 1},
     ]
-    with Slurm() as slurm, Server(tmp_path, sites=sites, env=slurm.env) as server:
+    filters = {"SQUEUE_PARTITION": "closed", "SCANCEL_PARTITION": "open"}
+    with Slurm() as slurm, Server(tmp_path, sites=sites, env=slurm.env | filters, **on_loopback()) as server:
         local = answer(server.barn("run", "a.barn", *files, "--json"))
         assert answer(server.barn("run", "--grid", "--jobs", 5, "a.barn", *files, "--json")) == local
         assert {job["site"] for job in server.admin("/api/jobs/list", {})["jobs"]} == {"farm"}
@@ -150,7 +187,7 @@ def test_slurm(tmp_path):
         id = server.admin.submit(
             name=HOSTILE, command=f"command -v barn; echo $$ >{tmp_path}/pid; {gate(tmp_path / 'go')}"
         )
-        job = read_number(tmp_path / "pid")
+        job = process_of(tmp_path / "pid")
         [holder] = [one for one in server.admin.pilots() if one["id"] == server.admin.job(id)["history"][0]["pilot"]]
         assert "injected" not in slurm.run("scontrol", "write", "batch_script", holder["batch"], "-")
         slurm.run("scancel", holder["batch"])
@@ -159,6 +196,7 @@ def test_slurm(tmp_path):
         history = server.admin.wait(id)["history"]
         assert (history[0]["state"], history[-1]["state"]) == ("lost", "done")
         assert "/barn-cache-" in history[-1]["stdout"]
+        assert f"pilot {holder['id']} is on" in (server.directory / f"logs/{holder['id']}.log").read_text()
         eventually(lambda: slurm.run("squeue", "-h", "-p", "closed") == "")
         assert {one["state"] for one in server.admin.pilots() if one["site"] == "stuck"} == {"withdrawn"}
 

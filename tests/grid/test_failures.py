@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 from grid.postgres import Postgres
-from grid.rig import Server, eventually, gate, is_running, isolated, read_number
+from grid.rig import Server, eventually, gate, is_running, isolated, process_of
 
 
 def gated_job(server):
     """Returns its id and its process, once it runs."""
     id = server.admin.submit(command=f"echo $$ >{server.home}/pid; {gate(server.home / 'go')}; echo $BARN_ATTEMPT")
-    return id, read_number(server.home / "pid")
+    return id, process_of(server.home / "pid")
 
 
 def outcomes(server, id):
@@ -42,7 +42,7 @@ def test_a_job_outlives_the_server(tmp_path):
         assert len(server.admin.pilots()) == 1
 
 
-@pytest.mark.parametrize("generations", [0, 1, 2], ids=["job", "watchdog", "pilot"])
+@pytest.mark.parametrize("generations", [0, 1, 2, 3], ids=["job", "watchdog", "wrapper", "pilot"])
 def test_a_killed_process_means_another_attempt(tmp_path, generations):
     with Server(tmp_path, "--pilots", 1) as server:
         id, job = gated_job(server)
@@ -52,7 +52,7 @@ def test_a_killed_process_means_another_attempt(tmp_path, generations):
         os.kill(victim, signal.SIGKILL)
         eventually(lambda: not is_running(job))
         assert outcomes(server, id) == ["lost", "done"]
-        eventually(lambda: not list((tmp_path / "tmp").glob("barn-job-*")))
+        eventually(lambda: not list((tmp_path / "tmp").glob("barn-jobs-*/*")))
 
 
 def test_a_silent_pilot_loses_its_job_and_then_starts_afresh(tmp_path):

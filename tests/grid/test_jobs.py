@@ -8,7 +8,7 @@ import tarfile
 
 import barn.grid
 import pytest
-from grid.rig import Server, eventually, gate, is_running, read_number
+from grid.rig import Server, eventually, gate, is_running, process_of
 
 
 def test_submit_wait_output_delete(system):
@@ -46,7 +46,7 @@ def test_sandboxes(system, tmp_path):
     assert (tmp_path / "got" / "out" / "é").read_text() == "PAYLOAD"
     assert system.grid("output", id) == "in\nrun.sh\n"
     assert system.run(command="true", output_sandbox="absent")["reason"] == "it did not make 'absent'"
-    eventually(lambda: not list((system.home / "tmp").glob("barn-job-*")))
+    eventually(lambda: not list((system.home / "tmp").glob("barn-jobs-*/*")))
 
 
 def test_a_sandbox_does_not_replace_other_events(system, tmp_path):
@@ -106,8 +106,8 @@ def test_a_repeated_submission_makes_no_second_job(system):
 
 
 def test_kill_ends_the_whole_tree(system, tmp_path):
-    [id] = system.submit({"command": f"(setsid sleep 600 & echo $! >{tmp_path}/pid); sleep 600"})
-    escapee = read_number(tmp_path / "pid")
+    [id] = system.submit({"command": f"(setsid sh -c 'echo $$ >{tmp_path}/pid; sleep 600; :' &); sleep 600"})
+    escapee = process_of(tmp_path / "pid")
     assert "kill it first" in system.barn("grid", "delete", id, status=1).stderr
     assert "is still running" in system.barn("grid", "wait", id, "--timeout", 0, status=1).stderr
     system.grid("kill", id)

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from grid.rig import Caller, Server, eventually, gate, read_number
+from grid.rig import Caller, Server, eventually, gate, process_of
 from harness import PROJECT
 
 PEOPLE = {"user", "admin"}
@@ -37,6 +37,7 @@ ALLOWED = {
     "POST /api/shares": {"admin"},
     "POST /api/nodes/aside": {"admin"},
     "POST /api/pilots": PEOPLE | {"pilot"},
+    "POST /api/pilots/ticket": PEOPLE | {"pilot"},
     "GET /api/runtime": PEOPLE | {"pilot"},
     "GET /api/runtime.tar.gz": PEOPLE | {"pilot"},
     "POST /api/pilot/sync": {"enrolled"},
@@ -98,10 +99,11 @@ def test_a_user_sees_only_their_own(server):
     ben("/api/jobs", {"jobs": {"command": "true", "sandbox": sandbox}}, 400)
     ben("/api/jobs", {"jobs": {"command": "true", "after": id}}, 400)
     ben("/api/software", {"name": "mine", "version": "1", "hash": sandbox}, 404)
-    ben("/api/replicas", {"replicas": {"name": "/store/f", "site": "a"}, "remove": True}, 403)
+    ben("/api/replicas", {"replicas": {"name": "/store/f", "site": "a"}, "remove": True})
+    assert ana("/api/replicas/find", {"names": "/store/f"}) == {"/store/f": [{"site": "a", "url": "/private"}]}
     ben("/api/tokens/revoke", {"id": ana("/api/tokens")["tokens"][0]["id"]}, 404)
     ben("/api/pilots", {"proof": "0" * 64, "settings": {"node": "n", "user": "ana"}}, 403)
-    assert ben("/api/replicas/find", {"names": "/store/f"}) == {"/store/f": [{"site": "a"}]}
+    assert ben("/api/replicas/find", {"names": "/store/f"}) == {"/store/f": []}
     assert ben("/api/jobs/list", {})["jobs"] == []
     for path in ["/api/overview", "/metrics", "/api/software", "/api/tokens"]:
         assert b'"ana"' in ana.send("GET", path)[1] and b'"ana"' not in ben.send("GET", path)[1]
@@ -150,7 +152,7 @@ def test_a_pilot_ends_with_its_credential(server):
 
 def test_tokens_are_hashed_at_rest(server):
     tokens = [server.user("ana").config["token"], server.admin.enrol().config["token"], server.admin.config["token"]]
-    files = [path for path in server.directory.rglob("*") if path.is_file()]
+    files = [path for path in server.directory.rglob("*") if path.is_file() and path.name != "server.json"]
     assert all(path.stat().st_mode & 0o077 == 0 for path in files)
     stored = b"".join(path.read_bytes() for path in files if path != server.config)
     for token in tokens:
@@ -164,10 +166,10 @@ def test_a_job_gets_the_users_credential_and_not_the_pilots(server, tmp_path, mo
     server.grid("credential", "--token", "token", "--proxy", "proxy")
     monkeypatch.delenv("BARN_TOKEN_HOSTS")
     config = server.user("pc", role="pilot").config
-    pilot = server.pilot(config, env={"SITE_SECRET": "x"})
+    pilot = server.pilot(config, env={"SITE_SECRET": "x"}, writable=str(tmp_path))
     show = "cat $BEARER_TOKEN_FILE $X509_USER_PROXY; echo; env; cat ../order.json"
     id = server.admin.submit(command=f"{show}; echo $$ >{tmp_path}/pid; {gate(tmp_path / 'go')}")
-    job = read_number(tmp_path / "pid")
+    job = process_of(tmp_path / "pid")
     wrapper = Path(f"/proc/{job}/stat").read_text().split()[3]
     assert not [fd for fd in Path(f"/proc/{job}/fd").glob("[0-2]") if "socket" in str(fd.readlink())]
     seen = b"".join(Path(f"/proc/{pid}/cmdline").read_bytes() for pid in [pilot.pid, wrapper, job]).decode()
@@ -230,6 +232,13 @@ def test_certificates(tmp_path):
         server.admin.with_token("x509:CN=ana,O=lab")("/api/overview", status=401)
         form = {"Content-Type": "text/plain"}
         assert Caller(anonymous, good).send("POST", "/api/jobs/kill", {"ids": 1}, form)[0] == 415
+        for i, subject in enumerate(["/DC=org/O=lab, inc/CN=ben b", "/O=lab/CN=host/pc/emailAddress=a@b.org"]):
+            certificate = make_certificate(tmp_path, f"slashes{i}", subject.replace("/pc", r"\/pc"), "ca")
+            server.grid("token", f"user{i}", "--subject", subject)
+            assert Caller(anonymous, certificate)("/api/overview")["you"] == f"user{i}"
+        assert "write it as" in server.barn("grid", "token", "ben", "--subject", "ben", status=1).stderr
+        for site in ["cross-site", "same-site"]:
+            assert Caller(anonymous, good).send("POST", "/api/jobs/kill", {"ids": 1}, {"Sec-Fetch-Site": site})[0] == 403
         server.grid("revoke", 2)
         assert "revoked" in server.barn("grid", "status", "--config", config, status=1).stderr
 

@@ -1,5 +1,6 @@
 /* attempt.c - the thread of one attempt: all that needs the pilot's credential.
  * A job can change anything in its directory, so once it has started, only files opened before are read here. */
+#include "grid/pilot/confine.h"
 #include "grid/pilot/pilot.h"
 #include "grid/pilot/wrap.h"
 #include <fcntl.h>
@@ -55,8 +56,10 @@ static bool fetch_inputs(grid_attempt *self, barn_error *err) {
 
 static bool prepare(grid_attempt *self, barn_error *err) {
     const json_object *settings = self->node->settings;
-    g_autofree char *directory =
-        g_strdup_printf("%s/barn-job-%" PRId64 "-XXXXXX", json_text(settings, "scratch"), self->job);
+    g_autofree char *jobs = barn_grid_jobs_directory(json_text(settings, "scratch"));
+    g_autofree char *directory = g_strdup_printf("%s/barn-job-%" PRId64 "-XXXXXX", jobs, self->job);
+    if (!barn_grid_claim_directory(jobs, err)) return false;
+    barn_grid_claim_directory(json_text(settings, "cache"), NULL); /* only what is there can be hidden */
     if (!g_mkdtemp(directory)) return barn_fail_errno(err, "cannot make '%s'", directory);
     self->directory = g_steal_pointer(&directory);
     if ((self->out = create(self, WRAP_STDOUT, err)) < 0 || (self->errors = create(self, WRAP_STDERR, err)) < 0 ||
@@ -80,6 +83,10 @@ static pid_t start_wrapper(grid_attempt *self, const char *phase, int channel, b
     g_strv_builder_add_many(builder, self->node->host->program, "grid", "wrap", self->directory, phase, NULL);
     g_auto(GStrv) words = g_strv_builder_end(builder);
     g_auto(GStrv) environment = barn_grid_node_environment(self->node);
+    if (self->node->confines) {
+        g_autoptr(json_object) plan = barn_grid_plan(self->node, self->order, self->directory);
+        environment = g_environ_setenv(environment, CONFINE_PLAN, json_print(plan), true);
+    }
     grid_launch launch = {channel, channel, self->errors, self->directory, environment, .own_group = true};
     return barn_grid_spawn((const char *const *)words, launch, err);
 }

@@ -91,18 +91,21 @@ GStrv barn_grid_node_environment(const grid_node *node) {
     return environment;
 }
 
-/* The cache may be in a directory that everybody can write to. */
-static bool claim_cache(const char *cache, barn_error *err) {
+char *barn_grid_jobs_directory(const char *scratch) {
+    return g_strdup_printf("%s/barn-jobs-%u", scratch, (unsigned)getuid());
+}
+
+bool barn_grid_claim_directory(const char *path, barn_error *err) {
     struct stat directory;
-    if (!barn_grid_make_directory(cache, err)) return false;
-    return (lstat(cache, &directory) == 0 && directory.st_uid == getuid()) ||
-           barn_fail(err, BARN_ERROR_IO, "the cache '%s' belongs to someone else", cache);
+    if (!barn_grid_make_directory(path, err)) return false;
+    return (lstat(path, &directory) == 0 && directory.st_uid == getuid()) ||
+           barn_fail(err, BARN_ERROR_IO, "'%s' belongs to someone else", path);
 }
 
 /* Other pilots may do the same at the same time: the directory appears whole, and the first one stays. */
 static bool install(const char *cache, const char *hash, barn_grid *grid, const char *route, barn_error *err) {
     g_autofree char *path = g_build_filename(cache, hash, NULL);
-    if (!claim_cache(cache, err)) return false;
+    if (!barn_grid_claim_directory(cache, err)) return false;
     if (g_file_test(path, G_FILE_TEST_IS_DIR)) return true;
     const grid_archiver *archiver = grid_archiver_load(err);
     g_auto(grid_fd) archive = archiver ? barn_grid_scratch_file(cache, err) : -1;

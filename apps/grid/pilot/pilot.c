@@ -1,5 +1,6 @@
 /* pilot.c - enrols with the server, and then holds the attempts that the server says it should. */
 #include "grid/pilot/pilot.h"
+#include "grid/pilot/confine.h"
 #include <sys/prctl.h>
 
 enum { PATIENCE = 1800, FAREWELL_PATIENCE = 2, BEAT_LOG = 2048, ALL_BEAT_LOGS = 256 << 10 };
@@ -42,10 +43,13 @@ static bool enrol(pilot *self, barn_error *err) {
     g_autofree char *proof = g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
     g_autoptr(json_object) body = json_with("settings", offer_of(self));
     json_put_raw_text(body, "proof", proof);
+    json_put_flag(body, "confined", self->node.confines || json_get(self->node.settings, "contain"));
     g_autoptr(json_object) welcome = barn_grid_call(self->sponsor, "/api/pilots", body, err);
     if (!welcome) return false;
     self->id = json_integer(welcome, "id");
     json_put_same(self->node.settings, "site", welcome);
+    json_put_same(self->node.settings, "host", welcome);
+    json_put_same(self->node.settings, "server_paths", welcome);
 
     barn_grid *session = self->session = barn_grid_copy(self->sponsor);
     void *fresh = session->connection; /* the open one goes where it is needed */
@@ -55,7 +59,7 @@ static bool enrol(pilot *self, barn_error *err) {
     session->silence = MIN(session->silence, json_number(welcome, "lease") / 2);
     barn_grid_log(self->node.host, "pilot %" PRId64 " is on %s at %s, for %s", self->id,
                   json_text(self->node.settings, "node"), json_text(welcome, "site"),
-                  json_text_or(welcome, "user", "the group"));
+                  json_text_or(welcome, "user", json_flag(body, "confined") ? "the group" : "one user"));
     return true;
 }
 
@@ -143,18 +147,30 @@ static bool serve(pilot *self, barn_error *err) {
     return barn_fail(err, failure.code, "%s", failure.message);
 }
 
+static void hide_credentials(const barn_grid *grid, json_object *settings) {
+    const char *paths[] = {grid->config_path, json_text(grid->config, "key"), json_text(grid->config, "certificate")};
+    if (!json_get(settings, "hidden")) json_put_array(settings, "hidden");
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        if (paths[i]) json_append_raw_text(json_get(settings, "hidden"), paths[i]);
+}
+
 bool barn_grid_pilot(barn_grid *grid, const char *settings, const barn_grid_host *host, barn_error *err) {
     g_autoptr(json_object) checked = barn_grid_pilot_settings(grid, settings, err);
     if (!checked) return false;
     barn_grid_describe_node(checked);
+    hide_credentials(grid, checked);
+    bool confines = !json_get(checked, "contain") && barn_grid_can_confine();
+    if (!confines && !json_get(checked, "contain"))
+        barn_grid_log(host, "this machine gives no user namespaces and 'contain' is not set, so jobs are not confined");
     prctl(PR_SET_DUMPABLE, 0); /* jobs may run as the same user, and must not read this process's memory */
     double time = json_number(checked, "time");
     g_autoptr(barn_grid) sponsor = barn_grid_copy(grid);
     g_autoptr(GPtrArray) attempts = g_ptr_array_new();
-    pilot self = {.node = {.host = host, .settings = checked, .installing = PTHREAD_MUTEX_INITIALIZER},
-                  .sponsor = sponsor,
-                  .attempts = attempts,
-                  .deadline = time > 0 ? seconds_now() + time : G_MAXDOUBLE};
+    pilot self = {
+        .node = {.host = host, .settings = checked, .confines = confines, .installing = PTHREAD_MUTEX_INITIALIZER},
+        .sponsor = sponsor,
+        .attempts = attempts,
+        .deadline = time > 0 ? seconds_now() + time : G_MAXDOUBLE};
     sponsor->stop = (barn_stop){must_stop, &self};
     sponsor->patience = json_number_or(grid->config, "patience", PATIENCE);
     sponsor->reached = json_get(grid->config, "pilot") != NULL; /* with nobody watching, it waits for the server */

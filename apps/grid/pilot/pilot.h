@@ -9,10 +9,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* What attempts share. Their threads read only texts of `settings`, which do not change. */
+/* What attempts share. Their threads read only texts of `settings`, which do not change. To those the server adds its
+ * own "server_paths", and as "host" the user whose account the pilot runs under, if it knows. */
 typedef struct {
     const barn_grid_host *host;
     json_object *settings;
+    bool confines; /* with confine.h */
     pthread_mutex_t installing;
     atomic_bool broken; /* an attempt has found that the node no longer works */
 } grid_node;
@@ -21,6 +23,10 @@ typedef struct {
 
 /* Fills in what the settings leave open. */
 void barn_grid_describe_node(json_object *settings);
+/* What holds the directories of all this account's jobs in `scratch`. */
+char *barn_grid_jobs_directory(const char *scratch);
+/* Makes a directory that must be this account's, in a place that everybody may be able to write to. */
+bool barn_grid_claim_directory(const char *path, barn_error *err);
 bool barn_grid_check_disk(const grid_node *node, barn_error *err);
 /* The disk, and the site's own check. */
 bool barn_grid_check_node(const grid_node *node, barn_error *err);
@@ -29,6 +35,11 @@ GStrv barn_grid_node_environment(const grid_node *node);
 /* The directory of a job's software: the site's, or one in the cache, for which `route` is downloaded. */
 char *barn_grid_provide_software(grid_node *node, const json_object *software, barn_grid *grid, const char *route,
                                  barn_error *err);
+
+/* plan.c */
+
+/* How to confine the job in `directory`, once its software is there. */
+json_object *barn_grid_plan(const grid_node *node, const json_object *order, const char *directory);
 
 /* attempt.c */
 

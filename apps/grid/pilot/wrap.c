@@ -2,11 +2,13 @@
 #include "grid/pilot/wrap.h"
 #include "base/paths.h"
 #include "grid/modules/modules.h"
+#include "grid/pilot/confine.h"
+#include "io/rules.h"
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-enum { DEFAULT_STALL = 1800, FULL_DISK = 1 << 20 };
+enum { DEFAULT_STALL = 1800, FULL_DISK = 1 << 20, PILOT_GONE = 3 /* an exit status */ };
 
 static const char INPUT_LIST[] = "inputs.txt";
 
@@ -240,16 +242,47 @@ static json_object *do_phase(job *self, const char *phase, const char *program) 
     return barn_grid_store_outputs(self->order, g_str_equal(phase, "replace"));
 }
 
-bool barn_grid_wrap(const char *directory, const char *phase, const barn_grid_host *host, barn_error *err) {
+/* The store is the one place outside its directory where any job may write. */
+static void open_store(json_object *plan) {
+    g_autoptr(barn_rules) rules = json_flag(plan, "guest") ? barn_rules_load(NULL) : NULL;
+    g_auto(GStrv) places = rules ? barn_rules_write_places(rules) : NULL;
+    for (char **place = places; place && *place; place++)
+        if (g_mkdir_with_parents(*place, 0777) == 0) json_append_raw_text(json_get(plan, "writable"), *place);
+}
+
+/* Only the confined process returns. The other stays outside, from where the directory can be removed. */
+static bool confine(const char *directory, json_object *plan, barn_error *err) {
+    int status;
+    open_store(plan);
+    if (!barn_grid_confine(plan, &status, err)) return barn_error_prefix(err, "the job cannot be confined");
+    if (status == PILOT_GONE) barn_grid_remove_tree(directory);
+    if (status >= 0) _exit(status);
+    return true;
+}
+
+static json_object *wrap(const char *directory, const char *phase, const char *program, json_object *plan) {
+    barn_error err;
     job self = {.directory = directory};
     g_autofree char *path = path_in(&self, WRAP_ORDER);
-    g_autoptr(json_object) order = self.order = barn_grid_read_json(path, err);
-    if (!order) return false;
+    if (plan && !confine(directory, plan, &err)) return wrap_result("fault", err.message);
+    g_autoptr(json_object) order = self.order = barn_grid_read_json(path, &err);
+    if (!order) return wrap_result("fault", err.message);
     self.description = json_get(order, "description");
-    umask(022);
-    g_autoptr(json_object) result = do_phase(&self, phase, host->program);
-    if (!barn_grid_tell_pilot(result)) barn_grid_remove_tree(directory); /* the pilot has died, and cannot */
+    json_object *result = do_phase(&self, phase, program);
     json_object_put(self.inputs);
     g_strfreev(self.environment);
+    return result;
+}
+
+bool barn_grid_wrap(const char *directory, const char *phase, const barn_grid_host *host, barn_error *err) {
+    const char *text = g_getenv(CONFINE_PLAN);
+    g_autoptr(json_object) plan = text ? barn_grid_parse(text, strlen(text), err) : NULL;
+    if (text && !plan) return false;
+    g_unsetenv(CONFINE_PLAN);
+    umask(022);
+    g_autoptr(json_object) result = wrap(directory, phase, host->program, plan);
+    if (barn_grid_tell_pilot(result)) return true;
+    if (plan) _exit(PILOT_GONE);
+    barn_grid_remove_tree(directory); /* the pilot has died, and cannot */
     return true;
 }

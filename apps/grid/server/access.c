@@ -39,10 +39,11 @@ json_object *grid_issue(grid_server *server, const json_object *grant) {
     int64_t id = db_take_ids(db, "token", 1);
     if (!token)
         db_write(db, "UPDATE tokens SET proof = NULL, revoked = $2 WHERE proof = $1", TEXT(proof), REAL(server->now));
-    db_write(db, "INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, NULL)", INT(id), TEXT(proof),
+    db_write(db, "INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, NULL, $10)", INT(id), TEXT(proof),
              TEXT(name), TEXT(role), TEXT(json_text(grant, "site")), TEXT(json_text(grant, "serves")),
              INT(json_integer(grant, "pilot")), REAL(server->now),
-             REAL(server->now + json_number_or(grant, "lifetime", DEFAULT_LIFETIME)));
+             REAL(server->now + json_number_or(grant, "lifetime", DEFAULT_LIFETIME)),
+             INT(json_integer(grant, "parent")));
     if (!g_str_equal(role, "pilot"))
         db_write(db, "INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING", TEXT(name));
     json_object *issued = json_with("id", json_object_new_int64(id));
@@ -66,8 +67,7 @@ bool grid_write_client_config(grid_server *server, barn_error *err) {
     grid_begin(server);
     if (!db_integer(&server->db, "SELECT 1 FROM tokens WHERE proof = $1 AND revoked IS NULL AND expires > $2",
                     TEXT(proof), REAL(server->now))) {
-        g_autofree char *name = barn_grid_word(g_get_user_name());
-        g_autoptr(json_object) grant = json_with("name", json_object_new_string(name));
+        g_autoptr(json_object) grant = json_with("name", json_object_new_string(server->admin));
         json_put_raw_text(grant, "role", "admin");
         json_object_put(holder);
         holder = grid_issue(server, grant);
@@ -79,12 +79,38 @@ bool grid_write_client_config(grid_server *server, barn_error *err) {
     return grid_commit(server, err) && (same || barn_grid_save(path, text, true, err));
 }
 
+/* From "/O=lab/CN=ana" to "CN=ana,O=lab", as GnuTLS spells a certificate's subject (RFC 4514). A slash that no key
+ * follows is part of a value, as in "CN=host/node.example.org". */
+static char *respell_subject(const char *subject) {
+    g_auto(GStrv) parts = g_regex_split_simple("/(?=[A-Za-z0-9.]+=)", subject, 0, 0);
+    GString *text = g_string_new(NULL);
+    for (size_t i = g_strv_length(parts); i-- > 1;) {
+        const char *value = strchr(parts[i], '=') + 1;
+        g_autofree char *key = g_strndup(parts[i], (size_t)(value - parts[i]) - 1);
+        bool mail = g_regex_match_simple("^(e|email|emailAddress)$", key, G_REGEX_CASELESS, 0);
+        g_string_append_printf(text, "%s%s=", text->len ? "," : "", mail ? "EMAIL" : key);
+        for (const char *c = value; *c; c++) {
+            if (strchr(",+\"\\<>;", *c) || (c == value && strchr("# ", *c)) || (*c == ' ' && !c[1]))
+                g_string_append_c(text, '\\');
+            g_string_append_c(text, *c);
+        }
+    }
+    return g_string_free(text, false);
+}
+
 static void issue(grid_server *server, grid_request *request) {
     if (!json_text_is(request->body, "role", "pilot") &&
         (json_get(request->body, "site") || json_get(request->body, "serves"))) {
         grid_refuse(request, 400, "only a pilot's credential can be held to a site or a user");
         return;
     }
+    const char *subject = json_text(request->body, "subject");
+    if (subject && !g_regex_match_simple("^/?[A-Za-z0-9.]+=", subject, 0, 0)) {
+        grid_refuse(request, 400, "subject: write it as /O=lab/CN=ana or as CN=ana,O=lab");
+        return;
+    }
+    g_autofree char *respelt = subject && *subject == '/' ? respell_subject(subject) : NULL;
+    json_put_raw_text(request->body, "subject", respelt);
     json_object *issued = grid_issue(server, request->body);
     json_put_optional(issued, "config", grid_client_config(server, json_text(issued, "token")));
     grid_reply(request, issued);
@@ -99,15 +125,33 @@ static void list_tokens(grid_server *server, grid_request *request) {
     grid_reply(request, json_with("tokens", tokens));
 }
 
-/* The pilots that were started with a credential end with it. */
+/* Kills the jobs that a revoked credential submitted. A user who has no other loses all, and the data credential. */
+static void stop_jobs_of(grid_server *server, const char *user, int64_t token) {
+    bool last = !db_integer(&server->db,
+                            "SELECT 1 FROM tokens WHERE name = $1 AND role <> 'pilot' AND revoked IS NULL "
+                            "AND expires > $2 LIMIT 1",
+                            TEXT(user), REAL(server->now));
+    if (last) db_write(&server->db, "UPDATE users SET credential = NULL WHERE name = $1", TEXT(user));
+    g_autoptr(json_object) jobs = db_rows(&server->db,
+                                          "SELECT j.id FROM jobs j JOIN specs s ON s.id = j.spec WHERE j.owner = $1 "
+                                          "AND j.ended IS NULL AND ($3 = 1 OR s.token = $2) ORDER BY j.id DESC",
+                                          TEXT(user), INT(token), INT(last));
+    for (size_t i = 0; i < json_length(jobs); i++)
+        grid_kill_job(server, json_integer(json_at(jobs, i), "id"), "killed, as its credential was revoked");
+}
+
+/* The pilots and jobs that were started with a credential end with it. */
 static void revoke_token(grid_server *server, grid_request *request) {
     int64_t id = json_integer(request->body, "id");
-    g_autoptr(json_object) row = db_row(&server->db, "SELECT name FROM tokens WHERE id = $1 AND pilot = 0", INT(id));
+    g_autoptr(json_object) row =
+        db_row(&server->db, "SELECT name, role FROM tokens WHERE id = $1 AND pilot = 0", INT(id));
     if (!row || !may_see(request, json_text(row, "name"))) {
         grid_refuse(request, 404, "you have no credential %" PRId64, id);
         return;
     }
-    db_write(&server->db, "UPDATE tokens SET revoked = $2 WHERE id = $1", INT(id), REAL(server->now));
+    db_write(&server->db, "UPDATE tokens SET revoked = $2 WHERE id = $1 OR parent = $1", INT(id), REAL(server->now));
+    if (!json_text_is(row, "role", "pilot") && !json_flag(request->body, "keep_jobs"))
+        stop_jobs_of(server, json_text(row, "name"), id);
     g_autoptr(GList) running = g_hash_table_get_values(server->proofs);
     for (GList *link = running; link; link = link->next)
         if (json_integer(((grid_pilot *)link->data)->row, "token") == id)
@@ -144,7 +188,11 @@ static const grid_field grant_fields[] = {
     {0},
 };
 
-static const grid_field revoke_fields[] = {{"id", GRID_INTEGER, .required = true}, {0}};
+static const grid_field revoke_fields[] = {
+    {"id", GRID_INTEGER, .required = true},
+    {"keep_jobs", .kind = GRID_BOOL},
+    {0},
+};
 
 static const grid_field share_fields[] = {
     {"user", GRID_WORD, .required = true},

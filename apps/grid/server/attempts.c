@@ -81,8 +81,20 @@ static size_t reconcile(grid_server *server, grid_pilot *pilot, const json_objec
     return json_length(running);
 }
 
+/* A pilot that cannot keep jobs apart stays with the user of its first. */
+static void bind_to_user(grid_server *server, grid_pilot *pilot, const char *user) {
+    json_put_raw_text(pilot->settings, "user", user);
+    json_put_raw_text(pilot->row, "serves", user);
+    pilot->free.serves = json_text(pilot->settings, "user");
+    const char *settings = json_print(pilot->settings);
+    db_write(&server->db, "UPDATE pilots SET serves = $2, settings = $3 WHERE id = $1", INT(pilot->id), TEXT(user),
+             TEXT(settings));
+}
+
 static void match(grid_server *server, grid_pilot *pilot, json_object *orders) {
     for (grid_queue *queue; json_length(orders) < MAX_MATCHES && (queue = grid_choose(server, &pilot->free));) {
+        if (!pilot->free.serves && !json_flag(pilot->settings, "confined"))
+            bind_to_user(server, pilot, queue->account->name);
         g_autoptr(json_object) attempt = grid_start_attempt(server, queue, pilot);
         if (!attempt) return;
         occupy(pilot, attempt);
@@ -176,8 +188,14 @@ static void claim_outputs(grid_server *server, grid_request *request) {
     int64_t job = request->numbers[0], number = request->numbers[1];
     g_autoptr(GPtrArray) names = output_names(server, job);
     for (size_t i = 0; i < names->len; i++) {
-        if (!db_integer(&server->db, "SELECT 1 FROM replicas WHERE name = $1", TEXT(names->pdata[i]))) continue;
-        grid_refuse(request, 403, "the catalogue has '%s' already", (char *)names->pdata[i]);
+        const char *name = names->pdata[i], *owner = json_text(attempt, "owner");
+        g_autoptr(json_object) replicas = grid_replicas_of(server, name, owner);
+        if (json_length(replicas))
+            grid_refuse(request, 403, "the catalogue has '%s' already", name);
+        else if (grid_name_is_foreign(server, name, owner))
+            grid_refuse(request, 403, "'%s' belongs to another user", name);
+        else
+            continue;
         return;
     }
     db_write(&server->db, "UPDATE attempts SET claimed = 1 WHERE job = $1 AND attempt = $2", INT(job), INT(number));
@@ -188,12 +206,14 @@ static void claim_outputs(grid_server *server, grid_request *request) {
 
 static void catalogue_outputs(grid_server *server, const json_object *attempt, const json_object *urls) {
     g_autoptr(GPtrArray) names = output_names(server, json_integer(attempt, "job"));
-    bool for_group = db_integer(&server->db, "SELECT 1 FROM pilots WHERE id = $1 AND serves IS NULL",
-                                INT(json_integer(attempt, "pilot")));
+    g_autoptr(json_object) pilot =
+        db_row(&server->db, "SELECT serves, directed FROM pilots WHERE id = $1", INT(json_integer(attempt, "pilot")));
+    const char *owner = json_text(attempt, "owner");
+    bool vouched = !json_get(pilot, "serves"), shared = vouched || json_integer(pilot, "directed");
     for (size_t i = 0; i < MIN(names->len, json_length(urls)); i++)
-        if (!grid_name_is_foreign(server, names->pdata[i], json_text(attempt, "owner")))
-            grid_add_replica(server, names->pdata[i], json_text(attempt, "site"), json_text_at(urls, i),
-                             json_text(attempt, "owner"), for_group);
+        if (!grid_name_is_foreign(server, names->pdata[i], owner))
+            grid_add_replica(server, (grid_replica){names->pdata[i], json_text(attempt, "site"), json_text_at(urls, i),
+                                                    owner, vouched, shared});
 }
 
 static void take_result(grid_server *server, grid_request *request) {

@@ -5,9 +5,13 @@
 #include <math.h>
 #include <sys/mman.h>
 
-static GStrv prepare_slurm(const json_object *site, const char *stem, const char *script, barn_error *err) {
+static GStrv prepare_slurm(const json_object *site, const char *stem, const char *script, const char *log,
+                           barn_error *err) {
     const json_object *pilot = json_get(site, "pilot"), *options = json_get(site, "options");
-    g_autoptr(GString) text = g_string_new("#!/bin/sh\n#SBATCH --no-requeue --output=/dev/null --chdir=/tmp\n");
+    g_autoptr(GString) text = g_string_new("#!/bin/sh\n#SBATCH --no-requeue --chdir=/tmp\n");
+    g_autoptr(GString) pattern = g_string_new(log);
+    g_string_replace(pattern, "%", "%%", 0);
+    g_string_append_printf(text, "#SBATCH --output=\"%s\"\n", pattern->str);
     g_string_append_printf(text, "#SBATCH --ntasks=1 --cpus-per-task=%" PRId64 "\n", json_integer(pilot, "cores"));
     if (json_get(pilot, "memory"))
         g_string_append_printf(text, "#SBATCH --mem=%.0fM\n", ceil(json_number(pilot, "memory")));
@@ -21,7 +25,8 @@ static GStrv prepare_slurm(const json_object *site, const char *stem, const char
     return g_strdupv((char *[]){"sbatch", "--parsable", "--job-name=barn-pilot", path, NULL});
 }
 
-static GStrv prepare_htcondor(const json_object *site, const char *stem, const char *script, barn_error *err) {
+static GStrv prepare_htcondor(const json_object *site, const char *stem, const char *script, const char *log,
+                              barn_error *err) {
     const json_object *pilot = json_get(site, "pilot"), *options = json_get(site, "options");
     g_autofree char *script_path = g_strconcat(stem, ".sh", NULL), *path = g_strconcat(stem, ".sub", NULL);
     g_autofree char *whole_script = g_strconcat("#!/bin/sh\n", script, NULL);
@@ -29,6 +34,7 @@ static GStrv prepare_htcondor(const json_object *site, const char *stem, const c
                                            "when_to_transfer_output = ON_EXIT\ntransfer_output_files = \"\"\n");
     g_string_append_printf(text, "executable = %s\nrequest_cpus = %" PRId64 "\n", script_path,
                            json_integer(pilot, "cores"));
+    g_string_append_printf(text, "error = %s\n", log);
     if (json_get(pilot, "memory"))
         g_string_append_printf(text, "request_memory = %.0f\n", ceil(json_number(pilot, "memory")));
     for (size_t i = 0; i < json_length(options); i++) g_string_append_printf(text, "%s\n", json_text_at(options, i));
@@ -41,10 +47,11 @@ static GStrv prepare_htcondor(const json_object *site, const char *stem, const c
 static const grid_batch batch_systems[] = {
     {"slurm", prepare_slurm,
      (const char *const[]){"squeue", "--me", "--all", "--name=barn-pilot", "--noheader", "--format=%i", NULL},
-     "scancel"},
+     (const char *const[]){"scancel", NULL}},
     /* Idle or running. A pilot that is held drops out, and is removed. */
     {"htcondor", prepare_htcondor,
-     (const char *const[]){"condor_q", "-constraint", "JobStatus <= 2", "-af:j", "JobStatus", NULL}, "condor_rm"},
+     (const char *const[]){"condor_q", "-constraint", "JobStatus <= 2", "-af:j", "JobStatus", NULL},
+     (const char *const[]){"condor_rm", NULL}},
 };
 
 const grid_batch *grid_batch_of(const json_object *site) {
@@ -55,7 +62,20 @@ const grid_batch *grid_batch_of(const json_object *site) {
 
 char *grid_batch_id(const char *line) {
     line += strspn(line, " \n");
-    return g_ascii_isdigit(*line) ? g_strndup(line, strspn(line, G_CSET_DIGITS ".")) : NULL;
+    if (!g_ascii_isdigit(*line)) return NULL;
+    size_t size = strspn(line, G_CSET_DIGITS ".");
+    return g_strndup(line, line[size] == ';' ? strcspn(line, " \r\n") : size);
+}
+
+const char *grid_batch_cluster(const char *id) { return id + strcspn(id, ";"); }
+
+GStrvBuilder *grid_batch_command(const char *const *words, const char *id) {
+    GStrvBuilder *builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)words);
+    const char *cluster = grid_batch_cluster(id);
+    g_autofree char *option = *cluster ? g_strconcat("--clusters=", cluster + 1, NULL) : NULL;
+    if (option) g_strv_builder_add(builder, option);
+    return builder;
 }
 
 char *grid_local_start(grid_server *server, const json_object *site, json_object *config, pid_t *child,

@@ -1,9 +1,10 @@
 /* database.c - the tables, and transactions over either driver. */
 #include "grid/server/database.h"
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 
-/* Times are seconds since 1970, memory is in megabytes, and sizes are in bytes. */
+/* The tables of version 1, from which a new database starts too.
+ * Times are seconds since 1970, memory is in megabytes, and sizes are in bytes. */
 static const char *const schema[] = {
     /* `open` counts jobs that have not ended; `recent` is core-seconds of use, faded as of `recent_at`. */
     "CREATE TABLE users (name TEXT PRIMARY KEY, share FLOAT DEFAULT 1, stored BIGINT DEFAULT 0, open BIGINT DEFAULT 0,"
@@ -46,6 +47,32 @@ static const char *const schema[] = {
     /* `vouched` is 1 if the URL is from an admin, or from a pilot that serves the whole group. */
     "CREATE TABLE replicas (name TEXT, site TEXT, url TEXT, owner TEXT, vouched BIGINT, PRIMARY KEY (name, site))",
     "INSERT INTO counters VALUES ('job', 0), ('pilot', 0), ('token', 0)",
+};
+
+static const char *const to_version_2[] = {
+    /* A token with a `parent` was made by that credential for one pilot; its `pilot` is -1 until it is used. */
+    "ALTER TABLE tokens ADD COLUMN parent BIGINT",
+    "CREATE INDEX tokens_by_pilot ON tokens (pilot)",
+    /* `token` submitted the jobs. `broken` is 1 while they have all failed because of one that they wait for. */
+    "ALTER TABLE specs ADD COLUMN token BIGINT",
+    "ALTER TABLE specs ADD COLUMN broken BIGINT DEFAULT 0",
+    "ALTER TABLE specs ADD COLUMN production TEXT",
+    "CREATE INDEX specs_by_production ON specs (owner, production) WHERE production IS NOT NULL",
+    /* Attempts up to `earlier` were made before the job was last resubmitted. */
+    "ALTER TABLE jobs ADD COLUMN earlier BIGINT DEFAULT 0",
+    /* `parted` is 1 once the pilot has sent what a killed attempt printed. */
+    "ALTER TABLE attempts ADD COLUMN parted BIGINT DEFAULT 0",
+    "CREATE INDEX waits_by_spec ON waits (spec)",
+    /* As `waits`, for a single job. A row of either stays until `job` has succeeded. */
+    "CREATE TABLE follows (job BIGINT, follower BIGINT, PRIMARY KEY (job, follower))",
+    "CREATE INDEX follows_by_follower ON follows (follower)",
+    /* An entry counts for other users if it is `shared`: an admin made it, or a pilot that the user did not start. */
+    "CREATE TABLE catalogue (name TEXT, site TEXT, owner TEXT, url TEXT, vouched BIGINT, shared BIGINT,"
+    " PRIMARY KEY (name, site, owner))",
+    "INSERT INTO catalogue SELECT name, site, owner, url, vouched, CASE WHEN vouched = 1 OR owner || '/' || site IN"
+    " (SELECT owner || '/' || site FROM attempts WHERE claimed = 1) THEN 1 ELSE 0 END FROM replicas",
+    "DROP TABLE replicas",
+    "UPDATE counters SET value = 2 WHERE name = 'version'",
 };
 
 static int64_t run(grid_db *db, db_statement statement, json_object *rows) {
@@ -102,8 +129,9 @@ static bool prepare_tables(grid_db *db, barn_error *err) {
                          "its format has version %" PRId64 ", and this barn reads up to %d", version, FORMAT_VERSION);
     if (version == 0) {
         for (size_t i = 0; i < G_N_ELEMENTS(schema); i++) db_write(db, schema[i]);
-        db_write(db, "INSERT INTO counters VALUES ('version', $1)", INT(FORMAT_VERSION));
+        db_write(db, "INSERT INTO counters VALUES ('version', 1)");
     }
+    for (size_t i = 0; version < 2 && i < G_N_ELEMENTS(to_version_2); i++) db_write(db, to_version_2[i]);
     return db_commit(db, err);
 }
 

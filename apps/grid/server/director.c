@@ -3,6 +3,7 @@
 #include "grid/server/director.h"
 #include "grid/script.h"
 #include "grid/server/request.h"
+#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -17,6 +18,7 @@ enum {
     FREE_FAILURES = 5,   /* in a row, before the site gets a rest */
     LONGEST_REST = 300,
     WITHDRAW_AFTER = 2,
+    MAX_QUOTED = 500, /* bytes of a pilot's log */
 };
 
 typedef struct {
@@ -25,6 +27,7 @@ typedef struct {
     GHashTable *submitting; /* subprocesss, by the pilot's id */
     grid_subprocess *listing, *cancelling;
     GArray *listed;        /* the pilots that the listing must show */
+    size_t listings;       /* so far; each is of one cluster, and they take turns */
     json_object *unwanted; /* batch ids to cancel */
     double next_listing, rest_until;
     int failures; /* in a row, up to the pilot `last_failed` */
@@ -181,11 +184,19 @@ static void poll_submissions(grid_server *server, site *place) {
 }
 
 static void note_gone(grid_server *server, grid_pilot *pilot) {
-    if (pilot->started)
+    if (pilot->started) {
         grid_end_pilot(server, pilot, "lost", "it was killed, or its node failed");
-    else
-        grid_end_pilot(server, pilot, "failed", "a pilot ended before it had called the server");
+        return;
+    }
+    g_autofree char *path = grid_pilot_log_path(server, pilot->id);
+    g_auto(grid_fd) log = open(path, O_RDONLY | O_CLOEXEC);
+    g_autofree char *tail = g_strstrip(barn_grid_tail(log, MAX_QUOTED, NULL));
+    g_autofree char *reason =
+        g_strconcat("a pilot ended before it had called the server", *tail ? ": " : "", tail, NULL);
+    grid_end_pilot(server, pilot, "failed", reason);
 }
+
+static char *number_of(const char *batch) { return g_strndup(batch, (size_t)(grid_batch_cluster(batch) - batch)); }
 
 static void poll_listing(grid_server *server, site *place) {
     g_autofree char *output = NULL;
@@ -204,8 +215,24 @@ static void poll_listing(grid_server *server, site *place) {
     }
     for (size_t i = 0; i < place->listed->len; i++) {
         grid_pilot *pilot = g_hash_table_lookup(server->pilots, &g_array_index(place->listed, int64_t, i));
-        if (pilot && !g_hash_table_contains(present, json_text_or(pilot->row, "batch", ""))) note_gone(server, pilot);
+        g_autofree char *number = pilot ? number_of(json_text_or(pilot->row, "batch", "")) : NULL;
+        if (number && !g_hash_table_contains(present, number)) note_gone(server, pilot);
     }
+}
+
+static const char *listed_id(grid_server *server, const site *place, size_t index) {
+    const grid_pilot *pilot = g_hash_table_lookup(server->pilots, &g_array_index(place->listed, int64_t, index));
+    return json_text(pilot->row, "batch");
+}
+
+static void start_listing(grid_server *server, site *place) {
+    const char *chosen = listed_id(server, place, place->listings++ % place->listed->len);
+    for (size_t i = place->listed->len; i-- > 0;)
+        if (!g_str_equal(grid_batch_cluster(listed_id(server, place, i)), grid_batch_cluster(chosen)))
+            g_array_remove_index_fast(place->listed, i);
+    g_autoptr(GStrvBuilder) builder = grid_batch_command(place->batch->list, chosen);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    place->listing = grid_subprocess_start((const char *const *)words);
 }
 
 static void check_pilots(grid_server *server, site *place) {
@@ -227,8 +254,24 @@ static void check_pilots(grid_server *server, site *place) {
             g_array_append_val(place->listed, pilot->id);
     }
     if (!list || !place->listed->len) return;
-    place->listing = grid_subprocess_start(place->batch->list);
+    start_listing(server, place);
     place->next_listing = server->now + json_number_or(place->settings, "poll", DEFAULT_POLL);
+}
+
+/* Those on one cluster; the others are left for the next round. */
+static void start_cancelling(site *place) {
+    g_autoptr(json_object) all = place->unwanted;
+    place->unwanted = json_object_new_array();
+    g_autoptr(GStrvBuilder) builder = grid_batch_command(place->batch->cancel, json_text_at(all, 0));
+    for (size_t i = 0; i < json_length(all); i++) {
+        g_autofree char *number = number_of(json_text_at(all, i));
+        if (g_str_equal(grid_batch_cluster(json_text_at(all, i)), grid_batch_cluster(json_text_at(all, 0))))
+            g_strv_builder_add(builder, number);
+        else
+            json_append_raw_text(place->unwanted, json_text_at(all, i));
+    }
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    place->cancelling = grid_subprocess_start((const char *const *)words);
 }
 
 static void cancel_unwanted(site *place) {
@@ -238,13 +281,10 @@ static void cancel_unwanted(site *place) {
     grid_subprocess_free(g_steal_pointer(&place->cancelling));
     if (!json_length(place->unwanted)) return;
     if (place->batch) {
-        g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-        g_strv_builder_add(builder, place->batch->cancel);
-        barn_grid_add_words(builder, place->unwanted);
-        g_auto(GStrv) words = g_strv_builder_end(builder);
-        place->cancelling = grid_subprocess_start((const char *const *)words);
+        start_cancelling(place);
+        return;
     }
-    for (size_t i = 0; !place->batch && i < json_length(place->unwanted); i++) {
+    for (size_t i = 0; i < json_length(place->unwanted); i++) {
         pid_t process = grid_local_process(json_text_at(place->unwanted, i));
         if (process) kill(process, SIGKILL);
     }
@@ -364,10 +404,10 @@ static void send_pilot(grid_server *server, site *place, int64_t id, json_object
         note_sent(server, place, id, batch, &err);
         return;
     }
-    g_autofree char *stem = script_stem(server, id);
+    g_autofree char *stem = script_stem(server, id), *log = grid_pilot_log_path(server, id);
     g_autofree char *script =
         barn_grid_script(config, json_text(place->settings, "program"), server->director->runtime);
-    g_auto(GStrv) words = place->batch->prepare(place->settings, stem, script, &err);
+    g_auto(GStrv) words = place->batch->prepare(place->settings, stem, script, log, &err);
     if (words)
         g_hash_table_insert(place->submitting, g_memdup2(&id, sizeof id),
                             grid_subprocess_start((const char *const *)words));

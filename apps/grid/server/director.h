@@ -19,16 +19,20 @@ json_object *grid_director_report(grid_server *server);
 typedef struct {
     const char *name;
     /* Writes the files that start `script` at a site, as STEM.sh and STEM.sub, and returns the command to submit them.
-     * That prints the batch id first. */
-    GStrv (*prepare)(const json_object *site, const char *stem, const char *script, barn_error *err);
-    const char *const *list; /* prints a line that starts with its id for each pilot that waits or runs */
-    const char *cancel;      /* takes ids */
+     * That prints the batch id first. What the pilot prints is to go to the file `log`. */
+    GStrv (*prepare)(const json_object *site, const char *stem, const char *script, const char *log, barn_error *err);
+    const char *const *list;   /* prints a line that starts with its id for each pilot that waits or runs */
+    const char *const *cancel; /* takes ids */
 } grid_batch;
 
 /* NULL for local processes. */
 const grid_batch *grid_batch_of(const json_object *site);
-/* The id at the start of a line, or NULL. */
+/* The id at the start of a line, or NULL. Slurm's may be "NUMBER;CLUSTER". */
 char *grid_batch_id(const char *line);
+/* The ";CLUSTER" of an id, or "". */
+const char *grid_batch_cluster(const char *id);
+/* The start of a command about jobs on the cluster of this id. */
+GStrvBuilder *grid_batch_command(const char *const *words, const char *id);
 /* Starts a pilot on this machine, and returns its process as a batch id. */
 char *grid_local_start(grid_server *server, const json_object *site, json_object *config, pid_t *child,
                        barn_error *err);

@@ -11,6 +11,10 @@ char *grid_output_path(const grid_server *server, int64_t job, int64_t attempt) 
     return grid_path(server, "outputs/%" PRId64 ".%" PRId64, job, attempt);
 }
 
+char *grid_pilot_log_path(const grid_server *server, int64_t pilot) {
+    return grid_path(server, "logs/%" PRId64 ".log", pilot);
+}
+
 static void count_stored(grid_server *server, const char *owner, int64_t bytes) {
     db_write(&server->db, "UPDATE users SET stored = stored + $2 WHERE name = $1", TEXT(owner), INT(bytes));
 }
@@ -145,6 +149,11 @@ void grid_tidy(grid_server *server) {
         g_ptr_array_add(server->doomed, stored_path(server, owner, hash));
     }
     db_write(db, "DELETE FROM submissions WHERE created < $1", REAL(server->now - 30 * DAY));
+    db_write(db, "DELETE FROM tokens WHERE pilot < 0 AND expires < $1", REAL(server->now));
+    g_autoptr(json_object) old =
+        db_rows(db, "SELECT id FROM pilots WHERE ended < $1 AND directed = 1", REAL(server->now - 30 * DAY));
+    for (size_t i = 0; i < json_length(old); i++)
+        g_ptr_array_add(server->doomed, grid_pilot_log_path(server, json_integer(json_at(old, i), "id")));
     db_write(db, "DELETE FROM pilots WHERE ended < $1", REAL(server->now - 30 * DAY));
 }
 

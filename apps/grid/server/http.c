@@ -1,6 +1,7 @@
 /* http.c - connections, through libmicrohttpd. One whose request is whole stays suspended until a turn answers it. */
 #include "grid/server/http.h"
 #include "grid/server/request.h"
+#include <errno.h>
 #include <microhttpd.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -38,6 +39,9 @@ static grid_request *admit(grid_http *http, struct MHD_Connection *connection, c
     const char *type = header(connection, "Content-Type");
     if (!request->status && subject && request->route->fields && !(type && g_str_has_prefix(type, "application/json")))
         grid_refuse(request, 415, "the Content-Type must be application/json");
+    const char *from = header(connection, "Sec-Fetch-Site");
+    if (!request->status && request->route->roles && from && g_str_has_suffix(from, "-site"))
+        grid_refuse(request, 403, "a page of another site may not ask this");
     return request;
 }
 
@@ -99,6 +103,13 @@ void grid_http_turn(grid_http *http, double seconds) {
     for (size_t i = 0; i < answered->len; i++) MHD_resume_connection(((grid_request *)answered->pdata[i])->connection);
 }
 
+/* A server that was just killed may give up its port a moment after its lock. */
+static bool bind_patiently(int fd, const struct addrinfo *address) {
+    for (double until = seconds_now() + 1; bind(fd, address->ai_addr, address->ai_addrlen) != 0; g_usleep(10000))
+        if (errno != EADDRINUSE || seconds_now() > until) return false;
+    return true;
+}
+
 static int listen_on(const char *address, int64_t port, barn_error *err) {
     g_autofree char *service = g_strdup_printf("%" PRId64, port);
     struct addrinfo *found, hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE | AI_NUMERICSERV};
@@ -110,7 +121,7 @@ static int listen_on(const char *address, int64_t port, barn_error *err) {
     int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), on = 1;
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    if (bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0) {
+    if (!bind_patiently(fd, found) || listen(fd, SOMAXCONN) != 0) {
         barn_fail_errno(err, "cannot listen on port %s of %s", service, address);
         close(fd);
         fd = -1;

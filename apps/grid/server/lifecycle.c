@@ -131,7 +131,8 @@ static void close_attempt(grid_server *server, const json_object *attempt, const
 static json_object *nodes_that_failed(grid_server *server, int64_t job) {
     return db_rows(&server->db,
                    "SELECT DISTINCT site, node, site || '/' || node AS place FROM attempts "
-                   "WHERE job = $1 AND state IN ('failed', 'fault') ORDER BY place",
+                   "WHERE job = $1 AND state IN ('failed', 'fault') "
+                   "AND attempt > (SELECT earlier FROM jobs WHERE id = $1) ORDER BY place",
                    INT(job));
 }
 
@@ -151,28 +152,66 @@ static void blame_nodes(grid_server *server, const json_object *success) {
     }
 }
 
+static void fail_job(grid_server *server, const json_object *job, const char *reason) {
+    int64_t tries = json_integer(job, "attempts") - json_integer(job, "earlier");
+    g_autofree char *last = g_strdup_printf("%s (the last of %" PRId64 " attempts)", reason, tries);
+    end_job(server, json_integer(job, "id"), json_text(job, "owner"), "failed", tries > 1 ? last : reason);
+}
+
+void grid_fail_queue(grid_server *server, int64_t id) {
+    g_autoptr(json_object) jobs = db_rows(&server->db,
+                                          "SELECT j.id, j.owner, j.attempts, j.earlier, a.reason FROM jobs j JOIN "
+                                          "attempts a ON a.job = j.id AND a.attempt = j.attempts WHERE j.queue = $1",
+                                          INT(id));
+    for (size_t i = 0; i < json_length(jobs); i++) {
+        grid_dequeue(server, id);
+        fail_job(server, json_at(jobs, i), json_text(json_at(jobs, i), "reason"));
+    }
+}
+
+/* A broken node must not fail a whole queue just because it is the only one up. But whoever tries out a single job on
+ * the server's own pilots should hear of its failure at once. */
+static bool deserves_another_node(grid_server *server, const json_object *job, const json_object *attempt) {
+    const grid_account *account = grid_account_of(server, json_text(attempt, "owner"));
+    const json_object *sites = json_get(server->settings, "sites");
+    bool trying_out =
+        !account->queues && !account->running && json_length(sites) == 1 &&
+        json_text_is(json_at(sites, 0), "batch", "local") &&
+        db_integer(&server->db, "SELECT directed FROM pilots WHERE id = $1", INT(json_integer(attempt, "pilot")));
+    /* It waits once for each node. */
+    return server->grace > 0 && !trying_out &&
+           db_integer(&server->db,
+                      "SELECT COUNT(*) FROM attempts WHERE job = $1 AND attempt > $2 AND site = $3 AND node = $4 "
+                      "AND state IN ('failed', 'fault')",
+                      INT(json_integer(job, "id")), INT(json_integer(job, "earlier")), TEXT(json_text(attempt, "site")),
+                      TEXT(json_text(attempt, "node"))) == 1;
+}
+
 /* A job that failed by itself gets another try only on another node. */
-static void retry_or_fail(grid_server *server, const json_object *attempt, bool by_itself, const char *reason) {
-    int64_t id = json_integer(attempt, "job"), tries = json_integer(attempt, "attempt");
+static void retry_or_fail(grid_server *server, const json_object *attempt, const char *outcome, const char *reason) {
+    int64_t id = json_integer(attempt, "job");
     const char *owner = json_text(attempt, "owner");
     g_autoptr(json_object) job = grid_job_row(server, id);
     if (!job) return;
     g_autoptr(json_object) spec = db_parse(job, "body");
     g_autoptr(json_object) nodes = nodes_that_failed(server, id);
-    g_autoptr(json_object) avoid = json_object_new_array();
+    g_autoptr(json_object) retry = json_object_new_object();
+    json_object *avoid = json_put_array(retry, "avoid");
     for (size_t i = 0; i < json_length(nodes); i++) json_append_raw_text(avoid, json_text(json_at(nodes, i), "place"));
 
-    int64_t origin = json_integer(job, "spec");
-    bool hopeless = by_itself && (json_length(avoid) >= NODES_TO_FAIL_A_JOB ||
-                                  !grid_other_node_fits(server, owner, spec, id - origin, avoid));
+    int64_t origin = json_integer(job, "spec"), tries = json_integer(job, "attempts") - json_integer(job, "earlier");
+    bool by_itself = g_str_equal(outcome, "failed");
+    bool alone = !g_str_equal(outcome, "lost") && !grid_other_node_fits(server, owner, spec, id - origin, retry);
+    bool doubt = alone && deserves_another_node(server, job, attempt);
+    bool hopeless = by_itself && (json_length(avoid) >= NODES_TO_FAIL_A_JOB || (alone && !doubt));
     if (hopeless || tries > json_integer_or(spec, "retries", DEFAULT_RETRIES)) {
-        g_autofree char *last = g_strdup_printf("%s (the last of %" PRId64 " attempts)", reason, tries);
-        end_job(server, id, owner, "failed", tries > 1 ? last : reason);
+        fail_job(server, job, reason);
         return;
     }
-    grid_drop_output(server, attempt);
+    if (doubt) json_put_raw_text(retry, "doubt", outcome);
+    if (!doubt || !by_itself) grid_drop_output(server, attempt); /* or else it may be the last attempt */
     db_write(&server->db, "UPDATE jobs SET state = 'waiting' WHERE id = $1", INT(id));
-    grid_enqueue(server, owner, spec, origin, id, id, avoid);
+    grid_enqueue(server, owner, spec, origin, id, id, retry);
 }
 
 void grid_end_attempt(grid_server *server, const json_object *attempt, const char *outcome, const char *reason) {
@@ -180,11 +219,12 @@ void grid_end_attempt(grid_server *server, const json_object *attempt, const cha
     int64_t id = json_integer(attempt, "job");
     if (g_str_equal(outcome, "done")) {
         end_job(server, id, json_text(attempt, "owner"), "done", NULL);
+        grid_acquit_node(server, attempt);
         if (json_integer(attempt, "attempt") > 1) blame_nodes(server, attempt);
     } else if (g_str_equal(outcome, "stopped")) {
         end_job(server, id, json_text(attempt, "owner"), "failed", reason);
     } else {
-        retry_or_fail(server, attempt, g_str_equal(outcome, "failed"), reason);
+        retry_or_fail(server, attempt, outcome, reason);
     }
 }
 

@@ -3,7 +3,7 @@
 #include "grid/server/request.h"
 #include <math.h>
 
-enum { MAX_PILOTS = 100000, DEFAULT_ASIDE = 24 * 3600 };
+enum { MAX_PILOTS = 100000, DEFAULT_ASIDE = 24 * 3600, TICKET_SECONDS = 24 * 3600, UNUSED_TICKET = -1 };
 
 void grid_free_pilot(void *data) {
     grid_pilot *pilot = data;
@@ -70,8 +70,7 @@ void grid_end_pilot(grid_server *server, grid_pilot *pilot, const char *state, c
     g_autofree char *loss = g_strdup_printf("pilot %" PRId64 " went away: %s", id, reason);
     db_write(&server->db, "UPDATE pilots SET state = $2, ended = $3, reason = $4, proof = NULL WHERE id = $1", INT(id),
              TEXT(state), REAL(server->now), TEXT(reason));
-    db_write(&server->db, "DELETE FROM tokens WHERE id = $1 AND pilot = $2", INT(json_integer(pilot->row, "token")),
-             INT(id));
+    db_write(&server->db, "DELETE FROM tokens WHERE pilot = $1", INT(id));
     grid_director_note_end(server, pilot, state, reason);
     forget_pilot(server, id);
     g_autoptr(json_object) attempts =
@@ -114,29 +113,74 @@ static bool confine_settings(grid_request *request, json_object *settings) {
         return grid_refuse(request, 403, "with this credential a pilot runs only at the site %s", site);
     json_put_raw_text(settings, "user", serves);
     json_put_raw_text(settings, "site", site ? site : json_text_or(settings, "site", "local"));
-    return json_get(settings, "node") || grid_refuse(request, 400, "settings: 'node' is missing");
+    return true;
+}
+
+/* A token that starts one pilot, and can do no more than the caller's pilots could. */
+static void issue_ticket(grid_server *server, grid_request *request) {
+    if (json_integer(request->token, "pilot")) {
+        grid_refuse(request, 403, "this token starts one pilot, and makes no others");
+        return;
+    }
+    if (!confine_settings(request, request->body)) return;
+    g_autoptr(json_object) grant = json_with("name", json_object_new_string(request->name));
+    json_put_raw_text(grant, "role", "pilot");
+    json_put_same(grant, "site", request->body);
+    json_put_raw_text(grant, "serves", json_text(request->body, "user"));
+    json_put_integer(grant, "pilot", UNUSED_TICKET);
+    json_put_integer(grant, "parent", json_integer(request->token, "id"));
+    json_put_real(grant, "lifetime", MIN(TICKET_SECONDS, json_number(request->token, "expires") - server->now));
+    g_autoptr(json_object) ticket = grid_issue(server, grant);
+    grid_reply(request, grid_client_config(server, json_text(ticket, "token")));
+}
+
+/* The row of the credential that answers for a pilot: the caller's, or that which made the caller's ticket. */
+static json_object *sponsor_of(grid_server *server, const grid_request *request) {
+    int64_t parent = json_integer(request->token, "parent");
+    return parent ? db_row(&server->db, "SELECT * FROM tokens WHERE id = $1", INT(parent))
+                  : json_object_get(request->token);
 }
 
 /* The row that the director made for this pilot, or a new one. 0 after a refusal. */
 static int64_t row_for(grid_server *server, grid_request *request) {
     int64_t id = json_integer(request->token, "pilot");
-    if (id) {
+    if (id > 0) {
         const grid_pilot *sent = g_hash_table_lookup(server->pilots, &id);
         return sent && !sent->started ? id : grid_refuse(request, 401, "this token has been used");
     }
     if (g_hash_table_size(server->pilots) >= MAX_PILOTS)
         return grid_refuse(request, 413, "there are %d pilots already", MAX_PILOTS);
+    bool ticket = id == UNUSED_TICKET;
     id = db_take_ids(&server->db, "pilot", 1);
+    if (ticket && !db_write(&server->db, "UPDATE tokens SET pilot = $2 WHERE id = $1 AND pilot < 0",
+                            INT(json_integer(request->token, "id")), INT(id)))
+        return grid_refuse(request, 401, "this token has been used");
+    g_autoptr(json_object) sponsor = sponsor_of(server, request);
     db_write(&server->db, "INSERT INTO pilots (id, directed, token, created, expires) VALUES ($1, 0, $2, $3, $4)",
-             INT(id), INT(json_integer(request->token, "id")), REAL(server->now),
-             REAL(json_number(request->token, "expires")));
+             INT(id), INT(json_integer(sponsor, "id")), REAL(server->now), REAL(json_number(sponsor, "expires")));
     return id;
+}
+
+/* What jobs must not see, should they run where the server does or share its file systems. */
+static json_object *server_paths(const grid_server *server) {
+    json_object *paths = json_object_new_array();
+    json_append_raw_text(paths, server->directory);
+    const char *key = json_text(server->settings, "key");
+    g_autofree char *path = key ? g_canonicalize_filename(key, server->directory) : NULL;
+    if (path) json_append_raw_text(paths, path);
+    return paths;
 }
 
 static void welcome(grid_server *server, grid_request *request, const grid_pilot *pilot) {
     json_object *answer = json_with("id", json_object_new_int64(pilot->id));
     json_put_same(answer, "site", pilot->settings);
     json_put_same(answer, "user", pilot->settings);
+    g_autoptr(json_object) sponsor = sponsor_of(server, request);
+    if (json_integer(pilot->row, "directed"))
+        json_put_raw_text(answer, "host", server->admin);
+    else if (!json_text_is(sponsor, "role", "pilot"))
+        json_put_raw_text(answer, "host", request->name);
+    json_put_optional(answer, "server_paths", server_paths(server));
     json_put_real(answer, "lease", server->lease);
     grid_reply(request, answer);
 }
@@ -146,13 +190,23 @@ static void enrol(grid_server *server, grid_request *request) {
     const char *proof = json_text(request->body, "proof");
     grid_pilot *pilot = g_hash_table_lookup(server->proofs, proof);
     if (pilot) {
-        if (json_integer(pilot->row, "token") == json_integer(request->token, "id"))
+        if (json_integer(pilot->row, "token") == json_integer(request->token, "id") ||
+            pilot->id == json_integer(request->token, "pilot"))
             welcome(server, request, pilot);
         else
             grid_refuse(request, 409, "another pilot has this proof");
         return;
     }
     json_object *settings = json_get(request->body, "settings");
+    if (!json_get(settings, "node")) {
+        grid_refuse(request, 400, "settings: 'node' is missing");
+        return;
+    }
+    bool confined = json_flag(request->body, "confined");
+    json_put_flag(settings, "confined", confined);
+    /* Any job there could read the admin's client.conf. */
+    if (!confined && request->role == ROLE_ADMIN && !json_get(settings, "user"))
+        json_put_raw_text(settings, "user", request->name);
     int64_t id = confine_settings(request, settings) ? row_for(server, request) : 0;
     if (!id) return;
     const char *site = json_text(settings, "site"), *node = json_text(settings, "node"), *text = json_print(settings);
@@ -185,9 +239,12 @@ static void set_node_aside(grid_server *server, grid_request *request) {
 
 static const grid_field enrol_fields[] = {
     {"proof", GRID_HASH, .required = true},
+    {"confined", .kind = GRID_BOOL},
     {"settings", GRID_OBJECT, .required = true, .fields = barn_grid_pilot_fields},
     {0},
 };
+
+static const grid_field ticket_fields[] = {{"site", .kind = GRID_WORD}, {"user", .kind = GRID_WORD}, {0}};
 
 static const grid_field leave_fields[] = {
     {"reason", GRID_TEXT, .required = true, .most = GRID_MAX_LOG},
@@ -204,6 +261,7 @@ static const grid_field aside_fields[] = {
 
 const grid_route grid_pilot_routes[] = {
     {"POST", "/api/pilots", ROLE_PEOPLE | ROLE_PILOT, enrol, .fields = enrol_fields},
+    {"POST", "/api/pilots/ticket", ROLE_PEOPLE | ROLE_PILOT, issue_ticket, .fields = ticket_fields},
     {"POST", "/api/pilot/leave", ROLE_ENROLLED, leave, .fields = leave_fields},
     {"POST", "/api/nodes/aside", ROLE_ADMIN, set_node_aside, .fields = aside_fields},
     {0},

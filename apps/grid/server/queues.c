@@ -3,6 +3,7 @@
 #include <math.h>
 
 static const double MEMORY_SECONDS = 3600; /* past use fades by 1/e in this time */
+enum { GRACES_FOR_A_SENT_PILOT = 10 };
 
 void grid_free_account(void *account) {
     g_free(((grid_account *)account)->name);
@@ -55,6 +56,7 @@ static grid_queue *add_queue(grid_server *server, int64_t id, json_object *needs
     grid_queue *queue = g_new(grid_queue, 1);
     *queue = queue_for(server, json_object_get(needs));
     queue->id = id;
+    queue->doubted = server->now;
     queue->served = server->matches;
     queue->account->queues++;
     g_hash_table_insert(server->queues, &queue->id, queue);
@@ -87,14 +89,14 @@ void grid_load_queues(grid_server *server) {
 
 /* Of the sites that the job allows, those that hold all of its input that the catalogue knows. If none does, the job
  * may run at any of them, and reads from afar. */
-static json_object *sites_for(grid_server *server, const json_object *spec, int64_t index) {
+static json_object *sites_for(grid_server *server, const char *owner, const json_object *spec, int64_t index) {
     json_object *allowed = json_get(json_get(spec, "requirements"), "site");
     if (!json_length(allowed)) allowed = NULL;
     g_autoptr(json_object) sites = json_object_get(allowed);
     const json_object *inputs = json_get(spec, "input_data");
     for (size_t i = 0; i < json_length(inputs); i++) {
         g_autofree char *name = barn_grid_expand(json_text_at(inputs, i), index);
-        g_autoptr(json_object) replicas = grid_replicas_of(server, name, NULL);
+        g_autoptr(json_object) replicas = grid_replicas_of(server, name, owner);
         if (!json_length(replicas)) continue;
         g_autoptr(json_object) before = g_steal_pointer(&sites);
         sites = json_object_new_array();
@@ -108,7 +110,7 @@ static json_object *sites_for(grid_server *server, const json_object *spec, int6
 }
 
 static json_object *needs_of(grid_server *server, const char *owner, const json_object *spec, int64_t index,
-                             json_object *avoid) {
+                             json_object *retry) {
     json_object *needs = json_with("owner", json_object_new_string(owner));
     const json_object *requirements = json_get(spec, "requirements");
     json_put_integer(needs, "priority", json_integer(spec, "priority"));
@@ -116,8 +118,9 @@ static json_object *needs_of(grid_server *server, const char *owner, const json_
     json_put_same(needs, "memory", requirements);
     json_put_same(needs, "time", requirements);
     json_put_same(needs, "tags", requirements);
-    json_put_optional(needs, "site", sites_for(server, spec, index));
-    if (json_length(avoid)) json_put_optional(needs, "avoid", json_object_get(avoid));
+    json_put_optional(needs, "site", sites_for(server, owner, spec, index));
+    if (json_length(json_get(retry, "avoid"))) json_put_same(needs, "avoid", retry);
+    json_put_same(needs, "doubt", retry);
     return needs;
 }
 
@@ -135,14 +138,15 @@ static void enqueue_alike(grid_server *server, json_object *needs, int64_t first
         db_write(&server->db, "INSERT INTO queues VALUES ($1, $2)", INT(id), TEXT(json_print(needs)));
     }
     queue->waiting += count;
+    queue->doubted = server->now;
     server->arrivals++;
 }
 
 void grid_enqueue(grid_server *server, const char *owner, const json_object *spec, int64_t origin, int64_t first,
-                  int64_t last, json_object *avoid) {
+                  int64_t last, json_object *retry) {
     int64_t step = json_length(json_get(spec, "input_data")) ? 1 : last - first + 1;
     for (int64_t id = first; id <= last; id += step) {
-        g_autoptr(json_object) needs = needs_of(server, owner, spec, id - origin, avoid);
+        g_autoptr(json_object) needs = needs_of(server, owner, spec, id - origin, retry);
         enqueue_alike(server, needs, id, id + step - 1);
     }
 }
@@ -207,8 +211,8 @@ static bool fits_elsewhere(grid_server *server, json_object *needs) {
 }
 
 bool grid_other_node_fits(grid_server *server, const char *owner, const json_object *spec, int64_t index,
-                          json_object *avoid) {
-    g_autoptr(json_object) needs = needs_of(server, owner, spec, index, avoid);
+                          json_object *retry) {
+    g_autoptr(json_object) needs = needs_of(server, owner, spec, index, retry);
     return fits_elsewhere(server, needs);
 }
 
@@ -226,13 +230,47 @@ bool grid_is_stranded(grid_server *server, int64_t id) {
     return queue->stranded;
 }
 
+/* Whether a batch system holds a pilot that could take the queue's jobs. */
+static bool pilot_is_coming(grid_server *server, const grid_queue *queue) {
+    const json_object *sites = json_get(server->settings, "sites");
+    for (size_t i = 0; i < json_length(sites); i++) {
+        grid_offer offer = grid_offer_of(json_get(json_at(sites, i), "pilot"));
+        if (json_text_is(json_at(sites, i), "batch", "local") || !grid_fits(queue, &offer)) continue;
+        const grid_pilot *pilot;
+        GHashTableIter each;
+        g_hash_table_iter_init(&each, server->pilots);
+        while (g_hash_table_iter_next(&each, NULL, (void **)&pilot))
+            if (!pilot->started && json_text_is(pilot->row, "site", offer.site)) return true;
+    }
+    return false;
+}
+
+static bool is_in_doubt(grid_server *server, const grid_queue *queue) {
+    double waited = server->now - queue->doubted;
+    if (!json_get(queue->needs, "doubt") || waited > GRACES_FOR_A_SENT_PILOT * server->grace) return false;
+    return waited < server->grace || pilot_is_coming(server, queue);
+}
+
 void grid_review_avoidance(grid_server *server) {
+    g_autoptr(GArray) hopeless = g_array_new(false, false, sizeof(int64_t));
     grid_queue *queue;
     GHashTableIter each;
     g_hash_table_iter_init(&each, server->queues);
     while (g_hash_table_iter_next(&each, NULL, (void **)&queue)) {
-        bool avoiding = queue->avoid && fits_elsewhere(server, queue->needs);
+        bool avoiding = queue->avoid && (is_in_doubt(server, queue) || fits_elsewhere(server, queue->needs));
         server->arrivals += queue->avoiding && !avoiding;
         queue->avoiding = avoiding;
+        if (!avoiding && json_text_is(queue->needs, "doubt", "failed")) g_array_append_val(hopeless, queue->id);
     }
+    for (size_t i = 0; i < hopeless->len; i++) grid_fail_queue(server, g_array_index(hopeless, int64_t, i));
+}
+
+void grid_acquit_node(grid_server *server, const json_object *success) {
+    g_autofree char *place = g_strconcat(json_text(success, "site"), "/", json_text(success, "node"), NULL);
+    grid_queue *queue;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, server->queues);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&queue))
+        if (json_has_text(queue->avoid, place) && json_text_is(success, "owner", queue->account->name))
+            queue->doubted = 0;
 }

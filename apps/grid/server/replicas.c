@@ -1,28 +1,46 @@
-/* replicas.c - the catalogue of which sites hold which logical names. A name belongs to the user who entered it. */
+/* replicas.c - the catalogue of which sites hold which logical names.
+ *
+ * A name under /store/user/NAME/ belongs to that user, and any other to whoever has a shared entry for it. An entry
+ * that is not shared is its owner's word alone, and has no effect on other users. */
 #include "grid/server/request.h"
 
+static const char USER_AREA[] = "/store/user/";
+
 json_object *grid_replicas_of(grid_server *server, const char *name, const char *reader) {
-    return db_rows(&server->db,
-                   "SELECT site, CASE WHEN vouched = 1 OR owner = $2 THEN url END AS url FROM replicas "
-                   "WHERE name = $1 ORDER BY site",
-                   TEXT(name), TEXT(reader));
+    g_autoptr(json_object) rows =
+        db_rows(&server->db,
+                "SELECT site, CASE WHEN vouched = 1 OR owner = $2 THEN url END AS url FROM catalogue "
+                "WHERE name = $1 AND (shared = 1 OR owner = $2) ORDER BY site, owner = $2 DESC, vouched DESC",
+                TEXT(name), TEXT(reader));
+    json_object *replicas = json_object_new_array();
+    for (size_t i = 0; i < json_length(rows); i++)
+        if (i == 0 || !json_text_is(json_at(rows, i - 1), "site", json_text(json_at(rows, i), "site")))
+            json_append(replicas, json_object_get(json_at(rows, i)));
+    return replicas;
 }
 
-void grid_add_replica(grid_server *server, const char *name, const char *site, const char *url, const char *owner,
-                      bool vouched) {
+void grid_add_replica(grid_server *server, grid_replica replica) {
     db_write(&server->db,
-             "INSERT INTO replicas VALUES ($1, $2, $3, $4, $5) ON CONFLICT (name, site) DO UPDATE SET url = $3, "
-             "vouched = $5",
-             TEXT(name), TEXT(site), TEXT(url), TEXT(owner), INT(vouched));
+             "INSERT INTO catalogue VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name, site, owner) "
+             "DO UPDATE SET url = $4, vouched = $5, shared = CASE WHEN $6 = 1 THEN 1 ELSE catalogue.shared END",
+             TEXT(replica.name), TEXT(replica.site), TEXT(replica.owner), TEXT(replica.url), INT(replica.vouched),
+             INT(replica.shared));
 }
 
 bool grid_name_is_foreign(grid_server *server, const char *name, const char *owner) {
-    return db_integer(&server->db, "SELECT 1 FROM replicas WHERE name = $1 AND owner <> $2", TEXT(name), TEXT(owner));
+    if (g_str_has_prefix(name, USER_AREA)) {
+        g_autofree char *user = g_strndup(name + strlen(USER_AREA), strcspn(name + strlen(USER_AREA), "/"));
+        if (db_integer(&server->db, "SELECT 1 FROM users WHERE name = $1", TEXT(user)))
+            return !g_str_equal(user, owner);
+    }
+    return db_integer(&server->db, "SELECT 1 FROM catalogue WHERE name = $1 AND owner <> $2 AND shared = 1", TEXT(name),
+                      TEXT(owner));
 }
 
 static void change_replicas(grid_server *server, grid_request *request) {
     const json_object *replicas = json_get(request->body, "replicas");
-    for (size_t i = 0; i < json_length(replicas) && request->role != ROLE_ADMIN; i++) {
+    bool admin = request->role == ROLE_ADMIN;
+    for (size_t i = 0; i < json_length(replicas) && !admin; i++) {
         const char *name = json_text(json_at(replicas, i), "name");
         if (!grid_name_is_foreign(server, name, request->name)) continue;
         grid_refuse(request, 403, "'%s' belongs to another user", name);
@@ -32,9 +50,11 @@ static void change_replicas(grid_server *server, grid_request *request) {
         const json_object *replica = json_at(replicas, i);
         const char *name = json_text(replica, "name"), *site = json_text(replica, "site");
         if (json_flag(request->body, "remove"))
-            db_write(&server->db, "DELETE FROM replicas WHERE name = $1 AND site = $2", TEXT(name), TEXT(site));
+            db_write(&server->db, "DELETE FROM catalogue WHERE name = $1 AND site = $2 AND (owner = $3 OR $4 = 1)",
+                     TEXT(name), TEXT(site), TEXT(request->name), INT(admin));
         else
-            grid_add_replica(server, name, site, json_text(replica, "url"), request->name, request->role == ROLE_ADMIN);
+            grid_add_replica(server,
+                             (grid_replica){name, site, json_text(replica, "url"), request->name, admin, admin});
     }
     grid_reply(request, NULL);
 }

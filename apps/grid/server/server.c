@@ -1,11 +1,20 @@
 /* server.c - opens the server's directory, and runs its turns. */
+#include "grid/pilot/confine.h"
 #include "grid/server/director.h"
 #include "grid/server/http.h"
 #include "grid/server/request.h"
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 
-enum { DEFAULT_LEASE = 120, TIDY_SECONDS = 3600, COMPLAINT_SECONDS = 10, FAREWELL_SECONDS = 5 };
+enum {
+    DEFAULT_LEASE = 120,
+    DEFAULT_GRACE = 30,
+    LOCK_SECONDS = 3,
+    TIDY_SECONDS = 3600,
+    COMPLAINT_SECONDS = 10,
+    FAREWELL_SECONDS = 5
+};
 static const double SWEEP_SECONDS = 0.1;
 
 char *grid_path(const grid_server *server, const char *format, ...) {
@@ -54,6 +63,7 @@ static void close_server(grid_server *server) {
     g_ptr_array_unref(server->doomed);
     json_object_put(server->settings);
     g_free(server->directory);
+    g_free(server->admin);
     g_free(server->url);
     g_free(server->ca);
     g_free(server);
@@ -61,15 +71,33 @@ static void close_server(grid_server *server) {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(grid_server, close_server)
 
 static bool claim_directory(grid_server *server, barn_error *err) {
-    static const char *const parts[] = {"files", "outputs", "scripts", "tls"};
+    static const char *const parts[] = {"files", "logs", "outputs", "scripts", "tls"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         g_autofree char *path = grid_path(server, "%s", parts[i]);
         if (!barn_grid_make_directory(path, err)) return false;
     }
     server->lock = open(server->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (server->lock < 0) return barn_fail_errno(err, "cannot open '%s'", server->directory);
-    return flock(server->lock, LOCK_EX | LOCK_NB) == 0 ||
-           barn_fail(err, BARN_ERROR_FAILED, "another server is running in '%s'", server->directory);
+    /* A server that was just killed holds the lock until its last write is over. */
+    for (double until = seconds_now() + LOCK_SECONDS; flock(server->lock, LOCK_EX | LOCK_NB) != 0; g_usleep(10000)) {
+        if (errno != EWOULDBLOCK) return barn_fail_errno(err, "cannot lock '%s'", server->directory);
+        if (seconds_now() > until)
+            return barn_fail(err, BARN_ERROR_FAILED, "another server is running in '%s'", server->directory);
+    }
+    return true;
+}
+
+/* A job on an unconfined local pilot could read the server's directory, and so be an admin. */
+static void reserve_unconfined_sites(grid_server *server) {
+    const json_object *sites = json_get(server->settings, "sites");
+    for (size_t i = 0; i < json_length(sites); i++) {
+        json_object *site = json_at(sites, i), *pilot = json_get(site, "pilot");
+        if (!json_text_is(site, "batch", "local") || json_get(pilot, "contain") || barn_grid_can_confine()) continue;
+        json_put_raw_text(pilot, "user", server->admin);
+        barn_grid_log(server->host,
+                      "site %s serves only %s: this machine gives no user namespaces, and 'contain' is not set",
+                      json_text(site, "name"), server->admin);
+    }
 }
 
 static bool open_database(grid_server *server, barn_error *err) {
@@ -85,6 +113,7 @@ static grid_server *open_server(const barn_grid_server_options *options, const b
     g_autoptr(grid_server) server = g_new(grid_server, 1);
     *server = (grid_server){.host = host,
                             .directory = g_canonicalize_filename(options->directory, NULL),
+                            .admin = barn_grid_word(g_get_user_name()),
                             .lock = -1,
                             .stale = true,
                             .accounts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, grid_free_account),
@@ -96,6 +125,8 @@ static grid_server *open_server(const barn_grid_server_options *options, const b
     server->settings = grid_read_settings(server->directory, options, err);
     if (!server->settings || !claim_directory(server, err) || !open_database(server, err)) return NULL;
     server->lease = json_number_or(server->settings, "lease", DEFAULT_LEASE);
+    server->grace = json_number_or(server->settings, "grace", DEFAULT_GRACE);
+    reserve_unconfined_sites(server);
     server->director = grid_director_new(server);
     return g_steal_pointer(&server);
 }

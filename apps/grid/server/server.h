@@ -32,6 +32,7 @@ typedef struct {
     json_object *needs;                      /* all of it, as stored */
     const json_object *sites, *tags, *avoid; /* in `needs`; `avoid` lists the nodes where the jobs have failed */
     bool avoiding;                           /* another node could take them */
+    double doubted;                          /* since when, if its `needs` have a "doubt": there was no other node */
     bool stranded;                           /* as of `judged` */
     double judged;
     int64_t waiting;
@@ -63,9 +64,11 @@ typedef struct grid_director grid_director;
 struct grid_server {
     const barn_grid_host *host;
     char *directory, *url, *ca;
+    char *admin; /* the user whose account the server runs under */
     int lock;
     json_object *settings;
     double lease; /* seconds of silence after which a pilot is lost */
+    double grace; /* seconds for which a job that failed on the only node waits for another */
     grid_db db;
     double now; /* of this turn, since 1970 */
 
@@ -102,20 +105,24 @@ void grid_free_queue(void *queue);
 void grid_free_account(void *account);
 grid_account *grid_account_of(grid_server *server, const char *name);
 void grid_charge(grid_server *server, grid_account *account, double core_seconds);
-/* Queues those of the jobs `first` to `last` that are waiting. They share `spec`, whose first job is `origin`. */
+/* Queues those of the jobs `first` to `last` that are waiting. They share `spec`, whose first job is `origin`.
+ * `retry` is NULL, or has the nodes to "avoid", and as "doubt" the outcome there if no other node fits. */
 void grid_enqueue(grid_server *server, const char *owner, const json_object *spec, int64_t origin, int64_t first,
-                  int64_t last, json_object *avoid);
+                  int64_t last, json_object *retry);
 /* Notes that a job has left the queue `id`. */
 void grid_dequeue(grid_server *server, int64_t id);
 bool grid_fits(const grid_queue *queue, const grid_offer *offer);
 /* The queue whose turn it is among those that fit, or NULL. */
 grid_queue *grid_choose(grid_server *server, const grid_offer *offer);
-/* Whether a running pilot outside `avoid` could take such a job once it is free. */
+/* Whether a running pilot outside the nodes to avoid could take such a job once it is free. */
 bool grid_other_node_fits(grid_server *server, const char *owner, const json_object *spec, int64_t index,
-                          json_object *avoid);
+                          json_object *retry);
 /* Whether the queue fits neither a running pilot nor one that the director could send. */
 bool grid_is_stranded(grid_server *server, int64_t id);
+/* Ends the wait of jobs for which no other node has come. */
 void grid_review_avoidance(grid_server *server);
+/* A job of this user has succeeded on the node, so those that failed there did so by themselves. */
+void grid_acquit_node(grid_server *server, const json_object *success);
 
 /* lifecycle.c */
 
@@ -126,6 +133,8 @@ json_object *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pil
 /* Ends a running attempt, given as its row, and decides what becomes of the job. */
 void grid_end_attempt(grid_server *server, const json_object *attempt, const char *outcome, const char *reason);
 void grid_kill_job(grid_server *server, int64_t id, const char *reason);
+/* Fails the jobs of a queue for the reasons of their last attempts. */
+void grid_fail_queue(grid_server *server, int64_t id);
 
 /* pilots.c */
 
@@ -144,8 +153,8 @@ void grid_set_aside(grid_server *server, const char *site, const char *node, dou
 
 /* access.c */
 
-/* `grant` has a name and a role, and may have a subject, a site, `serves`, a pilot and a lifetime. Returns the row's id
- * and the token, if it is not for a subject. */
+/* `grant` has a name and a role, and may have a subject, a site, `serves`, a pilot, a parent and a lifetime. Returns
+ * the row's id and the token, if it is not for a subject. */
 json_object *grid_issue(grid_server *server, const json_object *grant);
 /* What a client needs to call with a token. */
 json_object *grid_client_config(const grid_server *server, const char *token);
@@ -154,18 +163,24 @@ bool grid_write_client_config(grid_server *server, barn_error *err);
 /* files.c */
 
 char *grid_output_path(const grid_server *server, int64_t job, int64_t attempt);
+char *grid_pilot_log_path(const grid_server *server, int64_t pilot);
 void grid_drop_output(grid_server *server, const json_object *attempt);
 /* Removes archives that nothing names any more, and old records. */
 void grid_tidy(grid_server *server);
 
 /* replicas.c */
 
-/* The places of one logical name. A URL that another user made up is left out: the reader's credential would go to it.
- */
+/* The places of one logical name that count for the reader. A URL that another user made up is left out: the reader's
+ * credential would go to it. */
 json_object *grid_replicas_of(grid_server *server, const char *name, const char *reader);
-void grid_add_replica(grid_server *server, const char *name, const char *site, const char *url, const char *owner,
-                      bool vouched);
-/* Whether the catalogue has the name from another user. */
+
+typedef struct {
+    const char *name, *site, *url, *owner;
+    bool vouched, shared; /* whether other users may rely on the URL, and on the site */
+} grid_replica;
+
+void grid_add_replica(grid_server *server, grid_replica replica);
+/* Whether the name belongs to another user. */
 bool grid_name_is_foreign(grid_server *server, const char *name, const char *owner);
 
 #endif

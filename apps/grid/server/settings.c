@@ -29,6 +29,7 @@ static const grid_field server_fields[] = {
     {"ca", .kind = GRID_LINE},
     {"client_ca", .kind = GRID_LINE},
     {"lease", .kind = GRID_SECONDS},
+    {"grace", .kind = GRID_SECONDS},
     {"rate", GRID_INTEGER, .least = 1},
     {"quota", .kind = GRID_MEGABYTES},
     {"sites", GRID_OBJECT, .list = MAX_SITES, .fields = site_fields},
@@ -59,6 +60,17 @@ static bool complete_site(const json_object *sites, size_t index, barn_error *er
     return true;
 }
 
+/* Loopback is taken for the address of a batch site's pilots only where 'url' says so. */
+static bool check_reach(const json_object *settings, const json_object *site, barn_error *err) {
+    const char *address = json_text_or(settings, "listen", "localhost");
+    bool loopback = g_regex_match_simple("^(localhost$|127\\.|::1$)", address, 0, 0);
+    if (!loopback || json_get(settings, "url") || json_text_is(site, "batch", "local")) return true;
+    return barn_fail(
+        err, BARN_ERROR_USAGE,
+        "its nodes cannot reach a server on loopback; set \"listen\": \"0.0.0.0\", or the \"url\" that they "
+        "are to call");
+}
+
 static bool check_settings(json_object *settings, const barn_grid_server_options *options, barn_error *err) {
     if (!barn_grid_check(settings, server_fields, err)) return false;
     json_put_raw_text(settings, "listen", options->listen);
@@ -76,7 +88,7 @@ static bool check_settings(json_object *settings, const barn_grid_server_options
         return barn_fail(err, BARN_ERROR_USAGE, "'certificate' and 'key' go together");
     const json_object *sites = json_get(settings, "sites");
     for (size_t i = 0; i < json_length(sites); i++)
-        if (!complete_site(sites, i, err))
+        if (!complete_site(sites, i, err) || !check_reach(settings, json_at(sites, i), err))
             return barn_error_prefix(err, "site '%s'", json_text(json_at(sites, i), "name"));
     return true;
 }

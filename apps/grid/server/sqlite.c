@@ -1,6 +1,8 @@
 /* sqlite.c - the database in one file. */
 #include "grid/server/database.h"
+#include <linux/magic.h>
 #include <sqlite3.h>
+#include <sys/vfs.h>
 
 typedef struct {
     sqlite3 *db;
@@ -16,9 +18,24 @@ static void close_connection(void *handle) {
     g_free(self);
 }
 
+/* A write-ahead log needs shared memory, which network file systems do not keep coherent. There are too many of those
+ * to name, so it is used only on the usual local ones. */
+static bool is_on_local_disk(const char *path) {
+    enum { ZFS_MAGIC = 0x2fc12fc1 };
+    static const uint32_t local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,    F2FS_SUPER_MAGIC,
+                                     ZFS_MAGIC,        TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
+    struct statfs disk;
+    if (statfs(path, &disk) != 0) return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(local); i++)
+        if ((uint32_t)disk.f_type == local[i]) return true;
+    return false;
+}
+
 static void *open_connection(const char *path, barn_error *err) {
-    static const char settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
-                                   "PRAGMA cache_size = -65536; PRAGMA busy_timeout = 1000";
+    g_autofree char *settings = g_strdup_printf("PRAGMA busy_timeout = 1000; PRAGMA journal_mode = %s;"
+                                                "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
+                                                "PRAGMA cache_size = -65536",
+                                                is_on_local_disk(path) ? "WAL" : "TRUNCATE");
     connection *self = g_new0(connection, 1);
     self->prepared = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;

@@ -137,9 +137,10 @@ static void store_entry(submission *self, entry *one, int64_t first) {
     const char *owner = self->request->name, *name = json_text(one->spec, "name");
     int64_t id = first + one->offset, last = id + one->copies - 1, blockers = store_waits(self, one, first);
     const char *body = json_print(one->spec);
-    db_write(&server->db, "INSERT INTO specs VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", INT(id), INT(one->copies),
-             TEXT(owner), TEXT(name), REAL(server->now), INT(blockers), TEXT(json_text(one->spec, "sandbox")),
-             TEXT(body));
+    db_write(&server->db, "INSERT INTO specs VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0, $10)", INT(id),
+             INT(one->copies), TEXT(owner), TEXT(name), REAL(server->now), INT(blockers),
+             TEXT(json_text(one->spec, "sandbox")), TEXT(body), INT(json_integer(self->request->token, "id")),
+             TEXT(json_text(one->spec, "production")));
     db_write(&server->db,
              "WITH RECURSIVE ids(id) AS (SELECT $1 UNION ALL SELECT id + 1 FROM ids WHERE id < $2) "
              "INSERT INTO jobs (id, spec, owner, state) SELECT id, $1, $3, 'waiting' FROM ids",

@@ -14,13 +14,25 @@ struct grid_subprocess {
     barn_error failure; /* to start */
 };
 
+/* The admin's own defaults for squeue and scancel are filters: pilots would seem gone, or be spared. */
+static GStrv environment_without_filters(void) {
+    GStrv environment = g_get_environ();
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (g_str_has_prefix(*name, "SQUEUE_") || g_str_has_prefix(*name, "SCANCEL_"))
+            environment = g_environ_unsetenv(environment, *name);
+    return environment;
+}
+
 grid_subprocess *grid_subprocess_start(const char *const *words) {
     grid_subprocess *subprocess = g_new(grid_subprocess, 1);
     *subprocess = (grid_subprocess){.out = memfd_create("out", MFD_CLOEXEC),
                                     .errors = memfd_create("errors", MFD_CLOEXEC),
                                     .deadline = seconds_now() + TIMEOUT_SECONDS,
                                     .program = g_strdup(words[0])};
-    grid_launch launch = {.in = -1, .out = subprocess->out, .errors = subprocess->errors, .own_group = true};
+    g_auto(GStrv) environment = environment_without_filters();
+    grid_launch launch = {
+        .in = -1, .out = subprocess->out, .errors = subprocess->errors, .environment = environment, .own_group = true};
     if (subprocess->out < 0 || subprocess->errors < 0)
         barn_fail_errno(&subprocess->failure, "cannot run '%s'", words[0]);
     else

@@ -1,0 +1,75 @@
+/* plan.c - what is hidden from a job, and where it may write: its plan for confine.h. */
+#include "grid/pilot/pilot.h"
+#include <glob.h>
+
+/* Credentials, and sockets through which a program acts for the account. */
+static const char *const account_patterns[] = {
+    "/tmp/{x509up_u,bt_u,krb5cc_,ssh-,tmux-,.s.PGSQL.}*",
+    "/run/{user,munge,postgresql,screen,dbus,docker.sock,systemd/private}",
+};
+static const char *const credential_variables[] = {"X509_USER_PROXY", "BEARER_TOKEN_FILE", "SSH_AUTH_SOCK",
+                                                   "XDG_RUNTIME_DIR"};
+
+/* A link's target is what counts, and a relative path would mean another place to the wrapper. */
+static void add_path(json_object *list, const char *path) {
+    g_autofree char *real = path ? realpath(path, NULL) : NULL;
+    if (real) json_append_raw_text(list, real);
+}
+
+static void add_paths(json_object *list, const json_object *paths) {
+    for (size_t i = 0; i < json_length(paths); i++) add_path(list, json_text_at(paths, i));
+}
+
+/* Entries such as ~/.ssh, but for those like ~/.local that hold barn or programs on the PATH. */
+static void hide_dot_files(const grid_node *node, json_object *hidden) {
+    g_autoptr(GPtrArray) names = barn_grid_list_directory(g_get_home_dir(), NULL);
+    g_auto(GStrv) environment = barn_grid_node_environment(node);
+    g_autofree char *programs = g_strconcat(node->host->program, ":", g_environ_getenv(environment, "PATH"), NULL);
+    for (size_t i = 0; names && i < names->len; i++) {
+        g_autofree char *path = g_build_filename(g_get_home_dir(), names->pdata[i], NULL);
+        g_autofree char *below = g_strconcat(path, "/", NULL);
+        if (*(char *)names->pdata[i] == '.' && !strstr(programs, below)) add_path(hidden, path);
+    }
+}
+
+static void hide_account(const grid_node *node, json_object *hidden) {
+    hide_dot_files(node, hidden);
+    for (size_t i = 0; i < G_N_ELEMENTS(credential_variables); i++) add_path(hidden, g_getenv(credential_variables[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(account_patterns); i++) {
+        glob_t found = {0};
+        glob(account_patterns[i], GLOB_BRACE, NULL, &found);
+        for (size_t k = 0; k < found.gl_pathc; k++) add_path(hidden, found.gl_pathv[k]);
+        globfree(&found);
+    }
+}
+
+/* The cache holds other users' software too, and may hold the barn that a script has fetched. */
+static void plan_software(const grid_node *node, const json_object *order, json_object *plan) {
+    json_object *read_only = json_put_array(plan, "read_only");
+    const char *cache = json_text(node->settings, "cache");
+    const json_object *software = json_get(json_get(order, "description"), "software");
+    add_path(json_get(plan, "hidden"), cache);
+    add_path(read_only, json_text(node->settings, "software"));
+    for (size_t i = 0; i < json_length(software); i++) add_path(read_only, json_text(json_at(software, i), "path"));
+    g_autofree char *runtime = g_build_filename(node->host->program, "..", "..", NULL);
+    g_autofree char *root = g_canonicalize_filename(runtime, NULL);
+    if (g_str_has_prefix(root, cache)) add_path(read_only, root);
+}
+
+json_object *barn_grid_plan(const grid_node *node, const json_object *order, const char *directory) {
+    json_object *plan = json_object_new_object();
+    json_object *hidden = json_put_array(plan, "hidden"), *writable = json_put_array(plan, "writable");
+    bool guest = !json_text_is(node->settings, "host", json_text(order, "owner"));
+    json_put_flag(plan, "guest", guest);
+    if (guest) hide_account(node, hidden);
+    add_paths(hidden, json_get(node->settings, "hidden"));
+    add_paths(hidden, json_get(node->settings, "server_paths"));
+    add_path(hidden, g_getenv("BARN_GRID"));
+    g_autofree char *jobs = g_path_get_dirname(directory), *usual = barn_grid_jobs_directory("/tmp");
+    add_path(hidden, usual);
+    add_path(hidden, jobs);
+    plan_software(node, order, plan);
+    add_paths(writable, json_get(node->settings, "writable"));
+    add_path(writable, directory);
+    return plan;
+}

@@ -1,0 +1,204 @@
+"""What a server does by default when it has two users."""
+
+import fcntl
+import json
+import os
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from grid.rig import Caller, Server, eventually, gate, is_running, process_of
+from harness import BARN, barn
+
+# The limit is that of a user namespace made for the purpose.
+WITHOUT_NAMESPACES = ["unshare", "-Ur", "sh", "-c", 'echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"', "sh"]
+
+
+def succeeding(user, commands, **job):
+    """The names of the commands that succeed in a job."""
+    script = "\n".join(f"({command}) >/dev/null 2>&1 && echo {name}" for name, command in commands.items())
+    done = user.wait(user.submit(command=script + "\ntrue", **job))
+    assert done["state"] == "done", done
+    return done["history"][-1]["stdout"].split()
+
+
+def test_a_job_reaches_neither_the_server_nor_another_job(tmp_path):
+    (tmp_path / "home" / ".ssh").mkdir(parents=True)
+    (tmp_path / "home" / ".ssh" / "key").write_text("the account's")
+    (tmp_path / "data").write_text("for all")
+    with Server(tmp_path, "--pilots", 2, env={"HOME": str(tmp_path / "home")}) as server:
+        ana, ben = server.user("ana"), server.user("ben")
+        ana("/api/credential", {"token": "ana's"})
+        ana.submit(command=f"echo $$ >{tmp_path}/store/pid; {gate(tmp_path / 'go')}")
+        other = process_of(tmp_path / "store" / "pid")
+        [token] = (tmp_path / "tmp").glob("*/*/token")
+        private = {
+            "config": f"cat {server.config}",
+            "authority": f"cat {server.directory}/tls/*",
+            "database": f"cat {server.directory}/grid.db",
+            "token": f"cat {token}",
+            "directory": f"ls {token.parent}",
+            "process": f"kill -0 {other} || cat /proc/{other}/environ",
+            "capabilities": "grep 'CapEff.*[1-9a-f]$' /proc/self/status",
+        }
+        assert all(subprocess.run(private[name], shell=True).returncode == 0 for name in list(private)[:-1])
+        accounts = {"ssh": f"cat {tmp_path}/home/.ssh/key", "write": f"touch {tmp_path}/home/new"}
+        usual = {"read": f"cat {tmp_path}/data", "own": "touch a $TMPDIR/b", "store": "touch $BARN_STORE/c"}
+        assert succeeding(ben, private | accounts | usual) == [*usual]
+        assert succeeding(server.admin, private | accounts | usual) == [*accounts, *usual]
+        assert is_running(other)
+
+
+def test_a_job_cannot_read_the_pilots_credential_or_change_software(server, tmp_path):
+    for place in ["build", "area/site/1", "shared"]:
+        (tmp_path / place).mkdir(parents=True)
+        (tmp_path / place / "file").write_text("intact")
+    server.grid("software", "tool/1", "build")
+    config = server.save(server.user("pc", role="pilot").config)
+    settings = server.save({"software": "area", "writable": "shared"})
+    server.spawn(BARN, "grid", "pilot", "--config", config, "--settings", settings)
+    commands = {
+        "credential": f"grep token {config}",
+        "server": f"cat {server.config}",
+        "published": "echo x >$BARN_SOFTWARE/tool/file",
+        "site": "echo x >$BARN_SOFTWARE/site/file",
+        "read": "grep intact $BARN_SOFTWARE/tool/file && grep intact $BARN_SOFTWARE/site/file",
+        "writable": f"echo x >{tmp_path}/shared/file",
+    }
+    software = [{"name": name, "version": "1"} for name in ["tool", "site"]]
+    ana = server.user("ana")
+    assert succeeding(ana, commands, software=software) == ["read", "writable"]
+    linked = ana.submit(command=f"ln -s {server.config} f", output_data={"file": "f", "name": "/store/f"})
+    assert ana.wait(linked)["reason"] == "it did not make 'f'"
+
+
+def test_without_namespaces_the_servers_pilots_serve_only_its_admin(tmp_path):
+    with Server(tmp_path, "--pilots", 1, launcher=WITHOUT_NAMESPACES) as server:
+        id = server.user("ana").submit()
+        assert server.run(command="true")["state"] == "done"
+        assert server.admin.job(id)["state"] == "queued" and "site local serves only" in server.log()
+
+
+def test_without_namespaces_a_pilot_serves_one_user(server):
+    ids = [server.user(name).submit(count=2) for name in ["ana", "ben"]]
+    assert server.admin.enrol(confined=False).take() == []
+    config = server.save(server.user("pc", role="pilot").config)
+
+    def states_after(**settings):
+        words = [BARN, "grid", "pilot", "--config", config, "--settings", server.save({"idle": 0, **settings})]
+        assert server.spawn(*WITHOUT_NAMESPACES, *words).wait() == 0
+        return [server.admin.job(id + 1)["state"] for id in ids]
+
+    assert states_after() == ["done", "queued"]
+    ids[0] = server.user("ana").submit(count=2)
+    assert states_after(contain=["env"]) == ["done", "done"]
+
+
+def test_a_script_starts_one_pilot(server):
+    issued = server.admin("/api/tokens", {"name": "ana"})
+    ana, config = Caller(issued["config"]), server.save(issued["config"])
+    own, foreign = ana.submit(), server.user("ben").submit()
+    script = server.grid("script", "--config", config)
+    assert ana.config["token"] not in script
+    ticket = Caller(json.loads(script.splitlines()[-2]))
+    for path, body in [("/api/jobs/list", {}), ("/api/tokens", {"name": "x"}), ("/api/pilots/ticket", {})]:
+        ticket(path, body, 403)
+    pilot = ticket.enrol()
+    assert pilot.drain() == [own]
+    ticket("/api/pilots", {"proof": "0" * 64, "settings": {"node": "n"}}, 401)
+    assert Caller(server.admin("/api/pilots/ticket", {})).enrol().drain() == [foreign]
+
+    unused = Caller(ana("/api/pilots/ticket", {}))
+    server.grid("revoke", issued["id"])
+    pilot("/api/pilot/sync", {"turn": 9}, 401)
+    unused("/api/pilots", {"proof": "0" * 64, "settings": {"node": "n"}}, 401)
+
+
+def test_one_users_replica_has_no_effect_on_another(server):
+    ana, ben = server.user("ana"), server.user("ben")
+
+    def enter(name, status=200):
+        ben("/api/replicas", {"replicas": {"name": name, "site": "nowhere"}}, status)
+
+    enter("/store/in"), enter("/store/out"), enter("/store/user/ben/f"), enter("/store/user/ana/f", 403)
+    assert ana("/api/replicas/find", {"names": "/store/in"}) == {"/store/in": []}
+    id = ana.submit(input_data="/store/in", output_data={"file": "f", "name": "/store/out"})
+    pilot = server.admin.enrol(site="north")
+    assert pilot.take() == [id]
+    pilot(f"/api/attempts/{id}/1/claim", {})
+    pilot.finish(stored=["/disk/out"])
+    assert ana("/api/replicas/find", {"names": "/store/out"}) == {"/store/out": [{"site": "north", "url": "/disk/out"}]}
+    enter("/store/out", 403)
+    id = ben.submit(output_data={"file": "f", "name": "/store/user/ana/f"})
+    pilot.take()
+    assert "belongs to another user" in pilot(f"/api/attempts/{id}/1/claim", {}, 403)["error"]
+
+
+def test_revoking_stops_the_jobs(server):
+    old, lost, last = (server.admin("/api/tokens", {"name": "ana"}) for _ in range(3))
+    ids = [Caller(one["config"]).submit() for one in [old, lost, last]] + [server.user("ben").submit()]
+    pilot = server.admin.enrol()
+    assert pilot.take() == ids[:1]
+
+    def states_after(*words):
+        server.grid("revoke", *words)
+        return [server.admin.job(id)["state"] for id in ids]
+
+    assert states_after(old["id"], "--keep-jobs") == ["running", "queued", "queued", "queued"]
+    assert states_after(lost["id"]) == ["running", "killed", "queued", "queued"]
+    assert states_after(last["id"]) == ["killed", "killed", "killed", "queued"]
+    assert pilot.sync()["cancel"] == [{"job": ids[0], "attempt": 1}]
+
+
+@pytest.mark.parametrize("options", [[], ["--listen", "127.0.0.1"]])
+def test_a_batch_site_is_refused_a_server_on_loopback(tmp_path, options):
+    (tmp_path / "server.json").write_text('{"sites": {"name": "farm", "batch": "slurm"}}')
+    assert "cannot reach a server on loopback" in barn("grid", "serve", "--dir", tmp_path, *options, status=2).stderr
+
+
+@pytest.mark.parametrize("outcome", ["failed", "fault"])
+def test_a_broken_node_that_is_alone_does_not_fail_the_queue(tmp_path, outcome):
+    with Server(tmp_path, grace=None) as server:
+        ids = [server.user(name).submit() for name in ["ana", "ana", "ben", "ben"]]
+        broken = server.admin.enrol(node="broken")
+        while broken.take():
+            broken.finish(outcome)
+        time.sleep(0.2)  # the server reviews its queues
+        assert broken.take() == [] and {server.admin.job(id)["state"] for id in ids} == {"queued"}
+        assert sorted(server.admin.enrol(node="healthy").drain()) == ids
+
+
+def test_a_job_fails_once_its_node_has_worked_or_no_other_has_come(tmp_path):
+    with Server(tmp_path / "worked", grace="1h") as server:
+        id, pilot = server.admin.submit(count=2), server.admin.enrol()
+        for outcome in ["failed", "done"]:
+            pilot.take()
+            pilot.finish(outcome, reason="a bug", stderr="its log")
+        assert (server.admin.wait(id)["reason"], server.grid("output", id, "--stderr")) == ("a bug", "its log")
+    with Server(tmp_path / "alone", "--pilots", 1, grace=0.2) as server:
+        id = server.admin.submit(command="false", count=3)
+        assert [server.admin.wait(id + i)["attempts"] for i in range(3)] == [1, 1, 1]
+    with Server(tmp_path / "single", "--pilots", 1, grace="1h") as server:
+        assert server.run(command="false")["state"] == "failed"
+
+
+def test_a_start_waits_for_the_lock_of_a_dying_server(server):
+    id = server.user("ana").submit()
+    server.kill()
+    lock = os.open(server.directory, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    threading.Timer(0.3, os.close, [lock]).start()
+    server.start()
+    assert server.admin.job(id)["owner"] == "ana"
+
+
+def test_no_write_ahead_log_on_a_file_system_that_is_not_known_to_be_local(tmp_path):
+    mount = ["unshare", "-Urm", "sh", "-c", 'mount -t ramfs none grid; exec "$@"', "sh"]
+    with Server(tmp_path) as server:
+        assert (server.directory / "grid.db-wal").exists()
+        other = server.spawn(*mount, BARN, "grid", "serve", "--dir", server.directory)
+        inside = Path(f"/proc/{other.pid}/root{server.directory}")
+        eventually(lambda: server.log().count("serving at") == 2)
+        assert sorted(path.name for path in inside.glob("grid.db*")) == ["grid.db", "grid.db-journal"]
