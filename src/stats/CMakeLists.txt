@@ -1,6 +1,6 @@
 file(GLOB models CONFIGURE_DEPENDS model/*.c)
 list(FILTER models EXCLUDE REGEX "/lapack\\.c$")
-barn_part(stats SOURCES fit/fit.c fit/show.c ${models})
+barn_part(stats SOURCES fit/fit.c fit/show.c card/card.c card/datacard.c card/workspace.c ${models})
 
 pkg_check_modules(GSL IMPORTED_TARGET gsl)
 if(GSL_FOUND)
