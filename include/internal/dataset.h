@@ -15,7 +15,7 @@ typedef struct {
     size_t constant_count;
 } barn_sample;
 
-/* As barn_dataset_add_samples, for the text of such a file. `path` names it, and its directory is that of the inputs.
+/* As barn_dataset_add_samples, for the text of such a file unless that is NULL. Inputs count from `path`'s directory.
  */
 BARN_INTERNAL bool barn_dataset_add_samples_text(barn_dataset *dataset, const char *path, const char *text,
                                                  barn_error *err);

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -35,6 +34,8 @@ def _plain(value: Any) -> Any:
 def path_and_text(description: Description) -> tuple[bytes, bytes | None]:
     """A file of samples as the library takes it: a path, or a name for messages and a text."""
     if isinstance(description, Mapping):
+        import json
+
         return b"samples", encode(json.dumps(description, default=_plain, ensure_ascii=False))
     return encode(description, "samples"), None
 

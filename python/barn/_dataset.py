@@ -257,7 +257,7 @@ class Dataset:
 def open(
     *inputs: Any,
     tree: str | None = None,
-    samples: Path | None = None,
+    samples: Path | Mapping[str, Any] | None = None,
     skip_bad_files: bool = False,
     threads: int | None = None,
     progress: bool | ProgressFunction = True,
@@ -265,7 +265,7 @@ def open(
     alone: bool = False,
     **format_options: object,
 ) -> Dataset:
-    """A dataset of paths, globs, URLs, "@list.txt" and /store/ names, or of a file of `samples`.
+    """A dataset of paths, globs, URLs, "@list.txt" and /store/ names, or of `samples`: a file, or the same as a dict.
 
     An input may also be data in memory, which is not copied: a dict of arrays, a NumPy record array, a pandas, Polars
     or Awkward table, or anything else with __arrow_c_stream__. Other keywords are the command's options for file

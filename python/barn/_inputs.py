@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ._call import Call, Settings, rank_count
+from ._card import Description, path_and_text
 from ._lib import (
     Bool,
     Handle,
@@ -24,7 +25,7 @@ _new = function("barn_dataset_new")
 _free = function("barn_dataset_free")
 _add = function("barn_dataset_add")
 _add_source = function("barn_dataset_add_source")
-_add_samples = function("barn_dataset_add_samples")
+_add_samples = function("barn_dataset_add_samples_text")
 _set_local = function("barn_dataset_set_local")
 _differs = function("barn_dataset_differs")
 _size = function("barn_dataset_size")
@@ -114,9 +115,10 @@ class Inputs:
         else:
             _add(self.handle, encode(given))
 
-    def add_samples(self, path: str | os.PathLike[str]) -> None:
-        _add_samples(self.handle, encode(path, "samples"))
-        self.samples_file = os.path.abspath(path)
+    def add_samples(self, samples: Description) -> None:
+        path, text = path_and_text(samples)
+        _add_samples(self.handle, path, text)
+        self.samples_file = None if text else os.path.abspath(os.fsdecode(path))
 
     def set_local(self, local: bool) -> None:
         self._undecided = False

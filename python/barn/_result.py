@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from . import _guard, _plot
+from . import _card, _guard, _plot
 from ._histogram import Histogram
 from ._lib import Handle, Size, Text, c, decode, encode, encode_optional, free, function, take_text
 from .errors import Error, NotFoundError, UsageError
@@ -37,6 +37,7 @@ _from_json = function("barn_result_from_json")
 _save = function("barn_result_save")
 _save_root = function("barn_result_save_root")
 _to_bytes = function("barn_result_to_bytes")
+_describe = function("barn_result_describe")
 _unpack = function("barn_result_unpack")
 
 _SHOWN_HISTOGRAMS = 6
@@ -255,6 +256,26 @@ class Result(Mapping[str, Histogram]):
             self.plot(path, force=force)
         else:
             _save(self._whole(), encode(path))
+
+    def describe(self, samples: _card.Description) -> Result:
+        """A copy with the labels, groups, roles, colours and uncertainties of a file of samples, or of such a dict."""
+        described = self._take(_copy(self._whole()))
+        _describe(described._handle, *_card.path_and_text(samples))
+        described._terms = self._terms
+        described._guards, described._guard_flags = self._sources()
+        return described
+
+    def card(
+        self,
+        path: str | os.PathLike[str],
+        *histograms: str,
+        signal: str | None = None,
+        blind: bool = False,
+        force: bool = False,
+    ) -> None:
+        """Writes a Combine datacard (.txt) with its shapes, or a pyhf workspace (.json), as `barn card` does."""
+        check = functools.partial(_guard.check, force=force, guards=self._sources()[0])
+        _card.save(self._to_draw(histograms), os.fspath(path), histograms, signal, blind, check)
 
     def _to_draw(self, names: Sequence[str]) -> Handle:
         return self._whole()

@@ -1,5 +1,6 @@
 /* report.c - a result for the terminal: histograms, cut flow and samples. */
 #include "verbs.h"
+#include <internal/processes.h>
 #include <math.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -59,6 +60,15 @@ static void print_cut_flow(const barn_result *result) {
     cli_table_print(table);
 }
 
+static const char *kind_of(const barn_result *sample, const char *name) {
+    switch (barn_sample_role(sample, name)) {
+    case BARN_ROLE_NONE: return "variation";
+    case BARN_ROLE_SIGNAL: return "signal";
+    case BARN_ROLE_DATA: return "data";
+    default: return barn_result_sample_info(sample)->is_data ? "from data" : "simulation";
+    }
+}
+
 static void print_samples(const barn_result *result) {
     cli_table *table = cli_table_new("llrrrrr");
     cli_table_add_all(table, "sample", "kind", "events", "generated", "scale", "after cuts", "weight", NULL);
@@ -67,7 +77,7 @@ static void print_samples(const barn_result *result) {
     for (size_t i = 0; (sample = barn_result_sample_at(result, i, &name)); i++) {
         barn_cut_row last = {.events = barn_result_events(sample), .weight = NAN}, cut;
         for (size_t index = 0; barn_result_cut_at(sample, NULL, index, &cut); index++) last = cut;
-        cli_table_add_all(table, name, barn_result_sample_info(sample)->is_data ? "data" : "simulation", NULL);
+        cli_table_add_all(table, name, kind_of(sample, name), NULL);
         cli_table_add(table, "%" PRIu64, barn_result_events(sample));
         if (barn_result_generated_events(sample))
             cli_table_add(table, "%" PRIu64, barn_result_generated_events(sample));

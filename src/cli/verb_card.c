@@ -39,10 +39,11 @@ static bool card(cli_call *call, barn_error *err) {
 }
 
 static const GOptionEntry options[] = {
-    {"signal", 0, 0, G_OPTION_ARG_STRING, &signal_pattern, "Take this process as the signal, and leave out other signals",
-     "PATTERN"},
+    {"signal", 0, 0, G_OPTION_ARG_STRING, &signal_pattern,
+     "Take this process as the signal, and leave out other signals", "PATTERN"},
     {"blind", 0, 0, G_OPTION_ARG_NONE, &is_blind, "Put the sum of the backgrounds in place of the data", NULL},
-    {"samples", 0, 0, G_OPTION_ARG_FILENAME, &samples, "Take roles and uncertainties from this file of samples", "FILE"},
+    {"samples", 0, 0, G_OPTION_ARG_FILENAME, &samples, "Take roles and uncertainties from this file of samples",
+     "FILE"},
     {0},
 };
 

@@ -2,6 +2,7 @@
 #include "cli.h"
 #include <barn/fit.h>
 #include <barn/output.h>
+#include <internal/processes.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_fit, barn_fit_free)
 
@@ -33,7 +34,7 @@ static barn_result *choose_events(const barn_result *result, barn_error *err) {
     bool has_data = false;
     for (size_t i = 0; (sample = barn_result_sample_at(result, i, &name)); i++) {
         if (g_strcmp0(name, sample_name) == 0) return barn_result_total(sample, BARN_ALL_SAMPLES, err);
-        has_data |= barn_result_sample_info(sample)->is_data;
+        has_data |= barn_sample_role(sample, name) == BARN_ROLE_DATA;
         g_string_append_printf(known, "%s '%s'", i ? "," : ", only", name);
     }
     if (!sample_name) return barn_result_total(result, has_data ? BARN_DATA_SAMPLES : BARN_ALL_SAMPLES, err);

@@ -1,7 +1,8 @@
 /* verb_merge.c - barn merge: the exact sum of saved results. */
 #include "verbs.h"
+#include <internal/processes.h>
 
-static char *root_names;
+static char *root_names, *samples;
 
 /* A ROOT file from another program has no record of its events, but is the same file when it is named twice. */
 static bool check_new(GHashTable *seen, const char *path, barn_error *err) {
@@ -66,6 +67,7 @@ static bool merge(cli_call *call, barn_error *err) {
     g_autoptr(barn_result) sum = barn_result_new();
     if (!cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err) || !cli_check_root_names(call, root_names, err))
         return false;
+    if (samples) barn_guard_add_file(cli_guard(), samples, "the file of samples");
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
     if (!list_paths(call->arguments, files, paths, err) || !check_replaced(call, files, err)) return false;
@@ -75,8 +77,16 @@ static bool merge(cli_call *call, barn_error *err) {
     barn_error why;
     if (!call->force && paths->len > 1 && !barn_result_check_skims(sum, &why))
         return barn_fail(err, why.code, "%s; --force adds them all the same", why.message);
+    if (samples && !barn_result_describe(sum, samples, NULL, err)) return false;
     return cli_emit_result(call, sum, &(cli_result_style){.root_names = root_names}, err);
 }
+
+static const GOptionEntry options[] = {
+    CLI_NAMES_OPTION(root_names),
+    {"samples", 0, 0, G_OPTION_ARG_FILENAME, &samples, "Take roles and uncertainties from this file of samples",
+     "FILE"},
+    {0},
+};
 
 const cli_verb cli_verb_merge = {
     .name = "merge",
@@ -90,7 +100,7 @@ const cli_verb cli_verb_merge = {
                    "Results that share events, or come from different analyses or sample constants, are added\n"
                    "only with --force.",
     .shared = CLI_JSON | CLI_OUTPUT,
-    .options = (const GOptionEntry[]){CLI_NAMES_OPTION(root_names), {0}},
+    .options = options,
     .min_arguments = 1,
     .run = merge,
 };

@@ -155,12 +155,11 @@ static bool sum_named(barn_file *file, const char *name, barn_exact *sum, barn_e
                      "%s has no '%s'; write a number, 'events', TREE.COLUMN or HISTOGRAM[BIN]", file->url, name);
 }
 
-static barn_source *open_ancestor(const barn_dataset *dataset, const barn_ancestor *ancestor, barn_error *err) {
+barn_source *barn_ancestor_open(const barn_dataset *dataset, const barn_ancestor *ancestor, barn_error *err) {
     g_autoptr(barn_source) source = barn_source_open_url(ancestor->url, ancestor->table, dataset->settings, err);
     g_autofree char *identity = source ? barn_identity_key(source->info.identity) : NULL;
     if (source && (ancestor->lumped || g_strcmp0(identity, ancestor->identity) == 0)) return g_steal_pointer(&source);
     if (source) barn_fail(err, BARN_ERROR_ANALYSIS, "'%s' has changed", ancestor->url);
-    barn_error_prefix(err, "give a number, since the file that the events were taken from cannot tell it");
     if (err) err->code = BARN_ERROR_ANALYSIS;
     return NULL;
 }
@@ -168,7 +167,9 @@ static barn_source *open_ancestor(const barn_dataset *dataset, const barn_ancest
 bool barn_ancestor_named_sum(barn_dataset *dataset, size_t input, barn_source *source, const barn_ancestor *ancestor,
                              const char *name, barn_exact *sum, barn_error *err) {
     g_autoptr(barn_source) own =
-        source->info.origin ? open_ancestor(dataset, ancestor, err) : with_file(dataset, input, source, err);
+        source->info.origin ? barn_ancestor_open(dataset, ancestor, err) : with_file(dataset, input, source, err);
+    if (!own && source->info.origin)
+        return barn_error_prefix(err, "give a number, since the file that the events were taken from cannot tell it");
     if (own && !own->file) return barn_fail(err, BARN_ERROR_ANALYSIS, "%s has no '%s'", ancestor->url, name);
     return own && sum_named(own->file, name, sum, err);
 }

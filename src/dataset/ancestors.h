@@ -13,6 +13,8 @@ barn_ledger *barn_input_ledger_read(barn_dataset *dataset, size_t input, barn_so
                                     barn_error *err);
 /* Notes what the table Runs of a file states, if it has one. */
 bool barn_ancestor_read_runs(barn_file *file, barn_ancestor *ancestor, barn_error *err);
+/* Fails, and not as a bad input does, if the file is gone or has changed. */
+barn_source *barn_ancestor_open(const barn_dataset *dataset, const barn_ancestor *ancestor, barn_error *err);
 /* Adds up what `name` stands for in an ancestor of the input: TABLE.COLUMN, or HISTOGRAM[BIN]. */
 bool barn_ancestor_named_sum(barn_dataset *dataset, size_t input, barn_source *source, const barn_ancestor *ancestor,
                              const char *name, barn_exact *sum, barn_error *err);

@@ -33,6 +33,19 @@ barn_sample_info barn_sample_info_of(const barn_sample *sample) {
     return info;
 }
 
+bool barn_sample_keeps_total(const barn_sample *sample, const char *variation) {
+    barn_sample_info info = barn_sample_info_of(sample);
+    g_autoptr(json_object) all =
+        info.uncertainties && !info.variation_of ? json_tokener_parse(info.uncertainties) : NULL;
+    if (!json_object_is_type(all, json_type_object)) return false;
+    json_object_object_foreach(all, name, entry) {
+        if (json_flag(entry, "keep_total") && barn_uncertainty_has_sample(entry, sample->name, info.group, false) &&
+            (!variation || barn_uncertainty_has_variation(name, entry, variation)))
+            return true;
+    }
+    return false;
+}
+
 static const char *text_of(const yaml_node_t *node) {
     return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
 }

@@ -14,6 +14,9 @@ barn_sample_info barn_sample_info_of(const barn_sample *sample);
 /* Sets only those members of the description for which the sample has a key. */
 void barn_sample_describe(const barn_sample *sample, barn_sample_info *info);
 
+/* Whether an uncertainty with `keep_total` has that variation of the sample. With NULL: may have any. */
+bool barn_sample_keeps_total(const barn_sample *sample, const char *variation);
+
 /* The value of the key `uncertainties`, checked. `path` is for messages. */
 json_object *barn_read_uncertainties(yaml_document_t *document, const yaml_node_t *node, const char *path,
                                      barn_error *err);

@@ -197,6 +197,12 @@ barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *sou
     return g_steal_pointer(&total);
 }
 
+const barn_ledger *barn_total_ledger(const barn_total *total) { return total->ledger; }
+
+void barn_total_set_varied(barn_total *total, size_t ancestor, const char *varied) {
+    total->files[ancestor].varied = barn_arena_text_or_null(&total->arena, varied);
+}
+
 bool barn_total_sums_events(const barn_total *total, uint64_t partition) {
     return total->sums_events[barn_ledger_ancestor_at(total->ledger, partition)];
 }

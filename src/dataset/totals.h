@@ -16,6 +16,10 @@ bool barn_sample_states_total(const barn_sample *sample);
 barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *source, const bool *read, barn_error *err);
 void barn_total_free(barn_total *total);
 
+const barn_ledger *barn_total_ledger(const barn_total *total);
+/* Copies what is to be the `varied` of an ancestor: see result/generated.h. */
+void barn_total_set_varied(barn_total *total, size_t ancestor, const char *varied);
+
 /* Whether the events of a partition add their own weights. */
 bool barn_total_sums_events(const barn_total *total, uint64_t partition);
 /* Enters a partition of so many nominal events in its sample's result. The ledger goes with partition 0. */

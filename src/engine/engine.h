@@ -9,6 +9,7 @@
 typedef struct barn_plan barn_plan; /* immutable, so threads share it */
 typedef struct barn_executor barn_executor;
 typedef struct barn_result barn_result;
+typedef struct barn_kept_totals barn_kept_totals;
 
 typedef enum {
     BARN_ROWS_NONE, /* keep() and skim() compute nothing */
@@ -24,8 +25,9 @@ typedef struct {
     size_t sample_count;
     const char *weight_column; /* the generator weight, with which every event's weight starts; or NULL */
     barn_row_mode rows;
-    const double *table_weight; /* a further factor of that weight; or NULL */
-    bool *sample_read;          /* set for each constant of `sample` that the text reads; or NULL */
+    const double *table_weight;          /* a further factor of that weight; or NULL */
+    bool *sample_read;                   /* set for each constant of `sample` that the text reads; or NULL */
+    const barn_kept_totals *kept_totals; /* NULL, but for the plan of lang/kept_totals.h */
 } barn_plan_options;
 
 /* The plan copies what it needs of `options` and borrows the analysis. It suits every source with an equal schema. */

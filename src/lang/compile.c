@@ -3,6 +3,7 @@
 #include "column/masks.h"
 #include "lang/control/selection.h"
 #include "lang/control/variations.h"
+#include "lang/kept_totals.h"
 #include "lang/output_keys.h"
 #include "lang/values/columns.h"
 
@@ -110,6 +111,13 @@ static void run_with_choices(compiler *c) {
     if (c->options->rows == BARN_ROWS_KEPT) selection_list_left_out(c, &(pile){0});
 }
 
+static void run_for_totals(compiler *c) {
+    c->makes_choices = true;
+    run_pass(c, NULL);
+    rows_finish(c);
+    kept_totals_finish(c);
+}
+
 static bool has_masks(barn_schema schema) {
     for (size_t i = 0; i < schema.count; i++)
         if (barn_is_mask(&schema.fields[i])) return true;
@@ -118,7 +126,7 @@ static bool has_masks(barn_schema schema) {
 
 /* Whatever failed with choices is tried with a pass for each variation, which then finds any true error. */
 static bool tries_again(compiler *c) {
-    if (c->again || !c->made_choices) return c->again;
+    if (c->again || !c->made_choices || c->options->kept_totals) return c->again;
     c->makes_choices = false;
     c->steps = 0;
     return true;
@@ -134,7 +142,9 @@ static bool attempt(compiler *c) {
     c->g = &c->plan->graph;
     if (setjmp(c->escape)) return false;
     c->makes_choices &= c->plan->rewriting != REWRITE_NEVER;
-    if (c->makes_choices)
+    if (c->options->kept_totals)
+        run_for_totals(c);
+    else if (c->makes_choices)
         run_with_choices(c);
     else
         run_passes(c);

@@ -50,7 +50,8 @@ void barn_keying_note_file(const barn_keying *keying, barn_analysis *analysis, c
     g_ptr_array_add(keys->files, g_string_chunk_insert(keys->texts, file ? file->digest : ""));
 }
 
-_Static_assert(sizeof(barn_plan_options) == 72, "a new option that can change a plan must go into this key");
+/* The plan of `kept_totals` has no keys. */
+_Static_assert(sizeof(barn_plan_options) == 80, "a new option that can change a plan must go into this key");
 
 barn_key barn_compilation_key(const barn_analysis *analysis, const barn_plan_options *options) {
     g_autoptr(GString) parts = g_string_new(NULL);

@@ -4,6 +4,7 @@
 void barn_generated_file_free(void *file) {
     g_free((char *)((barn_generated_file *)file)->url);
     g_free((char *)((barn_generated_file *)file)->via);
+    g_free((char *)((barn_generated_file *)file)->varied);
     g_free(file);
 }
 
@@ -26,11 +27,34 @@ static bool check_same(const barn_generated_file *known, const barn_generated_fi
                      file->url);
 }
 
+static void add_varied_sums(barn_result *sample, const char *varied) {
+    g_autoptr(json_object) sums = json_tokener_parse(varied);
+    if (!sums) return;
+    json_object_object_foreach(sums, variation, number) {
+        barn_exact *sum = barn_named_find(&sample->varied_sums, variation);
+        if (!sum) barn_named_put(&sample->varied_sums, variation, sum = g_new0(barn_exact, 1));
+        barn_exact_add(sum, *variation ? 2 : 1, (double[]){json_object_get_double(number), -json_number(sums, "")});
+    }
+}
+
+double barn_result_kept_factor(const barn_result *sample, const char *variation) {
+    const barn_exact *change = variation ? barn_named_find(&sample->varied_sums, variation) : NULL;
+    const barn_exact *nominal = change ? barn_named_find(&sample->varied_sums, "") : NULL;
+    if (!nominal) return 1;
+    barn_exact varied = *nominal;
+    barn_exact_merge(&varied, change);
+    double factor = barn_exact_round(nominal, NULL) / barn_exact_round(&varied, NULL);
+    /* Weights that cancel give no factor. As with the scale, a part may yet be merged with others. */
+    return isfinite(factor) && factor != 0 ? factor : 1;
+}
+
 bool barn_result_enter_generated(barn_result *sample, const barn_generated_file *file, barn_error *err) {
     const barn_generated_file *known = barn_named_find(&sample->ledger, file->key);
     if (known) return check_same(known, file, err);
     barn_generated_file *copy = g_new(barn_generated_file, 1);
-    *copy = (barn_generated_file){NULL, g_strdup(file->url), g_strdup(file->via), file->events, file->sum};
+    *copy = (barn_generated_file){NULL,         g_strdup(file->url), g_strdup(file->via),
+                                  file->events, file->sum,           g_strdup(file->varied)};
+    if (file->varied) add_varied_sums(sample, file->varied);
     barn_named_put(&sample->ledger, file->key, copy);
     copy->key = sample->ledger.entries[sample->ledger.count - 1].name;
     barn_exact_merge(&sample->ledger_sum, &file->sum);
@@ -109,12 +133,15 @@ void barn_generated_write(const barn_result *sample, json_object *shown, json_ob
         if (file->via) json_put(json, "via", barn_json_text(file->via));
         json_put(json, "events", json_object_new_uint64(file->events));
         json_put(json, "sum", barn_json_text(sum));
+        if (file->varied) json_put(json, "varied", json_tokener_parse(file->varied));
     }
 }
 
 static bool read_file(barn_result *sample, const char *key, json_object *json, barn_error *err) {
     barn_generated_file file = {key, barn_json_optional_text(json, "url"), .via = barn_json_optional_text(json, "via")};
     const char *sum = barn_json_optional_text(json, "sum");
+    json_object *varied = barn_json_optional(json, "varied", json_type_object);
+    file.varied = varied ? json_print(varied) : NULL;
     if (!file.url || !sum || !barn_exact_parse(&sum, &file.sum) || *sum ||
         !barn_json_count(json, "events", &file.events, NULL))
         return barn_fail(err, BARN_ERROR_FORMAT, "the ledger is malformed");

@@ -10,6 +10,8 @@ typedef struct {
     const char *via; /* the file of kept rows that brought it; or NULL */
     uint64_t events; /* generated; 0 if that is not known */
     barn_exact sum;  /* its part of the total; 0 if its events add their weights as they are read */
+    /* JSON with its sum of weights under each variation that keeps the total, and under "" the nominal one; or NULL. */
+    const char *varied;
 } barn_generated_file;
 
 /* Adds a file unless it is there. Fails if it is there with another sum, or came in another way. */
@@ -24,6 +26,9 @@ typedef struct {
 
 /* Fails if the sample is scaled in another way already. */
 bool barn_result_set_scaling(barn_result *sample, barn_scaling scaling, barn_error *err);
+
+/* The further factor by which a variation's own outputs keep the sample's total; 1 unless it is such a one. */
+double barn_result_kept_factor(const barn_result *sample, const char *variation);
 
 /* For the files of this directory. */
 bool barn_generated_merge(barn_result *into, const barn_result *from, barn_error *err);

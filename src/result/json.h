@@ -9,7 +9,7 @@
  *             "generated_events"?, "factor"?, "sum_of_weights"?, "label"?, "group"?, "color"?, "order"?,
  *             "is_signal"?, "variation_of"?, "variation"?, "uncertainties"?}
  *   state    {outputs, "variations": {NAME: state}, "generated"?, "samples": {NAME: state},
- *             "ledger"?: {KEY: {"url", "via"?, "events", "sum"}}}
+ *             "ledger"?: {KEY: {"url", "via"?, "events", "sum", "varied"?}}}
  *
  * The outputs are rounded and scaled, for people and programs. "state" gives, by name, their unscaled sums as words of
  * barn_exact_print, or null where the numbers shown are exact. A variation's state leaves out the outputs that it

@@ -74,17 +74,20 @@ static bool separate_varied(barn_result *into, const barn_result *from, barn_out
     return true;
 }
 
-static bool add_outputs(barn_result *into, const barn_result *from, barn_output_kind kind, double scale,
+static bool add_outputs(barn_result *into, const barn_result *from, barn_output_kind kind, bool scaled,
                         barn_error *err) {
     if ((kind == BARN_CUTS && !interleave_cuts(into, from, err)) || !separate_varied(into, from, kind, err))
         return false;
     BARN_EACH_NAMED(output, from->nominal.lists[kind]) {
-        if (!adders[kind](into, NULL, output->name, output->item, scale, err)) return false;
+        if (!adders[kind](into, NULL, output->name, output->item, scaled ? barn_result_scale(from) : 1, err))
+            return false;
         BARN_EACH_NAMED(variation, into->variations) {
             const barn_outputs *ours = variation->item;
             const void *theirs = barn_result_find_output(from, variation->name, kind, output->name);
             bool varies = theirs != output->item || barn_named_find(&ours->lists[kind], output->name);
-            if (varies && !adders[kind](into, variation->name, output->name, theirs, scale, err)) return false;
+            if (!varies) continue;
+            double scale = scaled ? barn_result_output_scale(from, variation->name, kind, output->name) : 1;
+            if (!adders[kind](into, variation->name, output->name, theirs, scale, err)) return false;
         }
     }
     return true;
@@ -105,7 +108,7 @@ bool barn_result_merge(barn_result *into, const barn_result *from, barn_error *e
     if (into->samples.count && barn_result_has_outputs(from))
         return barn_fail(err, BARN_ERROR_ANALYSIS, "one result has samples and the other has none");
     for (barn_output_kind kind = 0; kind < BARN_OUTPUT_KINDS; kind++)
-        if (!add_outputs(into, from, kind, 1, err)) return false;
+        if (!add_outputs(into, from, kind, false, err)) return false;
     merge_counts(into, from);
     if (!barn_generated_merge(into, from, err)) return false;
     BARN_EACH_NAMED(entry, from->samples) {
@@ -128,9 +131,8 @@ barn_result *barn_result_copy(const barn_result *result, barn_error *err) {
 }
 
 static bool add_to_total(barn_result *total, const barn_result *part, barn_error *err) {
-    double scale = barn_result_scale(part);
     total->events += part->events;
-    return add_outputs(total, part, BARN_CUTS, scale, err) && add_outputs(total, part, BARN_HISTOGRAMS, scale, err);
+    return add_outputs(total, part, BARN_CUTS, true, err) && add_outputs(total, part, BARN_HISTOGRAMS, true, err);
 }
 
 const char *barn_result_group_of(const barn_named_entry *sample) {
@@ -190,11 +192,12 @@ static bool add_replaced(barn_result *total, const selection *s, const char *var
     BARN_EACH_NAMED(entry, s->result->samples) {
         if (!counts_under(s, entry, variation)) continue;
         const barn_result *sample = entry->item;
+        const char *theirs = sample->info.variation ? NULL : variation;
         for (barn_output_kind kind = BARN_CUTS; kind <= BARN_HISTOGRAMS; kind++) {
             BARN_EACH_NAMED(output, total->nominal.lists[kind]) {
-                const void *own =
-                    barn_result_find_output(sample, sample->info.variation ? NULL : variation, kind, output->name);
-                if (own && !adders[kind](total, variation, output->name, own, barn_result_scale(sample), err))
+                const void *own = barn_result_find_output(sample, theirs, kind, output->name);
+                double scale = barn_result_output_scale(sample, theirs, kind, output->name);
+                if (own && !adders[kind](total, variation, output->name, own, scale, err))
                     return barn_error_prefix(err, "cannot add sample '%s' to the others", entry->name);
             }
         }

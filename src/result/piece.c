@@ -30,8 +30,9 @@ void barn_result_unpack_totals(barn_result *result, const void *bytes) {
 
 /* Puts an output in a variation's list, and returns the one that was there. */
 static void *swap(barn_result *result, const char *variation, barn_output_kind kind, const char *name, void *item) {
-    if (item && kind == BARN_HISTOGRAMS) ((barn_histogram *)item)->owner = result;
-    return barn_named_put(&barn_result_book_outputs(result, variation, NULL)->lists[kind], name, item);
+    barn_outputs *outputs = barn_result_book_outputs(result, variation, NULL);
+    if (item && kind == BARN_HISTOGRAMS) barn_result_adopt(result, variation, item);
+    return barn_named_put(&outputs->lists[kind], name, item);
 }
 
 static void move(barn_result *into, barn_result *from, const char *variation, barn_output_kind kind, const char *name) {

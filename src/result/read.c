@@ -64,8 +64,8 @@ static bool read_cut(const origin *from, const char *name, json_object *row, bar
         (exact && !read_sum(exact, &cut->weight, err)))
         return false;
     if (!exact) barn_exact_add(&cut->weight, 1, &weight);
-    return barn_same_number(barn_exact_round(&cut->weight, NULL) * barn_result_scale(from->result), weight) ||
-           barn_fail_edited(err);
+    double scale = barn_result_output_scale(from->result, from->variation, BARN_CUTS, name);
+    return barn_same_number(barn_exact_round(&cut->weight, NULL) * scale, weight) || barn_fail_edited(err);
 }
 
 bool barn_result_add_summary_json(barn_result *result, const char *variation, const char *name, json_object *json,

@@ -28,6 +28,7 @@ void barn_result_free(barn_result *result) {
     barn_named_clear(&result->skipped, g_free);
     barn_named_clear(&result->extras, g_free);
     barn_named_clear(&result->ledger, barn_generated_file_free);
+    barn_named_clear(&result->varied_sums, g_free);
     g_ptr_array_unref(result->coverage);
     barn_sample_set_description(result, &(barn_sample_info){0});
     g_free(result);
@@ -78,6 +79,24 @@ void *barn_result_find_output(const barn_result *result, const char *variation, 
     return own ? own : barn_named_find(&result->nominal.lists[kind], name);
 }
 
+double barn_result_output_scale(const barn_result *result, const char *variation, barn_output_kind kind,
+                                const char *name) {
+    const barn_outputs *outputs = result->varied_sums.count ? barn_result_outputs(result, variation) : NULL;
+    bool is_own = outputs && barn_named_find(&outputs->lists[kind], name);
+    return barn_result_scale(result) * barn_result_kept_factor(result, is_own ? variation : NULL);
+}
+
+void barn_result_adopt(const barn_result *result, const char *variation, barn_histogram *histogram) {
+    const barn_named *names = &result->variations;
+    histogram->owner = result;
+    histogram->variation = variation ? names->entries[barn_named_index(names, variation)].name : NULL;
+}
+
+double barn_histogram_scale(const barn_histogram *histogram) {
+    const barn_result *owner = histogram->owner;
+    return owner ? barn_result_scale(owner) * barn_result_kept_factor(owner, histogram->variation) : 1;
+}
+
 static void *output_at(const barn_result *result, const char *variation, barn_output_kind kind, size_t index,
                        const char **name) {
     const barn_named *names = &result->nominal.lists[kind];
@@ -98,7 +117,7 @@ barn_histogram *barn_result_book_histogram(barn_result *result, const char *vari
     }
     histogram = barn_histogram_new(name, axes, axis_count, NULL, NULL, err);
     if (!histogram) return NULL;
-    histogram->owner = result;
+    barn_result_adopt(result, variation, histogram);
     barn_named_put(&outputs->lists[BARN_HISTOGRAMS], name, histogram);
     return histogram;
 }
@@ -156,7 +175,8 @@ bool barn_result_cut_at(const barn_result *result, const char *variation, size_t
     const barn_cut *cut = output_at(result, variation, BARN_CUTS, index, &row->name);
     if (!cut) return false;
     row->events = cut->events;
-    row->weight = barn_exact_round(&cut->weight, NULL) * barn_result_scale(result) + 0.0; /* never -0 */
+    double scale = barn_result_output_scale(result, variation, BARN_CUTS, row->name);
+    row->weight = barn_exact_round(&cut->weight, NULL) * scale + 0.0; /* never -0 */
     return true;
 }
 

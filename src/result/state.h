@@ -15,6 +15,7 @@ struct barn_histogram {
     size_t axis_count;
     barn_cells cells;
     const barn_result *owner; /* whose scale applies, or NULL */
+    const char *variation;    /* of the owner, which it belongs to; or NULL */
 };
 
 struct barn_cut {
@@ -43,9 +44,10 @@ typedef struct {
 struct barn_result {
     uint64_t events;
     bool has_generated;
-    barn_exact generated;  /* by the events that were read */
-    barn_named ledger;     /* barn_generated_file, by key */
-    barn_exact ledger_sum; /* of those */
+    barn_exact generated;   /* by the events that were read */
+    barn_named ledger;      /* barn_generated_file, by key */
+    barn_exact ledger_sum;  /* of those */
+    barn_named varied_sums; /* barn_exact: their nominal sum under "", and what each variation adds to it */
     bool has_scaling;
     barn_scaling scaling;
     barn_outputs nominal;
@@ -59,6 +61,8 @@ struct barn_result {
 };
 
 bool barn_histogram_has_bins(const barn_histogram *histogram, const barn_axis_spec *axes, size_t axis_count);
+/* The factor that is applied as it is read. */
+double barn_histogram_scale(const barn_histogram *histogram);
 /* Zeroed room for the values and then the variances of so many cells; free it with g_free. */
 double *barn_histogram_arrays_new(size_t cells, barn_error *err);
 /* The same, holding what barn_histogram_read gives. */
@@ -71,6 +75,12 @@ static inline bool barn_same_number(double a, double b) { return a == b || (isna
 void barn_result_make_sample(barn_result *result, const barn_sample_info *info);
 /* A sample that names no group is one of its own. */
 const char *barn_result_group_of(const barn_named_entry *sample);
+
+/* `variation` is one that the result has, or NULL. */
+void barn_result_adopt(const barn_result *result, const char *variation, barn_histogram *histogram);
+/* The scale of one of the result's outputs, as barn_result_find_output gives it. */
+double barn_result_output_scale(const barn_result *result, const char *variation, barn_output_kind kind,
+                                const char *name);
 
 void barn_outputs_clear(barn_outputs *outputs);
 /* NULL if there is no such variation. */

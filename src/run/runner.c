@@ -11,6 +11,7 @@
 #include "run/identity.h"
 #include "run/overlap.h"
 #include "run/reuse.h"
+#include "run/varied_totals.h"
 
 enum { DEFAULT_CHECKPOINT_SECONDS = 30 };
 
@@ -160,6 +161,9 @@ static bool account(barn_runner *runner, hand *own, const barn_traversal_input *
                     uint64_t events, barn_error *err) {
     const input_state *state = input->state;
     const barn_source_info *info = barn_source_describe(input->source);
+    if (state->total && first == 0 &&
+        !barn_find_varied_totals(runner->analysis, runner->dataset, input->index, input->source, state->total, err))
+        return false;
     barn_result_cover(own->target, &(barn_input){state->url, info->table, info->identity}, first, count);
     if (runner->checkpoint)
         barn_partial_note(&own->partial, (barn_stretch){input->index, first, first + count,

@@ -1,5 +1,6 @@
 /* outputs.c - cut, weight, vary and summarize, and the list of a plan's outputs. */
 #include "lang/control/variations.h"
+#include "lang/kept_totals.h"
 #include <math.h>
 
 static declared_output **output_slot(compiler *c, const char *variation, output_kind kind, const char *name) {
@@ -85,13 +86,13 @@ void start_weight(compiler *c) {
 static value *run_weight(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
     value *factor;
     take_arguments(c, a, "w", &factor);
-    scale_weight(c, factor);
+    if (!kept_totals_skip_weight(c, factor)) scale_weight(c, factor);
     return c->none;
 }
 
 void add_cut(compiler *c, const char *name, node *condition) {
     bool is_new;
-    if (c->selection) return;
+    if (c->selection || c->options->kept_totals) return;
     if (c->g->at != c->top)
         refuse(c, "cut() belongs at the top level, where it applies to every event; use `if` for a region");
     const output *cut = output_declare(c, OUTPUT_CUT, name, &is_new);

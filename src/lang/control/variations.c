@@ -2,6 +2,7 @@
 #include "lang/control/variations.h"
 #include "engine/graph/copy.h"
 #include "lang/chosen_variations.h"
+#include "lang/kept_totals.h"
 
 static void **pass_mark(compiler *c, const char *name) { return compiler_memo(c, 'P', name, strlen(name)); }
 
@@ -72,13 +73,15 @@ value *run_vary(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
     if (unnamed_count(a) != 1) refuse(c, "vary() takes the nominal value, and then name=value for each variation");
     value *nominal = a->values.items[0], **values = scratch(c, value *, a->values.count);
     const char **names = scratch(c, const char *, a->values.count);
+    const barn_kept_totals *totals = c->options->kept_totals;
     size_t count = 0;
     for (size_t i = 0; i < a->names.count; i++) {
         value *own = a->values.items[i + 1];
         if (c->variation && strcmp(a->names.items[i], c->variation) == 0) return own;
         if (c->variation || !barn_analysis_wants_variation(c->analysis, a->names.items[i])) continue;
+        if (totals && !totals->keeps(totals->context, a->names.items[i])) continue;
         const char *name = declare_variation(c, a->names.items[i]);
-        if (c->makes_choices && same_shape(nominal, own)) {
+        if (c->makes_choices && (same_shape(nominal, own) || (totals && is_number(nominal) && is_number(own)))) {
             names[count] = name;
             values[count++] = own;
         } else {
@@ -87,7 +90,9 @@ value *run_vary(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
     }
     values[count] = nominal;
     c->made_choices |= count > 0;
-    return choice_among(c, values, names, count + 1);
+    value *choice = choice_among(c, values, names, count + 1);
+    kept_totals_note_choice(c, choice);
+    return choice;
 }
 
 /* The graph as the first pass left it, with each node's users. */

@@ -60,10 +60,17 @@ static bool add_change(const reader *r, const barn_uncertainty *u, const barn_pa
     if (is_replaced) return add_histogram(r, nominal, -1, shift, NULL);
     if (!barn_result_outputs(part->result, variation)) return true;
     *has = true;
-    double factor = 1;
-    (void)u;
     const barn_histogram *varied = histogram_of(r, part->result, variation);
-    if (varied == nominal && factor == 1) return true;
+    if (varied == nominal) return true;
+    /* The description may have changed since the run. */
+    bool keeps = json_flag(u->entry, "keep_total") && !part->result->info.is_data;
+    if (keeps && !barn_named_find(&part->result->varied_sums, variation))
+        return barn_fail(
+            r->err, BARN_ERROR_ANALYSIS,
+            "'%s' has keep_total, but the run did not sum the weights of '%s'; run it again with this file "
+            "of samples",
+            u->name, variation);
+    double factor = keeps ? 1 : 1 / barn_result_kept_factor(part->result, variation);
     /* The difference comes first, so that it is exactly 0 where the two are equal. */
     size_t cells = r->yields->cells;
     barn_histogram_read(varied, r->read, NULL);

@@ -33,8 +33,7 @@ barn_histogram *barn_histogram_new(const char *name, const barn_axis_spec *axes,
 }
 
 barn_histogram *barn_histogram_copy(const barn_histogram *histogram, barn_error *err) {
-    if (histogram->owner && barn_result_scale(histogram->owner) != 1)
-        return barn_histogram_combine(histogram, 1, NULL, 0, err);
+    if (barn_histogram_scale(histogram) != 1) return barn_histogram_combine(histogram, 1, NULL, 0, err);
     g_autoptr(barn_histogram) copy =
         barn_histogram_new(histogram->name, histogram->axes, histogram->axis_count, NULL, NULL, err);
     return copy && barn_cells_merge(&copy->cells, &histogram->cells, err) ? g_steal_pointer(&copy) : NULL;
@@ -86,7 +85,7 @@ static bool read_scaled(const barn_cells *cells, int kind, double factor, double
 }
 
 bool barn_histogram_round(const barn_histogram *histogram, double *values, double *variances) {
-    double scale = histogram->owner ? barn_result_scale(histogram->owner) : 1;
+    double scale = barn_histogram_scale(histogram);
     bool is_exact = !values || read_scaled(&histogram->cells, BARN_WEIGHTS, scale, values);
     return (!variances || read_scaled(&histogram->cells, BARN_SQUARES, scale * scale, variances)) && is_exact;
 }

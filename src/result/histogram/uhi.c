@@ -31,7 +31,7 @@ bool barn_fail_edited(barn_error *err) {
 static bool add_exact(barn_histogram *histogram, json_object *exact, const double *shown, barn_error *err) {
     size_t count = histogram->cells.count;
     const char *texts[BARN_SUM_KINDS];
-    double largest[BARN_SUM_KINDS], scale = barn_result_scale(histogram->owner);
+    double largest[BARN_SUM_KINDS], scale = barn_histogram_scale(histogram);
     for (size_t kind = 0; kind < BARN_SUM_KINDS; kind++) {
         texts[kind] = json_object_get_string(barn_json_member(exact, barn_sum_keys[kind], json_type_string, err));
         if (!texts[kind]) return false;
@@ -84,6 +84,6 @@ bool barn_result_add_uhi(barn_result *result, const char *variation, const char 
     if (!histogram) return false;
     const double *shown = parts.numbers.data;
     if (exact) return add_exact(histogram, exact, shown, err);
-    if (barn_result_scale(result) != 1) return barn_fail_edited(err);
+    if (barn_histogram_scale(histogram) != 1) return barn_fail_edited(err);
     return barn_cells_add_arrays(&histogram->cells, shown, shown + histogram->cells.count, err);
 }

@@ -66,7 +66,8 @@ static bool check_bins(const builder *b, card_channel *channel, const barn_yield
         return barn_fail(b->err, BARN_ERROR_ANALYSIS, "'%s' has yields that are not finite in '%s'", process,
                          channel->name);
     size_t count, their_count;
-    const barn_axis_spec *axes = barn_histogram_axes(channel->like = channel->like ? channel->like : yields->like, &count);
+    const barn_axis_spec *axes =
+        barn_histogram_axes(channel->like = channel->like ? channel->like : yields->like, &count);
     const barn_axis_spec *theirs = barn_histogram_axes(yields->like, &their_count);
     bool same = count == their_count;
     channel->bins = 1;
@@ -184,7 +185,8 @@ static bool add_channel(const builder *b, const char *name) {
                 !add_template(b, channel, process, is_signal, &outside))
                 return false;
     if (!channel->templates->len)
-        return barn_fail(b->err, BARN_ERROR_ANALYSIS, "no signal or background has events within the bins of '%s'", name);
+        return barn_fail(b->err, BARN_ERROR_ANALYSIS, "no signal or background has events within the bins of '%s'",
+                         name);
     if (outside != 0) note(b, channel, "%.4g expected events lie outside the bins, and are left out", outside);
     fill_empty_bins(b, channel);
     return observe(b, channel);

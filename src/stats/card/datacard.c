@@ -41,12 +41,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(writer, clear_writer)
 static spelling *spell(const writer *w, barn_named *known, const char *prefix, const char *name) {
     spelling *own = barn_named_find(known, name);
     if (own) return own;
-    g_autofree char *word = g_strconcat(g_ascii_isalpha(*name) && !g_str_equal(name, OBSERVED) ? "" : prefix, name, NULL);
+    g_autofree char *word =
+        g_strconcat(g_ascii_isalpha(*name) && !g_str_equal(name, OBSERVED) ? "" : prefix, name, NULL);
     g_strcanon(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
     BARN_EACH_NAMED(other, *known) {
         if (!g_str_equal(((spelling *)other->item)->word, word)) continue;
-        barn_fail(w->err, BARN_ERROR_ANALYSIS, "'%s' and '%s' would both be '%s' in a datacard; rename one", other->name,
-                  name, word);
+        barn_fail(w->err, BARN_ERROR_ANALYSIS, "'%s' and '%s' would both be '%s' in a datacard; rename one",
+                  other->name, name, word);
         return NULL;
     }
     barn_named_put(known, name, own = g_new(spelling, 1));
@@ -63,7 +64,8 @@ static bool spell_template(writer *w, const card_template *t) {
     if (!process) return false;
     if (is_new) process->number = t->is_signal ? -w->signals++ : ++w->backgrounds;
     if (t->is_signal != (process->number <= 0))
-        return barn_fail(w->err, BARN_ERROR_ANALYSIS, "the group '%s' has both signal and background; split it", t->name);
+        return barn_fail(w->err, BARN_ERROR_ANALYSIS, "the group '%s' has both signal and background; split it",
+                         t->name);
     for (size_t i = 0; i < t->yields.shift_count; i++) {
         spelling *uncertainty = spell(w, &w->uncertainties, "uncertainty_", t->yields.shifts[i].name);
         if (!uncertainty) return false;
@@ -165,7 +167,7 @@ static void put_effect(const writer *w, const card_template *t, const barn_named
 static void write_text(const writer *w, const char *shapes) {
     static const char rule[] = "----------------------";
     g_string_append_printf(w->text,
-                           "imax %zu\njmax %zu\nkmax %zu\n%s\n"
+                           "# A datacard from barn\nimax %zu\njmax %zu\nkmax %zu\n%s\n"
                            "shapes * * %s $CHANNEL/$PROCESS $CHANNEL/$PROCESS_$SYSTEMATIC\n%s",
                            w->channels.count, w->processes.count - 1, w->uncertainties.count, rule, shapes, rule);
     begin_line(w, "bin", "");
@@ -178,7 +180,8 @@ static void write_text(const writer *w, const char *shapes) {
     begin_line(w, "process", "");
     EACH_COLUMN(w, channel, t) put_cell(w, spelt(&w->processes, t->name)->word);
     begin_line(w, "process", "");
-    EACH_COLUMN(w, channel, t) g_string_append_printf(w->text, " %-*d", CELL_WIDTH, spelt(&w->processes, t->name)->number);
+    EACH_COLUMN(w, channel, t)
+    g_string_append_printf(w->text, " %-*d", CELL_WIDTH, spelt(&w->processes, t->name)->number);
     begin_line(w, "rate", "");
     EACH_COLUMN(w, channel, t) put_number(w, card_sum(t->yields.values, channel->bins));
     begin_line(w, rule, "");

@@ -7,7 +7,8 @@
 
 static void add_modifier(json_object *modifiers, const char *name, const char *type, json_object *data) {
     json_object *modifier = json_append_object(modifiers);
-    json_put_text(modifier, "name", name);
+    g_autofree char *word = g_strdelimit(g_strdup(name), "/", ':'); /* pyhf cuts a name at a slash */
+    json_put_text(modifier, "name", word);
     json_put_text(modifier, "type", type);
     json_put(modifier, "data", data);
 }
