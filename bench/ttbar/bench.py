@@ -1,7 +1,6 @@
 """examples/ttbar on one thread, against compiled RDataFrame with Vary."""
 
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -16,7 +15,9 @@ def make_samples(directory: Path) -> None:
     generated = directory.with_name("generated")
     frame.run([sys.executable, EXAMPLE / "make_samples.py", generated, EVENTS])
     directory.mkdir()
-    shutil.copy(generated / "samples.json", directory)
+    listed = json.loads((generated / "samples.json").read_text())
+    del listed["samples"]["data"]
+    (directory / "samples.json").write_text(json.dumps(listed))
     for file in generated.glob("*.root"):
         frame.run([frame.use_root() / "hadd", "-f505", "-O", directory / file.name, file])
 

@@ -1,4 +1,4 @@
-"""Generate toy samples with NanoAOD's column names, and the file of samples that lists them.
+"""Generate toy samples and data with NanoAOD's column names, and the file of samples that lists them.
 
     python make_samples.py DIRECTORY [EVENTS]
 
@@ -14,9 +14,16 @@ import awkward as ak
 import numpy as np
 import uproot
 
-LUMINOSITY = 3378
+LUMINOSITY = 10  # in 1/pb
+STRENGTH = 1.2  # of the top pairs in the data
 # Cross-section in pb, and the extra jets of an event. W+jets stands for the part that has several jets.
 PROCESSES = {"ttbar": (729.84, 2.5), "single_top": (234.8, 2.5), "wjets": (900.0, 3.5)}
+DESCRIPTIONS = {
+    "ttbar": {"label": "t#bar{t}", "color": "#3f90da", "is_signal": True},
+    "single_top": {"label": "single top", "color": "#ffa90e", "order": 2},
+    "wjets": {"label": "W + jets", "color": "#bd1f01", "order": 1},
+}
+UNCERTAINTIES = {"lumi": {"rate": 1.03}, "single_top_rate": {"rate": 1.1, "samples": "single_top"}}
 BASKET = 20_000
 
 
@@ -99,10 +106,10 @@ def make_events(chance, process, first, count):
     }
 
 
-def write_sample(path, process, events, chance):
+def write_sample(path, process, events, chance, first_number=0):
     with uproot.recreate(path, compression=uproot.ZSTD(5)) as file:
         for first in range(0, events, BASKET):
-            columns = make_events(chance, process, first, min(BASKET, events - first))
+            columns = make_events(chance, process, first_number + first, min(BASKET, events - first))
             if first == 0:
                 file.mktree("Events", {name: ak.type(values).content for name, values in columns.items()})
             file["Events"].extend(columns)
@@ -114,8 +121,15 @@ def main(directory, events=100_000):
     samples = {}
     for process, (cross_section, _) in PROCESSES.items():
         write_sample(directory / f"{process}.root", process, int(events), chance)
-        samples[process] = {"files": [f"{process}.root"], "cross_section": cross_section}
-    (directory / "samples.json").write_text(json.dumps({"luminosity": LUMINOSITY, "samples": samples}, indent=2))
+        samples[process] = {"files": [f"{process}.root"], "cross_section": cross_section, **DESCRIPTIONS[process]}
+    number = 0
+    for i, (process, (cross_section, _)) in enumerate(PROCESSES.items()):
+        count = chance.poisson(cross_section * LUMINOSITY * (STRENGTH if process == "ttbar" else 1))
+        write_sample(directory / f"data_{i}.root", process, count, chance, number)
+        number += count
+    samples["data"] = {"files": ["data_*.root"], "is_data": True}
+    description = {"luminosity": LUMINOSITY, "samples": samples, "uncertainties": UNCERTAINTIES}
+    (directory / "samples.json").write_text(json.dumps(description, indent=2))
 
 
 if __name__ == "__main__":

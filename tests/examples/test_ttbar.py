@@ -1,11 +1,15 @@
 """examples/ttbar against the same analysis in Awkward Array, which shares no code with it."""
 
 import json
+import shlex
+import shutil
 import subprocess
 import sys
 
 import awkward as ak
+import hist
 import numpy as np
+import pyhf
 import pytest
 import uproot
 from harness import PROJECT, barn, barn_json, public_data
@@ -70,7 +74,7 @@ def directory(tmp_path_factory):
 @pytest.mark.parametrize("name", ["ttbar", "single_top", "wjets"])
 def test_every_bin_of_every_variation(directory, name):
     found = json.loads((directory / "result.json").read_text())["samples"][name]
-    scale = json.loads((directory / "samples.json").read_text())["samples"][name]["cross_section"] * 3378 / 25000
+    scale = json.loads((directory / "samples.json").read_text())["samples"][name]["cross_section"] * 10 / 25000
     columns = load(directory / f"{name}.root")
     nominal, variations = analyse(columns), found["variations"]
     assert name != "ttbar" or all(len(values) > 2000 for values, _ in nominal[1].values())
@@ -84,19 +88,80 @@ def test_every_bin_of_every_variation(directory, name):
             compare(variations.pop(f"scale_var_{way}"), nominal, scale * (1 + sign * 0.025))
 
     # Given barn's random numbers, the smeared variation must follow too.
-    draws = "[gauss(1, 0.05, key=(run, luminosityBlock, event, i)) for i in range(len(Jet))]"
-    lines = barn("scan", draws, directory / f"{name}.root", "--json").stdout.splitlines()
-    factors = ak.Array([json.loads(line)[draws] for line in lines])
+    factors = smearing(directory / f"{name}.root")
     assert (ak.mean(factors), ak.std(factors)) == pytest.approx((1, 0.05), abs=0.001)
     compare(variations.pop("pt_res_up"), analyse(columns, factors), scale)
     assert not variations
 
 
-def test_pyhf_recovers_an_injected_signal(directory):
-    command = [sys.executable, EXAMPLE / "fit.py", directory / "result.json", "1.2"]
-    lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
-    value, error = next(map(float, line.split()[1::2]) for line in lines if line.startswith("strength"))
-    assert 0 < error < 0.3 and abs(value - 1.2) < error / 10
+def smearing(path):
+    """barn's random numbers for the smeared variation."""
+    draws = "[gauss(1, 0.05, key=(run, luminosityBlock, event, i)) for i in range(len(Jet))]"
+    return ak.Array([json.loads(line)[draws] for line in barn("scan", draws, path, "--json").stdout.splitlines()])
+
+
+def fill(values, weights=1):
+    return hist.Hist.new.Reg(25, 50, 550).Weight().fill(values, weight=weights)
+
+
+def own_samples(directory, name, cross_section):
+    """A process in pyhf's form, for each region."""
+    path, scale = directory / f"{name}.root", cross_section * 10 / 25000
+    columns = load(path)
+    moved = {"pt_scale": analyse(columns, 1.03)[1], "pt_res": analyse(columns, smearing(path))[1]}
+    for region, (values, jets) in analyse(columns)[1].items():
+        nominal = fill(values, scale)
+        ups = {source: fill(regions[region][0], scale) for source, regions in moved.items()}
+        ups |= {f"btag_var_{i}": fill(values, scale * (1 + 0.075 * jets.pt[:, i] / 50)) for i in range(4)}
+        ups |= {"scale_var": nominal * 1.025} if name == "wjets" else {}
+        modifiers = [("staterror", f"staterror_{region}", np.sqrt(nominal.variances()).tolist())]
+        for source, up in ups.items():
+            down = (2 * nominal.values() - up.values()).clip(0)
+            modifiers.append(("histosys", source, {"hi_data": up.values().tolist(), "lo_data": down.tolist()}))
+        rates = {"lumi": 1.03} | ({"single_top_rate": 1.1} if name == "single_top" else {})
+        modifiers += [("normsys", source, {"hi": rate, "lo": 1 / rate}) for source, rate in rates.items()]
+        modifiers += [("normfactor", "mu", None)] * (name == "ttbar")
+        modifiers = [dict(zip(("type", "name", "data"), modifier, strict=True)) for modifier in modifiers]
+        yield region, {"name": name, "data": nominal.values().tolist(), "modifiers": modifiers}
+
+
+def own_workspace(directory):
+    channels = {"4j1b": [], "4j2b": []}
+    for name, cross_section in ("ttbar", 729.84), ("single_top", 234.8), ("wjets", 900):
+        for region, sample in own_samples(directory, name, cross_section):
+            channels[region].append(sample)
+    for _, *backgrounds in channels.values():  # the manual's rule for a bin with no background
+        largest = max(backgrounds, key=lambda sample: sum(sample["data"]))
+        sides = [side for m in largest["modifiers"] if m["type"] == "histosys" for side in m["data"].values()]
+        for i in np.flatnonzero(np.sum([sample["data"] for sample in backgrounds], axis=0) == 0):
+            for values in largest["data"], *sides:
+                values[i] = max(values[i], 1e-6)
+    data = [analyse(load(path))[1] for path in directory.glob("data_*.root")]
+    observed = {region: sum(fill(part[region][0]) for part in data).values().tolist() for region in channels}
+    return {
+        "channels": [{"name": region, "samples": samples} for region, samples in channels.items()],
+        "observations": [{"name": region, "data": values} for region, values in observed.items()],
+        "measurements": [{"name": "own", "config": {"poi": "mu", "parameters": []}}],
+        "version": "1.0.0",
+    }
+
+
+@pytest.mark.filterwarnings("ignore:jsonschema.RefResolver")
+def test_the_commands_of_the_readme_fit_as_an_independent_workspace_does(directory, tmp_path):
+    (tmp_path / "samples").symlink_to(directory)
+    shutil.copy(EXAMPLE / "ttbar.barn", tmp_path)
+    for line in (EXAMPLE / "README.md").read_text().splitlines():
+        if line.startswith("barn "):
+            barn(*shlex.split(line)[1:], cwd=tmp_path)
+    assert {"4j1b.png", "4j2b.png", "card.txt", "card.shapes.root"} <= {path.name for path in tmp_path.iterdir()}
+    fits = []
+    for spec in json.loads((tmp_path / "workspace.json").read_text()), own_workspace(directory):
+        workspace = pyhf.Workspace(spec)
+        model = workspace.model()
+        best, cost = pyhf.infer.mle.fit(workspace.data(model), model, return_fitted_val=True, tolerance=1e-10)
+        fits.append({"cost": float(cost), **dict(zip(model.config.par_names, best, strict=True))})
+    assert fits[0] == pytest.approx(fits[1], abs=1e-3)
+    assert fits[0]["mu"] == pytest.approx(1.2, abs=0.2)
 
 
 def test_open_data_gives_the_same_objects_and_cut_flow(tmp_path):
@@ -119,6 +184,7 @@ def test_skims_give_the_same_yields_in_every_variation(directory, tmp_path, monk
     (tmp_path / "one.barn").write_text(text)
     (tmp_path / "two.barn").write_text(text + "if len(jets) == 4:\n    skim('four')\nelse:\n    skim('more')\n")
     expected = json.loads((directory / "result.json").read_text())["samples"]
+    del expected["data"], samples["samples"]["data"]
     for name in expected:
         barn("skim", tmp_path / "one.barn", directory / f"{name}.root", "--to", f"/store/one/{name}")
         barn("skim", tmp_path / "two.barn", directory / f"{name}.root", "--to", f"/store/two/{name}")
