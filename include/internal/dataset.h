@@ -23,6 +23,21 @@ BARN_INTERNAL bool barn_dataset_add_samples_text(barn_dataset *dataset, const ch
 /* The sample that an input belongs to, or NULL. */
 BARN_INTERNAL const barn_sample *barn_dataset_sample(const barn_dataset *dataset, size_t input);
 
+/* Gives all inputs so far a friend, which is [NAME=]INPUT unless there is a `name`. `key` is NULL for one by position,
+ * or such as "run,event". docs/friends.md tells which file goes with which input. */
+BARN_INTERNAL bool barn_dataset_befriend(barn_dataset *dataset, const char *name, const char *input, const char *key,
+                                         barn_error *err);
+BARN_INTERNAL bool barn_dataset_befriend_source(barn_dataset *dataset, const char *name, barn_source *source,
+                                                const char *key, barn_error *err);
+/* Of the events with one key, leaves the first: in each sample of data, or else in all inputs so far. */
+BARN_INTERNAL bool barn_dataset_set_unique(barn_dataset *dataset, const char *key, barn_error *err);
+
+/* Whether a name has {file} or {table}. */
+BARN_INTERNAL bool barn_is_name_for_each(const char *name);
+/* The name with those of an input: its file's without folder and ending, and its table's with _ for each /.
+ * The caller frees it with barn_free. */
+BARN_INTERNAL char *barn_dataset_name_for(const barn_dataset *dataset, size_t input, const char *name);
+
 /* A dataset of some inputs, each still in its sample. */
 BARN_INTERNAL barn_dataset *barn_dataset_subset(const barn_dataset *dataset, const size_t *inputs, size_t count);
 /* A dataset of the samples whose name or group matches one of the patterns, which end with NULL. Each must match. */

@@ -263,6 +263,9 @@ def open(
     progress: bool | ProgressFunction = True,
     local: bool | None = None,
     alone: bool = False,
+    friends: Any = None,
+    friend_key: str | Sequence[str] | None = None,
+    unique: str | Sequence[str] | None = None,
     **format_options: object,
 ) -> Dataset:
     """A dataset of paths, globs, URLs, "@list.txt" and /store/ names, or of `samples`: a file, or the same as a dict.
@@ -270,6 +273,9 @@ def open(
     An input may also be data in memory, which is not copied: a dict of arrays, a NumPy record array, a pandas, Polars
     or Awkward table, or anything else with __arrow_c_stream__. Other keywords are the command's options for file
     formats, such as event_key="run,evt". `progress` may be a function of the events done and the fraction.
+
+    `friends` has more columns for the same events: an input, a list of inputs, or a dict of them by name. Their rows
+    match by position, or by the columns of `friend_key`. Of the events with one `unique` key, only the first is read.
 
     Under MPI, all ranks make the same calls and share the work. With `local`, each rank's inputs are its own part of
     the events; that is the default for data in memory that differs between ranks. With `alone`, a rank works by itself.
@@ -283,4 +289,5 @@ def open(
         opened.set_local(local)
     if not local and not opened.urls():
         raise UsageError("there is no input")
+    opened.join(friends, friend_key, unique)
     return Dataset(opened, settings)

@@ -26,6 +26,9 @@ _free = function("barn_dataset_free")
 _add = function("barn_dataset_add")
 _add_source = function("barn_dataset_add_source")
 _add_samples = function("barn_dataset_add_samples_text")
+_befriend = function("barn_dataset_befriend")
+_befriend_source = function("barn_dataset_befriend_source")
+_set_unique = function("barn_dataset_set_unique")
 _set_local = function("barn_dataset_set_local")
 _differs = function("barn_dataset_differs")
 _size = function("barn_dataset_size")
@@ -46,7 +49,10 @@ def _format_settings(given: Mapping[str, object]) -> Iterator[str]:
     known: list[str] = []
     while given and (setting := _setting_at(len(known))):
         known.append(decode(setting[0].name).replace("-", "_"))
+    known = [name for name in known if name not in ("friend", "friend_key", "unique")]  # open() has these itself
     for name, value in given.items():
+        if name == "friend":
+            raise TypeError("open() has no option 'friend'; write friends=")
         if name not in known:
             raise TypeError(f"open() has no option '{name}'; those of the file formats are {', '.join(known)}")
         if value is not None and value is not False:
@@ -58,6 +64,28 @@ def _format_settings(given: Mapping[str, object]) -> Iterator[str]:
                 if isinstance(value, list | tuple)
                 else str(value)
             )
+
+
+def _key(columns: str | Sequence[str] | None, what: str) -> bytes | None:
+    if columns is None or isinstance(columns, str):
+        return encode_optional(columns, what)
+    return encode(",".join(columns), what)
+
+
+def _each_friend(given: Any) -> Iterator[tuple[str | None, Any]]:
+    """Names and inputs. A dict of arrays is one friend, and not several."""
+    if isinstance(given, list | tuple):
+        for each in given:
+            yield from _each_friend(each)
+    elif isinstance(given, Mapping) and all(map(_is_table, given.values())):
+        yield from given.items()
+    elif given is not None:
+        yield None, given
+
+
+def _is_table(value: Any) -> bool:
+    has_fields = getattr(getattr(value, "dtype", None), "names", None) or getattr(value, "fields", None)
+    return isinstance(value, str | os.PathLike | Mapping) or hasattr(value, "columns") or bool(has_fields)
 
 
 class Inputs:
@@ -119,6 +147,23 @@ class Inputs:
         path, text = path_and_text(samples)
         _add_samples(self.handle, path, text)
         self.samples_file = None if text else os.path.abspath(os.fsdecode(path))
+
+    def join(self, friends: Any, friend_key: str | Sequence[str] | None, unique: str | Sequence[str] | None) -> None:
+        key = _key(friend_key, "friend_key")
+        if key is not None and friends is None:
+            raise UsageError("friend_key needs friends")
+        for name, given in _each_friend(friends):
+            if isinstance(given, str | os.PathLike):
+                _befriend(self.handle, encode_optional(name, "a friend's name"), encode(given), key)
+            else:
+                from ._memory import source
+
+                self._sources.append(source(given))
+                _befriend_source(self.handle, encode_optional(name, "a friend's name"), self._sources[-1], key)
+        if unique is not None:
+            _set_unique(self.handle, _key(unique, "unique"))
+        if friends is not None or unique is not None:
+            self._parquet = []  # their paths alone do not tell another process of these
 
     def set_local(self, local: bool) -> None:
         self._undecided = False

@@ -29,6 +29,45 @@ static void warn_of_skipped(void *context, const char *url, const char *reason) 
 
 static void warn_of_input(void *context G_GNUC_UNUSED, const char *text) { cli_warn("%s", text); }
 
+static bool is_joining(const char *setting) {
+    return g_strv_contains((const char *const[]){"friend", "friend-key", "unique", NULL}, setting);
+}
+
+static barn_dataset *new_dataset(const cli_call *call) {
+    g_autoptr(GPtrArray) settings = g_ptr_array_new();
+    for (const char *const *setting = call->settings; *setting; setting += 2) {
+        if (is_joining(*setting)) continue;
+        g_ptr_array_add(settings, (char *)setting[0]);
+        g_ptr_array_add(settings, (char *)setting[1]);
+    }
+    g_ptr_array_add(settings, NULL);
+    return barn_dataset_new(call->tree, (const char *const *)settings->pdata);
+}
+
+static bool find_single(const cli_call *call, const char *name, const char **value, barn_error *err) {
+    for (const char *const *setting = call->settings; *setting; setting += 2) {
+        if (!g_str_equal(*setting, name)) continue;
+        if (*value && !g_str_equal(*value, setting[1]))
+            return barn_fail(err, BARN_ERROR_USAGE, "--%s takes one value, but is given '%s' and '%s'", name, *value,
+                             setting[1]);
+        *value = setting[1];
+    }
+    return true;
+}
+
+static bool join_inputs(const cli_call *call, barn_dataset *dataset, barn_error *err) {
+    const char *key = NULL, *unique = NULL;
+    if (!find_single(call, "friend-key", &key, err) || !find_single(call, "unique", &unique, err)) return false;
+    bool has_friend = false;
+    for (const char *const *setting = call->settings; *setting; setting += 2) {
+        if (!g_str_equal(*setting, "friend")) continue;
+        if (!barn_dataset_befriend(dataset, NULL, setting[1], key, err)) return false;
+        has_friend = true;
+    }
+    if (key && !has_friend) return barn_fail(err, BARN_ERROR_USAGE, "--friend-key needs --friend");
+    return !unique || barn_dataset_set_unique(dataset, unique, err);
+}
+
 static bool fill_dataset(const cli_request *request, char *const *inputs, const char *samples, barn_error *err) {
     if (samples && *inputs)
         return barn_fail(err, BARN_ERROR_USAGE, "--samples names the inputs, so '%s' cannot be one too", *inputs);
@@ -39,6 +78,7 @@ static bool fill_dataset(const cli_request *request, char *const *inputs, const 
         if (!barn_dataset_add(request->dataset, *inputs, err)) return false;
         if (**inputs == '@') barn_guard_add_file(cli_guard(), *inputs + 1, "a list of inputs");
     }
+    if (!join_inputs(request->call, request->dataset, err)) return false;
     barn_guard_add_dataset(cli_guard(), request->dataset);
     return cli_check_all_replaced(request->call, err);
 }
@@ -48,7 +88,7 @@ bool cli_request_open(cli_request *request, const cli_call *call, char *const *i
     if (!cli_join_ranks(err)) return false;
     *request = (cli_request){
         .call = call,
-        .dataset = barn_dataset_new(call->tree, call->settings),
+        .dataset = new_dataset(call),
         .options = {.threads = (unsigned)call->threads,
                     .ranks = ranks,
                     .skip_bad_files = call->skip_bad_files,

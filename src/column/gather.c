@@ -101,6 +101,15 @@ bool barn_gather_rows(barn_gather *gather, const barn_column *from, const int64_
     return true;
 }
 
+bool barn_gather_blank(barn_gather *gather, barn_error *err) {
+    static const _Alignas(8) uint32_t zeros[2];
+    barn_column blank = {
+        .type = gather->column.type, .depth = gather->column.depth, .rows = 1, .text_offsets = zeros, .values = zeros};
+    for (int level = 0; level < blank.depth; level++) blank.offsets[level] = zeros;
+    if (blank.depth == 0) blank.valid = (const uint8_t *)zeros;
+    return barn_gather_rows(gather, &blank, NULL, 1, err);
+}
+
 void barn_gather_clear(barn_gather *gather) {
     for (int level = 0; level <= BARN_MAX_DEPTH; level++) barn_buffer_clear(&gather->offsets[level]);
     barn_buffer_clear(&gather->values);

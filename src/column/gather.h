@@ -16,6 +16,8 @@ typedef struct {
 bool barn_gather_start(barn_gather *gather, barn_type type, int depth, barn_error *err);
 /* Appends `count` rows of a column of the same type and depth, in any order; with `rows` NULL, its first ones. */
 bool barn_gather_rows(barn_gather *gather, const barn_column *from, const int64_t *rows, size_t count, barn_error *err);
+/* Appends a row that has nothing: an empty list, or a value that is missing. */
+bool barn_gather_blank(barn_gather *gather, barn_error *err);
 void barn_gather_clear(barn_gather *gather);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(barn_gather, barn_gather_clear)

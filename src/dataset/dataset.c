@@ -1,5 +1,7 @@
 /* dataset.c - a dataset's inputs and samples, and the opening of each input. */
+#include "dataset/friends.h"
 #include "dataset/neighbours.h"
+#include "dataset/unique.h"
 #include "format/format.h"
 #include "io/rules.h"
 #include "source/friend.h"
@@ -17,6 +19,7 @@ barn_dataset *barn_dataset_new(const char *table, const char *const *settings) {
     dataset->used = g_hash_table_new(g_str_hash, g_str_equal);
     dataset->heeded = g_hash_table_new(g_str_hash, g_str_equal);
     dataset->lenders = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)barn_source_close);
+    dataset->lookups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)barn_lookup_unref);
     dataset->warnings = g_ptr_array_new_with_free_func(g_free);
     pthread_mutex_init(&dataset->lock, NULL);
     return dataset;
@@ -25,8 +28,13 @@ barn_dataset *barn_dataset_new(const char *table, const char *const *settings) {
 void barn_dataset_free(barn_dataset *dataset) {
     if (!dataset) return;
     barn_cache_free(dataset->cache);
-    for (size_t i = 0; i < dataset->inputs->len; i++)
-        g_clear_pointer(&barn_dataset_member(dataset, i)->source, barn_source_close);
+    barn_dataset_drop_unique(dataset);
+    for (size_t i = 0; i < dataset->inputs->len; i++) {
+        const barn_member *member = barn_dataset_member(dataset, i);
+        barn_source_close(member->source);
+        for (size_t k = 0; k < member->friend_count; k++) barn_source_close(member->friends[k].source);
+    }
+    g_hash_table_unref(dataset->lookups);
     g_array_unref(dataset->inputs);
     g_clear_pointer(&dataset->places, g_hash_table_unref);
     g_hash_table_unref(dataset->used);
@@ -42,9 +50,12 @@ void barn_dataset_add_friend(barn_dataset *dataset, size_t input, barn_friend ad
     barn_member *member = barn_dataset_member(dataset, input);
     barn_friend *friends = barn_arena_new(&dataset->arena, barn_friend, member->friend_count + 1);
     for (size_t i = 0; i < member->friend_count; i++) friends[i] = member->friends[i];
-    friends[member->friend_count++] = (barn_friend){barn_arena_text_or_null(&dataset->arena, added.url),
-                                                    barn_arena_text_or_null(&dataset->arena, added.name)};
+    friends[member->friend_count++] = (barn_friend){
+        barn_arena_text_or_null(&dataset->arena, added.url), barn_arena_text_or_null(&dataset->arena, added.name),
+        barn_arena_text_or_null(&dataset->arena, added.key), added.source ? barn_source_ref(added.source) : NULL};
     member->friends = friends;
+    /* The key of its duplicates may be in the friend. */
+    if (member->unique) barn_dataset_add_friend(member->unique->inputs, member->unique_position, added);
     dataset->schema = NULL;
 }
 
@@ -52,9 +63,11 @@ void barn_dataset_append(barn_dataset *dataset, barn_member input) {
     input.url = barn_arena_text_or_null(&dataset->arena, input.url);
     size_t friend_count = input.friend_count;
     input.friend_count = 0;
+    barn_unique *unique = g_steal_pointer(&input.unique);
     g_array_append_val(dataset->inputs, input);
     for (size_t i = 0; i < friend_count; i++)
         barn_dataset_add_friend(dataset, dataset->inputs->len - 1, input.friends[i]);
+    if (unique) barn_dataset_member(dataset, dataset->inputs->len - 1)->unique = g_atomic_rc_box_acquire(unique);
     dataset->schema = NULL;
 }
 
@@ -133,14 +146,11 @@ static barn_source *open_alone(barn_dataset *dataset, size_t input, barn_error *
 }
 
 barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *err) {
-    barn_source *source = open_alone(dataset, input, err);
-    for (size_t i = 0; source && i < barn_dataset_member(dataset, input)->friend_count; i++) {
-        const barn_friend *added = &barn_dataset_member(dataset, input)->friends[i];
-        g_autoptr(barn_source) events = source;
-        g_autoptr(barn_source) other = barn_source_open_url(added->url, NULL, NULL, err);
-        source = other ? barn_source_befriend(events, other, added->name, err) : NULL;
-    }
-    return source;
+    g_autoptr(barn_source) alone = open_alone(dataset, input, err);
+    g_autoptr(barn_source) joined = alone ? barn_dataset_join(dataset, input, alone, err) : NULL;
+    const barn_member *member = joined ? barn_dataset_member(dataset, input) : NULL;
+    if (!member || !member->unique) return g_steal_pointer(&joined);
+    return barn_source_unique(joined, member->unique->box, member->unique_position, member->unique->how);
 }
 
 barn_source *barn_dataset_open_to_read(barn_dataset *dataset, size_t input, barn_error *err) {

@@ -13,12 +13,16 @@
 #include <pthread.h>
 
 typedef struct barn_cache barn_cache;
+typedef struct barn_unique barn_unique;
 
 /* A further file of an input, with more columns for the same events. */
 typedef struct {
-    const char *url;  /* a table is named as in FILE:TABLE; the dataset's table and settings do not apply */
-    const char *name; /* to put before its columns; or NULL */
+    const char *url;     /* a table is named as in FILE:TABLE; the dataset's table and settings do not apply */
+    const char *name;    /* to put before its columns; or NULL */
+    const char *key;     /* NULL for one by position. With a key, `url` may be a pattern or a list of files */
+    barn_source *source; /* if it came open; or NULL */
 } barn_friend;
+
 /* How much of an input a limit leaves. Zeroed, it leaves all. */
 typedef struct {
     uint64_t events;
@@ -38,6 +42,8 @@ typedef struct {
     bool drained;              /* a stream in `source` that a traversal has begun to read */
     bool warned;               /* its warning is among the dataset's */
     barn_head head;
+    barn_unique *unique;    /* the inputs that it shares no event with; or NULL */
+    size_t unique_position; /* among those */
 } barn_member;
 
 struct barn_dataset {
@@ -53,6 +59,7 @@ struct barn_dataset {
     GHashTable *used;     /* the names of the columns that runs have read */
     GHashTable *heeded;   /* the options that some input is known to heed */
     GHashTable *lenders;  /* by sample, the source whose columns an input without any takes; or NULL */
+    GHashTable *lookups;  /* the friends by key that several inputs have */
     GPtrArray *warnings;  /* of the inputs that were opened, each once */
     guint warnings_told;
     const barn_schema *schema;
@@ -65,7 +72,7 @@ static inline barn_member *barn_dataset_member(const barn_dataset *dataset, size
 
 /* Copies the names, and takes over the reference to a source. */
 void barn_dataset_append(barn_dataset *dataset, barn_member input);
-/* Copies the names. Call it before the dataset is read. */
+/* Copies the names, and adds a reference to a source. Call it before the dataset is read. */
 void barn_dataset_add_friend(barn_dataset *dataset, size_t input, barn_friend added);
 /* As barn_dataset_add, with relative paths counted from `directory` (or NULL). */
 bool barn_dataset_add_to_sample(barn_dataset *dataset, const char *input, const char *directory,

@@ -58,7 +58,7 @@ static char *default_table(const adder *to, const char *file) {
 }
 
 /* Globs and lists that overlap must not count events twice. A copy or a hard link is a file of its own. */
-static void add_once(adder *to, const char *file, const char *table, bool unchecked) {
+static void add_table_once(adder *to, const char *file, const char *table, bool unchecked) {
     barn_dataset *dataset = to->dataset;
     g_autofree char *place = resolve_place(to, file), *url = g_strjoin(":", file, table, NULL);
     to->named++;
@@ -70,6 +70,24 @@ static void add_once(adder *to, const char *file, const char *table, bool unchec
     if (table) g_hash_table_add(dataset->places, key_of(to, place, ""));
     if (g_hash_table_add(dataset->places, key_of(to, place, table)))
         barn_dataset_append(dataset, (barn_member){.url = url, .sample = to->sample, .unchecked = unchecked});
+}
+
+/* Adds each table that matches. False if none does, or the file does not open: its own turn will tell why. */
+static bool add_tables(adder *to, const char *file, const char *pattern, bool unchecked) {
+    if (barn_url_is_pipe(file)) return false;
+    g_autoptr(barn_file) opened = barn_file_open_leniently(file, to->dataset->settings, NULL);
+    size_t count = 0, before = to->named;
+    const barn_object *objects = opened ? barn_file_objects(opened, &count, NULL) : NULL;
+    for (size_t i = 0; objects && i < count; i++)
+        if (objects[i].kind == BARN_OBJECT_TABLE && g_pattern_match_simple(pattern, objects[i].path))
+            add_table_once(to, file, objects[i].path, unchecked);
+    return to->named > before;
+}
+
+static void add_once(adder *to, const char *file, const char *table, bool unchecked) {
+    const char *wanted = table ? table : to->dataset->table;
+    if (!wanted || !barn_is_table_pattern(wanted) || !add_tables(to, file, wanted, unchecked))
+        add_table_once(to, file, table, unchecked);
 }
 
 static int compare_paths(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }

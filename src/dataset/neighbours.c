@@ -1,5 +1,6 @@
 /* neighbours.c - see neighbours.h. */
 #include "dataset/neighbours.h"
+#include "dataset/friends.h"
 #include "format/format.h"
 
 /* NULL for one that fails, whose own turn will tell why, and for a pipe, which a look would use up. */
@@ -46,8 +47,10 @@ static bool check_option(barn_dataset *dataset, size_t input, const barn_source 
 
 bool barn_dataset_check_options(barn_dataset *dataset, size_t input, const barn_source *source, barn_error *err) {
     if (dataset->table && !check_option(dataset, input, source, BARN_TABLE_OPTION, err)) return false;
-    for (const char **setting = dataset->settings; *setting; setting += 2)
-        if (!check_option(dataset, input, source, *setting, err)) return false;
+    for (const char **setting = dataset->settings; *setting; setting += 2) {
+        bool serves_all = g_str_equal(*setting, BARN_EVENT_KEY);
+        if (!serves_all && !check_option(dataset, input, source, *setting, err)) return false;
+    }
     return true;
 }
 

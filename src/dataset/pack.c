@@ -6,9 +6,10 @@
  *
  * A group of plain inputs has no "sample". A limit adds "limit", and "heads" with a barn_head for each input. In place
  * of its URL, an input with friends has
- * {"url": URL, "friends": [{"url", "name"}, ...]}, and the format is then "barn-dataset/2". */
+ * {"url": URL, "friends": [{"url", "name", "key"}, ...]}. A group may have the key "unique". With either of these the
+ * format is "barn-dataset/2". */
 #include "base/json.h"
-#include "dataset/dataset.h"
+#include "dataset/unique.h"
 #include <json.h>
 
 static const char FORMAT[] = "barn-dataset/1", FORMAT_WITH_FRIENDS[] = "barn-dataset/2";
@@ -49,7 +50,10 @@ static json_object *pack_input(const barn_member *member) {
     json_object *friends = json_put(input, "friends", json_object_new_array());
     for (size_t i = 0; i < member->friend_count; i++) {
         json_object *one = json_object_new_object();
-        json_object_object_add(one, "url", pack_url(member->friends[i].url));
+        const char *url = member->friends[i].url;
+        bool is_resolved = member->friends[i].key && (*url == '@' || *url == '~');
+        json_object_object_add(one, "url", is_resolved ? text_or_null(url) : pack_url(url));
+        json_object_object_add(one, "key", text_or_null(member->friends[i].key));
         json_object_object_add(one, "name", text_or_null(member->friends[i].name));
         json_object_array_add(friends, one);
     }
@@ -63,6 +67,7 @@ static json_object *pack_groups(const barn_dataset *dataset) {
         if (i == 0 || member->sample != barn_dataset_sample(dataset, i - 1)) {
             json_object *group = json_object_new_object();
             if (member->sample) json_object_object_add(group, "sample", pack_sample(member->sample));
+            if (member->unique) json_object_object_add(group, "unique", text_or_null(member->unique->key));
             json_object_object_add(group, "inputs", inputs = json_object_new_array());
             json_object_array_add(groups, group);
         }
@@ -75,7 +80,12 @@ char *barn_dataset_pack(const barn_dataset *dataset, barn_error *err) {
     const char *format = FORMAT;
     for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
         const barn_member *member = barn_dataset_member(dataset, i);
-        if (member->friend_count > 0) format = FORMAT_WITH_FRIENDS;
+        if (member->friend_count > 0 || member->unique) format = FORMAT_WITH_FRIENDS;
+        for (size_t k = 0; k < member->friend_count; k++) {
+            if (!member->friends[k].source) continue;
+            barn_fail(err, BARN_ERROR_USAGE, "a friend in memory is not a file that another process can open");
+            return NULL;
+        }
         if (member->source || strcmp(member->url, "-") == 0) {
             barn_fail(err, BARN_ERROR_USAGE, "'%s' is not a file that another process can open", member->url);
             return NULL;
@@ -126,7 +136,9 @@ static bool unpack_input(barn_dataset *dataset, json_object *input, const barn_s
     barn_dataset_append(dataset, (barn_member){.url = url, .sample = sample});
     for (size_t i = 0; friends && i < json_object_array_length(friends); i++) {
         json_object *one = json_object_array_get_idx(friends, i);
-        barn_friend added = {barn_json_optional_text(one, "url"), barn_json_optional_text(one, "name")};
+        barn_friend added = {.url = barn_json_optional_text(one, "url"),
+                             .name = barn_json_optional_text(one, "name"),
+                             .key = barn_json_optional_text(one, "key")};
         if (!added.url) return false;
         barn_dataset_add_friend(dataset, barn_dataset_size(dataset) - 1, added);
     }
@@ -138,8 +150,11 @@ static bool unpack_group(barn_dataset *dataset, json_object *group) {
                 *described = json_object_object_get(group, "sample");
     const barn_sample *sample = described ? unpack_sample(dataset, described) : NULL;
     if (!inputs || (described && !sample)) return false;
+    size_t first = barn_dataset_size(dataset);
     for (size_t i = 0; i < json_object_array_length(inputs); i++)
         if (!unpack_input(dataset, json_object_array_get_idx(inputs, i), sample)) return false;
+    const char *unique = barn_json_optional_text(group, "unique");
+    if (unique) barn_dataset_make_unique(dataset, first, barn_dataset_size(dataset), unique);
     return true;
 }
 

@@ -8,6 +8,7 @@
  *     data:  {files: [...], is_data: true}
  *   uncertainties: {...}        # see result/described/description.h */
 #include "dataset/described.h"
+#include "dataset/sample_joins.h"
 #include "dataset/totals.h"
 #include "result/described/description.h"
 #include "result/state.h"
@@ -34,6 +35,7 @@ typedef struct {
     GArray *constants;
     GHashTable *keys; /* seen so far, in their standard spelling */
     const yaml_node_t *files;
+    barn_sample_joins joins;
     bool has_weight;
     unsigned merges;
 } draft;
@@ -71,6 +73,9 @@ static const char *standard_key(const char *key) {
         {"samples", "|samples|"},
         {"name", "|name|"},
         {"files", "|files|file|"},
+        {"friends", "|friends|friend|"},
+        {"friend_key", "|friend_key|friend-key|friend key|friend_keys|friends_key|"},
+        {"unique", "|unique|"},
         {"is_data", "|is_data|is-data|isdata|data|"},
         {"is_signal", "|is_signal|is-signal|issignal|"},
         {"color", "|color|colour|"},
@@ -108,8 +113,9 @@ static bool is_slip_of(const char *typed, const char *key) {
 
 /* The key that a free one was surely meant to be, or NULL. */
 static const char *meant_key(const char *spelt) {
-    static const char *const keys[] = {"weight",         "luminosity",        "is_data",   "k_factor",
-                                       "sum_of_weights", "filter_efficiency", "is_signal", "variation_of"};
+    static const char *const keys[] = {
+        "weight",    "luminosity",   "is_data", "k_factor", "sum_of_weights", "filter_efficiency",
+        "is_signal", "variation_of", "unique",  "friends"};
     if (standard_key(spelt) != spelt) return NULL;
     if (is_one_of(spelt, "|weight_column|weight_branch|weight_name|gen_weights|genweights|generator_weights|"))
         return "weight";
@@ -170,7 +176,7 @@ static bool read_key(samples_file *file, draft *d, const char *spelt, const yaml
     if (strcmp(key, "weight") == 0) return d->has_weight = read_text(file, value, key, &d->sample.weight_column, err);
     if (is_null(value) && strcmp(key, "color") == 0 && !*text_of(value))
         return refuse(file, value, err, "'%s' has no value; a # starts a comment, so put the colour in quotes", spelt);
-    if (is_null(value)) return true;
+    if (is_null(value) || barn_sample_joins_take(&d->joins, key, value)) return true;
     if (!text_of(value)) return refuse(file, value, err, "'%s' must be a number, a text, true or false", spelt);
     barn_constant constant = constant_of(spelt, value);
     if (!check_scaling(file, key, constant, value, err)) return false;
@@ -278,6 +284,14 @@ static bool add_file(samples_file *file, const barn_sample *sample, const yaml_n
            barn_error_prefix(err, "%s:%zu", file->path, node->start_mark.line + 1);
 }
 
+static bool add_files(samples_file *file, const barn_sample *sample, const yaml_node_t *node, barn_error *err) {
+    if (node->type != YAML_SEQUENCE_NODE) return add_file(file, sample, node, err);
+    const yaml_node_item_t *first = node->data.sequence.items.start, *end = node->data.sequence.items.top;
+    for (const yaml_node_item_t *item = first; item < end; item++)
+        if (!add_file(file, sample, node_at(file, *item), err)) return false;
+    return first < end || refuse(file, node, err, "the sample '%s' has no files", sample->name);
+}
+
 static bool read_sample(samples_file *file, const char *name, const yaml_node_t *node, barn_error *err) {
     g_autoptr(GArray) constants = g_array_new(false, false, sizeof(barn_constant));
     g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
@@ -289,11 +303,10 @@ static bool read_sample(samples_file *file, const char *name, const yaml_node_t 
         !complete(file, &d, node, err))
         return false;
     const barn_sample *sample = barn_dataset_copy_sample(file->dataset, &d.sample);
-    if (d.files->type != YAML_SEQUENCE_NODE) return add_file(file, sample, d.files, err);
-    const yaml_node_item_t *first = d.files->data.sequence.items.start, *end = d.files->data.sequence.items.top;
-    for (const yaml_node_item_t *item = first; item < end; item++)
-        if (!add_file(file, sample, node_at(file, *item), err)) return false;
-    return first < end || refuse(file, d.files, err, "the sample '%s' has no files", sample->name);
+    size_t first = barn_dataset_size(file->dataset);
+    return add_files(file, sample, d.files, err) &&
+           (barn_sample_joins_apply(&d.joins, &file->document, file->dataset, first, file->directory, err) ||
+            barn_error_prefix(err, "%s:%zu", file->path, node->start_mark.line + 1));
 }
 
 static bool read_samples(samples_file *file, const yaml_node_t *node, barn_error *err) {

@@ -159,6 +159,17 @@ static bool find_sums(barn_total *total, barn_dataset *dataset, size_t input, ba
     return true;
 }
 
+/* A total that was stated or recorded still has the duplicates in it. */
+static bool check_unique(const barn_total *total, barn_error *err) {
+    for (size_t i = 0; i < total->ledger->count; i++)
+        if (!total->sums_events[i])
+            return barn_fail(err, BARN_ERROR_ANALYSIS,
+                             "the total of '%s' would count the events that 'unique' takes away; give "
+                             "'sum_of_weights' as a number",
+                             total->ledger->ancestors[i].url);
+    return true;
+}
+
 /* What is read in part brings that share of its total. Events that add their own weights have seen to that. */
 static void take_share(barn_total *total, const barn_head *head) {
     if (head->sample_share) total->scaling.total *= head->sample_share;
@@ -193,6 +204,7 @@ barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *sou
             .events = a->stated_events >= 0 && a->stated_events < 0x1p63 ? (uint64_t)a->stated_events : a->held.events};
     }
     if (!find_sums(total, dataset, input, source, err)) return NULL;
+    if (finds_total && barn_dataset_member(dataset, input)->unique && !check_unique(total, err)) return NULL;
     take_share(total, &barn_dataset_member(dataset, input)->head);
     return g_steal_pointer(&total);
 }

@@ -13,7 +13,16 @@ static const barn_format *const formats[] = {
 #undef X
     NULL};
 
+/* A dataset sees to these, whatever the format. */
+static const barn_setting joining_settings[] = {
+    {"friend", "[NAME=]INPUT", "More columns for the same events; {file} is each input's name; may be repeated"},
+    {"friend-key", "COLUMNS", "Match the rows of friends by these columns, and not by position"},
+    {"unique", "COLUMNS", "Of the events with one key, such as run,luminosityBlock,event, take the first"},
+};
+
 const barn_setting *barn_setting_at(size_t index) {
+    if (index < G_N_ELEMENTS(joining_settings)) return &joining_settings[index];
+    index -= G_N_ELEMENTS(joining_settings);
     for (const barn_format *const *format = formats; *format; format++)
         for (const barn_setting *setting = (*format)->settings; setting && setting->name; setting++)
             if (index-- == 0) return setting;
@@ -183,8 +192,12 @@ bool barn_file_heeds(const barn_file *file, const char *setting, barn_error *err
         owner = (*format)->name;
         if (g_str_equal(owner, file->format)) return true;
     }
-    barn_fail(err, BARN_ERROR_USAGE, "--%s is for %s files, and this one's format is %s; leave it out", setting,
-              owner ? owner : "no", file->format);
+    if (!owner || g_str_equal(setting, "event-key"))
+        barn_fail(err, BARN_ERROR_USAGE, "--%s is for reading events, and not for the file as it is; leave it out",
+                  setting);
+    else
+        barn_fail(err, BARN_ERROR_USAGE, "--%s is for %s files, and this one's format is %s; leave it out", setting,
+                  owner, file->format);
     return barn_file_blame(file->url, err);
 }
 

@@ -37,6 +37,7 @@ barn_source *barn_source_open_leniently(const char *url, const char *table, cons
                                         barn_error *err);
 
 #define BARN_TABLE_OPTION "tree"
+static inline bool barn_is_table_pattern(const char *table) { return strpbrk(table, "*?") != NULL; }
 /* Whether a setting, or the choice of a table, has any bearing on a source. If not, `err` has the refusal. */
 bool barn_source_heeds(const barn_source *source, const char *option, barn_error *err);
 bool barn_file_heeds(const barn_file *file, const char *setting, barn_error *err);

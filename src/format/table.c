@@ -22,7 +22,7 @@ barn_source *barn_source_open_leniently(const char *url, const char *table, cons
     const char *chosen = file && file->table ? file->table : table;
     g_autoptr(barn_source) source = file ? barn_source_open(file, chosen, err) : NULL;
     if (source && file->table && !barn_source_heeds(source, BARN_TABLE_OPTION, err)) return NULL;
-    if (source && file->table && table && !g_str_equal(table, file->table) && !source->idle_option) {
+    if (source && file->table && table && !g_pattern_match_simple(table, file->table) && !source->idle_option) {
         source->idle_option = BARN_TABLE_OPTION;
         source->idle_reason = "another table is named after the colon";
     }

@@ -59,11 +59,22 @@ void barn_guard_add_input(barn_guard *guard, const char *url) {
     add(guard, file, "an input");
 }
 
+/* A friend by key may be a pattern, which is expanded once for all the inputs that have it. */
+static void add_friend(barn_guard *guard, const barn_friend *added, GHashTable *seen) {
+    if (added->source || !g_hash_table_add(seen, (char *)added->url)) return;
+    g_autoptr(barn_dataset) files = barn_dataset_new(NULL, NULL);
+    if (added->key && barn_dataset_add(files, added->url, NULL))
+        barn_guard_add_dataset(guard, files);
+    else
+        barn_guard_add_input(guard, added->url);
+}
+
 void barn_guard_add_dataset(barn_guard *guard, const barn_dataset *dataset) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
         const barn_member *member = barn_dataset_member(dataset, i);
         barn_guard_add_input(guard, member->url);
-        for (size_t k = 0; k < member->friend_count; k++) barn_guard_add_input(guard, member->friends[k].url);
+        for (size_t k = 0; k < member->friend_count; k++) add_friend(guard, &member->friends[k], seen);
     }
 }
 

@@ -28,6 +28,8 @@ static char *describe(const char *key, const char *ours, const char *theirs) {
     if (g_str_equal(key, "seed")) return g_strdup_printf("another seed (%s, not %s)", theirs, ours);
     if (g_str_equal(key, "functions")) return g_strdup("other code or data in a function that the analysis calls");
     if (g_str_equal(key, "build")) return g_strdup_printf("another build of barn (%s, not %s)", theirs, ours);
+    if (g_str_equal(key, "unique") || barn_record_name(key, "unique"))
+        return g_strdup("--unique over other inputs, which may have the same events");
     if (file) return g_strdup_printf("another version of '%s'", file);
     if (sample) return g_strdup_printf("other constants for sample '%s' (%.120s; not %.120s)", sample, theirs, ours);
     return NULL;

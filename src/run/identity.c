@@ -1,6 +1,7 @@
 /* identity.c - see identity.h. */
 #include "run/identity.h"
 #include "base/build.h"
+#include "dataset/unique.h"
 #include "lang/files.h"
 #include "result/record.h"
 #include "run/planner.h"
@@ -118,7 +119,10 @@ json_object *barn_run_record(barn_analysis *analysis, const barn_dataset *datase
         barn_record_put(record, "file", file->name, file->digest);
     const barn_sample *last = NULL;
     for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
-        if (barn_dataset_sample(dataset, i) == last) continue;
+        const barn_member *member = barn_dataset_member(dataset, i);
+        if (member->unique && (i == 0 || member->sample != last))
+            barn_record_put(record, "unique", member->sample ? member->sample->name : NULL, member->unique->how);
+        if (member->sample == last) continue;
         last = barn_dataset_sample(dataset, i);
         g_autofree char *constants = last ? describe_sample(last) : NULL;
         if (last) barn_record_put(record, "sample", last->name, constants);

@@ -3,6 +3,7 @@
 #include "run/overlap.h"
 #include "column/masks.h"
 #include "dataset/totals.h"
+#include "dataset/unique.h"
 #include "format/format.h"
 #include "run/threads/traversal.h"
 
@@ -240,6 +241,7 @@ static bool checker_init(checker *c, const barn_dataset *dataset, size_t first, 
                    .by_key = g_hash_table_new(g_str_hash, g_str_equal),
                    .bases = g_ptr_array_new_with_free_func(free_base),
                    .variations = g_ptr_array_new_with_free_func(g_free)};
+    barn_dataset_drop_unique(c->inputs);
     barn_run_options run = {.threads = barn_run_threads(options), .skip_bad_files = c->skips_bad};
     bool opened = count == 0 || barn_traversal_run(c->inputs, &run, BARN_TRAVERSAL_SHARED,
                                                    &(barn_traversal_ops){.open = take_ledger}, c, err);

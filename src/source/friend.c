@@ -1,7 +1,9 @@
 /* friend.c - see friend.h. The events' own columns pass through, and the friend is the one part of an aligner. */
 #include "source/friend.h"
+#include "column/masks.h"
 #include "source/align.h"
 #include "source/identity.h"
+#include "source/ledger.h"
 
 typedef struct {
     barn_source base;
@@ -91,32 +93,74 @@ static bool check_lengths(friend_source *source, barn_error *err) {
                      source->events->info.url, events, source->other->info.url, rows);
 }
 
-static bool join_schemas(friend_source *source, const char *name, barn_error *err) {
-    barn_schema own = source->events->info.schema, more = source->other->info.schema;
-    barn_field *fields = barn_arena_new(&source->arena, barn_field, own.count + more.count + 1);
-    source->theirs = barn_arena_new(&source->arena, size_t, own.count + more.count + 1);
-    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+/* The events for which a table's rows stand: those that it was written for, or else its own. */
+static const char *parent_of(const barn_source_info *info) {
+    const barn_ledger *ledger = barn_ledger_of(info);
+    return ledger && ledger->aligned.parent ? ledger->aligned.parent : info->identity;
+}
+
+static bool check_parent(const barn_source_info *events, const barn_source_info *other, barn_error *err) {
+    const barn_ledger *ledger = barn_ledger_of(other);
+    if (!ledger || !ledger->aligned.parent || !parent_of(events) ||
+        barn_identity_same_events(ledger->aligned.parent, parent_of(events)))
+        return true;
+    return barn_fail(err, BARN_ERROR_USAGE,
+                     "the friend '%s' was written for the events that '%s' had then, and '%s' has others; write it "
+                     "again, or join by --friend-key",
+                     other->url, ledger->aligned.url, events->url);
+}
+
+/* Jet_pt and Jet.pt are one name to an analysis. */
+static char *plain_name(const char *name) { return g_strdelimit(g_strdup(name), "_:", '.'); }
+
+/* Such as nJet beside Jet_score: a tree cannot have the list without it. */
+static bool is_counter(barn_schema schema, const barn_field *field) {
+    if (field->name[0] != 'n' || field->depth > 0) return false;
+    size_t size = strlen(field->name + 1);
+    for (const barn_field *list = schema.fields; list < schema.fields + schema.count; list++)
+        if (list->depth > 0 && g_str_has_prefix(list->name, field->name + 1) && strchr("_.", list->name[size]))
+            return true;
+    return false;
+}
+
+static bool is_in_key(const barn_key_columns *key, size_t column) {
+    for (size_t i = 0; key && i < key->width; i++)
+        if (key->columns[i] == column) return true;
+    return false;
+}
+
+size_t *barn_friend_join_schemas(barn_source_info *joined, const barn_source_info *other, const char *name,
+                                 const barn_key_columns *key, barn_arena *arena, barn_error *err) {
+    barn_schema own = joined->schema, more = other->schema;
+    barn_field *fields = barn_arena_new(arena, barn_field, own.count + more.count + 1);
+    size_t *theirs = barn_arena_new(arena, size_t, own.count + more.count + 1);
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     size_t count = 0;
     for (; count < own.count; count++) {
         fields[count] = own.fields[count];
-        source->theirs[count] = SIZE_MAX;
-        g_hash_table_insert(taken, (char *)fields[count].name, &fields[count]);
+        theirs[count] = SIZE_MAX;
+        g_hash_table_insert(taken, plain_name(fields[count].name), &fields[count]);
     }
     for (size_t i = 0; i < more.count; i++) {
         barn_field field = more.fields[i];
-        field.original = 0; /* it counts in the friend's schema */
-        if (name) field.name = barn_arena_printf(&source->arena, "%s.%s", name, field.name);
-        barn_field *place = g_hash_table_lookup(taken, field.name);
-        if (place && !place->unreadable)
-            return barn_fail(err, BARN_ERROR_USAGE,
-                             "'%s' and its friend '%s' both have a column '%s'; give the friend a name of its own",
-                             source->events->info.url, source->other->info.url, field.name);
+        if (barn_is_mask(&field)) continue; /* a friend has no say in which rows are events */
+        field.original = 0;                 /* it counts in the friend's schema */
+        if (name) field.name = barn_arena_printf(arena, "%s.%s", name, field.name);
+        g_autofree char *plain = plain_name(field.name);
+        barn_field *place = g_hash_table_lookup(taken, plain);
+        if (place && (field.alias || field.unreadable || is_in_key(key, i) || is_counter(more, &field))) continue;
+        if (place && !place->unreadable) {
+            barn_fail(err, BARN_ERROR_USAGE,
+                      "'%s' and its friend '%s' both have a column '%s'; give the friend a name, as in NAME=%s",
+                      joined->url, other->url, field.name, other->url);
+            return NULL;
+        }
         if (!place) place = &fields[count++];
         *place = field;
-        source->theirs[place - fields] = i;
+        theirs[place - fields] = i;
     }
-    source->base.info.schema = (barn_schema){count, fields};
-    return true;
+    joined->schema = (barn_schema){count, fields};
+    return theirs;
 }
 
 static void close_source(barn_source *base) {
@@ -129,13 +173,34 @@ static void close_source(barn_source *base) {
     g_free(source);
 }
 
-barn_source *barn_source_befriend(barn_source *events, barn_source *other, const char *name, barn_error *err) {
+static friend_source *new_source(barn_source *events, barn_source *other) {
     static const barn_source_ops ops = {.new_reader = new_reader, .close = close_source};
     friend_source *source = g_new(friend_source, 1);
     *source = (friend_source){
         .base = barn_source_around(events, &ops), .events = barn_source_ref(events), .other = barn_source_ref(other)};
+    return source;
+}
+
+barn_source *barn_source_befriend(barn_source *events, barn_source *other, const char *name, barn_error *err) {
+    friend_source *source = new_source(events, other);
     g_autoptr(barn_source) base = &source->base;
-    if (!check_lengths(source, err) || !join_schemas(source, name, err)) return NULL;
+    if (!check_parent(&events->info, &other->info, err) || !check_lengths(source, err) ||
+        !(source->theirs = barn_friend_join_schemas(&base->info, &other->info, name, NULL, &source->arena, err)))
+        return NULL;
     barn_identity_add_source(&base->info, &other->info, name, &source->arena);
+    return g_steal_pointer(&base);
+}
+
+barn_source *barn_source_fill_from(barn_source *events, barn_source *other, const size_t *theirs, barn_error *err) {
+    friend_source *source = new_source(events, other);
+    g_autoptr(barn_source) base = &source->base;
+    if (!check_lengths(source, err)) return NULL;
+    barn_schema *schema = &base->info.schema;
+    barn_field *fields = barn_arena_copy(&source->arena, schema->fields, schema->count * sizeof *fields);
+    for (size_t i = 0; i < schema->count; i++)
+        if (theirs[i] != SIZE_MAX) fields[i].unreadable = other->info.schema.fields[theirs[i]].unreadable;
+    schema->fields = fields;
+    source->theirs = barn_arena_copy(&source->arena, theirs, schema->count * sizeof *theirs);
+    base->marks = events->marks;
     return g_steal_pointer(&base);
 }

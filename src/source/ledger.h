@@ -29,11 +29,19 @@ typedef struct {
     double stated_events, stated_sum; /* what its table Runs says was generated; or NaN */
 } barn_ancestor;
 
+/* Of a file with a row for each event of one input. Zeroed, it is of any other file. */
+typedef struct {
+    bool is_aligned;
+    const char *url, *parent; /* the input, and its identity as barn_identity_key gives it; or NULL */
+    bool of_groups;           /* its events were groups of its rows */
+} barn_alignment;
+
 typedef struct {
     barn_origin origin; /* first, since a source's `origin` is always that of a ledger */
     barn_ancestor *ancestors;
     size_t count;
     bool of_kept_rows;
+    barn_alignment aligned;
     /* For each partition, the ancestor of its events; with a `via`, any of those that share it. NULL: the first. */
     const uint32_t *of_partition;
     size_t partitions;

@@ -7,6 +7,7 @@ barn_source barn_source_around(const barn_source *inner, const barn_source_ops *
                          .info = inner->info,
                          .idle_option = inner->idle_option,
                          .idle_reason = inner->idle_reason,
+                         .doubted = inner->doubted,
                          .file = inner->file,
                          .refs = 1};
 }

@@ -49,6 +49,11 @@ bool store_match_components(const store_plan *plan, barn_source *source, size_t 
         const barn_field *field = &store_schema(input).fields[i];
         size_t c = g_array_index(input->columns, store_column, i).component;
         if (field->unreadable || field->original || store_component_at(input, c)->own) continue;
+        if (!header && source->file && source->info.identity && !barn_source_is_its_file(source))
+            return barn_fail(err, BARN_ERROR_UNSUPPORTED,
+                             "%s: pointers cannot lead through --friend, --event-key or --unique; import the input "
+                             "with these first, or copy the events with --own all",
+                             source->info.url);
         if (!header && !can_point_into(source))
             return barn_fail(err, BARN_ERROR_UNSUPPORTED,
                              "%s: pointers cannot lead into this input, since nothing would tell if it changed; import "

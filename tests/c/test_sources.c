@@ -1,6 +1,7 @@
 /* test_sources.c - sources that wrap others: friends, keys and joins, over partitions that do not line up. */
 #include "dataset/dataset.h"
 #include "source/columns.h"
+#include "source/duplicates.h"
 #include "source/friend.h"
 #include "source/identity.h"
 #include "source/join.h"
@@ -118,7 +119,7 @@ static void test_input_of_two_files(void) {
     g_autoptr(barn_dataset) dataset = barn_dataset_new(NULL, NULL);
     g_assert_true(barn_dataset_add(dataset, own, NULL));
     g_autoptr(barn_source) alone = barn_dataset_open(dataset, 0, NULL);
-    barn_dataset_add_friend(dataset, 0, (barn_friend){theirs, "f"});
+    barn_dataset_add_friend(dataset, 0, (barn_friend){.url = theirs, .name = "f"});
 
     g_autofree char *packed = barn_dataset_pack(dataset, NULL);
     g_autoptr(barn_dataset) travelled = barn_dataset_unpack(packed, NULL);
@@ -139,6 +140,23 @@ static void test_input_of_two_files(void) {
     g_rmdir(directory);
 }
 
+/* With so little memory, nearly all keys go through the file. */
+static void test_duplicates_spill(void) {
+    enum { ROWS = 100000, KEYS = 40000 };
+    static bool seen[KEYS], expected[ROWS];
+    g_autoptr(barn_duplicates) finder = barn_duplicates_new(2, 200000);
+    for (int i = 0; i < ROWS; i++) {
+        int id = g_random_int_range(0, KEYS);
+        uint8_t counts = i % 10 != 0;
+        g_assert_true(barn_duplicates_add(finder, (int64_t[]){id % 7, id / 7}, &counts, 1, NULL));
+        expected[i] = counts && seen[id];
+        seen[id] |= counts;
+    }
+    g_auto(barn_buffer) repeats = {0};
+    g_assert_true(barn_duplicates_finish(finder, &repeats, NULL));
+    for (int i = 0; i < ROWS; i++) g_assert_cmpint(((uint8_t *)repeats.data)[i / 8] >> i % 8 & 1, ==, expected[i]);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_random_set_seed(1);
@@ -146,5 +164,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/friend/input-of-two-files", test_input_of_two_files);
     g_test_add_data_func("/join/sorted", NULL, test_join);
     g_test_add_data_func("/join/shuffled", "", test_join);
+    g_test_add_func("/duplicates/spill", test_duplicates_spill);
     return g_test_run();
 }

@@ -26,10 +26,7 @@ def files(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        *((name, ["--event-key", "event"]) for name in ["tree.root", "ntuple.root", "flat.h5", "kept.h5"]),
         *((name, ["--types", "x=int"]) for name in ["tree.root", "ntuple.root", "flat.h5", "kept.h5"]),
-        ("flat.h5", ["--event-key", "event", "--tree", "t"]),
-        ("rows.csv", ["--event-key", "event", "--separator", ":"]),
         ("rows.csv", ["--tree", "t", "--separator", ":"]),
     ],
 )
@@ -41,13 +38,18 @@ def test_an_option_without_effect_is_refused(files, name, options):
 def test_each_option_of_a_mixed_list_serves_the_inputs_that_take_it(files):
     inputs = [files / name for name in ["tree.root", "rows.csv", "flat.h5"]]
     assert package.open(inputs, tree="t", separator=":").count() == 9
-    with pytest.raises(package.UsageError, match="--event-key"):
-        package.open(inputs, tree="t", separator=":", event_key="event").count()
+    with pytest.raises(package.UsageError, match="--separator"):
+        package.open(inputs[::2], tree="t", separator=":").count()
+
+
+@pytest.mark.parametrize("name", ["tree.root", "ntuple.root", "flat.h5", "kept.h5"])
+def test_an_event_key_serves_every_format(files, name):
+    assert package.open(files / name, event_key="event").count() == 2
 
 
 def test_data_in_memory_takes_no_option():
     with pytest.raises(package.UsageError, match="in memory"):
-        package.open({"x": np.arange(3)}, event_key="x").count()
+        package.open({"x": np.arange(3)}, separator=":").count()
 
 
 def test_a_scan_tells_of_the_files_that_it_leaves_out(files):

@@ -98,10 +98,10 @@ static const char *const *make_notes(h5_source *source, const h5_table *table, b
     return barn_arena_copy(&source->arena, notes->pdata, notes->len * sizeof(char *));
 }
 
-static const char *why_not_joined(const h5_file *file, const h5_table *table) {
+static const char *why_not_joined(const h5_file *file, const h5_table *table, bool joined) {
     if (file->catalog.events) return "barn wrote the file, with each event's lists in place";
     if (!file->ids[table - file->catalog.tables]) return "the table lacks those columns";
-    if (file->catalog.table_count == 1) return "the file has no other table to join";
+    if (joined || file->catalog.table_count == 1) return "the file has no other table to join";
     return "the ids repeat in the table, whose rows are therefore not events";
 }
 
@@ -133,9 +133,9 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     lister l = {source, table, fields, places, names, 0};
     add_tables(&l, joined);
-    if (file->key.given && !joined) {
+    if (file->key.given && source->joins->len == 0) {
         source->base.idle_option = "event-key";
-        source->base.idle_reason = why_not_joined(file, table);
+        source->base.idle_reason = why_not_joined(file, table, joined);
     }
     barn_source_info *info = &source->base.info;
     info->schema =

@@ -1,5 +1,7 @@
 /* traversal.c - the calling thread's side of a traversal: sets it up, watches over it, takes its products, and ends it.
  */
+#include "dataset/friends.h"
+#include "run/threads/find_repeats.h"
 #include "run/threads/workers.h"
 #include <errno.h>
 #include <sched.h>
@@ -130,7 +132,11 @@ barn_traversal *barn_traversal_new(barn_dataset *dataset, const barn_run_options
     choose_cache(traversal, shared && (mode == BARN_TRAVERSAL_DYNAMIC || ops->takes_held));
     ok = ok && (!ops->visit || barn_disk_cache_open(barn_ranks_size(ranks) > 1, &traversal->disk, err));
     if (ok) choose_share(traversal, shared && mode != BARN_TRAVERSAL_DYNAMIC && !traversal->placed);
-    if (!barn_ranks_agree(ranks, ok && check_paths(traversal, err), err)) return NULL;
+    barn_dataset_forget_lookups(dataset);
+    ok = ok && check_paths(traversal, err) &&
+         (!ops->visit ||
+          barn_find_duplicates(dataset, traversal->first_input, traversal->end_input, &traversal->options, err));
+    if (!barn_ranks_agree(ranks, ok, err)) return NULL;
     if (shared && !check_same_inputs(traversal, err)) return NULL;
     if (shared && mode == BARN_TRAVERSAL_DYNAMIC && !traversal->placed)
         traversal->queue = barn_work_queue_new(ranks, traversal->first_input, traversal->end_input, traversal->threads);

@@ -1,0 +1,134 @@
+/* keyed_friend.c - a friend by key: see friend.h. The keys of a batch are looked up once, for all its columns. */
+#include "column/gather.h"
+#include "source/identity.h"
+#include "source/lookup.h"
+#include "source/wrap.h"
+
+typedef struct {
+    barn_source base;
+    barn_arena arena;
+    barn_source *events;
+    barn_lookup *lookup;
+    barn_key_columns key; /* in `events` */
+    size_t *theirs;
+} keyed_source;
+
+typedef struct {
+    size_t event_slot; /* or SIZE_MAX for a column of the friend */
+    barn_gather gathered;
+} slot;
+
+typedef struct {
+    barn_reader base;
+    barn_inner events, key_reader;
+    uint64_t first; /* of the batch that `rows` is for */
+    barn_buffer keys, rows, matched;
+    size_t slot_count;
+    slot slots[];
+} keyed_reader;
+
+static bool seek(barn_reader *base, uint64_t index, barn_partition *partition, barn_error *err) {
+    keyed_reader *r = (keyed_reader *)base;
+    r->matched.size = 0;
+    if (!barn_inner_seek(&r->events, index, err)) return false;
+    *partition = r->events.reader->partition;
+    return true;
+}
+
+static bool match(keyed_reader *r, const barn_rows *batch, barn_error *err) {
+    const keyed_source *source = (keyed_source *)r->base.source;
+    if (r->first == batch->first && r->matched.size == batch->count) return true;
+    r->keys.size = r->matched.size = 0;
+    uint64_t start = barn_now_ns();
+    if (!barn_row_keys_read(r->key_reader.reader, source->key.width, batch->first, batch->count, &r->keys, err) ||
+        !barn_buffer_resize(&r->rows, batch->count, sizeof(int64_t), err) ||
+        !barn_lookup_find(source->lookup, r->keys.data, batch->count, r->rows.data, err) ||
+        !barn_buffer_resize(&r->matched, batch->count, 1, err))
+        return false;
+    for (size_t i = 0; i < batch->count; i++) ((uint8_t *)r->matched.data)[i] = ((int64_t *)r->rows.data)[i] > 0;
+    r->first = batch->first;
+    r->base.cost.join_ns += barn_now_ns() - start;
+    return true;
+}
+
+static bool read_slot(barn_reader *base, size_t index, const barn_rows *rows, barn_column *out, barn_error *err) {
+    keyed_reader *r = (keyed_reader *)base;
+    const keyed_source *source = (keyed_source *)base->source;
+    slot *s = &r->slots[index];
+    if (s->event_slot != SIZE_MAX) return barn_inner_read(&r->events, s->event_slot, rows, out, err);
+    barn_column all;
+    if (!barn_inner_seek(&r->key_reader, r->events.partition, err) || !match(r, rows, err) ||
+        !barn_lookup_column(source->lookup, source->theirs[base->columns[index]], &all, err) ||
+        !barn_gather_start(&s->gathered, all.type, all.depth, err) ||
+        !barn_gather_rows(&s->gathered, &all, r->rows.data, rows->count, err))
+        return false;
+    *out = s->gathered.column;
+    if (out->depth == 0 && !out->valid && memchr(r->matched.data, 0, rows->count)) out->valid = r->matched.data;
+    return true;
+}
+
+static bool read_entries(barn_reader *base, const barn_rows *rows, int64_t *entries, barn_error *err) {
+    return barn_reader_entries(((keyed_reader *)base)->events.reader, rows, entries, err);
+}
+
+static void free_reader(barn_reader *base) {
+    keyed_reader *r = (keyed_reader *)base;
+    barn_inner_close(&r->events);
+    barn_inner_close(&r->key_reader);
+    barn_buffer_clear(&r->keys);
+    barn_buffer_clear(&r->rows);
+    barn_buffer_clear(&r->matched);
+    for (size_t i = 0; i < r->slot_count; i++) barn_gather_clear(&r->slots[i].gathered);
+    g_free(r);
+}
+
+static barn_reader *new_reader(barn_source *base, const size_t *columns, size_t count, barn_error *err) {
+    static const barn_reader_ops ops = {.seek = seek, .read = read_slot, .entries = read_entries, .free = free_reader};
+    const keyed_source *source = (keyed_source *)base;
+    keyed_reader *r = g_malloc0(sizeof *r + count * sizeof(slot));
+    r->base.ops = &ops;
+    r->slot_count = count;
+    g_autoptr(GArray) own = g_array_new(false, false, sizeof(size_t));
+    for (size_t i = 0; i < count; i++) {
+        bool is_own = source->theirs[columns[i]] == SIZE_MAX;
+        r->slots[i].event_slot = is_own ? own->len : SIZE_MAX;
+        if (is_own) g_array_append_val(own, columns[i]);
+    }
+    if (barn_inner_open(&r->events, source->events, (const void *)own->data, own->len, &r->base.cost, err) &&
+        barn_inner_open(&r->key_reader, source->events, source->key.columns, source->key.width, &r->base.cost, err))
+        return &r->base;
+    free_reader(&r->base);
+    return NULL;
+}
+
+static void close_source(barn_source *base) {
+    keyed_source *source = (keyed_source *)base;
+    barn_source_close(source->events);
+    barn_lookup_unref(source->lookup);
+    barn_arena_clear(&source->arena);
+    g_free(source);
+}
+
+barn_source *barn_source_befriend_by_key(barn_source *events, barn_lookup *lookup, const char *name, barn_error *err) {
+    static const barn_source_ops ops = {.new_reader = new_reader, .close = close_source};
+    keyed_source *source = g_new(keyed_source, 1);
+    *source = (keyed_source){
+        .base = barn_source_around(events, &ops), .events = barn_source_ref(events), .lookup = barn_lookup_ref(lookup)};
+    g_autoptr(barn_source) base = &source->base;
+    const barn_source_info *other = barn_lookup_describe(lookup);
+    const char *key = barn_lookup_key_names(lookup);
+    if (!barn_key_columns_find(events, key, &source->key, err)) return NULL;
+    if (events->info.partitions < 0) {
+        barn_fail(err, BARN_ERROR_USAGE, "'%s' can be read only once; to give it a friend, save it to a plain file",
+                  events->info.url);
+        return NULL;
+    }
+    source->theirs = barn_friend_join_schemas(&base->info, other, name, barn_lookup_key(lookup), &source->arena, err);
+    if (!source->theirs) return NULL;
+    barn_field *fields = (barn_field *)base->info.schema.fields;
+    for (size_t i = 0; i < base->info.schema.count; i++)
+        fields[i].nullable |= source->theirs[i] != SIZE_MAX && fields[i].depth == 0;
+    barn_identity_add_source(&base->info, other, barn_arena_printf(&source->arena, "%s by %s", name ? name : "", key),
+                             &source->arena);
+    return g_steal_pointer(&base);
+}
