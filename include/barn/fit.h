@@ -13,10 +13,11 @@ typedef struct {
     bool fixed;
 } barn_fit_parameter;
 
-/* A zeroed struct gives a Gaussian on an exponential, over the whole axis. */
+/* A zeroed struct gives a Gaussian on an exponential, over the whole axis. Shapes may be joined with +. In their place
+ * may stand an expression of x in the language, whose parameters are among `given`. */
 typedef struct {
-    const char *signal;              /* "gaussian", "crystal-ball", "breit-wigner" or "none" */
-    const char *background;          /* "exponential", "poly0" to "poly9", "argus" or "none" */
+    const char *signal; /* "gaussian", "crystal-ball", "double-crystal-ball", "breit-wigner", "voigtian" or "none" */
+    const char *background;          /* "exponential", "poly0" to "poly9", "argus", a signal's shape or "none" */
     double low, high;                /* the bins whose centres lie between these are fitted; both 0: all */
     const barn_fit_parameter *given; /* starting or fixed values; the rest are estimated from the histogram */
     size_t given_count;
@@ -36,11 +37,19 @@ typedef struct {
     const double *expected; /* in each fitted bin */
     size_t points;
     const double *curve_x, *curve_total, *curve_background; /* for drawing, in entries a bin */
+    const double *edges;                                    /* of the fitted bins */
+    const double *pulls; /* each one's signed root of its share in chi2: above 0 where the data is above the fit */
+    const double
+        *sweights; /* for each the signal's, and then for each the background's; NULL if two shapes are alike */
 } barn_fit;
 
 /* Fits a histogram of one axis. A fit that does not converge is BARN_ERROR_FAILED, with the reason. */
 BARN_API barn_fit *barn_fit_new(const barn_histogram *histogram, const barn_fit_options *options, barn_error *err);
 BARN_API void barn_fit_free(barn_fit *fit);
+
+/* A new result whose histograms "signal" and "background" are the sWeights, for lookup(). They are 0 outside the range.
+ */
+BARN_API barn_result *barn_fit_sweights(const barn_fit *fit, barn_error *err);
 
 /* The caller frees what these return with barn_free. */
 

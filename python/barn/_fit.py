@@ -11,11 +11,13 @@ from typing import Any
 from . import _plot
 from ._histogram import Histogram
 from ._lib import Handle, Size, c, encode, function, take_text
+from ._result import Result
 
 _new = function("barn_fit_new")
 _free = function("barn_fit_free")
 _to_json = function("barn_fit_to_json")
 _to_text = function("barn_fit_to_text")
+_sweights = function("barn_fit_sweights")
 _draw = function("barn_fit_plot")
 
 
@@ -33,12 +35,17 @@ class Fit:
         self.chi2, self.ndf, self.p_value = float(found["chi2"]), int(found["ndf"]), float(found["p_value"])
         self.range: tuple[float, ...] = tuple(map(float, found["range"]))
         self.expected = numpy.array(found["expected"], float)
+        self.pulls = numpy.array(found["pulls"], float)
         self.curve = {name: numpy.array(points, float) for name, points in found["curve"].items()}
         self.warning: str | None = found["warning"]
 
     def to_json(self) -> str:
         """The text that `barn fit --json` prints."""
         return take_text(_to_json(self._handle))
+
+    def sweights(self) -> Result:
+        """The sWeights as the histograms "signal" and "background". Saved, they are a table for lookup()."""
+        return Result._take(_sweights(self._handle))
 
     def _picture(self, format: bytes, options: dict[str, Any]) -> bytes:
         size = Size()
@@ -68,8 +75,9 @@ def fit(
 ) -> Fit:
     """A binned, extended likelihood fit. One that does not converge raises barn.Error with the reason.
 
-    `signal` is "gaussian", "crystal-ball", "breit-wigner" or "none"; `background` is "exponential", "poly0" to
-    "poly9", "argus" or "none". Parameters that are in neither `start` nor `fix` find their own start.
+    `signal` is "gaussian", "crystal-ball", "double-crystal-ball", "breit-wigner", "voigtian" or "none"; `background`
+    may also be "exponential", "poly0" to "poly9" or "argus". Either may be a sum such as "gaussian+gaussian", or an
+    expression of x whose parameters are in `start` or `fix`. Other parameters find their own start.
     """
     if not isinstance(histogram, Histogram):
         raise TypeError(f"a fit needs a barn.Histogram, not {type(histogram).__name__}")

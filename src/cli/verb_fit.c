@@ -6,7 +6,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_fit, barn_fit_free)
 
-static char *signal_shape, *background_shape, *range, *sample_name, *variation, **starts, **fixes;
+static char *signal_shape, *background_shape, *range, *sample_name, *variation, *sweights, **starts, **fixes;
 static gboolean is_log;
 
 /* Each word is NAME=VALUE, or several with commas. The names stay in the words. */
@@ -67,9 +67,22 @@ static bool save_picture(const char *path, const barn_fit *fit, const barn_histo
     return picture && barn_output_save(path, 0, picture, size, err);
 }
 
+static bool check_sweights(const cli_call *call, barn_error *err) {
+    if (!(cli_output_kind(sweights) & (CLI_TO_JSON | CLI_TO_ROOT)))
+        return barn_fail(err, BARN_ERROR_USAGE, "--sweights takes a name that ends in .json or .root");
+    return cli_check_apart(call, sweights, err) && cli_check_writable(sweights, err) &&
+           cli_check_replaced(call, sweights, 0, err);
+}
+
+static bool save_sweights(const barn_fit *fit, barn_error *err) {
+    g_autoptr(barn_result) table = barn_fit_sweights(fit, err);
+    return table && (cli_ends_with(sweights, ".root") ? barn_result_save_root(table, sweights, NULL, err)
+                                                      : barn_result_save(table, sweights, err));
+}
+
 static bool emit(const cli_call *call, const barn_fit *fit, const barn_histogram *histogram, barn_error *err) {
     g_autofree char *json = barn_fit_to_json(fit, err);
-    if (!json) return false;
+    if (!json || (sweights && !save_sweights(fit, err))) return false;
     for (char **path = call->outputs; *path; path++)
         if (!(barn_plot_format(*path) ? save_picture(*path, fit, histogram, err)
                                       : barn_output_save(*path, 0, json, strlen(json), err)))
@@ -87,6 +100,7 @@ static bool fit(cli_call *call, barn_error *err) {
         return barn_fail(err, BARN_ERROR_USAGE, "--log is for a picture; add an -o that ends in .svg, .png or .pdf");
     barn_guard_add_input(cli_guard(), call->arguments[0]);
     if (!cli_check_output(call, CLI_TO_JSON | CLI_TO_PICTURE, err) || !cli_check_all_replaced(call, err)) return false;
+    if (sweights && !check_sweights(call, err)) return false;
     g_autoptr(GArray) given = g_array_new(false, false, sizeof(barn_fit_parameter));
     barn_fit_options options = {.signal = signal_shape, .background = background_shape};
     if (!(!range || cli_read_range(range, &options.low, &options.high, err)) ||
@@ -105,15 +119,14 @@ static bool fit(cli_call *call, barn_error *err) {
 }
 
 static const GOptionEntry options[] = {
-    {"signal", 0, 0, G_OPTION_ARG_STRING, &signal_shape, "gaussian (default), crystal-ball, breit-wigner or none",
-     "SHAPE"},
-    {"background", 0, 0, G_OPTION_ARG_STRING, &background_shape, "exponential (default), poly0 to poly9, argus or none",
-     "SHAPE"},
+    {"signal", 0, 0, G_OPTION_ARG_STRING, &signal_shape, "The peak (default: gaussian)", "SHAPE"},
+    {"background", 0, 0, G_OPTION_ARG_STRING, &background_shape, "What lies under it (default: exponential)", "SHAPE"},
     {"range", 0, 0, G_OPTION_ARG_STRING, &range, "Fit the bins whose centres lie between these", "LO HI"},
     {"start", 0, 0, G_OPTION_ARG_STRING_ARRAY, &starts, "Start a parameter at this value", "NAME=VALUE"},
     {"fix", 0, 0, G_OPTION_ARG_STRING_ARRAY, &fixes, "Hold a parameter at this value", "NAME=VALUE"},
     {"sample", 0, 0, G_OPTION_ARG_STRING, &sample_name, "The sample (default: the data, or else all)", "NAME"},
     {"variation", 0, 0, G_OPTION_ARG_STRING, &variation, "A variation in place of the nominal result", "NAME"},
+    {"sweights", 0, 0, G_OPTION_ARG_FILENAME, &sweights, "Write the sWeights as a table for lookup()", "FILE"},
     CLI_LOG_OPTION(is_log),
     {0},
 };
@@ -126,7 +139,10 @@ const cli_verb cli_verb_fit = {
     .example = "barn fit result.json mass --signal breit-wigner --range 70 110 -o fit.png",
     .description = "A binned, extended likelihood fit, which finds its own starting values. The parameters\n"
                    "'signal' and 'background' are the yields within the range. RESULT may be a ROOT file.\n"
-                   "-o takes .svg, .png, .pdf or .json. A fit that does not converge says why, and fails.",
+                   "-o takes .svg, .png, .pdf or .json. A fit that does not converge says why, and fails.\n"
+                   "A SHAPE is gaussian, crystal-ball, double-crystal-ball, breit-wigner, voigtian or none; for\n"
+                   "the background also exponential, poly0 to poly9 or argus. It may be a sum, as in\n"
+                   "gaussian+gaussian, or an expression of x whose parameters have a --start.",
     .shared = CLI_JSON | CLI_OUTPUT,
     .options = options,
     .min_arguments = 1,

@@ -8,7 +8,7 @@ import pytest
 import uproot
 from harness import barn, barn_error, barn_json
 from scipy import stats
-from stats.fitting import check_against_iminuit, cumulative
+from stats.fitting import MOYAL, POWER, check_against_iminuit, cumulative
 
 CASES = {
     "small peak": (
@@ -40,6 +40,31 @@ CASES = {
         dict(signal=3000, mean=9.1e4, sigma=900, background=5000, slope=1e-4),
     ),
     "far from zero": ("gaussian", "none", (1000, 1001), dict(signal=500, mean=1000.4, sigma=0.05)),
+    "two tails": (
+        "double-crystal-ball",
+        "none",
+        (105, 145),
+        dict(signal=2e5, mean=125, sigma=1.5, alpha_low=1.1, n_low=3, alpha_high=1.7, n_high=5),
+    ),
+    "smeared Z": (
+        "voigtian",
+        "exponential",
+        (60, 120),
+        dict(signal=5e4, mean=91.2, sigma=1.6, width=2.5, background=8000, slope=-0.04),
+    ),
+    "core and skirt": (
+        "gaussian+gaussian",
+        "poly1",
+        (0, 30),
+        dict(signal=3e4, mean=14, sigma=0.8, signal2=2e4, mean2=14.3, sigma2=2.4, background=1e4, c1=-0.2),
+    ),
+    "a peak in the background": (
+        "gaussian",
+        "exponential+breit-wigner",
+        (80, 140),
+        dict(signal=9e3, mean=125, sigma=2, background=3e4, slope=-0.02, background2=2e3, mean2=91, width=3),
+    ),
+    "two slopes": ("none", "exponential+exponential", (0, 10), dict(background=4e4, slope=-0.2, background2=3e4, slope2=-2)),
     "no peak": ("none", "poly3", (-5, 5), dict(background=1e4, c1=0.2, c2=-0.3, c3=0.1)),
 }
 
@@ -71,6 +96,41 @@ def test_agrees_with_iminuit_from_no_start(tmp_path, case):
     assert fit["p_value"] == pytest.approx(stats.chi2.sf(fit["chi2"], fit["ndf"]))
 
 
+def test_shapes_of_the_users_own(tmp_path):
+    truth, edges = dict(signal=8000, peak=30, w=2.5, background=2e4, power=1.5), np.linspace(10, 70, 61)
+    values = np.random.default_rng(0).poisson(np.diff(cumulative(edges, MOYAL, POWER, truth))).astype(float)
+    options = "--signal", MOYAL, "--background", POWER, "--start", "peak=27,w=4,power=1"
+    fit = barn_json("fit", save(tmp_path / "h.root", edges, values), *options)
+    check_against_iminuit(fit, edges, values, truth)
+    assert fit["curve"]["total"][5::10] == pytest.approx(fit["expected"], rel=1e-6)
+    expected = np.array(fit["expected"])
+    deviance = 2 * (expected - values + values * np.log(values / expected))
+    assert fit["pulls"] == pytest.approx(np.sign(values - expected) * np.sqrt(deviance), abs=1e-6)
+
+
+def test_sweights_give_the_signals_share_of_another_variable(tmp_path):
+    chance, sizes = np.random.default_rng(3), (6000, 30000)
+    mass = np.append(chance.normal(125, 3, sizes[0]), chance.uniform(90, 170, sizes[1]))
+    time = np.append(chance.exponential(2, sizes[0]), chance.exponential(0.5, sizes[1]))
+    np.savetxt(tmp_path / "e.csv", np.column_stack([mass, time]), delimiter=",", header="mass,time", comments="")
+    edges = np.linspace(100, 160, 61)
+    path = save(tmp_path / "h.root", edges, np.histogram(mass, edges)[0].astype(float))
+    fit = barn_json("fit", path, "--background", "poly0", "--sweights", tmp_path / "w.root")["parameters"]
+    (tmp_path / "a.barn").write_text(
+        'weight(lookup("w.root", "signal")(mass))\nhist("time", time, bins=5, range=(0, 5))\n'
+    )
+    found = barn_json("run", tmp_path / "a.barn", tmp_path / "e.csv")["histograms"]["time"]["storage"]
+    assert sum(found["values"]) == pytest.approx(fit["signal"]["value"], rel=1e-3)
+    truth = np.histogram(time[: sizes[0]], np.arange(6))[0]
+    assert (abs(found["values"][1:-1] - truth) < 3 * np.sqrt(found["variances"][1:-1])).all()
+
+    peak = np.diff(stats.norm.cdf(edges, fit["mean"]["value"], fit["sigma"]["value"]))
+    with uproot.open(tmp_path / "w.root") as file:
+        signal, background = file["signal"].values()[1:-1], file["background"].values()[1:-1]
+    assert (signal @ peak, signal.mean(), background @ peak) == pytest.approx((1, 0, 0), abs=1e-9)
+    assert signal + background == pytest.approx(1)
+
+
 def test_weights_unequal_bins_a_range_and_a_fixed_parameter(tmp_path):
     edges, counts = draw("small peak", edges=np.geomspace(100, 160, 81))
     values, variances = 0.25 * counts, 0.1 * counts
@@ -97,6 +157,11 @@ def test_failure_is_said_plainly_and_writes_nothing(tmp_path):
     ("arguments", "message"),
     [
         (["--signal", "landau"], "choose gaussian, crystal-ball"),
+        (["--signal", "gaussian+gausian"], "no signal shape 'gausian'"),
+        (["--background", "1 + slope * x", "--signal", "x**slope", "--start", "slope=1"], "another parameter 'slope'"),
+        (["--background", "sqrt(end - x)", "--start", "end=130"], "has no value somewhere"),
+        (["--background", "[x, x]"], "not one number"),
+        (["--sweights", "w.csv"], ".json or .root"),
         (["--fix", "width=1"], "only signal, mean, sigma, background, slope"),
         (["--fix", "sigma=0"], "'sigma' cannot be 0"),
         (["--start", "mean"], "NAME=NUMBER"),

@@ -35,6 +35,7 @@ static double typical_size(const fit_problem *problem, const double *parameters,
     case FIT_WIDTH: return fabs(parameters[i]);
     case FIT_SLOPE: return 1 / span;
     case FIT_ENDPOINT: return span / 10;
+    case FIT_OWN: return parameters[i] != 0 ? fabs(parameters[i]) : 1;
     default: return 1;
     }
 }
@@ -183,9 +184,11 @@ void barn_fit_minimise(const fit_problem *problem, fit_attempt *attempt) {
         d.index[d.count++] = i;
     }
     if (d.count) descend(&d);
-    for (size_t i = 0; i < problem->count; i++)
-        if (problem->variables[i].role == FIT_WIDTH || problem->variables[i].role == FIT_POWER)
+    for (size_t i = 0; i < problem->count; i++) {
+        fit_role role = problem->variables[i].role;
+        if (role == FIT_WIDTH || role == FIT_JOINT || role == FIT_POWER)
             attempt->parameters[i] = fabs(attempt->parameters[i]);
+    }
     attempt->chi2 = barn_fit_residuals(problem, attempt->parameters, residuals);
     attempt->status = FIT_CONVERGED;
     for (size_t k = 0; k < d.count; k++) d.unit[k] /= 100;

@@ -3,29 +3,13 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
-static bool add_component(fit_problem *problem, fit_component *component, const fit_shape *shapes, const char *part,
-                          const char *name, barn_error *err) {
-    g_autoptr(GString) known = g_string_new(NULL);
-    const fit_shape *shape = shapes;
-    for (; name && g_ascii_strcasecmp(name, shape->name) != 0; shape++) {
-        if (!shape->area)
-            return barn_fail(err, BARN_ERROR_USAGE, "there is no %s shape '%s'; choose %sor none", part, name,
-                             known->str);
-        g_string_append_printf(known, "%s, ", shape->name);
-    }
-    *component = (fit_component){shape, problem->count};
-    if (shape->area) problem->variables[problem->count++] = (fit_variable){part, FIT_YIELD};
-    for (size_t i = 0; i < shape->count; i++) problem->variables[problem->count++] = shape->variables[i];
-    return true;
-}
-
 static bool take_given(fit_problem *problem, const barn_fit_parameter *given, barn_error *err) {
     g_autoptr(GString) known = g_string_new(NULL);
     for (size_t i = 0; i < problem->count; i++) {
         fit_role role = problem->variables[i].role;
         g_string_append_printf(known, "%s%s", i ? ", " : "", problem->variables[i].name);
         if (strcmp(given->name, problem->variables[i].name) != 0) continue;
-        bool positive = role == FIT_WIDTH || role == FIT_POWER || role == FIT_ENDPOINT;
+        bool positive = role == FIT_WIDTH || role == FIT_JOINT || role == FIT_POWER || role == FIT_ENDPOINT;
         if (!isfinite(given->value) || (positive && given->value <= 0) || (role == FIT_TAIL && given->value == 0))
             return barn_fail(err, BARN_ERROR_USAGE, "'%s' cannot be %g", given->name, given->value);
         problem->given[i] = true;
@@ -88,33 +72,16 @@ static bool find_scales(fit_problem *problem, barn_arena *arena, barn_error *err
 bool barn_fit_pose(fit_problem *problem, const barn_histogram *histogram, const barn_fit_options *options,
                    barn_arena *arena, barn_error *err) {
     *problem = (fit_problem){0};
-    if (!add_component(problem, &problem->signal, barn_fit_signals, "signal", options->signal, err) ||
-        !add_component(problem, &problem->background, barn_fit_backgrounds, "background", options->background, err))
-        return false;
-    if (!problem->count) return barn_fail(err, BARN_ERROR_USAGE, "a fit needs a signal or a background");
+    if (!barn_fit_add_components(problem, options, arena, err)) return false;
     for (size_t i = 0; i < options->given_count; i++)
         if (!take_given(problem, &options->given[i], err)) return false;
     return take_bins(problem, histogram, options->low, options->high, arena, err) && find_scales(problem, arena, err);
 }
 
-double barn_fit_norm(const fit_problem *problem, fit_component component, const double *parameters) {
-    if (!component.shape->area || parameters[component.first] == 0) return 0;
-    const double *own = parameters + component.first;
-    return own[0] / component.shape->area(problem, own + 1, problem->low, problem->high);
-}
-
-void barn_fit_add_component(const fit_problem *problem, fit_component component, const double *parameters,
-                            double *expected) {
-    double norm = barn_fit_norm(problem, component, parameters);
-    const double *edges = problem->edges, *own = parameters + component.first + 1;
-    for (size_t i = 0; i < problem->bins && norm != 0; i++)
-        expected[i] += norm * component.shape->area(problem, own, edges[i], edges[i + 1]);
-}
-
 void barn_fit_expect(const fit_problem *problem, const double *parameters, double *expected) {
     memset(expected, 0, problem->bins * sizeof *expected);
-    barn_fit_add_component(problem, problem->signal, parameters, expected);
-    barn_fit_add_component(problem, problem->background, parameters, expected);
+    for (size_t i = 0; i < problem->component_count; i++)
+        barn_fit_add_entries(problem, &problem->components[i], parameters, fit_bins(problem), expected);
 }
 
 /* 2 (mu - n + n log(n / mu)). Where that has no value it goes on as a wall, down which a minimiser finds back. */
