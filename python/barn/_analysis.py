@@ -23,6 +23,7 @@ _set_seed = function("barn_analysis_set_seed")
 _choose_variations = function("barn_analysis_choose_variations")
 _take_function = function("barn_analysis_take_function")
 _describe_function = function("barn_analysis_describe_function")
+_note_foreign = function("barn_analysis_note_foreign")
 _free = function("barn_analysis_free")
 
 
@@ -80,6 +81,8 @@ def _parse(source: Source) -> Analysis:
         text = translate(source)
         analysis = Analysis(Handle(_new(encode(text.text), encode(text.name), None), _free))
         analysis.add_functions(text.functions)
+        for name, complaint in text.foreign.items():
+            _note_foreign(analysis, encode(name), encode(complaint))
         return analysis
     if is_path(source):
         return Analysis(Handle(_load(encode(source)), _free))

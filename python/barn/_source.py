@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ._batched import Batched
+from ._recipes import Recipe
 from .errors import AnalysisError
 
 _MAX_ITEMS = 1_000_000
@@ -139,6 +140,8 @@ class _Linker(ast.NodeTransformer):
         found = self.resolve(node)
         name = found and self.text.bring(*found)
         if not name:
+            if found and isinstance(node, ast.Name):
+                self.text.note_foreign(*found)
             return self.generic_visit(node)
         self.linked.add(replacement := ast.Name(name, ast.Load()))
         return replacement
@@ -193,6 +196,7 @@ class Text:
     def __init__(self, function: types.FunctionType) -> None:
         self.name = f"<{function.__name__.strip('<>')}>"
         self.functions: dict[str, Batched] = {}
+        self.foreign: dict[str, str] = {}  # for names that could not come along, what to say if they are no columns
         self._statements: list[ast.stmt] = []
         self._brought: dict[tuple[str, int], tuple[str, object]] = {}
         self._taken: set[str] = set()
@@ -240,6 +244,12 @@ class Text:
             raise AnalysisError(f"the defaults of '{helper.__name__}' must be constants") from None
         self._statements.append(self._define(name, parameters, self._link(helper, body)))
 
+    def note_foreign(self, name: str, value: object) -> None:
+        self.foreign[name] = (
+            f"'{name}' is a Python {type(value).__name__}, which barn cannot compile; "
+            "use it inside a function that is marked @barn.batched, and call that"
+        )
+
     def bring(self, wanted: str, value: object) -> str | None:
         """Defines an outside value in the text and returns its name there; None if the language has no such value."""
         if (wanted, id(value)) in self._brought:
@@ -247,13 +257,15 @@ class Text:
         if name := callable(value) and _language_name(value):
             return name
         try:
-            constant = None if isinstance(value, Batched | types.FunctionType) else _literal(value)
+            constant = None if isinstance(value, Batched | Recipe | types.FunctionType) else _literal(value)
         except _NotConstant:
             return None
         name = self._reserve(wanted)
         self._brought[wanted, id(value)] = name, value
         if isinstance(value, Batched):
             self.functions[name] = value
+        elif isinstance(value, Recipe):
+            self._statements.append(ast.ImportFrom(value._barn_module, [ast.alias(value._barn_name, name)], 0))
         elif isinstance(value, types.FunctionType):
             self._bring_helper(name, value)
         elif constant:

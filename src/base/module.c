@@ -1,14 +1,30 @@
 /* module.c - loads the parts with heavy dependencies on first use, so that a local histogram pays for none. */
-#include "base/base.h"
+#include "base/paths.h"
 #include <dlfcn.h>
+
+static char *library_directory(void) {
+    static const char anchor = 0;
+    Dl_info self;
+    return g_path_get_dirname(dladdr(&anchor, &self) ? self.dli_fname : ".");
+}
 
 char *barn_module_directory(void) {
     const char *chosen = g_getenv("BARN_MODULE_DIR");
     if (chosen) return g_strdup(chosen);
-    static const char anchor = 0;
-    Dl_info self;
-    g_autofree char *beside = g_path_get_dirname(dladdr(&anchor, &self) ? self.dli_fname : ".");
+    g_autofree char *beside = library_directory();
     return g_build_filename(beside, "barn", NULL);
+}
+
+char *barn_shared_file(const char *name) {
+    /* The library lies in the build tree, in PREFIX/lib, or in PREFIX/lib/ARCHITECTURE. */
+    static const char *const places[] = {"share", "../share", "../../share"};
+    g_autofree char *beside = library_directory();
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        char *path = g_build_filename(beside, places[i], name, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) return path;
+        g_free(path);
+    }
+    return NULL;
 }
 
 void *barn_module_symbol(const char *module, const char *symbol, const char *package, barn_error *err) {

@@ -147,6 +147,10 @@ static bool pick(const correction_file *file, const char *name, barn_function *o
     return true;
 }
 
+const char *const *barn_correction_input_names(const barn_function *function) {
+    return function->call == correction_call ? ((const correction *)function->self)->names : NULL;
+}
+
 bool barn_correction_parse(const char *text, size_t size, const char *name, barn_function *out, barn_error *err) {
     g_autoptr(correction_file) file = g_new0(correction_file, 1);
     return barn_buffer_append(&file->text, text, size, err) && read_outline(file, err) && pick(file, name, out, err);

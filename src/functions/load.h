@@ -23,6 +23,9 @@ void barn_outside_cache_clear(barn_outside_cache *cache);
 bool barn_outside_load(barn_outside_cache *cache, barn_outside_kind kind, const char *path, const char *name,
                        barn_function *out, barn_error *err);
 
+/* The names of a correction's inputs, in their order. NULL for any other function. */
+const char *const *barn_correction_input_names(const barn_function *function);
+
 /* The user's own headers that a C file includes; none for a library. The caller frees them with g_strfreev. */
 char **barn_extern_headers(const char *path, barn_error *err);
 

@@ -1,5 +1,6 @@
 /* analysis.c - an analysis's texts, the files that it imports, and the functions that it loads or is handed. */
 #include "lang/analysis.h"
+#include "base/paths.h"
 #include "io/rules.h"
 #include "lang/sample_uses.h"
 #include <glib/gstdio.h>
@@ -102,11 +103,18 @@ static bool add_file(barn_analysis *a, const char *name, const char *path, site_
     return read && analysis_add_text(a, name, text, size, false, out, err);
 }
 
+/* A recipe comes from barn itself, unless the analysis has a copy beside it. One that travelled is such a copy. */
+static char *module_path(const barn_analysis *a, const char *file) {
+    g_autofree char *path = analysis_path(a, file);
+    if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR)) return g_steal_pointer(&path);
+    return !a->bundled && analysis_is_recipe(file) ? barn_shared_file(file) : NULL;
+}
+
 /* One that is missing is reported where the compiler reaches it. */
 static bool add_module(barn_analysis *a, const syntax *import, barn_error *err) {
     const char *file = analysis_module_file(&a->arena, import->text);
-    g_autofree char *path = analysis_path(a, file);
-    if (analysis_find(&a->modules, file) || !path || !g_file_test(path, G_FILE_TEST_IS_REGULAR)) return true;
+    g_autofree char *path = module_path(a, file);
+    if (analysis_find(&a->modules, file) || !path) return true;
     if (a->modules.count == MAX_IMPORTS)
         return site_fail(import->where, err, BARN_ERROR_LIMIT, "over %d files are imported", MAX_IMPORTS);
     return add_file(a, file, path, &analysis_add_part(a, &a->modules, file)->file, err);
@@ -123,9 +131,10 @@ static void note_string(barn_analysis *a, const syntax *s) {
 }
 
 static void note_files(barn_analysis *a, const syntax *s, pile *imports, barn_arena *arena) {
-    static const char *const loaders[] = {"correction", "lookup", "lumi_mask", "extern", NULL};
+    static const char *const loaders[] = {"correction", "lookup", "lumi_mask", "extern", "read_rows", NULL};
     static const char *const askers[] = {"has", "hasattr", "getattr", NULL};
     if (s->kind == S_IMPORT || s->kind == S_FROM) pile_add(arena, imports, s);
+    if (s->kind == S_KEYWORD && g_strcmp0(s->text, "default") == 0) a->asks_for_columns = true; /* as in col() */
     if (s->kind == S_STRING || s->kind == S_JOINED) note_string(a, s);
     if (s->kind == S_NAME || s->kind == S_ATTRIBUTE) {
         a->loads_files |= g_strv_contains(loaders, s->text);
@@ -207,4 +216,8 @@ void barn_analysis_take_function(barn_analysis *a, const char *name, const barn_
     if (function->arity > 0)
         kept->parameters =
             barn_arena_copy(&a->arena, function->parameters, (size_t)function->arity * sizeof(barn_type));
+}
+
+void barn_analysis_note_foreign(barn_analysis *a, const char *name, const char *complaint) {
+    analysis_add_part(a, &a->foreign, name)->note = barn_arena_printf(&a->arena, "%s", complaint);
 }

@@ -17,6 +17,7 @@ typedef struct {
     barn_function function;
     const char *digest;      /* of the code of a function that was handed in */
     const char *file_digest; /* of a loaded function that barn itself computes from that file; or NULL */
+    const char *note;        /* what to tell the user of this name; or NULL */
 } analysis_part;
 
 /* Whether `opened` is known to hold all files that a run will open. */
@@ -31,6 +32,7 @@ struct barn_analysis {
     pile cuts;        /* site_file */
     pile modules;     /* analysis_part */
     pile handed_in;   /* analysis_part */
+    pile foreign;     /* analysis_part: see barn_analysis_note_foreign */
     pile texts;       /* char: the paths of the main file and of the modules */
     pile mentioned;   /* char: strings in the texts, as patterns, which may name files */
     pile sample_uses; /* see sample_uses.h */
@@ -46,6 +48,7 @@ struct barn_analysis {
     pile loaded;                 /* analysis_part, under the lock */
     barn_outside_cache unpacked; /* likewise */
     pile opened;                 /* barn_opened_file, likewise */
+    pile asked;                  /* analysis_part, likewise: see asked.h */
     files_state files;           /* likewise */
     GPtrArray *spare_plans;      /* likewise: see barn_analysis_swap_spare_plans */
 };
@@ -61,6 +64,7 @@ bool analysis_set_draw_weight(barn_analysis *a, const char *weight, barn_error *
 char *analysis_path(const barn_analysis *a, const char *name);
 /* "dir/name.barn" for dir.name. */
 char *analysis_module_file(barn_arena *arena, const char *module);
+static inline bool analysis_is_recipe(const char *file) { return g_str_has_prefix(file, "barn/"); }
 const analysis_part *analysis_find(const pile *parts, const char *key);
 analysis_part *analysis_add_part(barn_analysis *a, pile *parts, const char *key);
 /* With the lock held. */

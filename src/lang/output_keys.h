@@ -22,6 +22,7 @@ typedef struct {
     GArray *outputs;         /* of barn_output_key, in the order of booking */
     GPtrArray *variations;   /* their names */
     GPtrArray *files;        /* the name and then the digest of each that the compiler opened */
+    GPtrArray *asked;        /* the name and then the lack, or "", of each column that was asked for: see asked.h */
     GByteArray *sample_read; /* see barn_plan_options; only in keys that were loaded */
     uint64_t cells, columns, kept_columns;
     /* These are not packed. */
@@ -45,8 +46,9 @@ typedef struct barn_keying {
 barn_plan *barn_plan_compile_keyed(barn_analysis *analysis, const barn_plan_options *options, const barn_keying *keying,
                                    barn_error *err);
 
-/* For the compiler, where `keying` may be NULL. The second takes the place of plan_finish. */
+/* For the compiler, where `keying` may be NULL. The last takes the place of plan_finish. */
 void barn_keying_note_file(const barn_keying *keying, barn_analysis *analysis, const char *name, bool is_code);
+void barn_keying_note_asked(const barn_keying *keying, const char *name, const char *lack);
 void barn_keying_finish(const barn_keying *keying, barn_analysis *analysis, barn_plan *plan, barn_schema schema);
 
 /* The hash of all that a plan follows from, but for the files that it opens. */

@@ -3,17 +3,19 @@
 #include "base/build.h"
 #include "engine/kernels/kernels.h"
 #include "lang/analysis.h"
+#include "lang/asked.h"
 #include "lang/output_keys.h"
 #include <sys/stat.h>
 
-/* The outputs, the variations, the files, which constants are read, and three counts. */
-#define PACKED_TYPE "(a(ttbyay)aayaayayttt)"
+/* The outputs, the variations, the files, the columns asked for, which constants are read, and three counts. */
+#define PACKED_TYPE "(a(ttbyay)aayaayaayayttt)"
 
 barn_plan_keys *barn_plan_keys_new(void) {
     barn_plan_keys *keys = g_new(barn_plan_keys, 1);
     *keys = (barn_plan_keys){.outputs = g_array_new(false, true, sizeof(barn_output_key)),
                              .variations = g_ptr_array_new(),
                              .files = g_ptr_array_new(),
+                             .asked = g_ptr_array_new(),
                              .sample_read = g_byte_array_new(),
                              .follows_from_text = true,
                              .leaders = g_array_new(false, false, sizeof(size_t)),
@@ -26,6 +28,7 @@ void barn_plan_keys_free(barn_plan_keys *keys) {
     g_array_unref(keys->outputs);
     g_ptr_array_unref(keys->variations);
     g_ptr_array_unref(keys->files);
+    g_ptr_array_unref(keys->asked);
     g_byte_array_unref(keys->sample_read);
     g_array_unref(keys->leaders);
     g_string_chunk_free(keys->texts);
@@ -48,6 +51,12 @@ void barn_keying_note_file(const barn_keying *keying, barn_analysis *analysis, c
     keys->follows_from_text &= file && !is_pipe(analysis, name);
     g_ptr_array_add(keys->files, g_string_chunk_insert(keys->texts, name));
     g_ptr_array_add(keys->files, g_string_chunk_insert(keys->texts, file ? file->digest : ""));
+}
+
+void barn_keying_note_asked(const barn_keying *keying, const char *name, const char *lack) {
+    if (!keying || keying->needed) return;
+    g_ptr_array_add(keying->keys->asked, g_string_chunk_insert(keying->keys->texts, name));
+    g_ptr_array_add(keying->keys->asked, g_string_chunk_insert(keying->keys->texts, lack ? lack : ""));
 }
 
 /* The plan of `kept_totals` has no keys. */
@@ -100,8 +109,8 @@ void barn_plan_keys_save(const barn_plan_keys *keys, const barn_plan_options *op
     }
     GVariant *read = g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, options->sample_read, options->sample_count, 1);
     g_autoptr(GVariant) packed = g_variant_ref_sink(
-        g_variant_new("(a(ttbyay)@aay@aay@ayttt)", &outputs, pack_texts(keys->variations), pack_texts(keys->files),
-                      read, keys->cells, keys->columns, keys->kept_columns));
+        g_variant_new("(a(ttbyay)@aay@aay@aay@ayttt)", &outputs, pack_texts(keys->variations), pack_texts(keys->files),
+                      pack_texts(keys->asked), read, keys->cells, keys->columns, keys->kept_columns));
     barn_disk_cache_put(cache, BARN_ENTRY_OUTPUT, compilation, g_variant_get_data(packed), g_variant_get_size(packed));
 }
 
@@ -115,9 +124,9 @@ static barn_plan_keys *unpack(const barn_buffer *bytes) {
     barn_plan_keys *keys = barn_plan_keys_new();
     g_autoptr(GVariantIter) outputs = NULL;
     g_autoptr(GVariant) read = NULL;
-    g_autofree const char **variations = NULL, **files = NULL;
-    g_variant_get(packed, "(a(ttbyay)^a&ay^a&ay@ayttt)", &outputs, &variations, &files, &read, &keys->cells,
-                  &keys->columns, &keys->kept_columns);
+    g_autofree const char **variations = NULL, **files = NULL, **asked = NULL;
+    g_variant_get(packed, "(a(ttbyay)^a&ay^a&ay^a&ay@ayttt)", &outputs, &variations, &files, &asked, &read,
+                  &keys->cells, &keys->columns, &keys->kept_columns);
     barn_key key;
     gboolean is_complete = false;
     guchar kind = 0;
@@ -128,6 +137,7 @@ static barn_plan_keys *unpack(const barn_buffer *bytes) {
     }
     unpack_texts(keys, variations, keys->variations);
     unpack_texts(keys, files, keys->files);
+    unpack_texts(keys, asked, keys->asked);
     g_byte_array_append(keys->sample_read, g_variant_get_data(read), (guint)g_variant_get_size(read));
     return keys;
 }
@@ -140,6 +150,10 @@ barn_plan_keys *barn_plan_keys_load(barn_analysis *analysis, barn_disk_cache *ca
         const char *name = keys->files->pdata[i];
         const barn_opened_file *file = is_pipe(analysis, name) ? NULL : barn_analysis_open_file(analysis, name, NULL);
         if (!file || !g_str_equal(file->digest, keys->files->pdata[i + 1])) return NULL;
+    }
+    for (guint i = 0; i + 1 < keys->asked->len; i += 2) {
+        const char *lack = keys->asked->pdata[i + 1];
+        barn_analysis_note_asked(analysis, keys->asked->pdata[i], *lack ? lack : NULL);
     }
     return g_steal_pointer(&keys);
 }

@@ -1,6 +1,7 @@
 /* planner.c - compiles on demand, and keeps the plans that were last used. */
 #include "run/planner.h"
 #include "column/whole.h"
+#include "lang/asked.h"
 #include "lang/files.h"
 #include "lang/sample_uses.h"
 #include <xxhash.h>
@@ -28,7 +29,8 @@ struct barn_planner {
     barn_key made_from;
     bool makes_keys;
     pthread_mutex_t lock;
-    GQueue plans; /* of kept_plan, the last used first */
+    GHashTable *seen; /* one more than the index of each input that has had a plan or its keys */
+    GQueue plans;     /* of kept_plan, the last used first */
 };
 
 static void free_kept(void *kept) {
@@ -68,6 +70,7 @@ barn_planner *barn_planner_new(barn_analysis *analysis, const barn_dataset *data
     barn_planner *planner = g_new(barn_planner, 1);
     *planner =
         (barn_planner){.analysis = analysis, .dataset = dataset, .rows = rows, .made_from = analysis_key(analysis)};
+    planner->seen = g_hash_table_new(NULL, NULL);
     pthread_mutex_init(&planner->lock, NULL);
     if (rows == BARN_ROWS_NONE) take_spare_plans(planner);
     return planner;
@@ -77,6 +80,7 @@ void barn_planner_free(barn_planner *planner) {
     if (!planner) return;
     if (planner->rows == BARN_ROWS_KEPT) leave_spare_plans(planner);
     g_queue_clear_full(&planner->plans, free_kept);
+    g_hash_table_unref(planner->seen);
     pthread_mutex_destroy(&planner->lock);
     g_free(planner);
 }
@@ -169,6 +173,7 @@ static const barn_plan *get(barn_planner *planner, size_t input, const barn_sour
     }
     if (kept) {
         kept->users++;
+        g_hash_table_add(planner->seen, GSIZE_TO_POINTER(input + 1));
         g_queue_push_head(&planner->plans, kept);
     }
     pthread_mutex_unlock(&planner->lock);
@@ -221,5 +226,17 @@ barn_plan_keys *barn_planner_load_keys(barn_planner *planner, size_t input, cons
                                        barn_disk_cache *cache) {
     barn_plan_options options =
         options_for(planner, barn_dataset_sample(planner->dataset, input), barn_source_describe(source));
-    return barn_plan_keys_load(planner->analysis, cache, barn_compilation_key(planner->analysis, &options));
+    barn_plan_keys *keys =
+        barn_plan_keys_load(planner->analysis, cache, barn_compilation_key(planner->analysis, &options));
+    pthread_mutex_lock(&planner->lock);
+    if (keys) g_hash_table_add(planner->seen, GSIZE_TO_POINTER(input + 1));
+    pthread_mutex_unlock(&planner->lock);
+    return keys;
+}
+
+void barn_planner_warn(barn_planner *planner, const barn_run_options *options) {
+    bool knows_all = g_hash_table_size(planner->seen) == barn_dataset_size(planner->dataset) &&
+                     !planner->dataset->local && !options->shares;
+    if (knows_all && options->on_warning && barn_ranks_rank(options->ranks) == 0)
+        barn_analysis_warn_of_asked(planner->analysis, options->on_warning, options->context);
 }

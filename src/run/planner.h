@@ -5,6 +5,7 @@
 
 #include "dataset/dataset.h"
 #include "lang/output_keys.h"
+#include <barn/run.h>
 
 typedef struct barn_planner barn_planner;
 
@@ -29,6 +30,9 @@ void barn_planner_save_keys(barn_planner *planner, size_t input, const barn_sour
 /* The keys that the input's plan would have, or NULL. The caller frees them. */
 barn_plan_keys *barn_planner_load_keys(barn_planner *planner, size_t input, const barn_source *source,
                                        barn_disk_cache *cache);
+
+/* After a run: warns of the columns that were asked for and that no input has, if this process has seen all inputs. */
+void barn_planner_warn(barn_planner *planner, const barn_run_options *options);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_planner, barn_planner_free)
 

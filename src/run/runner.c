@@ -399,6 +399,7 @@ static barn_result *run(barn_analysis *analysis, barn_dataset *dataset, const ba
     }
     if (!gather_total(runner, err)) return NULL;
     warn_of_patterns(runner);
+    barn_planner_warn(planner, &runner->options);
     /* A last save that fails is no reason to withhold the result. */
     if (keeps && checkpoint_stays) save(runner, NULL);
     if (keeps && !checkpoint_stays) barn_checkpoint_remove(runner->checkpoint);

@@ -17,6 +17,7 @@ typedef struct {
 
 struct barn_scan {
     barn_scan_options options;
+    barn_run_options run_options;
     barn_ranks *ranks;
     barn_planner *planner;
     barn_runner *runner;
@@ -118,6 +119,7 @@ barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const 
         return NULL;
     }
     barn_scan *scan = g_new0(barn_scan, 1);
+    scan->run_options = run;
     barn_scan_options *own = &scan->options;
     if (scan_options) *own = *scan_options;
     scan->ranks = run.ranks;
@@ -203,6 +205,7 @@ static bool finish_traversal(barn_scan *scan) {
          scan->options.gather && !gives && scan->giver < barn_ranks_size(scan->ranks); scan->giver++)
         g_free(ask(scan, false).bytes);
     scan->failed = !barn_traversal_finish(scan->traversal, &scan->error);
+    if (!scan->failed) barn_planner_warn(scan->planner, &scan->run_options);
     return !scan->failed;
 }
 

@@ -101,7 +101,7 @@ def test_return_ends_the_event(part, events):
 
 def test_what_cannot_be_compiled_is_refused(events):
     model = object()
-    with pytest.raises(barn.AnalysisError, match="model"):
+    with pytest.raises(barn.AnalysisError, match="'model' is a Python .*barn.batched"):
         events.run(lambda: keep(a=model))
     with pytest.raises(barn.AnalysisError, match=r"np.interp\(\).*barn.batched"):
         events.run(lambda: keep(a=np.interp(x, EDGES, EDGES)))

@@ -2,9 +2,10 @@
 #include "lang/builtins/builtins.h"
 #include <math.h>
 
+extern const builtin table_builtins[];
 static const builtin *const tables[] = {histogram_builtins, output_builtins, reduction_builtins, maths_builtins,
                                         iteration_builtins, tuple_builtins,  record_builtins,    row_builtins,
-                                        outside_builtins,   choice_builtins};
+                                        outside_builtins,   choice_builtins, table_builtins};
 
 typedef struct {
     const char *name;
@@ -62,7 +63,7 @@ static const written_function written[] = {
             "(start, stop, num=50, endpoint=True):\n"
             " step = (stop - start) / max(num - 1 if endpoint else num, 1)\n"
             " return float([stop if endpoint and 0 < i == num - 1 else i * step + start for i in range(num)])"),
-    WRITTEN(transverse_mass, "(a, b): return 2 * sqrt(a.pt * b.pt) * abs(sin(delta_phi(a, b) / 2))"),
+    WRITTEN(transverse_mass, "(a, b): return sqrt(2 * abs(a.pt * b.pt - a.px * b.px - a.py * b.py))"),
     WRITTEN(vector_dot, "(v, w): return v.e * w.e - v.px * w.px - v.py * w.py - v.pz * w.pz"),
     WRITTEN(vector_angle, "(v, w):\n"
                           " size, along = v.p * w.p, v.px * w.px + v.py * w.py + v.pz * w.pz\n"

@@ -1,6 +1,8 @@
 /* records.c - functions that make records, measure between them, or reach columns by name. */
 #include "column/unknown.h"
+#include "lang/asked.h"
 #include "lang/builtins/builtins.h"
+#include "lang/output_keys.h"
 #include "lang/values/vector.h"
 
 static value *run_record(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
@@ -71,13 +73,29 @@ static void check_columns_known(compiler *c, const char *name) {
             refuse(c, "cannot tell whether the input has '%s': %s", name, field->unreadable);
 }
 
+/* A recipe asks for what only some versions of a format have, and spells it rightly. */
+static void note_asked(compiler *c, const char *name, bool is_there) {
+    if (c->g->site.file && analysis_is_recipe(c->g->site.file->name)) return;
+    void **noted = compiler_memo(c, is_there ? 'A' : 'a', name, strlen(name));
+    if (*noted) return;
+    *noted = c;
+    barn_nearest nearest = {.wanted = name};
+    if (!is_there) offer_columns(c, &nearest);
+    const char *lack = is_there ? NULL : scratch_printf(c, "no input has '%s'%s", name, suggestion(c, &nearest));
+    barn_analysis_note_asked(c->analysis, name, lack);
+    barn_keying_note_asked(c->keying, name, lack);
+}
+
 static value *run_col(compiler *c, const arguments *a, int asks) {
-    value *given;
-    take_arguments(c, a, "name", &given);
-    const char *name = constant_text(c, given, "a column's name");
+    value *in[2] = {0};
+    take_arguments(c, a, asks ? "name" : "name default~", in);
+    const char *name = constant_text(c, in[0], "a column's name");
     value *column = name_as_column(c, name, NULL);
     if (!column) check_columns_known(c, name);
-    if (asks) return value_bool(c, graph_bool(c->g, column && !is_start_of_longer_names(c, column)));
+    bool is_there = column && !is_start_of_longer_names(c, column);
+    if (asks || in[1]) note_asked(c, name, is_there);
+    if (asks) return value_bool(c, graph_bool(c->g, is_there));
+    if (in[1] && !is_there) return in[1];
     const char *subscript = column ? NULL : strchr(name, '[');
     const char *list = subscript ? barn_arena_text(&c->arena, name, (size_t)(subscript - name)) : NULL;
     if (list && name_as_column(c, list, NULL))

@@ -55,15 +55,25 @@ static void offer_bindings(const frame *f, barn_nearest *nearest, bool functions
     }
 }
 
-void refuse_column(compiler *c, const char *name) {
-    barn_nearest nearest = {.wanted = name};
-    offer_bindings(c->frame, &nearest, false);
+void offer_columns(compiler *c, barn_nearest *nearest) {
     for (size_t i = 0; i < c->columns->count; i++) {
         const char *column = c->columns->entries[i].field->name;
-        barn_nearest_offer(&nearest, column);
+        barn_nearest_offer(nearest, column);
         for (size_t size = strcspn(column, "._:"); column[size]; size += 1 + strcspn(column + size + 1, "._:"))
-            barn_nearest_offer(&nearest, barn_arena_text(&c->arena, column, size));
+            barn_nearest_offer(nearest, barn_arena_text(&c->arena, column, size));
     }
+}
+
+static void refuse_if_foreign(compiler *c, const char *name) {
+    const analysis_part *foreign = analysis_find(&c->analysis->foreign, name);
+    if (foreign) refuse(c, "%s", foreign->note);
+}
+
+void refuse_column(compiler *c, const char *name) {
+    refuse_if_foreign(c, name);
+    barn_nearest nearest = {.wanted = name};
+    offer_bindings(c->frame, &nearest, false);
+    offer_columns(c, &nearest);
     const char *hint;
     if (strcmp(name, "true") == 0 || strcmp(name, "false") == 0)
         hint = "; write True or False";
@@ -134,6 +144,7 @@ value *name_as_function(compiler *c, const char *name) {
     value *function = function_named(c, name);
     if (function) return function;
     if (b) return binding_read(c, b);
+    refuse_if_foreign(c, name);
     barn_nearest nearest = {.wanted = name};
     offer_bindings(c->frame, &nearest, true);
     builtin_offer_names(&nearest);
@@ -146,6 +157,8 @@ value *module_member(compiler *c, value *module, const char *name) {
     if (!module->frame) member = builtin_constant(c, name);
     if (!member && !module->frame) member = builtin_function(c, name);
     if (member) return member;
+    const binding *finder = module->frame ? frame_find(c, module->frame, "__getattr__") : NULL;
+    if (finder && finder->value) return call_on(c, finder->value, value_text(c, name));
     barn_nearest nearest = {.wanted = name};
     if (module->frame)
         offer_bindings(module->frame, &nearest, false);

@@ -63,4 +63,7 @@ value *place_column(compiler *c, place *p, node *index, const column_entry *memb
 /* Where the event's list of a collection starts. */
 node *collection_start(compiler *c, const collection *of);
 
+/* names.c. Offers the columns and their prefixes. */
+void offer_columns(compiler *c, barn_nearest *nearest);
+
 #endif
