@@ -6,8 +6,8 @@ import numpy as np
 import pyhf
 import pytest
 import uproot
-from harness import barn, barn_error
 from described.toy_samples import EDGES, FAMILIES, card, templates
+from harness import barn, barn_error
 
 
 def rows_of(path):

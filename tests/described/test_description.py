@@ -6,8 +6,8 @@ import barn as package
 import numpy as np
 import pytest
 import uproot
-from harness import barn, barn_error
 from described.toy_samples import FAMILIES, card, templates
+from harness import barn, barn_error
 
 
 def sides(modifier):

@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from harness import barn, barn_error
 from described.toy_samples import ANALYSIS, FAMILIES, card, write
+from harness import barn, barn_error
 
 KEPT = {
     "scale": {"envelope": "scale*", "samples": "tt", "keep_total": True},

@@ -64,7 +64,12 @@ CASES = {
         (80, 140),
         dict(signal=9e3, mean=125, sigma=2, background=3e4, slope=-0.02, background2=2e3, mean2=91, width=3),
     ),
-    "two slopes": ("none", "exponential+exponential", (0, 10), dict(background=4e4, slope=-0.2, background2=3e4, slope2=-2)),
+    "two slopes": (
+        "none",
+        "exponential+exponential",
+        (0, 10),
+        dict(background=4e4, slope=-0.2, background2=3e4, slope2=-2),
+    ),
     "no peak": ("none", "poly3", (-5, 5), dict(background=1e4, c1=0.2, c2=-0.3, c3=0.1)),
 }
 
