@@ -126,8 +126,21 @@ bool cli_each_kind_of_sample(const barn_result *result, cli_total_visitor *visit
     if (!barn_result_sample_at(result, 0, NULL)) return visit(result, NULL, context, err);
     g_autoptr(barn_result) simulation = barn_result_total(result, BARN_SIMULATED_SAMPLES, err);
     g_autoptr(barn_result) data = simulation ? barn_result_total(result, BARN_DATA_SAMPLES, err) : NULL;
-    return data && (!barn_result_events(simulation) || visit(simulation, "simulation", context, err)) &&
-           (!barn_result_events(data) || visit(data, "data", context, err));
+    if (!data || (barn_result_events(simulation) && !visit(simulation, "simulation", context, err)) ||
+        (barn_result_events(data) && !visit(data, "data", context, err)))
+        return false;
+    /* An estimate from data is in neither sum. Nor is a variation, which shows only where nothing else does. */
+    bool shows_all = !barn_result_events(simulation) && !barn_result_events(data);
+    const barn_result *sample;
+    const char *name;
+    for (size_t i = 0; (sample = barn_result_sample_at(result, i, &name)); i++) {
+        bool is_estimate =
+            barn_result_sample_info(sample)->is_data && barn_sample_role(sample, name) == BARN_ROLE_BACKGROUND;
+        g_autofree char *kind = cli_printable(name, -1);
+        if ((is_estimate || shows_all) && barn_result_events(sample) && !visit(sample, kind, context, err))
+            return false;
+    }
+    return true;
 }
 
 static bool print_total(const barn_result *total, const char *kind, const void *options, barn_error *err) {

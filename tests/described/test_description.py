@@ -127,5 +127,6 @@ def test_python_takes_a_dict(toys, tmp_path):
 
 
 def test_the_report_names_each_role(toys, tmp_path):
-    rows = barn("merge", toys.run(tmp_path, toys.describe())).stdout.splitlines()[-6:]
-    assert [row.split()[1] for row in rows] == ["simulation", "variation", "simulation", "signal", "data", "from"]
+    rows = barn("merge", toys.run(tmp_path, toys.describe())).stdout.splitlines()
+    assert "fakes:" in rows and "hdamp:" not in rows
+    assert [row.split()[1] for row in rows[-6:]] == ["simulation", "variation", "simulation", "signal", "data", "from"]
