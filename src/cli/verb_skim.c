@@ -3,11 +3,32 @@
 #include "store_options.h"
 #include <json.h>
 
+static char *samples, *sample_name;
+
 static bool note_written(barn_result *result, barn_error *err) {
     json_object *written = cli_store_written();
     bool ok = barn_result_set_extra(result, "collections", json_object_to_json_string(written), err);
     json_object_put(written);
     return ok;
+}
+
+/* A collection does not say which sample an event is of, so it takes only one. */
+static bool choose_sample(cli_request *request, barn_error *err) {
+    if (!samples) return !sample_name || barn_fail(err, BARN_ERROR_USAGE, "--sample needs --samples");
+    if (sample_name) {
+        barn_dataset *chosen = barn_dataset_choose_samples(request->dataset, (const char *[]){sample_name, NULL}, err);
+        if (!chosen) return false;
+        barn_dataset_free(request->dataset);
+        request->dataset = chosen;
+    }
+    for (size_t i = 1; i < barn_dataset_size(request->dataset); i++) {
+        const char *before = barn_dataset_sample(request->dataset, i - 1)->name;
+        const char *name = barn_dataset_sample(request->dataset, i)->name;
+        if (!g_str_equal(before, name))
+            return barn_fail(err, BARN_ERROR_USAGE,
+                             "one skim would mix the samples '%s' and '%s'; name one with --sample", before, name);
+    }
+    return true;
 }
 
 static bool run(cli_call *call, barn_error *err) {
@@ -16,7 +37,9 @@ static bool run(cli_call *call, barn_error *err) {
         return false;
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
     g_auto(cli_request) request = {0};
-    if (!analysis || !cli_grid_check(call, err) || !cli_request_open(&request, call, call->arguments + 1, NULL, err) ||
+    if (!analysis || !cli_grid_check(call, err) ||
+        !cli_request_open(&request, call, call->arguments + 1, samples, err) ||
+        !cli_agree(choose_sample(&request, err), err) ||
         !cli_request_foresee(&request, analysis, &(cli_result_style){.rows_need_no_output = true}, err))
         return false;
     g_autoptr(barn_result) result =
@@ -28,6 +51,8 @@ static bool run(cli_call *call, barn_error *err) {
 }
 
 static const GOptionEntry options[] = {
+    CLI_SAMPLES_OPTION(samples),
+    {"sample", 0, 0, G_OPTION_ARG_STRING, &sample_name, "The one of these samples to skim", "NAME"},
     CLI_STORE_OPTIONS,
     CLI_STORE_OWN_OPTION,
     {"weight", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cli_store.weights,
@@ -42,7 +67,8 @@ const cli_verb cli_verb_skim = {
     .usage = "ANALYSIS INPUT... --to /store/NAME",
     .summary = "Save the events that pass, as pointers, with their kept columns",
     .example = "barn skim dimuon.barn events.root --to /store/skims/zmumu\n"
-               "barn skim dimuon.barn events.root --to /store/skims/zmumu_copy --own Muon",
+               "barn skim dimuon.barn events.root --to /store/skims/zmumu_copy --own Muon\n"
+               "barn skim dimuon.barn --samples samples.yaml --sample data --to /store/skims/data",
     .description =
         "A skim has every column of its input and takes a few bits an event; what the analysis keeps becomes\n"
         "the component 'usr'. If the analysis calls skim(\"a\"), the marked events go to /store/NAME/a.\n"
@@ -50,6 +76,6 @@ const cli_verb cli_verb_skim = {
         "-o and --json give the cut flow and histograms, as for 'barn run'.",
     .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED,
     .options = options,
-    .min_arguments = 2,
+    .min_arguments = 1,
     .run = run,
 };

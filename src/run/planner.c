@@ -124,13 +124,36 @@ static barn_plan_options options_for(const barn_planner *planner, const barn_sam
     return options;
 }
 
+/* A skim is read later as part of a sample, and could not give back the events that it had cut as another. */
+static barn_plan *compile_skim_of_no_sample(barn_analysis *analysis, barn_plan_options options, barn_error *err) {
+    static const barn_constant unknown[] = {{.key = "is_data", .type = BARN_BOOL},
+                                            {.key = "name", .type = BARN_STRING, .text = ""}};
+    bool read[G_N_ELEMENTS(unknown)] = {0};
+    options.sample = unknown;
+    options.sample_count = G_N_ELEMENTS(unknown);
+    options.sample_read = read;
+    barn_plan *plan = barn_plan_compile(analysis, &options, err);
+    for (size_t i = 0; i < G_N_ELEMENTS(unknown); i++) {
+        if (!read[i]) continue;
+        barn_plan_free(plan);
+        barn_fail(err, BARN_ERROR_ANALYSIS,
+                  "the analysis reads sample.%s, but the inputs of this skim belong to no sample; name them with "
+                  "--samples FILE --sample NAME (in Python, barn.open(samples=FILE))",
+                  unknown[i].key);
+        return NULL;
+    }
+    return plan;
+}
+
 static barn_plan *compile(barn_planner *planner, kept_plan *wanted, const barn_source_info *info,
                           const barn_keying *part, barn_error *err) {
     const barn_sample *sample = wanted->sample;
     barn_plan_options options = options_for(planner, sample, info);
     options.sample_read = wanted->sample_read;
     barn_keying whole = {.keys = wanted->keys = planner->makes_keys && !part ? barn_plan_keys_new() : NULL};
-    barn_plan *plan = barn_plan_compile_keyed(planner->analysis, &options, whole.keys ? &whole : part, err);
+    barn_plan *plan = planner->rows == BARN_ROWS_SKIM && !sample
+                          ? compile_skim_of_no_sample(planner->analysis, options, err)
+                          : barn_plan_compile_keyed(planner->analysis, &options, whole.keys ? &whole : part, err);
     if (!plan && barn_dataset_size(planner->dataset) > 1) barn_error_prefix(err, "%s", info->url);
     if (!plan && sample) barn_error_prefix(err, "sample '%s'", sample->name);
     return plan;

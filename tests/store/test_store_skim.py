@@ -211,3 +211,26 @@ def test_ranks(trees, text, answer):
     failing = mpirun(3, BARN, "import", *trees, "--to", "/store/no", "--pack", "MET=int8:1", status=1)
     assert "does not fit" in failing.stderr
     barn("store", "verify")
+
+
+BY_SAMPLE = "if not sample.is_data:\n    MET.pt = 0.5 * MET.pt\ncut('met', MET.pt > 20)\n"
+
+
+@pytest.fixture
+def samples(small_tree, text):
+    described = {"data": {"files": str(small_tree), "is_data": True}, "sim": {"files": str(small_tree)}}
+    return text(json.dumps({"samples": described}), ".json")
+
+
+@pytest.mark.parametrize(("name", "threshold"), [("data", 20), ("sim", 40)])
+def test_a_skim_selects_as_its_sample_does(small_tree, text, samples, name, threshold):
+    barn("skim", text(BY_SAMPLE), "--samples", samples, "--sample", name, "--to", "/store/one")
+    met = uproot.open(small_tree)["Events"]["MET_pt"].array(library="np")
+    assert barn_json("stats", "/store/one", "-c", "MET_pt")["events"] == np.sum(met > threshold)
+
+
+def test_a_skim_does_not_guess_its_sample(small_tree, text, samples):
+    for analysis in [BY_SAMPLE, "cut('met', sample.name == 'data' or MET.pt > 20)"]:
+        assert "--samples FILE --sample NAME" in barn_error("skim", text(analysis), small_tree, "--to", "/store/one")
+    message = barn("skim", text(BY_SAMPLE), "--samples", samples, "--to", "/store/one", status=2).stderr
+    assert "'data' and 'sim'" in message
