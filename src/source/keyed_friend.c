@@ -20,8 +20,11 @@ typedef struct {
 
 typedef struct {
     barn_reader base;
-    barn_inner events, key_reader;
-    uint64_t first; /* of the batch that `rows` is for */
+    barn_inner events; /* its first slots are the key's columns, which the analysis shares */
+    /* Of the batch at hand. */
+    uint64_t first, count;
+    bool has_keys, has_rows;
+    barn_column key_columns[BARN_MAX_KEY_WIDTH];
     barn_buffer keys, rows, matched;
     size_t slot_count;
     slot slots[];
@@ -29,36 +32,53 @@ typedef struct {
 
 static bool seek(barn_reader *base, uint64_t index, barn_partition *partition, barn_error *err) {
     keyed_reader *r = (keyed_reader *)base;
-    r->matched.size = 0;
+    r->count = 0;
     if (!barn_inner_seek(&r->events, index, err)) return false;
     *partition = r->events.reader->partition;
     return true;
 }
 
-static bool match(keyed_reader *r, const barn_rows *batch, barn_error *err) {
+static bool read_key_columns(keyed_reader *r, barn_error *err) {
+    size_t width = ((keyed_source *)r->base.source)->key.width;
+    barn_rows all = {.first = r->first, .count = r->count};
+    for (size_t i = 0; i < width && !r->has_keys; i++)
+        if (!barn_inner_read(&r->events, i, &all, &r->key_columns[i], err)) return false;
+    return r->has_keys = true;
+}
+
+static bool match(keyed_reader *r, barn_error *err) {
     const keyed_source *source = (keyed_source *)r->base.source;
-    if (r->first == batch->first && r->matched.size == batch->count) return true;
-    r->keys.size = r->matched.size = 0;
+    if (r->has_rows) return true;
+    if (!read_key_columns(r, err)) return false;
+    r->keys.size = 0;
     uint64_t start = barn_now_ns();
-    if (!barn_row_keys_read(r->key_reader.reader, source->key.width, batch->first, batch->count, &r->keys, err) ||
-        !barn_buffer_resize(&r->rows, batch->count, sizeof(int64_t), err) ||
-        !barn_lookup_find(source->lookup, r->keys.data, batch->count, r->rows.data, err) ||
-        !barn_buffer_resize(&r->matched, batch->count, 1, err))
+    if (!barn_row_keys_append(r->events.reader, r->key_columns, source->key.width, &r->keys, err) ||
+        !barn_buffer_resize(&r->rows, r->count, sizeof(int64_t), err) ||
+        !barn_lookup_find(source->lookup, r->keys.data, r->count, r->rows.data, err) ||
+        !barn_buffer_resize(&r->matched, r->count, 1, err))
         return false;
-    for (size_t i = 0; i < batch->count; i++) ((uint8_t *)r->matched.data)[i] = ((int64_t *)r->rows.data)[i] > 0;
-    r->first = batch->first;
+    const int64_t *rows = r->rows.data;
+    uint8_t *matched = r->matched.data;
+    for (size_t i = 0, count = r->count; i < count; i++) matched[i] = rows[i] > 0;
     r->base.cost.join_ns += barn_now_ns() - start;
-    return true;
+    return r->has_rows = true;
 }
 
 static bool read_slot(barn_reader *base, size_t index, const barn_rows *rows, barn_column *out, barn_error *err) {
     keyed_reader *r = (keyed_reader *)base;
     const keyed_source *source = (keyed_source *)base->source;
     slot *s = &r->slots[index];
+    if (r->first != rows->first || r->count != rows->count) r->has_keys = r->has_rows = false;
+    r->first = rows->first;
+    r->count = rows->count;
+    if (s->event_slot < source->key.width) {
+        if (!read_key_columns(r, err)) return false;
+        *out = r->key_columns[s->event_slot];
+        return true;
+    }
     if (s->event_slot != SIZE_MAX) return barn_inner_read(&r->events, s->event_slot, rows, out, err);
     barn_column all;
-    if (!barn_inner_seek(&r->key_reader, r->events.partition, err) || !match(r, rows, err) ||
-        !barn_lookup_column(source->lookup, source->theirs[base->columns[index]], &all, err) ||
+    if (!match(r, err) || !barn_lookup_column(source->lookup, source->theirs[base->columns[index]], &all, err) ||
         !barn_gather_start(&s->gathered, all.type, all.depth, err) ||
         !barn_gather_rows(&s->gathered, &all, r->rows.data, rows->count, err))
         return false;
@@ -74,7 +94,6 @@ static bool read_entries(barn_reader *base, const barn_rows *rows, int64_t *entr
 static void free_reader(barn_reader *base) {
     keyed_reader *r = (keyed_reader *)base;
     barn_inner_close(&r->events);
-    barn_inner_close(&r->key_reader);
     barn_buffer_clear(&r->keys);
     barn_buffer_clear(&r->rows);
     barn_buffer_clear(&r->matched);
@@ -89,13 +108,16 @@ static barn_reader *new_reader(barn_source *base, const size_t *columns, size_t 
     r->base.ops = &ops;
     r->slot_count = count;
     g_autoptr(GArray) own = g_array_new(false, false, sizeof(size_t));
+    g_array_append_vals(own, source->key.columns, source->key.width);
     for (size_t i = 0; i < count; i++) {
-        bool is_own = source->theirs[columns[i]] == SIZE_MAX;
-        r->slots[i].event_slot = is_own ? own->len : SIZE_MAX;
-        if (is_own) g_array_append_val(own, columns[i]);
+        r->slots[i].event_slot = SIZE_MAX;
+        if (source->theirs[columns[i]] != SIZE_MAX) continue;
+        size_t place = 0;
+        while (place < source->key.width && source->key.columns[place] != columns[i]) place++;
+        r->slots[i].event_slot = place < source->key.width ? place : own->len;
+        if (place == source->key.width) g_array_append_val(own, columns[i]);
     }
-    if (barn_inner_open(&r->events, source->events, (const void *)own->data, own->len, &r->base.cost, err) &&
-        barn_inner_open(&r->key_reader, source->events, source->key.columns, source->key.width, &r->base.cost, err))
+    if (barn_inner_open(&r->events, source->events, (const void *)own->data, own->len, &r->base.cost, err))
         return &r->base;
     free_reader(&r->base);
     return NULL;

@@ -6,8 +6,9 @@
 #include "source/identity.h"
 #include "source/wrap.h"
 #include <pthread.h>
+#include <sys/mman.h>
 
-enum { STEP_ROWS = 1 << 13, TOGETHER = 64 };
+enum { STEP_ROWS = 1 << 13, TOGETHER = 256 };
 
 /* What is made once, by the first thread that needs it. */
 typedef struct {
@@ -91,7 +92,7 @@ static void aim(const barn_lookup *lookup, const int64_t *keys, size_t count, si
         uint64_t hash = barn_row_key_hash(keys + i * lookup->key.width, lookup->key.width);
         places[i] = home_of(lookup, hash);
         tags[i] = tag_of(lookup, hash);
-        __builtin_prefetch((uint32_t *)lookup->slots.data + places[i]);
+        __builtin_prefetch((uint32_t *)lookup->slots.data + places[i], 0, 2);
     }
 }
 
@@ -101,23 +102,32 @@ static bool refuse_repeat(const barn_lookup *lookup, const int64_t *key, barn_er
                      lookup->info.url);
 }
 
-/* So that the keys need not move as they grow. What a file claims is only a hint, which may fail. */
-static void reserve_keys(barn_lookup *lookup) {
-    uint64_t rows = 0;
+/* Memory that is read at random is several times faster in huge pages. Call it before the memory is touched. */
+static void prefer_huge_pages(const barn_buffer *buffer) {
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t skipped = -(uintptr_t)buffer->data % HUGE_PAGE;
+    if (buffer->capacity >= skipped + HUGE_PAGE)
+        madvise((char *)buffer->data + skipped, (buffer->capacity - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
+/* Makes room for all rows and a blank one, so that they need not move. What files claim is a hint, which may fail. */
+static void reserve(const barn_lookup *lookup, barn_buffer *buffer, size_t row_size) {
+    uint64_t rows = 1;
     for (guint i = 0; i < lookup->sources->len; i++)
         rows += (uint64_t)MAX(((barn_source *)lookup->sources->pdata[i])->info.events, 0);
-    if (rows < UINT32_MAX) barn_buffer_resize(&lookup->keys, rows, lookup->key.width * sizeof(int64_t), NULL);
-    lookup->keys.size = 0;
+    if (rows < UINT32_MAX && barn_buffer_resize(buffer, rows, row_size, NULL)) prefer_huge_pages(buffer);
+    buffer->size = 0;
 }
 
 static bool build_index(barn_lookup *lookup, barn_error *err) {
-    reserve_keys(lookup);
+    reserve(lookup, &lookup->keys, lookup->key.width * sizeof(int64_t));
     for (guint i = 0; i < lookup->sources->len; i++)
         if (!load_keys(lookup, lookup->sources->pdata[i], err)) return false;
     size_t width = lookup->key.width, rows = lookup->keys.size / (width * sizeof(int64_t));
     if (rows >= UINT32_MAX) return barn_fail(err, BARN_ERROR_LIMIT, "a friend by key has at most 2^32 - 2 rows");
     while (lookup->row_mask < rows) lookup->row_mask = 2 * lookup->row_mask + 1;
     if (!barn_buffer_resize(&lookup->slots, 3 * rows + 1, sizeof(uint32_t), err)) return false;
+    prefer_huge_pages(&lookup->slots);
     memset(lookup->slots.data, 0, lookup->slots.size);
     for (size_t first = 0, count; (count = MIN(TOGETHER, rows - first)); first += count) {
         const int64_t *keys = (const int64_t *)lookup->keys.data + first * width;
@@ -146,7 +156,7 @@ bool barn_lookup_find(barn_lookup *lookup, const int64_t *keys, size_t count, in
         aim(lookup, keys, some, places, tags);
         for (size_t i = 0; i < some; i++) {
             places[i] = next_candidate(lookup, places[i], tags[i]);
-            if (slots[places[i]]) __builtin_prefetch(key_at(lookup, slots[places[i]]));
+            if (slots[places[i]]) __builtin_prefetch(key_at(lookup, slots[places[i]]), 0, 2);
         }
         for (size_t i = 0; i < some; i++)
             rows[i] = *find_slot(lookup, places[i], tags[i], keys + i * width) & lookup->row_mask;
@@ -177,6 +187,7 @@ static bool load_rows(barn_source *source, const barn_field *field, loaded_colum
 static bool load_column(barn_lookup *lookup, size_t column, barn_error *err) {
     const barn_field *field = &lookup->info.schema.fields[column];
     loaded_column *into = &lookup->columns[column];
+    if (field->depth == 0) reserve(lookup, &into->rows.values, barn_type_size(field->type));
     if (!barn_gather_start(&into->rows, field->type, field->depth, err) || !barn_gather_blank(&into->rows, err))
         return false;
     for (guint i = 0; i < lookup->sources->len; i++)

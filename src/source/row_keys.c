@@ -39,32 +39,41 @@ static bool convert_floats(const barn_column *column, int64_t *out) {
     return true;
 }
 
-static bool read_numbers(barn_reader *reader, size_t slot, const barn_rows *run, int64_t *out, barn_error *err) {
+static bool convert(const barn_reader *reader, size_t slot, const barn_column *column, int64_t *out, barn_error *err) {
     const barn_source_info *info = &reader->source->info;
     const char *name = info->schema.fields[reader->columns[slot]].name;
-    barn_column column;
-    if (!barn_reader_read(reader, slot, run, &column, err)) return false;
-    if (column.valid && memchr(column.valid, 0, run->count))
+    if (column->valid && memchr(column->valid, 0, column->rows))
         return barn_fail(err, BARN_ERROR_FORMAT, "%s: the key '%s' is missing in some rows", info->url, name);
-    if (column.type != BARN_F32 && column.type != BARN_F64)
-        return barn_values_widen(column.values, column.type == BARN_U64 ? BARN_I64 : column.type, run->count, out,
+    if (column->type != BARN_F32 && column->type != BARN_F64)
+        return barn_values_widen(column->values, column->type == BARN_U64 ? BARN_I64 : column->type, column->rows, out,
                                  BARN_I64, err);
-    return convert_floats(&column, out) ||
+    return convert_floats(column, out) ||
            barn_fail(err, BARN_ERROR_FORMAT, "%s: the key '%s' has a NaN, or a float too large to tell events apart",
                      info->url, name);
 }
 
+bool barn_row_keys_append(const barn_reader *reader, const barn_column *columns, size_t width, barn_buffer *keys,
+                          barn_error *err) {
+    enum { CONVERTED_ROWS = 512 };
+    int64_t numbers[CONVERTED_ROWS], *out = barn_buffer_extend(keys, columns->rows, width * sizeof *out, err);
+    for (size_t first = 0, count; out && (count = MIN(CONVERTED_ROWS, columns->rows - first)); first += count) {
+        for (size_t slot = 0; slot < width; slot++) {
+            barn_column some = barn_column_window(&columns[slot], first, count);
+            if (!convert(reader, slot, &some, numbers, err)) return false;
+            for (size_t i = 0; i < count; i++) out[(first + i) * width + slot] = numbers[i];
+        }
+    }
+    return out != NULL;
+}
+
 bool barn_row_keys_read(barn_reader *reader, size_t width, uint64_t first, uint64_t count, barn_buffer *keys,
                         barn_error *err) {
-    int64_t numbers[STEP_ROWS];
+    barn_column columns[BARN_MAX_KEY_WIDTH] = {0};
     for (barn_rows run = {.first = first}; (run.count = MIN(STEP_ROWS, first + count - run.first));
          run.first += run.count) {
-        int64_t *out = barn_buffer_extend(keys, run.count, width * sizeof *out, err);
-        if (!out) return false;
-        for (size_t slot = 0; slot < width; slot++) {
-            if (!read_numbers(reader, slot, &run, numbers, err)) return false;
-            for (size_t i = 0; i < run.count; i++) out[i * width + slot] = numbers[i];
-        }
+        for (size_t slot = 0; slot < width; slot++)
+            if (!barn_reader_read(reader, slot, &run, &columns[slot], err)) return false;
+        if (!barn_row_keys_append(reader, columns, width, keys, err)) return false;
     }
     return true;
 }

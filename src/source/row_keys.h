@@ -18,6 +18,9 @@ bool barn_key_columns_find(const barn_source *source, const char *names, barn_ke
 /* Appends the keys of some rows. The reader's first `width` slots are the key's columns. */
 bool barn_row_keys_read(barn_reader *reader, size_t width, uint64_t first, uint64_t count, barn_buffer *keys,
                         barn_error *err);
+/* The same, for a caller that has read those slots. */
+bool barn_row_keys_append(const barn_reader *reader, const barn_column *columns, size_t width, barn_buffer *keys,
+                          barn_error *err);
 /* Such as "run=1, event=438". The caller frees it. */
 char *barn_row_key_text(const barn_source *source, const barn_key_columns *columns, const int64_t *key);
 
