@@ -211,17 +211,27 @@ bool barn_grid_delete(barn_grid *grid, const int64_t *jobs, size_t count, barn_e
     return none != NULL;
 }
 
+static json_object *latest_in(const json_object *job) {
+    const json_object *history = json_get(job, "history");
+    return json_length(history) ? json_at(history, json_length(history) - 1) : NULL;
+}
+
 /* The last attempt of a job that has ended. Short output is in it; the rest is in an archive. */
 static json_object *last_attempt(barn_grid *grid, int64_t id, barn_error *err) {
     g_autofree char *path = g_strdup_printf("/api/jobs/%" PRId64, id);
     g_autoptr(json_object) job = barn_grid_call(grid, path, NULL, err);
+    /* What a job that was just killed has printed is still on its way. */
+    while (json_get(latest_in(job), "parting") && barn_grid_pause(grid->stop, 0.05)) {
+        json_object_put(job);
+        job = barn_grid_call(grid, path, NULL, err);
+    }
     if (!job) return NULL;
-    const json_object *history = json_get(job, "history");
-    if (job_has_ended(job) && json_length(history)) return json_object_get(json_at(history, json_length(history) - 1));
+    if (job_has_ended(job) && latest_in(job)) return json_object_get(latest_in(job));
     if (job_has_ended(job))
         barn_fail(err, BARN_ERROR_NOT_FOUND, "job %" PRId64 " never ran: %s", id, json_text_or(job, "reason", ""));
     else
-        barn_fail(err, BARN_ERROR_NOT_FOUND, "job %" PRId64 " has no output yet: it is %s", id,
+        barn_fail(err, BARN_ERROR_NOT_FOUND,
+                  "job %" PRId64 " has no output yet: it is %s; `output --follow` shows it as it comes", id,
                   json_text(job, "state"));
     return NULL;
 }

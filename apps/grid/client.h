@@ -34,6 +34,10 @@ int64_t *barn_grid_submit_jobs(barn_grid *grid, json_object *jobs, const char *k
 /* The array that barn_grid_wait writes out. */
 json_object *barn_grid_watch(barn_grid *grid, const int64_t *jobs, size_t count, double seconds, barn_error *err);
 
+/* jdl.c: DIRAC's job description language. Reading gives an array of jobs, whose files are sought in `directory`. */
+bool barn_grid_is_jdl(const char *text);
+json_object *barn_grid_read_jdl(const char *text, const char *directory, barn_error *err);
+
 /* A pilot's settings, checked: those of the client.conf, and over them the JSON object `given`. */
 json_object *barn_grid_pilot_settings(const barn_grid *grid, const char *given, barn_error *err);
 

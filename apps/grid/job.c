@@ -25,8 +25,8 @@ static const grid_field requirement_fields[] = {
     {"cores", GRID_INTEGER, .least = 1, .most = MAX_CORES},
     {"memory", .kind = GRID_MEGABYTES},
     {"time", .kind = GRID_SECONDS},
-    {"site", GRID_WORD, .list = MAX_TAGS},
-    {"tags", GRID_WORD, .list = MAX_TAGS},
+    {"site", GRID_WORD, .indexed = true, .list = MAX_TAGS},
+    {"tags", GRID_WORD, .indexed = true, .list = MAX_TAGS},
     {0},
 };
 
@@ -37,13 +37,14 @@ static const grid_field output_fields[] = {
 };
 
 static const grid_field software_fields[] = {
-    {"name", GRID_WORD, .required = true},
-    {"version", GRID_WORD, .required = true},
+    {"name", GRID_WORD, .required = true, .indexed = true},
+    {"version", GRID_WORD, .required = true, .indexed = true},
     {0},
 };
 
 const grid_field barn_grid_job_fields[] = {
     {"name", GRID_TEXT, .most = 256},
+    {"production", .kind = GRID_WORD},
     {"command", .kind = GRID_COMMAND},
     {"steps", GRID_OBJECT, .list = MAX_STEPS, .fields = step_fields},
     {"environment", .kind = GRID_VARIABLES},

@@ -57,6 +57,17 @@ char *barn_grid_expand(const char *text, int64_t index) {
     return g_strjoinv(number, parts);
 }
 
+void barn_grid_expand_all(json_object *value, int64_t index) {
+    for (size_t i = 0; i < json_length(value); i++) barn_grid_expand_all(json_at(value, i), index);
+    if (json_object_is_type(value, json_type_object)) {
+        json_object_iter each;
+        json_object_object_foreachC(value, each) barn_grid_expand_all(each.val, index);
+    } else if (json_object_is_type(value, json_type_string) && strstr(json_object_get_string(value), "{index}")) {
+        g_autofree char *text = barn_grid_expand(json_object_get_string(value), index);
+        json_object_set_string(value, text);
+    }
+}
+
 char *barn_grid_secret(void) {
     uint8_t bytes[32];
     if (getentropy(bytes, sizeof bytes) != 0) g_error("the system gives no random numbers");
@@ -88,9 +99,11 @@ static bool check_text(json_object *value, const grid_field *field, barn_error *
     size_t size = json_object_get_string_len(value), most = field->most ? (size_t)field->most : GRID_MAX_TEXT;
     if (size > most) return wanted(err, "at most %zu bytes long", most);
     if (!g_utf8_validate_len(text, size, NULL)) return wanted(err, "UTF-8 without a zero byte");
+    g_autofree char *numbered = field->indexed ? barn_grid_expand(text, 0) : NULL;
+    const char *word = numbered ? numbered : text;
     switch (field->kind) {
     case GRID_WORD:
-        return (g_ascii_isalnum(*text) && made_of(text, "._-") && size <= MAX_WORD) ||
+        return (g_ascii_isalnum(*word) && made_of(word, "._-") && size <= MAX_WORD) ||
                wanted(err, "up to %d letters, digits and '._-', not '%.80s'", MAX_WORD, text);
     case GRID_LINE: return is_line(text) || wanted(err, "one line of at most %d bytes", MAX_LINE);
     case GRID_CHOICE: return is_choice(text, field->choices) || wanted(err, "one of: %s", field->choices);

@@ -7,12 +7,13 @@
 
 /* The limits that docs/limits.md states. */
 enum {
-    GRID_MAX_MESSAGE = 8 << 20, /* bytes */
-    GRID_MAX_TEXT = 1 << 17,    /* bytes in one string */
-    GRID_MAX_JOBS = 100000,     /* in one submission */
-    GRID_MAX_LIST = 10000,      /* ids, files or names in one list */
-    GRID_MAX_LOG = 16 << 10,    /* bytes of a job's output that the database keeps, for each stream */
-    GRID_MAX_ARCHIVE = 1 << 30, /* bytes, packed */
+    GRID_MAX_MESSAGE = 8 << 20,  /* bytes */
+    GRID_MAX_TEXT = 1 << 17,     /* bytes in one string */
+    GRID_MAX_JOBS = 100000,      /* in one submission */
+    GRID_MAX_LIST = 10000,       /* ids, files or names in one list */
+    GRID_MAX_LOG = 16 << 10,     /* bytes of a job's output that the database keeps, for each stream */
+    GRID_MAX_FOLLOWED = 1 << 19, /* bytes of a running job's output in one answer */
+    GRID_MAX_ARCHIVE = 1 << 30,  /* bytes, packed */
 };
 
 typedef enum {
@@ -39,7 +40,8 @@ typedef struct grid_field {
     const char *name;
     grid_kind kind;
     bool required;
-    size_t list; /* if not 0, the value is an array of at most so many; a lone value becomes an array */
+    bool indexed; /* a GRID_WORD may have "{index}" in it */
+    size_t list;  /* if not 0, the value is an array of at most so many; a lone value becomes an array */
     int64_t least, most;
     const char *choices; /* separated by spaces */
     const struct grid_field *fields;
@@ -61,6 +63,8 @@ BARN_INTERNAL bool barn_grid_path_stays_inside(const char *path);
 BARN_INTERNAL char *barn_grid_word(const char *text);
 /* A job's text with its number among the copies in place of "{index}". */
 BARN_INTERNAL char *barn_grid_expand(const char *text, int64_t index);
+/* The same for all the texts in an object or array, in place. */
+BARN_INTERNAL void barn_grid_expand_all(json_object *value, int64_t index);
 /* 256 random bits, in hexadecimal. */
 BARN_INTERNAL char *barn_grid_secret(void);
 

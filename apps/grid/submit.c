@@ -31,23 +31,33 @@ bool barn_grid_publish(barn_grid *grid, const char *name, const char *version, c
     return answer != NULL;
 }
 
+/* The copies share one sandbox, which has the files of each. Without a `directory`, they need not exist. */
+static void add_for_each_copy(const json_object *job, const char *name, const char *directory, json_object *files) {
+    bool varies = json_get(job, "count") && strstr(name, "{index}");
+    for (int64_t i = 0; i < (varies ? json_integer(job, "count") : 1); i++) {
+        g_autofree char *own = varies ? barn_grid_expand(name, i) : g_strdup(name);
+        g_autofree char *path = directory ? g_build_filename(directory, own, NULL) : NULL;
+        if (!path || g_file_test(path, G_FILE_TEST_IS_REGULAR)) json_append_raw_text(files, own);
+    }
+}
+
 /* A program or an analysis that a job names by a relative path travels with it, unless a step makes it. */
-static void add_named_file(const json_object *module, const char *directory, json_object *files) {
+static void add_named_file(const json_object *job, const json_object *module, const char *directory,
+                           json_object *files) {
     const char *name =
         json_get(module, "command") ? json_text_at(json_get(module, "command"), 0) : json_text(module, "analysis");
     if (!name || !barn_grid_path_stays_inside(name) || (json_get(module, "command") && !strchr(name, '/'))) return;
-    g_autofree char *path = g_build_filename(directory, name, NULL);
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !json_has_text(files, name)) json_append_raw_text(files, name);
+    add_for_each_copy(job, name, directory, files);
 }
 
 static json_object *sandbox_patterns(const json_object *job, const char *directory) {
     json_object *files = json_object_new_array();
     const json_object *listed = json_get(job, "input_sandbox"), *steps = json_get(job, "steps");
-    for (size_t i = 0; i < json_length(listed); i++) json_append_raw_text(files, json_text_at(listed, i));
-    add_named_file(job, directory, files);
+    for (size_t i = 0; i < json_length(listed); i++) add_for_each_copy(job, json_text_at(listed, i), NULL, files);
+    add_named_file(job, job, directory, files);
     for (size_t i = 0; i < json_length(steps); i++) {
         const json_object *modules = json_get(json_at(steps, i), "modules");
-        for (size_t k = 0; k < json_length(modules); k++) add_named_file(json_at(modules, k), directory, files);
+        for (size_t k = 0; k < json_length(modules); k++) add_named_file(job, json_at(modules, k), directory, files);
     }
     return files;
 }
@@ -110,7 +120,14 @@ int64_t *barn_grid_submit_jobs(barn_grid *grid, json_object *jobs, const char *k
 
 int64_t *barn_grid_submit(barn_grid *grid, const char *json, const char *directory, const char *key, size_t *count,
                           barn_error *err) {
-    g_autoptr(json_object) jobs = barn_grid_parse(json, strlen(json), err);
+    return barn_grid_submit_to(grid, json, directory, key, NULL, count, err);
+}
+
+int64_t *barn_grid_submit_to(barn_grid *grid, const char *text, const char *directory, const char *key,
+                             const char *production, size_t *count, barn_error *err) {
+    if (!directory) directory = ".";
+    g_autoptr(json_object) jobs =
+        barn_grid_is_jdl(text) ? barn_grid_read_jdl(text, directory, err) : barn_grid_parse(text, strlen(text), err);
     if (!jobs) return NULL;
     if (!json_object_is_type(jobs, json_type_array)) {
         json_object *job = jobs;
@@ -118,7 +135,9 @@ int64_t *barn_grid_submit(barn_grid *grid, const char *json, const char *directo
     }
     g_autoptr(json_object) stored = json_object_new_object();
     for (size_t i = 0; i < json_length(jobs); i++) {
-        if (prepare_job(grid, json_at(jobs, i), directory ? directory : ".", stored, err)) continue;
+        if (json_object_is_type(json_at(jobs, i), json_type_object))
+            json_put_raw_text(json_at(jobs, i), "production", production);
+        if (prepare_job(grid, json_at(jobs, i), directory, stored, err)) continue;
         if (json_length(jobs) > 1) barn_error_prefix(err, "jobs[%zu]", i);
         return NULL;
     }

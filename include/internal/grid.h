@@ -9,6 +9,12 @@
 BARN_INTERNAL bool barn_grid_fetch_over(barn_grid *grid, int64_t job, const char *directory, bool force,
                                         barn_error *err);
 
+/* As barn_grid_submit. With a `production` (or NULL), all the jobs belong to that. */
+BARN_INTERNAL int64_t *barn_grid_submit_to(barn_grid *grid, const char *text, const char *directory, const char *key,
+                                           const char *production, size_t *count, barn_error *err);
+/* As barn_grid_print, but from the job's start to its end. Each further attempt is printed from its own start. */
+BARN_INTERNAL bool barn_grid_follow(barn_grid *grid, int64_t job, const char *stream, int fd, barn_error *err);
+
 /* What a server or a pilot needs from the program that it runs in. That program must ignore SIGPIPE. */
 typedef struct {
     const char *program; /* the absolute path of the barn command */

@@ -103,6 +103,9 @@ class Job:
     def kill(self) -> None:
         self.grid.kill(self)
 
+    def resubmit(self) -> None:
+        self.grid.resubmit(self)
+
     def delete(self) -> None:
         self.grid.delete(self)
 
@@ -161,10 +164,38 @@ class Grid:
         """A job that was submitted earlier."""
         return Job(integer(id, "id", 1, 2**53), self)
 
-    def jobs(self, *, state: str | None = None, user: str | None = None, limit: int = 100) -> list[Status]:
+    def jobs(
+        self,
+        *,
+        production: str | None = None,
+        name: str | None = None,
+        state: str | None = None,
+        site: str | None = None,
+        user: str | None = None,
+        limit: int = 100,
+    ) -> list[Status]:
         """The status of the latest jobs, newest first."""
+        return self._list({"production": production, "name": name, "state": state, "site": site, "owner": user}, limit)
+
+    def select(
+        self,
+        production: str | None = None,
+        *,
+        name: str | None = None,
+        state: str | None = None,
+        site: str | None = None,
+        user: str | None = None,
+    ) -> list[Job]:
+        """All jobs that match, oldest first: your own, unless an admin names a user."""
+        query = {"production": production, "name": name, "state": state, "site": site, "owner": user, "own": True}
+        return [Job(job["id"], self) for job in reversed(self._list(query, 2**53))]
+
+    def productions(self, name: str | None = None) -> list[dict[str, Any]]:
+        """The latest productions, each with its number of jobs in each state and its "failures" by message."""
+        return list(self.request("/api/productions", {"production": name})["productions"])
+
+    def _list(self, query: dict[str, Any], limit: int) -> list[Status]:
         found: list[Status] = []
-        query: dict[str, Any] = {"state": state, "owner": user}
         while len(found) < limit:
             page = self.request("/api/jobs/list", {**query, "limit": min(limit - len(found), 10000)})
             found += page["jobs"]
@@ -197,6 +228,17 @@ class Grid:
 
     def kill(self, jobs: Jobs) -> None:
         free(self._call(_kill, *_id_array(jobs)))
+
+    def resubmit(self, jobs: Jobs) -> list[Job]:
+        """Runs again those that failed or were killed, and the jobs that failed only with them. Returns all these.
+
+        Raises JobError if some stay as they are, because they depend on another job that did not succeed.
+        """
+        ids = sorted(_id_array(jobs)[0])
+        answers = [self.request("/api/jobs/resubmit", {"ids": ids[i : i + 10000]}) for i in range(0, len(ids), 10000)]
+        if blocked := [job["id"] for answer in answers for job in answer["blocked"]]:
+            raise JobError(f"job {blocked[0]} depends on a job that did not succeed", self.status(blocked))
+        return [Job(one, self) for answer in answers for one in answer["ids"]]
 
     def delete(self, jobs: Jobs) -> None:
         """Removes jobs that have ended, with their outputs."""

@@ -13,10 +13,10 @@ typedef struct {
     int port, pilots;
     char *name, *key, *cores, *memory, *time, *priority, *count, *retries;
     char **sites, **tags, **inputs, **outputs, **data, **after, **software, **variables;
-    char *state, *user, *timeout;
+    char *production, *state, *user, *timeout;
     char *settings, *site, *node, *mode, *idle, *scratch;
     char *role, *subject, *lifetime, *token, *proxy;
-    gboolean wait, errors, remove, restore, keep_jobs;
+    gboolean wait, errors, remove, restore, keep_jobs, follow;
     gboolean wanted; /* --grid, of run and skim */
     barn_grid_options split;
 } cli_grid_options;
@@ -42,9 +42,36 @@ char *cli_grid_read(const char *path, barn_error *err);
 /* Prints an array of objects as JSON, or their members `keys` (separated by spaces) as a table. */
 void cli_grid_print(const cli_call *call, json_object *rows, const char *keys);
 
+/* grid_choose.c */
+
+/* A word is an id or a range, such as 7-12. */
+bool cli_grid_read_range(const char *word, gint64 *first, gint64 *last, barn_error *err);
+/* Whether an option chooses jobs, and the query that those options make. */
+bool cli_grid_filters(void);
+json_object *cli_grid_query(void);
+/* Visits at most `limit` jobs that match, newest first. */
+bool cli_grid_list(barn_grid *grid, json_object *query, int64_t limit, void (*visit)(void *context, json_object *job),
+                   void *context, barn_error *err);
+
+/* The jobs that a command's arguments and options mean, and a connection. The first two members are the caller's. */
+typedef struct {
+    bool (*wanted)(const json_object *job); /* of those in a range or chosen by options; or NULL */
+    bool may_be_empty;
+    bool several; /* could have been meant */
+    GArray *list;
+    const int64_t *ids;
+    size_t count;
+    barn_grid *grid;
+} cli_grid_choice;
+
+bool cli_grid_choose(const cli_call *call, cli_grid_choice *choice, barn_error *err);
+void cli_grid_choice_clear(cli_grid_choice *choice);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_grid_choice, cli_grid_choice_clear)
+
 typedef bool cli_grid_action(cli_call *call, barn_error *err);
 /* grid_jobs.c */
-cli_grid_action cli_grid_submit, cli_grid_status, cli_grid_wait, cli_grid_output, cli_grid_kill, cli_grid_delete;
+cli_grid_action cli_grid_submit, cli_grid_status, cli_grid_wait, cli_grid_output, cli_grid_kill, cli_grid_delete,
+    cli_grid_resubmit, cli_grid_productions;
 /* grid_admin.c */
 cli_grid_action cli_grid_info, cli_grid_token, cli_grid_revoke, cli_grid_share, cli_grid_aside, cli_grid_credential,
     cli_grid_software, cli_grid_replica;

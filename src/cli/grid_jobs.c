@@ -1,27 +1,21 @@
-/* grid_jobs.c - barn grid submit, status, wait, output, kill and delete. */
+/* grid_jobs.c - barn grid submit, status, wait, output, kill, resubmit, delete and productions. */
 #include "grid.h"
 #include <unistd.h>
 
-enum { MAX_IDS = 2000000, MAX_COMPLAINTS = 10 };
+enum { IDS_A_REQUEST = 10000, MAX_COMPLAINTS = 10, DEFAULT_LIMIT = 100 };
 
-static bool read_id(const char *text, gint64 *id) {
-    return g_ascii_string_to_signed(text, 10, 1, G_MAXINT64 / 2, id, NULL);
-}
-
-/* Each word is an id or a range, such as 7-12. */
-static GArray *read_ids(char *const *words, barn_error *err) {
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+/* Each word is an id, a range, or a name with its index. */
+static bool put_after(json_object *job, char *const *words, barn_error *err) {
+    json_object *after = words ? json_put_array(job, "after") : NULL;
     for (; words && *words; words++) {
-        g_auto(GStrv) ends = g_strsplit(*words, "-", 2);
-        gint64 first, last;
-        if (!ends[0] || !read_id(ends[0], &first) || !read_id(ends[1] ? ends[1] : ends[0], &last) || last < first ||
-            ids->len + (last - first) >= MAX_IDS) {
-            barn_fail(err, BARN_ERROR_USAGE, "'%s' is no job id or range of ids", *words);
-            return NULL;
-        }
-        for (int64_t id = first; id <= last; id++) g_array_append_val(ids, id);
+        gint64 first = 1, last = 0;
+        if (strstr(*words, "{index}"))
+            json_append_raw_text(after, *words);
+        else if (!cli_grid_read_range(*words, &first, &last, err))
+            return false;
+        for (int64_t id = first; id <= last; id++) json_append(after, json_object_new_int64(id));
     }
-    return g_steal_pointer(&ids);
+    return true;
 }
 
 /* Each word is a pair such as NAME=VALUE. */
@@ -60,13 +54,8 @@ static bool put_job_options(json_object *job, barn_error *err) {
     cli_grid_put_list(job, "input_sandbox", cli_grid.inputs);
     cli_grid_put_list(job, "output_sandbox", cli_grid.outputs);
     cli_grid_put_list(job, "input_data", cli_grid.data);
-    g_autoptr(GArray) ids = read_ids(cli_grid.after, err);
-    if (ids && ids->len) {
-        json_object *after = json_object_new_array();
-        for (size_t i = 0; i < ids->len; i++) json_append(after, json_object_new_int64(g_array_index(ids, int64_t, i)));
-        json_put(job, "after", after);
-    }
-    return ids && put_pairs(job, cli_grid.software, true, err) && put_pairs(job, cli_grid.variables, false, err);
+    return put_after(job, cli_grid.after, err) && put_pairs(job, cli_grid.software, true, err) &&
+           put_pairs(job, cli_grid.variables, false, err);
 }
 
 static char *describe_job(const cli_call *call, barn_error *err) {
@@ -119,7 +108,8 @@ bool cli_grid_submit(cli_call *call, barn_error *err) {
     bool from_file = call->after_dashes != call->arguments;
     g_autofree char *directory = from_file ? g_path_get_dirname(call->arguments[0]) : NULL;
     size_t count;
-    g_autofree int64_t *ids = barn_grid_submit(grid, text, directory, cli_grid.key, &count, err);
+    g_autofree int64_t *ids =
+        barn_grid_submit_to(grid, text, directory, cli_grid.key, cli_grid.production, &count, err);
     if (!ids && from_file && err->code != BARN_ERROR_IO) {
         err->code = BARN_ERROR_FAILED;
         barn_error_prefix(err, "%s", call->arguments[0]);
@@ -137,46 +127,17 @@ bool cli_grid_submit(cli_call *call, barn_error *err) {
 
 static const char STATUS_COLUMNS[] = "id state attempts owner name submitted site cpu memory reason";
 
-static bool list_jobs(const cli_call *call, barn_grid *grid, barn_error *err) {
-    g_autoptr(json_object) query = json_object_new_object();
-    g_autoptr(json_object) jobs = json_object_new_array();
-    json_put_raw_text(query, "state", cli_grid.state);
-    json_put_raw_text(query, "owner", cli_grid.user);
-    cli_grid_put_number(query, "limit", cli_grid.count ? cli_grid.count : "100");
-    for (int64_t left = 1; left > 0;) {
-        g_autoptr(json_object) page = cli_grid_call(grid, "/api/jobs/list", query, err);
-        if (!page) return false;
-        json_object *some = json_get(page, "jobs"), *next = json_get(page, "next");
-        for (size_t i = 0; i < json_object_array_length(some); i++)
-            json_append(jobs, json_object_get(json_at(some, i)));
-        left = json_object_get_int64(json_get(query, "limit")) - (int64_t)json_object_array_length(some);
-        json_put_integer(query, "limit", left);
-        json_put(query, "before", json_object_get(next));
-        if (!next) break;
-    }
+static void keep_job(void *jobs, json_object *job) { json_append(jobs, json_object_get(job)); }
+
+static bool list_jobs(const cli_call *call, barn_error *err) {
+    gint64 limit = cli_grid.production || cli_grid.name ? G_MAXINT64 : DEFAULT_LIMIT;
+    if (cli_grid.count && !g_ascii_string_to_signed(cli_grid.count, 10, 1, G_MAXINT64, &limit, NULL))
+        return barn_fail(err, BARN_ERROR_USAGE, "--limit takes a positive number of jobs");
+    g_autoptr(barn_grid) grid = barn_grid_open(cli_grid.config, err);
+    g_autoptr(json_object) query = cli_grid_query(), jobs = json_object_new_array();
+    if (!grid || !cli_grid_list(grid, query, limit, keep_job, jobs, err)) return false;
     cli_grid_print(call, jobs, STATUS_COLUMNS);
     return true;
-}
-
-/* The jobs that the arguments name, and a connection. */
-typedef struct {
-    GArray *list;
-    const int64_t *ids;
-    size_t count;
-    barn_grid *grid;
-} chosen;
-
-static void clear_chosen(chosen *jobs) {
-    if (jobs->list) g_array_unref(jobs->list);
-    barn_grid_close(jobs->grid);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(chosen, clear_chosen)
-
-static bool choose(const cli_call *call, chosen *jobs, barn_error *err) {
-    if (!(jobs->list = read_ids(call->arguments, err))) return false;
-    jobs->ids = (int64_t *)jobs->list->data;
-    jobs->count = jobs->list->len;
-    return (jobs->grid = barn_grid_open(cli_grid.config, err)) != NULL;
 }
 
 static bool print_jobs(const cli_call *call, const char *text) {
@@ -186,11 +147,10 @@ static bool print_jobs(const cli_call *call, const char *text) {
 }
 
 bool cli_grid_status(cli_call *call, barn_error *err) {
-    if (call->count && (cli_grid.state || cli_grid.user || cli_grid.count))
-        return barn_fail(err, BARN_ERROR_USAGE, "--state, --user and --limit choose jobs, and so take no ids");
-    g_auto(chosen) jobs = {0};
-    if (!choose(call, &jobs, err)) return false;
-    if (!jobs.count) return list_jobs(call, jobs.grid, err);
+    if (!call->count) return list_jobs(call, err);
+    if (cli_grid.count) return barn_fail(err, BARN_ERROR_USAGE, "--limit is for the latest jobs, and so takes no ids");
+    g_auto(cli_grid_choice) jobs = {0};
+    if (!cli_grid_choose(call, &jobs, err)) return false;
     g_autofree char *text = barn_grid_status(jobs.grid, jobs.ids, jobs.count, err);
     return print_jobs(call, text);
 }
@@ -200,38 +160,97 @@ bool cli_grid_wait(cli_call *call, barn_error *err) {
     double seconds = cli_grid.timeout ? g_ascii_strtod(cli_grid.timeout, &end) : -1;
     if (cli_grid.timeout && (*end || !(seconds >= 0)))
         return barn_fail(err, BARN_ERROR_USAGE, "--timeout takes seconds");
-    g_auto(chosen) jobs = {0};
-    char *text = choose(call, &jobs, err) ? barn_grid_wait(jobs.grid, jobs.ids, jobs.count, seconds, err) : NULL;
+    g_auto(cli_grid_choice) jobs = {0};
+    char *text =
+        cli_grid_choose(call, &jobs, err) ? barn_grid_wait(jobs.grid, jobs.ids, jobs.count, seconds, err) : NULL;
     if (call->json) print_jobs(call, text);
     return require_success(text, err);
 }
+
+static bool has_output(const json_object *job) { return json_get(job, "ended") && json_integer(job, "attempts"); }
 
 bool cli_grid_output(cli_call *call, barn_error *err) {
     if (call->output && call->outputs[1]) return barn_fail(err, BARN_ERROR_USAGE, "-o names one directory");
     if (call->output && cli_grid.errors)
         return barn_fail(err, BARN_ERROR_USAGE, "--stderr is for printing; -o fetches it as the file 'stderr'");
-    g_auto(chosen) jobs = {0};
-    if (!choose(call, &jobs, err)) return false;
+    if (call->output && cli_grid.follow) return barn_fail(err, BARN_ERROR_USAGE, "--follow prints, and takes no -o");
+    g_auto(cli_grid_choice) jobs = {.wanted = cli_grid.follow ? NULL : has_output};
+    if (!cli_grid_choose(call, &jobs, err)) return false;
     for (size_t i = 0; i < jobs.count; i++) {
         if (!call->output) {
             const char *stream = cli_grid.errors ? "stderr" : "stdout";
-            if (!barn_grid_print(jobs.grid, jobs.ids[i], stream, STDOUT_FILENO, err)) return false;
+            if (!(cli_grid.follow ? barn_grid_follow : barn_grid_print)(jobs.grid, jobs.ids[i], stream, STDOUT_FILENO,
+                                                                        err))
+                return false;
             continue;
         }
         g_autofree char *directory =
-            jobs.count > 1 ? g_strdup_printf("%s/%" PRId64, call->output, jobs.ids[i]) : g_strdup(call->output);
+            jobs.several ? g_strdup_printf("%s/%" PRId64, call->output, jobs.ids[i]) : g_strdup(call->output);
         if (!barn_grid_fetch_over(jobs.grid, jobs.ids[i], directory, call->force, err)) return false;
     }
     return true;
 }
 
 bool cli_grid_kill(cli_call *call, barn_error *err) {
-    g_auto(chosen) jobs = {0};
-    g_autofree char *text = choose(call, &jobs, err) ? barn_grid_kill(jobs.grid, jobs.ids, jobs.count, err) : NULL;
+    g_auto(cli_grid_choice) jobs = {0};
+    g_autofree char *text =
+        cli_grid_choose(call, &jobs, err) ? barn_grid_kill(jobs.grid, jobs.ids, jobs.count, err) : NULL;
     return call->json ? print_jobs(call, text) : text != NULL;
 }
 
 bool cli_grid_delete(cli_call *call, barn_error *err) {
-    g_auto(chosen) jobs = {0};
-    return choose(call, &jobs, err) && barn_grid_delete(jobs.grid, jobs.ids, jobs.count, err);
+    g_auto(cli_grid_choice) jobs = {.may_be_empty = !cli_grid_filters()};
+    return cli_grid_choose(call, &jobs, err) && barn_grid_delete(jobs.grid, jobs.ids, jobs.count, err);
+}
+
+static bool fail_as_blocked(const json_object *blocked, barn_error *err) {
+    const json_object *first = json_at(blocked, 0);
+    g_autofree char *others =
+        json_length(blocked) > 1 ? g_strdup_printf(" (and %zu more)", json_length(blocked) - 1) : g_strdup("");
+    if (!json_get(first, "by"))
+        return barn_fail(err, BARN_ERROR_FAILED, "job %s%s depends on a job that did not succeed; submit it anew",
+                         json_text(first, "id"), others);
+    return barn_fail(err, BARN_ERROR_FAILED,
+                     "job %s%s stays as it is: it depends on job %s, which did not succeed; resubmit that too",
+                     json_text(first, "id"), others, json_text(first, "by"));
+}
+
+bool cli_grid_resubmit(cli_call *call, barn_error *err) {
+    g_auto(cli_grid_choice) jobs = {0};
+    if (!cli_grid_choose(call, &jobs, err)) return false;
+    g_autoptr(json_object) ids = json_object_new_array(), blocked = json_object_new_array();
+    for (size_t first = 0; first < jobs.count; first += IDS_A_REQUEST) {
+        g_autoptr(json_object) body = json_with("ids", json_object_new_array());
+        for (size_t i = first; i < MIN(jobs.count, first + IDS_A_REQUEST); i++)
+            json_append(json_get(body, "ids"), json_object_new_int64(jobs.ids[i]));
+        g_autoptr(json_object) answer = cli_grid_call(jobs.grid, "/api/jobs/resubmit", body, err);
+        if (!answer) return false;
+        const json_object *some = json_get(answer, "ids"), *others = json_get(answer, "blocked");
+        for (size_t i = 0; i < json_length(some); i++) keep_job(ids, json_at(some, i));
+        for (size_t i = 0; i < json_length(others); i++) keep_job(blocked, json_at(others, i));
+    }
+    if (call->json) cli_print_take_json(json_object_get(ids));
+    for (size_t i = 0; !call->json && i < json_length(ids); i++) printf("%s\n", json_text_at(ids, i));
+    if (json_length(blocked)) return fail_as_blocked(blocked, err);
+    return json_length(ids) || jobs.several ||
+           barn_fail(err, BARN_ERROR_FAILED, "job %s has neither failed nor been killed", call->arguments[0]);
+}
+
+bool cli_grid_productions(cli_call *call, barn_error *err) {
+    g_autoptr(barn_grid) grid = barn_grid_open(cli_grid.config, err);
+    g_autoptr(json_object) query = json_object_new_object();
+    if (call->count) json_put_raw_text(query, "production", call->arguments[0]);
+    g_autoptr(json_object) answer = cli_grid_call(grid, "/api/productions", query, err);
+    json_object *productions = json_get(answer, "productions");
+    if (!productions) return false;
+    if (call->count && !json_length(productions))
+        return barn_fail(err, BARN_ERROR_NOT_FOUND, "you have no production '%s'", call->arguments[0]);
+    cli_grid_print(call, productions, "production owner jobs waiting queued running done failed killed");
+    for (size_t i = 0; !call->json && i < json_length(productions); i++) {
+        json_object *failures = json_get(json_at(productions, i), "failures");
+        if (!json_length(failures)) continue;
+        printf("\nFailures of %s:\n", json_text(json_at(productions, i), "production"));
+        cli_grid_print(call, failures, "jobs job message");
+    }
+    return true;
 }

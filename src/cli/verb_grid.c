@@ -5,6 +5,18 @@
     { name, 0, 0, G_OPTION_ARG_##kind, &cli_grid.field, help, placeholder }
 #define CONFIG OPTION("config", FILENAME, config, "A client.conf (default: $BARN_GRID)", "FILE")
 
+/* clang-format off */
+#define CHOOSING \
+    OPTION("production", STRING, production, "Only the jobs of this production", "NAME"), \
+    OPTION("name", STRING, name, "Only jobs that have this name, or whose production has", "TEXT"), \
+    OPTION("state", STRING, state, "waiting, queued, running, done, failed or killed", "STATE"), \
+    OPTION("site", STRING, site, "Only jobs that last ran there", "NAME"), \
+    OPTION("user", STRING, user, "This user's jobs, or with '*' everybody's; for admins", "NAME"), \
+    CONFIG
+/* clang-format on */
+
+static const GOptionEntry choosing_options[] = {CHOOSING, {0}};
+
 static const GOptionEntry client_options[] = {CONFIG, {0}};
 
 static const GOptionEntry serve_options[] = {
@@ -18,6 +30,7 @@ static const GOptionEntry serve_options[] = {
 
 static const GOptionEntry submit_options[] = {
     OPTION("name", STRING, name, "A name to show", "TEXT"),
+    OPTION("production", STRING, production, "The production to which the jobs belong; also for a file", "NAME"),
     OPTION("count", STRING, count, "Make so many copies; {index} numbers them from 0", "N"),
     OPTION("in", FILENAME_ARRAY, inputs, "Send a file or directory along", "PATH"),
     OPTION("out", FILENAME_ARRAY, outputs, "Bring a file or directory back", "PATH"),
@@ -30,7 +43,7 @@ static const GOptionEntry submit_options[] = {
     OPTION("site", STRING_ARRAY, sites, "A site where it may run", "NAME"),
     OPTION("tag", STRING_ARRAY, tags, "A tag that the pilot must have", "NAME"),
     OPTION("priority", STRING, priority, "Among your own jobs, higher goes first", "N"),
-    OPTION("after", STRING_ARRAY, after, "Wait until this job has succeeded", "ID"),
+    OPTION("after", STRING_ARRAY, after, "Wait until this job has succeeded, or each copy for 'NAME[{index}]'", "ID"),
     OPTION("retries", STRING, retries, "Further attempts (default: 5)", "N"),
     OPTION("key", STRING, key, "A second submission with this key makes no new job", "TEXT"),
     OPTION("wait", NONE, wait, "Then wait, and fail if a job does", NULL),
@@ -39,18 +52,17 @@ static const GOptionEntry submit_options[] = {
 };
 
 static const GOptionEntry status_options[] = {
-    OPTION("state", STRING, state, "waiting, queued, running, done, failed or killed", "STATE"),
-    OPTION("user", STRING, user, "Only this user's jobs", "NAME"),
-    OPTION("limit", STRING, count, "Default: 100", "N"),
-    CONFIG,
+    OPTION("limit", STRING, count, "Default: 100, or all of a name or production", "N"),
+    CHOOSING,
     {0},
 };
 
-static const GOptionEntry wait_options[] = {OPTION("timeout", STRING, timeout, "Then fail", "SECONDS"), CONFIG, {0}};
+static const GOptionEntry wait_options[] = {OPTION("timeout", STRING, timeout, "Then fail", "SECONDS"), CHOOSING, {0}};
 
 static const GOptionEntry output_options[] = {
     OPTION("stderr", NONE, errors, "Print the standard error instead", NULL),
-    CONFIG,
+    OPTION("follow", NONE, follow, "Print while the job runs, until it ends", NULL),
+    CHOOSING,
     {0},
 };
 
@@ -107,21 +119,28 @@ static const cli_verb subverbs[] = {
     {"serve", .usage = "--dir DIR", .summary = "Run the server", .example = "barn grid serve --dir grid --pilots 2",
      .description = "It writes DIR/client.conf, which clients find through BARN_GRID. Sites go into DIR/server.json.",
      .options = serve_options, .run = cli_grid_serve},
-    {"submit", .usage = "JOB.json | -- COMMAND...", .summary = "Submit jobs, and print their ids",
+    {"submit", .usage = "JOB.json | JOB.jdl | -- COMMAND...", .summary = "Submit jobs, and print their ids",
      .example = "barn grid submit -- echo hello\nbarn grid submit --count 100 --out toy.txt -- ./toy.sh {index}",
      .shared = CLI_JSON, .options = submit_options, .min_arguments = 1, .run = cli_grid_submit},
     {"status", .usage = "[ID...]", .summary = "Show these jobs, or the latest", .example = "barn grid status 1 7-12",
      .shared = CLI_JSON, .options = status_options, .run = cli_grid_status},
-    {"wait", .usage = "ID...", .summary = "Wait for jobs, and fail if one did", .example = "barn grid wait 1 7-12",
-     .shared = CLI_JSON, .options = wait_options, .min_arguments = 1, .run = cli_grid_wait},
-    {"output", .usage = "ID...", .summary = "Print what jobs printed, or fetch their files",
+    {"wait", .usage = "[ID...]", .summary = "Wait for jobs, and fail if one did", .example = "barn grid wait 1 7-12",
+     .shared = CLI_JSON, .options = wait_options, .run = cli_grid_wait},
+    {"output", .usage = "[ID...]", .summary = "Print what jobs printed, or fetch their files",
      .example = "barn grid output 1\nbarn grid output 1 -o results",
      .description = "-o names a directory for the output sandbox; with several jobs, each gets DIR/ID.",
-     .shared = CLI_OUTPUT, .options = output_options, .min_arguments = 1, .run = cli_grid_output},
-    {"kill", .usage = "ID...", .summary = "Stop jobs for good", .example = "barn grid kill 7-12", .shared = CLI_JSON,
-     .options = client_options, .min_arguments = 1, .run = cli_grid_kill},
-    {"delete", .usage = "ID...", .summary = "Remove jobs that have ended, with their outputs",
-     .example = "barn grid delete 7-12", .options = client_options, .min_arguments = 1, .run = cli_grid_delete},
+     .shared = CLI_OUTPUT, .options = output_options, .run = cli_grid_output},
+    {"kill", .usage = "[ID...]", .summary = "Stop jobs", .example = "barn grid kill 7-12", .shared = CLI_JSON,
+     .options = choosing_options, .run = cli_grid_kill},
+    {"resubmit", .usage = "[ID...]", .summary = "Run failed or killed jobs again, and print their ids",
+     .example = "barn grid resubmit --production summer",
+     .description = "Each keeps its id, index and sandbox. Jobs that failed only with it come back too.",
+     .shared = CLI_JSON, .options = choosing_options, .run = cli_grid_resubmit},
+    {"delete", .usage = "[ID...]", .summary = "Remove jobs that have ended, with their outputs",
+     .example = "barn grid delete 7-12", .options = choosing_options, .run = cli_grid_delete},
+    {"productions", .usage = "[NAME]", .summary = "Show how far productions are, and why their jobs failed",
+     .example = "barn grid productions summer", .shared = CLI_JSON, .options = client_options, .max_arguments = 1,
+     .run = cli_grid_productions},
     {"info", .usage = "", .summary = "Show users, queues, sites and use", .example = "barn grid info",
      .shared = CLI_JSON, .options = client_options, .run = cli_grid_info},
     {"pilot", .usage = "", .summary = "Run jobs on this machine", .example = "barn grid pilot --mode multi --time 8h",

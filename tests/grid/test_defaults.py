@@ -96,6 +96,7 @@ def test_without_namespaces_a_pilot_serves_one_user(server):
     assert states_after(contain=["env"]) == ["done", "done"]
 
 
+@pytest.mark.system  # a script needs barn packed with its libraries
 def test_a_script_starts_one_pilot(server):
     issued = server.admin("/api/tokens", {"name": "ana"})
     ana, config = Caller(issued["config"]), server.save(issued["config"])

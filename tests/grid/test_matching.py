@@ -1,5 +1,6 @@
 """The server's decisions, seen by scripted pilots, on both databases."""
 
+import contextlib
 import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from grid.postgres import Postgres
 from grid.rig import Server, eventually
+from harness import PROJECT
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +113,87 @@ def test_a_failure_reaches_all_that_depend_on_it(server):
         "waiting": 0,
     }
     assert "did not succeed" in admin("/api/jobs", {"jobs": {"command": "true", "after": first}}, 400)["error"]
+
+
+def test_each_copy_waits_for_its_own(server):
+    admin = server.admin
+    gen = admin.submit(name="gen", count=3)
+    reco = admin.submit(name="reco", count=3, after="gen[{index}]", priority=1)
+    merge = admin.submit(after=[reco, reco + 1, reco + 2])
+    assert admin.job(reco + 1)["reason"] == f"it waits for job {gen + 1}"
+    assert admin.job(merge)["reason"] == f"it waits for job {reco} and 2 more"
+    assert "too few" in admin("/api/jobs", {"jobs": {"command": "true", "count": 4, "after": "gen[{index}]"}}, 400)["error"]
+    pilot = admin.enrol()
+    for id, outcome in [(gen, "done"), (reco, "done"), (gen + 1, "failed"), (gen + 2, "failed")]:
+        assert pilot.take() == [id]
+        pilot.finish(outcome)
+    assert admin.job(merge)["state"] == "failed"
+
+    assert "resubmit that too" in server.barn("grid", "resubmit", reco + 1, status=1).stderr
+    assert admin("/api/jobs/resubmit", {"ids": gen + 1}) == {"ids": [gen + 1, reco + 1], "blocked": []}
+    assert admin("/api/jobs/resubmit", {"ids": gen + 2})["ids"] == [gen + 2, reco + 2, merge]
+    assert pilot.take() == [gen + 1]
+    pilot.finish("failed")
+    assert admin.job(merge)["state"] == "failed"
+    assert server.grid("resubmit", "--name", "gen").split() == [str(id) for id in (gen + 1, reco + 1, merge)]
+    assert pilot.drain() == [gen + 1, reco + 1, gen + 2, reco + 2, merge]
+    [user] = admin("/api/overview")["users"]
+    assert (user["waiting"], user["queued"], user["done"]) == (0, 0, 7)
+
+
+def test_a_resubmitted_job_has_all_its_retries_and_replaces_no_foreign_file(server):
+    id = server.admin.submit(retries=1, production="p", output_data={"file": "f", "name": "/store/f"})
+    pilot = server.admin.enrol()
+    pilot.take()
+    pilot(f"/api/attempts/{id}/1/claim", {})
+    pilot.finish("stopped", reason="/store/f exists")
+    assert server.admin("/api/productions", {})["productions"][0]["failures"][0]["message"] == "/store/f exists"
+    server.grid("resubmit", "--production", "p")
+    pilot.take()
+    assert not pilot(f"/api/attempts/{id}/2/claim", {})["replace"]
+    pilot.finish("lost")
+    assert pilot.drain() == [id]
+
+
+def test_a_queued_job_says_why(server):
+    admin = server.admin
+    plain = admin.submit(count=2)
+    assert "none serves" in admin.job(plain)["reason"]
+    admin.enrol(memory=1000).take()
+    assert admin.job(plain + 1)["reason"] == "the pilots that fit it are busy"
+    for needs, words in [({"memory": "2GB"}, "needs memory 2048 MB"), ({"site": "x"}, 'needs site ["x"]')]:
+        assert words in admin.job(admin.submit(requirements=needs))["reason"]
+
+
+def test_a_database_of_version_1_is_migrated(request, server):
+    """The fixture has a job that is done, one that is queued, and one that waits for that."""
+    server.kill()
+    script = (PROJECT / "tests/fixtures/grid-1.sql").read_text()
+    script += """INSERT INTO replicas VALUES ('/store/a', 'north', '/a', 'root', 1), ('/store/b', 'x', '/b', 'analyst', 0);
+        INSERT INTO specs VALUES (4, 1, 'analyst', NULL, 1, -1, NULL, '{"command": ["true"]}');
+        INSERT INTO jobs VALUES (4, 4, 'analyst', 'failed', NULL, 0, NULL, 2, 'it depends on job 0');
+        UPDATE counters SET value = 4 WHERE name = 'job';"""
+    for path in server.directory.glob("grid.db*"):
+        path.unlink()
+    if server.options:
+        postgres = request.getfixturevalue("postgres")
+        server.options = ["--database", postgres.create()]
+        postgres.run("psql", "-v", "ON_ERROR_STOP=1", "-c", script.replace("INTEGER", "BIGINT"), server.options[1])
+    else:
+        with contextlib.closing(sqlite3.connect(server.directory / "grid.db")) as database:
+            database.executescript(script)
+    for _ in range(2):
+        server.start()
+        names = {"names": ["/store/a", "/store/b"]}
+        shared = [{"site": "north", "url": "/a"}]
+        assert server.admin("/api/replicas/find", names) == {"/store/a": shared, "/store/b": []}
+        assert server.user("analyst")("/api/replicas/find", names)["/store/b"] == [{"site": "x", "url": "/b"}]
+        assert (server.grid("output", 1), server.admin.job(3)["reason"]) == ("one\n", "it waits for job 2")
+        server.grid("kill", 2)
+        assert server.admin("/api/jobs/resubmit", {"ids": [2, 4]}) == {"ids": [2, 3], "blocked": [{"id": 4}]}
+        server.kill()
+    server.start()
+    assert server.admin.enrol().drain() == [2, 3]
 
 
 def test_a_waiting_pilot_gets_a_new_job(server):

@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 
+from grid import production
 from grid.rig import Server, eventually, isolated
 
 HOSTILE = "<img src=x onerror=\"document.title='broken'\"><script>document.title='broken'</script>"
@@ -76,7 +77,7 @@ def test_the_page(tmp_path):
         assert browser.shown("#queues").split("\n")[1].split() == ["ana", "3", "0", "1", "gpu"]
         assert "local" in browser.shown("#sites") and HOSTILE in browser.shown("#pilots")
         assert (
-            browser.evaluate("[...document.querySelectorAll('progress')].reduce((sum, bar) => sum + bar.value, 0)") == 1
+            browser.evaluate("[...document.querySelectorAll('#starts progress')].reduce((sum, bar) => sum + bar.value, 0)") == 1
         )
         browser.evaluate(f"document.querySelector('a[href=\"#{id}\"]').click()")
         eventually(lambda: HOSTILE in browser.shown("#logs"))
@@ -91,3 +92,38 @@ def test_the_page(tmp_path):
         browser.log_in(ben.config["token"])
         eventually(lambda: f"you have no job {id}" in browser.shown())
         assert HOSTILE not in browser.shown()
+
+
+@isolated
+def test_a_production_is_brought_to_its_end(tmp_path):
+    with Server(tmp_path, grace=None) as server, contextlib.closing(Browser(tmp_path / "profile")) as browser:
+        ana = server.user("ana")
+        chosen = ["--config", server.save(ana.config), "--production", "summer"]
+        server.grid("submit", *chosen, server.save(production.plant(tmp_path)))
+        browser.call("Page.navigate", url=ana.config["url"])
+        browser.log_in(ana.config["token"])
+
+        def shows(**counts):
+            browser.call("Runtime.evaluate", expression="refresh()", awaitPromise=True)
+            rows = [line.split("\t") for line in browser.shown("#productions").splitlines()]
+            return len(rows) > 1 and all(rows[1][rows[0].index(state)] == str(n) for state, n in counts.items())
+
+        def press(verb):
+            browser.evaluate(f"document.querySelector('#productions .{verb}').click()")
+
+        eventually(lambda: shows(queued=100, waiting=200))
+        browser.evaluate("window.confirm = () => true")
+        press("kill")
+        eventually(lambda: shows(killed=300))
+        press("resubmit")
+        eventually(lambda: shows(queued=100, waiting=200))
+        server.pilot(mode="multi", cores=2)
+        server.barn("grid", "wait", *chosen, status=1)
+        eventually(lambda: shows(done=265, failed=35))
+        assert "10\tit ended with status 1: bad seed #\t8" in browser.shown("#failures")
+        (tmp_path / "mended").touch()
+        press("resubmit")
+        eventually(lambda: browser.shown("#outcome") == "Resubmitted 35 of production summer")
+        server.grid("wait", *chosen)
+        eventually(lambda: shows(done=300))
+        assert [(tmp_path / f"store/ana/{i}").read_text() for i in range(100)] == production.expected()

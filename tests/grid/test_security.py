@@ -20,6 +20,9 @@ ALLOWED = {
     "POST /api/jobs/status": PEOPLE,
     "POST /api/jobs/kill": PEOPLE,
     "POST /api/jobs/delete": PEOPLE,
+    "POST /api/jobs/resubmit": PEOPLE,
+    "POST /api/jobs/#/follow": PEOPLE,
+    "POST /api/productions": PEOPLE,
     "POST /api/jobs/list": PEOPLE,
     "GET /api/jobs/#": PEOPLE,
     "GET /api/jobs/#/output": PEOPLE,
@@ -44,6 +47,8 @@ ALLOWED = {
     "POST /api/pilot/leave": {"enrolled"},
     "POST /api/attempts/#/#/result": {"enrolled"},
     "POST /api/attempts/#/#/claim": {"enrolled"},
+    "POST /api/attempts/#/#/printed": {"enrolled"},
+    "POST /api/attempts/#/#/farewell": {"enrolled"},
     "PUT /api/attempts/#/#/output": {"enrolled"},
     "GET /api/attempts/#/#/files/*": {"enrolled"},
 }
@@ -82,7 +87,7 @@ def test_every_route_refuses_bad_credentials_and_wrong_roles(server):
 def test_a_user_sees_only_their_own(server):
     ana, ben = server.user("ana"), server.user("ben")
     sandbox = ana.store(b"private")
-    id = ana.submit(name="private", sandbox=sandbox, count=2)
+    id = ana.submit(name="private", production="private", sandbox=sandbox, count=2)
     ana("/api/software", {"name": "private", "version": "1", "hash": sandbox})
     ana("/api/replicas", {"replicas": {"name": "/store/f", "site": "a", "url": "/private"}})
     pilot = ana.enrol()
@@ -91,9 +96,11 @@ def test_a_user_sees_only_their_own(server):
     pilot.finish()
     assert ana.send("GET", f"/api/jobs/{id}/output") == (200, b"private")
 
-    for route in ["status", "kill", "delete"]:
+    for route in ["status", "kill", "delete", "resubmit"]:
         ben(f"/api/jobs/{route}", {"ids": id}, 404)
     ben(f"/api/jobs/{id}", status=404)
+    ben(f"/api/jobs/{id}/follow", {"attempt": 1, "stream": "stdout", "offset": 0}, 404)
+    assert ben("/api/productions", {}) == {"productions": []}
     ben(f"/api/jobs/{id}/output", status=404)
     ben("/api/jobs/list", {"owner": "ana"}, 403)
     ben("/api/jobs", {"jobs": {"command": "true", "sandbox": sandbox}}, 400)

@@ -19,7 +19,7 @@ struct grid_attempt {
     pthread_t thread;
     char *directory;
     int out, errors, archive; /* set before `measured` */
-    atomic_bool cancelled, over, measured;
+    atomic_bool cancelled, farewell, over, measured;
     _Atomic double cpu, memory;
 };
 
@@ -159,6 +159,7 @@ static json_object *run_attempt(grid_attempt *self) {
         if (!json_text_is(staged, "outcome", "done")) return g_steal_pointer(&staged);
     }
     json_object *result = run_phase(self, "run");
+    if (self->cancelled) return result;
     g_autoptr(json_object) later = NULL;
     g_autofree char *route = route_to(self, "output", NULL);
     if (json_flag(result, "archive") && !barn_grid_upload(self->grid, route, self->archive, &err))
@@ -167,7 +168,6 @@ static json_object *run_attempt(grid_attempt *self) {
              json_length(json_get(json_get(self->order, "description"), "output_data")))
         later = store_output_data(self);
     if (later) overrule(result, later);
-    json_object_object_del(result, "archive");
     return result;
 }
 
@@ -181,11 +181,25 @@ static void put_logs(const grid_attempt *self, json_object *report, size_t size)
 static void report(grid_attempt *self, json_object *result) {
     barn_error err;
     g_autofree char *route = route_to(self, "result", NULL);
+    json_object_object_del(result, "archive");
     put_logs(self, result, GRID_MAX_LOG);
     json_object_put(barn_grid_call(self->grid, route, result, &err));
     if (self->grid->status != 400 && self->grid->status != 413) return;
     g_autoptr(json_object) refused = wrap_result("stopped", err.message);
     json_object_put(barn_grid_call(self->grid, route, refused, NULL));
+}
+
+/* The server takes this if the job was killed. */
+static void say_farewell(grid_attempt *self, const json_object *result) {
+    double patience = self->grid->patience;
+    self->grid->stop = (barn_stop){0};
+    self->grid->patience = 0;
+    g_autofree char *output = route_to(self, "output", NULL), *route = route_to(self, "farewell", NULL);
+    if (json_flag(result, "archive")) barn_grid_upload(self->grid, output, self->archive, NULL);
+    g_autoptr(json_object) logs = json_object_new_object();
+    put_logs(self, logs, GRID_MAX_LOG);
+    json_object_put(barn_grid_call(self->grid, route, logs, NULL));
+    self->grid->patience = patience;
 }
 
 static void *attempt_thread(void *attempt) {
@@ -196,6 +210,7 @@ static void *attempt_thread(void *attempt) {
         self->node->broken = true;
     else if (!self->cancelled)
         report(self, result);
+    if (self->farewell) say_farewell(self, result);
     if (self->directory) barn_grid_remove_tree(self->directory);
     self->over = true;
     return NULL;
@@ -223,7 +238,23 @@ bool barn_grid_attempt_is(const grid_attempt *self, const json_object *name) {
     return self->job == json_integer(name, "job") && self->number == json_integer(name, "attempt");
 }
 
-void barn_grid_attempt_cancel(grid_attempt *self) { self->cancelled = true; }
+void barn_grid_attempt_cancel(grid_attempt *self, bool farewell) {
+    if (farewell) self->farewell = true;
+    self->cancelled = true;
+}
+
+void barn_grid_attempt_show(const grid_attempt *self, const json_object *question, barn_grid *grid) {
+    g_autofree guchar *bytes = g_malloc(GRID_MAX_FOLLOWED);
+    ssize_t got = 0;
+    if (self->measured)
+        got = pread(json_text_is(question, "stream", "stderr") ? self->errors : self->out, bytes, GRID_MAX_FOLLOWED,
+                    json_integer(question, "offset"));
+    g_autofree char *data = g_base64_encode(bytes, (size_t)MAX(got, 0)), *route = route_to(self, "printed", NULL);
+    g_autoptr(json_object) body = json_with("data", json_object_new_string(data));
+    json_put_same(body, "stream", question);
+    json_put_same(body, "offset", question);
+    json_object_put(barn_grid_call(grid, route, body, NULL));
+}
 
 bool barn_grid_attempt_is_over(const grid_attempt *self) { return self->over; }
 

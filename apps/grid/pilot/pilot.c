@@ -70,7 +70,7 @@ static void collect_finished(pilot *self) {
 }
 
 static void drop_attempts(pilot *self) {
-    for (size_t i = 0; i < self->attempts->len; i++) barn_grid_attempt_cancel(self->attempts->pdata[i]);
+    for (size_t i = 0; i < self->attempts->len; i++) barn_grid_attempt_cancel(self->attempts->pdata[i], false);
     for (size_t i = 0; i < self->attempts->len; i++) barn_grid_close(barn_grid_attempt_free(self->attempts->pdata[i]));
     g_ptr_array_set_size(self->attempts, 0);
     while (self->spare.length) barn_grid_close(g_queue_pop_head(&self->spare));
@@ -94,7 +94,7 @@ static void obey(pilot *self, const json_object *answer) {
     for (size_t i = 0; i < json_length(cancel); i++)
         for (size_t k = 0; k < self->attempts->len; k++)
             if (barn_grid_attempt_is(self->attempts->pdata[k], json_at(cancel, i)))
-                barn_grid_attempt_cancel(self->attempts->pdata[k]);
+                barn_grid_attempt_cancel(self->attempts->pdata[k], true);
     collect_finished(self);
     for (size_t i = 0; i < json_length(orders); i++) {
         barn_grid *connection = self->spare.length ? g_queue_pop_head(&self->spare) : barn_grid_copy(self->session);
@@ -106,6 +106,13 @@ static void obey(pilot *self, const json_object *answer) {
     }
 }
 
+static void answer_questions(pilot *self, const json_object *questions) {
+    for (size_t i = 0; i < json_length(questions); i++)
+        for (size_t k = 0; k < self->attempts->len; k++)
+            if (barn_grid_attempt_is(self->attempts->pdata[k], json_at(questions, i)))
+                barn_grid_attempt_show(self->attempts->pdata[k], json_at(questions, i), self->session);
+}
+
 /* Returns why the pilot ends in good order, or else NULL. */
 static char *work(pilot *self, barn_error *err) {
     while (!must_stop(self)) {
@@ -113,6 +120,7 @@ static char *work(pilot *self, barn_error *err) {
         if (!answer && err->code != BARN_ERROR_CANCELLED) return NULL;
         if (json_get(answer, "stop")) return g_strdup(json_text(answer, "stop"));
         obey(self, answer);
+        answer_questions(self, json_get(answer, "questions"));
     }
     if (!self->node.broken)
         return g_strdup(seconds_now() > self->deadline ? "its time is over" : "it was told to stop");

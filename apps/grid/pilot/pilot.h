@@ -48,7 +48,10 @@ typedef struct grid_attempt grid_attempt;
 /* Copies the order. The connection is the attempt's until that is freed. */
 grid_attempt *barn_grid_attempt_start(grid_node *node, json_object *order, barn_grid *grid);
 bool barn_grid_attempt_is(const grid_attempt *self, const json_object *name);
-void barn_grid_attempt_cancel(grid_attempt *self);
+/* With `farewell`, the server is then sent what the job has printed. */
+void barn_grid_attempt_cancel(grid_attempt *self, bool farewell);
+/* Answers the server's question about what the job has printed so far, over `grid`. */
+void barn_grid_attempt_show(const grid_attempt *self, const json_object *question, barn_grid *grid);
 bool barn_grid_attempt_is_over(const grid_attempt *self);
 /* Its heartbeat, with at most `log_size` bytes of each output stream; NULL once it is cancelled. */
 json_object *barn_grid_attempt_beat(const grid_attempt *self, size_t log_size);

@@ -121,22 +121,15 @@ static json_object *set_up(job *self, const char *program) {
     return link_software(self, &err) && read_inputs(self, &err) ? NULL : wrap_result("fault", err.message);
 }
 
-static void add_expanded(const job *self, GStrvBuilder *words, const json_object *texts) {
-    for (size_t i = 0; i < json_length(texts); i++) {
-        g_autofree char *word = barn_grid_expand(json_text_at(texts, i), json_integer(self->order, "index"));
-        g_strv_builder_add(words, json_get(self->description, "count") ? word : json_text_at(texts, i));
-    }
-}
-
 static json_object *run_module(job *self, const json_object *module) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    add_expanded(self, builder, json_get(module, "command"));
+    barn_grid_add_words(builder, json_get(module, "command"));
     if (json_get(module, "analysis")) {
         g_strv_builder_add_many(builder, "barn", "run", "-j", cores_of(self), "-o",
                                 json_text_or(module, "output", "result.json"), NULL);
-        add_expanded(self, builder, json_get(module, "options"));
+        barn_grid_add_words(builder, json_get(module, "options"));
         g_strv_builder_add_many(builder, "--", json_text(module, "analysis"), NULL);
-        add_expanded(self, builder, json_get(module, "inputs"));
+        barn_grid_add_words(builder, json_get(module, "inputs"));
         if (!json_get(module, "inputs")) barn_grid_add_words(builder, self->inputs);
     }
     g_auto(GStrv) words = g_strv_builder_end(builder);
@@ -172,7 +165,8 @@ static bool fits_in_report(int fd) {
 
 /* Short text on the two streams travels in the result, and needs no archive. */
 static bool pack_output(const job *self, json_object *result, barn_error *err) {
-    const json_object *patterns = json_get(self->description, "output_sandbox");
+    bool lost = json_text_is(result, "outcome", "lost");
+    const json_object *patterns = lost ? NULL : json_get(self->description, "output_sandbox");
     if (!json_length(patterns) && fits_in_report(self->dog.out) && fits_in_report(self->dog.errors)) return true;
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(grid_entry));
     g_array_append_vals(entries, (grid_entry[]){{"../" WRAP_STDOUT, "stdout"}, {"../" WRAP_STDERR, "stderr"}}, 2);
@@ -221,9 +215,7 @@ static json_object *run_job(job *self, const char *program) {
 
     barn_error err;
     g_autoptr(json_object) worse = NULL;
-    if (!json_text_is(result, "outcome", "lost") && !pack_output(self, result, &err) &&
-        json_text_is(result, "outcome", "done"))
-        worse = sandbox_failure(&err);
+    if (!pack_output(self, result, &err) && json_text_is(result, "outcome", "done")) worse = sandbox_failure(&err);
     /* Even a job that says it went well may have lost output. */
     if (disk_is_full()) {
         json_object_put(worse);

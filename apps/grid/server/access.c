@@ -164,7 +164,7 @@ static void set_share(grid_server *server, grid_request *request) {
     double share = json_number(request->body, "share");
     if (share < 1e-6) {
         grid_refuse(request, 400, "share: must be above 0");
-    } else if (!db_write(&server->db, "UPDATE users SET share = $2 WHERE name = $1", TEXT(name), REAL(share))) {
+    } else if (!db_change(&server->db, "UPDATE users SET share = $2 WHERE name = $1", TEXT(name), REAL(share))) {
         grid_refuse(request, 404, "there is no user %s", name);
     } else {
         grid_account_of(server, name)->share = share;

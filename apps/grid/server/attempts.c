@@ -37,7 +37,9 @@ static json_object *order_for(grid_server *server, const json_object *attempt) {
     json_put_same(order, "owner", row);
     json_put_same(order, "index", row);
     json_put_optional(order, "credential", db_parse(row, "credential"));
-    const json_object *inputs = json_get(json_put_optional(order, "description", db_parse(row, "body")), "input_data");
+    json_object *description = json_put_optional(order, "description", db_parse(row, "body"));
+    grid_specialise(server, description, json_text(row, "owner"), json_integer(row, "index"));
+    const json_object *inputs = json_get(description, "input_data");
     json_object *replicas = json_length(inputs) ? json_put_array(order, "replicas") : NULL;
     for (size_t i = 0; i < json_length(inputs); i++) {
         g_autofree char *name = barn_grid_expand(json_text_at(inputs, i), json_integer(row, "index"));
@@ -141,8 +143,9 @@ static void sync_pilot(grid_server *server, grid_request *request) {
         request->until = MIN(request->until, pilot->busy + idle);
     }
     json_put_raw_text(answer, "stop", stop);
-    if (stop || json_length(json_get(answer, "jobs")) || json_length(json_get(answer, "cancel")) ||
-        !may_wait(server, request))
+    json_put_optional(answer, "questions", g_steal_pointer(&pilot->questions));
+    if (stop || json_get(answer, "questions") || json_length(json_get(answer, "jobs")) ||
+        json_length(json_get(answer, "cancel")) || !may_wait(server, request))
         grid_reply(request, g_steal_pointer(&answer));
 }
 
@@ -168,6 +171,21 @@ json_object *grid_held_attempt(grid_server *server, grid_request *request) {
     return NULL;
 }
 
+json_object *grid_printing_attempt(grid_server *server, grid_request *request) {
+    g_autoptr(json_object) attempt = own_attempt(server, request);
+    bool parting = json_text_is(attempt, "state", "killed") && !json_integer(attempt, "parted");
+    return parting ? g_steal_pointer(&attempt) : grid_held_attempt(server, request);
+}
+
+static void take_farewell(grid_server *server, grid_request *request) {
+    g_autoptr(json_object) attempt = grid_printing_attempt(server, request);
+    if (!attempt) return;
+    db_write(&server->db, "UPDATE attempts SET stdout = $3, stderr = $4, parted = 1 WHERE job = $1 AND attempt = $2",
+             INT(request->numbers[0]), INT(request->numbers[1]), TEXT(json_text(request->body, "stdout")),
+             TEXT(json_text(request->body, "stderr")));
+    grid_reply(request, NULL);
+}
+
 /* The logical names of the job's output data, in order. */
 static GPtrArray *output_names(grid_server *server, int64_t id) {
     g_autoptr(json_object) job = grid_job_row(server, id);
@@ -181,7 +199,8 @@ static GPtrArray *output_names(grid_server *server, int64_t id) {
 }
 
 /* Asked before output data is written. The first attempt to ask may only create files, so if it turns out to be late it
- * overwrites nothing; a later one replaces what the first may have left. */
+ * overwrites nothing; a later one replaces what the first may have left. But one that was stopped has met a file that
+ * is someone else's. */
 static void claim_outputs(grid_server *server, grid_request *request) {
     g_autoptr(json_object) attempt = grid_held_attempt(server, request);
     if (!attempt) return;
@@ -199,7 +218,9 @@ static void claim_outputs(grid_server *server, grid_request *request) {
         return;
     }
     db_write(&server->db, "UPDATE attempts SET claimed = 1 WHERE job = $1 AND attempt = $2", INT(job), INT(number));
-    bool replace = db_integer(&server->db, "SELECT 1 FROM attempts WHERE job = $1 AND attempt < $2 AND claimed = 1",
+    bool replace = db_integer(&server->db,
+                              "SELECT 1 FROM attempts WHERE job = $1 AND attempt < $2 AND claimed = 1 "
+                              "AND state <> 'stopped'",
                               INT(job), INT(number));
     grid_reply(request, json_with("replace", json_object_new_boolean(replace)));
 }
@@ -263,11 +284,18 @@ static const grid_field result_fields[] = {
     {0},
 };
 
+static const grid_field farewell_fields[] = {
+    {"stdout", GRID_TEXT, .most = 3 * GRID_MAX_LOG},
+    {"stderr", GRID_TEXT, .most = 3 * GRID_MAX_LOG},
+    {0},
+};
+
 static const grid_field no_fields[] = {{0}};
 
 const grid_route grid_attempt_routes[] = {
     {"POST", "/api/pilot/sync", ROLE_ENROLLED, sync_pilot, .fields = sync_fields, .wakes = sync_wakes},
     {"POST", "/api/attempts/#/#/result", ROLE_ENROLLED, take_result, .fields = result_fields},
+    {"POST", "/api/attempts/#/#/farewell", ROLE_ENROLLED, take_farewell, .fields = farewell_fields},
     {"POST", "/api/attempts/#/#/claim", ROLE_ENROLLED, claim_outputs, .fields = no_fields},
     {0},
 };

@@ -62,7 +62,7 @@ static const char *const to_version_2[] = {
     "ALTER TABLE jobs ADD COLUMN earlier BIGINT DEFAULT 0",
     /* `parted` is 1 once the pilot has sent what a killed attempt printed. */
     "ALTER TABLE attempts ADD COLUMN parted BIGINT DEFAULT 0",
-    "CREATE INDEX waits_by_spec ON waits (spec)",
+    "CREATE INDEX waits_by_spec ON waits (spec, job)",
     /* As `waits`, for a single job. A row of either stays until `job` has succeeded. */
     "CREATE TABLE follows (job BIGINT, follower BIGINT, PRIMARY KEY (job, follower))",
     "CREATE INDEX follows_by_follower ON follows (follower)",
@@ -81,7 +81,7 @@ static int64_t run(grid_db *db, db_statement statement, json_object *rows) {
     return MAX(changed, 0);
 }
 
-int64_t db_run_write(grid_db *db, db_statement statement) {
+int64_t db_run_change(grid_db *db, db_statement statement) {
     if (db->writes++ == 0) run(db, (db_statement){.sql = "BEGIN"}, NULL);
     return run(db, statement, NULL);
 }

@@ -59,8 +59,9 @@ bool db_commit(grid_db *db, barn_error *err);
         sql, (const db_value[]){{0}, __VA_ARGS__} + 1,                                                                 \
             sizeof((const db_value[]){{0}, __VA_ARGS__}) / sizeof(db_value) - 1                                        \
     }
-/* Returns the number of rows changed. */
-#define db_write(db, sql, ...) db_run_write(db, DB_STATEMENT(sql, __VA_ARGS__))
+#define db_write(db, sql, ...) (void)db_run_change(db, DB_STATEMENT(sql, __VA_ARGS__))
+/* A write that returns the number of rows changed. */
+#define db_change(db, sql, ...) db_run_change(db, DB_STATEMENT(sql, __VA_ARGS__))
 /* An array of objects. */
 #define db_rows(db, sql, ...) db_run_rows(db, DB_STATEMENT(sql, __VA_ARGS__))
 /* The first row, or NULL. */
@@ -68,7 +69,7 @@ bool db_commit(grid_db *db, barn_error *err);
 /* The first row's only column, or 0. */
 #define db_integer(db, sql, ...) db_run_integer(db, DB_STATEMENT(sql, __VA_ARGS__))
 
-int64_t db_run_write(grid_db *db, db_statement statement);
+int64_t db_run_change(grid_db *db, db_statement statement);
 json_object *db_run_rows(grid_db *db, db_statement statement);
 json_object *db_run_row(grid_db *db, db_statement statement);
 int64_t db_run_integer(grid_db *db, db_statement statement);

@@ -44,8 +44,8 @@ static void store_file(grid_server *server, grid_request *request) {
         return;
     }
     if (!commit_file(request)) return;
-    if (!db_write(&server->db, "UPDATE files SET stored = $3 WHERE owner = $1 AND hash = $2", TEXT(request->name),
-                  TEXT(request->word), REAL(server->now))) {
+    if (!db_change(&server->db, "UPDATE files SET stored = $3 WHERE owner = $1 AND hash = $2", TEXT(request->name),
+                   TEXT(request->word), REAL(server->now))) {
         db_write(&server->db, "INSERT INTO files VALUES ($1, $2, $3, $4)", TEXT(request->name), TEXT(request->word),
                  INT(request->size), REAL(server->now));
         count_stored(server, request->name, request->size);
@@ -66,6 +66,7 @@ static void send_input(grid_server *server, grid_request *request) {
     if (!attempt) return;
     g_autoptr(json_object) job = grid_job_row(server, request->numbers[0]);
     g_autoptr(json_object) spec = db_parse(job, "body");
+    grid_specialise(server, spec, json_text(job, "owner"), request->numbers[0] - json_integer(job, "spec"));
     const char *owner = owner_of_input(job, spec, request->word);
     g_autofree char *path = owner ? stored_path(server, owner, request->word) : NULL;
     if (path)
@@ -75,7 +76,7 @@ static void send_input(grid_server *server, grid_request *request) {
 }
 
 static char *output_target(grid_server *server, grid_request *request) {
-    g_autoptr(json_object) attempt = grid_held_attempt(server, request);
+    g_autoptr(json_object) attempt = grid_printing_attempt(server, request);
     return attempt ? grid_output_path(server, request->numbers[0], request->numbers[1]) : NULL;
 }
 
@@ -86,7 +87,7 @@ static void set_archive(grid_server *server, const json_object *attempt, int64_t
 }
 
 static void store_output(grid_server *server, grid_request *request) {
-    g_autoptr(json_object) attempt = grid_held_attempt(server, request);
+    g_autoptr(json_object) attempt = grid_printing_attempt(server, request);
     if (!attempt || !commit_file(request)) return;
     set_archive(server, attempt, request->size);
     grid_reply(request, NULL);

@@ -1,10 +1,11 @@
-/* jobs.c - what users ask about their jobs: status, history, killing and deleting. */
+/* jobs.c - what users ask about their jobs: status, history, killing, resubmitting and deleting. */
 #include "grid/server/request.h"
 
-enum { DEFAULT_PAGE = 100, MAX_SEARCHED = 100000 };
+enum { DEFAULT_PAGE = 100, MAX_SEARCHED = 100000, FAREWELL_SECONDS = 10 };
 
 #define SELECT_STATUS                                                                                                  \
-    "SELECT j.id, s.name, j.id - j.spec AS \"index\", j.owner, j.state, j.reason, j.attempts, s.submitted, j.started," \
+    "SELECT j.id, s.name, s.production, j.id - j.spec AS \"index\", j.owner, j.state, j.reason, j.attempts, "          \
+    "s.submitted, j.started,"                                                                                          \
     " j.queue, j.ended, a.site, a.node, a.status, a.cpu, a.memory FROM jobs j JOIN specs s ON s.id = j.spec"           \
     " LEFT JOIN attempts a ON a.job = j.id AND a.attempt = j.attempts "
 
@@ -14,8 +15,10 @@ static bool refuse_job(grid_request *request, int64_t id) {
 }
 
 static json_object *explain(grid_server *server, json_object *job) {
-    if (grid_is_stranded(server, json_integer(job, "queue")))
-        json_put_raw_text(job, "reason", "no pilot or site fits it yet");
+    int64_t id = json_integer(job, "id"), index = json_integer(job, "index");
+    g_autofree char *why = json_text_is(job, "state", "waiting") ? grid_why_waiting(server, id, id - index) : NULL;
+    json_put_raw_text(job, "reason", why ? why : grid_why_queued(server, json_integer(job, "queue")));
+    barn_grid_expand_all(json_get(job, "name"), index);
     json_object_object_del(job, "queue");
     return job;
 }
@@ -69,6 +72,23 @@ static void kill_jobs(grid_server *server, grid_request *request) {
     grid_reply(request, statuses(server, request));
 }
 
+static void resubmit_jobs(grid_server *server, grid_request *request) {
+    g_autoptr(json_object) before = statuses(server, request);
+    if (!before) return;
+    const json_object *jobs = json_get(before, "jobs");
+    /* The credential that reopens jobs answers for them from then on. */
+    for (size_t i = 0; i < json_length(jobs); i++) {
+        const json_object *job = json_at(jobs, i);
+        if (json_text_is(job, "state", "failed") || json_text_is(job, "state", "killed"))
+            db_write(&server->db,
+                     "UPDATE specs SET token = $3 WHERE id = $1 AND owner = $2 AND COALESCE(token, 0) <> $3",
+                     INT(json_integer(job, "id") - json_integer(job, "index")), TEXT(request->name),
+                     INT(json_integer(request->token, "id")));
+    }
+    grid_reply(request, grid_resubmit(server, json_get(request->body, "ids"),
+                                      request->role == ROLE_ADMIN ? NULL : request->name));
+}
+
 static void delete_job(grid_server *server, int64_t id) {
     grid_db *db = &server->db;
     g_autoptr(json_object) attempts =
@@ -77,8 +97,10 @@ static void delete_job(grid_server *server, int64_t id) {
     int64_t spec = db_integer(db, "SELECT spec FROM jobs WHERE id = $1", INT(id));
     db_write(db, "DELETE FROM attempts WHERE job = $1", INT(id));
     db_write(db, "DELETE FROM jobs WHERE id = $1", INT(id));
-    if (db_integer(db, "SELECT spec FROM jobs WHERE id >= $1 ORDER BY id LIMIT 1", INT(spec)) != spec)
-        db_write(db, "DELETE FROM specs WHERE id = $1", INT(spec));
+    db_write(db, "DELETE FROM follows WHERE follower = $1", INT(id));
+    if (db_integer(db, "SELECT spec FROM jobs WHERE id >= $1 ORDER BY id LIMIT 1", INT(spec)) == spec) return;
+    db_write(db, "DELETE FROM specs WHERE id = $1", INT(spec));
+    db_write(db, "DELETE FROM waits WHERE spec = $1", INT(spec));
 }
 
 /* A job that is gone already is no error, so that the request can be repeated. */
@@ -110,33 +132,40 @@ static void describe_job(grid_server *server, grid_request *request) {
         db_rows(
             &server->db,
             "SELECT attempt, state, reason, pilot, site, node, started, ended, status, cpu, memory, archive, stdout,"
-            " stderr FROM attempts WHERE job = $1 ORDER BY attempt",
-            INT(id)));
+            " stderr, CASE WHEN state = 'killed' AND parted = 0 AND ended > $2 THEN 1 END AS parting"
+            " FROM attempts WHERE job = $1 ORDER BY attempt",
+            INT(id), REAL(server->now - FAREWELL_SECONDS)));
     grid_reply(request, job);
 }
 
 /* Newest first. One call looks at a bounded range of ids; `next` is where the following one goes on. */
 static void list_jobs(grid_server *server, grid_request *request) {
-    const char *owner = json_text_or(request->body, "owner", request->role == ROLE_ADMIN ? NULL : request->name);
+    bool everyone = request->role == ROLE_ADMIN && !json_flag(request->body, "own");
+    const char *owner = json_text_or(request->body, "owner", everyone ? NULL : request->name);
     if (!may_see(request, owner)) {
         grid_refuse(request, 403, "only an admin may list another user's jobs");
         return;
     }
-    const char *state = json_text(request->body, "state");
+    const char *state = json_text(request->body, "state"), *site = json_text(request->body, "site");
+    const char *name = json_text(request->body, "name"), *production = json_text(request->body, "production");
     int64_t limit = json_integer_or(request->body, "limit", DEFAULT_PAGE);
     int64_t newest = db_integer(&server->db, "SELECT value FROM counters WHERE name = 'job'");
     int64_t before = MIN(json_integer_or(request->body, "before", newest + 1), newest + 1);
-    int64_t from = state ? before - MAX_SEARCHED : 0;
-#define IN_RANGE "j.id < $1 AND j.id >= $2 AND ($3 IS NULL OR j.state = $3) ORDER BY j.id DESC LIMIT $4"
+    int64_t first = json_integer_or(request->body, "from", 1);
+    int64_t from = state || site || name || production ? MAX(before - MAX_SEARCHED, first) : first;
+#define MATCHING                                                                                                       \
+    "j.id < $1 AND j.id >= $2 AND ($3 IS NULL OR j.state = $3) AND ($4 IS NULL OR a.site = $4) "                       \
+    "AND ($5 IS NULL OR $5 IN (s.name, s.production, replace(s.name, '{index}', CAST(j.id - j.spec AS TEXT)))) "       \
+    "AND ($6 IS NULL OR s.production = $6) ORDER BY j.id DESC LIMIT $7"
+#define WANTED INT(before), INT(from), TEXT(state), TEXT(site), TEXT(name), TEXT(production), INT(limit)
     json_object *jobs =
-        owner ? db_rows(&server->db, SELECT_STATUS "WHERE j.owner = $5 AND " IN_RANGE, INT(before), INT(from),
-                        TEXT(state), INT(limit), TEXT(owner))
-              : db_rows(&server->db, SELECT_STATUS "WHERE " IN_RANGE, INT(before), INT(from), TEXT(state), INT(limit));
+        owner ? db_rows(&server->db, SELECT_STATUS "WHERE j.owner = $8 AND " MATCHING, WANTED, TEXT(owner))
+              : db_rows(&server->db, SELECT_STATUS "WHERE " MATCHING, WANTED);
     for (size_t i = 0; i < json_length(jobs); i++) explain(server, json_at(jobs, i));
     json_object *answer = json_with("jobs", jobs);
     int64_t next =
         (int64_t)json_length(jobs) == limit ? json_integer(json_at(jobs, json_length(jobs) - 1), "id") : from;
-    if (next > 1) json_put_integer(answer, "next", next);
+    if (next > first) json_put_integer(answer, "next", next);
     grid_reply(request, answer);
 }
 
@@ -149,6 +178,11 @@ static const grid_field ids_fields[] = {
 static const grid_field list_fields[] = {
     {"owner", .kind = GRID_WORD},
     {"state", GRID_CHOICE, .choices = "waiting queued running done failed killed"},
+    {"own", .kind = GRID_BOOL},
+    {"site", .kind = GRID_WORD},
+    {"name", .kind = GRID_TEXT},
+    {"production", .kind = GRID_WORD},
+    {"from", GRID_INTEGER, .least = 1},
     {"before", GRID_INTEGER, .least = 1},
     {"limit", GRID_INTEGER, .least = 1, .most = GRID_MAX_LIST},
     {0},
@@ -157,6 +191,7 @@ static const grid_field list_fields[] = {
 const grid_route grid_job_routes[] = {
     {"POST", "/api/jobs/status", ROLE_PEOPLE, report_status, .fields = ids_fields, .wakes = all_have_ended},
     {"POST", "/api/jobs/kill", ROLE_PEOPLE, kill_jobs, .fields = ids_fields},
+    {"POST", "/api/jobs/resubmit", ROLE_PEOPLE, resubmit_jobs, .fields = ids_fields},
     {"POST", "/api/jobs/delete", ROLE_PEOPLE, delete_jobs, .fields = ids_fields},
     {"POST", "/api/jobs/list", ROLE_PEOPLE, list_jobs, .fields = list_fields},
     {"GET", "/api/jobs/#", ROLE_PEOPLE, .handle = describe_job},

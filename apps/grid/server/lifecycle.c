@@ -1,4 +1,4 @@
-/* lifecycle.c - how attempts start and end, and what follows for the job, its node and the jobs that wait for it. */
+/* lifecycle.c - how attempts start and end, and what follows for the job and its node. */
 #include "grid/server/server.h"
 
 enum {
@@ -44,7 +44,7 @@ json_object *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pil
     return attempt;
 }
 
-static void count_endings(grid_server *server, const char *owner, const char *state, int64_t count) {
+void grid_count_endings(grid_server *server, const char *owner, const char *state, int64_t count) {
     db_write(&server->db,
              "UPDATE users SET open = open - $2, done = done + $3, failed = failed + $4, killed = killed + $5 "
              "WHERE name = $1",
@@ -53,55 +53,14 @@ static void count_endings(grid_server *server, const char *owner, const char *st
     server->endings++;
 }
 
-static void release_dependents(grid_server *server, int64_t id) {
-    g_autoptr(json_object) waits = db_rows(&server->db, "SELECT spec FROM waits WHERE job = $1", INT(id));
-    for (size_t i = 0; i < json_length(waits); i++) {
-        int64_t first = json_integer(json_at(waits, i), "spec");
-        db_write(&server->db, "UPDATE specs SET blockers = blockers - 1 WHERE id = $1", INT(first));
-        g_autoptr(json_object) row =
-            db_row(&server->db, "SELECT * FROM specs WHERE id = $1 AND blockers = 0", INT(first));
-        if (!row) continue;
-        g_autoptr(json_object) spec = db_parse(row, "body");
-        grid_enqueue(server, json_text(row, "owner"), spec, first, first, first + json_integer(row, "copies") - 1,
-                     NULL);
-    }
-    if (json_length(waits)) db_write(&server->db, "DELETE FROM waits WHERE job = $1", INT(id));
-}
-
-/* Fails all that wait for a job, however far down. */
-static void fail_dependents(grid_server *server, int64_t id) {
-    g_autofree char *reason = g_strdup_printf("it depends on job %" PRId64 ", which did not succeed", id);
-    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(int64_t));
-    g_array_append_vals(ranges, (int64_t[]){id, id}, 2);
-    for (size_t next = 0; next < ranges->len; next += 2) {
-        int64_t from = g_array_index(ranges, int64_t, next), to = g_array_index(ranges, int64_t, next + 1);
-        g_autoptr(json_object) specs = db_rows(&server->db,
-                                               "SELECT id, copies, owner FROM specs WHERE blockers > 0 AND id IN "
-                                               "(SELECT spec FROM waits WHERE job BETWEEN $1 AND $2)",
-                                               INT(from), INT(to));
-        db_write(&server->db, "DELETE FROM waits WHERE job BETWEEN $1 AND $2", INT(from), INT(to));
-        for (size_t i = 0; i < json_length(specs); i++) {
-            const json_object *spec = json_at(specs, i);
-            int64_t first = json_integer(spec, "id"), last = first + json_integer(spec, "copies") - 1;
-            db_write(&server->db, "UPDATE specs SET blockers = -1 WHERE id = $1", INT(first));
-            int64_t count = db_write(&server->db,
-                                     "UPDATE jobs SET state = 'failed', ended = $3, reason = $4 "
-                                     "WHERE id BETWEEN $1 AND $2 AND state = 'waiting'",
-                                     INT(first), INT(last), REAL(server->now), TEXT(reason));
-            count_endings(server, json_text(spec, "owner"), "failed", count);
-            g_array_append_vals(ranges, (int64_t[]){first, last}, 2);
-        }
-    }
-}
-
 static void end_job(grid_server *server, int64_t id, const char *owner, const char *state, const char *reason) {
     db_write(&server->db, "UPDATE jobs SET state = $2, queue = NULL, ended = $3, reason = $4 WHERE id = $1", INT(id),
              TEXT(state), REAL(server->now), TEXT(reason));
-    count_endings(server, owner, state, 1);
+    grid_count_endings(server, owner, state, 1);
     if (g_str_equal(state, "done"))
-        release_dependents(server, id);
+        grid_release_dependents(server, id);
     else
-        fail_dependents(server, id);
+        grid_fail_dependents(server, id);
 }
 
 static void close_attempt(grid_server *server, const json_object *attempt, const char *outcome, const char *reason) {

@@ -4,6 +4,7 @@
 const REFRESH_MS = 3000;
 const START_BINS = [[0.1, "0.1 s"], [1, "1 s"], [10, "10 s"], [60, "1 min"], [600, "10 min"], [3600, "1 h"]];
 const byId = (id) => document.getElementById(id);
+const IDS_A_REQUEST = 10000;
 let before, older; // where the list of jobs starts, and where its next page does
 let latest = 0; // counts refreshes, so that a slow one cannot overwrite a later one
 
@@ -30,6 +31,8 @@ const FORMATS = {
   job: (id) => element("a", { href: `#${id}` }, id),
   stored: (bytes) => unit("MB", 1)(bytes / 2 ** 20),
   fraction: (value) => element("progress", { value }),
+  progress: (value) => element("progress", { value }),
+  actions: (buttons) => element("span", {}, ...buttons),
   submitted_at: time, created: time, started: time, ended: time, until: time,
   cpu: unit("s", 1), wall: unit("s", 1), time: unit("s", 0), memory: unit("MB", 0), peak_memory: unit("MB", 0),
   tags: list, avoid: list,
@@ -62,12 +65,58 @@ function showOverview(overview) {
   showStartTimes(overview.start_times);
 }
 
+// In rising order, which is that of their dependencies.
+async function idsOf({ production, owner }) {
+  const ids = [];
+  let page = {};
+  do {
+    page = await call("/api/jobs/list", { production, owner, before: page.next, limit: IDS_A_REQUEST });
+    ids.push(...page.jobs.map((job) => job.id));
+  } while (page.next);
+  return ids.reverse();
+}
+
+async function act(verb, what, findIds) {
+  if (verb === "kill" && !confirm(`Kill ${what}?`)) return;
+  try {
+    const ids = await findIds();
+    let resubmitted = 0, blocked = 0;
+    for (let first = 0; first < ids.length; first += IDS_A_REQUEST) {
+      const answer = await call(`/api/jobs/${verb}`, { ids: ids.slice(first, first + IDS_A_REQUEST) });
+      resubmitted += answer.ids?.length ?? 0;
+      blocked += answer.blocked?.length ?? 0;
+    }
+    const rest = blocked ? `; ${blocked} depend on jobs that did not succeed` : "";
+    byId("outcome").textContent = verb === "kill" ? `Killed ${what}` : `Resubmitted ${resubmitted} of ${what}${rest}`;
+  } catch (error) {
+    byId("outcome").textContent = error.message;
+  }
+  refresh();
+}
+
+function buttons(what, findIds, open, unsuccessful) {
+  const button = (label, verb, enabled) =>
+    element("button", { className: verb, disabled: !enabled, onclick: () => act(verb, what, findIds) }, label);
+  return [button("Kill", "kill", open), button("Resubmit", "resubmit", unsuccessful)];
+}
+
+function showProductions(productions) {
+  const row = (one) => ({
+    ...one, progress: one.done / one.jobs,
+    actions: buttons(`production ${one.production}`, () => idsOf(one), one.waiting + one.queued + one.running,
+                     one.failed + one.killed),
+  });
+  fill("productions", productions.map(row), "production owner progress jobs waiting queued running done failed killed actions");
+  const failures = productions.flatMap((one) => one.failures.map((group) => ({ ...group, production: one.production })));
+  fill("failures", failures, "production jobs message job");
+}
+
 function showJobs(page) {
   older = page.next;
   byId("older").disabled = !older;
   byId("newest").disabled = !before;
   fill("jobs", page.jobs.map((job) => ({ ...job, job: job.id, submitted_at: job.submitted })),
-       "job name owner state attempts site submitted_at started cpu memory reason");
+       "job name production owner state attempts site submitted_at started cpu memory reason");
 }
 
 function showJob(job) {
@@ -76,6 +125,7 @@ function showJob(job) {
   byId("job").hidden = !job;
   if (!job || same) return;
   byId("job-title").textContent = `Job ${job.id} ${job.name ?? ""} (${job.state})`;
+  byId("job-actions").replaceChildren(...buttons(`job ${job.id}`, () => [job.id], !job.ended, job.ended && job.state !== "done"));
   byId("description").textContent = JSON.stringify(job.description, null, 2);
   fill("history", job.history, "attempt state pilot site node started ended status cpu memory reason");
   const log = (attempt, stream) =>
@@ -92,10 +142,12 @@ function showLogin(needed) {
 async function refresh() {
   const mine = ++latest, id = location.hash.match(/^#(\d+)$/)?.[1];
   try {
-    const [overview, page] = await Promise.all([
-      call("/api/overview"), call("/api/jobs/list", { limit: 25, before, state: byId("state").value || undefined })]);
+    const [overview, { productions }, page] = await Promise.all([
+      call("/api/overview"), call("/api/productions", {}),
+      call("/api/jobs/list", { limit: 25, before, state: byId("state").value || undefined })]);
     if (mine !== latest) return;
     showOverview(overview);
+    showProductions(productions);
     showJobs(page);
     showLogin(false);
     showJob(id && (await call(`/api/jobs/${id}`)));

@@ -9,6 +9,7 @@ void grid_free_pilot(void *data) {
     grid_pilot *pilot = data;
     json_object_put(pilot->row);
     json_object_put(pilot->settings);
+    json_object_put(pilot->questions);
     g_free(pilot);
 }
 
@@ -152,8 +153,8 @@ static int64_t row_for(grid_server *server, grid_request *request) {
         return grid_refuse(request, 413, "there are %d pilots already", MAX_PILOTS);
     bool ticket = id == UNUSED_TICKET;
     id = db_take_ids(&server->db, "pilot", 1);
-    if (ticket && !db_write(&server->db, "UPDATE tokens SET pilot = $2 WHERE id = $1 AND pilot < 0",
-                            INT(json_integer(request->token, "id")), INT(id)))
+    if (ticket && !db_change(&server->db, "UPDATE tokens SET pilot = $2 WHERE id = $1 AND pilot < 0",
+                             INT(json_integer(request->token, "id")), INT(id)))
         return grid_refuse(request, 401, "this token has been used");
     g_autoptr(json_object) sponsor = sponsor_of(server, request);
     db_write(&server->db, "INSERT INTO pilots (id, directed, token, created, expires) VALUES ($1, 0, $2, $3, $4)",

@@ -65,6 +65,7 @@ static grid_queue *add_queue(grid_server *server, int64_t id, json_object *needs
 
 void grid_free_queue(void *queue) {
     json_object_put(((grid_queue *)queue)->needs);
+    g_free(((grid_queue *)queue)->why);
     g_free(queue);
 }
 
@@ -89,8 +90,8 @@ void grid_load_queues(grid_server *server) {
 
 /* Of the sites that the job allows, those that hold all of its input that the catalogue knows. If none does, the job
  * may run at any of them, and reads from afar. */
-static json_object *sites_for(grid_server *server, const char *owner, const json_object *spec, int64_t index) {
-    json_object *allowed = json_get(json_get(spec, "requirements"), "site");
+static json_object *sites_for(grid_server *server, const char *owner, const json_object *spec, json_object *allowed,
+                              int64_t index) {
     if (!json_length(allowed)) allowed = NULL;
     g_autoptr(json_object) sites = json_object_get(allowed);
     const json_object *inputs = json_get(spec, "input_data");
@@ -112,13 +113,15 @@ static json_object *sites_for(grid_server *server, const char *owner, const json
 static json_object *needs_of(grid_server *server, const char *owner, const json_object *spec, int64_t index,
                              json_object *retry) {
     json_object *needs = json_with("owner", json_object_new_string(owner));
-    const json_object *requirements = json_get(spec, "requirements");
+    g_autoptr(json_object) requirements = NULL;
+    if (json_get(spec, "requirements")) json_object_deep_copy(json_get(spec, "requirements"), &requirements, NULL);
+    barn_grid_expand_all(requirements, index);
     json_put_integer(needs, "priority", json_integer(spec, "priority"));
     json_put_integer(needs, "cores", json_integer_or(requirements, "cores", 1));
     json_put_same(needs, "memory", requirements);
     json_put_same(needs, "time", requirements);
     json_put_same(needs, "tags", requirements);
-    json_put_optional(needs, "site", sites_for(server, owner, spec, index));
+    json_put_optional(needs, "site", sites_for(server, owner, spec, json_get(requirements, "site"), index));
     if (json_length(json_get(retry, "avoid"))) json_put_same(needs, "avoid", retry);
     json_put_same(needs, "doubt", retry);
     return needs;
@@ -128,9 +131,11 @@ static void enqueue_alike(grid_server *server, json_object *needs, int64_t first
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, json_print(needs), -1);
     hash[15] = 0;
     int64_t id = g_ascii_strtoll(hash, NULL, 16);
-    int64_t count = db_write(
-        &server->db, "UPDATE jobs SET state = 'queued', queue = $3 WHERE id BETWEEN $1 AND $2 AND state = 'waiting'",
-        INT(first), INT(last), INT(id));
+    int64_t count =
+        db_change(&server->db,
+                  "UPDATE jobs SET state = 'queued', queue = $3 WHERE id BETWEEN $1 AND $2 AND state = 'waiting' "
+                  "AND NOT EXISTS (SELECT 1 FROM follows WHERE follower = jobs.id)",
+                  INT(first), INT(last), INT(id));
     if (!count) return;
     grid_queue *queue = g_hash_table_lookup(server->queues, &id);
     if (!queue) {
@@ -144,7 +149,9 @@ static void enqueue_alike(grid_server *server, json_object *needs, int64_t first
 
 void grid_enqueue(grid_server *server, const char *owner, const json_object *spec, int64_t origin, int64_t first,
                   int64_t last, json_object *retry) {
-    int64_t step = json_length(json_get(spec, "input_data")) ? 1 : last - first + 1;
+    bool differ =
+        json_length(json_get(spec, "input_data")) || strstr(json_text_or(spec, "requirements", ""), "{index}");
+    int64_t step = differ ? 1 : last - first + 1;
     for (int64_t id = first; id <= last; id += step) {
         g_autoptr(json_object) needs = needs_of(server, owner, spec, id - origin, retry);
         enqueue_alike(server, needs, id, id + step - 1);
@@ -216,20 +223,6 @@ bool grid_other_node_fits(grid_server *server, const char *owner, const json_obj
     return fits_elsewhere(server, needs);
 }
 
-bool grid_is_stranded(grid_server *server, int64_t id) {
-    grid_queue *queue = g_hash_table_lookup(server->queues, &id);
-    if (!queue || queue->avoid) return false;
-    if (queue->judged == server->now) return queue->stranded;
-    queue->judged = server->now;
-    queue->stranded = !fits_elsewhere(server, queue->needs);
-    const json_object *sites = json_get(server->settings, "sites");
-    for (size_t i = 0; i < json_length(sites); i++) {
-        grid_offer offer = grid_offer_of(json_get(json_at(sites, i), "pilot"));
-        queue->stranded &= !grid_fits(queue, &offer);
-    }
-    return queue->stranded;
-}
-
 /* Whether a batch system holds a pilot that could take the queue's jobs. */
 static bool pilot_is_coming(grid_server *server, const grid_queue *queue) {
     const json_object *sites = json_get(server->settings, "sites");
@@ -273,4 +266,54 @@ void grid_acquit_node(grid_server *server, const json_object *success) {
     while (g_hash_table_iter_next(&each, NULL, (void **)&queue))
         if (json_has_text(queue->avoid, place) && json_text_is(success, "owner", queue->account->name))
             queue->doubted = 0;
+}
+
+/* Whether a pilot that runs, or one that the director could send, meets these needs apart from one (or NULL). */
+static bool can_be_met(grid_server *server, json_object *all, const char *except) {
+    g_autoptr(json_object) needs = NULL;
+    json_object_deep_copy(all, &needs, NULL);
+    json_object_object_del(needs, "avoid");
+    if (except) json_object_object_del(needs, except);
+    grid_queue queue = queue_for(server, needs);
+    const json_object *sites = json_get(server->settings, "sites");
+    for (size_t i = 0; i < json_length(sites); i++) {
+        grid_offer offer = grid_offer_of(json_get(json_at(sites, i), "pilot"));
+        if (grid_fits(&queue, &offer)) return true;
+    }
+    return fits_elsewhere(server, needs);
+}
+
+static char *why_stranded(grid_server *server, const grid_queue *queue) {
+    static const char *const needs[][2] = {
+        {"site", ""}, {"tags", ""}, {"cores", ""}, {"memory", " MB"}, {"time", " s"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(needs); i++) {
+        json_object *need = json_get(queue->needs, needs[i][0]);
+        if (need && can_be_met(server, queue->needs, needs[i][0]))
+            return g_strdup_printf("no pilot or site fits it yet: it needs %s %s%s", needs[i][0], json_print(need),
+                                   needs[i][1]);
+    }
+    g_autoptr(json_object) least = json_with("owner", json_object_new_string(queue->account->name));
+    if (can_be_met(server, least, NULL))
+        return g_strconcat("no pilot or site fits it yet: none meets all of ", json_print(queue->needs), NULL);
+    return g_strconcat("no pilot or site fits it yet: none serves ", queue->account->name, NULL);
+}
+
+static char *judge(grid_server *server, const grid_queue *queue) {
+    if (!can_be_met(server, queue->needs, NULL)) return why_stranded(server, queue);
+    if (fits_elsewhere(server, queue->needs)) return g_strdup("the pilots that fit it are busy");
+    if (queue->avoid)
+        return g_strconcat("it failed on ", json_text_at(queue->avoid, 0), ", and waits for another node", NULL);
+    if (pilot_is_coming(server, queue)) return g_strdup("its pilots wait in the batch system");
+    return g_strdup("no pilot that fits it has started; `barn grid info` shows the sites");
+}
+
+const char *grid_why_queued(grid_server *server, int64_t id) {
+    grid_queue *queue = g_hash_table_lookup(server->queues, &id);
+    if (!queue) return NULL;
+    if (queue->judged != server->now) {
+        g_free(queue->why);
+        queue->why = judge(server, queue);
+        queue->judged = server->now;
+    }
+    return queue->why;
 }

@@ -7,8 +7,9 @@
 enum { LONGEST_WAIT = 30, DEFAULT_RATE = 1000, BURST_SECONDS = 5, MAX_PATH = 256, MAX_BRACKETS = 400000 };
 
 static const grid_route *const route_tables[] = {
-    grid_attempt_routes, grid_pilot_routes,   grid_submit_routes,  grid_job_routes,      grid_file_routes,
-    grid_access_routes,  grid_replica_routes, grid_monitor_routes, grid_director_routes,
+    grid_attempt_routes,  grid_pilot_routes,  grid_submit_routes,     grid_job_routes,
+    grid_file_routes,     grid_access_routes, grid_replica_routes,    grid_monitor_routes,
+    grid_director_routes, grid_follow_routes, grid_production_routes,
 };
 
 void grid_reply_text(grid_request *request, const char *type, const char *text) {

@@ -30,7 +30,8 @@ typedef struct {
 
 /* Each ends with a route that has no method. */
 extern const grid_route grid_access_routes[], grid_attempt_routes[], grid_director_routes[], grid_file_routes[],
-    grid_job_routes[], grid_monitor_routes[], grid_pilot_routes[], grid_replica_routes[], grid_submit_routes[];
+    grid_follow_routes[], grid_production_routes[], grid_job_routes[], grid_monitor_routes[], grid_pilot_routes[],
+    grid_replica_routes[], grid_submit_routes[];
 
 struct grid_request {
     const grid_route *route;
@@ -89,6 +90,8 @@ static inline bool may_see(const grid_request *request, const char *owner) {
 bool grid_authenticate(grid_server *server, grid_request *request, const char *token, const char *subject);
 /* The attempt that the path names, if the calling pilot is running it; else refuses. */
 json_object *grid_held_attempt(grid_server *server, grid_request *request);
+/* The same, or one that was killed and whose output has yet to come. */
+json_object *grid_printing_attempt(grid_server *server, grid_request *request);
 /* The job's status, if the caller may see it; else refuses. */
 json_object *grid_visible_job(grid_server *server, grid_request *request, int64_t id);
 /* Refuses if the user stores more than the quota. */

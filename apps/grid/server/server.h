@@ -33,7 +33,7 @@ typedef struct {
     const json_object *sites, *tags, *avoid; /* in `needs`; `avoid` lists the nodes where the jobs have failed */
     bool avoiding;                           /* another node could take them */
     double doubted;                          /* since when, if its `needs` have a "doubt": there was no other node */
-    bool stranded;                           /* as of `judged` */
+    char *why;                               /* its jobs wait, as of `judged` */
     double judged;
     int64_t waiting;
     uint64_t served; /* orders the queues by their last match */
@@ -52,11 +52,12 @@ typedef struct {
     int64_t id;
     json_object *row, *settings;
     bool started;
-    int64_t jobs;      /* that it has taken */
-    int64_t turn;      /* of its latest call */
-    double seen, busy; /* when it last called, and last had a job */
-    grid_offer free;   /* as of that call */
-    bool poked;        /* one of its attempts has ended since */
+    int64_t jobs;           /* that it has taken */
+    int64_t turn;           /* of its latest call */
+    double seen, busy;      /* when it last called, and last had a job */
+    grid_offer free;        /* as of that call */
+    bool poked;             /* one of its attempts has ended since */
+    json_object *questions; /* about what its jobs print, for its next call; or NULL */
 } grid_pilot;
 
 typedef struct grid_director grid_director;
@@ -105,8 +106,8 @@ void grid_free_queue(void *queue);
 void grid_free_account(void *account);
 grid_account *grid_account_of(grid_server *server, const char *name);
 void grid_charge(grid_server *server, grid_account *account, double core_seconds);
-/* Queues those of the jobs `first` to `last` that are waiting. They share `spec`, whose first job is `origin`.
- * `retry` is NULL, or has the nodes to "avoid", and as "doubt" the outcome there if no other node fits. */
+/* Queues those of the jobs `first` to `last` that are waiting and follow no other. They share `spec`, whose first job
+ * is `origin`. `retry` is NULL, or has the nodes to "avoid", and as "doubt" the outcome there if no other node fits. */
 void grid_enqueue(grid_server *server, const char *owner, const json_object *spec, int64_t origin, int64_t first,
                   int64_t last, json_object *retry);
 /* Notes that a job has left the queue `id`. */
@@ -117,8 +118,8 @@ grid_queue *grid_choose(grid_server *server, const grid_offer *offer);
 /* Whether a running pilot outside the nodes to avoid could take such a job once it is free. */
 bool grid_other_node_fits(grid_server *server, const char *owner, const json_object *spec, int64_t index,
                           json_object *retry);
-/* Whether the queue fits neither a running pilot nor one that the director could send. */
-bool grid_is_stranded(grid_server *server, int64_t id);
+/* Why the jobs of a queue have not started. */
+const char *grid_why_queued(grid_server *server, int64_t id);
 /* Ends the wait of jobs for which no other node has come. */
 void grid_review_avoidance(grid_server *server);
 /* A job of this user has succeeded on the node, so those that failed there did so by themselves. */
@@ -135,6 +136,24 @@ void grid_end_attempt(grid_server *server, const json_object *attempt, const cha
 void grid_kill_job(grid_server *server, int64_t id, const char *reason);
 /* Fails the jobs of a queue for the reasons of their last attempts. */
 void grid_fail_queue(grid_server *server, int64_t id);
+void grid_count_endings(grid_server *server, const char *owner, const char *state, int64_t count);
+
+/* depends.c */
+
+void grid_release_dependents(grid_server *server, int64_t id);
+/* Fails all that wait for a job, however far down. */
+void grid_fail_dependents(grid_server *server, int64_t id);
+/* Whether it failed that way, given its `state` and `reason`. */
+bool grid_failed_with_another(const json_object *job);
+char *grid_why_waiting(grid_server *server, int64_t id, int64_t spec);
+/* Reopens those of the jobs that failed or were killed, and those of `user` (NULL: anyone) that failed with them.
+ * Returns their "ids", and as "blocked" the `id` of each that would fail again `by` another. */
+json_object *grid_resubmit(grid_server *server, const json_object *ids, const char *user);
+
+/* submit.c */
+
+/* Makes a stored description into that of one of its copies. */
+void grid_specialise(grid_server *server, json_object *spec, const char *owner, int64_t index);
 
 /* pilots.c */
 

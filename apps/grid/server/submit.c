@@ -32,8 +32,48 @@ static const entry *namesake_of(const submission *self, const entry *one) {
     return one->namesake < 0 ? NULL : &self->entries[one->namesake];
 }
 
-static bool check_after(submission *self, const json_object *after, barn_error *err) {
+/* The name of the jobs whose copy with the same index a job waits for: "gen[{index}]", or "gen-{index}" for jobs that
+ * are named so. NULL for any other value of "after". */
+static char *followed_name(json_object *after) {
+    const char *text = json_object_get_string(after);
+    if (g_str_has_suffix(text, "[{index}]")) return g_strndup(text, strlen(text) - strlen("[{index}]"));
+    return strstr(text, "{index}") ? g_strdup(text) : NULL;
+}
+
+/* The latest description of that name that was submitted before, in the same production or like it in none. */
+static json_object *stored_namesake(submission *self, const entry *one, const char *name) {
+    return db_row(&self->server->db,
+                  "SELECT id, copies FROM specs WHERE owner = $1 AND name = $2 AND COALESCE(production, '') = $3 "
+                  "ORDER BY id DESC LIMIT 1",
+                  TEXT(self->request->name), TEXT(name), TEXT(json_text_or(one->spec, "production", "")));
+}
+
+static bool check_followed(submission *self, const entry *one, const char *name, barn_error *err) {
+    const entry *earlier = g_hash_table_lookup(self->named, name);
+    g_autoptr(json_object) stored = earlier ? NULL : stored_namesake(self, one, name);
+    if (!earlier && !stored) return barn_fail(err, BARN_ERROR_USAGE, "after: no earlier job is named '%.80s'", name);
+    if (earlier && namesake_of(self, earlier))
+        return barn_fail(err, BARN_ERROR_USAGE, "after: several jobs are named '%.80s'; give one a 'count'", name);
+    int64_t copies = earlier ? earlier->copies : json_integer(stored, "copies");
+    if (copies < one->copies)
+        return barn_fail(err, BARN_ERROR_USAGE, "after: '%.80s' has %" PRId64 " copies, too few for %" PRId64, name,
+                         copies, one->copies);
+    self->links += one->copies;
+    int64_t first = json_integer(stored, "id");
+    return earlier ||
+           db_integer(&self->server->db,
+                      "SELECT COUNT(*) FROM jobs WHERE id >= $1 AND id < $2 AND state NOT IN ('failed', 'killed')",
+                      INT(first), INT(first + one->copies)) == one->copies ||
+           barn_fail(err, BARN_ERROR_USAGE, "after: some of '%.80s' are deleted or did not succeed; resubmit them",
+                     name);
+}
+
+static bool check_after(submission *self, const entry *one, barn_error *err) {
+    const json_object *after = json_get(one->spec, "after");
     for (size_t i = 0; i < json_length(after) && self->links <= MAX_LINKS; i++) {
+        g_autofree char *followed = followed_name(json_at(after, i));
+        if (followed && !check_followed(self, one, followed, err)) return false;
+        if (followed) continue;
         if (json_object_is_type(json_at(after, i), json_type_string)) {
             const entry *earlier = g_hash_table_lookup(self->named, json_text_at(after, i));
             if (!earlier)
@@ -54,19 +94,29 @@ static bool check_after(submission *self, const json_object *after, barn_error *
 }
 
 /* The user's own publication goes before an admin's. Software that nobody has published must be at the site. */
-static void pin_software(submission *self, json_object *software) {
+static void pin_software(grid_server *server, const char *owner, json_object *software) {
     g_autoptr(json_object) row =
-        db_row(&self->server->db,
+        db_row(&server->db,
                "SELECT hash, owner FROM software WHERE name = $1 AND version = $2 "
                "AND (owner = $3 OR shared = 1) ORDER BY owner = $3 DESC, owner LIMIT 1",
-               TEXT(json_text(software, "name")), TEXT(json_text(software, "version")), TEXT(self->request->name));
+               TEXT(json_text(software, "name")), TEXT(json_text(software, "version")), TEXT(owner));
     json_put_same(software, "hash", row);
     json_put_same(software, "owner", row);
 }
 
+void grid_specialise(grid_server *server, json_object *spec, const char *owner, int64_t index) {
+    const json_object *software = json_get(spec, "software");
+    for (size_t i = 0; i < json_length(software); i++) {
+        if (!strstr(json_print(json_at(software, i)), "{index}")) continue;
+        barn_grid_expand_all(json_at(software, i), index);
+        pin_software(server, owner, json_at(software, i));
+    }
+    if (json_get(spec, "count")) barn_grid_expand_all(spec, index);
+}
+
 static bool check_entry(submission *self, entry *one, barn_error *err) {
     json_object *spec = one->spec;
-    if (!barn_grid_order_job(spec, err) || !check_after(self, json_get(spec, "after"), err)) return false;
+    if (!barn_grid_order_job(spec, err) || !check_after(self, one, err)) return false;
     if (json_get(spec, "input_sandbox"))
         return barn_fail(err, BARN_ERROR_USAGE, "input_sandbox: store the files first, and name them as 'sandbox'");
     if (json_get(spec, "sandbox") &&
@@ -74,12 +124,15 @@ static bool check_entry(submission *self, entry *one, barn_error *err) {
                     TEXT(json_text(spec, "sandbox"))))
         return barn_fail(err, BARN_ERROR_USAGE, "sandbox: you have stored no such archive");
     for (size_t i = 0; i < json_length(json_get(spec, "software")); i++)
-        pin_software(self, json_at(json_get(spec, "software"), i));
+        pin_software(self->server, self->request->name, json_at(json_get(spec, "software"), i));
 
     self->jobs += one->copies;
     self->links += one->copies * (int64_t)json_length(json_get(spec, "input_data"));
-    g_hash_table_add(self->kinds,
-                     g_strconcat(json_text_or(spec, "priority", ""), json_text_or(spec, "requirements", ""), NULL));
+    const char *requirements = json_text_or(spec, "requirements", "");
+    for (int64_t i = 0; i < (strstr(requirements, "{index}") ? MIN(one->copies, MAX_QUEUES + 1) : 1); i++) {
+        g_autofree char *own = barn_grid_expand(requirements, i);
+        g_hash_table_add(self->kinds, g_strconcat(json_text_or(spec, "priority", ""), own, NULL));
+    }
     if (!json_get(spec, "name")) return true;
     const entry *earlier = g_hash_table_lookup(self->named, json_text(spec, "name"));
     if (earlier) one->namesake = earlier - self->entries;
@@ -110,17 +163,32 @@ static bool check_submission(submission *self) {
 }
 
 static int64_t wait_for(grid_db *db, int64_t spec, int64_t first, int64_t count) {
-    return db_write(db,
-                    "INSERT INTO waits SELECT id, $1 FROM jobs WHERE id BETWEEN $2 AND $3 AND ended IS NULL "
-                    "ON CONFLICT DO NOTHING",
-                    INT(spec), INT(first), INT(first + count - 1));
+    return db_change(db,
+                     "INSERT INTO waits SELECT id, $1 FROM jobs WHERE id BETWEEN $2 AND $3 AND ended IS NULL "
+                     "ON CONFLICT DO NOTHING",
+                     INT(spec), INT(first), INT(first + count - 1));
 }
 
-/* `named` holds the entries before this one. Returns the number of jobs that it waits for. */
+static void store_follows(submission *self, const entry *one, int64_t first, const char *name) {
+    const entry *earlier = g_hash_table_lookup(self->named, name);
+    g_autoptr(json_object) stored = earlier ? NULL : stored_namesake(self, one, name);
+    int64_t followed = earlier ? first + earlier->offset : json_integer(stored, "id");
+    db_write(&self->server->db,
+             "INSERT INTO follows SELECT id, id + $3 FROM jobs WHERE id >= $1 AND id < $2 AND ended IS NULL "
+             "ON CONFLICT DO NOTHING",
+             INT(followed), INT(followed + one->copies), INT(first + one->offset - followed));
+}
+
+/* `named` holds the entries before this one. Returns the number of jobs that all its copies wait for. */
 static int64_t store_waits(submission *self, const entry *one, int64_t first) {
     const json_object *after = json_get(one->spec, "after");
     int64_t blockers = 0, id = first + one->offset;
     for (size_t i = 0; i < json_length(after); i++) {
+        g_autofree char *followed = followed_name(json_at(after, i));
+        if (followed) {
+            store_follows(self, one, first, followed);
+            continue;
+        }
         if (!json_object_is_type(json_at(after, i), json_type_string)) {
             blockers += wait_for(&self->server->db, id, json_object_get_int64(json_at(after, i)), 1);
             continue;
