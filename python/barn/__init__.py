@@ -16,6 +16,10 @@ from .errors import UsageError as UsageError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._batched import batched as batched
+    from ._calc import calc as calc
+    from ._calc import collect as collect
+    from ._calc import cutflow_table as cutflow_table
+    from ._calc import efficiency as efficiency
     from ._call import rank as rank
     from ._call import rank_count as rank_count
     from ._dataset import Dataset as Dataset
@@ -43,6 +47,10 @@ _HOMES = {
     "Result": "_result",
     "Writer": "_writer",
     "batched": "_batched",
+    "calc": "_calc",
+    "collect": "_calc",
+    "cutflow_table": "_calc",
+    "efficiency": "_calc",
     "extend": "extension",
     "fit": "_fit",
     "load": "_saved",

@@ -4,10 +4,13 @@
 
 #include "functions/load.h"
 #include "functions/split.h"
+#include <barn/histogram.h>
 
 bool barn_correction_load(barn_outside_cache *cache, const char *path, const char *name, barn_function *out,
                           barn_error *err);
 bool barn_lookup_load(const char *path, const char *name, barn_function *out, barn_error *err);
+/* Takes the histogram, even on failure. */
+bool barn_lookup_take_labelled(barn_histogram *histogram, barn_function *out, barn_error *err);
 bool barn_lumi_mask_load(const char *path, barn_function *out, barn_error *err);
 bool barn_extern_load(const char *path, const char *name, barn_function *out, barn_error *err);
 

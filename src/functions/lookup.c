@@ -1,10 +1,9 @@
 /* lookup.c - a stored histogram as a table, clamped at its edges. */
 #include "base/arena.h"
 #include "base/owned.h"
-#include "format/format.h"
 #include "functions/edges.h"
 #include "functions/loaders.h"
-#include <barn/histogram.h>
+#include "result/fill.h"
 #include <xxhash.h>
 
 enum { ROWS = BARN_FUNCTION_ROWS };
@@ -82,11 +81,14 @@ static void table_free(void *self) {
 }
 
 bool barn_lookup_load(const char *path, const char *name, barn_function *out, barn_error *err) {
-    g_autoptr(barn_file) file = barn_file_open(path, NULL, err);
-    g_autoptr(barn_histogram) histogram = file ? barn_file_histogram(file, name, err) : NULL;
+    g_autoptr(barn_histogram) histogram = barn_histogram_load(path, name, err);
     if (!histogram) return false;
     size_t count;
     const barn_axis_spec *axes = barn_histogram_axes(histogram, &count);
+    if (barn_storage_is_graph(barn_histogram_storage(histogram)))
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "'%s' is a graph, which has no bins", name);
+    for (size_t axis = 0; axis < count; axis++)
+        if (barn_axis_is_category(&axes[axis])) return barn_lookup_take_labelled(g_steal_pointer(&histogram), out, err);
     table *t = g_new0(table, 1);
     t->cell_count = barn_histogram_cells(histogram);
     bool ok = (t->cells = barn_arena_try_alloc(&t->arena, t->cell_count * sizeof(double))) != NULL;

@@ -10,6 +10,7 @@
 #include <setjmp.h>
 
 typedef struct binding binding;
+typedef struct open_region open_region;
 typedef struct column_index column_index;
 
 /* How a name came by its value. What it BORROWED, as a parameter or by an import, belongs to something else. */
@@ -75,6 +76,7 @@ struct compiler {
     binding *weight;
     recurrence recurrence; /* while it is solved, since a limit may unwind */
     scope *top;            /* where the last cut led */
+    open_region *region;   /* the innermost, or NULL */
     pile trail;            /* change: old values, while something may be undone */
     pile edits;            /* the changes in place so far */
     pile active, modules, outputs, kept;
@@ -164,8 +166,23 @@ typedef struct {
 } path;
 /* Runs each path for its events, and merges the bindings and the results. */
 value *branch(compiler *c, node *condition, path then, path otherwise);
+/* A path with no alternative, whose end is not where it began. What was opened last is closed first. */
+typedef struct {
+    node *condition;
+    scope *outer;
+    undo_point point;
+} open_path;
+open_path path_open(compiler *c, node *condition);
+void path_close(compiler *c, const open_path *opened);
 /* What a name is on a path that does not assign it: the column of that name, or None. */
 value *binding_default(compiler *c, const binding *b);
+
+/* region.c */
+void run_region(compiler *c, syntax *s);
+/* What the names of outputs start with here, such as "signal/". */
+const char *region_prefix(const compiler *c);
+/* Leaves the rest of the region to the events that meet a condition. */
+void region_cut(compiler *c, node *condition);
 
 /* names.c */
 /* The value of a name, or of a chain of attributes. */

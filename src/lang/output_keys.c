@@ -91,6 +91,7 @@ static void add_axis(const hasher *h, const barn_axis_spec *spec) {
 
 static void add_output(const hasher *h, const output *o) {
     barn_key_add_number(h->parts, o->kind);
+    barn_key_add_number(h->parts, o->storage);
     barn_key_add_text(h->parts, o->name);
     barn_key_add_text(h->parts, o->variation);
     barn_key_add_number(h->parts, o->count);
@@ -125,6 +126,10 @@ static bool takes_text(const node *n, uint32_t k) {
     const void *pointer = n->immediate.pointer;
     if (k >= n->count || n->arguments[k]->type != LANE_I) return false;
     if (n->op == OP_CALL) return k > 0 && ((const call_target *)pointer)->types[k - 1] == BARN_STRING;
+    if (n->op == OP_FILL_EACH) { /* whose last arguments are those of the axes */
+        const output *o = pointer;
+        return k + o->count >= n->count && barn_axis_grows_by_text(&o->axes[k + o->count - n->count]);
+    }
     if (n->op == OP_SUMMARIZE) return ((const output *)pointer)->group_type == BARN_STRING;
     return n->op == OP_BIN || (n->op >= OP_TEXT_ORDER && n->op <= OP_TEXT_LENGTH);
 }

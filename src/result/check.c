@@ -12,13 +12,24 @@ static bool check_bins(json_object *a, json_object *b, const barn_result *other,
         const char *profile = barn_record_name(key, "profile"), *labelled = barn_record_name(key, "labels");
         const char *theirs = barn_json_optional_text(b, key);
         if (profile && has_histogram(other, profile))
-            return barn_fail(err, BARN_ERROR_UNSUPPORTED,
-                             "'%s' is a profile, whose means do not add; merge such files with ROOT's hadd", profile);
+            return barn_fail(
+                err, BARN_ERROR_UNSUPPORTED,
+                "'%s' holds only the means of a profile, which do not add; merge the ROOT files that it came from",
+                profile);
         if (labelled && has_histogram(other, labelled) && g_strcmp0(theirs, json_object_get_string(value)) != 0)
             return barn_fail(err, BARN_ERROR_UNSUPPORTED,
                              "the bins of '%s' have other labels, or the same in another order; merge such files "
                              "with ROOT's hadd",
                              labelled);
+    }
+    return true;
+}
+
+static bool check_ratios(const barn_result *a, const barn_result *b, barn_error *err) {
+    BARN_EACH_NAMED(entry, a->nominal.lists[BARN_HISTOGRAMS]) {
+        if (barn_histogram_storage(entry->item) == BARN_RATIOS && has_histogram(b, entry->name))
+            return barn_fail(err, BARN_ERROR_UNSUPPORTED,
+                             "'%s' holds ratios, which do not add; merge the results before dividing", entry->name);
     }
     return true;
 }
@@ -93,7 +104,8 @@ const char *barn_result_left_out(const barn_result *result) { return barn_named_
 
 bool barn_result_check_merge(const barn_result *a, const barn_result *b, bool force, barn_error *err) {
     g_autoptr(json_object) ours = barn_record_of(a), theirs = barn_record_of(b);
-    if (!check_bins(ours, theirs, b, err) || !check_bins(theirs, ours, a, err)) return false;
+    if (!check_bins(ours, theirs, b, err) || !check_bins(theirs, ours, a, err) || !check_ratios(a, b, err))
+        return false;
     if (force) return true;
     const char *left_out = barn_result_left_out(barn_result_left_out(a) ? a : b);
     if (left_out)

@@ -112,48 +112,66 @@ static bool read_origin(barn_result *result, barn_root_container *container, bar
     return true;
 }
 
-/* Notes what a sum of the histograms would get wrong, or lose. */
-static bool note_objects(barn_result *result, barn_root_container *container, barn_error *err) {
+/* Notes the labels that have not become categories, since a sum must not mix them up. */
+static bool note_labels(json_object *record, barn_root_container *container, const barn_root_key *key,
+                        const barn_histogram *histogram, barn_error *err) {
+    g_autofree char *labels = NULL;
+    if (!barn_root_labels_read(container, key, &labels, err)) return false;
+    g_auto(GStrv) lines = g_strsplit(labels ? labels : "", "\n", -1);
+    g_autoptr(GString) kept = g_string_new(NULL);
+    for (char **line = lines; *line; line++) {
+        size_t axis = (size_t)(**line - 'x');
+        if (axis >= histogram->axis_count || !barn_axis_is_category(&histogram->axes[axis]))
+            g_string_append_printf(kept, "%s%s", kept->len ? "\n" : "", *line);
+    }
+    if (kept->len) barn_record_put(record, "labels", key->path, kept->str);
+    return true;
+}
+
+static bool take_objects(barn_result *result, barn_root_container *container, barn_error *err) {
     size_t count = 0;
     const barn_root_key *keys = barn_root_keys(container, &count, err);
     g_autoptr(json_object) record = json_object_new_object();
     for (const barn_root_key *key = keys; key && key < keys + count; key++) {
-        g_autofree char *labels = NULL;
-        if (root_histogram_axis_count(key->class_name)) {
-            if (!barn_root_labels_read(container, key, &labels, err)) return false;
-            if (labels) barn_record_put(record, "labels", key->path, labels);
-            if (g_str_has_prefix(key->class_name, "TProfile")) barn_record_put(record, "profile", key->path, "means");
+        if (root_is_histogram(key->class_name) || root_is_graph(key->class_name)) {
+            g_autoptr(barn_histogram) histogram = root_histogram_read_labelled(container, key, err);
+            g_autofree char *name = g_utf8_make_valid(key->path, -1);
+            if (!histogram || !note_labels(record, container, key, histogram, err) ||
+                !barn_result_add_histogram(result, NULL, name, histogram, err))
+                return false;
         } else if (!barn_root_key_is_folder(key) && !barn_result_left_out(result)) {
             g_autofree char *words = g_strdup_printf("the %s '%s'", key->class_name, key->path);
             barn_named_put(&result->extras, "left_out", barn_json_take_print(barn_json_text(words), NULL));
         }
     }
+    if (!keys || !read_origin(result, container, err)) return false;
     barn_result_note(result, record);
-    return keys != NULL;
+    return true;
 }
 
-static bool take_notes(barn_result *result, barn_stream *stream, barn_error *err) {
-    g_autoptr(barn_root_container) container = barn_root_container_open(stream, err);
-    return container && read_origin(result, container, err) && note_objects(result, container, err);
+static bool take_listed(barn_result *result, barn_file *file, barn_error *err) {
+    size_t count = 0;
+    const barn_object *objects = barn_file_objects(file, &count, err);
+    for (size_t i = 0; objects && i < count; i++) {
+        if (objects[i].kind != BARN_OBJECT_HISTOGRAM) continue;
+        g_autoptr(barn_histogram) histogram = barn_file_histogram(file, objects[i].path, err);
+        g_autofree char *name = g_utf8_make_valid(objects[i].path, -1);
+        if (!histogram || !barn_result_add_histogram(result, NULL, name, histogram, err)) return false;
+    }
+    return objects != NULL;
 }
 
 static barn_result *take_histograms(barn_stream *stream, const char *path, barn_error *err) {
-    size_t count = 0;
     g_autoptr(barn_stream) again = barn_stream_ref(stream);
     g_autoptr(barn_file) file = barn_file_take_stream(stream, path, NULL, err);
-    const barn_object *objects = file ? barn_file_objects(file, &count, err) : NULL;
-    if (!objects) return NULL;
+    if (!file) return NULL;
     g_autoptr(barn_result) result = barn_result_new();
-    for (size_t i = 0; i < count; i++) {
-        if (objects[i].kind != BARN_OBJECT_HISTOGRAM) continue;
-        g_autoptr(barn_histogram) histogram = barn_file_histogram(file, objects[i].path, err);
-        if (!histogram) return NULL;
-        g_free(histogram->name);
-        histogram->name = g_utf8_make_valid(objects[i].path, -1);
-        if (!barn_result_take_histogram(result, NULL, g_steal_pointer(&histogram), err)) return NULL;
+    if (g_str_equal(file->format, "ROOT")) {
+        g_autoptr(barn_root_container) container = barn_root_container_open(g_steal_pointer(&again), err);
+        if (!container || !take_objects(result, container, err)) return barn_file_blame(path, err), NULL;
+    } else if (!take_listed(result, file, err)) {
+        return NULL;
     }
-    if (g_str_equal(file->format, "ROOT") && !take_notes(result, g_steal_pointer(&again), err))
-        return barn_file_blame(path, err), NULL;
     if (barn_result_histogram_at(result, NULL, 0)) return g_steal_pointer(&result);
     barn_fail(err, BARN_ERROR_FORMAT, "'%s' is not a saved result, and holds no histogram", path);
     return NULL;
@@ -188,4 +206,17 @@ bool barn_result_open(const char *path, barn_archive **archive, barn_result **re
     if (!stream) return false;
     if (!barn_stream_is_archive(stream)) return (*result = load(stream, path, &(barn_result_choice){0}, err)) != NULL;
     return (*archive = barn_archive_open(stream, err)) || barn_error_prefix(err, "cannot read '%s'", path);
+}
+
+barn_histogram *barn_histogram_load(const char *path, const char *name, barn_error *err) {
+    g_autoptr(barn_stream) stream = open_stream(path, NULL);
+    if (!stream || (!barn_stream_is_archive(stream) && find_json(stream) < 0)) {
+        g_autoptr(barn_file) file = barn_file_open(path, NULL, err);
+        return file ? barn_file_histogram(file, name, err) : NULL;
+    }
+    g_autoptr(barn_result) result =
+        load(stream, path, &(barn_result_choice){(const char *[]){name, NULL}, true, true}, err);
+    g_autoptr(barn_result) total = result ? barn_result_total(result, BARN_ALL_SAMPLES, err) : NULL;
+    const barn_histogram *found = total ? barn_result_histogram(total, NULL, name, err) : NULL;
+    return found ? barn_histogram_copy(found, err) : NULL;
 }

@@ -10,6 +10,7 @@
 
 #include "base/base.h"
 #include "base/owned.h"
+#include "result/histogram/category.h"
 #include "result/sums/cells.h"
 #include <barn/result.h>
 #include <internal/result.h>
@@ -26,13 +27,31 @@ bool barn_result_book_variation(barn_result *result, const char *variation, barn
 
 barn_histogram *barn_result_book_histogram(barn_result *result, const char *variation, const char *name,
                                            const barn_axis_spec *axes, size_t axis_count, barn_error *err);
-/* Adds finite weights to cells. Cells count the flow bins (underflow is 0), with the first axis outermost. */
+/* The same for any storage. One that is there already may have other labels on its growing axes. */
+barn_histogram *barn_result_book_stored(barn_result *result, const char *variation, const char *name,
+                                        barn_storage storage, const barn_axis_spec *axes, size_t axis_count,
+                                        barn_error *err);
+/* Adds finite weights to cells. Cells count the flow bins (underflow is 0), with the first axis outermost and the
+ * layers innermost. */
 bool barn_histogram_add(barn_histogram *histogram, size_t n, const int64_t *cells, const double *weights,
                         barn_error *err);
+/* One histogram of a file that barn_file_open reads; or the nominal one of a saved result, as in its total. */
+barn_histogram *barn_histogram_load(const char *path, const char *name, barn_error *err);
 /* For barn_cells_fill_many. */
 barn_cells *barn_histogram_sums(barn_histogram *histogram);
 
+/* For a histogram with growing axes. A point has a label for each of those, and the number of a bin for each other.
+ * The cell is -1 if a label is new; the entry is then held, and is added when the histogram is settled. */
+int64_t barn_histogram_find_cell(const barn_histogram *histogram, const barn_category *point, int64_t layer);
+bool barn_histogram_hold(barn_histogram *histogram, const barn_category *point, int64_t layer, double weight,
+                         barn_error *err);
+bool barn_histogram_settle(barn_histogram *histogram, bool only_if_many, barn_error *err);
+/* Gives the histograms of one name the same labels in all samples and variations. */
+bool barn_result_align_labels(barn_result *result, barn_error *err);
+
 barn_cut *barn_result_book_cut(barn_result *result, const char *variation, const char *name, barn_error *err);
+/* Says that so many bytes of its name, with the slash, name its region. */
+void barn_cut_set_region(barn_cut *cut, size_t size);
 /* Counts events that passed. A weight that is not finite makes the sum so. */
 bool barn_cut_add(barn_cut *cut, size_t n, const double *weights, barn_error *err);
 

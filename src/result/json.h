@@ -1,6 +1,7 @@
 /* json.h - the format "barn-result/1".
  *
  *   outputs  "cutflow", "histograms", "summaries"?
+ *   cutflow  [{"name", "events", "weight", "region"?}]
  *   result   {"format", "events", outputs, "variations": {NAME: {outputs}}, "samples": {NAME: sample},
  *             "skipped": [{"url", "reason", "sample"?}],
  *             "inputs": [{"url", "table", "identity", "partitions", "sample"?}],
@@ -18,6 +19,7 @@
 #define BARN_RESULT_JSON_H
 
 #include "result/archive.h"
+#include "result/histogram/axis.h"
 #include "result/json_stream.h"
 #include "result/state.h"
 
@@ -42,7 +44,12 @@ json_object *barn_json_flesh(const char *text, size_t size, json_object *place, 
 bool barn_result_add_summary_json(barn_result *result, const char *variation, const char *name, json_object *json,
                                   barn_error *err);
 
-/* UHI's array of the axes. The caller frees the text. */
+/* Reads what barn_histogram_print_axes gives, from the object that has those members. */
+bool barn_uhi_read_shape(json_object *uhi, barn_storage *storage, barn_axes *out, size_t *count, barn_error *err);
+/* Books a histogram that has just these labels. */
+barn_histogram *barn_result_book_read(barn_result *result, const char *variation, const char *name,
+                                      barn_storage storage, const barn_axis_spec *axes, size_t count, barn_error *err);
+/* The members of UHI's object that give the axes, and what the cells hold. The caller frees the text. */
 char *barn_histogram_print_axes(const barn_histogram *histogram, barn_error *err);
 /* Whether that text is the same for both. */
 bool barn_histogram_same_axes(const barn_histogram *a, const barn_histogram *b);

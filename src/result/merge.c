@@ -13,6 +13,7 @@ static bool add_cut(barn_result *into, const char *variation, const char *name, 
     barn_cut *cut = barn_result_book_cut(into, variation, name, err);
     if (!cut) return false;
     cut->events += from->events;
+    cut->region = MAX(cut->region, from->region);
     if (scale == 1)
         barn_exact_merge(&cut->weight, &from->weight);
     else
@@ -23,11 +24,9 @@ static bool add_cut(barn_result *into, const char *variation, const char *name, 
 static bool add_histogram(barn_result *into, const char *variation, const char *name, const void *output, double scale,
                           barn_error *err) {
     const barn_histogram *from = output;
-    barn_histogram *histogram = barn_result_book_histogram(into, variation, name, from->axes, from->axis_count, err);
-    if (!histogram) return false;
-    if (scale == 1) return barn_cells_merge(&histogram->cells, &from->cells, err);
-    g_autofree double *arrays = barn_histogram_read_arrays(from, err);
-    return arrays && barn_cells_add_arrays(&histogram->cells, arrays, arrays + from->cells.count, err);
+    if (scale == 1) return barn_result_add_histogram(into, variation, name, from, err);
+    g_autoptr(barn_histogram) scaled = barn_histogram_copy(from, err);
+    return scaled && barn_result_add_histogram(into, variation, name, scaled, err);
 }
 
 static bool add_summary(barn_result *into, const char *variation, const char *name, const void *from,
@@ -121,7 +120,7 @@ bool barn_result_merge(barn_result *into, const barn_result *from, barn_error *e
         if (!barn_named_find(&into->extras, extra->name))
             barn_named_put(&into->extras, extra->name, g_strdup(extra->item));
     }
-    return true;
+    return barn_result_align_labels(into, err);
 }
 
 barn_result *barn_result_copy(const barn_result *result, barn_error *err) {

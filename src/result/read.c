@@ -63,6 +63,8 @@ static bool read_cut(const origin *from, const char *name, json_object *row, bar
     if (!cut || !barn_json_count(row, "events", &cut->events, err) || !barn_json_double(row, "weight", &weight, err) ||
         (exact && !read_sum(exact, &cut->weight, err)))
         return false;
+    const char *region = barn_json_optional_text(row, "region");
+    if (region) cut->region = strlen(region) + 1;
     if (!exact) barn_exact_add(&cut->weight, 1, &weight);
     double scale = barn_result_output_scale(from->result, from->variation, BARN_CUTS, name);
     return barn_same_number(barn_exact_round(&cut->weight, NULL) * scale, weight) || barn_fail_edited(err);

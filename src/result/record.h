@@ -9,8 +9,8 @@
  *   sample NAME      its weight and constants
  *   flat NAME        a sample whose events are here without it, as in a ROOT file: "scaled", "unscaled" or "data"
  *   unrecorded       weighted histograms that barn wrote to a ROOT file without a record, and may have scaled
- *   profile NAME     a histogram that holds means
- *   labels NAME      the labels of a histogram's bins, as format/root/origin.h spells them
+ *   profile NAME     a plain histogram that holds means, in a stored result
+ *   labels NAME      the labels of bins that are no categories, as format/root/origin.h spells them
  *
  * A part of a run opens only the files that its samples need, so an entry that one record lacks agrees with any other.
  * Records merge to their union, in order of the keys; an entry on which they differ becomes "mixed". */

@@ -107,15 +107,27 @@ static void *output_at(const barn_result *result, const char *variation, barn_ou
 
 barn_histogram *barn_result_book_histogram(barn_result *result, const char *variation, const char *name,
                                            const barn_axis_spec *axes, size_t axis_count, barn_error *err) {
+    return barn_result_book_stored(result, variation, name, BARN_SUMS, axes, axis_count, err);
+}
+
+barn_histogram *barn_result_book_stored(barn_result *result, const char *variation, const char *name,
+                                        barn_storage storage, const barn_axis_spec *axes, size_t axis_count,
+                                        barn_error *err) {
     barn_outputs *outputs = barn_result_book_outputs(result, variation, err);
-    if (!outputs || (variation && !barn_result_book_histogram(result, NULL, name, axes, axis_count, err))) return NULL;
+    if (!outputs || (variation && !barn_result_book_stored(result, NULL, name, storage, axes, axis_count, err)))
+        return NULL;
     barn_histogram *histogram = barn_named_find(&outputs->lists[BARN_HISTOGRAMS], name);
+    if (histogram && histogram->storage != storage) {
+        barn_fail(err, BARN_ERROR_ANALYSIS, "'%s' is of two kinds: %s and %s", name,
+                  barn_storage_name(histogram->storage), barn_storage_name(storage));
+        return NULL;
+    }
     if (histogram) {
-        if (barn_histogram_has_bins(histogram, axes, axis_count)) return histogram;
+        if (barn_histogram_can_join(histogram, axes, axis_count)) return histogram;
         barn_fail(err, BARN_ERROR_ANALYSIS, "two histograms named '%s' have different bins", name);
         return NULL;
     }
-    histogram = barn_histogram_new(name, axes, axis_count, NULL, NULL, err);
+    histogram = barn_histogram_from_layers(name, storage, axes, axis_count, NULL, NULL, err);
     if (!histogram) return NULL;
     barn_result_adopt(result, variation, histogram);
     barn_named_put(&outputs->lists[BARN_HISTOGRAMS], name, histogram);
@@ -125,9 +137,7 @@ barn_histogram *barn_result_book_histogram(barn_result *result, const char *vari
 bool barn_result_take_histogram(barn_result *result, const char *variation, barn_histogram *histogram,
                                 barn_error *err) {
     g_autoptr(barn_histogram) taken = histogram;
-    barn_histogram *into =
-        barn_result_book_histogram(result, variation, taken->name, taken->axes, taken->axis_count, err);
-    return into && barn_cells_merge(&into->cells, &taken->cells, err);
+    return barn_result_add_histogram(result, variation, taken->name, taken, err);
 }
 
 const barn_histogram *barn_result_histogram_at(const barn_result *result, const char *variation, size_t index) {
@@ -164,6 +174,8 @@ barn_cut *barn_result_book_cut(barn_result *result, const char *variation, const
     if (!cut) barn_named_put(&outputs->lists[BARN_CUTS], name, cut = g_new0(barn_cut, 1));
     return cut;
 }
+
+void barn_cut_set_region(barn_cut *cut, size_t size) { cut->region = size; }
 
 bool barn_cut_add(barn_cut *cut, size_t n, const double *weights, G_GNUC_UNUSED barn_error *err) {
     cut->events += n;

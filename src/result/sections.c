@@ -23,7 +23,8 @@ static bool write_variations(writer *w, const barn_result *part, barn_error *err
 }
 
 static bool write_cut(const barn_cut *cut, barn_buffer *out, barn_error *err) {
-    return barn_pack_number(out, cut->events, err) && barn_exact_pack(&cut->weight, out, err);
+    return barn_pack_number(out, cut->region, err) && barn_pack_number(out, cut->events, err) &&
+           barn_exact_pack(&cut->weight, out, err);
 }
 
 static bool write_summary(const barn_summary *summary, barn_buffer *out, barn_error *err) {
@@ -87,28 +88,20 @@ bool barn_section_write(const barn_result *result, barn_section section, barn_bu
 typedef struct {
     barn_section section;
     barn_packed in;
-    size_t axis_count; /* the axes that were read last */
-    barn_axis_spec axes[BARN_MAX_AXES];
+    barn_storage storage; /* of the histogram that was read last */
+    barn_axes last;
+    size_t axis_count;
 } reader;
 
-static void clear_axes(reader *r) {
-    for (size_t i = 0; i < r->axis_count; i++) barn_axis_clear(&r->axes[i]);
-    r->axis_count = 0;
-}
+static void clear_axes(reader *r) { barn_axes_clear(&r->last); }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reader, clear_axes)
 
-static bool read_axes(reader *r, const char *text, barn_error *err) {
-    g_autoptr(json_object) axes = barn_json_parse(text, strlen(text), err);
-    if (!axes) return false;
-    r->in.malformed |= !json_object_is_type(axes, json_type_array) || json_object_array_length(axes) > BARN_MAX_AXES;
-    if (!barn_packed_check(&r->in, err)) return false;
+static bool read_axes(reader *r, const char *members, barn_error *err) {
+    g_autofree char *text = g_strconcat("{", members, "}", NULL);
+    g_autoptr(json_object) uhi = barn_json_parse(text, strlen(text), err);
     clear_axes(r);
-    for (size_t i = 0; i < json_object_array_length(axes); i++) {
-        r->axes[r->axis_count++] = (barn_axis_spec){0};
-        if (!barn_axis_from_uhi(json_object_array_get_idx(axes, i), &r->axes[i], err)) return false;
-    }
-    return true;
+    return uhi && barn_uhi_read_shape(uhi, &r->storage, &r->last, &r->axis_count, err);
 }
 
 static bool read_record(reader *r, barn_result *part, barn_error *err) {
@@ -123,6 +116,7 @@ static bool read_record(reader *r, barn_result *part, barn_error *err) {
     if (kind == BARN_SECTION_CUTS) {
         barn_cut *cut = barn_result_book_cut(part, variation, text, err);
         if (!cut) return false;
+        cut->region = barn_unpack_number(&r->in);
         cut->events += barn_unpack_number(&r->in);
         barn_exact_unpack(&r->in, &cut->weight);
         return true;
@@ -134,7 +128,7 @@ static bool read_record(reader *r, barn_result *part, barn_error *err) {
     }
     if (*text && !read_axes(r, text, err)) return false;
     barn_histogram *histogram =
-        barn_result_book_histogram(part, variation, r->section.histogram, r->axes, r->axis_count, err);
+        barn_result_book_read(part, variation, r->section.histogram, r->storage, r->last.axes, r->axis_count, err);
     return histogram && barn_cells_unpack(&r->in, &histogram->cells, err);
 }
 

@@ -5,9 +5,10 @@
  * and so many records. A record's `variation` is 0 for the nominal outputs, and counts the part's variations from 1.
  *
  *   variations   name:text
- *   cuts         variation name:text events weight:sum
+ *   cuts         variation name:text region events weight:sum; `region` is that of barn_cut
  *   summaries    variation name:text json:text
- *   histogram    variation axes:text cells; the axes are UHI's JSON, or empty if they are those of the last record */
+ *   histogram    variation axes:text cells; the axes are members of UHI's JSON, or empty for those of the last record
+ */
 #ifndef BARN_RESULT_SECTIONS_H
 #define BARN_RESULT_SECTIONS_H
 

@@ -9,17 +9,22 @@
 #include <barn/analysis.h>
 #include <math.h>
 
+typedef struct barn_waiting barn_waiting;
+
 struct barn_histogram {
     char *name;
     barn_axis_spec *axes; /* with edges and labels of their own */
     size_t axis_count;
-    barn_cells cells;
+    barn_storage storage;
+    barn_cells cells;         /* one for each layer of each cell */
+    barn_waiting *waiting;    /* entries with new labels, or NULL */
     const barn_result *owner; /* whose scale applies, or NULL */
     const char *variation;    /* of the owner, which it belongs to; or NULL */
 };
 
 struct barn_cut {
     uint64_t events;
+    size_t region; /* the bytes of its name that name its region, with the slash */
     barn_exact weight;
 };
 
@@ -61,13 +66,21 @@ struct barn_result {
 };
 
 bool barn_histogram_has_bins(const barn_histogram *histogram, const barn_axis_spec *axes, size_t axis_count);
+/* The same, but an axis that grows may have other labels. */
+bool barn_histogram_can_join(const barn_histogram *histogram, const barn_axis_spec *axes, size_t axis_count);
+/* Adds the unscaled sums of one that can join it, by label. A graph gets its points appended. */
+bool barn_histogram_merge(barn_histogram *into, const barn_histogram *from, barn_error *err);
+/* Books a histogram like `from`, and merges that into it. */
+bool barn_result_add_histogram(barn_result *result, const char *variation, const char *name, const barn_histogram *from,
+                               barn_error *err);
+void barn_waiting_free(barn_waiting *waiting);
 /* The factor that is applied as it is read. */
 double barn_histogram_scale(const barn_histogram *histogram);
 /* Zeroed room for the values and then the variances of so many cells; free it with g_free. */
 double *barn_histogram_arrays_new(size_t cells, barn_error *err);
-/* The same, holding what barn_histogram_read gives. */
+/* The same, holding what barn_histogram_read_layers gives. */
 double *barn_histogram_read_arrays(const barn_histogram *histogram, barn_error *err);
-/* barn_histogram_read, which also tells whether the numbers are the exact sums. */
+/* barn_histogram_read_layers, which also tells whether the numbers are the exact sums. */
 bool barn_histogram_round(const barn_histogram *histogram, double *values, double *variances);
 
 static inline bool barn_same_number(double a, double b) { return a == b || (isnan(a) && isnan(b)); }

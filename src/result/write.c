@@ -2,6 +2,7 @@
 #include "result/described/description.h"
 #include "result/json.h"
 #include "result/summary/summary.h"
+#include <internal/cutflow.h>
 
 const char *const barn_output_keys[BARN_OUTPUT_KINDS] = {"cutflow", "histograms", "summaries"};
 const char *const barn_sum_keys[BARN_SUM_KINDS] = {"values", "variances"};
@@ -47,6 +48,9 @@ static void write_cuts(writer *w, const barn_result *result, const char *variati
         barn_json_write_text(w->out, "name", cut.name);
         barn_json_write_count(w->out, "events", cut.events);
         barn_json_write_number(w->out, "weight", cut.weight);
+        size_t region_size = barn_result_cut_region(result, i);
+        g_autofree char *region = region_size ? g_strndup(cut.name, region_size - 1) : NULL;
+        if (region) barn_json_write_text(w->out, "region", region);
         barn_json_raw(w->out, "}");
     }
     barn_json_raw(w->out, "]");

@@ -6,6 +6,7 @@
  *   RESULT                             as in result/archive.h, or JSON in versions 1 and 2; unless there is none */
 #include "run/partial.h"
 #include "result/archive.h"
+#include "result/fill.h"
 #include <xxhash.h>
 
 #define FORMAT_NAME "barn-checkpoint/"
@@ -34,8 +35,13 @@ void barn_partial_note(barn_partial *partial, barn_stretch stretch) {
 bool barn_partial_move(barn_partial *into, barn_partial *from, barn_error *err) {
     for (guint i = 0; from->ledger && i < from->ledger->len; i++)
         barn_partial_note(into, g_array_index(from->ledger, barn_stretch, i));
-    if (!into->result) into->result = g_steal_pointer(&from->result);
-    bool ok = !from->result || barn_result_merge(into->result, from->result, err);
+    bool ok = true;
+    if (from->result && into->result) {
+        ok = barn_result_merge(into->result, from->result, err);
+    } else if (from->result) {
+        into->result = g_steal_pointer(&from->result);
+        ok = barn_result_align_labels(into->result, err); /* as a merge would */
+    }
     barn_partial_clear(from);
     return ok;
 }

@@ -416,7 +416,7 @@ def test_labelled_bins_add_only_to_the_same_labels():
     assert "named twice" in barn_error("merge", first, f"./{first}")
 
 
-def test_means_are_not_added():
+def test_means_are_pooled():
     from uproot.writing.identify import to_TAxis, to_TProfile
 
     for path in "1.root", "2.root":
@@ -425,8 +425,8 @@ def test_means_are_not_added():
             axis = to_TAxis("xaxis", "", 1, 0, 1)
             file["x"] = to_TProfile("x", "", sums, 2, 2, 2, 0, 0, 0, 0, sums**2, entries, entries, axis)
     assert total(barn_json("merge", "1.root")) == 10.5
-    assert "'x' is a profile" in refusal("1.root", "2.root")
-    assert "'x' is a profile" in barn_error("merge", "1.root", "2.root", "--force")
+    pooled = barn_json("merge", "1.root", "2.root")["histograms"]["x"]["storage"]
+    assert (pooled["values"], pooled["sum_of_weights"]) == ([0, 10.5, 0], [0, 4, 0])
 
 
 def test_other_objects_are_not_dropped():

@@ -1,6 +1,7 @@
 """Runs the text of an analysis under CPython, one event at a time and once for each variation."""
 
 import bisect
+import contextlib
 import math
 from collections import defaultdict
 from fractions import Fraction
@@ -55,6 +56,15 @@ class Outputs:
     def start_event(self):
         self.event_weight = 1.0
         self.row = None
+        self.prefix = ""
+
+    @contextlib.contextmanager
+    def region(self, name):
+        outer = self.prefix, self.event_weight
+        self.prefix += name + "/"
+        with contextlib.suppress(Rejected):
+            yield
+        self.prefix, self.event_weight = outer
 
     def weight(self, factor):
         self.event_weight = values.binary("mul", self.event_weight, factor)
@@ -62,7 +72,7 @@ class Outputs:
     def cut(self, name, condition):
         if not condition:
             raise Rejected
-        self.cuts[name].append(math.nan if self.event_weight is None else self.event_weight)
+        self.cuts[self.prefix + name].append(math.nan if self.event_weight is None else self.event_weight)
 
     def vary(self, nominal, **alternatives):
         self.variations |= dict.fromkeys(alternatives)
@@ -81,6 +91,7 @@ class Outputs:
         return weight
 
     def hist(self, name, x, bins=100, range=None, weight=1, label=None):
+        name = self.prefix + name
         if not isinstance(x, tuple):
             x, bins, range = (x,), (bins,), (range,)
         if name not in self.edges:
@@ -97,7 +108,7 @@ class Outputs:
 
     def summarize(self, name, features, group=None):
         if all(feature is not None and math.isfinite(feature) for feature in features):
-            self.summaries[name][group].append((self.weight_of_fill(1), list(features)))
+            self.summaries[self.prefix + name][group].append((self.weight_of_fill(1), list(features)))
 
 
 class Analysis:
@@ -107,7 +118,7 @@ class Analysis:
         self.modules = {}
         self.builtins = functions.FUNCTIONS | functions.outside_functions(path.parent)
         self.builtins["has"] = lambda name: any(f"{c}_".startswith(name.replace(".", "_") + "_") for c in columns)
-        self.outputs = ("cut", "hist", "keep", "summarize", "vary", "weight")
+        self.outputs = ("cut", "hist", "keep", "region", "summarize", "vary", "weight")
         self.main = self.compile(path.read_text() if text is None else text)
 
     def compile(self, text):

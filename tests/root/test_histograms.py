@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 import pytest
 import uproot
+from barn import Histogram
 from barn._lib import Handle, encode, free, function
 from harness import PROJECT, barn, public_data
 
@@ -22,11 +23,11 @@ to_json = function("barn_histogram_to_json")
 def read(path, name):
     """The axes, values and variances as barn reads them."""
     file = Handle(file_open(encode(path), None), function("barn_file_close"))
-    text = to_json(Handle(file_histogram(file, encode(name)), function("barn_histogram_free")))
+    handle = Handle(file_histogram(file, encode(name)), function("barn_histogram_free"))
+    text = to_json(handle)
     document = json.loads(ctypes.string_at(text))
     free(text)
-    storage = document["storage"]
-    return document["axes"], np.array(storage["values"], float), np.array(storage["variances"], float)
+    return document["axes"], Histogram(handle).values(flow=True), Histogram(handle).variances(flow=True)
 
 
 @pytest.mark.parametrize("name", ["one", "two", "three", "profile"])

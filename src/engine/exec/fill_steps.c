@@ -7,6 +7,36 @@ static bool run_fill(barn_executor *x, action *a, size_t n) {
     return check_weights(x, a, n, 1) && barn_histogram_add(a->target, n, a->in[0], a->in[1], x->err);
 }
 
+/* A step of its own, which no rewrite moves: only an entry that is filled may give an axis a label. */
+static bool run_fill_each(barn_executor *x, action *a, size_t n) {
+    enum { WEIGHT, ROW, LAYER, AXES };
+    const output *o = a->step->node->immediate.pointer;
+    if (!check_weights(x, a, n, WEIGHT) || !barn_buffer_resize(&a->scratch, 2 * PADDED(n), sizeof(lane_I), x->err))
+        return false;
+    const lane_F *weights = a->in[WEIGHT];
+    const lane_I *layers = a->in[LAYER];
+    lane_I *cells = a->scratch.data;
+    lane_F *chosen = (lane_F *)(cells + PADDED(n));
+    size_t count = 0;
+    bool is_weighted = false;
+    for (size_t i = 0; i < n; i++) {
+        barn_category point[BARN_MAX_AXES];
+        for (size_t k = 0; k < o->count; k++) {
+            lane_I given = ((const lane_I *)a->in[AXES + k])[i];
+            point[k] = barn_axis_grows_by_text(&o->axes[k]) ? (barn_category){.text = text_at(x, given)}
+                                                            : (barn_category){.number = given};
+        }
+        cells[count] = barn_histogram_find_cell(a->target, point, layers[i]);
+        is_weighted |= weights[i] != 1;
+        if (cells[count] >= 0)
+            chosen[count++] = weights[i];
+        else if (!barn_histogram_hold(a->target, point, layers[i], weights[i], x->err))
+            return false;
+    }
+    return barn_histogram_add(a->target, count, cells, is_weighted ? chosen : NULL, x->err) &&
+           barn_histogram_settle(a->target, true, x->err);
+}
+
 /* What WHERE leaves in its register. */
 typedef struct __attribute__((may_alias)) {
     size_t count;
@@ -56,6 +86,7 @@ void bind_fills(barn_executor *x, action *a) {
 step_function *fill_step(opcode op) {
     switch (op) {
     case OP_FILL: return run_fill;
+    case OP_FILL_EACH: return run_fill_each;
     case OP_WHERE: return run_where;
     case OP_FILLS: return run_fills;
     default: return NULL;

@@ -6,8 +6,13 @@
 
 static void *book(barn_result *result, const output *o, barn_error *err) {
     switch (o->kind) {
-    case OUTPUT_HISTOGRAM: return barn_result_book_histogram(result, o->variation, o->name, o->axes, o->count, err);
-    case OUTPUT_CUT: return barn_result_book_cut(result, o->variation, o->name, err);
+    case OUTPUT_HISTOGRAM:
+        return barn_result_book_stored(result, o->variation, o->name, o->storage, o->axes, o->count, err);
+    case OUTPUT_CUT: {
+        barn_cut *cut = barn_result_book_cut(result, o->variation, o->name, err);
+        if (cut) barn_cut_set_region(cut, o->count);
+        return cut;
+    }
     default: return barn_result_book_summary(result, o->variation, o->name, o->features, o->count, err);
     }
 }
@@ -31,6 +36,7 @@ bool end_partition(barn_executor *x) {
     for (guint i = 0; i < x->plan->outputs->len; i++) {
         const output *o = x->plan->outputs->pdata[i];
         if (o->kind == OUTPUT_SUMMARY && !barn_summary_end_partition(x->booked[i], x->err)) return false;
+        if (o->kind == OUTPUT_HISTOGRAM && !barn_histogram_settle(x->booked[i], false, x->err)) return false;
     }
     return true;
 }
@@ -45,7 +51,14 @@ bool check_finite_weights(barn_executor *x, const action *a, size_t n, const lan
 }
 
 static bool run_bin(barn_executor *x, action *a, size_t n) {
-    x->kernels->bin(n, a->out, a->in[0], a->step->node->immediate.pointer);
+    const barn_bin_finder *finder = a->step->node->immediate.pointer;
+    if (!barn_axis_is_category(finder->axis)) {
+        x->kernels->bin(n, a->out, a->in[0], finder);
+        return true;
+    }
+    const lane_I *texts = a->in[0];
+    for (size_t i = 0; i < n; i++)
+        ((lane_I *)a->out)[i] = barn_category_find(finder->axis, (barn_category){.text = text_at(x, texts[i])});
     return true;
 }
 

@@ -166,7 +166,7 @@ static inline double pz_or_beam(double pz, double eta) {
     X(AT_SUM)       /* (array of F, two or three positions): the sum of its values there */ \
     X(AT_MASS)      /* (arrays of e, px, py and pz, two or three positions): the mass of the sum there */ \
     X(TRIPLET_MASS) /* (those arrays; a list's start and length, in the parent of a loop; owner, rank): likewise */ \
-    X(BIN)          /* (x): its bin on an axis, 0 being underflow */ \
+    X(BIN)          /* (x): its bin on an axis, 0 being underflow; x is a string for categories */ \
     X(COMBINATION)  /* (n, rank): the k indices, packed */ \
     X(PERMUTATION)  /* (n, rank) */ \
     X(TEXT_ORDER)   /* (a, b): negative, 0 or positive */ \
@@ -191,6 +191,7 @@ static inline double pz_or_beam(double pz, double eta) {
     /* Effects are sinks into the result. */ \
     X(DEMAND)       /* (check): does nothing, but makes it run */ \
     X(FILL)         /* (cell[, weight, row]) */ \
+    X(FILL_EACH)    /* (weight, row, layer, then for each axis its bin, or a label if it grows) */ \
     X(CUT)          /* ([weight]) */ \
     X(SUMMARIZE)    /* (weight, row, features...[, group]) */ \
     X(FILLS)        /* (weight or true, row, then a cell and a WHERE for each histogram) */ \

@@ -29,7 +29,7 @@ static const char *subject(const barn_plan *plan, const plan_step *s) {
     if (op_reads_view(s->op)) return g_array_index(plan->reads, column_read, ((const view *)pointer)->slot).name;
     if (s->op == OP_CALL) return ((const call_target *)pointer)->name;
     if (s->op == OP_CUT && !pointer) return "the input's nominal events";
-    if (s->op == OP_FILL || s->op == OP_CUT || s->op == OP_SUMMARIZE) return ((const output *)pointer)->name;
+    if (op_fills_output(s->op)) return ((const output *)pointer)->name;
     return s->op == OP_CHECK ? s->node->message : NULL;
 }
 

@@ -215,7 +215,7 @@ static bool leaves_outer_loop(const node *n) {
     const scope *loop = n->from->home;
     if (!op_is_sink(n->op) || n->scope->loop_depth > 0 || loop->loop_depth != 1 || loop->kind != SCOPE_LOOP)
         return false;
-    return n->op != OP_SUMMARIZE && !(n->op == OP_COLLECT && n->immediate.i == COLLECT_LANES);
+    return n->op != OP_SUMMARIZE && n->op != OP_FILL_EACH && !(n->op == OP_COLLECT && n->immediate.i == COLLECT_LANES);
 }
 
 void flatten_loops(graph *g, rewriting how) {

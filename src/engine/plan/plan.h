@@ -38,8 +38,9 @@ typedef enum { OUTPUT_HISTOGRAM, OUTPUT_CUT, OUTPUT_SUMMARY } output_kind;
 
 typedef struct {
     output_kind kind;
+    barn_storage storage;
     const char *variation, *name;
-    size_t count; /* axes or features */
+    size_t count; /* axes or features; for a cut, the bytes of its name that name its region */
     const barn_axis_spec *axes;
     const char *const *features;
     barn_type group_type;

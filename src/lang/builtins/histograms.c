@@ -1,6 +1,7 @@
-/* histograms.c - hist(), and the histogram of `barn draw`. */
+/* histograms.c - hist(), profile() and efficiency(), and the histogram of `barn draw`. */
 #include "lang/builtins/builtins.h"
 #include "result/histogram/axis.h"
+#include <math.h>
 
 enum { DEFAULT_BINS = 100 };
 
@@ -52,12 +53,45 @@ static barn_axis_request read_request(compiler *c, value *bins, value *range) {
     return request;
 }
 
-static barn_axis_spec read_axis(compiler *c, value *bins, value *range, value *label) {
+static bool is_each(compiler *c, value *bins) {
+    return bins && bins->kind == V_STR && g_str_equal(constant_text(c, bins, "bins="), "each");
+}
+
+static bool lists_strings(const value *bins) {
+    return is_written_out(bins) && bins->count && bins->items[0]->kind == V_STR;
+}
+
+/* `x` is what fills the axis, or NULL if that is not known. */
+static barn_axis_spec read_categories(compiler *c, value *bins, value *x) {
+    bool grows = is_each(c, bins);
+    size_t count = grows ? 0 : bins->count;
+    barn_category *labels = scratch(c, barn_category, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const char *text = constant_text(c, bins->items[i], "each category");
+        labels[i].text = (barn_text){text, strlen(text)};
+    }
+    barn_axis_spec made = {0};
+    barn_error error;
+    bool of_integers = grows && !(x && innermost_item(x)->kind == V_STR);
+    bool ok = barn_categories_make(of_integers, grows ? BARN_SORTED : BARN_LISTED, labels, count, &made, &error);
+    barn_axis_spec axis = made;
+    if (ok) axis.details = compiler_intern(c, made.details, barn_categories_size(&made));
+    barn_axis_clear(&made);
+    if (!ok) refuse(c, "%s", error.message);
+    return axis;
+}
+
+static barn_axis_spec read_axis(compiler *c, value *bins, value *range, value *label, value *x) {
     const char *text = label && label->kind != V_NONE ? constant_text(c, label, "a label") : NULL;
+    if (is_each(c, bins) || lists_strings(bins)) {
+        barn_axis_spec categories = read_categories(c, bins, x);
+        categories.label = text;
+        return categories;
+    }
     barn_axis_request request = read_request(c, bins, range);
     barn_axis_spec axis;
     if (!barn_axis_from_request(&request, &axis)) {
-        if (request.word) constant_int(c, bins, "bins="); /* which refuses it */
+        if (request.word) refuse(c, "bins= is a number, a list of edges or of strings, or \"each\"");
         refuse(c, "hist() needs range=(low, high) for each axis, or bins=[edges]");
     }
     check_bin_count(c, axis.bins);
@@ -86,16 +120,45 @@ typedef struct {
     pile *points;
 } filling;
 
-static void fill_cells(compiler *c, const output *histogram, value *const *x, value *factor) {
-    node *cell = NULL;
+/* For an axis that grows, the label itself. */
+static node *bin_of(compiler *c, const barn_axis_spec *axis, value *x) {
+    if (barn_axis_has_integer_labels(axis)) return as_int(c, x);
+    if (barn_axis_grows_by_text(axis)) return x->data;
+    node *position = barn_axis_is_category(axis) ? x->data : as_float(c, x);
+    return graph_node(c->g, OP_BIN, LANE_I, (immediate){.pointer = finder_of(c, axis)}, 1, &position);
+}
+
+static void fill_layer(compiler *c, const output *histogram, value *const *x, node *layer, node *weight) {
+    node *in[3 + BARN_MAX_AXES] = {weight, c->g->root->index, layer}, **bins = in + 3;
+    bool grows = false;
     for (size_t k = 0; k < histogram->count; k++) {
-        node *position = as_float(c, x[k]);
-        node *bin =
-            graph_node(c->g, OP_BIN, LANE_I, (immediate){.pointer = finder_of(c, &histogram->axes[k])}, 1, &position);
-        cell = cell ? op2(c, OP_IADD, op2(c, OP_IMUL, cell, integer(c, histogram->axes[k].bins + 2)), bin) : bin;
+        bins[k] = bin_of(c, &histogram->axes[k], x[k]);
+        grows |= barn_axis_growth(&histogram->axes[k]) != BARN_LISTED;
     }
-    node *weight = op2(c, OP_FMUL, binding_read(c, c->weight)->data, weight_factor(c, factor));
+    if (grows) {
+        graph_effect(c->g, OP_FILL_EACH, histogram, 3 + histogram->count, in);
+        return;
+    }
+    node *cell = bins[0];
+    for (size_t k = 1; k < histogram->count; k++)
+        cell = op2(c, OP_IADD, op2(c, OP_IMUL, cell, integer(c, histogram->axes[k].bins + 2)), bins[k]);
+    int64_t layers = (int64_t)barn_storage_layers(histogram->storage);
+    if (layers > 1) cell = op2(c, OP_IADD, op2(c, OP_IMUL, cell, integer(c, layers)), layer);
     graph_effect(c->g, OP_FILL, histogram, weight == real(c, 1) ? 1 : 3, (node *[]){cell, weight, c->g->root->index});
+}
+
+static void fill_cells(compiler *c, const output *histogram, value *const *x, value *factor, value *measure) {
+    node *weight = op2(c, OP_FMUL, binding_read(c, c->weight)->data, weight_factor(c, factor));
+    bool is_efficiency = histogram->storage == BARN_EFFICIENCY;
+    fill_layer(c, histogram, x, is_efficiency ? op1(c, OP_BOOL_TO_INT, value_truth(c, measure)) : integer(c, 0),
+               weight);
+    if (histogram->storage != BARN_PROFILE) return;
+    node *y = as_float(c, measure);
+    y = check(c, y, negation(c, op2(c, OP_FLT, op1(c, OP_FABS, y), real(c, INFINITY))),
+              "the y of a profile is NaN or infinite; fill it under `if isfinite(y):`");
+    node *weighted = op2(c, OP_FMUL, weight, y);
+    fill_layer(c, histogram, x, integer(c, BARN_LAYER_WY), weighted);
+    fill_layer(c, histogram, x, integer(c, BARN_LAYER_WYY), op2(c, OP_FMUL, weighted, y));
 }
 
 static void keep_point(compiler *c, const filling *f, value *const *x) {
@@ -106,7 +169,31 @@ static void keep_point(compiler *c, const filling *f, value *const *x) {
     pile_add(&c->arena, f->points, list_flatten(c, f->base, value_sequence(c, V_FIXED, 1, point)));
 }
 
-/* The operands are the weight, the condition, and then the point or its coordinates. */
+static void check_coordinate(compiler *c, const filling *f, size_t k, const value *x) {
+    const barn_axis_spec *axis = f->histogram && k < f->axes ? &f->histogram->axes[k] : NULL;
+    if (x->kind == V_RECORD) refuse_value(c, x, "a histogram is filled with a field, as in Jet.pt");
+    if (axis && barn_axis_has_integer_labels(axis)) {
+        if (!is_integer(x)) refuse_value(c, x, "bins=\"each\" takes ints or strings");
+    } else if (axis && barn_axis_is_category(axis)) {
+        if (x->kind != V_STR) refuse_value(c, x, "an axis of strings is filled with strings");
+    } else if (axis && x->kind == V_STR) {
+        refuse(c, "a histogram is filled with numbers, not a string, unless bins= is \"each\" or a list of strings");
+    } else if (!is_number(x)) {
+        refuse_value(c, x, "a histogram is filled with numbers");
+    }
+}
+
+/* Where the entry has what its storage needs besides a point. */
+static node *has_measure(compiler *c, const filling *f, value *y) {
+    barn_storage storage = f->histogram ? f->histogram->storage : BARN_SUMS;
+    if (storage == BARN_SUMS) return value_truth(c, y);
+    if (y->kind != V_NONE && storage == BARN_PROFILE && !is_number(y)) refuse_value(c, y, "y must be a number");
+    if (y->kind != V_NONE && storage == BARN_EFFICIENCY && !is_integer(y))
+        refuse_value(c, y, "passed must be true or false");
+    return y->valid;
+}
+
+/* The operands are the weight; the condition, a profile's y or whether it passed; and the point or its coordinates. */
 static value *fill_point(compiler *c, value **operands, size_t count, const void *context) {
     const filling *f = context;
     value **x = operands + 2;
@@ -118,20 +205,18 @@ static value *fill_point(compiler *c, value **operands, size_t count, const void
             spread_out[i] = i < 2 ? operands[i] : value_mask(c, x[0]->items[i - 2], x[0]->valid);
         return broadcast(c, OVER_LISTS, spread_out, f->axes + 2, fill_point, f);
     }
-    node *wanted = value_truth(c, operands[1]);
+    node *wanted = has_measure(c, f, operands[1]);
+    if (f->histogram && f->histogram->storage != BARN_SUMS && operands[1]->kind == V_NONE) return c->none;
     for (size_t k = 0; k < count - 2; k++) {
         if (x[k]->kind == V_NONE) return c->none;
-        if (!is_number(x[k]))
-            refuse_value(c, x[k],
-                         x[k]->kind == V_RECORD ? "a histogram is filled with a field, as in Jet.pt"
-                                                : "a histogram is filled with numbers");
+        check_coordinate(c, f, k, x[k]);
         wanted = both(c, wanted, x[k]->valid);
     }
     if (count - 2 != f->axes) refuse(c, "the histogram has %zu axes, so it is filled with a tuple", f->axes);
     scope *outer = c->g->at;
     graph_filter(c->g, wanted);
     if (f->histogram)
-        fill_cells(c, f->histogram, x, operands[0]);
+        fill_cells(c, f->histogram, x, operands[0], operands[1]);
     else
         keep_point(c, f, x);
     c->g->at = outer;
@@ -153,11 +238,15 @@ static void fill(compiler *c, const filling *f, value *x, value *weight, value *
         broadcast(c, OVER_LISTS, operands, 3, fill_point, f);
 }
 
-static const output *declare_histogram(compiler *c, const char *name, const barn_axis_spec *axes, size_t count) {
+static const output *declare_histogram(compiler *c, const char *name, barn_storage storage, const barn_axis_spec *axes,
+                                       size_t count) {
     bool is_new;
-    double cells = 1;
+    double cells = (double)barn_storage_layers(storage);
     output *histogram = output_declare(c, OUTPUT_HISTOGRAM, name, &is_new);
     if (is_new) histogram->count = count, histogram->axes = barn_arena_copy(&c->g->arena, axes, count * sizeof *axes);
+    if (is_new) histogram->storage = storage;
+    if (histogram->storage != storage)
+        refuse(c, "an earlier line makes the %s '%s'", barn_storage_name(histogram->storage), name);
     for (size_t k = 0; k < count; k++) {
         if (histogram->count != count || finder_of(c, &axes[k]) != finder_of(c, &histogram->axes[k]))
             refuse(c, "the histogram '%s' has other bins on an earlier line", name);
@@ -182,23 +271,45 @@ static value *one_for_each_axis(compiler *c, value *point, value *bins, value *r
     return point;
 }
 
-static value *run_hist(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
+/* Whether bins= has an item for each axis, and is not one list of edges or categories for all. */
+static bool has_own_bins(compiler *c, value *bins, const value *range, size_t axes) {
+    if (holds_sequence(bins)) return true;
+    if (!is_written_out(bins)) return false;
+    bool names_each = false;
+    for (size_t i = 0; i < bins->count; i++) names_each |= is_each(c, bins->items[i]);
+    if (names_each && bins->count == axes) return true;
+    return !lists_strings(bins) && (axes > 1 || bins->count == 1) && (range || bins->kind == V_TUPLE);
+}
+
+static value *run_hist(compiler *c, const arguments *a, int variant) {
     enum { NAME, X, BINS, RANGE, WEIGHT, LABEL, COUNT };
-    value *in[COUNT];
-    take_arguments(c, a, "name x bins? range? weight~ label?", in);
+    barn_storage storage = (barn_storage)variant;
+    value *in[COUNT + 1], *measure = NULL;
+    if (storage == BARN_SUMS) {
+        take_arguments(c, a, "name x bins? range? weight~ label?", in);
+    } else {
+        take_arguments(c, a,
+                       storage == BARN_PROFILE ? "name x y bins? range? weight~ label?"
+                                               : "name x passed bins? range? weight~ label?",
+                       in);
+        measure = in[BINS];
+        memmove(in + BINS, in + BINS + 1, (COUNT - BINS) * sizeof *in);
+    }
     const char *name = constant_text(c, in[NAME], "a histogram's name");
     value *point = innermost_item(in[X]), *bins = in[BINS], *range = in[RANGE], *label = in[LABEL];
     size_t axes = count_axes(c, one_for_each_axis(c, point, bins, range));
-    bool own_bins = holds_sequence(bins) ||
-                    (is_written_out(bins) && (axes > 1 || bins->count == 1) && (range || bins->kind == V_TUPLE));
+    bool own_bins = has_own_bins(c, bins, range, axes);
     barn_axis_spec specs[BARN_MAX_AXES];
     for (size_t k = 0; k < axes; k++)
         specs[k] =
             read_axis(c, option_for(c, bins, own_bins, k, axes), option_for(c, range, holds_sequence(range), k, axes),
-                      is_written_out(label) || k == 0 ? option_for(c, label, is_written_out(label), k, axes) : NULL);
-    if (in[WEIGHT] && is_list(in[WEIGHT]) && !holds_list(in[X]) && in[X]->kind != V_NONE)
+                      is_written_out(label) || k == 0 ? option_for(c, label, is_written_out(label), k, axes) : NULL,
+                      point->kind == V_TUPLE ? point->items[k] : point);
+    bool has_many = holds_list(in[X]) || (measure && is_list(measure));
+    if (in[WEIGHT] && is_list(in[WEIGHT]) && !has_many && in[X]->kind != V_NONE)
         refuse(c, "weight= is a list, but there is one value; use prod(...) or sum(...)");
-    fill(c, &(filling){.histogram = declare_histogram(c, name, specs, axes), .axes = axes}, in[X], in[WEIGHT], NULL);
+    fill(c, &(filling){.histogram = declare_histogram(c, name, storage, specs, axes), .axes = axes}, in[X], in[WEIGHT],
+         measure);
     return c->none;
 }
 
@@ -260,9 +371,11 @@ void add_draw(compiler *c, syntax *expression, syntax *condition, syntax *weight
         const syntax *shown =
             expression->kind == S_TUPLE && expression->count == axes ? expression->kids[k] : expression;
         value *range = value_pair(c, value_float(c, binning->low[k]), value_float(c, binning->high[k]));
-        specs[k] = read_axis(c, drawn_bins(c, binning, k), range, value_text(c, syntax_text(&c->arena, shown)));
+        specs[k] = read_axis(c, drawn_bins(c, binning, k), range, value_text(c, syntax_text(&c->arena, shown)), NULL);
     }
-    fill(c, &(filling){.histogram = declare_histogram(c, "draw", specs, axes), .axes = axes}, x, weight, where);
+    fill(c, &(filling){.histogram = declare_histogram(c, "draw", BARN_SUMS, specs, axes), .axes = axes}, x, weight,
+         where);
 }
 
-const builtin histogram_builtins[] = {{"hist", run_hist, 0}, {0}};
+const builtin histogram_builtins[] = {
+    {"hist", run_hist, BARN_SUMS}, {"profile", run_hist, BARN_PROFILE}, {"efficiency", run_hist, BARN_EFFICIENCY}, {0}};

@@ -10,6 +10,7 @@ static declared_output **output_slot(compiler *c, const char *variation, output_
 
 output *output_declare(compiler *c, output_kind kind, const char *name, bool *is_new) {
     if (!*name) refuse(c, "the name is empty");
+    if (c->region) name = plan_printf(c, "%s%s", region_prefix(c), name);
     declared_output **slot = output_slot(c, c->variation, kind, name);
     if ((*is_new = !*slot)) {
         *slot = barn_arena_new(&c->g->arena, declared_output, 1);
@@ -92,14 +93,23 @@ static value *run_weight(compiler *c, const arguments *a, G_GNUC_UNUSED int vari
 
 void add_cut(compiler *c, const char *name, node *condition) {
     bool is_new;
-    if (c->selection || c->options->kept_totals) return;
+    if ((c->selection && !c->region) || c->options->kept_totals) return;
+    if (c->g->at != c->top && c->region)
+        refuse(c, "cut() belongs at the top level of its region, outside any `if` and any loop over an event's list");
     if (c->g->at != c->top)
-        refuse(c, "cut() belongs at the top level, where it applies to every event; use `if` for a region");
-    const output *cut = output_declare(c, OUTPUT_CUT, name, &is_new);
-    if (!is_new) refuse(c, "there is already a cut named '%s'", name);
-    graph_filter(c->g, condition);
+        refuse(
+            c,
+            "cut() belongs at the top level, where it applies to every event; use `with region(name):` for a region");
+    output *cut = output_declare(c, OUTPUT_CUT, name, &is_new);
+    if (!is_new) refuse(c, "there is already a cut named '%s'", cut->name);
+    cut->count = strlen(region_prefix(c));
+    if (c->region) {
+        region_cut(c, condition);
+    } else {
+        graph_filter(c->g, condition);
+        c->g->at->is_cut = true;
+    }
     c->top = c->g->at;
-    c->top->is_cut = true;
     node *weight = binding_read(c, c->weight)->data;
     graph_effect(c->g, OP_CUT, cut, weight != real(c, 1), &weight);
 }
@@ -175,8 +185,16 @@ static value *run_print(compiler *c, G_GNUC_UNUSED const arguments *a, G_GNUC_UN
     refuse(c, "print() is not part of the language; look at values with `barn scan`, or keep() them");
 }
 
+static value *run_bare_region(compiler *c, G_GNUC_UNUSED const arguments *a, G_GNUC_UNUSED int variant) {
+    refuse(c, "a region is a block: write `with region(name):`");
+}
+
 const builtin output_builtins[] = {
-    {"cut", run_cut, 0},     {"weight", run_weight, 0},
-    {"vary", run_vary, 0},   {"summarize", run_summarize, 0},
-    {"print", run_print, 0}, {0},
+    {"cut", run_cut, 0},
+    {"weight", run_weight, 0},
+    {"vary", run_vary, 0},
+    {"summarize", run_summarize, 0},
+    {"print", run_print, 0},
+    {"region", run_bare_region, 0},
+    {0},
 };

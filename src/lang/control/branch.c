@@ -6,12 +6,16 @@ typedef struct {
     pile changes;
 } outcome;
 
-static outcome run_path(compiler *c, node *condition, path p) {
-    if (!p.run) return (outcome){c->none, {0}};
-    scope *outer = c->g->at;
-    undo_point point = undo_begin(c);
+open_path path_open(compiler *c, node *condition) {
+    open_path opened = {condition, c->g->at, undo_begin(c)};
     graph_filter(c->g, condition);
-    outcome o = {value_lift(c, p.run(c, p.context), outer), {0}};
+    return opened;
+}
+
+static outcome end_path(compiler *c, const open_path *opened, value *result) {
+    scope *outer = opened->outer;
+    undo_point point = opened->point;
+    outcome o = {value_lift(c, result, outer), {0}};
     pile changes = undo_changes(c, point);
     frame *f = c->frame;
     bool returned = f->returned && f->returned->value->data == c->g->yes;
@@ -24,6 +28,12 @@ static outcome run_path(compiler *c, node *condition, path p) {
     undo_end(c, point);
     c->g->at = outer;
     return o;
+}
+
+static outcome run_path(compiler *c, node *condition, path p) {
+    if (!p.run) return (outcome){c->none, {0}};
+    open_path opened = path_open(c, condition);
+    return end_path(c, &opened, p.run(c, p.context));
 }
 
 value *binding_default(compiler *c, const binding *b) {
@@ -80,12 +90,7 @@ static pile pair_up(compiler *c, const outcome *first, const outcome *second) {
     return pairs;
 }
 
-value *branch(compiler *c, node *condition, path then, path otherwise) {
-    if (is_constant(condition)) {
-        path taken = condition == c->g->yes ? then : otherwise;
-        return taken.run ? taken.run(c, taken.context) : c->none;
-    }
-    outcome first = run_path(c, condition, then), second = run_path(c, negation(c, condition), otherwise);
+static value *join_paths(compiler *c, node *condition, outcome first, outcome second) {
     pile pairs = pair_up(c, &first, &second);
     bool *alone = scratch(c, bool, pairs.count);
     for (size_t i = 0; i < pairs.count; i++) {
@@ -100,4 +105,17 @@ value *branch(compiler *c, node *condition, path then, path otherwise) {
         binding_set(c, each->binding, alone[i] ? list_renew(c, merged) : merged);
     }
     return value_select(c, condition, first.result, second.result);
+}
+
+value *branch(compiler *c, node *condition, path then, path otherwise) {
+    if (is_constant(condition)) {
+        path taken = condition == c->g->yes ? then : otherwise;
+        return taken.run ? taken.run(c, taken.context) : c->none;
+    }
+    outcome first = run_path(c, condition, then);
+    return join_paths(c, condition, first, run_path(c, negation(c, condition), otherwise));
+}
+
+void path_close(compiler *c, const open_path *opened) {
+    join_paths(c, opened->condition, end_path(c, opened, c->none), (outcome){c->none, {0}});
 }

@@ -14,6 +14,7 @@ static value *run_module(compiler *c, const site_file *file) {
         if (earlier->file == file) return earlier->module;
     }
     if (c->g->at != c->top) refuse(c, "an import cannot depend on the event; move it to the top of the file");
+    if (c->region) refuse(c, "an import cannot be in a region; move it to the top of the file");
     imported *entry = scratch(c, imported, 1);
     entry->file = file;
     pile_add(&c->arena, &c->modules, entry);

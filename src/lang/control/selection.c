@@ -76,7 +76,7 @@ void selection_check(compiler *c, size_t first_effect) {
     if (!c->plan->counts_events || !is_snapshot(c->options->schema)) return;
     for (size_t i = first_effect; i < c->g->effects->len; i++) {
         node *effect = c->g->effects->pdata[i];
-        if (effect->op != OP_FILL && effect->op != OP_CUT && effect->op != OP_SUMMARIZE) continue;
+        if (!op_fills_output(effect->op)) continue;
         pile views = views_needed(c, effect);
         check_views(c, &views);
     }

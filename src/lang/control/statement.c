@@ -12,6 +12,7 @@ void scan_assignments(compiler *c, syntax *s, name_callback *found, void *contex
     compiler_spend(c, 1);
     const syntax *first = s->count ? s->kids[0] : NULL;
     if (s->kind == S_FOR) scan_target(c, s->kids[3], found, context);
+    if (s->kind == S_WITH) scan_assignments(c, s->kids[1], found, context);
     if (s->kind == S_DEF) found(c, context, s->text, NAME_ASSIGNED);
     if (s->kind == S_UPDATE && first->kind == S_NAME) found(c, context, first->text, NAME_UPDATED);
     if (s->kind == S_CALL && first->kind == S_ATTRIBUTE && first->kids[0]->kind == S_NAME &&
@@ -121,6 +122,7 @@ void run_statement(compiler *c, syntax *s) {
     case S_IF: run_if(c, s); break;
     case S_FOR:
     case S_WHILE: run_loop(c, s); break;
+    case S_WITH: run_region(c, s); break;
     case S_DEF: assign_name(c, s->text, eval_function(c, s), OWN); break;
     case S_RETURN:
     case S_BREAK:

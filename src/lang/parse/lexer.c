@@ -204,7 +204,6 @@ static const char *refusal(const parser *p) {
         {"except", "what fails for one event gives None; test it with `is None`"},
         {"finally", "leave it out"},
         {"raise", "use `assert condition, \"message\"`"},
-        {"with", "files are read by correction(), lookup() and lumi_mask()"},
         {"global", "pass the value in, and return the new one"},
         {"nonlocal", "pass the value in, and return the new one"},
         {"del", "make a new list with a comprehension or a slice"},
@@ -222,7 +221,7 @@ static const char *refusal(const parser *p) {
 bool token_is_keyword(const parser *p) {
     static const char *const words[] = {"False", "None",   "True", "and", "as",   "assert", "break",  "continue",
                                         "def",   "elif",   "else", "for", "from", "if",     "import", "in",
-                                        "is",    "lambda", "not",  "or",  "pass", "return", "while"};
+                                        "is",    "lambda", "not",  "or",  "pass", "return", "while",  "with"};
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         if (token_is(p, words[i])) return true;
     return refusal(p) != NULL;

@@ -128,6 +128,15 @@ static syntax *parse_loop(parser *p, syntax_kind kind, uint32_t begin) {
     return syntax_new(p, kind, begin, target ? 4 : 3, (syntax *[]){head, block, otherwise, target});
 }
 
+/* with = "with" "region" "(" arguments ")" block */
+static syntax *parse_with(parser *p, uint32_t begin) {
+    syntax *call = parse_expression(p);
+    if (call->kind != S_CALL || call->kids[0]->kind != S_NAME || strcmp(call->kids[0]->text, "region") != 0)
+        parser_fail(p, begin, call->where.end,
+                    "'with' takes only region(name); files are read by correction(), lookup() and lumi_mask()");
+    return syntax_new(p, S_WITH, begin, 2, (syntax *[]){call, parse_block(p)});
+}
+
 /* def = "def" NAME "(" parameters ["->" annotation] block */
 static syntax *parse_def(parser *p, uint32_t begin) {
     const char *name = parse_name(p)->text;
@@ -157,6 +166,8 @@ static syntax *parse_statements(parser *p, token_kind closer) {
             compound = parse_loop(p, S_FOR, begin);
         else if (token_take(p, "while"))
             compound = parse_loop(p, S_WHILE, begin);
+        else if (token_take(p, "with"))
+            compound = parse_with(p, begin);
         else if (token_take(p, "def"))
             compound = parse_def(p, begin);
         if (compound)

@@ -44,6 +44,7 @@ typedef enum {
     S_IF,                 /* condition, block, [otherwise] */
     S_FOR,                /* iterable, block, [otherwise], target */
     S_WHILE,              /* condition, block, [otherwise] */
+    S_WITH,               /* call of region(), block */
     S_DEF,                /* block, parameters... */
     S_RETURN,             /* [value] */
     S_BREAK,

@@ -1,98 +1,109 @@
-/* algebra.c - histograms made from others: sums, wider bins and projections. */
-#include "result/histogram/axis.h"
-#include "result/state.h"
+/* algebra.c - histograms made from others cell by cell: sums, products, ratios and efficiencies. */
+#include "result/histogram/regroup.h"
 
-static bool add_scaled(barn_histogram *into, const barn_histogram *from, double factor, barn_error *err) {
-    size_t count = from->cells.count;
-    g_autofree double *arrays = barn_histogram_read_arrays(from, err);
-    if (!arrays) return false;
-    for (size_t i = 0; i < count; i++) {
-        arrays[i] *= factor;
-        arrays[count + i] *= factor * factor;
-    }
-    return barn_cells_add_arrays(&into->cells, arrays, arrays + count, err);
+/* One or two histograms in the same bins. */
+typedef struct {
+    barn_histogram *a, *b;
+    size_t count;        /* of the numbers in each of the four arrays */
+    double *x, *y;       /* those of `a` and of `b` */
+    double *of_x, *of_y; /* their variances, which follow them */
+} operands;
+
+static void clear_operands(operands *o) {
+    barn_histogram_free(o->a);
+    barn_histogram_free(o->b);
+    g_free(o->x);
+    g_free(o->y);
 }
 
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(operands, clear_operands)
+
+static bool line_up(operands *o, const barn_histogram *a, const barn_histogram *b, barn_error *err) {
+    const barn_histogram *graph = b && barn_storage_is_graph(b->storage) ? b : a;
+    if (barn_storage_is_graph(graph->storage))
+        return barn_fail(err, BARN_ERROR_USAGE, "'%s' is a graph, which has no bins", graph->name);
+    if (b && !barn_histogram_can_join(a, b->axes, b->axis_count))
+        return barn_fail(err, BARN_ERROR_USAGE, "histograms '%s' and '%s' have different bins", a->name, b->name);
+    if (!(o->a = barn_histogram_copy(a, err)) || (b && !barn_histogram_widen(o->a, b->axes, err))) return false;
+    o->b = barn_histogram_from_layers(a->name, b ? b->storage : a->storage, o->a->axes, a->axis_count, NULL, NULL, err);
+    g_autoptr(barn_histogram) scaled = b && o->b ? barn_histogram_copy(b, err) : NULL;
+    return o->b && (!b || (scaled && barn_histogram_merge(o->b, scaled, err)));
+}
+
+/* Reads all the layers, or else one number for each cell. */
+static bool read_operands(operands *o, const barn_histogram *a, const barn_histogram *b, bool layers, barn_error *err) {
+    if (!line_up(o, a, b, err)) return false;
+    o->count = layers ? o->a->cells.count : barn_histogram_cells(o->a);
+    if (!(o->x = barn_histogram_arrays_new(o->count, err)) || !(o->y = barn_histogram_arrays_new(o->count, err)))
+        return false;
+    o->of_x = o->x + o->count, o->of_y = o->y + o->count;
+    (layers ? barn_histogram_read_layers : barn_histogram_read)(o->a, o->x, o->of_x);
+    (layers ? barn_histogram_read_layers : barn_histogram_read)(o->b, o->y, o->of_y);
+    return true;
+}
+
+static barn_histogram *from_first(const operands *o, barn_storage storage, barn_error *err) {
+    return barn_histogram_from_layers(o->a->name, storage, o->a->axes, o->a->axis_count, o->x, o->of_x, err);
+}
+
+/* Two efficiencies, or two profiles, pool their entries. By itself, one is scaled as the numbers that it shows. */
 barn_histogram *barn_histogram_combine(const barn_histogram *a, double a_factor, const barn_histogram *b,
                                        double b_factor, barn_error *err) {
-    if (b && !barn_histogram_has_bins(a, b->axes, b->axis_count)) {
-        barn_fail(err, BARN_ERROR_USAGE, "histograms '%s' and '%s' have different bins", a->name, b->name);
+    bool keeps_storage = b ? a->storage == b->storage : a->storage == BARN_SUMS || a_factor == 1;
+    g_auto(operands) o = {0};
+    if (!read_operands(&o, a, b, keeps_storage, err)) return NULL;
+    if (!b) b_factor = 0;
+    for (size_t i = 0; i < o.count; i++) {
+        o.x[i] = o.x[i] * a_factor + o.y[i] * b_factor;
+        o.of_x[i] = o.of_x[i] * (a_factor * a_factor) + o.of_y[i] * (b_factor * b_factor);
+    }
+    return from_first(&o, keeps_storage ? a->storage : BARN_RATIOS, err);
+}
+
+barn_histogram *barn_histogram_divide(const barn_histogram *a, const barn_histogram *b, barn_error *err) {
+    g_auto(operands) o = {0};
+    if (!read_operands(&o, a, b, false, err)) return NULL;
+    for (size_t i = 0; i < o.count; i++) {
+        o.x[i] = o.y[i] == 0 ? 0 : o.x[i] / o.y[i];
+        o.of_x[i] = o.y[i] == 0 ? 0 : (o.of_x[i] + o.x[i] * o.x[i] * o.of_y[i]) / (o.y[i] * o.y[i]);
+    }
+    return from_first(&o, a->storage == BARN_SUMS && b->storage != BARN_SUMS ? BARN_SUMS : BARN_RATIOS, err);
+}
+
+barn_histogram *barn_histogram_multiply(const barn_histogram *a, const barn_histogram *b, barn_error *err) {
+    g_auto(operands) o = {0};
+    if (!read_operands(&o, a, b, false, err)) return NULL;
+    for (size_t i = 0; i < o.count; i++) {
+        o.of_x[i] = o.of_x[i] * o.y[i] * o.y[i] + o.of_y[i] * o.x[i] * o.x[i];
+        o.x[i] *= o.y[i];
+    }
+    return from_first(&o, a->storage == BARN_SUMS || b->storage == BARN_SUMS ? BARN_SUMS : BARN_RATIOS, err);
+}
+
+/* Weights may be negative, so only their squares tell that one set of entries is not part of another. */
+barn_histogram *barn_histogram_efficiency(const barn_histogram *passed, const barn_histogram *all, barn_error *err) {
+    const barn_histogram *other = passed->storage != BARN_SUMS ? passed : all;
+    if (other->storage != BARN_SUMS) {
+        barn_fail(err, BARN_ERROR_USAGE, "an efficiency is made from two histograms of entries, unlike the %s '%s'",
+                  barn_storage_name(other->storage), other->name);
         return NULL;
     }
-    g_autoptr(barn_histogram) sum = barn_histogram_new(a->name, a->axes, a->axis_count, NULL, NULL, err);
-    if (!sum || !add_scaled(sum, a, a_factor, err) || (b && !add_scaled(sum, b, b_factor, err))) return NULL;
-    return g_steal_pointer(&sum);
-}
-
-/* How one axis of the old histogram moves a cell of the new one. */
-typedef struct {
-    size_t stride; /* 0 if the axis is summed over */
-    uint32_t group;
-} axis_mapping;
-
-static barn_histogram *regroup(const barn_histogram *old, const axis_mapping *mappings, const barn_axis_spec *axes,
-                               size_t axis_count, barn_error *err) {
-    size_t count = 1;
-    for (size_t i = 0; i < axis_count; i++) count *= axes[i].bins + 2;
-    g_autofree double *from = barn_histogram_read_arrays(old, err);
-    g_autofree double *into = from ? barn_histogram_arrays_new(count, err) : NULL;
-    if (!into) return NULL;
-    for (size_t cell = 0; cell < old->cells.count; cell++) {
-        size_t target = 0, rest = cell;
-        for (size_t i = old->axis_count; i-- > 0;) {
-            size_t extent = old->axes[i].bins + 2, bin = rest % extent;
-            target += (bin + mappings[i].group - 1) / mappings[i].group * mappings[i].stride;
-            rest /= extent;
-        }
-        into[target] += from[cell];
-        into[count + target] += from[old->cells.count + cell];
-    }
-    return barn_histogram_new(old->name, axes, axis_count, into, into + count, err);
-}
-
-static bool check_axis_index(const barn_histogram *histogram, size_t axis, barn_error *err) {
-    return axis < histogram->axis_count ||
-           barn_fail(err, BARN_ERROR_USAGE, "histogram '%s' has no axis %zu", histogram->name, axis);
-}
-
-barn_histogram *barn_histogram_rebin(const barn_histogram *histogram, size_t axis, uint32_t group, barn_error *err) {
-    if (!check_axis_index(histogram, axis, err)) return NULL;
-    const barn_axis_spec *old = &histogram->axes[axis];
-    if (group == 0 || old->bins % group) {
-        barn_fail(err, BARN_ERROR_USAGE, "the %u bins of histogram '%s' do not divide into groups of %u", old->bins,
-                  histogram->name, group);
-        return NULL;
-    }
-    barn_axis_spec axes[BARN_MAX_AXES];
-    memcpy(axes, histogram->axes, histogram->axis_count * sizeof *axes);
-    g_auto(barn_axis_spec) wider = {0};
-    if (!barn_axis_rebin(old, group, &wider, err)) return NULL;
-    axes[axis] = wider;
-
-    axis_mapping mappings[BARN_MAX_AXES];
-    for (size_t i = histogram->axis_count, stride = 1; i-- > 0; stride *= axes[i].bins + 2)
-        mappings[i] = (axis_mapping){stride, i == axis ? group : 1};
-    return regroup(histogram, mappings, axes, histogram->axis_count, err);
-}
-
-barn_histogram *barn_histogram_project(const barn_histogram *histogram, const size_t *axes, size_t count,
-                                       barn_error *err) {
-    if (count == 0 || count > histogram->axis_count) {
-        barn_fail(err, BARN_ERROR_USAGE, "a projection of histogram '%s' keeps 1 to %zu axes, not %zu", histogram->name,
-                  histogram->axis_count, count);
-        return NULL;
-    }
-    barn_axis_spec kept[BARN_MAX_AXES];
-    axis_mapping mappings[BARN_MAX_AXES];
-    for (size_t i = 0; i < BARN_MAX_AXES; i++) mappings[i] = (axis_mapping){0, 1};
-    for (size_t i = count, stride = 1; i-- > 0; stride *= kept[i].bins + 2) {
-        if (!check_axis_index(histogram, axes[i], err)) return NULL;
-        if (mappings[axes[i]].stride) {
-            barn_fail(err, BARN_ERROR_USAGE, "a projection cannot keep axis %zu twice", axes[i]);
+    g_auto(operands) o = {0};
+    if (!read_operands(&o, passed, all, false, err)) return NULL;
+    g_autofree double *sums = barn_histogram_arrays_new(2 * o.count, err);
+    if (!sums) return NULL;
+    double *squares = sums + 2 * o.count;
+    for (size_t i = 0; i < o.count; i++) {
+        if (o.of_x[i] > o.of_y[i] * (1 + 1e-6)) {
+            barn_fail(err, BARN_ERROR_USAGE,
+                      "'%s' has entries that '%s' lacks; for independent histograms, divide one by the other",
+                      passed->name, all->name);
             return NULL;
         }
-        kept[i] = histogram->axes[axes[i]];
-        mappings[axes[i]].stride = stride;
+        sums[2 * i + BARN_LAYER_PASSED] = o.x[i];
+        sums[2 * i + BARN_LAYER_FAILED] = o.y[i] - o.x[i];
+        squares[2 * i + BARN_LAYER_PASSED] = o.of_x[i];
+        squares[2 * i + BARN_LAYER_FAILED] = fmax(o.of_y[i] - o.of_x[i], 0);
     }
-    return regroup(histogram, mappings, kept, count, err);
+    return barn_histogram_from_layers(passed->name, BARN_EFFICIENCY, o.a->axes, o.a->axis_count, sums, squares, err);
 }

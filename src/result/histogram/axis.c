@@ -21,7 +21,8 @@ void barn_axis_read_edges(const barn_axis_spec *axis, double *edges) {
 }
 
 bool barn_axis_check(const barn_axis_spec *axis, barn_error *err) {
-    if (axis->bins == 0) return barn_fail(err, BARN_ERROR_USAGE, "an axis needs at least one bin");
+    if (axis->bins == 0 && barn_axis_growth(axis) == BARN_LISTED)
+        return barn_fail(err, BARN_ERROR_USAGE, "an axis needs at least one bin");
     return kind_of(axis)->check(axis, err);
 }
 
@@ -29,6 +30,7 @@ bool barn_axis_same_bins(const barn_axis_spec *a, const barn_axis_spec *b) {
     const barn_axis_kind *a_kind = kind_of(a), *b_kind = kind_of(b);
     if (a->bins != b->bins) return false;
     if (a_kind == b_kind && a_kind->same_bins) return a_kind->same_bins(a, b);
+    if (barn_axis_is_category(a) || barn_axis_is_category(b)) return false;
     for (uint32_t i = 0; i <= a->bins; i++)
         if (a_kind->edge(a, i) != b_kind->edge(b, i)) return false;
     return true;
@@ -74,9 +76,11 @@ json_object *barn_axis_to_uhi(const barn_axis_spec *axis, barn_error *err) {
     g_autoptr(json_object) json = json_object_new_object();
     json_put(json, "type", json_object_new_string(kind->name));
     if (!kind->to_uhi(axis, json, err)) return NULL;
-    json_put(json, "underflow", json_object_new_boolean(true));
-    json_put(json, "overflow", json_object_new_boolean(true));
-    json_put(json, "circular", json_object_new_boolean(false));
+    if (!barn_axis_is_category(axis)) {
+        json_put(json, "underflow", json_object_new_boolean(true));
+        json_put(json, "overflow", json_object_new_boolean(true));
+        json_put(json, "circular", json_object_new_boolean(false));
+    }
     if (axis->label) {
         json_object *metadata = json_put(json, "metadata", json_object_new_object());
         json_put(metadata, "label", barn_json_text(axis->label));

@@ -8,11 +8,15 @@
 #include "base/buffer.h"
 #include "base/json.h"
 #include "format/root/axis.h"
+#include "result/histogram/category.h"
 #include "result/histogram/finder.h"
+#include <barn/analysis.h>
 
 /* The first kind that takes a request, or an axis of a ROOT file, gets it. So the special ones go first. */
 /* clang-format off */
 #define BARN_AXIS_KINDS(X) \
+    X(category_str) \
+    X(category_int) \
     X(variable) \
     X(regular)
 /* clang-format on */
@@ -45,7 +49,7 @@ struct barn_axis_kind {
      * this one comes from a request, and neither it nor its edges are checked. */
     bool (*prepare_finder)(barn_bin_finder *finder, barn_error *err);
 
-    /* Adds the members between "type" and the flow flags. */
+    /* Adds the members that follow "type". An axis of numbers then gets the flow flags. */
     bool (*to_uhi)(const barn_axis_spec *axis, json_object *json, barn_error *err);
     bool (*from_uhi)(json_object *json, barn_axis_spec *out, barn_error *err);
     /* Completes a TAxis whose bins, ends and title are set. NULL: it gets all the edges. */
@@ -83,6 +87,20 @@ bool barn_axis_set_bins(barn_axis_spec *axis, uint64_t bins, barn_error *err);
 bool barn_uhi_put_numbers(json_object *json, const char *key, const double *numbers, size_t count, barn_error *err);
 bool barn_uhi_get_numbers(json_object *json, const char *key, barn_buffer *numbers, barn_error *err);
 
+/* A text among what barn tells itself in the "writer_info" of an axis or a histogram; or NULL. */
+const char *barn_uhi_own_text(json_object *json, const char *key);
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(barn_axis_spec, barn_axis_clear)
+
+/* Axes that own their memory. Those that are not used are zeroed. */
+typedef struct {
+    barn_axis_spec axes[BARN_MAX_AXES];
+} barn_axes;
+
+static inline void barn_axes_clear(barn_axes *all) {
+    for (size_t k = 0; k < BARN_MAX_AXES; k++) barn_axis_clear(&all->axes[k]);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(barn_axes, barn_axes_clear)
 
 #endif

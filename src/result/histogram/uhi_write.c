@@ -1,13 +1,19 @@
 /* uhi_write.c - writes one histogram in the JSON form of the Unified Histogram Interface, and its exact sums. */
-#include "result/histogram/axis.h"
+#include "result/histogram/uhi_cells.h"
 #include "result/json.h"
 
 static bool write_axes(barn_json_stream *out, const void *subject, barn_error *err) {
     const barn_histogram *histogram = subject;
-    barn_json_begin(out, NULL, "[");
+    barn_json_begin(out, NULL, "\"axes\":[");
     for (size_t i = 0; i < histogram->axis_count; i++)
         if (!barn_json_write_taken(out, NULL, barn_axis_to_uhi(&histogram->axes[i], err), err)) return false;
+    const char *layers = barn_uhi_layout_of(histogram->storage, NULL, 0).layer_axis;
+    if (layers) barn_json_begin(out, NULL, layers);
     barn_json_raw(out, "]");
+    if (histogram->storage == BARN_SUMS) return true;
+    barn_json_begin(out, "writer_info", "{\"barn\":{");
+    barn_json_write_text(out, "holds", barn_storage_name(histogram->storage));
+    barn_json_raw(out, "}}");
     return true;
 }
 
@@ -16,9 +22,11 @@ char *barn_histogram_print_axes(const barn_histogram *histogram, barn_error *err
 }
 
 bool barn_histogram_same_axes(const barn_histogram *a, const barn_histogram *b) {
-    if (!barn_histogram_has_bins(a, b->axes, b->axis_count)) return false;
+    if (a->storage != b->storage || !barn_histogram_has_bins(a, b->axes, b->axis_count)) return false;
     for (size_t i = 0; i < a->axis_count; i++)
-        if (a->axes[i].kind != b->axes[i].kind || g_strcmp0(a->axes[i].label, b->axes[i].label) != 0) return false;
+        if (a->axes[i].kind != b->axes[i].kind || g_strcmp0(a->axes[i].label, b->axes[i].label) != 0 ||
+            barn_axis_growth(&a->axes[i]) != barn_axis_growth(&b->axes[i]))
+            return false;
     return true;
 }
 
@@ -42,16 +50,15 @@ bool barn_uhi_put_numbers(json_object *json, const char *key, const double *numb
 
 bool barn_histogram_write_uhi(barn_json_stream *out, const char *key, const barn_histogram *histogram, const char *axes,
                               bool *is_exact, barn_error *err) {
-    size_t count = histogram->cells.count, extents[BARN_MAX_AXES] = {0};
-    g_autofree double *arrays = barn_histogram_arrays_new(count, err);
+    barn_uhi_layout layout = barn_uhi_layout_of(histogram->storage, histogram->axes, histogram->axis_count);
+    g_autofree double *arrays = barn_uhi_show(histogram, is_exact, err);
     if (!arrays) return false;
-    *is_exact = barn_histogram_round(histogram, arrays, arrays + count);
-    for (size_t i = 0; i < histogram->axis_count; i++) extents[i] = histogram->axes[i].bins + 2;
     barn_json_begin(out, key, "{\"uhi_schema\":1");
-    barn_json_begin(out, "axes", axes);
-    barn_json_begin(out, "storage", "{\"type\":\"weighted\"");
-    for (size_t kind = 0; kind < BARN_SUM_KINDS; kind++)
-        barn_json_write_array(out, barn_sum_keys[kind], arrays + kind * count, extents, histogram->axis_count);
+    barn_json_begin(out, NULL, axes);
+    barn_json_begin(out, "storage", "{");
+    barn_json_write_text(out, "type", layout.type);
+    for (size_t k = 0; k < layout.key_count; k++)
+        barn_json_write_array(out, layout.keys[k], arrays + k * layout.size, layout.extents, layout.levels);
     barn_json_raw(out, "}");
     barn_json_begin(out, "metadata", "{");
     barn_json_write_text(out, "name", histogram->name);

@@ -387,13 +387,33 @@ static bool merge_tile(barn_cells *into, const barn_cells *from, size_t cell, ba
     return true;
 }
 
+static bool need_parts_of(barn_cells *into, const barn_cells *from, barn_error *err) {
+    return (!from->counts || barn_cells_need_counts(into, err)) &&
+           (!from->windows ||
+            barn_cells_need_windows(into, from->positions[BARN_WEIGHTS], from->positions[BARN_SQUARES], err));
+}
+
+bool barn_cell_is_empty(const barn_cells *cells, size_t cell) {
+    size_t place = barn_cell_place(cells, cell);
+    barn_int128 window;
+    for (size_t kind = 0; kind < BARN_SUM_KINDS; kind++)
+        if (!barn_slot_window(cells, BARN_SUM_KINDS * place + kind, &window) || window) return false;
+    return !cells->counts || !cells->counts[place];
+}
+
+bool barn_cell_merge(barn_cells *into, size_t ours, const barn_cells *from, size_t theirs, barn_error *err) {
+    if (!need_parts_of(into, from, err) || !barn_cell_claim(into, ours, &ours, err)) return false;
+    theirs = barn_cell_place(from, theirs);
+    if (from->counts) into->counts[ours] += from->counts[theirs];
+    for (size_t i = 0; from->windows && i < BARN_SUM_KINDS; i++)
+        if (!merge_slot(into, BARN_SUM_KINDS * ours + i, from, BARN_SUM_KINDS * theirs + i, err)) return false;
+    return true;
+}
+
 bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err) {
     g_assert(into->count == from->count);
     if (!from->counts && !from->windows) return true;
-    if ((from->counts && !barn_cells_need_counts(into, err)) ||
-        (from->windows &&
-         !barn_cells_need_windows(into, from->positions[BARN_WEIGHTS], from->positions[BARN_SQUARES], err)))
-        return false;
+    if (!need_parts_of(into, from, err)) return false;
     for (size_t cell = 0; cell < from->count; cell += BARN_TILE_CELLS)
         if (!merge_tile(into, from, cell, err)) return false;
     return true;
@@ -421,20 +441,24 @@ static double round_window(barn_int128 window, int position, bool *inexact) {
     return rounded;
 }
 
+static inline double round_cell(const barn_cells *cells, size_t cell, int kind, bool *inexact) {
+    size_t place = barn_cell_place(cells, cell), slot = BARN_SUM_KINDS * place + (size_t)kind;
+    uint64_t count = cells->counts ? cells->counts[place] : 0;
+    barn_int128 window;
+    if (barn_slot_window(cells, slot, &window) && !(count && window) && !(count >> 53))
+        return count ? (double)count : round_window(window, cells->positions[kind], inexact);
+    barn_exact sum;
+    barn_slot_gather(cells, slot, &sum);
+    return barn_exact_round(&sum, inexact);
+}
+
+double barn_cell_round(const barn_cells *cells, size_t cell, int kind) {
+    return round_cell(cells, cell, kind, &(bool){false});
+}
+
 bool barn_cells_round(const barn_cells *cells, int kind, double *out) {
     bool inexact = false;
-    for (size_t i = 0; i < cells->count; i++) {
-        size_t place = barn_cell_place(cells, i), slot = BARN_SUM_KINDS * place + (size_t)kind;
-        uint64_t count = cells->counts ? cells->counts[place] : 0;
-        barn_int128 window;
-        if (!barn_slot_window(cells, slot, &window) || (count && window) || count >> 53) {
-            barn_exact sum;
-            barn_slot_gather(cells, slot, &sum);
-            out[i] = barn_exact_round(&sum, &inexact);
-        } else {
-            out[i] = count ? (double)count : round_window(window, cells->positions[kind], &inexact);
-        }
-    }
+    for (size_t i = 0; i < cells->count; i++) out[i] = round_cell(cells, i, kind, &inexact);
     return !inexact;
 }
 

@@ -52,7 +52,12 @@ bool barn_cells_add_arrays(barn_cells *cells, const double *values, const double
 bool barn_cells_add_text(barn_cells *cells, const char *const texts[BARN_SUM_KINDS],
                          const double largest[BARN_SUM_KINDS], barn_error *err);
 bool barn_cells_merge(barn_cells *into, const barn_cells *from, barn_error *err);
+/* The same for one cell. */
+bool barn_cell_merge(barn_cells *into, size_t ours, const barn_cells *from, size_t theirs, barn_error *err);
+/* If true, both sums are 0. */
+bool barn_cell_is_empty(const barn_cells *cells, size_t cell);
 
+double barn_cell_round(const barn_cells *cells, size_t cell, int kind);
 /* Writes the nearest double of each cell's sum of one kind. Returns whether all of them are exact. */
 bool barn_cells_round(const barn_cells *cells, int kind, double *out);
 /* Appends one sum as a word of barn_exact_print. */
