@@ -281,7 +281,7 @@ class Result(Mapping[str, Histogram]):
         return self._whole()
 
     def plot(self, path: str | os.PathLike[str], *names: str, force: bool = False, **options: Any) -> None:
-        """Draws the named histograms, or all, as `barn plot` does. Options: those of Histogram.plot, and no_ratio."""
+        """Draws the named histograms, or all, as `barn plot` does. Options: those of Histogram.plot."""
         _plot.save(path, _plot.result_picture(self._to_draw(names), names, _plot.format_of(path), options), force)
 
     def __repr__(self) -> str:
@@ -295,6 +295,9 @@ class Result(Mapping[str, Histogram]):
 
         text = f"<pre>{html.escape(repr(self))}</pre>"
         for name in () if self._variation else self._names[:_SHOWN_HISTOGRAMS]:
-            svg = base64.b64encode(_plot.result_picture(self._to_draw([name]), [name], b"svg", {})).decode()
+            try:
+                svg = base64.b64encode(_plot.result_picture(self._to_draw([name]), [name], b"svg", {})).decode()
+            except Error as error:
+                return f"{text}<pre>{html.escape(str(error))}</pre>"
             text += f'<img alt="{html.escape(name)}" width="480" src="data:image/svg+xml;base64,{svg}">'
         return text

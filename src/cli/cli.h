@@ -33,6 +33,7 @@ enum {
     CLI_WHERE = 1 << 4,   /* --where */
     CLI_RUN = 1 << 5,     /* --skip-bad-files and --profile; under mpirun, only rank 0 reports an error */
     CLI_SEED = 1 << 6,    /* --seed */
+    CLI_PLOT = 1 << 7,    /* the options of a plot, for cli_read_plot_options */
 };
 
 /* Options that a few verbs list among their own. */
@@ -175,6 +176,12 @@ bool cli_request_foresee_expressions(const cli_request *request, const char *con
 bool cli_emit_result(const cli_call *call, const barn_result *result, const cli_result_style *style, barn_error *err);
 /* The same for the result of a request, to which it adds the profile. */
 bool cli_emit_run(const cli_request *request, barn_result *result, const cli_result_style *style, barn_error *err);
+/* Gives `options` the settings of the call. Refuses those for a picture if it draws none. Call it before the outputs
+ * are checked against the files that are read. */
+bool cli_read_plot_options(const cli_call *call, barn_plot_options *options, barn_error *err);
+/* Loads the results of --compare. `first` is the path or the name of what they are compared with. `samples`, or NULL,
+ * describes those that have samples. */
+bool cli_load_compared(const char *first, const barn_result_choice *choice, const char *samples, barn_error *err);
 /* barn_plot_result, to a file. */
 bool cli_save_picture(const char *path, const barn_result *result, const char *const *names,
                       const barn_plot_options *options, barn_error *err);

@@ -46,6 +46,7 @@ GArray *cli_verb_options(const cli_verb *verb, cli_call *call) {
         if (entry.arg == G_OPTION_ARG_STRING_ARRAY) entry.arg = G_OPTION_ARG_FILENAME_ARRAY;
         g_array_append_val(entries, entry);
     }
+    if (verb->shared & CLI_PLOT) cli_add_plot_options(entries);
     for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
         if (verb->shared & shared[i].flag) g_array_append_val(entries, shared[i].entry);
     return entries;

@@ -8,8 +8,8 @@ static const struct {
     const char *ending;
     unsigned kind;
 } endings[] = {
-    {".json", CLI_TO_JSON},   {".zip", CLI_TO_ZIP},     {".root", CLI_TO_ROOT},
-    {".svg", CLI_TO_PICTURE}, {".png", CLI_TO_PICTURE}, {".pdf", CLI_TO_PICTURE},
+    {".json", CLI_TO_JSON},   {".zip", CLI_TO_ZIP},     {".root", CLI_TO_ROOT},    {".svg", CLI_TO_PICTURE},
+    {".png", CLI_TO_PICTURE}, {".pdf", CLI_TO_PICTURE}, {".html", CLI_TO_PICTURE},
 };
 
 bool cli_ends_with(const char *path, const char *ending) {

@@ -9,7 +9,6 @@
 enum { MOST_ROOT_AXES = 3 };
 
 static char **bins, **ranges, *weight;
-static gboolean is_log;
 
 /* One number serves all axes. */
 static bool read_bins(barn_binning *binning, barn_error *err) {
@@ -79,8 +78,10 @@ static bool check_axes_fit(const cli_request *request, const barn_draw_options *
 static bool draw(cli_call *call, barn_error *err) {
     barn_draw_options options = {
         .expression = call->arguments[0], .where = call->where, .seed = (uint64_t)call->seed, .weight = weight};
-    if (is_log && (call->output || call->json) && !cli_output_of(call, CLI_TO_PICTURE))
-        return barn_fail(err, BARN_ERROR_USAGE, "--log is for a picture; add an -o that ends in .svg, .png or .pdf");
+    g_autofree char *title = g_strjoin(" where ", options.expression, call->where, NULL);
+    cli_result_style style = {.plot.title = title};
+    if (!cli_read_plot_options(call, &style.plot, err) || !cli_load_compared(call->arguments[1], NULL, NULL, err))
+        return false;
     if (!read_ranges(&options.binning, err) || !read_bins(&options.binning, err) ||
         !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err))
         return false;
@@ -93,15 +94,13 @@ static bool draw(cli_call *call, barn_error *err) {
         !cli_agree(check_axes_fit(&request, &options, err), err))
         return false;
     g_autoptr(barn_result) result = barn_draw(request.dataset, &options, &request.options, err);
-    g_autofree char *title = g_strjoin(" where ", options.expression, call->where, NULL);
-    return result && cli_emit_run(&request, result, &(cli_result_style){.plot = {.title = title, .log = is_log}}, err);
+    return result && cli_emit_run(&request, result, &style, err);
 }
 
 static const GOptionEntry options[] = {
     {"bins", 0, 0, G_OPTION_ARG_STRING_ARRAY, &bins, "The number of bins; N,M for two axes", "N"},
     {"range", 0, 0, G_OPTION_ARG_STRING_ARRAY, &ranges, "The ends of an axis; once for each", "LO HI"},
     {"weight", 0, 0, G_OPTION_ARG_STRING, &weight, "The weight of each event, or of each value", "EXPR"},
-    CLI_LOG_OPTION(is_log),
     {0},
 };
 
@@ -114,8 +113,8 @@ const cli_verb cli_verb_draw = {
                "barn draw '(Muon[0] + Muon[1]).mass' events.root --bins 60 --range 60 120 -o mass.png",
     .description = "'X, Y' draws a map. A --where with one value an event selects events; one of the same\n"
                    "shape as EXPR selects single values. Without --range, a first pass finds one that holds\n"
-                   "every finite value. -o takes .svg, .png, .pdf, .json or .root.",
-    .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED,
+                   "every finite value. -o takes .svg, .png, .pdf, .html, .json or .root.",
+    .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED | CLI_PLOT,
     .options = options,
     .min_arguments = 2,
     .run = draw,

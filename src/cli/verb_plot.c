@@ -1,10 +1,12 @@
 /* verb_plot.c - barn plot: pictures of a saved result. */
 #include "cli.h"
+#include <internal/plot.h>
+#include <internal/processes.h>
 
 static const char placeholder[] = "{histogram}";
 
 static barn_plot_options style;
-static gboolean is_log, is_log_x, has_no_ratio;
+static char *samples;
 
 /* Adds the histograms that a name or a pattern with * and ? stands for. */
 static bool choose(const barn_result *total, const char *pattern, GPtrArray *names, barn_error *err) {
@@ -39,6 +41,8 @@ static char *path_for(const char *pattern, const char *histogram) {
 static bool check_each(const cli_call *call, const char *pattern, const char *const *names, barn_error *err) {
     g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (; *names; names++) {
+        if (barn_plot_overlays(&style, *names))
+            return barn_fail(err, BARN_ERROR_USAGE, "an overlay is one plot; name its file without %s", placeholder);
         char *path = path_for(pattern, *names);
         if (!g_hash_table_add(paths, path))
             return barn_fail(err, BARN_ERROR_FAILED, "two histograms would be drawn to '%s'", path);
@@ -56,20 +60,26 @@ static bool save(const char *pattern, const barn_result *result, const char *con
     return true;
 }
 
+static bool has_page(const cli_call *call) {
+    char **path = call->outputs;
+    while (*path && !cli_ends_with(*path, ".html")) path++;
+    return *path != NULL;
+}
+
 static bool plot(cli_call *call, barn_error *err) {
-    style.log = is_log;
-    style.log_x = is_log_x;
-    style.no_ratio = has_no_ratio;
-    if (!call->output && (is_log_x || style.note))
-        return barn_fail(err, BARN_ERROR_USAGE, "%s is for a picture; add an -o that ends in .svg, .png or .pdf",
-                         is_log_x ? "--log-x" : "--note");
+    if (!cli_read_plot_options(call, &style, err)) return false;
+    if (samples) barn_guard_add_file(cli_guard(), samples, "the file of samples");
     barn_guard_add_input(cli_guard(), call->arguments[0]);
     if (!cli_check_output(call, CLI_TO_PICTURE, err) || !cli_check_all_replaced(call, err)) return false;
     barn_result_choice choice = {.histograms = call->count > 1 ? (const char *const *)call->arguments + 1 : NULL,
-                                 .without_cuts = true};
+                                 .without_cuts = !has_page(call)};
     g_autoptr(barn_result) result = barn_result_load_part(call->arguments[0], &choice, err);
-    g_autoptr(barn_result) total = result ? barn_result_total(result, BARN_ALL_SAMPLES, err) : NULL;
-    if (!total) return false;
+    if (!result || (samples && !barn_result_describe(result, samples, NULL, err))) return false;
+    g_autoptr(barn_result) total = barn_result_total(result, BARN_ALL_SAMPLES, err);
+    if (!total || !cli_load_compared(call->arguments[0], &choice, samples, err)) return false;
+    const char *idle;
+    for (size_t i = 0; !choice.histograms && (idle = barn_plot_settings_idle_pattern(style.settings, total, i)); i++)
+        cli_warn("the options for '%s' match no histogram", idle);
     if (!barn_result_histogram_at(total, NULL, 0))
         return barn_fail(err, BARN_ERROR_FAILED, "'%s' holds no histogram", call->arguments[0]);
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -86,13 +96,7 @@ static bool plot(cli_call *call, barn_error *err) {
 }
 
 static const GOptionEntry options[] = {
-    CLI_LOG_OPTION(is_log),
-    {"log-x", 0, 0, G_OPTION_ARG_NONE, &is_log_x, "Draw the first axis on a log scale", NULL},
-    {"no-ratio", 0, 0, G_OPTION_ARG_NONE, &has_no_ratio, "Leave out the panel of data over simulation", NULL},
-    {"title", 0, 0, G_OPTION_ARG_STRING, &style.title, "The heading (default: the histogram's name)", "TEXT"},
-    {"x-label", 0, 0, G_OPTION_ARG_STRING, &style.x_label, "The title of the x axis", "TEXT"},
-    {"y-label", 0, 0, G_OPTION_ARG_STRING, &style.y_label, "The title of the y axis", "TEXT"},
-    {"note", 0, 0, G_OPTION_ARG_STRING, &style.note, "Lines of text for a corner", "TEXT"},
+    {"samples", 0, 0, G_OPTION_ARG_FILENAME, &samples, "Take roles, colours and uncertainties from this file", "FILE"},
     {0},
 };
 
@@ -102,12 +106,13 @@ const cli_verb cli_verb_plot = {
     .usage = "RESULT [HISTOGRAM]...",
     .summary = "Draw the histograms of a saved result or a ROOT file",
     .example = "barn plot result.json mass --log -o mass.png\n"
-               "barn plot result.json -o all.pdf",
-    .description = "Simulated samples are stacked under the data, with a band from their statistics and\n"
-                   "variations, and a ratio below. A HISTOGRAM may be a pattern such as 'muon_*'; the default\n"
-                   "is all. -o takes .pdf (a page each), .svg or .png (a panel each, or a file each if the\n"
-                   "name holds {histogram}). Without -o, they are drawn in the terminal.",
-    .shared = CLI_OUTPUT,
+               "barn plot result.json --experiment CMS --energy 13 --blind 85 95 -o all.html",
+    .description = "Backgrounds are stacked under the data and the signals, with a band of their uncertainty\n"
+                   "and a ratio below. A HISTOGRAM may be a pattern such as 'muon_*'; the default is all.\n"
+                   "-o takes .pdf (a page each), .svg or .png (a panel each, or a file each if the name holds\n"
+                   "{histogram}), or .html (one page, with the cut flows). Without -o, they are drawn in the\n"
+                   "terminal.",
+    .shared = CLI_OUTPUT | CLI_PLOT,
     .options = options,
     .min_arguments = 1,
     .run = plot,

@@ -11,6 +11,7 @@ extern const char *const cli_group_titles[];
 
 /* The verb's own options and then the shared ones, which store into `call`: GOptionEntry, with a zeroed end. */
 GArray *cli_verb_options(const cli_verb *verb, cli_call *call);
+void cli_add_plot_options(GArray *entries);
 /* The settings of the file formats that the verb takes, likewise. */
 GArray *cli_verb_settings(const cli_verb *verb);
 /* Fills `call` from the words after the verb's name. It points into memory that lasts as long as the process. */

@@ -10,10 +10,10 @@
 #include "dataset/described.h"
 #include "dataset/sample_joins.h"
 #include "dataset/totals.h"
+#include "dataset/yaml_file.h"
 #include "result/described/description.h"
 #include "result/state.h"
 #include <math.h>
-#include <yaml.h>
 
 enum { MAX_NESTING = 16, MAX_KEYS = 1000 };
 
@@ -353,38 +353,6 @@ static bool read_top(samples_file *file, barn_error *err) {
     return samples ? read_samples(file, samples, err) : refuse(file, top, err, "there is no key 'samples'");
 }
 
-/* libyaml takes quadratic time over deep nesting, and would load only the first of several documents. */
-static bool check_outline(yaml_parser_t *parser, const char *path, barn_error *err) {
-    int depth = 0, documents = 0;
-    for (yaml_event_t event; yaml_parser_parse(parser, &event);) {
-        yaml_event_type_t type = event.type;
-        yaml_event_delete(&event);
-        if (type == YAML_STREAM_END_EVENT) return true;
-        depth += type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
-        depth -= type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT;
-        documents += type == YAML_DOCUMENT_START_EVENT;
-        if (depth > MAX_NESTING || documents > 1)
-            return barn_fail(err, BARN_ERROR_LIMIT, "%s:%zu: a file of samples is one document, at most %d levels deep",
-                             path, parser->mark.line + 1, MAX_NESTING);
-    }
-    return true; /* loading reports the syntax error */
-}
-
-static bool load(samples_file *file, const char *text, size_t size, barn_error *err) {
-    yaml_parser_t parsers[2];
-    for (int i = 0; i < 2; i++) {
-        yaml_parser_initialize(&parsers[i]);
-        yaml_parser_set_input_string(&parsers[i], (const unsigned char *)text, size);
-    }
-    bool ok = check_outline(&parsers[0], file->path, err) &&
-              (yaml_parser_load(&parsers[1], &file->document) ||
-               barn_fail(err, BARN_ERROR_FORMAT, "%s:%zu:%zu: this is not YAML or JSON: %s", file->path,
-                         parsers[1].problem_mark.line + 1, parsers[1].problem_mark.column + 1,
-                         parsers[1].problem ? parsers[1].problem : "out of memory"));
-    for (int i = 0; i < 2; i++) yaml_parser_delete(&parsers[i]);
-    return ok;
-}
-
 /* The uncertainties are those of all the result's samples, also of those that the file leaves out. */
 static bool finish_result(const samples_file *file, barn_error *err) {
     const char *text = file->uncertainties ? json_print(file->uncertainties) : NULL;
@@ -407,7 +375,7 @@ static bool read_file(barn_dataset *dataset, barn_result *described, const char 
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(barn_result) listed = barn_result_new();
     samples_file file = {dataset, described, path, directory, .names = names, .luminosity = NAN, .listed = listed};
-    if (!text || !load(&file, text, size, err)) return false;
+    if (!text || !barn_yaml_load(&file.document, path, text, size, err)) return false;
     bool ok = read_top(&file, err) && (!described || finish_result(&file, err)) &&
               (barn_check_described(listed, file.uncertainties, err) || barn_error_prefix(err, "%s", path));
     json_object_put(file.uncertainties);

@@ -70,7 +70,7 @@ contents_kind contents_of(const char *url) {
     if (has_at(head, 0, "PAR1") || has_at(head, 0, "ARROW1")) return CONTENTS_FOREIGN_EVENTS;
     if (ends_with_any(url, (const char *[]){".root", ".h5", ".hdf5", NULL}))
         return is_binary(head) ? CONTENTS_UNKNOWN : CONTENTS_REPLACEABLE;
-    if (ends_with_any(url, (const char *[]){".json", ".svg", ".png", ".pdf", NULL}) || is_own_json(head) ||
+    if (ends_with_any(url, (const char *[]){".json", ".svg", ".png", ".pdf", ".html", NULL}) || is_own_json(head) ||
         has_at(head, 0, "\x89PNG") || !has_rows(head))
         return CONTENTS_REPLACEABLE;
     return barn_stream_path(stream) && barn_is_marked(url) ? CONTENTS_OWN_EVENTS : CONTENTS_FOREIGN_EVENTS;

@@ -1,4 +1,5 @@
-barn_part(plot)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+barn_part(plot LIBS PkgConfig::YAML)
 add_subdirectory(particles)
 
 pkg_check_modules(CAIRO IMPORTED_TARGET cairo)

@@ -3,7 +3,7 @@
 #include "plot/maker.h"
 
 const char *barn_plot_format(const char *path) {
-    static const char *const formats[] = {"svg", "png", "pdf"};
+    static const char *const formats[] = {"svg", "png", "pdf", "html"};
     const char *dot = strrchr(path, '.');
     for (size_t i = 0; dot && i < G_N_ELEMENTS(formats); i++)
         if (g_ascii_strcasecmp(dot + 1, formats[i]) == 0) return formats[i];

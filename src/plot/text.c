@@ -1,17 +1,21 @@
 /* text.c - a histogram as characters: a row a bin where there are few, or else upright bars, or a shaded map. */
 #include "plot/bins.h"
+#include "plot/style.h"
 #include "plot/ticks.h"
 #include <barn/plot.h>
+#include <internal/histogram.h>
 #include <math.h>
 
 enum { DEFAULT_COLUMNS = 80, MOST_ROWS = 20, BAR_HEIGHT = 12, MAP_HEIGHT = 20, MARGIN = 10, TICK_SPACING = 9 };
+enum { MOST_NAMED_ROWS = 100 };
 
 typedef struct {
     GString *out;
     const barn_bins *bins;
     size_t width; /* of the bars or the map */
-    bool log;
-    double bottom, top; /* the contents at the ends of the scale */
+    bool log, holds_sums;
+    const double *points; /* a graph's x, or NULL */
+    double bottom, top;   /* the contents at the ends of the scale */
 } canvas;
 
 /* Where the scale has a content, from 0 to 1. */
@@ -51,12 +55,19 @@ static void end_line(GString *out) {
     g_string_append_c(out, '\n');
 }
 
-static void append_row_label(GString *out, const barn_bins *bins, uint32_t bin) {
+static void append_row_label(GString *out, const canvas *c, uint32_t bin) {
     char low[BARN_NUMBER_SIZE], high[BARN_NUMBER_SIZE];
-    const double *edges = bins->edges[0];
+    const double *edges = c->bins->edges[0];
     double step = (edges[bin + 1] - edges[bin]) / 100;
-    g_string_append_printf(out, "[%s, %s)", barn_ticks_label(edges[bin], step, low),
-                           barn_ticks_label(edges[bin + 1], step, high));
+    if (c->points) {
+        g_string_append(out, barn_plot_number(c->points[bin], low));
+    } else if (barn_axis_is_category(c->bins->axes)) {
+        g_autofree char *name = barn_plot_printable(barn_axis_bin_label(c->bins->axes, bin));
+        g_string_append(out, name);
+    } else {
+        g_string_append_printf(out, "[%s, %s)", barn_ticks_label(edges[bin], step, low),
+                               barn_ticks_label(edges[bin + 1], step, high));
+    }
 }
 
 static void draw_rows(canvas *c) {
@@ -65,23 +76,26 @@ static void draw_rows(canvas *c) {
     char number[BARN_NUMBER_SIZE];
     g_autoptr(GString) label = g_string_new(NULL);
     size_t label_width = 0, number_width = 0;
-    for (uint32_t i = 0; i < bins->counts[0]; i++) {
-        append_row_label(g_string_truncate(label, 0), bins, i);
-        label_width = MAX(label_width, label->len);
+    uint32_t rows = MIN(bins->counts[0], MOST_NAMED_ROWS);
+    for (uint32_t i = 0; i < rows; i++) {
+        append_row_label(g_string_truncate(label, 0), c, i);
+        label_width = MAX(label_width, (size_t)g_utf8_strlen(label->str, -1));
         number_width = MAX(number_width, strlen(barn_plot_number(bins->values[i], number)));
     }
     fit_scale(c, bins->values, bins->counts[0]);
     if (!c->log) c->bottom = 0;
     size_t taken = label_width + number_width + 4, room = MAX(c->width + MARGIN, taken + MARGIN) - taken;
-    for (uint32_t i = 0; i < bins->counts[0]; i++) {
-        append_row_label(g_string_truncate(label, 0), bins, i);
-        g_string_append_printf(c->out, "%*s  %*s │", (int)label_width, label->str, (int)number_width,
+    for (uint32_t i = 0; i < rows; i++) {
+        append_row_label(g_string_truncate(label, 0), c, i);
+        append_repeated(c->out, " ", label_width - (size_t)g_utf8_strlen(label->str, -1));
+        g_string_append_printf(c->out, "%s  %*s │", label->str, (int)number_width,
                                barn_plot_number(bins->values[i], number));
         size_t length = bins->values[i] > 0 ? length_of(c, bins->values[i], 8 * room) : 0;
         append_repeated(c->out, "█", length / 8);
         g_string_append(c->out, eighths[length % 8]);
         end_line(c->out);
     }
+    if (rows < bins->counts[0]) g_string_append_printf(c->out, "and %u more\n", bins->counts[0] - rows);
 }
 
 /* How the bins of an axis fall on characters: `group` bins to a cell, and `repeat` characters to a cell. */
@@ -135,18 +149,26 @@ static void start_row(GString *out, bool labelled, double value) {
     g_string_append_printf(out, "%*s %s", MARGIN - 2, text, labelled ? "┤" : "│");
 }
 
-static double *sum_groups(const barn_bins *bins, layout x, layout y) {
-    double *sums = g_new0(double, x.cells *y.cells);
+/* What is no sum is averaged, over the bins that have something. */
+static double *sum_groups(const canvas *c, layout x, layout y) {
+    const barn_bins *bins = c->bins;
+    size_t cells = x.cells * y.cells;
+    double *sums = g_new0(double, cells);
+    g_autofree size_t *filled = g_new0(size_t, cells);
     for (size_t i = 0; i < bins->counts[0]; i++)
-        for (size_t j = 0; j < bins->counts[1]; j++)
-            sums[i / x.group * y.cells + j / y.group] += bins->values[i * bins->counts[1] + j];
+        for (size_t j = 0; j < bins->counts[1]; j++) {
+            size_t cell = i / x.group * y.cells + j / y.group, bin = i * bins->counts[1] + j;
+            sums[cell] += bins->values[bin];
+            filled[cell] += bins->values[bin] != 0 || bins->variances[bin] != 0;
+        }
+    for (size_t cell = 0; !c->holds_sums && cell < cells; cell++) sums[cell] /= (double)MAX(filled[cell], 1);
     return sums;
 }
 
 static void draw_bars(canvas *c) {
     static const char *const eighths[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     layout x = lay_out(c->bins->counts[0], c->width);
-    g_autofree double *sums = sum_groups(c->bins, x, lay_out(1, 1));
+    g_autofree double *sums = sum_groups(c, x, lay_out(1, 1));
     fit_scale(c, sums, x.cells);
     if (c->bottom < 0 && c->bottom > -c->top / BAR_HEIGHT) c->bottom = 0;
     for (size_t row = BAR_HEIGHT; row-- > 0;) {
@@ -165,7 +187,7 @@ static void draw_bars(canvas *c) {
 static void draw_map(canvas *c) {
     static const char *const shades[] = {" ", "·", "░", "▒", "▓", "█"};
     layout x = lay_out(c->bins->counts[0], c->width), y = lay_out(c->bins->counts[1], MAP_HEIGHT);
-    g_autofree double *sums = sum_groups(c->bins, x, y);
+    g_autofree double *sums = sum_groups(c, x, y);
     fit_scale(c, sums, x.cells * y.cells);
     for (size_t row = y.cells; row-- > 0;) {
         start_row(c->out, row % 4 == 0 || y.cells <= 8, c->bins->edges[1][row * y.group]);
@@ -180,6 +202,17 @@ static void draw_map(canvas *c) {
     g_string_append_printf(c->out, "%*s·░▒▓█ up to %s a cell\n", MARGIN, "", barn_plot_number(c->top, top));
 }
 
+/* A map's axis of categories is numbered from 0. */
+static void append_categories(GString *out, const char *direction, const barn_axis_spec *axis) {
+    if (!barn_axis_is_category(axis)) return;
+    g_string_append_printf(out, "%*s%s:", MARGIN, "", direction);
+    for (uint32_t i = 0; i < MIN(axis->bins, MOST_ROWS); i++) {
+        g_autofree char *name = barn_plot_printable(barn_axis_bin_label(axis, i));
+        g_string_append_printf(out, "%s %s", i ? "," : "", name);
+    }
+    g_string_append(out, axis->bins > MOST_ROWS ? ", ...\n" : "\n");
+}
+
 static void append_figure(GString *out, const char *name, double value) {
     char text[BARN_NUMBER_SIZE];
     g_string_append_printf(out, "   %s %s", name, barn_plot_number(value, text));
@@ -192,7 +225,7 @@ static void append_figures(GString *out, const barn_bins *bins) {
     for (size_t i = 0; i < (size_t)bins->counts[0] * bins->counts[1]; i++) sum += bins->values[i];
     g_string_append_printf(out, "%*s", MARGIN - 3, "");
     append_figure(out, "in range", sum);
-    if (bins->axis_count == 1 && sum > 0) {
+    if (bins->axis_count == 1 && sum > 0 && !barn_axis_is_category(bins->axes)) {
         for (uint32_t i = 0; i < bins->counts[0]; i++)
             mean += bins->values[i] / sum * (edges[i] / 2 + edges[i + 1] / 2);
         for (uint32_t i = 0; i < bins->counts[0]; i++)
@@ -213,20 +246,36 @@ static void append_heading(GString *out, const char *title, const char *x, const
 }
 
 char *barn_plot_text(const barn_histogram *histogram, const barn_plot_options *options, barn_error *err) {
-    barn_plot_options how = options ? *options : (barn_plot_options){0};
+    g_auto(barn_plot_style) how = {0};
+    barn_plot_style_find(&how, options, barn_histogram_name(histogram));
+    if (how.blind->len) {
+        barn_fail(err, BARN_ERROR_USAGE, "only a picture can be blinded; draw it as svg, png, pdf or html");
+        return NULL;
+    }
     g_auto(barn_bins) bins = {0};
     if (!barn_bins_read(&bins, histogram, err)) return NULL;
-    size_t columns = CLAMP(how.columns ? how.columns : DEFAULT_COLUMNS, 3 * MARGIN, 1000);
+    size_t columns = CLAMP(options && options->columns ? options->columns : DEFAULT_COLUMNS, 3 * MARGIN, 1000);
     canvas c = {.out = g_string_new(NULL), .bins = &bins, .width = columns - MARGIN - 2, .log = how.log};
     append_heading(c.out, how.title ? how.title : barn_histogram_name(histogram),
                    how.x_label ? how.x_label : bins.labels[0],
                    how.y_label && bins.axis_count == 2 ? how.y_label : bins.labels[1]);
-    if (bins.axis_count == 2)
+    barn_storage storage = barn_histogram_storage(histogram);
+    size_t count = bins.counts[0];
+    g_autofree double *points = barn_storage_is_graph(storage) ? g_new(double, 3 * count) : NULL;
+    if (points) barn_histogram_read_x(histogram, points, points + count, points + 2 * count);
+    c.points = points;
+    c.holds_sums = storage == BARN_SUMS;
+    if (count == 0 || bins.counts[1] == 0) {
+        g_string_append_printf(c.out, "%*sno bins\n", MARGIN, "");
+    } else if (bins.axis_count == 2) {
         draw_map(&c);
-    else if (bins.counts[0] <= MOST_ROWS)
+        append_categories(c.out, "across", &bins.axes[0]);
+        append_categories(c.out, "upwards", &bins.axes[1]);
+    } else if (count <= MOST_ROWS || points || barn_axis_is_category(bins.axes)) {
         draw_rows(&c);
-    else
+    } else {
         draw_bars(&c);
-    append_figures(c.out, &bins);
+    }
+    if (c.holds_sums) append_figures(c.out, &bins);
     return g_string_free(c.out, FALSE);
 }

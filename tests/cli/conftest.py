@@ -1,7 +1,11 @@
+import json
+
 import awkward as ak
 import numpy as np
 import pytest
 import uproot
+from harness import barn
+from PIL import Image
 
 
 @pytest.fixture
@@ -26,3 +30,18 @@ def write_text(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def save(write_text):
+    """Saves a result that is given as a dict."""
+    return lambda result: write_text("result.json", json.dumps({"format": "barn-result/1"} | result))
+
+
+@pytest.fixture
+def pixels(save, tmp_path):
+    def draw(result, *options):
+        barn("plot", save(result), "-o", tmp_path / "plot.png", *options)
+        return np.array(Image.open(tmp_path / "plot.png").convert("RGB")).astype(int)
+
+    return draw

@@ -1,53 +1,11 @@
 """barn plot, judged by the pixels that it draws."""
 
-import json
 import re
 
 import numpy as np
 import pytest
+from cli.pictures import BLUE, LEFT, ORANGE, VIRIDIS_ENDS, histogram, outputs, rows_of, sample
 from harness import barn, barn_error
-from PIL import Image
-
-BLUE, ORANGE, VIRIDIS_ENDS = (0x3F, 0x90, 0xDA), (0xFF, 0xA9, 0x0E), [(0x44, 0x01, 0x54), (0xFD, 0xE7, 0x25)]
-LEFT, RIGHT = 2 * 88, 2 * 616  # of the frame, in pixels
-
-
-def histogram(values, variances=0, low=0, high=1, label=None):
-    cells = np.pad(np.array(values, float), 1)
-    axes = [
-        {"type": "regular", "lower": low, "upper": high, "bins": n, "metadata": {"label": label}}
-        for n in np.shape(values)
-    ]
-    text = json.dumps({"values": cells.tolist(), "variances": (0 * np.nan_to_num(cells) + variances).tolist()})
-    return {"axes": axes, "storage": json.loads(text, parse_constant=lambda word: word.lower().replace("inity", ""))}
-
-
-def outputs(variations=None, **histograms):
-    varied = {name: outputs(h=histogram(values)) for name, values in (variations or {}).items()}
-    return {"events": 1, "cutflow": [], "histograms": histograms, "variations": varied}
-
-
-def sample(values, variations=None, **keys):
-    return outputs(variations, h=histogram(values)) | {"cross_section": "nan", "luminosity": "nan"} | keys
-
-
-@pytest.fixture
-def save(write_text):
-    return lambda result: write_text("result.json", json.dumps({"format": "barn-result/1"} | result))
-
-
-@pytest.fixture
-def pixels(save, tmp_path):
-    def draw(result, *options):
-        barn("plot", save(result), "-o", tmp_path / "plot.png", *options)
-        return np.array(Image.open(tmp_path / "plot.png").convert("RGB")).astype(int)
-
-    return draw
-
-
-def rows_of(image, colour, share):
-    """The rows that have a colour, at some share of the frame's width."""
-    return np.flatnonzero((abs(image[:, round(LEFT + share * (RIGHT - LEFT))] - colour) < 3).all(axis=1))
 
 
 def test_layers_stack_smallest_first(pixels):

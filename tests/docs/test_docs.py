@@ -7,9 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from docs.page import check_output, examples
 from harness import BUILD, PROJECT, barn
+from PIL import Image
 
 from docs import expected
 
@@ -50,6 +52,14 @@ def test_examples(page, run_in_demo, demo, tmp_path):
     for words, check in expected.CHECKS.get(page.name, []):
         line = next(line for line, _, title, text in examples(page) if not title and words in text)
         check((tmp_path / "printed" / str(line)).read_text(), expected.read_events(demo))
+    for name in re.findall(r'src="images/gallery/(.+?)"', page.read_text()):
+        check_picture(PROJECT / "docs/images/gallery" / name, tmp_path / name)
+
+
+def check_picture(shown, made):
+    """Coarsely, since fonts and their rendering differ a little between systems."""
+    one, other = (np.array(Image.open(path).convert("RGB").reduce(20), float) for path in (shown, made))
+    assert (abs(one - other) > 40).mean() < 0.002, f"{shown.name} is out of date: run tools/gallery"
 
 
 def test_a_page_that_shows_another_number_fails():
@@ -76,7 +86,7 @@ def test_examples_in_help(run_in_demo):
 
 
 def test_every_option_is_in_the_reference():
-    reference = (PROJECT / "docs/commands.md").read_text()
+    reference = (PROJECT / "docs/commands.md").read_text() + (PROJECT / "docs/plots.md").read_text()
     for verb in BASIC_VERBS:
         options = barn(verb, "--help").stdout.partition("\nOptions:\n")[2].partition("\n\n")[0]
         assert [name for name in re.findall(r"^.{6}(--[\w-]+)", options, flags=re.M) if name not in reference] == []

@@ -1,136 +1,60 @@
 /* figure.c - see figure.h. */
 #include "plot/figures/figure.h"
-#include <math.h>
+#include <internal/histogram.h>
 
-static bool add_group(sample_totals *totals, const barn_result *result, const char *name, const barn_sample_info *info,
-                      GHashTable *seen, barn_error *err) {
-    const char *group = info->group ? info->group : name;
-    if (!g_hash_table_add(seen, (void *)group)) return true;
-    barn_result *total = barn_result_group_total(result, group, BARN_SIMULATED_SAMPLES, err);
-    if (!total) return false;
-    g_ptr_array_add(totals->groups, total);
-    g_ptr_array_add(totals->labels, (void *)(info->label && !info->group ? info->label : group));
-    return true;
+enum { MOST_DRAWN_BINS = 100000 };
+
+const barn_histogram *subject_histogram(const subject *s, barn_error *err) {
+    return source_histogram(s->from, s->from->lone_name ? s->from->lone_name : s->name, err);
 }
 
-bool sample_totals_make(sample_totals *totals, const barn_result *result, barn_error *err) {
-    *totals = (sample_totals){.filled = result,
-                              .groups = g_ptr_array_new_with_free_func((GDestroyNotify)barn_result_free),
-                              .labels = g_ptr_array_new(),
-                              .luminosity = NAN};
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    const barn_result *sample;
-    const char *name;
-    for (size_t i = 0; (sample = barn_result_sample_at(result, i, &name)); i++) {
-        const barn_sample_info *info = barn_result_sample_info(sample);
-        if (isnan(totals->luminosity)) totals->luminosity = info->luminosity;
-        if (info->is_data)
-            totals->data_label = totals->data_label || !info->label ? "Data" : info->label;
-        else if (!add_group(totals, result, name, info, seen, err))
-            return false;
+bool has_categories(const barn_histogram *histogram, size_t axis) {
+    size_t count;
+    return barn_axis_is_category(barn_histogram_axes(histogram, &count) + axis) &&
+           !barn_storage_is_graph(barn_histogram_storage(histogram));
+}
+
+bool figure_holds_sums(const figure *f) { return barn_histogram_storage(f->like) == BARN_SUMS; }
+
+static bool check_subject(const figure *f, const subject *s, bool is_alone, barn_error *err) {
+    const barn_histogram *histogram = subject_histogram(s, NULL);
+    if (!histogram) return true; /* the legend says so */
+    size_t axis_count;
+    const barn_axis_spec *axes = barn_histogram_axes(histogram, &axis_count);
+    if (axis_count == 1 && axes->bins > MOST_DRAWN_BINS)
+        return barn_fail(err, BARN_ERROR_LIMIT, "histogram '%s' has more than the %d bins that can be drawn", s->name,
+                         MOST_DRAWN_BINS);
+    if (!is_alone && axis_count > 1)
+        return barn_fail(err, BARN_ERROR_USAGE, "'%s' has %zu axes, and only histograms of one can be overlaid",
+                         s->name, axis_count);
+    return has_categories(histogram, 0) == has_categories(f->like, 0) ||
+           barn_fail(err, BARN_ERROR_USAGE, "cannot overlay '%s' and '%s': only one has categories", f->name, s->name);
+}
+
+bool figure_make(figure *f, const subject *subjects, size_t count, const barn_plot_options *options, barn_error *err) {
+    *f = (figure){.name = subjects->name,
+                  .options = options,
+                  .from = subjects->from,
+                  .series = g_ptr_array_new_with_free_func((GDestroyNotify)series_free),
+                  .is_overlay = count > 1,
+                  .is_simulation = true};
+    barn_plot_style_find(&f->style, options, f->name);
+    if (!(f->like = subject_histogram(subjects, err))) return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!check_subject(f, &subjects[i], count == 1, err)) return false;
+        f->is_simulation &= subjects[i].from->has_samples && !subjects[i].from->has_data;
+        /* The first histogram gives the style, but each keeps its blinding. */
+        g_auto(barn_plot_style) own = {0};
+        barn_plot_style_find(&own, options, subjects[i].name);
+        if (!g_str_equal(subjects[i].name, f->name))
+            g_array_append_vals(f->style.blind, own.blind->data, own.blind->len);
     }
-    if (!barn_result_sample_at(result, 0, NULL)) return true;
-    return (totals->filled = totals->simulation = barn_result_total(result, BARN_SIMULATED_SAMPLES, err)) &&
-           (totals->data = barn_result_total(result, BARN_DATA_SAMPLES, err)) &&
-           (totals->all = barn_result_total(result, BARN_ALL_SAMPLES, err));
-}
-
-void sample_totals_clear(sample_totals *totals) {
-    g_clear_pointer(&totals->simulation, barn_result_free);
-    g_clear_pointer(&totals->data, barn_result_free);
-    g_clear_pointer(&totals->all, barn_result_free);
-    g_clear_pointer(&totals->groups, g_ptr_array_unref);
-    g_clear_pointer(&totals->labels, g_ptr_array_unref);
-}
-
-/* Leaves `bins` with no axes if the result has no such histogram. */
-static bool read_if_there(barn_bins *bins, const barn_result *result, const char *variation, const char *name,
-                          barn_error *err) {
-    const barn_histogram *histogram = result ? barn_result_histogram(result, variation, name, NULL) : NULL;
-    return !histogram || barn_bins_read(bins, histogram, err);
-}
-
-static int compare_layers(const void *a, const void *b) {
-    const layer *first = a, *second = b;
-    return (first->sum > second->sum) - (first->sum < second->sum);
-}
-
-static bool read_layers(figure *f, barn_error *err) {
-    for (guint i = 0; i < f->totals->groups->len; i++) {
-        g_array_set_size(f->layers, f->layers->len + 1);
-        layer *added = &g_array_index(f->layers, layer, f->layers->len - 1);
-        *added = (layer){.label = f->totals->labels->pdata[i], .colour = i};
-        if (!read_if_there(&added->bins, f->totals->groups->pdata[i], NULL, f->name, err)) return false;
-        for (uint32_t bin = 0; bin < added->bins.counts[0]; bin++) added->sum += added->bins.values[bin];
-        if (!added->bins.axis_count) g_array_set_size(f->layers, f->layers->len - 1);
-    }
-    g_array_sort(f->layers, compare_layers);
-    return true;
-}
-
-/* The name of the variation that goes the other way, by their endings; or NULL. */
-static char *opposite_of(const char *variation, bool *is_down) {
-    static const char *const endings[] = {"up", "down", "Up", "Down", "UP", "DOWN"};
-    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-        if (!g_str_has_suffix(variation, endings[i])) continue;
-        *is_down = i % 2;
-        return g_strdup_printf("%.*s%s", (int)(strlen(variation) - strlen(endings[i])), variation, endings[i ^ 1]);
-    }
-    return NULL;
-}
-
-/* Adds squares: of the envelope of an up and a down, or of a lone variation's shift to both sides. */
-static bool add_variation(figure *f, const char *variation, barn_error *err) {
-    bool is_down = false;
-    g_autofree char *opposite = opposite_of(variation, &is_down);
-    g_auto(barn_bins) one = {0};
-    g_auto(barn_bins) other = {0};
-    if (!read_if_there(&one, f->totals->filled, variation, f->name, err) ||
-        (opposite && !read_if_there(&other, f->totals->filled, opposite, f->name, err)))
-        return false;
-    if (other.axis_count && is_down) return true;
-    for (uint32_t bin = 0; bin < one.counts[0]; bin++) {
-        double shift = one.values[bin] - f->filled.values[bin];
-        double other_shift = other.axis_count ? other.values[bin] - f->filled.values[bin] : -shift;
-        f->above[bin] += pow(fmax(fmax(shift, other_shift), 0), 2);
-        f->below[bin] += pow(fmin(fmin(shift, other_shift), 0), 2);
-        f->is_varied |= shift != 0 || other_shift != 0;
-    }
-    return true;
-}
-
-static bool read_uncertainty(figure *f, barn_error *err) {
-    size_t count = f->filled.counts[0];
-    f->below = g_memdup2(f->filled.variances, count * sizeof(double));
-    f->above = g_memdup2(f->filled.variances, count * sizeof(double));
-    const char *variation;
-    for (size_t i = 0; (variation = barn_result_variation_at(f->totals->filled, i)); i++)
-        if (!add_variation(f, variation, err)) return false;
-    for (size_t bin = 0; bin < count; bin++) {
-        f->below[bin] = sqrt(f->below[bin]);
-        f->above[bin] = sqrt(f->above[bin]);
-    }
-    return true;
-}
-
-static void clear_layer(void *item) { barn_bins_clear(&((layer *)item)->bins); }
-
-bool figure_make(figure *f, const sample_totals *totals, const char *name, const barn_plot_options *options,
-                 barn_error *err) {
-    *f =
-        (figure){.name = name, .options = options, .totals = totals, .layers = g_array_new(FALSE, TRUE, sizeof(layer))};
-    g_array_set_clear_func(f->layers, clear_layer);
-    if (!totals->all && options->curve_count) return read_if_there(&f->points, totals->filled, NULL, name, err);
-    if (!read_if_there(&f->filled, totals->filled, NULL, name, err) ||
-        !read_if_there(&f->points, totals->data, NULL, name, err))
-        return false;
-    return f->filled.axis_count != 1 || (read_layers(f, err) && read_uncertainty(f, err));
+    return barn_bins_read(&f->bins, f->like, err) && figure_gather(f, subjects, count, err) && figure_adjust(f, err);
 }
 
 void figure_clear(figure *f) {
-    barn_bins_clear(&f->filled);
-    barn_bins_clear(&f->points);
-    g_clear_pointer(&f->layers, g_array_unref);
-    g_clear_pointer(&f->below, g_free);
-    g_clear_pointer(&f->above, g_free);
+    barn_plot_style_clear(&f->style);
+    barn_bins_clear(&f->bins);
+    g_clear_pointer(&f->series, g_ptr_array_unref);
+    for (size_t i = 0; i < G_N_ELEMENTS(f->categories); i++) g_clear_pointer(&f->categories[i], g_ptr_array_unref);
 }

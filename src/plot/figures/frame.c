@@ -1,21 +1,10 @@
-/* frame.c - scales, and the box of axes around a plot. */
+/* frame.c - the box of axes around a plot. */
 #include "plot/figures/pen.h"
 #include "plot/ticks.h"
 #include <math.h>
 
 enum { MAJOR_TICK = 9, MINOR_TICK = 4, X_TICK_SPACING = 62, Y_TICK_SPACING = 32, TALL_FRAME = 150 };
-
-double scale_place(const scale *s, double value) {
-    double share = s->log ? log(value / s->low) / log(s->high / s->low) : (value - s->low) / (s->high - s->low);
-    return s->from + (share > -1 ? MIN(share, 2) : -1) * (s->to - s->from);
-}
-
-scale scale_of_edges(const double *edges, uint32_t bins, bool log, double from, double to) {
-    uint32_t first = 0;
-    while (first < bins && edges[first] <= 0) first++;
-    log &= first < bins;
-    return (scale){edges[log ? first : 0], edges[bins], log, from, to};
-}
+enum { LEAST_NAME_SIZE = 11, MOST_NAME_ROOM = 110 };
 
 typedef struct {
     double place;
@@ -41,11 +30,23 @@ static void name_tick(tick *t, double value, double step) {
     g_snprintf(t->label, sizeof t->label, "%s%s×10^{%s%ld}", sign, text, power < 0 ? "−" : "", labs(power));
 }
 
+/* The numbers of an axis have equally many decimals: 0.05, 0.10. */
+static void pad_decimals(tick *t, double step) {
+    int wanted = (int)-floor(log10(step) + 1e-9);
+    if (wanted <= 0 || g_str_equal(t->label, "0") || strchr(t->label, '^')) return;
+    if (!strchr(t->label, '.')) g_strlcat(t->label, ".", sizeof t->label);
+    for (int have = (int)strlen(strchr(t->label, '.')) - 1; have < wanted; have++)
+        g_strlcat(t->label, "0", sizeof t->label);
+}
+
 static void add_linear_ticks(GArray *ticks, const scale *s, double spacing) {
     barn_ticks major = barn_ticks_find(s->low, s->high, fabs(s->to - s->from) / spacing);
     barn_ticks minor = barn_ticks_find(s->low, s->high, (s->high - s->low) / major.step * 5);
-    for (size_t i = 0; i < major.count; i++)
-        name_tick(add_tick(ticks, s, major.values[i], true), major.values[i], major.step);
+    for (size_t i = 0; i < major.count; i++) {
+        tick *t = add_tick(ticks, s, major.values[i], true);
+        name_tick(t, major.values[i], major.step);
+        pad_decimals(t, major.step);
+    }
     for (size_t i = 0; i < minor.count; i++) add_tick(ticks, s, minor.values[i], false);
 }
 
@@ -66,7 +67,7 @@ static void add_log_ticks(GArray *ticks, const scale *s, double spacing) {
 
 static GArray *find_ticks(const scale *s, double spacing) {
     GArray *ticks = g_array_new(FALSE, FALSE, sizeof(tick));
-    if (!isfinite(s->high - s->low) || !(s->low < s->high)) return ticks;
+    if (s->categories || !isfinite(s->high - s->low) || !(s->low < s->high)) return ticks;
     (s->log && s->high / s->low > 5 ? add_log_ticks : add_linear_ticks)(ticks, s, spacing);
     return ticks;
 }
@@ -85,6 +86,74 @@ void frame_clip(cairo_t *cr, const frame *f) {
     cairo_clip(cr);
 }
 
+/* The page's place of a category's lower edge, plus `share` of its width. */
+static double category_place(const scale *s, guint index, double share) {
+    return scale_place(s, s->start + (s->end - s->start) * (index + share) / s->categories->len);
+}
+
+static double category_pitch(const scale *s) {
+    return fabs((s->to - s->from) * (s->end - s->start) / (s->high - s->low)) / s->categories->len;
+}
+
+/* Of many categories, only every so many are named. */
+static guint category_stride(const scale *s) {
+    return (guint)CLAMP(ceil(1.4 * LEAST_NAME_SIZE / category_pitch(s)), 1, s->categories->len);
+}
+
+static bool is_named_scale(const scale *s) { return s->categories && s->categories->len; }
+
+static bool is_within(const scale *s, double place) { return (place - s->from) * (place - s->to) <= 0; }
+
+static double widest_category(cairo_t *cr, const scale *s, double size) {
+    double widest = 0;
+    for (guint i = 0; i < s->categories->len; i += category_stride(s))
+        widest = fmax(widest, label_width(cr, s->categories->pdata[i], size));
+    return widest;
+}
+
+static bool are_categories_slanted(cairo_t *cr, const scale *x) {
+    return is_named_scale(x) && widest_category(cr, x, LEAST_NAME_SIZE) > category_pitch(x) - 6;
+}
+
+double frame_room_below(cairo_t *cr, const scale *x) {
+    if (!are_categories_slanted(cr, x)) return 0;
+    return fmax(fmin(widest_category(cr, x, LEAST_NAME_SIZE), MOST_NAME_ROOM) / G_SQRT2 - 8, 0);
+}
+
+double frame_room_beside(cairo_t *cr, const scale *y) {
+    return is_named_scale(y) ? fmax(fmin(widest_category(cr, y, LEAST_NAME_SIZE), MOST_NAME_ROOM) - 46, 0) : 0;
+}
+
+static void draw_x_categories(cairo_t *cr, const frame *f, bool is_named) {
+    const scale *x = &f->x;
+    bool is_slanted = are_categories_slanted(cr, x);
+    double size = TICK_SIZE * fmin(1, (category_pitch(x) - 6) / widest_category(cr, x, TICK_SIZE));
+    for (guint i = 0; i < x->categories->len; i += category_stride(x)) {
+        const char *name = x->categories->pdata[i];
+        double middle = category_place(x, i, 0.5), edge = category_place(x, i, 0);
+        if (!is_within(x, middle)) continue;
+        add_line(cr, edge, f->y.from, 0, -MINOR_TICK);
+        add_line(cr, edge, f->y.to, 0, MINOR_TICK);
+        cairo_stroke(cr);
+        if (is_named && is_slanted)
+            label_draw_turned(cr, name, label_size_within(cr, name, LEAST_NAME_SIZE, MOST_NAME_ROOM), middle + 4,
+                              f->y.from + 12, 1, G_PI_4);
+        else if (is_named)
+            label_draw(cr, name, size, middle, f->y.from + 20, 0.5);
+    }
+}
+
+/* Returns the width of the widest name. */
+static double draw_y_categories(cairo_t *cr, const frame *f) {
+    for (guint i = 0; i < f->y.categories->len; i += category_stride(&f->y)) {
+        const char *name = f->y.categories->pdata[i];
+        double middle = category_place(&f->y, i, 0.5),
+               size = label_size_within(cr, name, LEAST_NAME_SIZE, MOST_NAME_ROOM);
+        if (is_within(&f->y, middle)) label_draw(cr, name, size, f->x.from - 6, middle + 0.36 * size, 1);
+    }
+    return fmin(widest_category(cr, &f->y, LEAST_NAME_SIZE), MOST_NAME_ROOM);
+}
+
 static void draw_x_axis(cairo_t *cr, const frame *f, const char *title) {
     g_autoptr(GArray) ticks = find_ticks(&f->x, X_TICK_SPACING);
     double free_from = 0;
@@ -97,9 +166,10 @@ static void draw_x_axis(cairo_t *cr, const frame *f, const char *title) {
         label_draw(cr, t->label, TICK_SIZE, t->place, f->y.from + 20, 0.5);
         free_from = t->place + width / 2 + 6;
     }
+    if (is_named_scale(&f->x)) draw_x_categories(cr, f, title != NULL);
     if (!title) return;
-    double size = TITLE_SIZE * fmin(1, (f->x.to - 8) / label_width(cr, title, TITLE_SIZE));
-    label_draw(cr, title, size, f->x.to, f->y.from + 46, 1);
+    label_draw(cr, title, label_size_within(cr, title, TITLE_SIZE, f->x.to - 8), f->x.to,
+               f->y.from + 46 + frame_room_below(cr, &f->x), 1);
 }
 
 /* Returns the width of the widest number. */
@@ -128,10 +198,11 @@ static void draw_box(cairo_t *cr, const frame *f) {
 void frame_draw(cairo_t *cr, const frame *f, const char *x_title, const char *y_title) {
     draw_box(cr, f);
     draw_x_axis(cr, f, x_title);
-    double x = fmax(f->x.from - fmax(draw_y_ticks(cr, f, false), 36) - 16, TITLE_SIZE - 2);
-    double height = f->y.from - f->y.to, size = TITLE_SIZE * fmin(1, height / label_width(cr, y_title, TITLE_SIZE));
+    double widest = is_named_scale(&f->y) ? draw_y_categories(cr, f) : draw_y_ticks(cr, f, false);
+    double x = fmax(f->x.from - fmax(widest, 36) - 16, TITLE_SIZE - 2);
+    double height = f->y.from - f->y.to, size = label_size_within(cr, y_title, TITLE_SIZE, height);
     bool is_tall = height >= TALL_FRAME;
-    label_draw_upright(cr, y_title, size, x, is_tall ? f->y.to : f->y.to + height / 2, is_tall ? 1 : 0.5);
+    label_draw_turned(cr, y_title, size, x, is_tall ? f->y.to : f->y.to + height / 2, is_tall ? 1 : 0.5, G_PI_2);
 }
 
 void frame_draw_bar(cairo_t *cr, const frame *bar) {

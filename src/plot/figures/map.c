@@ -1,5 +1,5 @@
 /* map.c - the panel for two axes: cells in colour, beside their scale. */
-#include "plot/figures/pen.h"
+#include "plot/figures/marks.h"
 #include "plot/ticks.h"
 #include <math.h>
 
@@ -20,11 +20,11 @@ static uint32_t colour_at(double share) {
     return colour;
 }
 
-static bool is_shown(double value, bool log) { return isfinite(value) && (log ? value > 0 : value != 0); }
+static bool is_shown(double value, bool log) { return isfinite(value) && (!log || value > 0); }
 
 /* From contents to shares of the colour bar. */
 static scale fit_colours(const barn_bins *bins, bool log) {
-    scale z = {INFINITY, -INFINITY, log, 0, 1};
+    scale z = {INFINITY, -INFINITY, log, .to = 1};
     for (size_t i = 0; i < (size_t)bins->counts[0] * bins->counts[1]; i++) {
         if (!is_shown(bins->values[i], log)) continue;
         z.low = fmin(z.low, bins->values[i]);
@@ -32,7 +32,8 @@ static scale fit_colours(const barn_bins *bins, bool log) {
     }
     if (z.low > z.high) z.low = z.high = 1;
     if (!log && z.low > 0 && z.low < 0.25 * z.high) z.low = 0;
-    if (z.low == z.high) z = (scale){z.low - fabs(z.low) / 2, z.high + fabs(z.high) / 2, log, 0, 1};
+    if (z.low == z.high) z = (scale){z.low - fabs(z.low) / 2, z.high + fabs(z.high) / 2, log, .to = 1};
+    if (z.low == z.high) z.high = 1;
     return z;
 }
 
@@ -72,7 +73,7 @@ static void draw_many_cells(cairo_t *cr, const frame *f, const barn_bins *bins, 
 
 static void draw_bar(cairo_t *cr, const frame *f, scale z) {
     frame bar = {{.from = f->x.to + BAR_GAP, .to = f->x.to + BAR_GAP + BAR_WIDTH},
-                 {z.low, z.high, z.log, f->y.from, f->y.to}};
+                 {z.low, z.high, z.log, .from = f->y.from, .to = f->y.to}};
     cairo_pattern_t *gradient = cairo_pattern_create_linear(0, bar.y.from, 0, bar.y.to);
     for (int step = 0; step <= BAR_STEPS; step++) {
         uint32_t rgb = colour_at((double)step / BAR_STEPS);
@@ -88,19 +89,37 @@ static void draw_bar(cairo_t *cr, const frame *f, scale z) {
     frame_draw_bar(cr, &bar);
 }
 
+/* On a pale ground, since the cells may have any colour. */
+static void draw_note(cairo_t *cr, const figure *f, const frame *box) {
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    g_auto(legend) note = {0};
+    heading_list_inside(f, lines);
+    if (!lines->len) return;
+    for (guint i = 0; i < lines->len; i++) legend_add(&note, MARK_NOTE, BLACK, lines->pdata[i]);
+    legend_measure(cr, &note, box->x.to - box->x.from - 2 * INSET);
+    set_colour(cr, WHITE, 0.85);
+    cairo_rectangle(cr, box->x.from + INSET - 4, box->y.to + INSET - 4, note.width + 8, note.height + 8);
+    cairo_fill(cr);
+    legend_draw(cr, &note, box->x.from + INSET, box->y.to + INSET);
+}
+
 void draw_map(cairo_t *cr, const figure *f) {
-    const barn_plot_options *options = f->options;
-    const barn_bins *bins = figure_bins(f);
-    frame box = {scale_of_edges(bins->edges[0], bins->counts[0], options->log_x, LEFT_MARGIN,
-                                PANEL_WIDTH - RIGHT_MARGIN - BAR_ROOM),
-                 scale_of_edges(bins->edges[1], bins->counts[1], false, PANEL_HEIGHT - BOTTOM_MARGIN, TOP_MARGIN)};
-    scale z = fit_colours(bins, options->log);
+    const barn_plot_style *style = &f->style;
+    const barn_bins *bins = &f->bins;
+    frame box = {scale_of_axis(f, 0, LEFT_MARGIN, PANEL_WIDTH - RIGHT_MARGIN - BAR_ROOM),
+                 scale_of_axis(f, 1, PANEL_HEIGHT - BOTTOM_MARGIN, TOP_MARGIN)};
+    box.x.from += frame_room_beside(cr, &box.y);
+    box.y.from -= frame_room_below(cr, &box.x);
+    scale z = fit_colours(bins, style->log);
+    scale_limit(&z, style->z_range);
     cairo_save(cr);
     frame_clip(cr, &box);
     ((size_t)bins->counts[0] * bins->counts[1] > MOST_DRAWN_CELLS ? draw_many_cells : draw_cells)(cr, &box, bins, &z);
     cairo_restore(cr);
-    const char *x_title = options->x_label ? options->x_label : bins->labels[0];
-    const char *y_title = options->y_label ? options->y_label : bins->labels[1];
+    const char *x_title = style->x_label ? style->x_label : bins->labels[0];
+    const char *y_title = style->y_label ? style->y_label : bins->labels[1];
     frame_draw(cr, &box, x_title ? x_title : "", y_title ? y_title : "");
     draw_bar(cr, &box, z);
+    heading_draw(cr, f, &box);
+    draw_note(cr, f, &box);
 }

@@ -1,74 +1,69 @@
-/* stack.c - the panel for one axis: layers, their band, points and curves, and under them the ratio. */
+/* stack.c - the panel for one axis: layers, their band, lines, curves and points, on a scale that spares the legend. */
 #include "plot/figures/marks.h"
 #include "plot/ticks.h"
+#include <internal/histogram.h>
 #include <math.h>
 
-enum { RATIO_HEIGHT = 96, RATIO_GAP = 12, INSET = 16 };
+enum { LOWER_HEIGHT = 96, LOWER_GAP = 12 };
 
 typedef struct {
     cairo_t *cr;
     const figure *f;
-    const barn_bins *bins;
-    uint32_t count;
     frame main;
-    bool has_band;
 } panel;
 
-typedef struct {
-    double value, low, high;
-} point;
-
-/* A count gets the central 68% Poisson interval, in Wilson and Hilferty's approximation. */
-static point point_at(const barn_bins *bins, uint32_t bin) {
-    double n = bins->values[bin], error = sqrt(bins->variances[bin]);
-    if (n <= 0 || n != bins->variances[bin] || n != floor(n)) return (point){n, n - error, n + error};
-    return (point){n, n * pow(1 - 1 / (9 * n) - 1 / (3 * error), 3),
-                   (n + 1) * pow(1 - 1 / (9 * (n + 1)) + 1 / (3 * sqrt(n + 1)), 3)};
-}
-
-static double centre_of(const panel *p, uint32_t bin) {
-    return p->bins->edges[0][bin] / 2 + p->bins->edges[0][bin + 1] / 2;
-}
-
-/* NaN beyond the curve's ends. */
-static double curve_at(const barn_plot_curve *curve, double x) {
-    size_t low = 0, high = curve->count;
-    if (high < 2 || x < curve->x[0] || x > curve->x[--high]) return NAN;
-    while (high - low > 1) *(curve->x[(low + high) / 2] <= x ? &low : &high) = (low + high) / 2;
-    return curve->y[low] + (curve->y[high] - curve->y[low]) * (x - curve->x[low]) / (curve->x[high] - curve->x[low]);
-}
-
-/* The highest mark in a bin. */
-static double top_of(const panel *p, uint32_t bin) {
-    const figure *f = p->f;
-    double top = 0;
-    if (f->filled.axis_count) top = f->filled.values[bin] + (p->has_band ? f->above[bin] : 0);
-    if (f->points.axis_count) top = fmax(top, point_at(&f->points, bin).high);
-    for (size_t i = 0; i < f->options->curve_count; i++)
-        top = fmax(top, curve_at(&f->options->curves[i], centre_of(p, bin)));
-    return isfinite(top) ? top : 0;
-}
-
-static double bottom_of_scale(const panel *p, double top) {
-    const barn_bins *both[] = {&p->f->filled, &p->f->points};
-    bool log = p->main.y.log;
-    double least = log ? top : 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(both); i++)
-        for (uint32_t bin = 0; bin < both[i]->counts[0]; bin++) {
-            double value = both[i]->values[bin];
-            if (isfinite(value) && (!log || value > 0)) least = fmin(least, value);
+/* The highest mark between two places on the page, or -INFINITY. A stack's band is over its layers. */
+static double highest_between(const panel *p, double left, double right) {
+    const scale *x = &p->main.x;
+    double highest = -INFINITY;
+    for (guint i = 0; i < p->f->series->len; i++) {
+        const series *s = figure_series(p->f, i);
+        bool has_errors = s->mark == MARK_POINT || s->mark == MARK_MEASURE || s->mark == MARK_BAND || s->has_bars;
+        for (const spot *at = s->spots; s->mark != MARK_LAYER && at < s->spots + s->count; at++) {
+            double top = at->value + (has_errors && at->value != 0 && isfinite(at->above) ? at->above : 0);
+            if (isfinite(top) && scale_place(x, at->right) > left && scale_place(x, at->left) < right)
+                highest = fmax(highest, top);
         }
-    if (!log) return 1.15 * least;
-    return fmax(least / (p->f->layers->len > 1 ? 6 : 2), 1e-10 * top);
+    }
+    return highest;
+}
+
+/* INFINITY if nothing is positive. */
+static double peak_of(const series *s) {
+    double peak = 0;
+    for (size_t i = 0; i < s->count; i++) peak = fmax(peak, s->spots[i].value);
+    return peak > 0 ? peak : INFINITY;
+}
+
+/* Sums stand on 0, while means and efficiencies fill the frame. */
+static double bottom_of_scale(const panel *p, double top) {
+    bool log = p->main.y.log, stands = figure_holds_sums(p->f);
+    double least = log || !stands ? top : 0;
+    size_t layers = 0;
+    for (guint i = 0; i < p->f->series->len; i++) {
+        const series *s = figure_series(p->f, i);
+        layers += s->mark == MARK_LAYER;
+        if (log && layers && s->mark == MARK_STEPS) { /* a signal's far tails would flatten the stack */
+            least = fmin(least, peak_of(s));
+            continue;
+        }
+        for (const spot *at = s->spots; s->mark != MARK_LAYER && !s->curve && at < s->spots + s->count; at++) {
+            double value = at->value - (stands || log || !isfinite(at->below) ? 0 : at->below);
+            bool is_shown = at->right > p->main.x.low && at->left < p->main.x.high;
+            if (is_shown && isfinite(value) && (!log || value > 0)) least = fmin(least, value);
+        }
+    }
+    if (log) return fmax(least / (layers > 1 ? 6 : 2), 1e-10 * top);
+    if (stands) return 1.15 * least;
+    double bottom = least - 0.1 * (top > least ? top - least : fabs(top));
+    return least >= 0 && bottom < 0.15 * top && barn_histogram_storage(p->f->like) == BARN_EFFICIENCY ? 0 : bottom;
 }
 
 /* The top of the scale that keeps the marks between two places below a box of that height. */
 static double top_under(const panel *p, double left, double right, double height) {
-    const scale *x = &p->main.x, *y = &p->main.y;
-    double highest = y->low, share = fmax(1 - (height + INSET) / (y->from - y->to), 0.3);
-    for (uint32_t bin = 0; bin < p->count; bin++)
-        if (scale_place(x, p->bins->edges[0][bin + 1]) >= left && scale_place(x, p->bins->edges[0][bin]) <= right)
-            highest = fmax(highest, top_of(p, bin));
+    const scale *y = &p->main.y;
+    double highest = fmax(y->low, highest_between(p, left, right));
+    double share = fmax(1 - (height + INSET) / (y->from - y->to), 0.3);
     return y->log ? y->low * pow(highest / y->low, 1 / share) : y->low + (highest - y->low) / share;
 }
 
@@ -82,174 +77,138 @@ static double top_for_boxes(const panel *p, const legend *at_left, const legend 
                 top_under(p, left_of(p, at_right, true) - 4, x->to, at_right->height + INSET / 2.0));
 }
 
-/* Sets the y scale, and returns whether the legend fits better at the right, with the note at the left. */
-static bool fit_scale(panel *p, const legend *keys, const legend *note) {
-    double top = 0;
-    for (uint32_t bin = 0; bin < p->count; bin++) top = fmax(top, top_of(p, bin));
+/* Sets the y scale, and returns whether the legend goes to the right, with the note at the left. */
+static bool fit_scale(panel *p, const legend *keys, const legend *note, bool is_note_fixed) {
     scale *y = &p->main.y;
-    y->low = bottom_of_scale(p, top > 0 ? top : 1);
-    double right = top_for_boxes(p, note, keys), left = top_for_boxes(p, keys, note);
+    double top = highest_between(p, p->main.x.from, p->main.x.to), given = p->f->style.y_range.low;
+    if (!isfinite(top) || (top <= 0 && (y->log || figure_holds_sums(p->f)))) top = 1;
+    y->low = given > (y->log ? 0 : -INFINITY) ? given : bottom_of_scale(p, top);
+    double right = top_for_boxes(p, note, keys), left = is_note_fixed ? INFINITY : top_for_boxes(p, keys, note);
     y->high = fmax(top_under(p, p->main.x.from, p->main.x.to, INSET / 2.0), fmin(right, left));
-    if (!(y->high > y->low) || !isfinite(y->high)) y->high = y->log ? 100 * y->low : y->low + fmax(1, fabs(y->low));
-    return right <= y->high;
+    if (y->low < 0 && figure_holds_sums(p->f)) y->high = fmax(y->high, -0.1 * y->low);
+    if (!isfinite(y->high)) y->high = y->low;
+    bool is_right = right <= y->high;
+    scale_limit(y, p->f->style.y_range);
+    return is_right || right <= y->high;
 }
 
 static void draw_layers(const panel *p) {
-    const figure *f = p->f;
-    if (f->layers->len == 0) {
-        trace_steps(p->cr, &p->main, p->bins, NULL, f->filled.values);
-        fill_layer(p->cr, layer_colour(0), true);
-    }
-    g_autofree double *lower = g_new0(double, p->count), *upper = g_new0(double, p->count);
-    for (guint i = 0; i < f->layers->len; i++) {
-        const layer *l = &g_array_index(f->layers, layer, i);
-        for (uint32_t bin = 0; bin < p->count; bin++) {
-            lower[bin] = upper[bin];
-            upper[bin] += l->bins.values[bin];
+    g_autofree spot *sums = NULL;
+    for (guint i = p->f->series->len; i-- > 0;) {
+        const series *s = figure_series(p->f, i);
+        if (s->mark != MARK_LAYER && s->mark != MARK_LONE_LAYER) continue;
+        if (!sums) sums = g_new0(spot, s->count);
+        for (size_t k = 0; k < s->count; k++) {
+            const spot *at = &s->spots[k];
+            sums[k] = (spot){at->left, at->x, at->right, sums[k].value + sums[k].above, 0, at->value};
         }
-        trace_steps(p->cr, &p->main, p->bins, lower, upper);
-        fill_layer(p->cr, layer_colour(l->colour), false);
+        trace_area(p->cr, &p->main, sums, s->count);
+        fill_layer(p->cr, s->colour, s->mark == MARK_LONE_LAYER);
     }
 }
 
-static void draw_band(const panel *p, const frame *in, bool is_ratio) {
-    const figure *f = p->f;
-    g_autofree double *lower = g_new(double, p->count), *upper = g_new(double, p->count);
-    for (uint32_t bin = 0; bin < p->count; bin++) {
-        double value = f->filled.values[bin], unit = is_ratio ? value : 1;
-        lower[bin] = unit > 0 ? (value - f->below[bin]) / unit : 1;
-        upper[bin] = unit > 0 ? (value + f->above[bin]) / unit : 1;
+static void draw_curve(const panel *p, const series *s) {
+    const spot *bin = s->spots;
+    for (size_t k = 0; k < s->curve->count && s->count; k++) {
+        double x = s->curve->x[k];
+        while (bin + 1 < s->spots + s->count && x >= bin->right) bin++;
+        double y = s->curve->y[k] * s->curve_scale / (p->f->style.per_width ? bin->right - bin->left : 1);
+        cairo_line_to(p->cr, scale_place(&p->main.x, x), scale_place(&p->main.y, y));
     }
-    trace_steps(p->cr, in, p->bins, lower, upper);
-    fill_hatched(p->cr);
+    stroke_curve(p->cr, s->colour, s->mark == MARK_DASHED_CURVE);
 }
 
-static void draw_curves(const panel *p) {
-    for (size_t i = p->f->options->curve_count; i-- > 0;) {
-        const barn_plot_curve *curve = &p->f->options->curves[i];
-        for (size_t k = 0; k < curve->count; k++)
-            cairo_line_to(p->cr, scale_place(&p->main.x, curve->x[k]), scale_place(&p->main.y, curve->y[k]));
-        stroke_curve(p->cr, curve_colour(i), curve->dashed);
-    }
-}
-
-/* What the ratio divides by. */
-static double expected_at(const panel *p, uint32_t bin) {
-    const figure *f = p->f;
-    return f->options->curve_count ? curve_at(f->options->curves, centre_of(p, bin)) : f->filled.values[bin];
-}
-
-static void draw_points(const panel *p, const frame *in, bool is_ratio) {
-    double radius = CLAMP(0.42 * (in->x.to - in->x.from) / p->count, 1.2, 3.2);
-    for (uint32_t bin = 0; bin < p->count; bin++) {
-        point at = point_at(&p->f->points, bin);
-        double unit = is_ratio ? expected_at(p, bin) : 1;
-        if (at.value == 0 || !isfinite(at.value) || !(unit > 0)) continue;
-        draw_point(p->cr, scale_place(&in->x, centre_of(p, bin)), scale_place(&in->y, at.value / unit),
-                   scale_place(&in->y, at.low / unit), scale_place(&in->y, at.high / unit), radius);
-    }
-}
-
-/* A round distance from 1 that holds nine in ten of the ratios. */
-static double ratio_reach(const panel *p) {
-    static const double reaches[] = {0.14, 0.28, 0.58};
-    for (size_t i = 0; i < G_N_ELEMENTS(reaches); i++) {
-        size_t shown = 0, outside = 0;
-        for (uint32_t bin = 0; bin < p->count; bin++) {
-            double expected = expected_at(p, bin), seen = p->f->points.values[bin];
-            double band = p->has_band ? fmax(p->f->above[bin], p->f->below[bin]) : 0;
-            shown += expected > 0 && seen != 0;
-            outside += expected > 0 && seen != 0 && fmax(fabs(seen - expected), band) > 0.9 * reaches[i] * expected;
+static void draw_over_layers(const panel *p) {
+    static const mark_kind from_back[] = {MARK_BAND,  MARK_STEPS,   MARK_DASHED_CURVE,
+                                          MARK_CURVE, MARK_MEASURE, MARK_POINT};
+    for (size_t depth = 0; depth < G_N_ELEMENTS(from_back); depth++)
+        for (guint i = p->f->series->len; i-- > 0;) {
+            const series *s = figure_series(p->f, i);
+            if (s->mark != from_back[depth]) continue;
+            if (s->mark == MARK_BAND) {
+                trace_area(p->cr, &p->main, s->spots, s->count);
+                fill_hatched(p->cr);
+            } else if (s->curve) {
+                draw_curve(p, s);
+            } else {
+                (s->mark == MARK_STEPS ? draw_steps : draw_points)(p->cr, &p->main, s);
+            }
         }
-        if (10 * outside <= shown) return reaches[i];
-    }
-    return 0.99;
 }
 
-static void draw_ratio(const panel *p, const char *x_title) {
-    double reach = ratio_reach(p), bottom = PANEL_HEIGHT - BOTTOM_MARGIN;
-    frame ratio = {p->main.x, {1 - reach, 1 + reach, false, bottom, bottom - RATIO_HEIGHT}};
-    bool is_fit = p->f->options->curve_count > 0;
-    cairo_save(p->cr);
-    frame_clip(p->cr, &ratio);
-    if (p->has_band && !is_fit) draw_band(p, &ratio, true);
-    cairo_move_to(p->cr, ratio.x.from, scale_place(&ratio.y, 1));
-    cairo_line_to(p->cr, ratio.x.to, scale_place(&ratio.y, 1));
-    set_colour(p->cr, is_fit ? curve_colour(0) : GREY, 1);
-    cairo_set_line_width(p->cr, 1);
-    cairo_stroke(p->cr);
-    draw_points(p, &ratio, true);
-    cairo_restore(p->cr);
-    frame_draw(p->cr, &ratio, x_title, is_fit ? "Data / fit" : "Data / sim.");
+/* What ends an axis's title in brackets, as in "mass [GeV]"; or NULL. */
+static char *unit_of(const char *title) {
+    const char *opening = strrchr(title, '[');
+    if (!opening || opening == title || opening[-1] != ' ' || !g_str_has_suffix(opening, "]")) return NULL;
+    return g_strndup(opening + 1, strlen(opening) - 2);
 }
 
-static void list_keys(const panel *p, legend *keys) {
-    const figure *f = p->f;
-    if (f->points.axis_count) legend_add(keys, MARK_POINT, BLACK, f->totals->all ? f->totals->data_label : "Data");
-    for (guint i = f->layers->len; i-- > 0;) {
-        const layer *l = &g_array_index(f->layers, layer, i);
-        legend_add(keys, MARK_LAYER, layer_colour(l->colour), l->label);
-    }
-    if (f->is_varied && !f->layers->len) legend_add(keys, MARK_LONE_LAYER, layer_colour(0), "Nominal");
-    if (p->has_band) legend_add(keys, MARK_BAND, BLACK, f->is_varied ? "Stat. ⊕ syst." : "Stat. unc.");
-    for (size_t i = 0; i < f->options->curve_count; i++) {
-        const barn_plot_curve *curve = &f->options->curves[i];
-        legend_add(keys, curve->dashed ? MARK_DASHED_CURVE : MARK_CURVE, curve_colour(i), curve->label);
-    }
+static bool have_all_same_bins(const figure *f) {
+    for (guint i = 1; i < f->series->len; i++)
+        if (figure_series(f, i)->count && !series_same_bins(figure_series(f, 0), figure_series(f, i))) return false;
+    return true;
 }
 
-/* Such as "Events / 2 GeV", with the unit that ends the x title in brackets. */
-static char *make_y_title(const panel *p, const char *x_title) {
-    if (p->f->options->y_label) return g_strdup(p->f->options->y_label);
-    const char *what = p->f->totals->all ? "Events" : "Entries", *unit = strrchr(x_title, '[');
-    if (!barn_bins_are_even(p->bins)) return g_strdup_printf("%s / bin", what);
+static const char *name_of_measure(barn_storage storage) {
+    if (barn_storage_is_graph(storage)) return "";
+    if (storage == BARN_EFFICIENCY) return "Efficiency";
+    return storage == BARN_RATIOS ? "Ratio" : "Mean";
+}
+
+/* Such as "Events / 2 GeV". */
+static char *make_y_title(const figure *f, const char *x_title) {
+    if (f->style.y_label) return g_strdup(f->style.y_label);
+    if (!figure_holds_sums(f)) return g_strdup(name_of_measure(barn_histogram_storage(f->like)));
+    const char *what = f->from->has_samples ? "Events" : "Entries";
+    if (f->style.shapes) what = "Fraction";
+    if (f->categories[0]) return g_strdup(what);
+    g_autofree char *unit = unit_of(x_title);
+    if (f->style.per_width) return g_strdup_printf("%s / %s", what, unit ? unit : "unit");
+    if (!barn_bins_are_even(&f->bins) || !have_all_same_bins(f)) return g_strdup_printf("%s / bin", what);
     char width[BARN_NUMBER_SIZE];
-    barn_plot_number((p->bins->edges[0][p->count] - p->bins->edges[0][0]) / p->count, width);
-    if (!unit || unit == x_title || unit[-1] != ' ' || !g_str_has_suffix(unit, "]"))
-        return g_str_equal(width, "1") ? g_strdup(what) : g_strdup_printf("%s / %s", what, width);
-    return g_strdup_printf("%s / %s %.*s", what, width, (int)strlen(unit) - 2, unit + 1);
+    uint32_t count = f->bins.counts[0];
+    barn_plot_number((f->bins.edges[0][count] - f->bins.edges[0][0]) / count, width);
+    if (unit) return g_strdup_printf("%s / %s %s", what, width, unit);
+    return g_str_equal(width, "1") ? g_strdup(what) : g_strdup_printf("%s / %s", what, width);
 }
 
-static bool is_weighted(const barn_bins *bins) {
-    return memcmp(bins->values, bins->variances, bins->counts[0] * sizeof(double)) != 0;
+/* Side by side, the two boxes share the frame's width. */
+static void measure_boxes(const panel *p, legend *keys, legend *note) {
+    double room = p->main.x.to - p->main.x.from - 2.5 * INSET;
+    legend_measure(p->cr, note, keys->entries && keys->entries->len ? 0.55 * room : room);
+    legend_measure(p->cr, keys, room - note->width);
 }
 
 void draw_stack(cairo_t *cr, const figure *f) {
-    const barn_plot_options *options = f->options;
-    const barn_bins *bins = figure_bins(f);
-    bool has_ratio = !options->no_ratio && f->points.axis_count && (f->filled.axis_count || options->curve_count);
-    panel p = {cr,
-               f,
-               bins,
-               bins->counts[0],
-               .main.x = scale_of_edges(bins->edges[0], bins->counts[0], options->log_x, LEFT_MARGIN,
-                                        PANEL_WIDTH - RIGHT_MARGIN),
-               .main.y = {.log = options->log,
-                          .from = PANEL_HEIGHT - BOTTOM_MARGIN - (has_ratio ? RATIO_HEIGHT + RATIO_GAP : 0),
-                          .to = TOP_MARGIN},
-               .has_band = f->filled.axis_count && (f->is_varied || f->layers->len || is_weighted(&f->filled))};
+    bool has_lower = f->style.panel != BARN_PANEL_NONE;
+    panel p = {cr, f, .main.x = scale_of_axis(f, 0, LEFT_MARGIN, PANEL_WIDTH - RIGHT_MARGIN)};
+    double bottom = PANEL_HEIGHT - BOTTOM_MARGIN - frame_room_below(cr, &p.main.x);
+    p.main.y =
+        (scale){.log = f->style.log, .from = bottom - (has_lower ? LOWER_HEIGHT + LOWER_GAP : 0), .to = TOP_MARGIN};
     g_auto(legend) keys = {0};
     g_auto(legend) note = {0};
-    g_auto(GStrv) lines = g_strsplit(options->note ? options->note : "", "\n", -1);
-    list_keys(&p, &keys);
-    for (char **line = lines; *line; line++) legend_add(&note, MARK_NOTE, BLACK, *line);
-    legend_measure(cr, &keys);
-    legend_measure(cr, &note);
-    bool keys_at_right = fit_scale(&p, &keys, &note);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    bool is_note_fixed = heading_list_inside(f, lines);
+    for (guint i = 0; i < lines->len; i++) legend_add(&note, MARK_NOTE, BLACK, lines->pdata[i]);
+    for (guint i = 0; i < f->series->len; i++)
+        legend_add(&keys, figure_series(f, i)->mark, figure_series(f, i)->colour, figure_series(f, i)->label);
+    if (f->style.blind->len) legend_add(&keys, MARK_LAYER, PALE, "Blinded");
+    measure_boxes(&p, &keys, &note);
+    bool keys_at_right = fit_scale(&p, &keys, &note, is_note_fixed) || is_note_fixed;
 
     cairo_save(cr);
     frame_clip(cr, &p.main);
-    if (f->filled.axis_count) draw_layers(&p);
-    if (p.has_band) draw_band(&p, &p.main, false);
-    draw_curves(&p);
-    if (f->points.axis_count) draw_points(&p, &p.main, false);
+    shade_blinded(cr, &p.main, &f->style);
+    draw_layers(&p);
+    draw_over_layers(&p);
     legend_draw(cr, &keys, left_of(&p, &keys, keys_at_right), p.main.y.to + INSET - 2);
-    legend_draw(cr, &note, left_of(&p, &note, !keys_at_right), p.main.y.to + INSET - 2);
+    legend_draw(cr, &note, left_of(&p, &note, !keys_at_right), p.main.y.to + INSET);
     cairo_restore(cr);
 
-    const char *x_title = bins->labels[0] ? bins->labels[0] : f->name;
-    if (options->x_label) x_title = options->x_label;
-    g_autofree char *y_title = make_y_title(&p, x_title);
-    frame_draw(cr, &p.main, has_ratio ? NULL : x_title, y_title);
-    if (has_ratio) draw_ratio(&p, x_title);
+    const char *x_title = f->bins.labels[0] ? f->bins.labels[0] : f->name;
+    if (f->style.x_label) x_title = f->style.x_label;
+    g_autofree char *y_title = make_y_title(f, x_title);
+    frame_draw(cr, &p.main, has_lower ? NULL : x_title, y_title);
+    heading_draw(cr, f, &p.main);
+    if (has_lower) draw_comparison(cr, f, &(frame){p.main.x, {.from = bottom, .to = bottom - LOWER_HEIGHT}}, x_title);
 }
