@@ -13,6 +13,11 @@ typedef struct {
     const char *path;
     /* Takes the text in place of a file, where `path` is NULL and the format is one of text. */
     bool (*print)(const void *bytes, size_t size, barn_error *err);
+    const char *compression; /* NAME or NAME:LEVEL, for a format that has a choice; NULL for its default */
+    /* For a ROOT file. */
+    bool rntuple;           /* in place of a TTree */
+    bool histograms;        /* it holds those of the run too */
+    const char *root_names; /* of those, as for barn_result_save_root */
 } barn_destination;
 
 /* What a file must remember of the run that made it, to be analysed as its inputs would be. */

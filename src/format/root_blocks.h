@@ -20,4 +20,13 @@ bool barn_root_blocks_are_one_xz(const uint8_t *in, size_t in_size, size_t out_s
 /* For such a block, barn_codec_decompress_front. */
 bool barn_root_blocks_unpack_front(barn_codec *codec, const uint8_t *in, uint8_t *out, size_t front);
 
+/* A choice of compression is ROOT's number for it: 100 times the algorithm, plus a level from 1 to 9; or 0 for none. */
+enum { BARN_ROOT_ZLIB = 100, BARN_ROOT_LZMA = 200, BARN_ROOT_LZ4 = 400, BARN_ROOT_ZSTD = 500 };
+
+/* From NAME or NAME:LEVEL; NULL gives the default. */
+bool barn_root_compression_parse(const char *text, int *compression, barn_error *err);
+/* Appends the blocks of these bytes to `out`. `compression` is not 0. */
+bool barn_root_blocks_pack(barn_codec *codec, int compression, const void *in, size_t size, barn_buffer *out,
+                           barn_error *err);
+
 #endif

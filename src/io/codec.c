@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <libdeflate.h>
 #include <lz4.h>
+#include <lz4hc.h>
 #include <lzma.h>
 #define ZSTD_STATIC_LINKING_ONLY /* for unpacking block by block, which the shared library offers too */
 #include <zstd.h>
@@ -116,7 +117,7 @@ bool barn_codec_decompress_front(barn_codec *codec, const void *in, size_t in_si
     return ok;
 }
 
-/* These two return the packed size, or 0. */
+/* These return the packed size, or 0. */
 static size_t pack_zlib(barn_codec *codec, int level, const void *in, size_t in_size, void *out, size_t room) {
     if (!codec->deflater || codec->deflater_level != level) {
         libdeflate_free_compressor(codec->deflater);
@@ -135,14 +136,44 @@ static size_t pack_zstd(barn_codec *codec, int level, const void *in, size_t in_
     return ZSTD_isError(size) ? 0 : size;
 }
 
+static size_t pack_lz4(G_GNUC_UNUSED barn_codec *codec, int level, const void *in, size_t in_size, void *out,
+                       size_t room) {
+    if (room > INT_MAX) return 0;
+    if (level < 4) return LZ4_compress_default(in, out, (int)in_size, (int)room);
+    return LZ4_compress_HC(in, out, (int)in_size, (int)room, level);
+}
+
+/* A dictionary that is larger than the block would only cost memory, and the time to clear it. */
+static size_t pack_xz(G_GNUC_UNUSED barn_codec *codec, int level, const void *in, size_t in_size, void *out,
+                      size_t room) {
+    lzma_options_lzma options;
+    if (lzma_lzma_preset(&options, level)) return 0;
+    options.dict_size = CLAMP(in_size, LZMA_DICT_SIZE_MIN, options.dict_size);
+    lzma_filter filters[] = {{LZMA_FILTER_LZMA2, &options}, {LZMA_VLI_UNKNOWN, NULL}};
+    size_t size = 0;
+    lzma_ret status = lzma_stream_buffer_encode(filters, LZMA_CHECK_CRC32, NULL, in, in_size, out, &size, room);
+    return status == LZMA_OK ? size : 0;
+}
+
+static size_t packed_bound(barn_codec_kind kind, size_t size) {
+    switch (kind) {
+    case BARN_CODEC_ZLIB: return libdeflate_zlib_compress_bound(NULL, size);
+    case BARN_CODEC_ZSTD: return ZSTD_compressBound(size);
+    case BARN_CODEC_LZ4: return LZ4_COMPRESSBOUND(size);
+    default: return lzma_stream_buffer_bound(size);
+    }
+}
+
 bool barn_codec_compress(barn_codec *codec, barn_codec_kind kind, int level, const void *in, size_t in_size,
                          barn_buffer *out, barn_error *err) {
-    g_assert(kind == BARN_CODEC_ZLIB || kind == BARN_CODEC_ZSTD);
-    bool zlib = kind == BARN_CODEC_ZLIB;
-    size_t room = zlib ? libdeflate_zlib_compress_bound(NULL, in_size) : ZSTD_compressBound(in_size);
+    static size_t (*const packers[])(barn_codec *, int, const void *, size_t, void *, size_t) = {
+        [BARN_CODEC_ZLIB] = pack_zlib, [BARN_CODEC_ZSTD] = pack_zstd, [BARN_CODEC_LZ4] = pack_lz4,
+        [BARN_CODEC_XZ] = pack_xz};
+    g_assert(kind != BARN_CODEC_DEFLATE);
+    size_t room = packed_bound(kind, in_size);
     void *end = barn_buffer_extend(out, room, 1, err);
     if (!end) return false;
-    size_t size = (zlib ? pack_zlib : pack_zstd)(codec, level, in, in_size, end, room);
+    size_t size = packers[kind](codec, level, in, in_size, end, room);
     out->size -= room - size;
     return size > 0 || barn_fail(err, BARN_ERROR_LIMIT, "out of memory to compress %zu bytes", in_size);
 }

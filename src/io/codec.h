@@ -32,7 +32,7 @@ BARN_INTERNAL bool barn_codec_decompress_start(barn_codec *codec, const void *in
  * checksum of the whole. False tells nothing about damage; the block must then be unpacked in the ordinary way. */
 bool barn_codec_decompress_front(barn_codec *codec, const void *in, size_t in_size, void *out, size_t out_size,
                                  size_t front);
-/* Appends the packed block to `out`. For BARN_CODEC_ZLIB and BARN_CODEC_ZSTD. */
+/* Appends the packed block to `out`. Not for BARN_CODEC_DEFLATE. */
 BARN_INTERNAL bool barn_codec_compress(barn_codec *codec, barn_codec_kind kind, int level, const void *in,
                                        size_t in_size, barn_buffer *out, barn_error *err);
 BARN_INTERNAL void barn_codec_clear(barn_codec *codec);

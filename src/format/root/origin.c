@@ -16,6 +16,7 @@ static bool find_note(const barn_stream *stream, barn_root_key *key) {
     c.pos = second;
     root_text class_name, name;
     *key = barn_root_key_parse(&c, &class_name, &name);
+    if (root_text_is(name, BARN_ROOT_LINK_NAME)) *key = barn_root_key_parse(&c, &class_name, &name);
     key->class_name = "TObjString", key->path = BARN_ROOT_NOTE_NAME;
     return !c.failed && name.size == strlen(key->path) && memcmp(name.text, key->path, name.size) == 0;
 }

@@ -24,6 +24,17 @@ typedef struct {
 #define TNAMED {"TNamed", ROOT_TYPE_TNAMED, "BASE", 0, 0}
 #define SHORT(name, value) {name, ROOT_TYPE_SHORT, "short", 2, value}
 #define INT(name, value) {name, ROOT_TYPE_INT, "int", 4, value}
+#define LONG(name) {name, ROOT_TYPE_LONG64, "Long64_t", 8, 0}
+#define BOOL(name) {name, ROOT_TYPE_BOOL, "bool", 1, 0}
+#define USHORT(name) {name, ROOT_TYPE_USHORT, "unsigned short", 2, 0}
+#define ULONG(name) {name, ROOT_TYPE_ULONG64, "ULong64_t", 8, 0}
+#define COUNTER(name) {name, ROOT_TYPE_COUNTER, "int", 4, 0}
+#define LONGS(name) {name, ROOT_TYPE_POINTER_TO + ROOT_TYPE_LONG64, "Long64_t*", 8, 0}
+#define POINTER(name, class_name) {name, ROOT_TYPE_OBJECT_POINTER, class_name "*", 8, 0}
+#define OBJECTS(name) {name, ROOT_TYPE_OBJECT, "TObjArray", 64, 0}
+#define FEATURES {"fIOFeatures", ROOT_TYPE_ANY, "ROOT::TIOFeatures", 1, 0}
+#define LEAF(name, checksum, type, type_name, size) \
+    CLASS(name, 1, checksum, BASE("TLeaf"), {"fMinimum", type, type_name, size, 0}, {"fMaximum", type, type_name, size, 0})
 #define FLOAT(name, value) {name, ROOT_TYPE_FLOAT, "float", 4, value}
 #define DOUBLE(name, value) {name, ROOT_TYPE_DOUBLE, "double", 8, value}
 #define STRING(name) {name, ROOT_TYPE_TSTRING, "TString", 24, 0}
@@ -73,6 +84,42 @@ static const class_info classes[] = {
     CLASS("TList", 5, 0x69c5c3bb, BASE("TSeqCollection")),
     CLASS("TSeqCollection", 0, 0xfc6c3bc6, BASE("TCollection")),
     CLASS("TCollection", 3, 0x57e3cb9c, TOBJECT, STRING("fName"), INT("fSize", 0)),
+    /* From here on, only in a file of rows. */
+    CLASS("TTree", 20, 0x7264e07f, TNAMED, BASE("TAttLine"), BASE("TAttFill"), BASE("TAttMarker"), LONG("fEntries"),
+          LONG("fTotBytes"), LONG("fZipBytes"), LONG("fSavedBytes"), LONG("fFlushedBytes"), DOUBLE("fWeight", 1),
+          INT("fTimerInterval", 0), INT("fScanField", 0), INT("fUpdate", 0), INT("fDefaultEntryOffsetLen", 0),
+          COUNTER("fNClusterRange"), LONG("fMaxEntries"), LONG("fMaxEntryLoop"), LONG("fMaxVirtualSize"),
+          LONG("fAutoSave"), LONG("fAutoFlush"), LONG("fEstimate"), LONGS("fClusterRangeEnd"), LONGS("fClusterSize"),
+          FEATURES, OBJECTS("fBranches"), OBJECTS("fLeaves"), POINTER("fAliases", "TList"), ARRAY("fIndexValues"),
+          {"fIndex", ROOT_TYPE_ANY, "TArrayI", 24, 0},
+          POINTER("fTreeIndex", "TVirtualIndex"), POINTER("fFriends", "TList"), POINTER("fUserInfo", "TList"),
+          POINTER("fBranchRef", "TBranchRef")),
+    CLASS("ROOT::TIOFeatures", 1, ROOT_FEATURES_CHECKSUM, {"fIOBits", ROOT_TYPE_UCHAR, "unsigned char", 1, 0}),
+    CLASS("TBranch", 13, 0x10978aac, TNAMED, BASE("TAttFill"), INT("fCompress", 0), INT("fBasketSize", 0),
+          INT("fEntryOffsetLen", 0), INT("fWriteBasket", 0), LONG("fEntryNumber"), FEATURES, INT("fOffset", 0),
+          COUNTER("fMaxBaskets"), INT("fSplitLevel", 0), LONG("fEntries"), LONG("fFirstEntry"), LONG("fTotBytes"),
+          LONG("fZipBytes"), OBJECTS("fBranches"), OBJECTS("fLeaves"), OBJECTS("fBaskets"),
+          {"fBasketBytes", ROOT_TYPE_POINTER_TO + ROOT_TYPE_INT, "int*", 4, 0},
+          LONGS("fBasketEntry"), LONGS("fBasketSeek"), STRING("fFileName")),
+    CLASS("TBranchElement", 10, 0xe74f5e63, BASE("TBranch"), STRING("fClassName"), STRING("fParentName"),
+          STRING("fClonesName"),
+          {"fCheckSum", ROOT_TYPE_UINT, "unsigned int", 4, 0},
+          SHORT("fClassVersion", 0), INT("fID", 0), INT("fType", 0), INT("fStreamerType", 0), INT("fMaximum", 0),
+          POINTER("fBranchCount", "TBranchElement"), POINTER("fBranchCount2", "TBranchElement")),
+    CLASS("TLeaf", 2, 0x6d1e8152, TNAMED, INT("fLen", 1), INT("fLenType", 0), INT("fOffset", 0), BOOL("fIsRange"),
+          BOOL("fIsUnsigned"), POINTER("fLeafCount", "TLeaf")),
+    LEAF("TLeafO", 0x02ae48d3, ROOT_TYPE_BOOL, "bool", 1),
+    LEAF("TLeafB", 0x0f1e4b5e, ROOT_TYPE_CHAR, "char", 1),
+    LEAF("TLeafS", 0x150ceecf, ROOT_TYPE_SHORT, "short", 2),
+    LEAF("TLeafI", 0x7e6aae19, ROOT_TYPE_INT, "int", 4),
+    LEAF("TLeafL", 0xde320862, ROOT_TYPE_LONG64, "Long64_t", 8),
+    LEAF("TLeafF", 0x3add9d72, ROOT_TYPE_FLOAT, "float", 4),
+    LEAF("TLeafD", 0x118e8776, ROOT_TYPE_DOUBLE, "double", 8),
+    CLASS("TLeafElement", 1, 0xa04f8893, BASE("TLeaf"), INT("fID", 0), INT("fType", 0)),
+    CLASS("TObjArray", 3, 0xa99e6552, BASE("TSeqCollection"), INT("fLowerBound", 0), INT("fLast", 0)),
+    CLASS("ROOT::RNTuple", 2, 0x4ba21bf5, USHORT("fVersionEpoch"), USHORT("fVersionMajor"), USHORT("fVersionMinor"),
+          USHORT("fVersionPatch"), ULONG("fSeekHeader"), ULONG("fNBytesHeader"), ULONG("fLenHeader"),
+          ULONG("fSeekFooter"), ULONG("fNBytesFooter"), ULONG("fLenFooter"), ULONG("fMaxKeySize")),
 };
 /* clang-format on */
 
@@ -92,8 +139,7 @@ static void put_tobject(root_pen *pen, uint32_t id) {
     root_put(pen, 4, ON_HEAP_AND_ALIVE);
 }
 
-/* Starts a TList (version 5) or TObjArray (3), and returns its place for root_end_count. */
-static size_t begin_list(root_pen *pen, int version, size_t count) {
+size_t root_begin_list(root_pen *pen, int version, size_t count) {
     size_t frame = root_begin_frame(pen, version);
     put_tobject(pen, 0);
     root_put_string(pen, "");
@@ -101,8 +147,7 @@ static size_t begin_list(root_pen *pen, int version, size_t count) {
     return frame;
 }
 
-/* Starts an object behind a pointer. Its class's name is spelt out each time. */
-static size_t begin_pointer(root_pen *pen, const char *class_name) {
+size_t root_begin_pointer(root_pen *pen, const char *class_name) {
     size_t place = root_begin_count(pen);
     root_put(pen, 4, UINT32_MAX);
     root_put_bytes(pen, class_name, strlen(class_name) + 1);
@@ -114,7 +159,7 @@ static void put_label(root_pen *pen, const char *line) {
     char *rest = NULL;
     uint64_t bin = g_ascii_strtoull(line + 1, &rest, 10);
     g_autofree char *label = g_uri_unescape_string(rest + (*rest == ' '), NULL);
-    size_t pointer = begin_pointer(pen, "TObjString"), frame = root_begin_frame(pen, 1);
+    size_t pointer = root_begin_pointer(pen, "TObjString"), frame = root_begin_frame(pen, 1);
     put_tobject(pen, bin);
     root_put_string(pen, label ? label : "");
     root_end_count(pen, frame);
@@ -135,7 +180,7 @@ static void put_labels(root_pen *pen, char axis, const char *labels) {
         root_put(pen, 4, 0); /* null */
         return;
     }
-    size_t pointer = begin_pointer(pen, "THashList"), list = begin_list(pen, 5, count);
+    size_t pointer = root_begin_pointer(pen, "THashList"), list = root_begin_list(pen, 5, count);
     for (char **line = lines; *line; line++)
         if (**line == axis) put_label(pen, *line);
     root_end_count(pen, list);
@@ -172,7 +217,7 @@ static void put_member(root_pen *pen, const member *m, const root_setting *setti
     } else if (m->type == ROOT_TYPE_TSTRING) {
         root_put_string(pen, value.text);
     } else if (m->type == ROOT_TYPE_OWNED_OBJECT) {
-        root_end_count(pen, begin_list(pen, 5, 0));
+        root_end_count(pen, root_begin_list(pen, 5, 0));
     } else if (strcmp(m->name, "fLabels") == 0) {
         put_labels(pen, (char)value.number, value.text);
     } else {
@@ -187,7 +232,7 @@ void root_put_object(root_pen *pen, const char *class_name, const root_setting *
     root_end_count(pen, frame);
 }
 
-static void put_named(root_pen *pen, const char *name, const char *title) {
+void root_put_named(root_pen *pen, const char *name, const char *title) {
     root_put_object(pen, "TNamed", (root_setting[]){{"fName", .text = name}, {"fTitle", .text = title}, {0}});
 }
 
@@ -206,10 +251,13 @@ static const char *element_class(const member *m) {
 
 static void put_element(root_pen *pen, const class_info *holder, const member *m) {
     bool counted = m->type > ROOT_TYPE_POINTER_TO && m->type < ROOT_TYPE_OBJECT;
-    size_t pointer = begin_pointer(pen, element_class(m));
+    size_t pointer = root_begin_pointer(pen, element_class(m));
     size_t frame = root_begin_frame(pen, is_base(m) ? 3 : 2), common = root_begin_frame(pen, 4);
     const char *title = m->type == ROOT_TYPE_OWNED_OBJECT ? "->" : "";
-    put_named(pen, m->name, counted ? "[fBufferSize]" : title);
+    const member *counter = m;
+    while (counted && counter->type != ROOT_TYPE_COUNTER) counter--;
+    g_autofree char *length = g_strdup_printf("[%s]", counter->name);
+    root_put_named(pen, m->name, counted ? length : title);
     root_put(pen, 4, m->type);
     root_put(pen, 4, m->size);
     root_put(pen, 8, 0); /* no array */
@@ -220,7 +268,7 @@ static void put_element(root_pen *pen, const class_info *holder, const member *m
     if (is_base(m)) root_put(pen, 4, class_named(m->name)->version);
     if (counted) {
         root_put(pen, 4, holder->version);
-        root_put_string(pen, m[-1].name);
+        root_put_string(pen, counter->name);
         root_put_string(pen, holder->name);
     }
     root_end_count(pen, frame);
@@ -228,12 +276,12 @@ static void put_element(root_pen *pen, const class_info *holder, const member *m
 }
 
 static void put_class(root_pen *pen, const class_info *info) {
-    size_t pointer = begin_pointer(pen, "TStreamerInfo"), frame = root_begin_frame(pen, 9), count = 0;
-    put_named(pen, info->name, "");
+    size_t pointer = root_begin_pointer(pen, "TStreamerInfo"), frame = root_begin_frame(pen, 9), count = 0;
+    root_put_named(pen, info->name, "");
     root_put(pen, 4, info->checksum);
     root_put(pen, 4, info->version);
     while (info->members[count].name) count++;
-    size_t array_pointer = begin_pointer(pen, "TObjArray"), array = begin_list(pen, 3, count);
+    size_t array_pointer = root_begin_pointer(pen, "TObjArray"), array = root_begin_list(pen, 3, count);
     root_put(pen, 4, 0); /* the lowest index */
     for (size_t i = 0; i < count; i++) put_element(pen, info, &info->members[i]);
     root_end_count(pen, array);
@@ -242,9 +290,10 @@ static void put_class(root_pen *pen, const class_info *info) {
     root_end_count(pen, pointer);
 }
 
-void root_put_streamer_info(root_pen *pen) {
-    size_t list = begin_list(pen, 5, G_N_ELEMENTS(classes));
-    for (size_t i = 0; i < G_N_ELEMENTS(classes); i++) {
+void root_put_streamer_info(root_pen *pen, bool has_rows) {
+    size_t count = has_rows ? G_N_ELEMENTS(classes) : (size_t)(class_named("TTree") - classes);
+    size_t list = root_begin_list(pen, 5, count);
+    for (size_t i = 0; i < count; i++) {
         put_class(pen, &classes[i]);
         root_put_string(pen, ""); /* the item's drawing option */
     }

@@ -1,4 +1,4 @@
-/* classes.h - the classes that a histogram is made of. One table gives their objects and their streamer info. */
+/* classes.h - the classes that barn writes. One table gives the streamer info of all, and the objects of histograms. */
 #ifndef BARN_FORMAT_ROOT_WRITE_CLASSES_H
 #define BARN_FORMAT_ROOT_WRITE_CLASSES_H
 
@@ -17,7 +17,15 @@ typedef struct root_setting {
 void root_put_object(root_pen *pen, const char *class_name, const root_setting *settings);
 /* How many of those labels are of the axis 'x', 'y' or 'z'. */
 size_t root_count_labels(const char *labels, char axis);
-/* Appends the list that describes those classes. */
-void root_put_streamer_info(root_pen *pen);
+/* Appends the list that describes the classes of histograms, and if need be those of tables. */
+void root_put_streamer_info(root_pen *pen, bool has_rows);
+
+enum { ROOT_FEATURES_CHECKSUM = 0x1aa12f10 }; /* of ROOT::TIOFeatures, which stands for its version */
+
+void root_put_named(root_pen *pen, const char *name, const char *title);
+/* Starts a TList (version 5) or TObjArray (3), and returns its place for root_end_count. */
+size_t root_begin_list(root_pen *pen, int version, size_t count);
+/* Likewise for an object behind a pointer. Its class's name is spelt out each time. */
+size_t root_begin_pointer(root_pen *pen, const char *class_name);
 
 #endif

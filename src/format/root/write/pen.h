@@ -19,6 +19,13 @@ static inline void root_put_bytes(root_pen *pen, const void *bytes, size_t size)
     pen->failed = pen->failed || !barn_buffer_append(&pen->bytes, bytes, size, pen->err);
 }
 
+/* Room for so many bytes, or NULL after a failure. */
+static inline void *root_extend(root_pen *pen, size_t size) {
+    void *room = pen->failed ? NULL : barn_buffer_extend(&pen->bytes, size, 1, pen->err);
+    pen->failed = !room;
+    return room;
+}
+
 static inline void root_put(root_pen *pen, size_t width, uint64_t value) {
     uint64_t swapped = GUINT64_TO_BE(value);
     root_put_bytes(pen, (const uint8_t *)&swapped + sizeof swapped - width, width);
@@ -32,12 +39,13 @@ static inline void root_put_double(root_pen *pen, double value) {
 
 static inline size_t root_string_size(const char *text) { return strlen(text) + (strlen(text) < 255 ? 1 : 5); }
 
-static inline void root_put_string(root_pen *pen, const char *text) {
-    size_t size = strlen(text);
+static inline void root_put_text(root_pen *pen, const char *text, size_t size) {
     root_put(pen, 1, MIN(size, 255));
     if (size >= 255) root_put(pen, 4, size);
     root_put_bytes(pen, text, size);
 }
+
+static inline void root_put_string(root_pen *pen, const char *text) { root_put_text(pen, text, strlen(text)); }
 
 /* Leaves room for a byte count, and returns its place for root_end_count. */
 static inline size_t root_begin_count(root_pen *pen) {
