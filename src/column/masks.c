@@ -40,3 +40,12 @@ void barn_masks_join(barn_schema *schema, barn_schema other) {
             ((barn_field *)schema->fields)[schema->count++] = *field;
     }
 }
+
+barn_field barn_mask_left_out(const char *name) {
+    return (barn_field){
+        .name = name,
+        .type = BARN_BOOL,
+        .alias = true,
+        .unreadable = "the input has only the nominal rows of an analysis in which this variation kept other events; "
+                      "write them with 'barn skim', which keeps those of every variation"};
+}

@@ -22,5 +22,7 @@ size_t barn_mask_find(barn_schema schema, const char *variation);
 size_t barn_mask_match(barn_schema schema, const barn_field *mask);
 /* Appends to `schema` the masks that only `other` has. The array must have room, and borrows their names. */
 void barn_masks_join(barn_schema *schema, barn_schema other);
+/* The mask of a variation whose events a file of kept rows lacks. It cannot be read, which refuses the variation. */
+barn_field barn_mask_left_out(const char *name);
 
 #endif

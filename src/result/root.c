@@ -1,5 +1,5 @@
 /* root.c - names the histograms of a result for a ROOT file. */
-#include "format/root/write/write.h"
+#include "result/root.h"
 #include "result/record.h"
 #include "result/state.h"
 #include <barn/result.h>
@@ -103,8 +103,8 @@ static bool list_result(listing *list, const barn_result *result, barn_error *er
     return true;
 }
 
-/* Without a `path`, nothing is written. */
-static bool save(const barn_result *result, const char *path, const char *names, barn_error *err) {
+/* Into `file`, or else to `path`. With neither, nothing is written. */
+static bool save(const barn_result *result, root_writer *file, const char *path, const char *names, barn_error *err) {
     g_auto(listing) list = {.names = names ? names : BARN_ROOT_NAMES};
     if (!barn_result_check_root_names(list.names, err) || !list_result(&list, result, err)) return false;
     size_t count = list.histograms.count;
@@ -114,7 +114,7 @@ static bool save(const barn_result *result, const char *path, const char *names,
         paths[i] = list.histograms.entries[i].name;
         histograms[i] = list.histograms.entries[i].item;
     }
-    if (!path) return barn_root_check_histograms(paths, histograms, count, err);
+    if (!path && !file) return barn_root_check_histograms(paths, histograms, count, err);
     g_autoptr(barn_result) origin = barn_result_new();
     barn_result_note_flat(origin, result, NULL);
     g_autofree char *note = barn_result_to_json(origin, err);
@@ -124,13 +124,18 @@ static bool save(const barn_result *result, const char *path, const char *names,
         g_autofree char *key = g_strconcat("labels ", histograms[i]->name, NULL);
         labels[i] = barn_json_optional_text(record, key);
     }
+    if (file) return note && barn_root_put_histograms(file, paths, histograms, count, labels, note, err);
     return note && barn_root_write_histograms(path, paths, histograms, count, labels, note, err);
 }
 
 bool barn_result_save_root(const barn_result *result, const char *path, const char *names, barn_error *err) {
-    return save(result, path, names, err);
+    return save(result, NULL, path, names, err);
 }
 
 bool barn_result_check_root(const barn_result *result, const char *names, barn_error *err) {
-    return save(result, NULL, names, err);
+    return save(result, NULL, NULL, names, err);
+}
+
+bool barn_result_put_root(const barn_result *result, root_writer *file, const char *names, barn_error *err) {
+    return save(result, file, NULL, names, err);
 }

@@ -1,6 +1,7 @@
 /* write_rows.c - takes the rows of a scan to their sinks. */
 #include "format/sink.h"
 #include "run/lineage.h"
+#include "run/root_extras.h"
 #include "run/scan.h"
 
 static bool prepare(void *context, G_GNUC_UNUSED const barn_place *place, const barn_batch *batch, void **product,
@@ -75,6 +76,8 @@ bool barn_write_rows(barn_analysis *analysis, barn_dataset *dataset, const barn_
     if (!write->limit && !finished) return false;
     if (write->check && !write->check(write->context, err)) return false;
     if (!give_notes(scan, dataset, finished, threads, sinks, err)) return false;
+    for (guint i = 0; finished && i < sinks->len; i++)
+        if (!barn_add_root_extras(&write->destinations[i], sinks->pdata[i], dataset, finished, err)) return false;
     for (guint i = 0; i < sinks->len; i++)
         if (!barn_sink_commit(sinks->pdata[i], err)) return false;
     if (result) *result = g_steal_pointer(&finished);

@@ -32,13 +32,7 @@ static barn_source *open_source(barn_file *base, const char *table, barn_error *
     barn_field *fields = barn_arena_new(&source->arena, barn_field, schema->count + g_strv_length(names) + 1);
     schema->fields = memcpy(fields, schema->fields, schema->count * sizeof *fields);
     for (char **name = names; *name; name++)
-        fields[schema->count++] = (barn_field){
-            .name = barn_arena_printf(&source->arena, BARN_MASK ":%s", *name),
-            .type = BARN_BOOL,
-            .alias = true,
-            .unreadable =
-                "the input has only the nominal rows of an analysis in which this variation kept other events; "
-                "write them with 'barn skim', which keeps those of every variation"};
+        fields[schema->count++] = barn_mask_left_out(barn_arena_printf(&source->arena, BARN_MASK ":%s", *name));
     return &source->base;
 }
 

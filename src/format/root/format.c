@@ -1,6 +1,7 @@
 /* format.c - a ROOT file as a barn_file: what it holds, and which of its trees is meant. */
 #include "format/rntuple/rntuple.h"
 #include "format/root/histogram.h"
+#include "format/root/notes.h"
 #include "format/root/snapshot.h"
 #include "format/root/tree.h"
 #include "source/identity.h"
@@ -83,6 +84,7 @@ static bool is_bookkeeping(const char *path) {
                                         "evt_metadata",
                                         "col_metadata",
                                         "runs",
+                                        ROOT_NOTES_TABLE,
                                         NULL};
     return g_strv_contains(names, path) || g_str_has_prefix(path, "POOL");
 }
@@ -122,10 +124,21 @@ static barn_source *open_table(root_file *file, const barn_root_key *key, barn_e
     return barn_rntuple_open(barn_root_container_stream(file->container), key->path, anchor.data, anchor.size, err);
 }
 
+static barn_source *open_with_notes(root_file *file, const barn_root_key *key, barn_error *err) {
+    barn_source *table = open_table(file, key, err);
+    if (!table || strcmp(key->path, ROOT_EVENTS_TABLE) != 0) return table;
+    const barn_root_key *notes_key = barn_root_key_find(file->container, ROOT_NOTES_TABLE, NULL);
+    if (!notes_key || kind_of(notes_key) != BARN_OBJECT_TABLE) return table;
+    barn_source *notes = open_table(file, notes_key, err);
+    if (notes) return root_notes_wrap(table, notes, err);
+    table->ops->close(table);
+    return NULL;
+}
+
 static barn_source *file_open_source(barn_file *base, const char *table, barn_error *err) {
     root_file *file = (root_file *)base;
     const barn_root_key *key = table ? find_object(file, table, BARN_OBJECT_TABLE, err) : find_only_table(file, err);
-    barn_source *source = key ? open_table(file, key, err) : NULL;
+    barn_source *source = key ? open_with_notes(file, key, err) : NULL;
     if (!source) return NULL;
     if (barn_root_container_is_unclosed(file->container))
         source->info.warning = "its writer has not closed it, so it holds only the events that were last saved";

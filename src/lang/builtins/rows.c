@@ -1,6 +1,7 @@
 /* rows.c - keep() and skim(): the events that become rows, and their values as columns. */
 #include "column/masks.h"
 #include "lang/builtins/builtins.h"
+#include "lang/builtins/patterns.h"
 #include "lang/control/selection.h"
 #include "lang/values/columns.h"
 
@@ -9,13 +10,14 @@ typedef struct {
     value *value; /* NULL for the mark of a skim */
     scope *scope;
     site site;
+    barn_type length_type; /* of a list's length that has one; otherwise BARN_BOOL */
 } kept;
 
 static void add_kept(compiler *c, const char *name, value *v) {
     if (!*name) refuse(c, "the name is empty");
     if (v && barn_is_mask(&(barn_field){.name = name, .type = BARN_BOOL}))
         refuse(c, "the name '%s' is that of barn's own record of variations; choose another", name);
-    pile_add(&c->arena, &c->kept, barn_arena_copy(&c->arena, &(kept){name, v, c->g->at, c->g->site}, sizeof(kept)));
+    pile_add(&c->arena, &c->kept, barn_arena_copy(&c->arena, &(kept){name, v, c->g->at, .site = c->g->site}, sizeof(kept)));
 }
 
 void keep_value(compiler *c, const char *name, value *v) {
@@ -23,9 +25,15 @@ void keep_value(compiler *c, const char *name, value *v) {
     add_kept(c, name, v);
 }
 
+void keep_length(compiler *c, const char *name, value *list, barn_type type) {
+    keep_value(c, name, value_scalar(c, V_INT, list_length(c, list), c->g->yes));
+    ((kept *)c->kept.items[c->kept.count - 1])->length_type = type;
+}
+
 static value *run_keep(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
-    if (unnamed_count(a)) refuse(c, "keep() takes named values, as in keep(mass=m)");
-    for (size_t i = 0; i < a->names.count; i++) keep_value(c, a->names.items[i], a->values.items[i]);
+    size_t patterns = unnamed_count(a);
+    keep_patterns(c, (value *const *)a->values.items, patterns);
+    for (size_t i = 0; i < a->names.count; i++) keep_value(c, a->names.items[i], a->values.items[patterns + i]);
     return c->none;
 }
 
@@ -147,6 +155,7 @@ static node *merge_calls(compiler *c, scope *target, pile *values, pile *marks) 
             pile_add(&c->arena, k->value ? values : marks, *first = k);
             k->value = k->value ? c->none : value_bool(c, c->g->no);
         }
+        if (k->length_type != (*first)->length_type) (*first)->length_type = BARN_BOOL;
         (*first)->value = usable(c, value_select(c, reached, v, (*first)->value));
     }
     if (c->options->rows == BARN_ROWS_KEPT) return any_value;
@@ -232,6 +241,7 @@ void rows_finish(compiler *c) {
         const kept *k = values.items[i];
         c->g->site = k->site;
         add_value(c, &t, k->name, k->value);
+        if (k->length_type) ((barn_field *)t.fields.items[t.fields.count - 1])->type = k->length_type;
     }
     if (c->selection) add_masks(c, &t);
     barn_field *fields = barn_arena_new(&c->g->arena, barn_field, t.fields.count);

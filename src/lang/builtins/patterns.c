@@ -1,0 +1,130 @@
+/* patterns.c - see patterns.h. A pattern is a column's name or its first words, with * and ? as wildcards. One that
+ * starts with ! takes columns away. */
+#include "lang/builtins/patterns.h"
+#include "lang/builtins/builtins.h"
+#include "lang/values/columns.h"
+
+typedef struct {
+    const char *text;
+    const char *key, *below; /* with dots for separators; the second is for longer names */
+    bool excludes, is_met;
+} pattern;
+
+typedef struct {
+    pattern *patterns;
+    size_t count;
+    pile prefixes; /* the bindings whose fields have been offered */
+} choice;
+
+static pattern read_pattern(compiler *c, value *v) {
+    if (v->kind != V_STR)
+        refuse(c, "keep() takes patterns of columns and named values, as in keep(\"Muon\", \"HLT_Iso*\", mass=m)");
+    const char *text = constant_text(c, v, "a pattern of columns");
+    const char *key = column_key(&c->arena, text + (*text == '!'), '.');
+    return (pattern){text, key, scratch_printf(c, "%s.*", key), .excludes = *text == '!'};
+}
+
+static bool is_chosen(compiler *c, const choice *wanted, const char *name) {
+    const char *key = column_key(&c->arena, name, '.');
+    bool included = false, excluded = false;
+    for (pattern *p = wanted->patterns; p < wanted->patterns + wanted->count; p++) {
+        if (!g_pattern_match_simple(p->key, key) && !g_pattern_match_simple(p->below, key)) continue;
+        p->is_met = true;
+        *(p->excludes ? &excluded : &included) = true;
+    }
+    return included && !excluded;
+}
+
+/* What stands in for the first words of a column's name, such as Muon after `Muon = Muon[Muon.pt > 20]`; or NULL.
+ * `size` gets their length. */
+static binding *rebound_prefix(compiler *c, const char *name, size_t *size) {
+    char *prefix = column_key(&c->arena, name, '_');
+    if (strlen(prefix) != strlen(name)) return NULL;
+    for (char *end; (end = strrchr(prefix, '_'));) {
+        *end = 0;
+        *size = (size_t)(end - prefix);
+        binding *b = prefix_binding(c, prefix);
+        if (b) return b;
+    }
+    return NULL;
+}
+
+/* NanoAOD's nJet follows Jet, or else it would not count the jets that are kept. NULL for any other column. */
+static value *counted_list(compiler *c, const barn_field *field) {
+    if (*field->name != 'n' || field->depth > 0 || field->type < BARN_I32 || field->type > BARN_U64) return NULL;
+    const binding *b = prefix_binding(c, field->name + 1);
+    return b && b->frame != c->event && is_list(binding_read(c, b)) ? binding_read(c, b) : NULL;
+}
+
+static void keep_column(compiler *c, const char *name) {
+    value *column = name_as_column(c, name, NULL);
+    if (!column) refuse_column(c, name);
+    keep_value(c, name, usable(c, column));
+}
+
+static void offer_column(compiler *c, const choice *wanted, const barn_field *field) {
+    if (!is_chosen(c, wanted, field->name)) return;
+    if (field->unreadable)
+        refuse(c, "the column '%s' cannot be read: %s; leave it out with \"!%s\"", field->name, field->unreadable,
+               field->name);
+    const binding *b = frame_lookup(c, c->frame, field->name);
+    value *list = counted_list(c, field);
+    if (b && b->value->kind != V_FUNCTION)
+        keep_value(c, field->name, binding_read(c, b));
+    else if (list)
+        keep_length(c, field->name, list, field->type);
+    else
+        keep_column(c, field->name);
+}
+
+/* The fields that a rebound prefix has here, which may be more or fewer than the input's. `stem` ends in a separator. */
+static void offer_fields(compiler *c, const choice *wanted, const binding *b, const char *stem) {
+    scope *at = c->g->at;
+    value *record = b->value;
+    if (record->kind == V_FIXED) record = record->items[0];
+    if (record->kind == V_LIST) c->g->at = record->inner, record = record->item;
+    pile names = record->kind == V_RECORD ? record_field_names(c, record) : (pile){0};
+    c->g->at = at;
+    if (!names.count && is_chosen(c, wanted, stem)) usable(c, record);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = scratch_printf(c, "%s%s", stem, (const char *)names.items[i]);
+        if (is_chosen(c, wanted, name)) keep_column(c, name);
+    }
+}
+
+static bool is_new(compiler *c, pile *seen, binding *b) {
+    for (size_t i = 0; i < seen->count; i++)
+        if (seen->items[i] == b) return false;
+    pile_add(&c->arena, seen, b);
+    return true;
+}
+
+static _Noreturn void refuse_unmet(compiler *c, const pattern *p) {
+    if (strpbrk(p->text, "*?")) refuse(c, "no column matches '%s'", p->text);
+    if (frame_lookup(c, c->frame, p->text))
+        refuse(c, "'%s' is no column of the input; write keep(%s=%s)", p->text, p->text, p->text);
+    refuse_column(c, p->text);
+}
+
+void keep_patterns(compiler *c, value *const *patterns, size_t count) {
+    if (count == 0) return;
+    choice wanted = {scratch(c, pattern, count), count, {0}};
+    bool includes = false;
+    for (size_t i = 0; i < count; i++) {
+        wanted.patterns[i] = read_pattern(c, patterns[i]);
+        includes |= !wanted.patterns[i].excludes;
+    }
+    if (!includes) refuse(c, "these patterns only take columns away; begin with \"*\"");
+    barn_schema schema = c->columns->schema;
+    for (const barn_field *field = schema.fields; field < schema.fields + schema.count; field++) {
+        if (field->alias) continue;
+        size_t size;
+        binding *b = rebound_prefix(c, field->name, &size);
+        /* Where only fields were assigned, the others stay whole columns. */
+        if (!b || b->frame == c->event || field->unreadable) offer_column(c, &wanted, field);
+        if (b && is_new(c, &wanted.prefixes, b))
+            offer_fields(c, &wanted, b, barn_arena_text(&c->arena, field->name, size + 1));
+    }
+    for (const pattern *p = wanted.patterns; p < wanted.patterns + count; p++)
+        if (!p->is_met && !p->excludes) refuse_unmet(c, p);
+}
