@@ -45,6 +45,7 @@ struct barn_sink {
 struct barn_sink_format {
     const char *const *endings; /* in lower case, the usual one first; ends with NULL */
     bool same_types;            /* all batches must have the same columns and types */
+    bool takes_compression;
     /* The destination and the schema outlive the sink. `threads` may compress. */
     barn_sink *(*open)(const barn_destination *to, barn_schema schema, unsigned threads, barn_error *err);
     /* Work on one batch that any thread may do, in any order, even before `open`. Both may be NULL. */

@@ -21,7 +21,7 @@ static bool save_all(const cli_call *call, const barn_result *result, const cli_
     bool ok = true;
     for (char **path = call->outputs; *path; path++) {
         barn_error later;
-        if (cli_output_kind(*path) == CLI_TO_ROWS || save(*path, result, style, ok ? err : &later)) continue;
+        if (cli_output_kind(*path) & CLI_TO_ROWS || save(*path, result, style, ok ? err : &later)) continue;
         if (!ok) cli_warn("%s", later.message);
         ok = false;
     }

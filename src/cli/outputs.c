@@ -1,4 +1,5 @@
 /* outputs.c - what -o may be, and all that can be checked of it before the work. */
+#include "rows.h"
 #include "verbs.h"
 #include <barn/output.h>
 #include <internal/sink.h>
@@ -18,6 +19,7 @@ bool cli_ends_with(const char *path, const char *ending) {
 }
 
 unsigned cli_output_kind(const char *path) {
+    if (path && cli_ends_with(path, ".root")) return path == cli_rows.path ? CLI_TO_ROWS : cli_rows.root_kinds;
     for (size_t i = 0; path && i < G_N_ELEMENTS(endings); i++)
         if (cli_ends_with(path, endings[i].ending)) return endings[i].kind;
     return path && barn_sink_format_of(path) ? CLI_TO_ROWS : 0;
@@ -36,7 +38,7 @@ static bool check_ending(const char *path, unsigned kinds, barn_error *err) {
         if (endings[i].kind & kinds) g_string_append_printf(known, " %s", endings[i].ending);
     for (size_t i = 0; kinds & CLI_TO_ROWS && barn_sink_format_at(i); i++)
         for (const char *const *ending = barn_sink_format_at(i)->endings; *ending; ending++)
-            g_string_append_printf(known, " %s", *ending);
+            if (!strstr(known->str, *ending)) g_string_append_printf(known, " %s", *ending);
     return barn_fail(err, BARN_ERROR_USAGE, "cannot tell what to write to '%s'; end its name with one of%s", path,
                      known->str);
 }
@@ -53,6 +55,7 @@ bool cli_check_apart(const cli_call *call, const char *path, barn_error *err) {
 }
 
 bool cli_check_output(const cli_call *call, unsigned kinds, barn_error *err) {
+    if (kinds == CLI_TO_ROWS) cli_rows.root_kinds = CLI_TO_ROWS;
     for (char **path = call->outputs; *path && cli_speaks(); path++)
         if (!check_ending(*path, kinds, err) || !cli_check_apart(call, *path, err) || !cli_check_writable(*path, err))
             return false;
@@ -74,7 +77,7 @@ barn_guard *cli_guard(void) {
 
 bool cli_check_replaced(const cli_call *call, const char *path, unsigned flags, barn_error *err) {
     if (call->force) flags |= BARN_GUARD_FORCE;
-    if (cli_output_kind(path) == CLI_TO_ROWS) flags |= BARN_GUARD_ROWS;
+    if (cli_output_kind(path) & CLI_TO_ROWS) flags |= BARN_GUARD_ROWS;
     return !cli_speaks() || barn_guard_check(cli_guard(), path, flags, err);
 }
 
@@ -115,7 +118,7 @@ static bool check_result_fits(const cli_call *call, const barn_result *outline, 
                               barn_error *err) {
     for (char **path = call->outputs; *path; path++) {
         unsigned kind = cli_output_kind(*path);
-        if (kind == CLI_TO_ROOT && !barn_result_check_root(outline, root_names, err))
+        if (kind & CLI_TO_ROOT && !barn_result_check_root(outline, root_names, err))
             return barn_error_prefix(err, "cannot write '%s'", *path);
         if (kind == CLI_TO_PICTURE && !check_picture(*path, outline, err)) return false;
     }
@@ -147,6 +150,7 @@ static bool foresee(cli_request *request, const cli_result_style *style, barn_er
     g_autoptr(barn_result) outline = barn_run_outline(request->analysis, request->dataset, &request->options, &kept);
     if (!cli_request_check_opened(request, err)) return false;
     if (!outline || !style) return true;
+    if (kept == 0) cli_rows.root_kinds = CLI_TO_ROOT;
     return (kept == 0 || style->rows_need_no_output || check_rows_fit(request->call, err)) &&
            check_result_fits(request->call, outline, style->root_names, err);
 }

@@ -1,5 +1,6 @@
 /* verb_run.c - barn run: the main request. */
 #include "grid.h"
+#include "rows.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -78,8 +79,20 @@ static bool remove_checkpoint(const cli_request *request, barn_error *err) {
     return true;
 }
 
+/* Whether a ROOT file gets rows is known only once the analysis is compiled, so the options are checked again then. */
+static bool settle_rows(const cli_request *request, barn_error *err) {
+    const cli_call *call = request->call;
+    if (!cli_rows_settle(request, err)) return false;
+    if (!cli_output_of(call, CLI_TO_ROWS))
+        return !(cli_rows.compression || cli_rows.rntuple) ||
+               barn_fail(err, BARN_ERROR_USAGE, "--compression and --rntuple are for rows, and no output gets any");
+    if (check_checkpoint(call, err) && check_quick_look(call, err) && cli_grid_check(call, err)) return true;
+    g_autofree char *cause = g_strdup(err->message);
+    return barn_fail(err, BARN_ERROR_USAGE, "%s; --no-rows writes the histograms alone", cause);
+}
+
 static bool run(cli_call *call, barn_error *err) {
-    if (!check_checkpoint(call, err) || !check_quick_look(call, err)) return false;
+    if (!cli_rows_take_apart(call, err) || !check_checkpoint(call, err) || !check_quick_look(call, err)) return false;
     const char *rows = cli_output_of(call, CLI_TO_ROWS);
     if (no_rows && rows) return barn_fail(err, BARN_ERROR_USAGE, "'%s' is for rows, which --no-rows leaves out", rows);
     cli_result_style style = {.root_names = root_names, .rows_need_no_output = no_rows};
@@ -87,9 +100,13 @@ static bool run(cli_call *call, barn_error *err) {
     g_auto(cli_request) request = {0};
     if (!analysis || !cli_grid_check(call, err) ||
         !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
-        !cli_check_root_names(call, root_names, err) ||
-        !cli_request_open(&request, call, call->arguments + 1, samples, err) ||
-        !cli_agree(narrow(&request, analysis, err), err) || !cli_request_foresee(&request, analysis, &style, err))
+        !cli_check_root_names(call, root_names, err))
+        return false;
+    cli_rows.root_names = root_names;
+    if (!no_rows && !cli_rows.path && cli_output_of(call, CLI_TO_ROOT)) cli_rows.root_kinds |= CLI_TO_ROWS;
+    if (!cli_request_open(&request, call, call->arguments + 1, samples, err) ||
+        !cli_agree(narrow(&request, analysis, err), err) || !cli_request_foresee(&request, analysis, &style, err) ||
+        !settle_rows(&request, err))
         return false;
     g_autoptr(barn_result) result = run_job(&request, analysis, err);
     return result && note_analysis(result, analysis, err) && cli_emit_run(&request, result, &style, err) &&
@@ -106,6 +123,9 @@ static const GOptionEntry options[] = {
      "FILE"},
     {"checkpoint-every", 0, 0, G_OPTION_ARG_DOUBLE, &checkpoint_seconds, "Time between saves (default: 30)", "SECONDS"},
     {"no-rows", 0, 0, G_OPTION_ARG_NONE, &no_rows, "Write the result without the rows of keep()", NULL},
+    {"rows", 0, 0, G_OPTION_ARG_FILENAME, &cli_rows.path, "Write those rows there, and not into the ROOT file of -o",
+     "FILE"},
+    CLI_ROW_OPTIONS,
     CLI_NAMES_OPTION(root_names),
     CLI_GRID_OPTIONS,
     {0},
@@ -121,7 +141,7 @@ const cli_verb cli_verb_run = {
     .description = "Without -o or --json, histograms are drawn in the terminal. The ending of each -o chooses:\n"
                    "  .json             the whole result, for merge, plot and fit\n"
                    "  .zip              the same, smaller, and read only as far as needed\n"
-                   "  .root             histograms, for ROOT, Combine and cabinetry\n"
+                   "  .root             histograms, for ROOT, Combine and cabinetry; and the kept columns, as a tree\n"
                    "  .svg .png .pdf    pictures\n"
                    "  .csv .jsonl .h5   the columns that the analysis keeps",
     .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED,

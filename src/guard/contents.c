@@ -33,7 +33,8 @@ static contents_kind root_contents(barn_stream *stream, const char *url, file_he
     const barn_object *objects = file ? barn_file_objects(file, &count, NULL) : NULL;
     if (!objects) return CONTENTS_UNKNOWN;
     for (size_t i = 0; i < count; i++)
-        if (objects[i].kind == BARN_OBJECT_TABLE) return CONTENTS_FOREIGN_EVENTS;
+        if (objects[i].kind == BARN_OBJECT_TABLE)
+            return barn_root_is_own_rows(head.bytes, head.size) ? CONTENTS_OWN_EVENTS : CONTENTS_FOREIGN_EVENTS;
     return barn_root_is_own(head.bytes, head.size) ? CONTENTS_REPLACEABLE : CONTENTS_FOREIGN_OBJECTS;
 }
 

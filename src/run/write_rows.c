@@ -1,5 +1,5 @@
 /* write_rows.c - takes the rows of a scan to their sinks. */
-#include "format/sink.h"
+#include "format/root/write/sink.h"
 #include "run/lineage.h"
 #include "run/root_extras.h"
 #include "run/scan.h"
@@ -22,6 +22,19 @@ static barn_scan_options scan_options(const barn_write_options *write) {
     }
     for (size_t i = 0; i < write->count; i++) how.same_types |= write->destinations[i].format->same_types;
     return how;
+}
+
+/* A choice that no destination heeds is a mistake. */
+static bool check_choices(const barn_write_options *write, barn_error *err) {
+    bool compresses = false, is_root = false;
+    for (const barn_destination *to = write->destinations; to < write->destinations + write->count; to++) {
+        compresses |= to->format->takes_compression;
+        is_root |= to->format == &barn_sink_root;
+    }
+    if (write->destinations->compression && !compresses)
+        return barn_fail(err, BARN_ERROR_USAGE, "this kind of file has no choice of compression, as a .root file has");
+    return !write->destinations->rntuple || is_root ||
+           barn_fail(err, BARN_ERROR_USAGE, "an RNTuple needs an output that ends in .root");
 }
 
 static bool open_sinks(const barn_write_options *write, barn_schema schema, unsigned threads, GPtrArray *sinks,
@@ -64,6 +77,7 @@ static void close_sink(void *sink) { barn_sink_close(sink); }
 
 bool barn_write_rows(barn_analysis *analysis, barn_dataset *dataset, const barn_write_options *write,
                      const barn_run_options *options, barn_result **result, barn_error *err) {
+    if (!check_choices(write, err)) return false;
     barn_scan_options how = scan_options(write);
     g_autoptr(barn_scan) scan = barn_scan_open(analysis, dataset, &how, options, err);
     if (!scan) return false;

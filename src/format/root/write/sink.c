@@ -85,4 +85,4 @@ static barn_sink *open_rows(const barn_destination *to, barn_schema schema, unsi
 }
 
 const barn_sink_format barn_sink_root = {
-    .endings = (const char *const[]){".root", NULL}, .same_types = true, .open = open_rows};
+    .endings = (const char *const[]){".root", NULL}, .same_types = true, .takes_compression = true, .open = open_rows};
