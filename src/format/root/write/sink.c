@@ -11,6 +11,7 @@ typedef struct {
     root_writer file;
     h5_pool *pool;
     root_table *events;
+    bool is_finished;
 } root_sink;
 
 root_writer *barn_root_sink_file(barn_sink *sink) { return &((root_sink *)sink)->file; }
@@ -33,7 +34,7 @@ static bool write_rows(barn_sink *base, const barn_batch *batch, G_GNUC_UNUSED v
 static char *print_notes(const root_table *events, const barn_sink_notes *notes, barn_error *err) {
     json_object *json = json_object_new_object();
     json_put_count(json, "version", ROOT_NOTES_VERSION);
-    json_put_count(json, "rows", root_cluster_start(events, root_cluster_count(events)) + events->rows);
+    json_put_count(json, "rows", root_cluster_start(events, root_cluster_count(events)));
     json_put(json, "ledger", barn_json_text(notes->ledger));
     if (notes->variations_left_out) json_put(json, "variations_left_out", barn_json_text(notes->variations_left_out));
     json_object *flagged = json_put(json, "flagged", json_object_new_array());
@@ -44,8 +45,16 @@ static char *print_notes(const root_table *events, const barn_sink_notes *notes,
     return barn_json_take_print(json, err);
 }
 
+/* The events are finished before any other table, so that a program which takes a file's first tree gets them. */
+static bool finish_events(root_sink *sink, barn_error *err) {
+    if (sink->is_finished) return true;
+    sink->is_finished = true;
+    return root_table_finish(sink->events, err) || blame(sink, err);
+}
+
 static bool note_rows(barn_sink *base, const barn_sink_notes *notes, barn_error *err) {
     root_sink *sink = (root_sink *)base;
+    if (!finish_events(sink, err)) return false;
     g_autofree char *text = print_notes(sink->events, notes, err);
     if (!text) return false;
     barn_schema schema = {1, &(barn_field){.name = ROOT_NOTES_COLUMN, .type = BARN_STRING}};
@@ -56,7 +65,7 @@ static bool note_rows(barn_sink *base, const barn_sink_notes *notes, barn_error 
 
 static bool commit_rows(barn_sink *base, barn_error *err) {
     root_sink *sink = (root_sink *)base;
-    if (!root_table_finish(sink->events, err) || !root_writer_finish(&sink->file, err)) return blame(sink, err);
+    if (!finish_events(sink, err) || !root_writer_finish(&sink->file, err)) return blame(sink, err);
     return barn_output_commit(sink->output, err);
 }
 
