@@ -244,8 +244,8 @@ class Result(Mapping[str, Histogram]):
         It replaces a file of events only with `force`, and never a file that the run has read.
         """
         lowered = encode(path, "the path").lower()
-        if _sink_format_of(lowered):
-            raise UsageError(f"a result has no rows for '{path}'; save it as .json, .zip or .root, or use arrays()")
+        if _sink_format_of(lowered) and not lowered.endswith(b".root"):
+            raise UsageError(f"a result has no rows for '{path}'; save it as .json, .zip or .root, or use write()")
         if names is not None and not lowered.endswith(b".root"):
             raise UsageError(f"names are for a ROOT file, and '{path}' does not end in .root")
         guards, flags = self._sources()

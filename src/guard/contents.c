@@ -72,7 +72,7 @@ contents_kind contents_of(const char *url) {
     if (ends_with_any(url, (const char *[]){".root", ".h5", ".hdf5", NULL}))
         return is_binary(head) ? CONTENTS_UNKNOWN : CONTENTS_REPLACEABLE;
     if (ends_with_any(url, (const char *[]){".json", ".svg", ".png", ".pdf", ".html", NULL}) || is_own_json(head) ||
-        has_at(head, 0, "\x89PNG") || !has_rows(head))
+        has_at(head, 0, "# A datacard from barn\n") || has_at(head, 0, "\x89PNG") || !has_rows(head))
         return CONTENTS_REPLACEABLE;
     return barn_stream_path(stream) && barn_is_marked(url) ? CONTENTS_OWN_EVENTS : CONTENTS_FOREIGN_EVENTS;
 }

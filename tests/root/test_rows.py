@@ -5,15 +5,17 @@ The tests with ROOT find it on the PATH, or in the installation that BARN_TEST_R
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import awkward as ak
+import barn as package
 import numpy as np
 import pytest
 import uproot
-from harness import BARN, barn, barn_error, barn_json, public_data
+from harness import BARN, barn, barn_json, public_data
 from parallel.launch import mpirun
 
 KINDS = pytest.mark.parametrize("kind", [[], ["--rntuple"]], ids=["ttree", "rntuple"])
@@ -113,13 +115,14 @@ def nano():
         "HLT_Ele27": chance.random(count) < 0.5,
     }
     write("nano.root", events)
+    shutil.copy("nano.root", "copy.root")
     return ak.Array(events)
 
 
 @KINDS
 def test_slimming_keeps_order_and_types(nano, kind):
     text = 'Muon = Muon[Muon.pt > 9]\nMuon.q = -Muon.charge\ncut("mu", len(Muon))\nkeep("Muon", "HLT_Iso*", n=event)'
-    slim(text, "nano.root", "nano.root", "-o", "out.root", "-j", 3, *kind)
+    slim(text, "nano.root", "copy.root", "-o", "out.root", "-j", 3, *kind)
     muons = nano.Muon[nano.Muon.pt > 9]
     passed = ak.num(muons) > 0
     expected = {"nMuon": ak.values_astype(ak.num(muons), "i4"), "Muon_charge": muons.charge, "Muon_pt": muons.pt}
@@ -198,9 +201,9 @@ def test_histograms_and_rows_together_and_apart():
     assert names == {"both": [*rows, "x"], "plots": ["x"], "rows": rows, "only": ["x"]}
     assert read("both.root") == read("rows.root") == {"x": [1, 1, 3]}
     assert uproot.open("both.root")["x"].values().tolist() == [2, 1]
-    assert barn_json("merge", "both.root")["histograms"] == barn_json("merge", "plots.root")["histograms"]
-    slim(BOTH.replace("x, bins", "x + 1, bins"), "in.root", "-o", "edited.root")
-    assert "analysis" in barn_error("merge", "both.root", "edited.root")
+    slim(BOTH.replace("x, bins", "x + 1, bins"), "in.root", "-o", "edited.root", "--no-rows")
+    warnings = [barn("merge", name, "edited.root", "--force").stderr for name in ("both.root", "plots.root")]
+    assert "analys" in warnings[1] and warnings[1].replace("plots", "both") in warnings[0]
 
 
 def test_what_rows_may_replace_and_which_options_apply():
@@ -223,6 +226,26 @@ def test_what_rows_may_replace_and_which_options_apply():
     ]:
         assert message in slim(BOTH, "in.root", *options.split(), status=2).stderr, options
     assert not list(Path().glob("new.*"))
+
+
+@KINDS
+def test_from_python(kind):
+    write("in.root", {"x": [1, 1, 3], "v": [[1.5], [], [2.5]]})
+    events = package.open("in.root")
+    result = events.write("both.root", analysis=BOTH, rntuple=bool(kind), compression="lz4")
+    assert read("both.root") == {"x": [1, 1, 3]} and uproot.open("both.root")["x"].values().tolist() == [2, 1]
+    assert uproot.open("both.root").classname_of("Events") == ("ROOT::RNTuple" if kind else "TTree")
+    assert result.events == 3
+    events.where("x > 1").write("all.root")
+    assert read("all.root") == {"x": [3], "nv": [1], "v": [[2.5]]}
+    package.open({"a": np.arange(2)}).write("rows.csv", "a", "2 * a")
+    assert Path("rows.csv").read_text() == "a,2 * a\n0,0\n1,2\n"
+    with pytest.raises(package.Error, match="is an input"):
+        events.write("in.root", force=True)
+    with pytest.raises(package.Error, match="did not write"):
+        package.open("all.root").write("in.root")
+    with pytest.raises(package.Error, match="cannot tell what to write"):
+        events.write("rows.json")
 
 
 WEIGHTS = np.array([1, -0.5, 2, 0.25, 1, 1, 3, -1, 0.5, 0.75])  # 8 in all, and 4.25 from x = 5 on
@@ -279,8 +302,8 @@ def test_real_nanoaod_whole():
     for table in "Events", "Runs":
         ours, theirs = uproot.open("out.root")[table], uproot.open(path)[table]
         assert ours.typenames() == theirs.typenames()
-        assert [leaf.title for branch in ours for leaf in branch.member("fLeaves")] == [
-            leaf.title for branch in theirs for leaf in branch.member("fLeaves")
+        assert [leaf.member("fTitle") for branch in ours for leaf in branch.member("fLeaves")] == [
+            leaf.member("fTitle") for branch in theirs for leaf in branch.member("fLeaves")
         ]
         assert ak.array_equal(ours.arrays(), theirs.arrays(), equal_nan=True)
 
@@ -293,7 +316,9 @@ def in_root(program, *arguments):
     home = Path(os.environ["BARN_TEST_ROOT"], "bin") if "BARN_TEST_ROOT" in os.environ else Path(config).parent
     env = {"PATH": f"{home}:{os.environ['PATH']}"}
     done = subprocess.run([shutil.which(program, path=env["PATH"]), *arguments], env=env, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    routine = "Info in <hadd>|different compression settings|will be slower|Merging RNTuples is experimental"
+    assert [line for line in done.stderr.splitlines() if not re.search(routine, line)] == []
+    assert done.returncode == 0
     return done.stdout
 
 
@@ -304,7 +329,7 @@ def test_root_reads_and_merges_every_type(every_type, kind):
     files = [f"{name}.root" for name in ("zstd", "zlib", "lz4", "lzma", "none")]
     for name in files:
         slim('keep("*")', path, "-o", name, "--compression", name[:-5], *kind)
-    in_root("hadd", "-fk" if not kind else "-f", "merged.root", *files)
+    in_root("hadd", "-fk", "merged.root", *files)
     printed = in_root("python3", Path(__file__).with_name("read_in_root.py"), *files, "merged.root")
     for found, copies in zip(json.loads(printed), [1] * len(files) + [len(files)], strict=True):
         for name, column in columns.items():
@@ -347,8 +372,8 @@ def test_hadd_keeps_the_normalisation_or_spoils_it_openly(kind):
 @KINDS
 def test_ranks_write_the_same_rows(nano, kind):
     text = 'hist("pt", Muon.pt, bins=3, range=(0, 60))\ncut("mu", HLT_IsoMu24)\nkeep("Muon", "event")'
-    slim(text, "nano.root", "nano.root", "-o", "one.root", "-j1", *kind)
-    mpirun(3, BARN, "run", "a.barn", "nano.root", "nano.root", "-o", "three.root", *kind)
+    slim(text, "nano.root", "copy.root", "-o", "one.root", "-j1", *kind)
+    mpirun(3, BARN, "run", "a.barn", "nano.root", "copy.root", "-o", "three.root", *kind)
     one, three = uproot.open("one.root"), uproot.open("three.root")
     assert ak.array_equal(one["Events"].arrays(), three["Events"].arrays())
     assert one["pt"].values().tolist() == three["pt"].values().tolist()

@@ -135,3 +135,14 @@ void root_baskets_store_column(root_table *table, root_kept *column) {
     store_basket(table, column, VALUES);
     if (column->field.nullable) store_basket(table, column, FLAGS);
 }
+
+/* uproot waits for ever on a basket that two branches have. */
+void root_baskets_unshare(root_table *table, root_kept *counter) {
+    for (guint i = 0; i < counter->stored->len; i++) {
+        root_stored *stored = &g_array_index(counter->stored, root_stored, i);
+        root_record record = basket_record;
+        record.plain_size = stored->count - root_key_size(&record);
+        root_read_back(table->file, stored->place, &record);
+        stored->place = root_put_record(table->file, table->file->top, &record);
+    }
+}

@@ -1,7 +1,7 @@
 /* counters.c - the columns that give the lengths of lists.
  *
  * Columns with the same first word share a counter for as long as their lists agree in length. One that disagrees moves
- * to a copy, which shares what was stored up to then. A kept column nJet serves as the counter while it is right. */
+ * to a copy. A kept column nJet serves as the counter while it is right. */
 #include "format/root/write/table.h"
 
 static size_t first_word(const char *name) {
@@ -59,6 +59,7 @@ static root_kept *sibling_of(root_table *table, root_kept *counter) {
     if (counter->sibling) return counter->sibling;
     root_kept *copy = counter->sibling = make_counter(table, counter->field.type);
     g_array_append_vals(copy->stored, counter->stored->data, counter->stored->len);
+    if (table->kind->unshare) table->kind->unshare(table, copy);
     copy->longest = counter->longest;
     return copy;
 }

@@ -4,6 +4,7 @@
 #include "format/root/write/classes.h"
 #include "format/root_blocks.h"
 #include <errno.h>
+#include <unistd.h>
 
 enum {
     FILE_VERSION = 1062400, /* 6.24, with wide positions */
@@ -105,6 +106,16 @@ root_place root_put_record(root_writer *w, root_folder *parent, const root_recor
     return place;
 }
 
+void root_read_back(root_writer *w, root_place place, const root_record *record) {
+    flush(w);
+    size_t skipped = root_key_size(record) - record->extra_size, size = place.size - skipped;
+    void *room = root_extend(&w->object, size);
+    if (!room || w->file.failed) return;
+    if (fflush(barn_output_file(w->output)) != 0 ||
+        pread(barn_output_fd(w->output), room, size, (off_t)(place.position + skipped)) != (ssize_t)size)
+        w->file.failed = !barn_fail(&w->error, BARN_ERROR_IO, "%s", g_strerror(errno));
+}
+
 static void put_folder_fields(root_writer *w, const root_folder *f) {
     root_pen *pen = &w->object;
     root_put(pen, 2, 1005);
@@ -123,7 +134,7 @@ static bool overwrite_output(root_writer *w, uint64_t position) {
     FILE *file = barn_output_file(w->output);
     return (fseeko(file, (off_t)position, SEEK_SET) == 0 &&
             fwrite(w->object.bytes.data, w->object.bytes.size, 1, file) == 1 && fseeko(file, 0, SEEK_END) == 0) ||
-           barn_fail(&w->error, BARN_ERROR_IO, "a write failed: %s", g_strerror(errno));
+           barn_fail(&w->error, BARN_ERROR_IO, "%s", g_strerror(errno));
 }
 
 /* Moves the object over bytes of one record that is already in the file. */

@@ -61,6 +61,8 @@ typedef struct {
     void (*start)(root_table *table, root_kept *column);
     /* Once all pieces are done: writes them, and adds to `stored`. */
     void (*store)(root_table *table, root_kept *column);
+    /* Gives a new counter records of its own, in place of those that it has from another; or NULL. */
+    void (*unshare)(root_table *table, root_kept *counter);
     void (*describe)(root_table *table);
 } root_table_kind;
 
@@ -114,6 +116,7 @@ void root_counters_name(root_table *table);
 static inline bool root_needs_class(const barn_field *field) { return field->depth > 1 || field->type == BARN_STRING; }
 void root_baskets_start_column(root_table *table, root_kept *column);
 void root_baskets_store_column(root_table *table, root_kept *column);
+void root_baskets_unshare(root_table *table, root_kept *counter);
 
 /* What one page of a column holds in an RNTuple. Outer levels come first. */
 typedef struct {

@@ -240,4 +240,5 @@ static void describe(root_table *table) {
 const root_table_kind root_ttree_kind = {.has_valid_branches = true,
                                          .start = root_baskets_start_column,
                                          .store = root_baskets_store_column,
-                                         .describe = describe};
+                                         .unshare = root_baskets_unshare,
+ .describe = describe};
