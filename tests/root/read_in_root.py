@@ -29,12 +29,22 @@ def flat(value):
     return [leaf for item in value for leaf in flat(item)] if isinstance(value, list) else [value]
 
 
-def formula_values(tree, name, type_name):
-    formula, values = ROOT.TTreeFormula("f", name, tree), []
+def leaf_values(tree, branch):
+    leaf, values = branch.GetLeaf(branch.GetName()), []
+    value_at = leaf.GetValueLong64 if leaf.ClassName() == "TLeafL" else leaf.GetValue
+    for entry in range(tree.GetEntries()):
+        tree.GetEntry(entry)
+        values += [value_at(i) for i in range(leaf.GetLen())]
+    return values
+
+
+def vector_values(tree, branch):
+    """A formula needs no dictionary for nested vectors."""
+    formula, values = ROOT.TTreeFormula("f", branch.GetName(), tree), []
+    value_at = formula.EvalInstance64 if "Long64" in branch.GetClassName() else formula.EvalInstance
     for entry in range(tree.GetEntries()):
         tree.LoadTree(entry)
-        for i in range(formula.GetNdata()):
-            values.append(formula.EvalInstance(i) if "f" in type_name else formula.EvalInstance64(i))
+        values += [value_at(i) for i in range(formula.GetNdata())]
     return values
 
 
@@ -50,7 +60,7 @@ def read_tree(tree):
         if "string" in branch.GetClassName():
             columns[name] = [text for entry in tree for text in texts(getattr(entry, name))]
         else:
-            columns[name] = formula_values(tree, name, "f" if name.startswith("float") else "i")
+            columns[name] = (vector_values if branch.GetClassName() else leaf_values)(tree, branch)
     return columns
 
 
