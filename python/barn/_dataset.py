@@ -186,17 +186,10 @@ class Dataset:
         result._set_extra("analysis", f'"{compiled.hash()}"')
         return result
 
-    def _rows(
-        self,
-        what: Sequence[Any],
-        analysis: Any,
-        functions: Functions | None,
-        seed: int,
-        threads: int | None,
-        **how: Any,
-    ) -> Rows:
-        from ._rows import Rows
-
+    def _keeping(
+        self, what: Sequence[Any], analysis: Any, functions: Functions | None, seed: int
+    ) -> _analysis.Analysis:
+        """The analysis that keeps the expressions, or else the one that is given, or else one that keeps all."""
         if (
             len(what) == 1
             and analysis is None
@@ -215,7 +208,45 @@ class Dataset:
             compiled = _analysis.make(
                 f"keep(**{{{everything}}})" if analysis is None else analysis, self._conditions, functions, seed
             )
+        return compiled
+
+    def _rows(
+        self,
+        what: Sequence[Any],
+        analysis: Any,
+        functions: Functions | None,
+        seed: int,
+        threads: int | None,
+        **how: Any,
+    ) -> Rows:
+        from ._rows import Rows
+
+        compiled = self._keeping(what, analysis, functions, seed)
         return Rows(compiled, self._handle(), self._call(threads, compiled), **how)
+
+    def write(
+        self,
+        path: Path,
+        *expressions: Any,
+        analysis: _analysis.Source | None = None,
+        compression: str | None = None,
+        rntuple: bool = False,
+        names: str | None = None,
+        force: bool = False,
+        functions: Functions | None = None,
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> Result:
+        """Writes the rows that arrays() would give to a file, whose ending chooses its format. Returns the result.
+
+        A .root file gets a TTree, or with `rntuple` an RNTuple, and the histograms under the template `names`.
+        `compression` is a name such as "zstd", perhaps with a level: "zstd:5". Events that barn did not write are
+        replaced only with `force`, and an input never. Under MPI, rank 0 writes the rows of all.
+        """
+        from ._write import write
+
+        compiled = self._keeping(expressions, analysis, functions, seed)
+        return write(self, compiled, path, threads, force, compression, rntuple, names)
 
     def arrays(
         self,

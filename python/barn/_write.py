@@ -32,7 +32,7 @@ def write(
 ) -> Result:
     name = encode(path, "the path")
     to = c.barn_destination(
-        format=_format_of(name),
+        format=ctypes.cast(_format_of(name), Pointer),
         path=name,
         compression=encode_optional(compression, "compression"),
         rntuple=bool(rntuple),

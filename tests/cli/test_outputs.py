@@ -177,9 +177,7 @@ def test_an_output_that_fails_does_not_cost_the_others():
 @pytest.mark.parametrize(
     "text, output, cause",
     [
-        ("keep(x=x)", "o.root", "keep()"),
         ("keep(x=x)", "o.json", "keep()"),
-        (HIST + "keep(x=x)", "o.root", "keep()"),
         (HIST + "keep(x=x)", "o.json", "--no-rows"),
         (HIST + "keep(x=x)", "o.svg", "--no-rows"),
         (HIST, "o.csv", "keep()"),

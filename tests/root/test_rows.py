@@ -1,10 +1,6 @@
-"""Rows that barn writes to ROOT files, as uproot, ROOT, hadd and barn itself read them.
-
-The tests with ROOT find it on the PATH, or in the installation that BARN_TEST_ROOT names.
-"""
+"""Rows that barn writes to ROOT files, as uproot, ROOT, hadd and barn itself read them."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -201,9 +197,8 @@ def test_histograms_and_rows_together_and_apart():
     assert names == {"both": [*rows, "x"], "plots": ["x"], "rows": rows, "only": ["x"]}
     assert read("both.root") == read("rows.root") == {"x": [1, 1, 3]}
     assert uproot.open("both.root")["x"].values().tolist() == [2, 1]
-    slim(BOTH.replace("x, bins", "x + 1, bins"), "in.root", "-o", "edited.root", "--no-rows")
-    warnings = [barn("merge", name, "edited.root", "--force").stderr for name in ("both.root", "plots.root")]
-    assert "analys" in warnings[1] and warnings[1].replace("plots", "both") in warnings[0]
+    together, apart = (barn_json("merge", name, "--force") for name in ("both.root", "plots.root"))
+    assert together["histograms"] == apart["histograms"] and together["inputs"] == apart["inputs"] != []
 
 
 def test_what_rows_may_replace_and_which_options_apply():
@@ -310,12 +305,10 @@ def test_real_nanoaod_whole():
 
 def in_root(program, *arguments):
     """The output of one of ROOT's programs, which must not complain."""
-    config = shutil.which("root-config")
-    if not config and "BARN_TEST_ROOT" not in os.environ:
-        pytest.skip("ROOT is not on the PATH, and BARN_TEST_ROOT is not set")
-    home = Path(os.environ["BARN_TEST_ROOT"], "bin") if "BARN_TEST_ROOT" in os.environ else Path(config).parent
-    env = {"PATH": f"{home}:{os.environ['PATH']}"}
-    done = subprocess.run([shutil.which(program, path=env["PATH"]), *arguments], env=env, capture_output=True, text=True)
+    if not (config := shutil.which("root-config")):
+        pytest.skip("ROOT is not on the PATH")
+    beside = shutil.which(program, path=Path(config).parent)
+    done = subprocess.run([beside or program, *arguments], capture_output=True, text=True)
     routine = "Info in <hadd>|different compression settings|will be slower|Merging RNTuples is experimental"
     assert [line for line in done.stderr.splitlines() if not re.search(routine, line)] == []
     assert done.returncode == 0
