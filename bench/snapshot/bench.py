@@ -19,7 +19,7 @@ COMPRESSIONS = {"zstd:1": (5, 1), "zstd:5": (5, 5), "lz4:4": (4, 4), "zlib:1": (
 def require_equal(ours: Path, theirs: Path) -> None:
     with uproot.open(ours) as a, uproot.open(theirs) as b:
         frame.require(a["Events"].typenames() == b["Events"].typenames(), "the branches")
-        for name in a["Events"].keys():
+        for name in a["Events"].typenames():
             frame.require(ak.array_equal(a["Events"][name].array(), b["Events"][name].array()), name)
 
 

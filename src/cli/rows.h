@@ -15,9 +15,16 @@ typedef struct {
 extern cli_row_options cli_rows;
 
 #define CLI_ROW_OPTIONS                                                                                                \
-    {"compression", 0, 0, G_OPTION_ARG_STRING, &cli_rows.compression,                                                  \
-     "Of rows: zstd (the default), lz4, zlib, lzma or none", "NAME[:LEVEL]"},                                          \
-    { "rntuple", 0, 0, G_OPTION_ARG_NONE, &cli_rows.rntuple, "Write rows to a .root file as an RNTuple", NULL }
+    {"compression",                                                                                                    \
+     0,                                                                                                                \
+     0,                                                                                                                \
+     G_OPTION_ARG_STRING,                                                                                              \
+     &cli_rows.compression,                                                                                            \
+     "Of rows: zstd (the default), lz4, zlib, lzma or none",                                                           \
+     "NAME[:LEVEL]"},                                                                                                  \
+    {                                                                                                                  \
+        "rntuple", 0, 0, G_OPTION_ARG_NONE, &cli_rows.rntuple, "Write rows to a .root file as an RNTuple", NULL        \
+    }
 
 /* Makes the file of --rows one of the call's outputs. */
 bool cli_rows_take_apart(cli_call *call, barn_error *err);

@@ -22,8 +22,9 @@ const cli_verb cli_verb_scan = {
     .description = "Rows come in input order. The table rounds numbers; --json (one object a line) and\n"
                    "-o (.root, .csv, .jsonl or .h5) keep every digit.",
     .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED,
-    .options =
-        (const GOptionEntry[]){{"limit", 'n', 0, G_OPTION_ARG_INT64, &limit, "Stop after so many rows", "N"}, CLI_ROW_OPTIONS, {0}},
+    .options = (const GOptionEntry[]){{"limit", 'n', 0, G_OPTION_ARG_INT64, &limit, "Stop after so many rows", "N"},
+                                      CLI_ROW_OPTIONS,
+                                      {0}},
     .min_arguments = 2,
     .run = scan,
 };

@@ -166,9 +166,11 @@ static size_t packed_bound(barn_codec_kind kind, size_t size) {
 
 bool barn_codec_compress(barn_codec *codec, barn_codec_kind kind, int level, const void *in, size_t in_size,
                          barn_buffer *out, barn_error *err) {
-    static size_t (*const packers[])(barn_codec *, int, const void *, size_t, void *, size_t) = {
-        [BARN_CODEC_ZLIB] = pack_zlib, [BARN_CODEC_ZSTD] = pack_zstd, [BARN_CODEC_LZ4] = pack_lz4,
-        [BARN_CODEC_XZ] = pack_xz};
+    static size_t (*const packers[])(barn_codec *, int, const void *, size_t, void *,
+                                     size_t) = {[BARN_CODEC_ZLIB] = pack_zlib,
+                                                [BARN_CODEC_ZSTD] = pack_zstd,
+                                                [BARN_CODEC_LZ4] = pack_lz4,
+                                                [BARN_CODEC_XZ] = pack_xz};
     g_assert(kind != BARN_CODEC_DEFLATE);
     size_t room = packed_bound(kind, in_size);
     void *end = barn_buffer_extend(out, room, 1, err);

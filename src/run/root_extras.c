@@ -95,7 +95,8 @@ static bool add_rows(copy *to, barn_source *from, barn_error *err) {
     g_autofree size_t *places = g_new(size_t, schema.count), *present = g_new(size_t, schema.count);
     size_t count = 0;
     for (size_t i = 0; i < schema.count; i++)
-        if ((places[i] = find_field(from->info.schema, schema.fields[i].name)) != SIZE_MAX) present[count++] = places[i];
+        if ((places[i] = find_field(from->info.schema, schema.fields[i].name)) != SIZE_MAX)
+            present[count++] = places[i];
     g_autoptr(barn_reader) reader = barn_reader_new(from, present, count, err);
     barn_partition partition;
     for (uint64_t index = 0; reader && barn_reader_seek(reader, index, &partition, err); index++) {
@@ -124,8 +125,8 @@ bool barn_add_root_extras(const barn_destination *to, barn_sink *sink, barn_data
                           barn_error *err) {
     if (to->format != &barn_sink_root) return true;
     /* Of a local dataset, this rank knows only its own inputs. */
-    if (!dataset->local && !(copy_table(sink, dataset, result, "Runs", err) &&
-                             copy_table(sink, dataset, result, "LuminosityBlocks", err)))
+    if (!dataset->local &&
+        !(copy_table(sink, dataset, result, "Runs", err) && copy_table(sink, dataset, result, "LuminosityBlocks", err)))
         return false;
     return !to->histograms || barn_result_put_root(result, barn_root_sink_file(sink), to->root_names, err);
 }

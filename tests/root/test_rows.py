@@ -15,7 +15,7 @@ from harness import BARN, barn, barn_json, public_data
 from parallel.launch import mpirun
 
 KINDS = pytest.mark.parametrize("kind", [[], ["--rntuple"]], ids=["ttree", "rntuple"])
-NUMBERS = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64".split()
+NUMBERS = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"]
 ROWS = 30
 
 

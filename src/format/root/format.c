@@ -68,24 +68,15 @@ static const barn_root_key *find_object(root_file *file, const char *path, barn_
 
 /* The trees that CMS, ATLAS and podio keep beside the events. */
 static bool is_bookkeeping(const char *path) {
-    static const char *const names[] = {"Runs",
-                                        "LuminosityBlocks",
-                                        "MetaData",
-                                        "ParameterSets",
-                                        "Parentage",
-                                        "MetaDataHdr",
-                                        "##Params",
-                                        "##Shapes",
-                                        "##Links",
-                                        "MetaDataHdrForm",
-                                        "metadata",
-                                        "podio_metadata",
-                                        "run_metadata",
-                                        "evt_metadata",
-                                        "col_metadata",
-                                        "runs",
-                                        ROOT_NOTES_TABLE,
-                                        NULL};
+    static const char *const names[] = {"Runs",           "LuminosityBlocks",
+                                        "MetaData",       "ParameterSets",
+                                        "Parentage",      "MetaDataHdr",
+                                        "##Params",       "##Shapes",
+                                        "##Links",        "MetaDataHdrForm",
+                                        "metadata",       "podio_metadata",
+                                        "run_metadata",   "evt_metadata",
+                                        "col_metadata",   "runs",
+                                        ROOT_NOTES_TABLE, NULL};
     return g_strv_contains(names, path) || g_str_has_prefix(path, "POOL");
 }
 

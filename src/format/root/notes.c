@@ -126,7 +126,8 @@ static void take_ledger(merger *m, const char *text) {
     m->is_unsure |= !ledger || ledger->count == 0;
     size_t count = ledger ? ledger->count : 0;
     for (size_t i = 0; i < count; i++)
-        m->is_unsure |= g_hash_table_contains(m->ancestors, barn_ancestor_key(&ledger->ancestors[i], &m->source->arena));
+        m->is_unsure |=
+            g_hash_table_contains(m->ancestors, barn_ancestor_key(&ledger->ancestors[i], &m->source->arena));
     for (size_t i = 0; i < count; i++) {
         g_hash_table_add(m->ancestors, (char *)barn_ancestor_key(&ledger->ancestors[i], &m->source->arena));
         json_append(m->ledger, json_object_get(json_object_array_get_idx(json, i)));

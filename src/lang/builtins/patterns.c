@@ -77,7 +77,8 @@ static void offer_column(compiler *c, const choice *wanted, const barn_field *fi
         keep_column(c, field->name);
 }
 
-/* The fields that a rebound prefix has here, which may be more or fewer than the input's. `stem` ends in a separator. */
+/* The fields that a rebound prefix has here, which may be more or fewer than the input's. `stem` ends in a separator.
+ */
 static void offer_fields(compiler *c, const choice *wanted, const binding *b, const char *stem) {
     scope *at = c->g->at;
     value *record = b->value;

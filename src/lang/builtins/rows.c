@@ -17,7 +17,8 @@ static void add_kept(compiler *c, const char *name, value *v) {
     if (!*name) refuse(c, "the name is empty");
     if (v && barn_is_mask(&(barn_field){.name = name, .type = BARN_BOOL}))
         refuse(c, "the name '%s' is that of barn's own record of variations; choose another", name);
-    pile_add(&c->arena, &c->kept, barn_arena_copy(&c->arena, &(kept){name, v, c->g->at, .site = c->g->site}, sizeof(kept)));
+    pile_add(&c->arena, &c->kept,
+             barn_arena_copy(&c->arena, &(kept){name, v, c->g->at, .site = c->g->site}, sizeof(kept)));
 }
 
 void keep_value(compiler *c, const char *name, value *v) {

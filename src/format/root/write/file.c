@@ -205,7 +205,8 @@ bool root_writer_finish(root_writer *w, barn_error *err) {
     root_pen *pen = &w->object;
     for (size_t i = 0; i < w->folders->len; i++) put_key_list(w, w->folders->pdata[i]);
     root_put_streamer_info(pen, w->output != NULL);
-    root_place info = root_put_record(w, top, &(root_record){"TList", "StreamerInfo", "Doubly linked list", .compressed = true});
+    root_place info =
+        root_put_record(w, top, &(root_record){"TList", "StreamerInfo", "Doubly linked list", .compressed = true});
     put_free_space(w, 0);
     root_place free_space = root_put_record(w, top, &(root_record){"TFile", top->name, "", .listed = false});
     uint64_t end = end_of(w);
@@ -259,7 +260,8 @@ void root_writer_init(root_writer *w, barn_output *output, int compression) {
     w->top = add_folder(w, NULL, output ? ROOT_ROWS_NAME : ROOT_HISTOGRAMS_NAME);
     if (!output) return;
     root_put_bytes(&w->object, zeros, root_key_size(&note_record));
-    w->link = root_put_record(w, w->top, &(root_record){.class_name = "RBlob", .name = BARN_ROOT_LINK_NAME, .title = ""});
+    w->link =
+        root_put_record(w, w->top, &(root_record){.class_name = "RBlob", .name = BARN_ROOT_LINK_NAME, .title = ""});
 }
 
 /* Other programs give a small file narrow positions, which moves the name. */

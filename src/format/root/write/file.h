@@ -1,6 +1,7 @@
 /* file.h - lays out a ROOT file around its objects. See container.h for the layout.
  *
- *   header | top folder | a note, or a link to it | objects | a list of keys for each folder | streamer info | free space
+ *   header | top folder | a note, or a link to it | objects | a list of keys for each folder | streamer info | free
+ * space
  *
  * Positions are always 8 bytes wide. The header and the folders are written twice, since they point forwards.
  * Failure sticks, as it does in a pen. */

@@ -8,8 +8,9 @@
 enum { SPLIT_INDEX_64 = 0x1b };
 
 static const uint16_t value_codes[BARN_TYPE_COUNT] = {
-    [BARN_BOOL] = 0x00, [BARN_I8] = 0x03,  [BARN_U8] = 0x04,  [BARN_I16] = 0x11, [BARN_U16] = 0x12, [BARN_I32] = 0x13,
-    [BARN_U32] = 0x14,  [BARN_I64] = 0x15, [BARN_U64] = 0x16, [BARN_F32] = 0x18, [BARN_F64] = 0x19, [BARN_STRING] = 0x02,
+    [BARN_BOOL] = 0x00, [BARN_I8] = 0x03,  [BARN_U8] = 0x04,  [BARN_I16] = 0x11,
+    [BARN_U16] = 0x12,  [BARN_I32] = 0x13, [BARN_U32] = 0x14, [BARN_I64] = 0x15,
+    [BARN_U64] = 0x16,  [BARN_F32] = 0x18, [BARN_F64] = 0x19, [BARN_STRING] = 0x02,
 };
 
 static size_t slot_count(const root_kept *column) {

@@ -1,5 +1,6 @@
 /* rntuple.c - the envelopes and the anchor of an RNTuple, which rntuple/descriptor.h draws.
- * Each column is a field at the top: a value, in a std::optional if it may be missing, in a ROOT::RVec for each level. */
+ * Each column is a field at the top: a value, in a std::optional if it may be missing, in a ROOT::RVec for each level.
+ */
 #include "format/root/write/table.h"
 #include <xxhash.h>
 

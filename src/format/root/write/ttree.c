@@ -241,4 +241,4 @@ const root_table_kind root_ttree_kind = {.has_valid_branches = true,
                                          .start = root_baskets_start_column,
                                          .store = root_baskets_store_column,
                                          .unshare = root_baskets_unshare,
- .describe = describe};
+                                         .describe = describe};

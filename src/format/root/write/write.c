@@ -27,8 +27,8 @@ static void describe_axis(const char *name, const root_axis *axis, const char *l
 }
 
 /* The sums of moments stay 0, which makes ROOT compute the mean and the width from the bins. */
-static bool put_histogram(root_writer *w, root_folder *f, const char *name, const barn_histogram *histogram, const char *labels,
-                          barn_error *err) {
+static bool put_histogram(root_writer *w, root_folder *f, const char *name, const barn_histogram *histogram,
+                          const char *labels, barn_error *err) {
     size_t axis_count, cells = barn_histogram_cells(histogram);
     const barn_axis_spec *axes = barn_histogram_axes(histogram, &axis_count);
     if (axis_count > 3) return barn_fail(err, BARN_ERROR_UNSUPPORTED, "it has %zu axes, and a TH3D has 3", axis_count);
