@@ -6,12 +6,27 @@ static const char *in_variation(compiler *c) {
     return c->variation ? scratch_printf(c, " (in the variation '%s')", c->variation) : "";
 }
 
+static bool is_in_recipe(site where) { return where.file && where.file->name && analysis_is_recipe(where.file->name); }
+
+/* The expression outside the recipes that last led into one. */
+static site *recipe_user(compiler *c) {
+    void **slot = compiler_memo(c, 'U', NULL, 0);
+    if (!*slot) *slot = barn_arena_new(&c->g->arena, site, 1);
+    return *slot;
+}
+
+/* A fault that shows in a recipe is most likely in the line that uses it. */
+static const char *used_from(compiler *c) {
+    site user = is_in_recipe(c->g->site) ? *recipe_user(c) : (site){0};
+    return user.file ? scratch_printf(c, " (from %s:%u)", user.file->name, site_line(user)) : "";
+}
+
 #define REFUSE(code)                                                                                                   \
     va_list args;                                                                                                      \
     va_start(args, format);                                                                                            \
     char *message = g_strdup_vprintf(format, args);                                                                    \
     va_end(args);                                                                                                      \
-    site_fail(c->g->site, c->err, code, "%s%s", message, in_variation(c));                                             \
+    site_fail(c->g->site, c->err, code, "%s%s%s", message, in_variation(c), used_from(c));                             \
     g_free(message);                                                                                                   \
     longjmp(c->escape, 1)
 
@@ -48,6 +63,7 @@ void compiler_spend(compiler *c, size_t steps) {
 
 site compiler_enter(compiler *c, const syntax *s) {
     site outer = c->g->site;
+    if (s->where.file != outer.file && is_in_recipe(s->where) && !is_in_recipe(outer)) *recipe_user(c) = outer;
     if (s->where.file->name) c->g->site = s->where; /* the built-in functions' own text has no name */
     if (++c->depth > MAX_CALL_DEPTH) refuse_limit(c, "calls and blocks nest over %d deep here", MAX_CALL_DEPTH);
     compiler_spend(c, 1);

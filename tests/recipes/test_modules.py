@@ -39,6 +39,19 @@ def test_a_copy_beside_the_analysis_comes_first_and_recipes_travel(tmp_path, tab
     assert package.open(table).run(tmp_path / "a.barn")["h"].values().tolist() == [0]
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("from barn.physics import cluster\nx = cluster([], 1, 'k_t')", "did you mean 'kt'? (from a.barn:2)"),
+        ("from barn import cms", "`import barn.cms as cms`"),
+        ("from barn.cms import *\nm = type1_met(p4(), [record(pt=x)])", "that calibrate_jets() has given"),
+    ],
+)
+def test_a_misused_recipe_says_what_to_change(tmp_path, table, text, words):
+    (tmp_path / "a.barn").write_text(text + "\nhist('h', entry, bins=[0, 1])")
+    assert words in barn_error("run", "a.barn", table, cwd=tmp_path)
+
+
 def test_python_imports_recipes():
     def analysis():
         keep(pz=neutrino_pz(p4(pt=x, phi=0), p4(pt=0, phi=0), 10)[1])

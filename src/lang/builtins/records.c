@@ -76,7 +76,7 @@ static void check_columns_known(compiler *c, const char *name) {
 /* A recipe asks for what only some versions of a format have, and spells it rightly. */
 static void note_asked(compiler *c, const char *name, bool is_there) {
     if (c->g->site.file && analysis_is_recipe(c->g->site.file->name)) return;
-    void **noted = compiler_memo(c, is_there ? 'A' : 'a', name, strlen(name));
+    void **noted = compiler_memo(c, is_there ? '+' : '-', name, strlen(name));
     if (*noted) return;
     *noted = c;
     barn_nearest nearest = {.wanted = name};

@@ -39,7 +39,7 @@ static bool load_table(compiler *c, const char *name, text_table *out, barn_erro
 }
 
 static const text_table *table_named(compiler *c, const char *name) {
-    void **slot = compiler_memo(c, 'T', name, strlen(name));
+    void **slot = compiler_memo(c, '#', name, strlen(name));
     if (*slot) return *slot;
     text_table table;
     barn_error failure;

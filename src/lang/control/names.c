@@ -1,4 +1,5 @@
 /* names.c - what a name means: a binding, else a column or a prefix, else something built in. */
+#include "base/paths.h"
 #include "lang/builtins/builtins.h"
 #include "lang/values/columns.h"
 
@@ -151,6 +152,11 @@ value *name_as_function(compiler *c, const char *name) {
     refuse(c, "no function '%s'%s", name, suggestion(c, &nearest));
 }
 
+static bool is_recipe_name(compiler *c, const char *name) {
+    g_autofree char *file = barn_shared_file(scratch_printf(c, "barn/%s.barn", name));
+    return file != NULL;
+}
+
 value *module_member(compiler *c, value *module, const char *name) {
     const binding *b = module->frame ? frame_find(c, module->frame, name) : NULL;
     value *member = b && b->value ? binding_read(c, b) : NULL;
@@ -159,6 +165,7 @@ value *module_member(compiler *c, value *module, const char *name) {
     if (member) return member;
     const binding *finder = module->frame ? frame_find(c, module->frame, "__getattr__") : NULL;
     if (finder && finder->value) return call_on(c, finder->value, value_text(c, name));
+    if (!module->frame && is_recipe_name(c, name)) refuse(c, "write `import barn.%s as %s`", name, name);
     barn_nearest nearest = {.wanted = name};
     if (module->frame)
         offer_bindings(module->frame, &nearest, false);
