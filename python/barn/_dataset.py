@@ -231,6 +231,7 @@ class Dataset:
         analysis: _analysis.Source | None = None,
         compression: str | None = None,
         rntuple: bool = False,
+        aligned: bool = False,
         names: str | None = None,
         force: bool = False,
         functions: Functions | None = None,
@@ -242,11 +243,13 @@ class Dataset:
         A .root file gets a TTree, or with `rntuple` an RNTuple, and the histograms under the template `names`.
         `compression` is a name such as "zstd", perhaps with a level: "zstd:5". Events that barn did not write are
         replaced only with `force`, and an input never. Under MPI, rank 0 writes the rows of all.
+
+        A path with {file} makes a file for each input. With `aligned` it has a row for every event, and is a friend.
         """
         from ._write import write
 
         compiled = self._keeping(expressions, analysis, functions, seed)
-        return write(self, compiled, path, threads, force, compression, rntuple, names)
+        return write(self, compiled, path, threads, force, compression, rntuple, names, aligned)
 
     def arrays(
         self,

@@ -29,6 +29,13 @@ def of_run(dataset: Handle, analysis: Any, samples: str | None) -> Handle:
     return guard
 
 
+def of_analysis(analysis: Any) -> Handle:
+    """The files that an analysis has opened so far."""
+    guard = Handle(_new(), _free)
+    _add_analysis(guard, analysis)
+    return guard
+
+
 def check(path: str | os.PathLike[str], force: bool, flags: int = 0, guards: Iterable[Handle] = ()) -> None:
     """Raises if an output at `path` would replace a file of the guards, or, without `force`, a file of events."""
     name = encode(path, "the path")

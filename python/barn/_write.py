@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from . import _guard
@@ -20,6 +21,16 @@ _write_rows = function("barn_write_rows")
 _check_needed = function("barn_guard_check_needed")
 
 
+def _passes(check: Callable[[], object], error: Any) -> bool:
+    """Hands what a check raises to the library that called it."""
+    try:
+        check()
+    except Error as refusal:
+        error[0].code, error[0].message = c.BARN_ERROR_FAILED, str(refusal).encode(errors="replace")[:1500]
+        return False
+    return True
+
+
 def write(
     dataset: Dataset,
     compiled: Analysis,
@@ -29,6 +40,7 @@ def write(
     compression: str | None,
     rntuple: bool,
     names: str | None,
+    aligned: bool,
 ) -> Result:
     name = encode(path, "the path")
     to = c.barn_destination(
@@ -44,18 +56,24 @@ def write(
     if names is not None and not name.lower().endswith(b".root"):
         raise UsageError(f"names are for a ROOT file, and '{path}' does not end in .root")
     inputs, samples = dataset._handle(), dataset._inputs.samples_file
-    _guard.check(path, force, _guard.ROWS, [_guard.of_run(inputs, compiled, samples)])
+    needed = _guard.of_run(inputs, compiled, samples)
+    _guard.check(path, force, _guard.ROWS, [needed])
 
     def check_opened(_context: int, error: Any) -> bool:
         """Only the run shows which files the analysis opens."""
-        try:
-            _check_needed(_guard.of_run(inputs, compiled, samples), name)
-        except Error as refusal:
-            error[0].code, error[0].message = c.BARN_ERROR_FAILED, str(refusal).encode(errors="replace")[:1500]
-            return False
-        return True
+        return _passes(lambda: _check_needed(_guard.of_analysis(compiled), name), error)
 
-    options = c.barn_write_options(ctypes.pointer(to), count=1, check=c.barn_write_options_check(check_opened))
+    def check_each(_context: int, each: bytes, error: Any) -> bool:
+        guards = [needed, _guard.of_analysis(compiled)]
+        return _passes(lambda: _guard.check(os.fsdecode(each), force, _guard.ROWS, guards), error)
+
+    options = c.barn_write_options(
+        ctypes.pointer(to),
+        count=1,
+        check=c.barn_write_options_check(check_opened),
+        aligned=bool(aligned),
+        check_path=c.barn_write_options_check_path(check_each),
+    )
     compiled.describe_functions()
     call = dataset._call(threads, compiled)
 

@@ -19,6 +19,7 @@ bool cli_ends_with(const char *path, const char *ending) {
 }
 
 unsigned cli_output_kind(const char *path) {
+    if (path && barn_is_name_for_each(path)) return barn_sink_format_of(path) ? CLI_TO_ROWS : 0;
     if (path && cli_ends_with(path, ".root")) return path == cli_rows.path ? CLI_TO_ROWS : cli_rows.root_kinds;
     for (size_t i = 0; path && i < G_N_ELEMENTS(endings); i++)
         if (cli_ends_with(path, endings[i].ending)) return endings[i].kind;
@@ -33,6 +34,8 @@ const char *cli_output_of(const cli_call *call, unsigned kinds) {
 
 static bool check_ending(const char *path, unsigned kinds, barn_error *err) {
     if (cli_output_kind(path) & kinds) return true;
+    if (barn_is_name_for_each(path))
+        return barn_fail(err, BARN_ERROR_USAGE, "'%s' is a file for each input, which is only for rows", path);
     g_autoptr(GString) known = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         if (endings[i].kind & kinds) g_string_append_printf(known, " %s", endings[i].ending);
@@ -44,6 +47,7 @@ static bool check_ending(const char *path, unsigned kinds, barn_error *err) {
 }
 
 bool cli_check_writable(const char *path, barn_error *err) {
+    if (barn_is_name_for_each(path)) return true; /* each input's is tried once the inputs are known */
     g_autoptr(barn_output) trial = barn_output_open(path, 0, err);
     return trial != NULL;
 }

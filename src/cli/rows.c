@@ -54,6 +54,15 @@ static GArray *list_destinations(const cli_call *call, bool may_print) {
 
 static bool check_opened(void *request, barn_error *err) { return cli_request_check_opened(request, err); }
 
+static bool check_path(void *context, const char *path, barn_error *err) {
+    const cli_request *request = context;
+    g_autoptr(barn_guard) opened = barn_guard_new();
+    if (request->analysis) barn_guard_add_analysis(opened, request->analysis);
+    for (char **other = request->call->outputs; *other; other++)
+        if (!(cli_output_kind(*other) & CLI_TO_ROWS) && !barn_guard_check_apart(*other, path, err)) return false;
+    return barn_guard_check_needed(opened, path, err) && cli_check_replaced(request->call, path, BARN_GUARD_ROWS, err);
+}
+
 bool cli_emit_rows(cli_request *request, barn_analysis *analysis, uint64_t limit, barn_result **result,
                    barn_error *err) {
     g_autoptr(GArray) all = list_destinations(request->call, result == NULL);
@@ -61,6 +70,8 @@ bool cli_emit_rows(cli_request *request, barn_analysis *analysis, uint64_t limit
                                 .count = all->len,
                                 .limit = limit,
                                 .check = check_opened,
-                                .context = request};
+                                .context = request,
+                                .aligned = cli_rows.aligned,
+                                .check_path = check_path};
     return barn_write_rows(analysis, request->dataset, &write, &request->options, result, err);
 }

@@ -7,7 +7,7 @@
 typedef struct {
     char *path; /* of --rows */
     char *compression;
-    gboolean rntuple;
+    gboolean rntuple, aligned;
     const char *root_names;
     unsigned root_kinds; /* of an -o that ends in .root: CLI_TO_ROOT for histograms, CLI_TO_ROWS, or both */
 } cli_row_options;
@@ -22,6 +22,8 @@ extern cli_row_options cli_rows;
      &cli_rows.compression,                                                                                            \
      "Of rows: zstd (the default), lz4, zlib, lzma or none",                                                           \
      "NAME[:LEVEL]"},                                                                                                  \
+        {"aligned", 0, 0, G_OPTION_ARG_NONE, &cli_rows.aligned, "Write a row for every event, which makes a friend",   \
+         NULL},                                                                                                        \
     {                                                                                                                  \
         "rntuple", 0, 0, G_OPTION_ARG_NONE, &cli_rows.rntuple, "Write rows to a .root file as an RNTuple", NULL        \
     }

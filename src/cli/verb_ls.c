@@ -66,18 +66,22 @@ static bool describe_file(json_object *json, const char *url, const cli_call *ca
     if (!file) return false;
     json_put_text(json, "format", barn_file_format(file));
     json_object *list = json_put_array(json, "objects");
-    if (call->tree)
+    bool is_pattern = call->tree && strpbrk(call->tree, "*?");
+    if (call->tree && !is_pattern)
         return describe_table(add_object(list, &(barn_object){call->tree, BARN_OBJECT_TABLE, NULL}), file, call->tree,
                               err);
     size_t count;
     const barn_object *objects = barn_file_objects(file, &count, err);
     for (size_t i = 0; objects && i < count; i++) {
+        if (is_pattern && !g_pattern_match_simple(call->tree, objects[i].path)) continue;
         json_object *item = add_object(list, &objects[i]);
         barn_error failure;
         if (describe_object(item, file, &objects[i], &failure)) continue;
         json_put_text(item, "unreadable", failure.message);
         if (!damage->code && (failure.code != BARN_ERROR_UNSUPPORTED || count == 1)) *damage = failure;
     }
+    if (objects && is_pattern && json_object_array_length(list) == 0)
+        return barn_fail(err, BARN_ERROR_NOT_FOUND, "%s: no table matches '%s'", url, call->tree);
     return objects != NULL;
 }
 

@@ -23,6 +23,11 @@ static barn_result *run_job(cli_request *request, barn_analysis *analysis, barn_
         g_autoptr(barn_result) result = NULL;
         return cli_emit_rows(request, analysis, 0, &result, err) ? g_steal_pointer(&result) : NULL;
     }
+    if (cli_rows.aligned) {
+        barn_fail(err, BARN_ERROR_USAGE,
+                  "--aligned is for the rows of keep(); give them an output, such as -o '{file}.h5'");
+        return NULL;
+    }
     request->options.checkpoint = checkpoint;
     request->options.checkpoint_seconds = checkpoint_seconds;
     if (checkpoint) cli_catch_interrupt();

@@ -2,6 +2,7 @@
 #include "dataset/ancestors.h"
 #include "column/masks.h"
 #include "dataset/lumps.h"
+#include "format/format.h"
 #include "io/mark.h"
 #include "source/columns.h"
 #include "source/identity.h"
@@ -156,7 +157,7 @@ static bool sum_named(barn_file *file, const char *name, barn_exact *sum, barn_e
 }
 
 barn_source *barn_ancestor_open(const barn_dataset *dataset, const barn_ancestor *ancestor, barn_error *err) {
-    g_autoptr(barn_source) source = barn_source_open_url(ancestor->url, ancestor->table, dataset->settings, err);
+    g_autoptr(barn_source) source = barn_source_open_leniently(ancestor->url, ancestor->table, dataset->settings, err);
     g_autofree char *identity = source ? barn_identity_key(source->info.identity) : NULL;
     if (source && (ancestor->lumped || g_strcmp0(identity, ancestor->identity) == 0)) return g_steal_pointer(&source);
     if (source) barn_fail(err, BARN_ERROR_ANALYSIS, "'%s' has changed", ancestor->url);

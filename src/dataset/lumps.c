@@ -36,7 +36,7 @@ static void add_parents(tracer *t, const char *names, int generation) {
     }
     g_auto(GStrv) urls = g_strsplit(names, BARN_LUMP_SEPARATOR, -1);
     for (char **url = urls; *url; url++) {
-        g_autoptr(barn_source) parent = barn_source_open_url(*url, t->dataset->table, t->dataset->settings, NULL);
+        g_autoptr(barn_source) parent = barn_source_open_leniently(*url, t->dataset->table, t->dataset->settings, NULL);
         const barn_ledger *ledger = parent ? barn_ledger_of(&parent->info) : NULL;
         if (ledger && ledger->count == 1 && ledger->ancestors[0].lumped && generation < MOST_GENERATIONS) {
             t->repeats |= !ledger->ancestors[0].counted;

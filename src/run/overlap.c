@@ -160,7 +160,7 @@ static bool walk_partition(barn_reader *reader, holder *h, base *b, bool *shared
             bool seen = barn_is_listed(&b->seen, entries[i]), ok = true;
             if (!shared)
                 ok = add_to_list(&b->seen, entries[i], err);
-            else if (h->repeats)
+            else if (h->repeats && reader->partition.first_row >= 0) /* groups of rows have no numbers */
                 ok = add_to_list(seen ? h->repeats : &h->fresh, reader->partition.first_row + run.first + i, err);
             else
                 *shared |= seen;

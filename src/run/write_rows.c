@@ -3,6 +3,7 @@
 #include "run/lineage.h"
 #include "run/root_extras.h"
 #include "run/scan.h"
+#include "run/write_each.h"
 
 static bool prepare(void *context, G_GNUC_UNUSED const barn_place *place, const barn_batch *batch, void **product,
                     barn_error *err) {
@@ -78,6 +79,7 @@ static void close_sink(void *sink) { barn_sink_close(sink); }
 bool barn_write_rows(barn_analysis *analysis, barn_dataset *dataset, const barn_write_options *write,
                      const barn_run_options *options, barn_result **result, barn_error *err) {
     if (!check_choices(write, err)) return false;
+    if (barn_writes_each(write)) return barn_write_each(analysis, dataset, write, options, result, err);
     barn_scan_options how = scan_options(write);
     g_autoptr(barn_scan) scan = barn_scan_open(analysis, dataset, &how, options, err);
     if (!scan) return false;

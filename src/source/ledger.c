@@ -62,6 +62,8 @@ barn_ledger *barn_ledger_copy(const barn_ledger *ledger, barn_arena *arena) {
         a->via = barn_arena_text_or_null(arena, a->via);
         own_sums(&a->held, arena);
     }
+    copy->aligned.url = barn_arena_text_or_null(arena, ledger->aligned.url);
+    copy->aligned.parent = barn_arena_text_or_null(arena, ledger->aligned.parent);
     if (ledger->of_partition)
         copy->of_partition = barn_arena_copy(arena, ledger->of_partition, ledger->partitions * sizeof(uint32_t));
     return copy;
@@ -97,6 +99,11 @@ static json_object *ancestor_to_json(const barn_ancestor *a) {
 json_object *barn_ledger_to_json(const barn_ledger *ledger) {
     json_object *json = json_object_new_array();
     for (size_t i = 0; i < ledger->count; i++) json_object_array_add(json, ancestor_to_json(&ledger->ancestors[i]));
+    if (!ledger->aligned.is_aligned || ledger->count == 0) return json;
+    json_object *aligned = json_put(json_object_array_get_idx(json, 0), "aligned", json_object_new_object());
+    json_put(aligned, "url", barn_json_text(ledger->aligned.url));
+    if (ledger->aligned.parent) json_put(aligned, "parent", barn_json_text(ledger->aligned.parent));
+    if (ledger->aligned.of_groups) json_put(aligned, "of_groups", json_object_new_boolean(true));
     return json;
 }
 
@@ -143,6 +150,16 @@ static bool parse_ancestor(json_object *json, barn_arena *arena, barn_ancestor *
            parse_number(json, "stated_sum", NAN, &a->stated_sum);
 }
 
+/* Files that hadd has joined have no one parent. */
+static void parse_alignment(json_object *ancestor, barn_arena *arena, barn_alignment *aligned) {
+    json_object *json = barn_json_optional(ancestor, "aligned", json_type_object);
+    const char *url = barn_json_optional_text(json, "url");
+    if (!url) return;
+    const char *parent = aligned->is_aligned ? NULL : barn_json_optional_text(json, "parent");
+    *aligned = (barn_alignment){true, barn_arena_text_or_null(arena, url), barn_arena_text_or_null(arena, parent),
+                                json_object_get_boolean(barn_json_optional(json, "of_groups", json_type_boolean))};
+}
+
 barn_ledger *barn_ledger_parse(json_object *json, barn_arena *arena) {
     if (!json_object_is_type(json, json_type_array)) return NULL;
     barn_ledger *ledger = barn_arena_new(arena, barn_ledger, 1);
@@ -150,6 +167,7 @@ barn_ledger *barn_ledger_parse(json_object *json, barn_arena *arena) {
     ledger->ancestors = barn_arena_try_alloc(arena, (ledger->count + 1) * sizeof(barn_ancestor));
     for (size_t i = 0; ledger->ancestors && i < ledger->count; i++) {
         if (!parse_ancestor(json_object_array_get_idx(json, i), arena, &ledger->ancestors[i])) return NULL;
+        parse_alignment(json_object_array_get_idx(json, i), arena, &ledger->aligned);
         ledger->origin.events += ledger->ancestors[i].held.events;
     }
     return ledger->ancestors ? ledger : NULL;

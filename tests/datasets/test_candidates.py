@@ -6,9 +6,9 @@ import awkward as ak
 import barn as package
 import numpy as np
 import pytest
+from datasets.joined_files import refusal, scan, write
 from harness import BARN, barn
 from parallel.launch import mpirun
-from datasets.joined_files import refusal, scan, write
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ import barn as package
 import h5py
 import numpy as np
 import pytest
-from harness import barn, public_data
 from datasets.joined_files import refusal, scan, write
+from harness import barn, public_data
 
 N = 3000
 EVENTS = {"run": np.arange(N, dtype="u4") // 1000, "event": np.arange(N, dtype="u8") % 1000, "x": np.arange(N) / 2}
@@ -45,7 +45,9 @@ def test_a_key_gives_none_where_nothing_matches(tmp_path):
     assert scan("score, hits", events, again, *options, "-j3", "--where", "event % 7 == 0") == 2 * [
         row for i, row in enumerate(expected) if i % 1000 % 7 == 0
     ]
-    assert "is an input" in refusal("scan", "score", events, *options[:1], "*.csv", *options[2:], "-o", again, "--force")
+    assert "is an input" in refusal(
+        "scan", "score", events, *options[:1], "*.csv", *options[2:], "-o", again, "--force"
+    )
 
 
 def test_friends_that_do_not_fit_are_refused(tmp_path):
@@ -110,6 +112,7 @@ def test_tiers_with_a_table_for_each_channel(tmp_path):
             write(tmp_path / f"c{cycle}-dsp.h5", {"rise": -values}, f"ch{channel}/dsp")
     expected = [(e, -e) for e in (10, 11, 20, 21, 22, 110, 111, 120, 121, 122)]
     assert scan("energy, rise", "*-hit.h5", "--tree", "ch*/hit", "--friend", "*-dsp.h5:ch*/dsp") == expected
+    assert barn("ls", "c0-hit.h5", "--tree", "ch2*").stdout.count("/hit") == 1
     assert "no table 'det*/hit'" in refusal("scan", "energy", "c0-hit.h5", "--tree", "det*/hit")
 
 

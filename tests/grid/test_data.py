@@ -47,6 +47,14 @@ def test_samples(system, files):
     assert split == local and list(split["samples"]) == ["signal", "data"]
 
 
+def test_friends_and_duplicates_are_the_same_in_every_job(system, files):
+    (system.home / "f.barn").write_text('hist("d", w - f.w, bins=3, range=(-1, 1))')
+    write_events(system.home / "again.root", 0)
+    words = ["run", "f.barn", *files, "again.root", "--friend", "f={file}.root", "--unique", "w", "--json"]
+    split = answer(system.barn(*words, "--grid", "--jobs", 4))
+    assert split == answer(system.barn(*words)) and split["events"] == 3 * 40000
+
+
 def test_a_file_with_a_computed_name_travels(system, files):
     with uproot.recreate(system.home / "table-1.root") as file:
         file["sf"] = np.array([3.0]), np.array([0.0, 1.0])

@@ -63,9 +63,9 @@ const barn_format barn_format_hdf5 = {
     .name = "HDF5",
     .endings = (const char *const[]){".h5", ".hdf5", ".lh5", ".hdf", NULL},
     .settings =
-        (const barn_setting[]){{"event-key", "COLUMNS",
-                                "HDF5: the columns of event ids, such as run,subrun,evt; A=B if one has two names"},
-                               {NULL, NULL, NULL}},
+        (const barn_setting[]){
+            {"event-key", "COLUMNS", "The ids that group rows into events, such as run,evt; A=B if one has two names"},
+            {NULL, NULL, NULL}},
     .match = match,
     .open = open_file,
 };

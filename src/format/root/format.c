@@ -103,7 +103,7 @@ static const barn_root_key *find_only_table(root_file *file, barn_error *err) {
 static barn_source *open_table(root_file *file, const barn_root_key *key, barn_error *err) {
     if (!is_rntuple(key)) {
         barn_source *tree = root_tree_open(file->container, key, err);
-        if (tree) root_tree_add_friends(tree, file->container, file->base.url);
+        if (tree) tree = root_tree_take_with_friends(tree, file->container, file->base.url, err);
         return root_snapshot_wrap(file->container, tree, err);
     }
     if (strcmp(key->class_name, "ROOT::RNTuple") != 0) {

@@ -24,6 +24,7 @@ static void tree_close(barn_source *base) {
     g_ptr_array_unref(tree->columns);
     g_ptr_array_unref(tree->branches);
     g_hash_table_unref(tree->counters);
+    g_clear_pointer(&tree->friend_files, g_ptr_array_unref);
     root_document_clear(&tree->document);
     g_free(tree);
 }
@@ -124,7 +125,7 @@ static const char *const *make_notes(root_tree *tree) {
     }
     if (root_item_count(root_get_object(tree->document.object, "fFriends"))) {
         *next++ = "friends";
-        *next = "the columns of its friend trees are not included";
+        *next = "the columns of its friend trees are listed with its own";
     }
     return notes;
 }

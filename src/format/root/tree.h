@@ -4,7 +4,7 @@
  *   branch.c    finds the shape of a branch's entries
  *   columns.c   makes a column of every number or string in those shapes
  *   alias.c     adds the tree's aliases, which formula.c computes
- *   friends.c   names the columns of its friends
+ *   friends.c   adds the columns of its friends
  *   probe.c     looks at a first entry where the description is not enough
  *   reader.c    reads columns: flat.c the plain ones in bulk, walk.c any other entry by entry */
 #ifndef BARN_FORMAT_ROOT_TREE_H
@@ -54,7 +54,8 @@ typedef struct {
     GHashTable *counters;   /* the root_column of each root_layout.counted_by that can be read */
     GPtrArray *branches;    /* those that have columns */
     uint32_t mark_count;
-    GArray *spans; /* root_span, and one more for the end */
+    GArray *spans;           /* root_span, and one more for the end */
+    GPtrArray *friend_files; /* the containers of its friends; or NULL */
 } root_tree;
 
 /* The container must outlive the source. */
@@ -63,8 +64,9 @@ barn_source *root_tree_open(barn_root_container *container, const barn_root_key 
 size_t root_tree_partition(const root_tree *tree, uint64_t index, barn_partition *partition);
 bool root_tree_make_columns(root_tree *tree, barn_error *err);
 bool root_tree_add_aliases(root_tree *tree, barn_error *err);
-/* For a tree that has no reader yet. `url` is that of its file. */
-void root_tree_add_friends(barn_source *source, barn_root_container *container, const char *url);
+/* Takes over a tree that has no reader yet, on failure too. `url` is that of its file, and must outlive the result. */
+barn_source *root_tree_take_with_friends(barn_source *source, barn_root_container *container, const char *url,
+                                         barn_error *err);
 /* The first reads the columns of branches, and the second those of aliases too. */
 barn_reader *root_reader_new(barn_source *source, const size_t *columns, size_t count, barn_error *err);
 barn_reader *root_alias_reader_new(barn_source *source, const size_t *columns, size_t count, barn_error *err);
