@@ -19,7 +19,7 @@ STRENGTH = 1.2  # of the top pairs in the data
 # Cross-section in pb, and the extra jets of an event. W+jets stands for the part that has several jets.
 PROCESSES = {"ttbar": (729.84, 2.5), "single_top": (234.8, 2.5), "wjets": (900.0, 3.5)}
 DESCRIPTIONS = {
-    "ttbar": {"label": "t#bar{t}", "color": "#3f90da", "is_signal": True},
+    "ttbar": {"label": "t#bar{t}", "color": "#3f90da", "order": 3},
     "single_top": {"label": "single top", "color": "#ffa90e", "order": 2},
     "wjets": {"label": "W + jets", "color": "#bd1f01", "order": 1},
 }

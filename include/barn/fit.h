@@ -55,7 +55,7 @@ BARN_API barn_result *barn_fit_sweights(const barn_fit *fit, barn_error *err);
 
 /* A line for each parameter, and one for χ². */
 BARN_API char *barn_fit_to_text(const barn_fit *fit);
-/* As barn_plot_histogram, with the fit's curves, and its text unless `options` has a note. */
+/* As barn_plot_histogram, with the fit's curves and pulls, and its text unless `options` has a note. */
 BARN_API void *barn_fit_plot(const barn_fit *fit, const barn_histogram *histogram, const char *format,
                              const barn_plot_options *options, size_t *size, barn_error *err);
 /* The format "barn-fit/1". */

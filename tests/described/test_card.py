@@ -81,6 +81,7 @@ def sparse(tmp_path):
     return tmp_path / "result.json"
 
 
+@pytest.mark.filterwarnings("ignore:jsonschema.RefResolver")
 def test_empty_and_negative_bins(sparse, tmp_path):
     warnings = barn("card", sparse, "*", "-o", tmp_path / "w.json", "-o", tmp_path / "card.txt").stderr
     for words in "'n' has no positive", "'b' is negative in 1", "no background in 2", "outside the bins", "no events":
@@ -106,3 +107,21 @@ def test_refusals(sparse, tmp_path):
     assert ".txt for Combine" in barn("card", sparse, "map", "-o", tmp_path / "c.root", status=2).stderr
     assert "leave out spaces" in barn("card", sparse, "map", "-o", tmp_path / "a c.txt", status=2).stderr
     assert not list(tmp_path.glob("*c.*"))
+
+
+def test_categories_are_bins_and_means_are_refused(toys, tmp_path):
+    analysis = tmp_path / "kinds.barn"
+    analysis.write_text(
+        'hist("x", "high" if x > 60 else "low", bins=["low", "high"])\nprofile("p", x, x, bins=9, range=(0, 100))\n'
+    )
+    result = toys.run(tmp_path, toys.describe(), analysis=analysis)
+    assert card(result)["fakes"][""] == np.bincount(toys.events["fakes"]["x"] > 60).tolist()
+    assert "only counts" in barn_error("card", result, "p", "-o", tmp_path / "card.txt")
+    assert "needs counts" in barn("fit", result, "p", status=2).stderr
+    assert "not of categories" in barn("fit", result, "x", status=2).stderr
+
+
+def test_a_card_replaces_an_earlier_one(sparse, tmp_path):
+    for histogram in "1*", "map":
+        barn("card", sparse, histogram, "-o", tmp_path / "c.txt", "-o", tmp_path / "c.json")
+    assert ["bin", "map"] in rows_of(tmp_path / "c.txt")

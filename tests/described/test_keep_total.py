@@ -85,3 +85,11 @@ def test_a_later_description_can_drop_it_but_not_add_it(toys, tmp_path):
 def test_a_variation_that_is_no_weight_is_refused(toys, tmp_path):
     message = toys.run(tmp_path, toys.describe({"jes": {"keep_total": True}}), status=1)
     assert "'jes_up' must be given to weight()" in message
+
+
+def test_regions_do_not_narrow_the_sums(toys, tmp_path):
+    analysis, block = tmp_path / "regions.barn", 'with region("high"):\n    cut("high", x > 50)\n    weight({})\n'
+    analysis.write_text(block.format(2) + ANALYSIS)
+    check(toys, toys.run(tmp_path, toys.describe(KEPT), analysis=analysis))
+    analysis.write_text(block.format("vary(1, scale0=LHEScaleWeight[0])"))
+    assert "outside any region" in toys.run(tmp_path, toys.describe(KEPT), analysis=analysis, status=1)

@@ -153,7 +153,7 @@ def test_the_commands_of_the_readme_fit_as_an_independent_workspace_does(directo
     for line in (EXAMPLE / "README.md").read_text().splitlines():
         if line.startswith("barn "):
             barn(*shlex.split(line)[1:], cwd=tmp_path)
-    assert {"4j1b.png", "4j2b.png", "card.txt", "card.shapes.root"} <= {path.name for path in tmp_path.iterdir()}
+    assert {"4j1b.png", "4j2b.png", "plots.html", "card.txt", "card.shapes.root"} <= {path.name for path in tmp_path.iterdir()}
     fits = []
     for spec in json.loads((tmp_path / "workspace.json").read_text()), own_workspace(directory):
         workspace = pyhf.Workspace(spec)
@@ -186,8 +186,9 @@ def test_skims_give_the_same_yields_in_every_variation(directory, tmp_path, monk
     expected = json.loads((directory / "result.json").read_text())["samples"]
     del expected["data"], samples["samples"]["data"]
     for name in expected:
-        barn("skim", tmp_path / "one.barn", directory / f"{name}.root", "--to", f"/store/one/{name}")
-        barn("skim", tmp_path / "two.barn", directory / f"{name}.root", "--to", f"/store/two/{name}")
+        sample = "--samples", directory / "samples.json", "--sample", name
+        barn("skim", tmp_path / "one.barn", *sample, "--to", f"/store/one/{name}")
+        barn("skim", tmp_path / "two.barn", *sample, "--to", f"/store/two/{name}")
         barn("store", "merge", f"/store/two/{name}/*", "--to", f"/store/merged/{name}")
     for files in "/store/one/{}", "/store/two/{}/*", "/store/merged/{}":
         for name, sample in samples["samples"].items():

@@ -1,5 +1,6 @@
 /* card.c - gathers the templates of a card, and makes them fit for a likelihood. */
 #include "stats/card/card.h"
+#include <internal/histogram.h>
 #include <math.h>
 
 /* A likelihood has no value where events are seen and none expected. */
@@ -62,6 +63,10 @@ static size_t raise_to_zero(double *values, size_t count) {
 }
 
 static bool check_bins(const builder *b, card_channel *channel, const barn_yields *yields, const char *process) {
+    if (barn_histogram_storage(yields->like) != BARN_SUMS)
+        return barn_fail(b->err, BARN_ERROR_ANALYSIS,
+                         "'%s' is of the kind '%s', and a card takes only counts of events", channel->name,
+                         barn_storage_name(barn_histogram_storage(yields->like)));
     if (!isfinite(card_sum(yields->values, yields->cells) + card_sum(yields->above, yields->cells)))
         return barn_fail(b->err, BARN_ERROR_ANALYSIS, "'%s' has yields that are not finite in '%s'", process,
                          channel->name);

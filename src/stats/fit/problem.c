@@ -1,6 +1,7 @@
 /* problem.c - poses a fit from a histogram and the user's choices, and evaluates its likelihood. */
 #include "stats/fit/problem.h"
 #include <gsl/gsl_statistics_double.h>
+#include <internal/histogram.h>
 #include <math.h>
 
 static bool take_given(fit_problem *problem, const barn_fit_parameter *given, barn_error *err) {
@@ -25,6 +26,11 @@ static bool take_bins(fit_problem *problem, const barn_histogram *histogram, dou
     size_t axes;
     const barn_axis_spec *axis = barn_histogram_axes(histogram, &axes);
     if (axes != 1) return barn_fail(err, BARN_ERROR_USAGE, "a fit needs a histogram of one axis, not %zu", axes);
+    if (barn_histogram_storage(histogram) != BARN_SUMS)
+        return barn_fail(err, BARN_ERROR_USAGE, "a fit needs counts of events, and this histogram is of the kind '%s'",
+                         barn_storage_name(barn_histogram_storage(histogram)));
+    if (barn_axis_is_category(axis))
+        return barn_fail(err, BARN_ERROR_USAGE, "a fit needs an axis of numbers, not of categories");
     bool all = low == 0 && high == 0;
     uint32_t first = 0;
     for (uint32_t bin = 0; bin < axis->bins; bin++) {
