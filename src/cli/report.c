@@ -1,5 +1,6 @@
 /* report.c - a result for the terminal: histograms, cut flow and samples. */
 #include "verbs.h"
+#include <internal/cutflow.h>
 #include <internal/processes.h>
 #include <math.h>
 #include <sys/ioctl.h>
@@ -36,7 +37,7 @@ static void print_cut_flow(const barn_result *result) {
     barn_cut_row cut;
     bool is_weighted = false;
     for (size_t i = 0; barn_result_cut_at(result, NULL, i, &cut); i++) is_weighted |= cut.weight != (double)cut.events;
-    uint64_t all = barn_result_events(result), before = all;
+    uint64_t all = barn_result_events(result);
     if (!barn_result_cut_at(result, NULL, 0, &cut)) {
         if (all || !barn_result_histogram_at(result, NULL, 0))
             printf("%" PRIu64 " event%s\n", all, all == 1 ? "" : "s");
@@ -47,10 +48,13 @@ static void print_cut_flow(const barn_result *result) {
                       NULL);
     cli_table_add(table, "%" PRIu64, all);
     cli_table_add_all(table, "", "", "", NULL);
-    for (size_t i = 0; barn_result_cut_at(result, NULL, i, &cut); i++, before = cut.events) {
+    for (size_t i = 0; barn_result_cut_at(result, NULL, i, &cut); i++) {
+        barn_cut_row earlier = {.events = all};
+        size_t previous;
+        if (barn_result_cut_before(result, i, &previous)) barn_result_cut_at(result, NULL, previous, &earlier);
         cli_table_add(table, "%s", cut.name);
         cli_table_add(table, "%" PRIu64, cut.events);
-        add_share(table, cut.events, cut.events <= before ? before : 0);
+        add_share(table, cut.events, cut.events <= earlier.events ? earlier.events : 0);
         add_share(table, cut.events, all);
         if (is_weighted)
             cli_table_add(table, "%.7g", cut.weight);
@@ -76,7 +80,8 @@ static void print_samples(const barn_result *result) {
     const char *name;
     for (size_t i = 0; (sample = barn_result_sample_at(result, i, &name)); i++) {
         barn_cut_row last = {.events = barn_result_events(sample), .weight = NAN}, cut;
-        for (size_t index = 0; barn_result_cut_at(sample, NULL, index, &cut); index++) last = cut;
+        for (size_t index = 0; barn_result_cut_at(sample, NULL, index, &cut); index++)
+            if (!barn_result_cut_region(sample, index)) last = cut;
         cli_table_add_all(table, name, kind_of(sample, name), NULL);
         cli_table_add(table, "%" PRIu64, barn_result_events(sample));
         if (barn_result_generated_events(sample))

@@ -171,7 +171,7 @@ def test_samples_share_labels_and_pool_their_scaled_entries(toy, saved, tmp_path
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('hist("h", x, bins="each")', "takes ints or strings"),
+        ('hist("h", x, bins="each")', "takes whole numbers or strings"),
         ('hist("h", run, bins=["a"])', "filled with strings"),
         ('hist("h", channel, bins=["a", "a"])', "two bins have the label 'a'"),
         ('hist("h", channel, range=(0, 1))', 'unless bins= is "each"'),

@@ -120,9 +120,26 @@ typedef struct {
     pile *points;
 } filling;
 
+/* A CSV file has floats where its writer had ints. */
+static node *as_label(compiler *c, value *x) {
+    if (x->kind != V_FLOAT) return as_int(c, x);
+    node *whole = op1(c, OP_FLOAT_TO_INT, x->data);
+    return check(c, whole, negation(c, op2(c, OP_FEQ, op1(c, OP_INT_TO_FLOAT, whole), x->data)),
+                 "bins=\"each\" takes whole numbers or strings; use round(), or give the bins");
+}
+
+/* The layer of an efficiency. */
+static node *as_passed(compiler *c, value *passed) {
+    node *truth = value_truth(c, passed);
+    if (passed->kind == V_FLOAT)
+        truth = check(c, truth, both(c, truth, negation(c, op2(c, OP_FEQ, passed->data, real(c, 1)))),
+                      "passed must be true or false, or 0 or 1; compare it, as in 'score > 0.5'");
+    return op1(c, OP_BOOL_TO_INT, truth);
+}
+
 /* For an axis that grows, the label itself. */
 static node *bin_of(compiler *c, const barn_axis_spec *axis, value *x) {
-    if (barn_axis_has_integer_labels(axis)) return as_int(c, x);
+    if (barn_axis_has_integer_labels(axis)) return as_label(c, x);
     if (barn_axis_grows_by_text(axis)) return x->data;
     node *position = barn_axis_is_category(axis) ? x->data : as_float(c, x);
     return graph_node(c->g, OP_BIN, LANE_I, (immediate){.pointer = finder_of(c, axis)}, 1, &position);
@@ -150,8 +167,7 @@ static void fill_layer(compiler *c, const output *histogram, value *const *x, no
 static void fill_cells(compiler *c, const output *histogram, value *const *x, value *factor, value *measure) {
     node *weight = op2(c, OP_FMUL, binding_read(c, c->weight)->data, weight_factor(c, factor));
     bool is_efficiency = histogram->storage == BARN_EFFICIENCY;
-    fill_layer(c, histogram, x, is_efficiency ? op1(c, OP_BOOL_TO_INT, value_truth(c, measure)) : integer(c, 0),
-               weight);
+    fill_layer(c, histogram, x, is_efficiency ? as_passed(c, measure) : integer(c, 0), weight);
     if (histogram->storage != BARN_PROFILE) return;
     node *y = as_float(c, measure);
     y = check(c, y, negation(c, op2(c, OP_FLT, op1(c, OP_FABS, y), real(c, INFINITY))),
@@ -173,7 +189,7 @@ static void check_coordinate(compiler *c, const filling *f, size_t k, const valu
     const barn_axis_spec *axis = f->histogram && k < f->axes ? &f->histogram->axes[k] : NULL;
     if (x->kind == V_RECORD) refuse_value(c, x, "a histogram is filled with a field, as in Jet.pt");
     if (axis && barn_axis_has_integer_labels(axis)) {
-        if (!is_integer(x)) refuse_value(c, x, "bins=\"each\" takes ints or strings");
+        if (!is_number(x)) refuse_value(c, x, "bins=\"each\" takes whole numbers or strings");
     } else if (axis && barn_axis_is_category(axis)) {
         if (x->kind != V_STR) refuse_value(c, x, "an axis of strings is filled with strings");
     } else if (axis && x->kind == V_STR) {
@@ -188,7 +204,7 @@ static node *has_measure(compiler *c, const filling *f, value *y) {
     barn_storage storage = f->histogram ? f->histogram->storage : BARN_SUMS;
     if (storage == BARN_SUMS) return value_truth(c, y);
     if (y->kind != V_NONE && storage == BARN_PROFILE && !is_number(y)) refuse_value(c, y, "y must be a number");
-    if (y->kind != V_NONE && storage == BARN_EFFICIENCY && !is_integer(y))
+    if (y->kind != V_NONE && storage == BARN_EFFICIENCY && !is_number(y))
         refuse_value(c, y, "passed must be true or false");
     return y->valid;
 }

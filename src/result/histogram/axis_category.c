@@ -49,6 +49,8 @@ static int compare(const void *left, const void *right) {
     return order ? order : (a->text.size > b->text.size) - (a->text.size < b->text.size);
 }
 
+void barn_categories_sort(barn_category *labels, size_t count) { qsort(labels, count, sizeof *labels, compare); }
+
 static int compare_places(const void *a, const void *b, void *labels) {
     return compare((barn_category *)labels + *(const uint32_t *)a, (barn_category *)labels + *(const uint32_t *)b);
 }
@@ -109,10 +111,10 @@ bool barn_categories_extend(const barn_axis_spec *axis, barn_category *labels, s
     if (!all) return out_of_memory(axis->bins + count, err);
     size_t size = 0;
     for (; size < axis->bins; size++) all[size] = barn_category_at(axis, (uint32_t)size);
-    if (growth == BARN_SORTED) qsort(labels, count, sizeof *labels, compare);
+    if (growth == BARN_SORTED) barn_categories_sort(labels, count);
     for (size_t i = 0; i < count; i++)
         if (i == 0 || compare(&labels[i - 1], &labels[i]) != 0) all[size++] = labels[i];
-    if (growth == BARN_SORTED) qsort(all, size, sizeof *all, compare);
+    if (growth == BARN_SORTED) barn_categories_sort(all, size);
     *out = (barn_axis_spec){.label = g_strdup(axis->label)};
     return barn_categories_make(barn_axis_has_integer_labels(axis), growth, all, size, out, err);
 }

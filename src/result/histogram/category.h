@@ -32,6 +32,7 @@ static inline bool barn_axis_grows_by_text(const barn_axis_spec *axis) {
 barn_category barn_category_at(const barn_axis_spec *axis, uint32_t index);
 /* The label's bin, from 1; or the overflow. */
 uint32_t barn_category_find(const barn_axis_spec *axis, barn_category label);
+void barn_categories_sort(barn_category *labels, size_t count);
 /* A growing axis with further labels, which it lacks but which may repeat. They may be reordered. */
 bool barn_categories_extend(const barn_axis_spec *axis, barn_category *labels, size_t count, barn_axis_spec *out,
                             barn_error *err);

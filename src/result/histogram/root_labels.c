@@ -13,6 +13,13 @@ bool barn_axis_is_listed(const barn_axis_spec *axis) {
     return barn_axis_is_category(axis) && barn_axis_growth(axis) == BARN_LISTED;
 }
 
+static bool read_label(const char *text, bool is_integer, barn_category *out) {
+    *out = (barn_category){0};
+    if (is_integer) return g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &out->number, NULL);
+    out->text = (barn_text){text, strlen(text)};
+    return true;
+}
+
 /* False if the labels are no categories: they repeat, or some bin between them has none. */
 static bool make_axis(const barn_axis_spec *old, const root_labels *stored, bool unmarked_too, barn_axis_spec *out) {
     bool is_marked = g_str_has_prefix(stored->mark, MARK), of_integers = g_str_equal(stored->mark, MARK "integers");
@@ -23,15 +30,12 @@ static bool make_axis(const barn_axis_spec *old, const root_labels *stored, bool
         if (stored->texts[i]) return false;
     if (count < old->bins && !is_marked && !stored->can_extend) return false;
     g_autofree barn_category *labels = g_try_new0(barn_category, (size_t)count + 1);
-    for (uint32_t i = 0; labels && i < count; i++) {
-        if (!of_integers)
-            labels[i].text = (barn_text){stored->texts[i], strlen(stored->texts[i])};
-        else if (!g_ascii_string_to_signed(stored->texts[i], 10, INT64_MIN, INT64_MAX, &labels[i].number, NULL))
-            return false;
-    }
+    for (uint32_t i = 0; labels && i < count; i++)
+        if (!read_label(stored->texts[i], of_integers, &labels[i])) return false;
     barn_growth growth = is_marked ? BARN_SORTED : BARN_APPENDED;
     if (g_str_equal(stored->mark, MARK "listed")) growth = BARN_LISTED;
     out->label = g_strdup(old->label);
+    if (labels && growth == BARN_SORTED) barn_categories_sort(labels, count); /* hadd appends */
     if (!labels || !barn_categories_make(of_integers, growth, labels, count, out, NULL)) return false;
     if (count) out->low = old->low, out->high = barn_axis_spec_edge(old, count);
     return true;
@@ -64,6 +68,11 @@ barn_histogram *barn_histogram_take_labels(barn_histogram *histogram, const root
         uint32_t *bins = barn_bin_map_open(&map, k, &old->axes[k], err);
         if (!bins) return NULL;
         for (uint32_t i = 0; i < old->axes[k].bins + 2; i++) bins[i] = MIN(i, axes[k].bins + 1);
+        for (uint32_t i = 0; i < axes[k].bins; i++) {
+            barn_category label;
+            read_label(labels[k].texts[i], barn_axis_has_integer_labels(&axes[k]), &label);
+            bins[i + 1] = barn_category_find(&axes[k], label);
+        }
     }
     if (!changes) return g_steal_pointer(&old);
     g_autoptr(barn_histogram) labelled =
