@@ -2,7 +2,6 @@
 #include "lang/builtins/builtins.h"
 #include <math.h>
 
-extern const builtin table_builtins[];
 static const builtin *const tables[] = {histogram_builtins, output_builtins, reduction_builtins, maths_builtins,
                                         iteration_builtins, tuple_builtins,  record_builtins,    row_builtins,
                                         outside_builtins,   choice_builtins, table_builtins};

@@ -11,7 +11,8 @@ struct builtin {
 };
 
 extern const builtin output_builtins[], histogram_builtins[], row_builtins[], reduction_builtins[],
-    iteration_builtins[], tuple_builtins[], maths_builtins[], record_builtins[], outside_builtins[], choice_builtins[];
+    iteration_builtins[], tuple_builtins[], maths_builtins[], record_builtins[], outside_builtins[], choice_builtins[],
+    table_builtins[];
 
 /* builtins.c. Both give NULL for a name that is not built in. */
 value *builtin_function(compiler *c, const char *name);
