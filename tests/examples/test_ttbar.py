@@ -153,7 +153,9 @@ def test_the_commands_of_the_readme_fit_as_an_independent_workspace_does(directo
     for line in (EXAMPLE / "README.md").read_text().splitlines():
         if line.startswith("barn "):
             barn(*shlex.split(line)[1:], cwd=tmp_path)
-    assert {"4j1b.png", "4j2b.png", "plots.html", "card.txt", "card.shapes.root"} <= {path.name for path in tmp_path.iterdir()}
+    assert {"4j1b.png", "4j2b.png", "plots.html", "card.txt", "card.shapes.root"} <= {
+        path.name for path in tmp_path.iterdir()
+    }
     fits = []
     for spec in json.loads((tmp_path / "workspace.json").read_text()), own_workspace(directory):
         workspace = pyhf.Workspace(spec)
