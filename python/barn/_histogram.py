@@ -356,7 +356,7 @@ class Histogram:
         return (self.holds, self.axes) == (other.holds, other.axes) and all(same.all() for same in cells)
 
     def plot(self, path: str | os.PathLike[str], *, force: bool = False, **options: Any) -> None:
-        """Draws it in an SVG, PNG or PDF file. Options: title, x_label, y_label, note, log, log_x."""
+        """Draws it in an SVG, PNG, PDF or HTML file, with the options of `barn plot`: log=True, x_range=(0, 50)."""
         _plot.save(path, _plot.picture(self._handle, _plot.format_of(path), options), force)
 
     def _repr_svg_(self) -> str:

@@ -80,11 +80,12 @@ static bool plot(cli_call *call, barn_error *err) {
     const char *idle;
     for (size_t i = 0; !choice.histograms && (idle = barn_plot_settings_idle_pattern(style.settings, total, i)); i++)
         cli_warn("the options for '%s' match no histogram", idle);
-    if (!barn_result_histogram_at(total, NULL, 0))
+    bool is_bare = !barn_result_histogram_at(total, NULL, 0); /* a page still has the cut flows */
+    if (is_bare && (call->count > 1 || !has_page(call)))
         return barn_fail(err, BARN_ERROR_FAILED, "'%s' holds no histogram", call->arguments[0]);
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     for (char **pattern = call->count > 1 ? call->arguments + 1 : (char *[]){"*", NULL}; *pattern; pattern++)
-        if (!choose(total, *pattern, chosen, err)) return false;
+        if (!is_bare && !choose(total, *pattern, chosen, err)) return false;
     g_ptr_array_add(chosen, NULL);
     const char *const *names = (const char *const *)chosen->pdata;
     if (!call->output) return cli_each_kind_of_sample(result, print_chosen, names, err);

@@ -39,6 +39,15 @@ def test_a_blinded_page_has_no_count_of_data(tmp_path, write_text):
     assert "739" not in blinded and "positive" in blinded
 
 
+def test_a_page_of_cuts_alone(tmp_path, write_text):
+    barn(
+        "run", write_text("a.barn", 'cut("positive", x > 0)'), write_text("a.csv", "x\n1\n"), "-o", tmp_path / "a.json"
+    )
+    for _ in range(2):  # a page may replace a page
+        barn("plot", tmp_path / "a.json", "-o", tmp_path / "a.html")
+    assert "positive" in (tmp_path / "a.html").read_text()
+
+
 @isolated
 def test_the_page_in_a_browser(tmp_path):
     page = make_page(tmp_path)
