@@ -77,10 +77,10 @@ def write(
     compiled.describe_functions()
     call = dataset._call(threads, compiled)
 
-    def run() -> int | None:
+    def run() -> int:
         address = Pointer()
         _write_rows(compiled, inputs, options, call, ctypes.byref(address))
-        return address.value
+        return address.value or 0
 
     result = Result._take(call.make(run, release=free_result))
     result._guards = (_guard.of_run(inputs, compiled, samples),)
