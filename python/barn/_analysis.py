@@ -23,6 +23,7 @@ _set_seed = function("barn_analysis_set_seed")
 _choose_variations = function("barn_analysis_choose_variations")
 _take_function = function("barn_analysis_take_function")
 _describe_function = function("barn_analysis_describe_function")
+_set_results = function("barn_analysis_set_results")
 _note_foreign = function("barn_analysis_note_foreign")
 _free = function("barn_analysis_free")
 
@@ -47,6 +48,7 @@ class Analysis:
             self.functions[name] = given if isinstance(given, Batched) else Batched(given)
             self._callbacks.append(c_function(name, self.functions[name], self.raised))
             _take_function(self, encode(name, "a function's name"), self._callbacks[-1])
+            _set_results(self, encode(name), self.functions[name].results)
 
     def describe_functions(self, digests: Mapping[str, str] | None = None) -> Mapping[str, str]:
         """Puts the functions' code and data, as they are now, into what the run is made from."""

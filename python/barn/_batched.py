@@ -12,16 +12,19 @@ from ._lib import c, fail
 _RETURN_TYPES: dict[type, int] = {bool: c.BARN_BOOL, int: c.BARN_I64, float: c.BARN_F64}
 _ROUNDING = 1e-2  # as a share of the largest value; enough for a model in half precision
 _DTYPES = {c.BARN_BOOL: "bool", c.BARN_I64: "int64", c.BARN_F64: "float64"}
+Returns = type | tuple[type, ...]
 
 
 class Batched:
     """A function that gets an array for each argument, and returns one value for each of their rows."""
 
-    def __init__(self, function: Callable[..., Any], returns: type = float, parallel: bool = False) -> None:
+    def __init__(self, function: Callable[..., Any], returns: Returns = float, parallel: bool = False) -> None:
         if not callable(function):
             raise TypeError(f"a batched function must be callable, and {type(function).__name__} is not")
-        if returns not in _RETURN_TYPES:
-            raise TypeError("a batched function returns float, int or bool")
+        self.results = len(returns) if isinstance(returns, tuple) else 1
+        several = isinstance(returns, tuple) and self.results > 1 and all(each is float for each in returns)
+        if not several and (isinstance(returns, tuple) or returns not in _RETURN_TYPES):
+            raise TypeError("a batched function returns float, int or bool, or several floats, as in (float, float)")
         self.function, self.returns, self.parallel = function, returns, parallel
 
     def __call__(self, *arguments: Any) -> Any:
@@ -29,13 +32,14 @@ class Batched:
 
 
 @overload
-def batched(function: Callable[..., Any], *, returns: type = float, parallel: bool = False) -> Batched: ...
+def batched(function: Callable[..., Any], *, returns: Returns = float, parallel: bool = False) -> Batched: ...
 @overload
-def batched(*, returns: type = float, parallel: bool = False) -> Callable[[Callable[..., Any]], Batched]: ...
-def batched(function: Callable[..., Any] | None = None, *, returns: type = float, parallel: bool = False) -> Any:
+def batched(*, returns: Returns = float, parallel: bool = False) -> Callable[[Callable[..., Any]], Batched]: ...
+def batched(function: Callable[..., Any] | None = None, *, returns: Returns = float, parallel: bool = False) -> Any:
     """Marks a function to be run by Python, once a batch, with a NumPy array for each argument.
 
     Its value for a row must depend on that row alone. With `parallel`, several threads may be in it at once.
+    With `returns=(float, float)` it returns a tuple of arrays, or an array with a column for each.
     """
     if function is None:
         return lambda function: Batched(function, returns, parallel)
@@ -72,11 +76,24 @@ def _store(name: str, value: object, out: Any) -> None:
     out[:] = array.reshape(-1)
 
 
-def _check_rows_alone(name: str, given: Batched, arguments: list[Any], out: Any) -> None:
+def _store_all(name: str, value: Any, out: Any) -> None:
+    """`out` has a row for each of the function's results."""
+    if len(out) == 1:
+        _store(name, value, out[0])
+        return
+    columns: Any = value if isinstance(value, tuple | list) else getattr(value, "T", ())
+    if getattr(columns, "ndim", 2) != 2 or len(columns) != len(out):
+        raise ValueError(f"{name}() must return {len(out)} arrays, or one array with as many columns")
+    for index, own in enumerate(out):
+        _store(name, columns[index], own)
+
+
+def _check_rows_alone(name: str, given: Batched, arguments: list[Any], results: Any) -> None:
     """Tries the rows with the lowest and the highest value by themselves. A model may round these otherwise."""
     import numpy
 
-    values, alone = out.astype(float), out[:1].copy()
+    out, all_alone = results[0], results[:, :1].copy()
+    values, alone = out.astype(float), all_alone[0]
     finite = numpy.flatnonzero(numpy.isfinite(values))
     if len(finite) < 2:
         return
@@ -85,7 +102,7 @@ def _check_rows_alone(name: str, given: Batched, arguments: list[Any], out: Any)
     for row in ends:
         try:
             with numpy.errstate(all="ignore"):
-                _store(name, given.function(*(array[row : row + 1].copy() for array in arrays)), alone)
+                _store_all(name, given.function(*(array[row : row + 1].copy() for array in arrays)), all_alone)
         except Exception:  # then it has no other answer
             continue
         if not abs(float(alone[0]) - values[row]) <= _ROUNDING * abs(values[ends]).max():
@@ -97,7 +114,8 @@ def _check_rows_alone(name: str, given: Batched, arguments: list[Any], out: Any)
 
 def c_function(name: str, given: Batched, raised: list[BaseException]) -> Any:
     """The barn_function. An exception fails the call, and is left in `raised`."""
-    returns, turn = _RETURN_TYPES[given.returns], threading.Lock()
+    returns = c.BARN_F64 if isinstance(given.returns, tuple) else _RETURN_TYPES[given.returns]
+    turn = threading.Lock()
     tried = threading.Lock()  # taken once, for good
 
     def call(_self: int, rows: int, arguments: Any, count: int, out: int, _failed_row: Any, error: Any) -> bool:
@@ -105,8 +123,8 @@ def c_function(name: str, given: Batched, raised: list[BaseException]) -> Any:
             if rows:
                 arrays = [_to_array(arguments[i], rows) for i in range(count)]
                 with threading.Lock() if given.parallel else turn:
-                    values = _view(out, _DTYPES[returns], rows)
-                    _store(name, given.function(*arrays), values)
+                    values = _view(out, _DTYPES[returns], given.results * rows).reshape(-1, rows)
+                    _store_all(name, given.function(*arrays), values)
                     if rows > 1 and tried.acquire(blocking=False):
                         _check_rows_alone(name, given, arguments[:count], values)
         except BaseException as exception:

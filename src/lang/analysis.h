@@ -15,6 +15,7 @@ typedef struct {
     const char *key; /* a module's path, or what identifies a function */
     site_file file;
     barn_function function;
+    size_t results;          /* of a function that was handed in, if it gives several: see call_target */
     const char *digest;      /* of the code of a function that was handed in */
     const char *file_digest; /* of a loaded function that barn itself computes from that file; or NULL */
     const char *note;        /* what to tell the user of this name; or NULL */

@@ -107,7 +107,7 @@ static analysis_part *load(barn_analysis *a, barn_outside_kind kind, const char 
         return NULL;
     part = analysis_add_part(a, &a->loaded, key);
     part->function = function;
-    part->file_digest = kind == BARN_OUTSIDE_EXTERN ? NULL : opened->digest;
+    part->file_digest = barn_outside_is_own(kind, &function) ? opened->digest : NULL;
     return part;
 }
 
@@ -212,4 +212,9 @@ const char *barn_analysis_function_at(const barn_analysis *a, size_t index, cons
 void barn_analysis_describe_function(barn_analysis *a, const char *name, const char *digest) {
     analysis_part *part = (analysis_part *)analysis_find(&a->handed_in, name);
     if (part) part->digest = barn_arena_printf(&a->arena, "%s", digest);
+}
+
+void barn_analysis_set_results(barn_analysis *a, const char *name, size_t results) {
+    analysis_part *part = (analysis_part *)analysis_find(&a->handed_in, name);
+    if (part) part->results = results;
 }

@@ -75,7 +75,7 @@ static bool add_function(const hasher *h, const node *call) {
     return known;
 }
 
-_Static_assert(sizeof(output) == 64 && sizeof(call_target) == 96,
+_Static_assert(sizeof(output) == 64 && sizeof(call_target) == 104,
                "a new field that can change a result must go into the keys of this file");
 
 /* An axis that cannot be written is taken to be like no other. */

@@ -40,17 +40,22 @@ static bool run_call(barn_executor *x, action *a, size_t n) {
     const node *call = a->step->node;
     const call_target *target = call->immediate.pointer;
     size_t count = call->count - 1, failed_row = n;
-    if (!barn_buffer_resize(&a->scratch, count, sizeof(barn_argument) + n * sizeof(barn_text), x->err)) return false;
-    barn_argument *arguments = a->scratch.data;
+    size_t text_count = 0, kept = target->results > 1 ? n * target->results : 0;
+    for (size_t k = 0; k < count; k++) text_count += target->types[k] == BARN_STRING ? n : 0;
+    size_t size = kept * sizeof(lane_F) + count * sizeof(barn_argument) + text_count * sizeof(barn_text);
+    if (!barn_buffer_resize(&a->scratch, size + 1, 1, x->err)) return false;
+    barn_argument *arguments = (barn_argument *)((lane_F *)a->scratch.data + kept);
     barn_text *texts = (barn_text *)(arguments + count);
     for (size_t k = 0; k < count; k++) {
         arguments[k] = (barn_argument){target->types[k], is_constant(call->inputs[k + 1]), a->in[k + 1]};
         if (target->types[k] != BARN_STRING) continue;
-        texts_at(x, n, a->in[k + 1], texts + k * n);
-        arguments[k].values = texts + k * n;
+        texts_at(x, n, a->in[k + 1], texts);
+        arguments[k].values = texts;
+        texts += n;
     }
     barn_error failure = {BARN_ERROR_FAILED, "it failed"};
-    if (target->function.call(target->function.self, n, arguments, count, a->out, &failed_row, &failure)) {
+    if (target->function.call(target->function.self, n, arguments, count, kept ? a->scratch.data : a->out, &failed_row, &failure)) {
+        if (kept) x->kernels->lanes->count_up(n, a->out, (lane_I)(a - x->actions) * LANES, 1);
         for (size_t i = 0; call->type == LANE_B && i < n; i++) ((lane_B *)a->out)[i] = ((lane_B *)a->out)[i] != 0;
         return true;
     }
@@ -60,7 +65,18 @@ static bool run_call(barn_executor *x, action *a, size_t n) {
                      "%s", failure.message);
 }
 
+/* Its lanes are some of the call's, whose results last as long as they do. */
+static bool run_result(barn_executor *x, action *a, size_t n) {
+    const lane_I *places = a->in[0];
+    const action *call = x->actions + places[0] / LANES;
+    g_assert(call->step->op == OP_CALL);
+    const lane_F *column = (const lane_F *)call->scratch.data + (size_t)a->step->node->immediate.i * *call->lanes;
+    for (size_t i = 0; i < n; i++) ((lane_F *)a->out)[i] = column[places[i] % LANES];
+    return true;
+}
+
 step_function *outside_step(opcode op) {
     if (op == OP_CALL) return run_call;
+    if (op == OP_RESULT) return run_result;
     return op >= OP_TEXT_ORDER && op <= OP_TEXT_LENGTH ? run_text : NULL;
 }

@@ -157,6 +157,7 @@ static inline double pz_or_beam(double pz, double eta) {
     X(WHERE)        /* (condition): the list of the lanes where it holds, for FILLS */ \
     X(CHECK)        /* (value, failed, row, details...): the value, or an error */ \
     X(CALL)         /* (row, arguments...) of a function from outside */ \
+    X(RESULT)       /* (a CALL with several results): one of them */ \
     X(ENTRY)        /* (row) */ \
     X(LOAD)         /* (position) in a view */ \
     X(PRESENT)      /* (position): the value is not missing */ \

@@ -63,6 +63,8 @@ typedef struct {
     /* For a half of a function (functions/split.h), these two say what it computes. */
     const void *whole;      /* the `self` of that function; NULL for a search, which several share */
     const uint64_t *digest; /* two words; NULL if it is no half */
+    /* With over one, the function writes so many columns of doubles, and CALL gives where a lane's row of them is. */
+    size_t results;
 } call_target;
 
 /* Whether running the node for lanes that the text keeps from it could end the run, or be noticed otherwise. */

@@ -22,7 +22,10 @@ void builtin_offer_names(barn_nearest *nearest);
 value *call_written(compiler *c, const char *name, value *a, value *b);
 
 /* outside_calls.c */
-value *outside_function(compiler *c, const char *name, const barn_function *function);
+value *outside_function(compiler *c, const char *name, const barn_function *function, size_t results);
+value *call_model(compiler *c, const call_target *target, const arguments *a);
+/* Calls a function of floats where `valid` holds, and gives each of its results. */
+node **call_for_floats(compiler *c, const call_target *target, node *const *given, size_t count, node *valid);
 value *call_outside(compiler *c, const call_target *target, const arguments *a);
 
 /* outputs.c */

@@ -1,14 +1,15 @@
 /* functions.c - functions from files and from the host program, and keyed random numbers. */
+#include "functions/predictor/predictor.h"
 #include "functions/split.h"
 #include "lang/builtins/builtins.h"
 #include "lang/output_keys.h"
 
-enum { UNKNOWN_COST = 80, MAX_SPLIT_CHOICES = 8 };
+enum { UNKNOWN_COST = 80, MODEL_COST = 2000, MAX_SPLIT_CHOICES = 8 };
 
-value *outside_function(compiler *c, const char *name, const barn_function *function) {
+value *outside_function(compiler *c, const char *name, const barn_function *function, size_t results) {
     void **slot = compiler_memo(c, 'f', &function, sizeof function);
     if (!*slot)
-        *slot = barn_arena_copy(&c->g->arena, &(call_target){.name = plan_printf(c, "%s", name), .function = *function},
+        *slot = barn_arena_copy(&c->g->arena, &(call_target){.name = plan_printf(c, "%s", name), .function = *function, .results = results},
                                 sizeof(call_target));
     return value_copy(c, &(value){.kind = V_FUNCTION, .valid = c->g->yes, .outside = *slot});
 }
@@ -22,7 +23,22 @@ static value *run_load(compiler *c, const arguments *a, int kind) {
     const barn_function *function = analysis_outside(c->analysis, (barn_outside_kind)kind, file, name, &failure);
     if (!function) refuse(c, "%s", failure.message);
     barn_keying_note_file(c->keying, c->analysis, file, kind == BARN_OUTSIDE_EXTERN);
-    return outside_function(c, name ? name : file, function);
+    return outside_function(c, name ? name : file, function, 1);
+}
+
+static value *run_predictor(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
+    value *in[2];
+    take_arguments(c, a, "file length?", in);
+    const char *file = constant_text(c, in[0], "the file's name");
+    int64_t length = in[1] ? constant_int(c, in[1], "length=") : 0;
+    if (in[1] && length < 1) refuse(c, "length= must be at least 1");
+    barn_error failure;
+    const barn_function *function =
+        analysis_outside(c->analysis, BARN_OUTSIDE_PREDICTOR, file, scratch_printf(c, "%" PRId64, length), &failure);
+    if (!function) refuse(c, "%s", failure.message);
+    const barn_predictor *model = barn_predictor_of(function);
+    barn_keying_note_file(c->keying, c->analysis, file, !model->is_exact);
+    return outside_function(c, file, function, model->results);
 }
 
 static barn_type natural_type(const value *v) {
@@ -57,7 +73,7 @@ static const call_target *one_target(compiler *c, char topic, const void *key, s
 }
 
 static call_target half_target(const char *name, const void *whole, const barn_half *half) {
-    return (call_target){name, half->function, half->types, half->cost, half->never_fails, whole, half->digest};
+    return (call_target){name, half->function, half->types, half->cost, half->never_fails, whole, half->digest, 1};
 }
 
 /* `cell` may be NULL. */
@@ -107,6 +123,29 @@ static node *call_split(compiler *c, const call_target *target, node **given, si
     return call_half(c, own, &split->value, given, cell);
 }
 
+/* `in` starts with the row. */
+static node **call_for_results(compiler *c, const call_target *typed, node *const *in, size_t count, node *valid) {
+    scope *outer = c->g->at;
+    graph_filter(c->g, valid);
+    bool several = typed->results > 1;
+    node *call = graph_node(c->g, OP_CALL, several ? LANE_I : LANE_F, (immediate){.pointer = typed}, count, in);
+    node **results = scratch(c, node *, typed->results);
+    for (size_t k = 0; k < typed->results; k++) {
+        node *own = several ? graph_node(c->g, OP_RESULT, LANE_F, (immediate){.i = (int64_t)k}, 1, &call) : call;
+        results[k] = graph_lift(c->g, own, outer);
+    }
+    c->g->at = outer;
+    return results;
+}
+
+node **call_for_floats(compiler *c, const call_target *target, node *const *given, size_t count, node *valid) {
+    call_target typed = {target->name, target->function, target->function.parameters, MODEL_COST, .results = target->results};
+    node **in = scratch(c, node *, count + 1);
+    in[0] = c->g->root->index;
+    memcpy(in + 1, given, count * sizeof(node *));
+    return call_for_results(c, one_target(c, 'm', &target, sizeof target, typed), in, count + 1, valid);
+}
+
 static value *call_once(compiler *c, value **given, size_t count, const void *context) {
     const call_target *target = context;
     barn_type *types = scratch(c, barn_type, count + 1);
@@ -120,7 +159,13 @@ static value *call_once(compiler *c, value **given, size_t count, const void *co
     }
     const void *key[] = {target, compiler_intern(c, types, count * sizeof *types)};
     const call_target *typed = one_target(c, 'c', key, sizeof key,
-                                          (call_target){target->name, target->function, key[1], .cost = UNKNOWN_COST});
+                                          (call_target){target->name, target->function, key[1], .cost = UNKNOWN_COST, .results = target->results});
+    if (target->results > 1) {
+        node **results = call_for_results(c, typed, in, count + 1, valid);
+        value **items = scratch(c, value *, target->results);
+        for (size_t k = 0; k < target->results; k++) items[k] = value_scalar(c, V_FLOAT, results[k], valid);
+        return value_sequence(c, V_TUPLE, target->results, items);
+    }
 
     barn_type returns = target->function.returns;
     scope *outer = c->g->at;
@@ -139,6 +184,7 @@ static value *call_once(compiler *c, value **given, size_t count, const void *co
 }
 
 value *call_outside(compiler *c, const call_target *target, const arguments *a) {
+    if (barn_predictor_of(&target->function)) return call_model(c, target, a);
     int arity = target->function.arity;
     if (a->names.count) refuse(c, "%s takes no named arguments", target->name);
     if (arity >= 0 && a->values.count != (size_t)arity)
@@ -215,6 +261,7 @@ const builtin outside_builtins[] = {
     {"lookup", run_load, BARN_OUTSIDE_LOOKUP},
     {"lumi_mask", run_load, BARN_OUTSIDE_LUMI_MASK},
     {"extern", run_load, BARN_OUTSIDE_EXTERN},
+    {"predictor", run_predictor, 0},
     {"gauss", run_random, true},
     {"uniform", run_random, false},
     {0},

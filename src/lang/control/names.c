@@ -88,7 +88,7 @@ void refuse_column(compiler *c, const char *name) {
 
 static value *function_named(compiler *c, const char *name) {
     const analysis_part *handed_in = analysis_find(&c->analysis->handed_in, name);
-    return handed_in ? outside_function(c, name, &handed_in->function) : builtin_function(c, name);
+    return handed_in ? outside_function(c, name, &handed_in->function, handed_in->results) : builtin_function(c, name);
 }
 
 /* As in Python, what a function assigns is its own, and never starts from what the name means outside. */
