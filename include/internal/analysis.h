@@ -31,7 +31,8 @@ BARN_INTERNAL char *barn_analysis_hash(barn_analysis *analysis, barn_error *err)
 /* For a function that only calls into an interpreter: what stands for the code behind it. */
 BARN_INTERNAL void barn_analysis_describe_function(barn_analysis *analysis, const char *name, const char *digest);
 
-/* For a function of floats that gives several for a row: it writes the first for all rows, then the second, and so on. */
+/* For a function of floats that gives several for a row: it writes the first for all rows, then the second, and so on.
+ */
 BARN_INTERNAL void barn_analysis_set_results(barn_analysis *analysis, const char *name, size_t results);
 
 /* For a name that means something to the host, which the language cannot take: what to say if it is no column. */

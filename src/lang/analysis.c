@@ -131,7 +131,8 @@ static void note_string(barn_analysis *a, const syntax *s) {
 }
 
 static void note_files(barn_analysis *a, const syntax *s, pile *imports, barn_arena *arena) {
-    static const char *const loaders[] = {"correction", "lookup", "lumi_mask", "extern", "predictor", "read_rows", NULL};
+    static const char *const loaders[] = {"correction", "lookup",    "lumi_mask", "extern",
+                                          "predictor",  "read_rows", NULL};
     static const char *const askers[] = {"has", "hasattr", "getattr", NULL};
     if (s->kind == S_IMPORT || s->kind == S_FROM) pile_add(arena, imports, s);
     if (s->kind == S_KEYWORD && g_strcmp0(s->text, "default") == 0) a->asks_for_columns = true; /* as in col() */

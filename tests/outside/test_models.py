@@ -154,7 +154,10 @@ def save_network(rows="rows", particles=3):
         node("ArgMax", ["sums"], ["best"], axis=1, keepdims=0),
     ]
     tensor = helper.make_tensor_value_info
-    inputs = [tensor("particles", TensorProto.FLOAT, [rows, particles, 2]), tensor("count", TensorProto.INT64, [rows, 1])]
+    inputs = [
+        tensor("particles", TensorProto.FLOAT, [rows, particles, 2]),
+        tensor("count", TensorProto.INT64, [rows, 1]),
+    ]
     outputs = [tensor("best", TensorProto.INT64, [rows]), tensor("probabilities", TensorProto.FLOAT, [rows, 3])]
     graph = helper.make_graph(nodes, "network", inputs, outputs, weights)
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), "n.onnx")

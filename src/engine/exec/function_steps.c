@@ -54,7 +54,8 @@ static bool run_call(barn_executor *x, action *a, size_t n) {
         texts += n;
     }
     barn_error failure = {BARN_ERROR_FAILED, "it failed"};
-    if (target->function.call(target->function.self, n, arguments, count, kept ? a->scratch.data : a->out, &failed_row, &failure)) {
+    if (target->function.call(target->function.self, n, arguments, count, kept ? a->scratch.data : a->out, &failed_row,
+                              &failure)) {
         if (kept) x->kernels->lanes->count_up(n, a->out, (lane_I)(a - x->actions) * LANES, 1);
         for (size_t i = 0; call->type == LANE_B && i < n; i++) ((lane_B *)a->out)[i] = ((lane_B *)a->out)[i] != 0;
         return true;

@@ -17,7 +17,7 @@ typedef struct {
     barn_predictor base;
     const onnx_runtime *ort;
     ort_object *session;
-    size_t rows; /* of a run */
+    size_t rows;     /* of a run */
     layout *layouts; /* of the inputs */
     const char **input_names, **output_names;
 } onnx_model;
@@ -33,8 +33,8 @@ static bool read_layout(const onnx_model *model, ort_object *info, const char *n
     if (type != ORT_FLOAT && type != ORT_DOUBLE && type != ORT_INT32 && type != ORT_INT64 && type != ORT_BOOL)
         return barn_fail(err, BARN_ERROR_UNSUPPORTED, "'%s' must be of float, double, int32, int64 or bool", name);
     if (out->rank < 1 || out->rank > BARN_MAX_MODEL_RANK + 1)
-        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "'%s' must have a dimension for the rows, and at most %d more", name,
-                         BARN_MAX_MODEL_RANK);
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "'%s' must have a dimension for the rows, and at most %d more",
+                         name, BARN_MAX_MODEL_RANK);
     return CALL(GetDimensions, info, out->shape, out->rank);
 }
 
@@ -146,7 +146,8 @@ static bool run(const barn_predictor *self, size_t rows, const barn_argument *in
 }
 
 static const char **read_names(onnx_model *model, bool of_inputs, size_t *count, barn_error *err) {
-    if (!(of_inputs ? CALL(SessionGetInputCount, model->session, count) : CALL(SessionGetOutputCount, model->session, count)))
+    if (!(of_inputs ? CALL(SessionGetInputCount, model->session, count)
+                    : CALL(SessionGetOutputCount, model->session, count)))
         return NULL;
     if (*count < 1 || *count > MAX_TENSORS)
         return barn_fail(err, BARN_ERROR_LIMIT, "a model has 1 to %d inputs, and as many outputs", MAX_TENSORS), NULL;
@@ -154,7 +155,8 @@ static const char **read_names(onnx_model *model, bool of_inputs, size_t *count,
     const onnx_runtime *ort = model->ort;
     for (size_t k = 0; k < *count; k++) {
         char *name;
-        ort_status *status = (of_inputs ? ort->SessionGetInputName : ort->SessionGetOutputName)(model->session, k, ort->allocator, &name);
+        ort_status *status = (of_inputs ? ort->SessionGetInputName : ort->SessionGetOutputName)(model->session, k,
+                                                                                                ort->allocator, &name);
         if (!barn_onnx_check(ort, status, err)) return NULL;
         names[k] = barn_arena_printf(&model->base.arena, "%s", name);
         if (!CALL(AllocatorFree, ort->allocator, name)) return NULL;
@@ -172,13 +174,16 @@ static bool describe_input(onnx_model *model, size_t k, size_t length, barn_erro
     if (!ok) return false;
     /* A model that was exported for one row may have no dimension for rows at all, and then this is one of its own. */
     if (own->shape[0] > 1)
-        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "the first dimension of '%s' is %" PRId64 "; it must be the rows, and be open or 1",
-                         name, own->shape[0]);
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED,
+                         "the first dimension of '%s' is %" PRId64 "; it must be the rows, and be open or 1", name,
+                         own->shape[0]);
     if (own->shape[0] == 1) model->rows = 1;
     for (size_t i = 1; i < own->rank; i++)
         if (own->shape[i] <= 0 && !(own->shape[i] = (int64_t)length))
-            return barn_fail(err, BARN_ERROR_USAGE, "the input '%s' has a dimension of any length; say to what lists are "
-                             "padded, as in predictor(FILE, length=32)", name);
+            return barn_fail(err, BARN_ERROR_USAGE,
+                             "the input '%s' has a dimension of any length; say to what lists are "
+                             "padded, as in predictor(FILE, length=32)",
+                             name);
     model->base.inputs[k] = row_of(name, own);
     model->base.width += model->base.inputs[k].width;
     return true;

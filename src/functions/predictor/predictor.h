@@ -43,7 +43,8 @@ void barn_predictor_free(void *predictor);
 /* NULL for a function of another kind. */
 const barn_predictor *barn_predictor_of(const barn_function *function);
 
-/* Tells the kind of model by the file's bytes. `length` stands for each dimension that the model leaves open, or is 0. */
+/* Tells the kind of model by the file's bytes. `length` stands for each dimension that the model leaves open, or is 0.
+ */
 bool barn_predictor_load(const char *path, size_t length, barn_function *out, barn_error *err);
 barn_predictor *barn_xgboost_parse(const barn_buffer *bytes, barn_error *err);
 barn_predictor *barn_onnx_open(const barn_buffer *bytes, size_t length, barn_error *err);

@@ -131,7 +131,8 @@ static bool read_trees(forest *model, document *learner, barn_error *err) {
 
 static bool read_learner(forest *model, document *learner, barn_error *err) {
     barn_predictor *base = &model->base;
-    document *parameters = document_get(learner, "learner_model_param"), *names = document_get(learner, "feature_names");
+    document *parameters = document_get(learner, "learner_model_param"),
+             *names = document_get(learner, "feature_names");
     if (!parameters) return malformed("it has no \"learner\"; write it with save_model(), not dump_model()", err);
     base->input_count = base->width = count_in(parameters, "num_feature");
     base->results = MAX(1, MAX(count_in(parameters, "num_class"), count_in(parameters, "num_target")));
@@ -141,9 +142,11 @@ static bool read_learner(forest *model, document *learner, barn_error *err) {
                          BARN_MAX_MODEL_OUTPUTS);
     base->inputs = barn_arena_new(&base->arena, barn_tensor, base->width);
     for (size_t i = 0; i < base->width; i++)
-        base->inputs[i] = (barn_tensor){barn_arena_text_or_null(&base->arena, document_text(document_at(names, i))), .width = 1};
+        base->inputs[i] =
+            (barn_tensor){barn_arena_text_or_null(&base->arena, document_text(document_at(names, i))), .width = 1};
     base->output_count = 1;
-    base->outputs = barn_arena_copy(&base->arena, &(barn_tensor){NULL, 1, {base->results}, base->results}, sizeof(barn_tensor));
+    base->outputs =
+        barn_arena_copy(&base->arena, &(barn_tensor){NULL, 1, {base->results}, base->results}, sizeof(barn_tensor));
     return read_objective(learner, &base->link, err) && read_starts(model, parameters, err) &&
            read_trees(model, learner, err);
 }

@@ -9,8 +9,9 @@ enum { UNKNOWN_COST = 80, MODEL_COST = 2000, MAX_SPLIT_CHOICES = 8 };
 value *outside_function(compiler *c, const char *name, const barn_function *function, size_t results) {
     void **slot = compiler_memo(c, 'f', &function, sizeof function);
     if (!*slot)
-        *slot = barn_arena_copy(&c->g->arena, &(call_target){.name = plan_printf(c, "%s", name), .function = *function, .results = results},
-                                sizeof(call_target));
+        *slot = barn_arena_copy(
+            &c->g->arena, &(call_target){.name = plan_printf(c, "%s", name), .function = *function, .results = results},
+            sizeof(call_target));
     return value_copy(c, &(value){.kind = V_FUNCTION, .valid = c->g->yes, .outside = *slot});
 }
 
@@ -139,7 +140,8 @@ static node **call_for_results(compiler *c, const call_target *typed, node *cons
 }
 
 node **call_for_floats(compiler *c, const call_target *target, node *const *given, size_t count, node *valid) {
-    call_target typed = {target->name, target->function, target->function.parameters, MODEL_COST, .results = target->results};
+    call_target typed = {target->name, target->function, target->function.parameters, MODEL_COST,
+                         .results = target->results};
     node **in = scratch(c, node *, count + 1);
     in[0] = c->g->root->index;
     memcpy(in + 1, given, count * sizeof(node *));
@@ -158,8 +160,9 @@ static value *call_once(compiler *c, value **given, size_t count, const void *co
         valid = both(c, valid, given[i]->valid);
     }
     const void *key[] = {target, compiler_intern(c, types, count * sizeof *types)};
-    const call_target *typed = one_target(c, 'c', key, sizeof key,
-                                          (call_target){target->name, target->function, key[1], .cost = UNKNOWN_COST, .results = target->results});
+    const call_target *typed = one_target(
+        c, 'c', key, sizeof key,
+        (call_target){target->name, target->function, key[1], .cost = UNKNOWN_COST, .results = target->results});
     if (target->results > 1) {
         node **results = call_for_results(c, typed, in, count + 1, valid);
         value **items = scratch(c, value *, target->results);

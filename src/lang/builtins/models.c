@@ -44,7 +44,8 @@ static value *call_on_numbers(compiler *c, value **given, size_t count, const vo
     node **in = scratch(c, node *, count), *valid = c->g->yes;
     for (size_t i = 0; i < count; i++) {
         bool is_none = given[i]->kind == V_NONE;
-        if (!is_none && !is_number(given[i])) refuse_value(c, given[i], scratch_printf(c, "%s takes numbers", target->name));
+        if (!is_none && !is_number(given[i]))
+            refuse_value(c, given[i], scratch_printf(c, "%s takes numbers", target->name));
         in[i] = is_none ? real(c, NAN) : as_float(c, given[i]);
         if (model->takes_missing)
             in[i] = choose(c, given[i]->valid, in[i], real(c, NAN));
@@ -68,16 +69,19 @@ static void add_numbers(compiler *c, const barn_tensor *input, size_t depth, val
     while (depth < input->rank && input->shape[depth] == 1 && !is_sequence(v)) depth++;
     compiler_spend(c, 1);
     if (depth == input->rank) {
-        if (is_sequence(v)) refuse(c, "the input '%s' has %zu dimensions for a row, and got more", input->name, input->rank);
+        if (is_sequence(v))
+            refuse(c, "the input '%s' has %zu dimensions for a row, and got more", input->name, input->rank);
         pile_add(&c->arena, numbers, value_select(c, reached, v, value_float(c, 0)));
         return;
     }
     size_t length = input->shape[depth];
     if (v->kind != V_NONE && !is_sequence(v))
-        refuse_value(c, v, scratch_printf(c, "the input '%s' needs a list or a tuple of %zu here", input->name, length));
+        refuse_value(c, v,
+                     scratch_printf(c, "the input '%s' needs a list or a tuple of %zu here", input->name, length));
     /* What is written out is meant to fit. Only a list of the event's own is padded or cut. */
     if (v->kind != V_NONE && v->kind != V_LIST && v->count != length)
-        refuse(c, "the input '%s' needs %zu items in its dimension %zu, not %zu", input->name, length, depth + 1, v->count);
+        refuse(c, "the input '%s' needs %zu items in its dimension %zu, not %zu", input->name, length, depth + 1,
+               v->count);
     for (size_t i = 0; i < length; i++) {
         node *index = integer(c, (int64_t)i), *there = reached;
         if (v->kind == V_LIST) there = both(c, there, op2(c, OP_ILT, index, list_length(c, v)));
@@ -91,7 +95,8 @@ static const char *describe_inputs(compiler *c, const barn_predictor *model) {
     const char *text = scratch_printf(c, "%zu numbers", model->width);
     for (size_t k = 0; k < MIN(model->input_count, SHOWN) && model->inputs[k].name; k++) {
         text = scratch_printf(c, "%s%s%s", text, k ? ", " : ": ", model->inputs[k].name);
-        for (size_t i = 0; i < model->inputs[k].rank; i++) text = scratch_printf(c, "%s[%zu]", text, model->inputs[k].shape[i]);
+        for (size_t i = 0; i < model->inputs[k].rank; i++)
+            text = scratch_printf(c, "%s[%zu]", text, model->inputs[k].shape[i]);
         if (k + 1 == SHOWN && model->input_count > SHOWN) text = scratch_printf(c, "%s, ...", text);
     }
     return text;
@@ -124,7 +129,8 @@ value *call_model(compiler *c, const call_target *target, const arguments *a) {
     pile numbers = {0};
     if (count == model->input_count) {
         for (size_t k = 0; k < count; k++) add_numbers(c, &model->inputs[k], 0, given[k], c->g->yes, &numbers);
-    } else if (in_order && count == 1 && is_sequence(given[0]) && given[0]->kind != V_LIST && given[0]->count == model->width) {
+    } else if (in_order && count == 1 && is_sequence(given[0]) && given[0]->kind != V_LIST &&
+               given[0]->count == model->width) {
         for (size_t i = 0; i < model->width; i++)
             pile_add(&c->arena, &numbers, value_mask(c, given[0]->items[i], given[0]->valid));
     } else {
