@@ -8,7 +8,7 @@
 #define FORMAT FORMAT_NAME "1"
 #define OUTLINE "barn/outline"
 
-static const char *const section_names[] = {"variations", "cuts", "summaries", "nominal", "varied"};
+static const char *const section_names[] = {"variations", "cuts", "regions", "summaries", "nominal", "varied"};
 
 /* `number` is that of the section's histogram, if it has one. */
 static char *member_name(barn_section section, size_t number) {
@@ -197,6 +197,7 @@ static void restore_order(const barn_archive *archive, barn_named *own, json_obj
 static bool read_section(const barn_archive *archive, barn_result *result, barn_section section, size_t number,
                          barn_buffer *scratch, barn_error *err) {
     g_autofree char *name = member_name(section, number);
+    if (section.kind == BARN_SECTION_REGIONS && !barn_zip_has(archive->zip, name)) return true;
     return barn_zip_read(archive->zip, name, scratch, err) &&
            (barn_section_read(result, section, scratch, err) || barn_error_prefix(err, "'%s'", name));
 }

@@ -23,8 +23,7 @@ static bool write_variations(writer *w, const barn_result *part, barn_error *err
 }
 
 static bool write_cut(const barn_cut *cut, barn_buffer *out, barn_error *err) {
-    return barn_pack_number(out, cut->region, err) && barn_pack_number(out, cut->events, err) &&
-           barn_exact_pack(&cut->weight, out, err);
+    return barn_pack_number(out, cut->events, err) && barn_exact_pack(&cut->weight, out, err);
 }
 
 static bool write_summary(const barn_summary *summary, barn_buffer *out, barn_error *err) {
@@ -42,6 +41,19 @@ static bool write_named(writer *w, const barn_result *part, barn_output_kind kin
                 !(kind == BARN_CUTS ? write_cut(output->item, w->out, err) : write_summary(output->item, w->out, err)))
                 return false;
         }
+    }
+    return true;
+}
+
+static bool write_regions(writer *w, const barn_result *part, barn_error *err) {
+    size_t count = 0;
+    BARN_EACH_NAMED(entry, part->nominal.lists[BARN_CUTS]) count += ((const barn_cut *)entry->item)->region > 0;
+    if (!barn_pack_number(w->out, count, err)) return false;
+    BARN_EACH_NAMED(entry, part->nominal.lists[BARN_CUTS]) {
+        size_t size = ((const barn_cut *)entry->item)->region;
+        if (size && !(barn_pack_number(w->out, 0, err) && barn_pack_text(w->out, entry->name, err) &&
+                      barn_pack_number(w->out, size, err)))
+            return false;
     }
     return true;
 }
@@ -72,6 +84,7 @@ static bool write_part(writer *w, const barn_result *part, barn_error *err) {
     switch (w->section.kind) {
     case BARN_SECTION_VARIATIONS: return write_variations(w, part, err);
     case BARN_SECTION_CUTS: return write_named(w, part, BARN_CUTS, err);
+    case BARN_SECTION_REGIONS: return write_regions(w, part, err);
     case BARN_SECTION_SUMMARIES: return write_named(w, part, BARN_SUMMARIES, err);
     default: return write_histograms(w, part, err);
     }
@@ -98,7 +111,7 @@ static void clear_axes(reader *r) { barn_axes_clear(&r->last); }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reader, clear_axes)
 
 static bool read_axes(reader *r, const char *members, barn_error *err) {
-    g_autofree char *text = g_strconcat("{", members, "}", NULL);
+    g_autofree char *text = g_strconcat(*members == '[' ? "{\"axes\":" : "{", members, "}", NULL);
     g_autoptr(json_object) uhi = barn_json_parse(text, strlen(text), err);
     clear_axes(r);
     return uhi && barn_uhi_read_shape(uhi, &r->storage, &r->last, &r->axis_count, err);
@@ -116,10 +129,14 @@ static bool read_record(reader *r, barn_result *part, barn_error *err) {
     if (kind == BARN_SECTION_CUTS) {
         barn_cut *cut = barn_result_book_cut(part, variation, text, err);
         if (!cut) return false;
-        cut->region = barn_unpack_number(&r->in);
         cut->events += barn_unpack_number(&r->in);
         barn_exact_unpack(&r->in, &cut->weight);
         return true;
+    }
+    if (kind == BARN_SECTION_REGIONS) {
+        barn_cut *cut = barn_result_book_cut(part, NULL, text, err);
+        if (cut) cut->region = barn_unpack_number(&r->in);
+        return cut != NULL;
     }
     if (kind == BARN_SECTION_SUMMARIES) {
         const char *printed = barn_unpack_text(&r->in);

@@ -5,9 +5,11 @@
  * and so many records. A record's `variation` is 0 for the nominal outputs, and counts the part's variations from 1.
  *
  *   variations   name:text
- *   cuts         variation name:text region events weight:sum; `region` is that of barn_cut
+ *   cuts         variation name:text events weight:sum
+ *   regions      variation name:text size: barn_cut's `region`, for the nominal cuts that have one. It may be absent
  *   summaries    variation name:text json:text
- *   histogram    variation axes:text cells; the axes are members of UHI's JSON, or empty for those of the last record
+ *   histogram    variation axes:text cells; the axes are UHI's array or the members of its object, or empty
+ *                if they are those of the last record
  */
 #ifndef BARN_RESULT_SECTIONS_H
 #define BARN_RESULT_SECTIONS_H
@@ -18,6 +20,7 @@
 typedef enum {
     BARN_SECTION_VARIATIONS,
     BARN_SECTION_CUTS,
+    BARN_SECTION_REGIONS,
     BARN_SECTION_SUMMARIES,
     BARN_SECTION_NOMINAL,
     BARN_SECTION_VARIED,

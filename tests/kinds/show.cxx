@@ -9,6 +9,7 @@ void show(const char *path) {
             for (int i = 1; i <= h->GetNbinsX(); i++)
                 for (int j = 1; j <= h->GetNbinsY(); j++)
                     for (int k = 1; k <= h->GetNbinsZ(); k++) {
+                        if (h->GetXaxis()->GetLabels() && !*h->GetXaxis()->GetBinLabel(i)) continue; // spare room
                         int bin = h->GetBin(i, j, k);
                         print(h->GetBinContent(bin), h->GetBinError(bin), h->GetBinError(bin));
                     }

@@ -17,7 +17,7 @@ static bool is_rntuple(const barn_root_key *key) { return g_str_has_suffix(key->
 static barn_object_kind kind_of(const barn_root_key *key) {
     static const char *const trees[] = {"TTree", "TNtuple", "TNtupleD", NULL};
     if (g_strv_contains(trees, key->class_name) || is_rntuple(key)) return BARN_OBJECT_TABLE;
-    return root_histogram_axis_count(key->class_name) ? BARN_OBJECT_HISTOGRAM : BARN_OBJECT_OTHER;
+    return root_is_histogram(key->class_name) ? BARN_OBJECT_HISTOGRAM : BARN_OBJECT_OTHER;
 }
 
 static const barn_object *file_objects(barn_file *base, size_t *count, barn_error *err) {

@@ -39,6 +39,11 @@ typedef struct {
 #define DOUBLE(name, value) {name, ROOT_TYPE_DOUBLE, "double", 8, value}
 #define STRING(name) {name, ROOT_TYPE_TSTRING, "TString", 24, 0}
 #define ARRAY(name) {name, ROOT_TYPE_ANY, "TArrayD", 24, 0}
+#define DOUBLES(name) {name, ROOT_TYPE_POINTER_TO + ROOT_TYPE_DOUBLE, "double*", 8, 0}
+#define PROFILE(name, version, checksum, base, big, small) \
+    CLASS(name, version, checksum, BASE(base), ARRAY("fBinEntries"), {"fErrorMode", ROOT_TYPE_INT, "EErrorType", 4, 0}, \
+          DOUBLE("f" big "min", 0), DOUBLE("f" big "max", 0), DOUBLE("fTsumw" small, 0), \
+          DOUBLE("fTsumw" small "2", 0), ARRAY("fBinSumw2"))
 #define AXIS(name) {name, ROOT_TYPE_OBJECT, "TAxis", 216, 0}
 
 static const class_info classes[] = {
@@ -60,6 +65,23 @@ static const class_info classes[] = {
     CLASS("TH3", 6, 0x42d2445f, BASE("TH1"), BASE("TAtt3D"), DOUBLE("fTsumwy", 0), DOUBLE("fTsumwy2", 0),
           DOUBLE("fTsumwxy", 0), DOUBLE("fTsumwz", 0), DOUBLE("fTsumwz2", 0), DOUBLE("fTsumwxz", 0),
           DOUBLE("fTsumwyz", 0)),
+    PROFILE("TProfile", 7, 0x4bedee54, "TH1D", "Y", "y"),
+    PROFILE("TProfile2D", 8, 0x36a142ac, "TH2D", "Z", "z"),
+    PROFILE("TProfile3D", 8, 0xf60c6814, "TH3D", "T", "t"),
+    CLASS("TEfficiency", 2, 0x52931aeb, TNAMED, BASE("TAttLine"), BASE("TAttFill"), BASE("TAttMarker"),
+          DOUBLE("fBeta_alpha", 1), DOUBLE("fBeta_beta", 1),
+          {"fBeta_bin_params", ROOT_TYPE_CUSTOM, "vector<pair<double,double> >", 24, 0},
+          DOUBLE("fConfLevel", 0.682689492137),
+          {"fFunctions", ROOT_TYPE_OWNED_OBJECT, "TList*", 8, 0},
+          POINTER("fPassedHistogram", "TH1"),
+          {"fStatisticOption", ROOT_TYPE_INT, "TEfficiency::EStatOption", 4, 0},
+          POINTER("fTotalHistogram", "TH1"), DOUBLE("fWeight", 1)),
+    CLASS("TGraph", 4, 0x05f7f465, TNAMED, BASE("TAttLine"), BASE("TAttFill"), BASE("TAttMarker"), COUNTER("fNpoints"),
+          DOUBLES("fX"), DOUBLES("fY"), POINTER("fFunctions", "TList"), POINTER("fHistogram", "TH1F"),
+          DOUBLE("fMinimum", -1111), DOUBLE("fMaximum", -1111)),
+    CLASS("TGraphErrors", 3, 0x2a7ce30f, BASE("TGraph"), DOUBLES("fEX"), DOUBLES("fEY")),
+    CLASS("TGraphAsymmErrors", 3, 0xcc46af3b, BASE("TGraph"), DOUBLES("fEXlow"), DOUBLES("fEXhigh"), DOUBLES("fEYlow"),
+          DOUBLES("fEYhigh")),
     CLASS("TAxis", 10, 0x5a496e70, TNAMED, BASE("TAttAxis"), INT("fNbins", 1), DOUBLE("fXmin", 0), DOUBLE("fXmax", 1),
           ARRAY("fXbins"), INT("fFirst", 0), INT("fLast", 0),
           {"fBits2", ROOT_TYPE_USHORT, "unsigned short", 2, 0},
@@ -132,16 +154,16 @@ static const class_info *class_named(const char *name) {
 
 static bool is_base(const member *m) { return strcmp(m->type_name, "BASE") == 0; }
 
-static void put_tobject(root_pen *pen, uint32_t id) {
+static void put_tobject(root_pen *pen, uint32_t id, uint32_t bits) {
     enum { ON_HEAP_AND_ALIVE = 0x03000000 };
     root_put(pen, 2, 1);
     root_put(pen, 4, id);
-    root_put(pen, 4, ON_HEAP_AND_ALIVE);
+    root_put(pen, 4, ON_HEAP_AND_ALIVE | bits);
 }
 
 size_t root_begin_list(root_pen *pen, int version, size_t count) {
     size_t frame = root_begin_frame(pen, version);
-    put_tobject(pen, 0);
+    put_tobject(pen, 0, 0);
     root_put_string(pen, "");
     root_put(pen, 4, count);
     return frame;
@@ -160,7 +182,7 @@ static void put_label(root_pen *pen, const char *line) {
     uint64_t bin = g_ascii_strtoull(line + 1, &rest, 10);
     g_autofree char *label = g_uri_unescape_string(rest + (*rest == ' '), NULL);
     size_t pointer = root_begin_pointer(pen, "TObjString"), frame = root_begin_frame(pen, 1);
-    put_tobject(pen, bin);
+    put_tobject(pen, bin, 0);
     root_put_string(pen, label ? label : "");
     root_end_count(pen, frame);
     root_end_count(pen, pointer);
@@ -199,12 +221,32 @@ static void put_number(root_pen *pen, const member *m, double value) {
     }
 }
 
+/* The one container among these classes is a vector of pairs, which stays empty. */
+static void put_no_pairs(root_pen *pen) {
+    enum { BY_MEMBER = 0x4009, PAIR_CHECKSUM = 0x00d7bed2 };
+    size_t frame = root_begin_frame(pen, BY_MEMBER);
+    root_put(pen, 2, 0);
+    root_put(pen, 4, PAIR_CHECKSUM);
+    root_put(pen, 4, 0);
+    root_end_count(pen, frame);
+}
+
+/* Without members, it is an empty list. */
+static void put_pointed(root_pen *pen, const root_setting *value) {
+    size_t pointer = root_begin_pointer(pen, value->text);
+    if (value->members)
+        root_put_object(pen, value->text, value->members);
+    else
+        root_end_count(pen, root_begin_list(pen, 5, 0));
+    root_end_count(pen, pointer);
+}
+
 static void put_member(root_pen *pen, const member *m, const root_setting *settings) {
     root_setting value = {.number = m->value, .text = ""};
     for (const root_setting *setting = settings; setting->name; setting++)
         if (strcmp(setting->name, m->name) == 0) value = *setting;
     if (m->type == ROOT_TYPE_TOBJECT) {
-        put_tobject(pen, 0);
+        put_tobject(pen, 0, (uint32_t)value.number);
     } else if (m->type == ROOT_TYPE_ANY || strcmp(m->name, "TArrayD") == 0) {
         root_put(pen, 4, (size_t)value.number);
         for (size_t i = 0; i < (size_t)value.number; i++) root_put_double(pen, value.numbers[i]);
@@ -220,6 +262,13 @@ static void put_member(root_pen *pen, const member *m, const root_setting *setti
         root_end_count(pen, root_begin_list(pen, 5, 0));
     } else if (strcmp(m->name, "fLabels") == 0) {
         put_labels(pen, (char)value.number, value.text);
+    } else if (m->type == ROOT_TYPE_CUSTOM) {
+        put_no_pairs(pen);
+    } else if (m->type == ROOT_TYPE_OBJECT_POINTER && *value.text) {
+        put_pointed(pen, &value);
+    } else if (value.numbers && value.number > 0) {
+        root_put(pen, 1, 1);
+        for (size_t i = 0; i < (size_t)value.number; i++) root_put_double(pen, value.numbers[i]);
     } else {
         root_put(pen, m->type == ROOT_TYPE_OBJECT_POINTER ? 4 : 1, 0); /* null */
     }
@@ -242,6 +291,7 @@ static const char *element_class(const member *m) {
     switch (m->type) {
     case ROOT_TYPE_OBJECT: return "TStreamerObject";
     case ROOT_TYPE_ANY: return "TStreamerObjectAny";
+    case ROOT_TYPE_CUSTOM: return "TStreamerSTL";
     case ROOT_TYPE_TSTRING: return "TStreamerString";
     case ROOT_TYPE_OWNED_OBJECT:
     case ROOT_TYPE_OBJECT_POINTER: return "TStreamerObjectPointer";
@@ -252,10 +302,17 @@ static const char *element_class(const member *m) {
 static void put_element(root_pen *pen, const class_info *holder, const member *m) {
     bool counted = m->type > ROOT_TYPE_POINTER_TO && m->type < ROOT_TYPE_OBJECT;
     size_t pointer = root_begin_pointer(pen, element_class(m));
-    size_t frame = root_begin_frame(pen, is_base(m) ? 3 : 2), common = root_begin_frame(pen, 4);
+    size_t frame = root_begin_frame(pen, is_base(m) || m->type == ROOT_TYPE_CUSTOM ? 3 : 2),
+           common = root_begin_frame(pen, 4);
     const char *title = m->type == ROOT_TYPE_OWNED_OBJECT ? "->" : "";
     const member *counter = m;
-    while (counted && counter->type != ROOT_TYPE_COUNTER) counter--;
+    while (counted && counter->type != ROOT_TYPE_COUNTER) {
+        if (counter == holder->members) { /* it is in the base class */
+            holder = class_named(counter->name);
+            for (counter = holder->members; counter->name;) counter++;
+        }
+        counter--;
+    }
     g_autofree char *length = g_strdup_printf("[%s]", counter->name);
     root_put_named(pen, m->name, counted ? length : title);
     root_put(pen, 4, m->type);
@@ -266,6 +323,10 @@ static void put_element(root_pen *pen, const class_info *holder, const member *m
     root_put_string(pen, m->type_name);
     root_end_count(pen, common);
     if (is_base(m)) root_put(pen, 4, class_named(m->name)->version);
+    if (m->type == ROOT_TYPE_CUSTOM) {
+        root_put(pen, 4, 1); /* a vector */
+        root_put(pen, 4, ROOT_TYPE_OBJECT);
+    }
     if (counted) {
         root_put(pen, 4, holder->version);
         root_put_string(pen, counter->name);

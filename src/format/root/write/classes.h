@@ -9,11 +9,11 @@ typedef struct root_setting {
     const char *name;
     double number;         /* or the length of `numbers` */
     const char *text;      /* for fLabels: those of the axis `number`, among the lines of barn_root_labels_read */
-    const double *numbers; /* of a TArrayD */
-    const struct root_setting *members; /* of an object */
+    const double *numbers; /* of a TArrayD, or behind a pointer */
+    const struct root_setting *members; /* of an object; behind a pointer, `text` is its class */
 } root_setting;
 
-/* Appends a TH1D, TH2D or TH3D. The settings reach the members of its bases too. */
+/* Appends a histogram or a graph. The settings reach the members of its bases too; "TObject" sets its bits. */
 void root_put_object(root_pen *pen, const char *class_name, const root_setting *settings);
 /* How many of those labels are of the axis 'x', 'y' or 'z'. */
 size_t root_count_labels(const char *labels, char axis);

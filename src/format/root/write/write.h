@@ -6,7 +6,7 @@
 
 typedef struct root_writer root_writer;
 
-/* Each becomes a TH1D, TH2D or TH3D with its squared weights. A name such as "dir/name" makes directories.
+/* Each becomes the object that objects.h chooses. A name such as "dir/name" makes directories.
  * `labels` has those of each one's bins, or NULL, and `note` a text: origin.h reads both back.
  * The file appears whole or not at all. */
 bool barn_root_write_histograms(const char *path, const char *const *names, const barn_histogram *const *histograms,
