@@ -153,8 +153,8 @@ static bool foresee(cli_request *request, const cli_result_style *style, barn_er
     size_t kept;
     g_autoptr(barn_result) outline = barn_run_outline(request->analysis, request->dataset, &request->options, &kept);
     if (!cli_request_check_opened(request, err)) return false;
+    if (style && kept == 0 && (outline || cli_rows.are_unlikely)) cli_rows.root_kinds = CLI_TO_ROOT;
     if (!outline || !style) return true;
-    if (kept == 0) cli_rows.root_kinds = CLI_TO_ROOT;
     return (kept == 0 || style->rows_need_no_output || check_rows_fit(request->call, err)) &&
            check_result_fits(request->call, outline, style->root_names, err);
 }

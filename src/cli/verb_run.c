@@ -108,6 +108,7 @@ static bool run(cli_call *call, barn_error *err) {
         !cli_check_root_names(call, root_names, err))
         return false;
     cli_rows.root_names = root_names;
+    cli_rows.are_unlikely = checkpoint || limit != NO_LIMIT || variations || cli_grid.wanted;
     if (!no_rows && !cli_rows.path && cli_output_of(call, CLI_TO_ROOT)) cli_rows.root_kinds |= CLI_TO_ROWS;
     if (!cli_request_open(&request, call, call->arguments + 1, samples, err) ||
         !cli_agree(narrow(&request, analysis, err), err) || !cli_request_foresee(&request, analysis, &style, err) ||

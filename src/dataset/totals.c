@@ -49,7 +49,7 @@ static bool is_read(const barn_sample *sample, const bool *read, const char *key
 
 /* What the analysis reads, it applies itself. One that divides by the total does the whole normalisation, so that the
  * cross-section and the luminosity cancel too where it reads them. */
-static barn_scaling choose_scaling(const barn_sample *sample, const bool *read) {
+barn_scaling barn_sample_scaling(const barn_sample *sample, const bool *read) {
     static const char *const factors[] = {"k_factor", "filter_efficiency"};
     barn_scaling scaling = {1, NAN};
     for (size_t i = 0; i < G_N_ELEMENTS(factors); i++) {
@@ -182,11 +182,24 @@ static void take_share(barn_total *total, const barn_head *head) {
     }
 }
 
+/* Rows with event_weight() in them get a scale of 1, which the generator's own weight would not suit. */
+static bool leave_unscaled(barn_total *total, const barn_source *source, barn_error *err) {
+    const barn_sample *sample = total->sample;
+    total->scaling = (barn_scaling){1, sample->cross_section * sample->luminosity};
+    for (size_t i = 0; sample->weight_column && i < total->ledger->count; i++)
+        if (barn_origin_sum(&total->ledger->ancestors[i].held, sample->weight_column, &(barn_exact){0}))
+            return barn_fail(err, BARN_ERROR_ANALYSIS,
+                             "'%s' is normalised already, by event_weight(); weight its rows by that column, and not "
+                             "by the generator weight '%s'",
+                             source->info.url, sample->weight_column);
+    return true;
+}
+
 barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *source, const bool *read,
                            barn_error *err) {
     g_autoptr(barn_total) total = g_new0(barn_total, 1);
     const barn_sample *sample = total->sample = barn_dataset_sample(dataset, input);
-    total->scaling = choose_scaling(sample, read);
+    total->scaling = barn_sample_scaling(sample, read);
     const barn_ledger *ledger = total->ledger = barn_input_ledger_read(dataset, input, source, &total->arena, err);
     if (!ledger) return NULL;
     if (!barn_ledger_weight(ledger, &(double){0})) {
@@ -203,6 +216,7 @@ barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *sou
             barn_ancestor_key(a, &total->arena), a->url, finds_total ? a->via : NULL,
             .events = a->stated_events >= 0 && a->stated_events < 0x1p63 ? (uint64_t)a->stated_events : a->held.events};
     }
+    if (barn_ledger_is_scaled(ledger)) return leave_unscaled(total, source, err) ? g_steal_pointer(&total) : NULL;
     if (!find_sums(total, dataset, input, source, err)) return NULL;
     if (finds_total && barn_dataset_member(dataset, input)->unique && !check_unique(total, err)) return NULL;
     take_share(total, &barn_dataset_member(dataset, input)->head);

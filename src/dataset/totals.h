@@ -3,6 +3,7 @@
 #define BARN_DATASET_TOTALS_H
 
 #include "dataset/ancestors.h"
+#include "result/generated.h"
 
 typedef struct barn_total barn_total;
 
@@ -11,6 +12,9 @@ const barn_constant *barn_sample_key(const barn_sample *sample, const char *key)
 bool barn_sample_is_normalised(const barn_sample *sample);
 /* Whether the total is a number in the file of samples, and so stays the same whichever inputs are read. */
 bool barn_sample_states_total(const barn_sample *sample);
+
+/* What is left to apply, where `read` tells for each constant whether the analysis reads it. */
+barn_scaling barn_sample_scaling(const barn_sample *sample, const bool *read);
 
 /* For an input of a simulated sample. `read` tells for each of its constants whether the analysis reads it. */
 barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *source, const bool *read, barn_error *err);

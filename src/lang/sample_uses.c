@@ -73,10 +73,18 @@ void analysis_note_sample_uses(barn_analysis *a, const syntax *s) {
     bool is_name = s->kind == S_NAME || s->kind == S_ATTRIBUTE;
     if ((is_name && strcmp(s->text, "sample") == 0) || (s->kind == S_CALL && is_key(s->kids[0])))
         add_use(a, (sample_use){USE_VALUE, .key = ""});
+    if (s->kind == S_CALL && s->kids[0]->kind == S_NAME && strcmp(s->kids[0]->text, "event_weight") == 0)
+        add_use(a, (sample_use){USE_VALUE, .key = BARN_SCALE_CONSTANT});
     /* As Muon_pt may spell Muon.pt. */
     if (s->kind == S_NAME && g_str_has_prefix(s->text, "sample_"))
         add_use(a, (sample_use){USE_VALUE, .key = s->text + strlen("sample_")});
     for (size_t i = 0; i < s->count; i++) analysis_note_sample_uses(a, s->kids[i]);
+}
+
+bool barn_analysis_uses_scale(const barn_analysis *a) {
+    for (size_t i = 0; i < a->sample_uses.count; i++)
+        if (strcmp(((const sample_use *)a->sample_uses.items[i])->key, BARN_SCALE_CONSTANT) == 0) return true;
+    return false;
 }
 
 /* All separators are one, and sample.a.b may be the key a_b. */

@@ -1,6 +1,7 @@
 /* lineage.c - the ledger of an output: the union of its inputs' ledgers, with sums where events may be cut away. */
 #include "run/lineage.h"
 #include "column/masks.h"
+#include "dataset/totals.h"
 #include "format/format.h"
 #include "run/threads/traversal.h"
 #include <math.h>
@@ -225,7 +226,18 @@ static void take_count(barn_ledger *ledger, uint64_t events) {
     only->held.events = events;
 }
 
-char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn_result *result, unsigned threads,
+void barn_lineage_mark_weighted(barn_dataset *dataset, const barn_lineage *lineage) {
+    for (size_t input = 0; input < barn_dataset_size(dataset); input++) {
+        const barn_sample *sample = barn_dataset_sample(dataset, input);
+        for (size_t i = 0; i < lineage->inputs[input].count; i++) {
+            barn_ancestor *a = &lineage->ledger->ancestors[lineage->inputs[input].places[i]];
+            a->scaled |= sample && !sample->is_data;
+            a->weight = 1;
+        }
+    }
+}
+
+char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn_result *result, bool weighted, unsigned threads,
                            barn_error *err) {
     g_auto(barn_arena) arena = {0};
     barn_lineage lineage = {.ledger = &(barn_ledger){.count = 0}};
@@ -239,6 +251,7 @@ char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn
                                         .skipped = skipped,
                                         .threads = threads};
         if (!barn_lineage_trace(dataset, &options, &arena, &lineage, err)) return NULL;
+        if (weighted) barn_lineage_mark_weighted(dataset, &lineage);
         if (options.count_is_known) take_count(lineage.ledger, barn_result_events(result));
     }
     return barn_json_take_print(barn_ledger_to_json(lineage.ledger), err);

@@ -33,12 +33,14 @@ static bool visit_inputs(barn_dataset *dataset, const barn_result *result, copy 
     for (size_t i = 0; (url = barn_result_skipped_at(result, i, NULL)); i++) g_hash_table_add(skipped, (char *)url);
     for (size_t i = 0; i < barn_dataset_size(dataset) && !to->is_lacking; i++) {
         if (g_hash_table_contains(skipped, barn_dataset_url(dataset, i))) continue;
-        g_autoptr(barn_source) events = barn_dataset_open(dataset, i, err);
-        if (!events) return false;
-        to->is_lacking = !events->file || g_strcmp0(events->info.table, to->name) == 0 ||
-                         !g_str_equal(events->file->format, "ROOT") || !has_table(events->file, to->name);
-        if (to->is_lacking || !g_hash_table_add(seen, g_strdup(events->file->url))) continue;
-        g_autoptr(barn_source) from = barn_source_open(events->file, to->name, err);
+        const barn_member *input = barn_dataset_member(dataset, i);
+        g_autoptr(barn_file) opened = input->source ? NULL : barn_file_open(input->url, dataset->settings, err);
+        if (!input->source && !opened) return false;
+        barn_file *file = opened ? opened : input->source->file;
+        to->is_lacking = !file || !g_str_equal(file->format, "ROOT") || !has_table(file, to->name) ||
+                         g_strcmp0(file->table ? file->table : dataset->table, to->name) == 0;
+        if (to->is_lacking || !g_hash_table_add(seen, g_strdup(file->url))) continue;
+        g_autoptr(barn_source) from = barn_source_open(file, to->name, err);
         if (!from || !visit(to, from, err)) return false;
     }
     return true;

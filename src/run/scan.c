@@ -5,6 +5,7 @@
 #include "run/packet.h"
 #include "run/row_schema.h"
 #include "run/runner.h"
+#include "run/scales.h"
 #include <barn/result.h>
 
 /* A packet, with what was made from it. */
@@ -20,6 +21,7 @@ struct barn_scan {
     barn_run_options run_options;
     barn_ranks *ranks;
     barn_planner *planner;
+    barn_dataset *scaled; /* in place of the caller's, for event_weight(); or NULL */
     barn_runner *runner;
     barn_traversal *traversal;
     barn_arena arena;
@@ -111,6 +113,13 @@ static bool produce(void *context, barn_pass *pass, void **product, barn_error *
     return true;
 }
 
+static bool make_planner(barn_scan *scan, barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *run,
+                         barn_error *err) {
+    barn_planner_free(scan->planner);
+    scan->planner = barn_planner_new(analysis, dataset, scan->options.skim ? BARN_ROWS_SKIM : BARN_ROWS_KEPT);
+    return barn_find_row_schema(dataset, scan->planner, scan->options.same_types, run, &scan->arena, &scan->shape, err);
+}
+
 barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const barn_scan_options *scan_options,
                           const barn_run_options *options, barn_error *err) {
     barn_run_options run = options ? *options : (barn_run_options){0};
@@ -129,10 +138,11 @@ barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const 
     own->everywhere &= barn_ranks_size(run.ranks) > 1;
     own->gather &= barn_ranks_size(run.ranks) > 1 && !own->everywhere;
     scan->prepares_early = !own->limit && !own->everywhere && !(own->gather && barn_ranks_rank(run.ranks) > 0);
-    scan->planner = barn_planner_new(analysis, dataset, own->skim ? BARN_ROWS_SKIM : BARN_ROWS_KEPT);
     barn_producer producer = {scan, produce, discard, .takes_held = !own->gather && !own->skim};
-    if (barn_find_row_schema(dataset, scan->planner, own->same_types, &run, &scan->arena, &scan->shape, err))
-        scan->runner = barn_runner_new(analysis, dataset, scan->planner, &producer, &run, err);
+    if (make_planner(scan, analysis, dataset, &run, err) &&
+        (own->skim || barn_find_scales(analysis, dataset, &run, &scan->scaled, err)) &&
+        (!scan->scaled || make_planner(scan, analysis, scan->scaled, &run, err)))
+        scan->runner = barn_runner_new(analysis, scan->scaled ? scan->scaled : dataset, scan->planner, &producer, &run, err);
     if (scan->runner)
         scan->traversal = barn_runner_traversal(scan->runner);
     else
@@ -298,7 +308,9 @@ barn_result *barn_scan_finish(barn_scan *scan, barn_error *err) {
         barn_fail(err, BARN_ERROR_USAGE, "only a scan with no limit that was read to its end has a result");
         return NULL;
     }
-    return report(scan, err) ? barn_runner_take_result(scan->runner, err) : NULL;
+    g_autoptr(barn_result) result = report(scan, err) ? barn_runner_take_result(scan->runner, err) : NULL;
+    if (result && scan->scaled && !scan->run_options.shares && !barn_check_scales(scan->scaled, result, err)) return NULL;
+    return g_steal_pointer(&result);
 }
 
 void barn_scan_close(barn_scan *scan) {
@@ -311,6 +323,7 @@ void barn_scan_close(barn_scan *scan) {
     }
     barn_runner_free(scan->runner);
     barn_planner_free(scan->planner);
+    barn_dataset_free(scan->scaled);
     g_hash_table_unref(scan->left_out);
     pthread_mutex_destroy(&scan->lock);
     barn_buffer_clear(&scan->shared);

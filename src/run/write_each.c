@@ -5,6 +5,7 @@
 #include "dataset/friends.h"
 #include "format/sink.h"
 #include "run/aligned_rows.h"
+#include "lang/sample_uses.h"
 #include "run/lineage.h"
 #include "run/packet.h"
 #include "run/planner.h"
@@ -21,6 +22,7 @@ typedef struct {
     const barn_write_options *write;
     unsigned threads;
     barn_planner *planner; /* tells an input's columns before its first row, if any comes */
+    const barn_analysis *analysis;
 } job;
 
 /* The files of one input. */
@@ -170,6 +172,7 @@ static bool give_notes(const job *j, files *f, barn_dataset *input, barn_error *
             barn_lineage lineage;
             barn_lineage_options options = {.cuts = true, .among = &f->kept, .threads = j->threads};
             if (!barn_lineage_trace(input, &options, &f->arena, &lineage, err)) return false;
+            if (barn_analysis_uses_scale(j->analysis)) barn_lineage_mark_weighted(input, &lineage);
             lineage.ledger->aligned = f->aligned;
             ledger = barn_json_take_print(barn_ledger_to_json(lineage.ledger), err);
         }
@@ -272,7 +275,7 @@ bool barn_write_each(barn_analysis *analysis, barn_dataset *dataset, const barn_
                      const barn_run_options *options, barn_result **result, barn_error *err) {
     barn_run_options run = options ? *options : (barn_run_options){0};
     g_autoptr(barn_planner) planner = barn_planner_new(analysis, dataset, BARN_ROWS_KEPT);
-    job j = {dataset, write, barn_run_threads(&run), planner};
+    job j = {dataset, write, barn_run_threads(&run), planner, analysis};
     size_t inputs = barn_dataset_size(dataset);
     bool writes = barn_ranks_rank(run.ranks) == 0;
     /* The rank that writes counts the events of every input, so it needs all their duplicates. */

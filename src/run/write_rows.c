@@ -1,5 +1,6 @@
 /* write_rows.c - takes the rows of a scan to their sinks. */
 #include "format/root/write/sink.h"
+#include "lang/sample_uses.h"
 #include "run/lineage.h"
 #include "run/root_extras.h"
 #include "run/scan.h"
@@ -61,13 +62,13 @@ static bool pour(barn_scan *scan, const GPtrArray *sinks, barn_error *err) {
 }
 
 /* The ledger may take a pass over the inputs, so it is made at most once, and only for a sink that keeps it. */
-static bool give_notes(barn_scan *scan, barn_dataset *dataset, const barn_result *result, unsigned threads,
+static bool give_notes(barn_scan *scan, barn_dataset *dataset, const barn_result *result, bool weighted, unsigned threads,
                        const GPtrArray *sinks, barn_error *err) {
     g_autofree char *ledger = NULL;
     for (guint i = 0; i < sinks->len; i++) {
         barn_sink *sink = sinks->pdata[i];
         if (!sink->ops->note) continue;
-        if (!ledger) ledger = barn_lineage_of_rows(dataset, barn_scan_schema(scan)->schema, result, threads, err);
+        if (!ledger) ledger = barn_lineage_of_rows(dataset, barn_scan_schema(scan)->schema, result, weighted, threads, err);
         g_autofree char *left_out = barn_scan_variations_left_out(scan);
         if (!ledger || !sink->ops->note(sink, &(barn_sink_notes){ledger, left_out}, err)) return false;
     }
@@ -91,7 +92,7 @@ bool barn_write_rows(barn_analysis *analysis, barn_dataset *dataset, const barn_
     g_autoptr(barn_result) finished = write->limit ? NULL : barn_scan_finish(scan, err);
     if (!write->limit && !finished) return false;
     if (write->check && !write->check(write->context, err)) return false;
-    if (!give_notes(scan, dataset, finished, threads, sinks, err)) return false;
+    if (!give_notes(scan, dataset, finished, barn_analysis_uses_scale(analysis), threads, sinks, err)) return false;
     for (guint i = 0; finished && i < sinks->len; i++)
         if (!barn_add_root_extras(&write->destinations[i], sinks->pdata[i], dataset, finished, err)) return false;
     for (guint i = 0; i < sinks->len; i++)

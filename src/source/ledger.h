@@ -23,6 +23,7 @@ typedef struct {
     bool counted;  /* `held` is known */
     bool lumped;   /* it stands for all the parents of a skim that has totals and no ledger */
     bool doubted;  /* `held` may not be all that was generated: it is text, or was stored without a ledger */
+    bool scaled;   /* the rows that came from it have its normalisation in them, by event_weight() */
     double weight; /* of its table */
     /* The events in the file, and their sums with `weight` applied. A sum is several doubles that add up exactly. */
     barn_origin held;
@@ -54,6 +55,13 @@ static inline const barn_ledger *barn_ledger_of(const barn_source_info *info) {
 /* `ledger` may be NULL. */
 static inline size_t barn_ledger_ancestor_at(const barn_ledger *ledger, uint64_t partition) {
     return ledger && ledger->of_partition && partition < ledger->partitions ? ledger->of_partition[partition] : 0;
+}
+
+/* `ledger` may be NULL. */
+static inline bool barn_ledger_is_scaled(const barn_ledger *ledger) {
+    for (size_t i = 0; ledger && i < ledger->count; i++)
+        if (ledger->ancestors[i].scaled) return true;
+    return false;
 }
 
 /* Tells files apart as a sample does: a copy is another file, and so is a later one under the same name. */

@@ -30,10 +30,12 @@ if has("Jet_pt"):
     keep(pt=jets.pt)
 """
 COMMANDS = {
-    "run-ttree": "run a.barn ttree.root -o out/result.json",
-    "run-rntuple": "run a.barn rntuple.root -o out/result.root",
-    "run-hdf5": "run a.barn tables.h5 -o out/result.json",
-    "run-csv": "run a.barn rows.csv.gz -o out/new.json",
+    "run-ttree": "run a.barn ttree.root --no-rows -o out/result.json",
+    "run-rntuple": "run a.barn rntuple.root --no-rows -o out/result.root",
+    "run-hdf5": "run a.barn tables.h5 --no-rows -o out/result.json",
+    "run-csv": "run a.barn rows.csv.gz --no-rows -o out/new.json",
+    "write-ttree": "run a.barn ttree.root -o out/result.root",
+    "write-rntuple": "run a.barn ttree.root --rntuple -o out/new.root",
     "import": "import ttree.root --to /store/new",
     "skim": "skim a.barn /store/old --to /store/new",
 }
@@ -74,7 +76,8 @@ def answer(home, target):
         return barn_json("stats", target, env={"BARN_STORE": str(home / "out")})["columns"]
     if target.endswith(".root"):
         with uproot.open(home / target) as file:
-            return {name: histogram.values().tolist() for name, histogram in file.items()}
+            histograms = {name: item.values().tolist() for name, item in file.items(filter_classname="TH*")}
+            return histograms, ak.to_json(file["Events"].arrays()) if "Events" in file else None
     return json.loads((home / target).read_text())["histograms"]
 
 

@@ -220,6 +220,7 @@ def test_what_rows_may_replace_and_which_options_apply():
         ("-o new.root --rows new.root", "two outputs"),
     ]:
         assert message in slim(BOTH, "in.root", *options.split(), status=2).stderr, options
+    assert "no column 'y'" in slim("keep(y=y)", "in.root", "-o", "new.root", "--limit", 1, status=1).stderr
     assert not list(Path().glob("new.*"))
 
 
@@ -274,7 +275,7 @@ def test_runs_and_luminosity_blocks_are_joined(kind):
     generate("a.root", Runs={"genEventSumw": [12.0], "genEventCount": [20], "s": [[1.0, 2]]}, LuminosityBlocks=blocks)
     generate("b.root", Runs={"genEventSumw_": [20.0], "genEventCount_": [30]}, LuminosityBlocks=blocks)
     generate("c.root")
-    slim(CUT, "a.root", "b.root", "-o", "out.root", *kind)
+    slim(CUT, "a.root:Events", "b.root", "-o", "out.root", *kind)
     sums = {"genEventSumw": [12, 0], "genEventCount": [20, 0], "genEventSumw_": [0, 20], "genEventCount_": [0, 30]}
     assert read("out.root", "Runs") == {**sums, "ns": [2, 0], "s": [[1, 2], []]}
     assert read("out.root", "LuminosityBlocks") == {"luminosityBlock": [7, 8, 7, 8]}

@@ -3,7 +3,9 @@
 #include "lang/builtins/builtins.h"
 #include "lang/builtins/patterns.h"
 #include "lang/control/selection.h"
+#include "lang/sample_uses.h"
 #include "lang/values/columns.h"
+#include <math.h>
 
 typedef struct {
     const char *name;
@@ -45,7 +47,31 @@ static value *run_skim(compiler *c, const arguments *a, G_GNUC_UNUSED int varian
     return c->none;
 }
 
-const builtin row_builtins[] = {{"keep", run_keep, 0}, {"skim", run_skim, 0}, {0}};
+/* NaN for simulation whose total is not known yet, as in a plan that is made only to see its outputs. */
+static double sample_scale(const compiler *c) {
+    bool is_data = c->options->sample_count == 0;
+    for (size_t i = 0; i < c->options->sample_count; i++) {
+        const barn_constant *constant = &c->options->sample[i];
+        if (strcmp(constant->key, BARN_SCALE_CONSTANT) == 0) return constant->number;
+        is_data |= strcmp(constant->key, "is_data") == 0 && constant->integer;
+    }
+    return is_data ? 1 : NAN;
+}
+
+#define SCALE_IS_FOR_ROWS                                                                                              \
+    "event_weight() is for the rows of keep() and scan; histograms and skims get their normalisation without it"
+
+static void **uses_scale(compiler *c) { return compiler_memo(c, 'W', "scale", strlen("scale")); }
+
+static value *run_event_weight(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
+    if (a->values.count) refuse(c, "event_weight() takes no arguments");
+    if (!barn_analysis_uses_scale(c->analysis)) refuse(c, "call event_weight() by its own name");
+    *uses_scale(c) = c;
+    node *scale = c->options->rows == BARN_ROWS_KEPT ? real(c, sample_scale(c)) : doubt_new(c, LANE_F, SCALE_IS_FOR_ROWS);
+    return value_scalar(c, V_FLOAT, op2(c, OP_FMUL, binding_read(c, c->weight)->data, scale), c->g->yes);
+}
+
+const builtin row_builtins[] = {{"event_weight", run_event_weight, 0}, {"keep", run_keep, 0}, {"skim", run_skim, 0}, {0}};
 
 typedef struct {
     pile fields, arrays;
@@ -222,6 +248,7 @@ void rows_finish(compiler *c) {
         const kept *k = c->kept.items[i];
         if (k->value) target = common_scope(target, k->scope);
     }
+    if (!target && c->options->rows == BARN_ROWS_KEPT && *uses_scale(c)) refuse(c, SCALE_IS_FOR_ROWS);
     if (!target) return;
     pile values = {0}, marks = {0};
     table t = {0};

@@ -3,6 +3,7 @@
 #include "format/root/origin.h"
 #include "format/root/write/classes.h"
 #include "format/root_blocks.h"
+#include "io/local.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -63,9 +64,19 @@ static bool pack_object(root_writer *w) {
 
 static uint64_t end_of(const root_writer *w) { return w->flushed + w->file.bytes.size; }
 
+static void fail_in_system(root_writer *w) {
+    w->file.failed = !barn_fail(&w->error, BARN_ERROR_IO, "%s", g_strerror(errno));
+}
+
+static void write_at(root_writer *w, uint64_t position, const barn_buffer *bytes) {
+    int fd = barn_output_fd(w->output);
+    if (!w->file.failed && (lseek(fd, (off_t)position, SEEK_SET) < 0 || !barn_fd_write(fd, bytes->data, bytes->size)))
+        fail_in_system(w);
+}
+
 static void flush(root_writer *w) {
     barn_buffer *bytes = &w->file.bytes;
-    w->file.failed = w->file.failed || !barn_output_write(w->output, bytes->data, bytes->size, &w->error);
+    write_at(w, w->flushed, bytes);
     w->flushed += bytes->size;
     bytes->size = 0;
 }
@@ -111,9 +122,8 @@ void root_read_back(root_writer *w, root_place place, const root_record *record)
     size_t skipped = root_key_size(record) - record->extra_size, size = place.size - skipped;
     void *room = root_extend(&w->object, size);
     if (!room || w->file.failed) return;
-    if (fflush(barn_output_file(w->output)) != 0 ||
-        pread(barn_output_fd(w->output), room, size, (off_t)(place.position + skipped)) != (ssize_t)size)
-        w->file.failed = !barn_fail(&w->error, BARN_ERROR_IO, "%s", g_strerror(errno));
+    if (barn_fd_read(barn_output_fd(w->output), room, size, (int64_t)(place.position + skipped)) != (ssize_t)size)
+        fail_in_system(w);
 }
 
 static void put_folder_fields(root_writer *w, const root_folder *f) {
@@ -130,18 +140,11 @@ static void put_folder_fields(root_writer *w, const root_folder *f) {
     root_put_bytes(pen, f->uuid, sizeof f->uuid);
 }
 
-static bool overwrite_output(root_writer *w, uint64_t position) {
-    FILE *file = barn_output_file(w->output);
-    return (fseeko(file, (off_t)position, SEEK_SET) == 0 &&
-            fwrite(w->object.bytes.data, w->object.bytes.size, 1, file) == 1 && fseeko(file, 0, SEEK_END) == 0) ||
-           barn_fail(&w->error, BARN_ERROR_IO, "%s", g_strerror(errno));
-}
-
 /* Moves the object over bytes of one record that is already in the file. */
 static void overwrite(root_writer *w, uint64_t position) {
     w->file.failed |= w->object.failed;
     if (!w->file.failed && position < w->flushed)
-        w->file.failed = !overwrite_output(w, position);
+        write_at(w, position, &w->object.bytes);
     else if (!w->file.failed)
         memcpy((uint8_t *)w->file.bytes.data + (position - w->flushed), w->object.bytes.data, w->object.bytes.size);
     w->object.bytes.size = 0;

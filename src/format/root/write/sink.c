@@ -23,7 +23,7 @@ root_table *barn_root_sink_add_table(barn_sink *base, const char *name, barn_sch
 }
 
 static bool blame(const root_sink *sink, barn_error *err) {
-    return err && !strstr(err->message, "cannot write") && barn_error_prefix(err, "cannot write '%s'", sink->to->path);
+    return barn_error_prefix(err, "cannot write '%s'", sink->to->path);
 }
 
 static bool write_rows(barn_sink *base, const barn_batch *batch, G_GNUC_UNUSED void *prepared, barn_error *err) {
@@ -49,12 +49,12 @@ static char *print_notes(const root_table *events, const barn_sink_notes *notes,
 static bool finish_events(root_sink *sink, barn_error *err) {
     if (sink->is_finished) return true;
     sink->is_finished = true;
-    return root_table_finish(sink->events, err) || blame(sink, err);
+    return root_table_finish(sink->events, err);
 }
 
 static bool note_rows(barn_sink *base, const barn_sink_notes *notes, barn_error *err) {
     root_sink *sink = (root_sink *)base;
-    if (!finish_events(sink, err)) return false;
+    if (!finish_events(sink, err)) return blame(sink, err);
     g_autofree char *text = print_notes(sink->events, notes, err);
     if (!text) return false;
     barn_schema schema = {1, &(barn_field){.name = ROOT_NOTES_COLUMN, .type = BARN_STRING}};
