@@ -237,8 +237,8 @@ void barn_lineage_mark_weighted(barn_dataset *dataset, const barn_lineage *linea
     }
 }
 
-char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn_result *result, bool weighted, unsigned threads,
-                           barn_error *err) {
+char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn_result *result, bool weighted,
+                           unsigned threads, barn_error *err) {
     g_auto(barn_arena) arena = {0};
     barn_lineage lineage = {.ledger = &(barn_ledger){.count = 0}};
     if (result && !dataset->local) {

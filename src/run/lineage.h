@@ -29,13 +29,14 @@ typedef struct {
 /* The union of the inputs' ledgers, in `arena`. */
 bool barn_lineage_trace(barn_dataset *dataset, const barn_lineage_options *options, barn_arena *arena,
                         barn_lineage *lineage, barn_error *err);
-/* For rows in which event_weight() has applied the weight of each input's table, and the normalisation of its sample. */
+/* For rows in which event_weight() has applied the weight of each input's table, and the normalisation of its sample.
+ */
 void barn_lineage_mark_weighted(barn_dataset *dataset, const barn_lineage *lineage);
 /* As JSON, the ledger of the rows that a scan of `dataset` kept, with the columns `schema`. `result` is the scan's;
  * NULL, as after a limit, says that the totals are unknown. The inputs' weights are read once more.
  * Rows that are `weighted` were made with event_weight(). The caller frees the text. */
 char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn_result *result, bool weighted,
- unsigned threads, barn_error *err);
+                           unsigned threads, barn_error *err);
 /* Sets the ledger's origin to the count, and the sums that all its ancestors have. */
 void barn_ledger_add_up(barn_ledger *ledger, barn_arena *arena);
 

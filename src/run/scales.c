@@ -46,7 +46,8 @@ static bool find_scale(barn_planner *planner, barn_dataset *dataset, size_t inpu
 static void set_scale(barn_dataset *dataset, barn_sample *sample, double scale) {
     barn_constant *constants = barn_arena_new(&dataset->arena, barn_constant, sample->constant_count + 1);
     for (size_t i = 0; i < sample->constant_count; i++) constants[i] = sample->constants[i];
-    constants[sample->constant_count++] = (barn_constant){.key = BARN_SCALE_CONSTANT, .type = BARN_F64, .number = scale};
+    constants[sample->constant_count++] =
+        (barn_constant){.key = BARN_SCALE_CONSTANT, .type = BARN_F64, .number = scale};
     sample->constants = constants;
 }
 

@@ -142,7 +142,8 @@ barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const 
     if (make_planner(scan, analysis, dataset, &run, err) &&
         (own->skim || barn_find_scales(analysis, dataset, &run, &scan->scaled, err)) &&
         (!scan->scaled || make_planner(scan, analysis, scan->scaled, &run, err)))
-        scan->runner = barn_runner_new(analysis, scan->scaled ? scan->scaled : dataset, scan->planner, &producer, &run, err);
+        scan->runner =
+            barn_runner_new(analysis, scan->scaled ? scan->scaled : dataset, scan->planner, &producer, &run, err);
     if (scan->runner)
         scan->traversal = barn_runner_traversal(scan->runner);
     else
@@ -309,7 +310,8 @@ barn_result *barn_scan_finish(barn_scan *scan, barn_error *err) {
         return NULL;
     }
     g_autoptr(barn_result) result = report(scan, err) ? barn_runner_take_result(scan->runner, err) : NULL;
-    if (result && scan->scaled && !scan->run_options.shares && !barn_check_scales(scan->scaled, result, err)) return NULL;
+    if (result && scan->scaled && !scan->run_options.shares && !barn_check_scales(scan->scaled, result, err))
+        return NULL;
     return g_steal_pointer(&result);
 }
 

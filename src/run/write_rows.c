@@ -62,13 +62,14 @@ static bool pour(barn_scan *scan, const GPtrArray *sinks, barn_error *err) {
 }
 
 /* The ledger may take a pass over the inputs, so it is made at most once, and only for a sink that keeps it. */
-static bool give_notes(barn_scan *scan, barn_dataset *dataset, const barn_result *result, bool weighted, unsigned threads,
-                       const GPtrArray *sinks, barn_error *err) {
+static bool give_notes(barn_scan *scan, barn_dataset *dataset, const barn_result *result, bool weighted,
+                       unsigned threads, const GPtrArray *sinks, barn_error *err) {
     g_autofree char *ledger = NULL;
     for (guint i = 0; i < sinks->len; i++) {
         barn_sink *sink = sinks->pdata[i];
         if (!sink->ops->note) continue;
-        if (!ledger) ledger = barn_lineage_of_rows(dataset, barn_scan_schema(scan)->schema, result, weighted, threads, err);
+        if (!ledger)
+            ledger = barn_lineage_of_rows(dataset, barn_scan_schema(scan)->schema, result, weighted, threads, err);
         g_autofree char *left_out = barn_scan_variations_left_out(scan);
         if (!ledger || !sink->ops->note(sink, &(barn_sink_notes){ledger, left_out}, err)) return false;
     }

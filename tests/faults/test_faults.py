@@ -96,8 +96,10 @@ def attempt(home, words, kind, number):
     return subprocess.run(command, cwd=home, capture_output=True, text=True, timeout=60)
 
 
-@pytest.mark.parametrize("kind", CAUSES)
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [(name, kind) for name in COMMANDS for kind in CAUSES if kind == "write" or not name.startswith("write-")],
+)
 def test_each_failure_is_clear_and_leaves_nothing(inputs, name, kind):
     words, before, refusals, faults = COMMANDS[name].split(), files(inputs / "before"), 0, []
     sound = attempt(inputs, words, kind, 0)

@@ -67,11 +67,13 @@ static value *run_event_weight(compiler *c, const arguments *a, G_GNUC_UNUSED in
     if (a->values.count) refuse(c, "event_weight() takes no arguments");
     if (!barn_analysis_uses_scale(c->analysis)) refuse(c, "call event_weight() by its own name");
     *uses_scale(c) = c;
-    node *scale = c->options->rows == BARN_ROWS_KEPT ? real(c, sample_scale(c)) : doubt_new(c, LANE_F, SCALE_IS_FOR_ROWS);
+    node *scale =
+        c->options->rows == BARN_ROWS_KEPT ? real(c, sample_scale(c)) : doubt_new(c, LANE_F, SCALE_IS_FOR_ROWS);
     return value_scalar(c, V_FLOAT, op2(c, OP_FMUL, binding_read(c, c->weight)->data, scale), c->g->yes);
 }
 
-const builtin row_builtins[] = {{"event_weight", run_event_weight, 0}, {"keep", run_keep, 0}, {"skim", run_skim, 0}, {0}};
+const builtin row_builtins[] = {
+    {"event_weight", run_event_weight, 0}, {"keep", run_keep, 0}, {"skim", run_skim, 0}, {0}};
 
 typedef struct {
     pile fields, arrays;
