@@ -145,9 +145,9 @@ def match_rate(queued: int, *options: str) -> list[object]:
     return [queued, matches / seconds, int(peak) / 1024]
 
 
-def match_rates(title: str, rows: list) -> None:
+def match_rates(title: str, rows: list, least: int = 1000) -> None:
     frame.table(f"{title}: 1,000 connections, 100 queues", ["jobs queued", "matches a second", "server's MB"], rows)
-    frame.target("matches a second", rows[0][1], least=1000)
+    frame.target("matches a second", rows[0][1], least=least)
     frame.target("the rate at ten times the queue, as a fraction", rows[1][1] / rows[0][1], least=0.5)
 
 
@@ -171,7 +171,8 @@ def main(parts: list[str]) -> None:
             match_rates("SQLite", [match_rate(queued) for queued in (10**5, 10**6)])
         elif part == "postgres":
             with Postgres() as postgres:
-                match_rates("PostgreSQL", [match_rate(n, "--database", postgres.create()) for n in (10**5, 10**6)])
+                rows = [match_rate(queued, "--database", postgres.create()) for queued in (10**5, 10**6)]
+                match_rates("PostgreSQL", rows, least=2500)
         else:
             sys.exit(__doc__)
 

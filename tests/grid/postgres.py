@@ -10,7 +10,8 @@ from pathlib import Path
 class Postgres:
     """Use it in a `with`."""
 
-    def __init__(self):
+    def __init__(self, options=""):
+        self.options = options
         self.programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
         self.home = Path(tempfile.mkdtemp(prefix="barn-postgres-"))
         self.user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
@@ -26,7 +27,7 @@ class Postgres:
         )
 
     def start(self):
-        self.run("pg_ctl", "-D", "data", "-l", "log", "-o", f"-h '' -k {self.home}", "start")
+        self.run("pg_ctl", "-D", "data", "-l", "log", "-o", f"-h '' -k {self.home} {self.options}", "start")
 
     def stop(self):
         self.run("pg_ctl", "-D", "data", "-m", "fast", "stop")

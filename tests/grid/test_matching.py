@@ -13,7 +13,7 @@ from harness import PROJECT
 
 @pytest.fixture(scope="module")
 def postgres():
-    with Postgres() as started:
+    with Postgres("-c fsync=off") as started:  # or its stop would write out dozens of databases
         yield started
 
 
@@ -338,3 +338,15 @@ def test_postgres_going_away_loses_nothing(postgres, tmp_path):
         postgres.start()
         server.pilot()
         assert server.grid("submit", "--wait", "--after", id, "--", "true") == f"{id + 1}\n"
+
+
+@pytest.mark.system
+def test_a_write_that_postgres_refuses_is_not_acknowledged(postgres, tmp_path):
+    url = postgres.create()
+    with Server(tmp_path, "--database", url) as server:
+        id, pilot = server.admin.submit(count=2), server.admin.enrol()
+        postgres.run("psql", "-c", "ALTER TABLE attempts ADD CONSTRAINT none CHECK (job < 0)", url)
+        assert "constraint" in pilot("/api/pilot/sync", {"turn": 1}, 503)["error"]
+        postgres.run("psql", "-c", "ALTER TABLE attempts DROP CONSTRAINT none", url)
+        assert pilot.drain() == [id, id + 1]
+        assert server.admin("/api/overview")["usage"][0]["attempts"] == 2

@@ -125,13 +125,20 @@ static void list_tokens(grid_server *server, grid_request *request) {
     grid_reply(request, json_with("tokens", tokens));
 }
 
+static void keep_credential(grid_server *server, const char *user, const char *text) {
+    db_write(&server->db, "UPDATE users SET credential = $2 WHERE name = $1", TEXT(user), TEXT(text));
+    grid_account *account = grid_account_of(server, user);
+    g_free(account->credential);
+    account->credential = g_strdup(text);
+}
+
 /* Kills the jobs that a revoked credential submitted. A user who has no other loses all, and the data credential. */
 static void stop_jobs_of(grid_server *server, const char *user, int64_t token) {
     bool last = !db_integer(&server->db,
                             "SELECT 1 FROM tokens WHERE name = $1 AND role <> 'pilot' AND revoked IS NULL "
                             "AND expires > $2 LIMIT 1",
                             TEXT(user), REAL(server->now));
-    if (last) db_write(&server->db, "UPDATE users SET credential = NULL WHERE name = $1", TEXT(user));
+    if (last) keep_credential(server, user, NULL);
     g_autoptr(json_object) jobs = db_rows(&server->db,
                                           "SELECT j.id FROM jobs j JOIN specs s ON s.id = j.spec WHERE j.owner = $1 "
                                           "AND j.ended IS NULL AND ($3 = 1 OR s.token = $2) ORDER BY j.id DESC",
@@ -174,7 +181,7 @@ static void set_share(grid_server *server, grid_request *request) {
 
 static void set_data_credential(grid_server *server, grid_request *request) {
     const char *text = json_object_object_length(request->body) ? json_print(request->body) : NULL;
-    db_write(&server->db, "UPDATE users SET credential = $2 WHERE name = $1", TEXT(request->name), TEXT(text));
+    keep_credential(server, request->name, text);
     grid_reply(request, NULL);
 }
 

@@ -5,7 +5,7 @@
 #include "grid/server/request.h"
 #include <math.h>
 
-enum { DEFAULT_IDLE = 60, MAX_HELD = 4096, MAX_MATCHES = 64 };
+enum { DEFAULT_IDLE = 60, MAX_HELD = 4096, MAX_MATCHES = 64, MAX_SPEC_BYTES = 32 << 20, SPEC_OVERHEAD = 1000 };
 static const double LAST_FRACTION = 0.1; /* of its time, in which a pilot takes no more jobs */
 
 static bool has_attempt(const json_object *list, const json_object *attempt) {
@@ -24,25 +24,38 @@ static void record_use(grid_server *server, int64_t pilot, int64_t job, int64_t 
              TEXT(json_text(report, "stdout")), TEXT(json_text(report, "stderr")));
 }
 
+/* The `owner` and `body` of a description, which never change. */
+static const json_object *spec_row(grid_server *server, int64_t id) {
+    json_object *row = g_hash_table_lookup(server->specs, GSIZE_TO_POINTER(id));
+    if (row) return row;
+    if (server->spec_bytes > MAX_SPEC_BYTES) {
+        g_hash_table_remove_all(server->specs);
+        server->spec_bytes = 0;
+    }
+    row = db_row(&server->db, "SELECT owner, body FROM specs WHERE id = $1", INT(id));
+    if (row) g_hash_table_insert(server->specs, GSIZE_TO_POINTER(id), row);
+    server->spec_bytes += strlen(json_text_or(row, "body", "")) + SPEC_OVERHEAD;
+    return row;
+}
+
 /* All that the pilot needs to run an attempt. */
 static json_object *order_for(grid_server *server, const json_object *attempt) {
     json_object *order = json_object_new_object();
-    g_autoptr(json_object) row =
-        db_row(&server->db,
-               "SELECT j.owner, j.id - j.spec AS \"index\", s.body, u.credential FROM jobs j "
-               "JOIN specs s ON s.id = j.spec JOIN users u ON u.name = j.owner WHERE j.id = $1",
-               INT(json_integer(attempt, "job")));
+    const json_object *row = spec_row(server, json_integer(attempt, "spec"));
+    if (!row) return order;
+    int64_t index = json_integer(attempt, "job") - json_integer(attempt, "spec");
+    const char *credential = grid_account_of(server, json_text(row, "owner"))->credential;
     json_put_same(order, "job", attempt);
     json_put_same(order, "attempt", attempt);
     json_put_same(order, "owner", row);
-    json_put_same(order, "index", row);
-    json_put_optional(order, "credential", db_parse(row, "credential"));
+    json_put_integer(order, "index", index);
+    if (credential) json_put_optional(order, "credential", json_tokener_parse(credential));
     json_object *description = json_put_optional(order, "description", db_parse(row, "body"));
-    grid_specialise(server, description, json_text(row, "owner"), json_integer(row, "index"));
+    grid_specialise(server, description, json_text(row, "owner"), index);
     const json_object *inputs = json_get(description, "input_data");
     json_object *replicas = json_length(inputs) ? json_put_array(order, "replicas") : NULL;
     for (size_t i = 0; i < json_length(inputs); i++) {
-        g_autofree char *name = barn_grid_expand(json_text_at(inputs, i), json_integer(row, "index"));
+        g_autofree char *name = barn_grid_expand(json_text_at(inputs, i), index);
         json_append(replicas, grid_replicas_of(server, name, json_text(row, "owner")));
     }
     return order;
@@ -58,16 +71,19 @@ static void occupy(grid_pilot *pilot, const json_object *attempt) {
 static const char *reason_to_drain(grid_server *server, const grid_pilot *pilot) {
     if (json_text_is(pilot->settings, "mode", "one") && pilot->jobs > 0) return "it has run its job";
     if (pilot->free.time < LAST_FRACTION * json_number(pilot->settings, "time")) return "its time is nearly over";
-    if (db_integer(&server->db, "SELECT 1 FROM aside WHERE site = $1 AND node = $2 AND until > $3",
+    if (server->now < server->aside_until && db_integer(&server->db, "SELECT 1 FROM aside WHERE site = $1 AND node = $2 AND until > $3",
                    TEXT(pilot->free.site), TEXT(pilot->free.node), REAL(server->now)))
         return "its node is set aside";
     return NULL;
 }
 
 static size_t reconcile(grid_server *server, grid_pilot *pilot, const json_object *held, json_object *answer) {
-    g_autoptr(json_object) running =
-        db_rows(&server->db, "SELECT job, attempt, cores, reserved FROM attempts WHERE pilot = $1 AND ended IS NULL",
-                INT(pilot->id));
+    if (!pilot->running)
+        pilot->running = db_rows(&server->db,
+                                 "SELECT a.job, a.attempt, j.spec, a.cores, a.reserved FROM attempts a "
+                                 "JOIN jobs j ON j.id = a.job WHERE a.pilot = $1 AND a.ended IS NULL",
+                                 INT(pilot->id));
+    const json_object *running = pilot->running;
     pilot->free = grid_pilot_offer(server, pilot);
     for (size_t i = 0; i < json_length(running); i++) {
         occupy(pilot, json_at(running, i));
@@ -97,7 +113,7 @@ static void match(grid_server *server, grid_pilot *pilot, json_object *orders) {
     for (grid_queue *queue; json_length(orders) < MAX_MATCHES && (queue = grid_choose(server, &pilot->free));) {
         if (!pilot->free.serves && !json_flag(pilot->settings, "confined"))
             bind_to_user(server, pilot, queue->account->name);
-        g_autoptr(json_object) attempt = grid_start_attempt(server, queue, pilot);
+        const json_object *attempt = grid_start_attempt(server, queue, pilot);
         if (!attempt) return;
         occupy(pilot, attempt);
         json_append(orders, order_for(server, attempt));
@@ -158,7 +174,9 @@ static bool sync_wakes(grid_server *server, grid_request *request) {
 }
 
 static json_object *own_attempt(grid_server *server, grid_request *request) {
-    json_object *attempt = db_row(&server->db, "SELECT * FROM attempts WHERE job = $1 AND attempt = $2 AND pilot = $3",
+    json_object *attempt = db_row(&server->db, "SELECT *, CASE WHEN EXISTS (SELECT 1 FROM waits WHERE job = $1) "
+ "OR EXISTS (SELECT 1 FROM follows WHERE job = $1) THEN 1 ELSE 0 END AS awaited "
+ "FROM attempts WHERE job = $1 AND attempt = $2 AND pilot = $3",
                                   INT(request->numbers[0]), INT(request->numbers[1]), INT(request->pilot));
     if (!attempt) grid_refuse(request, 404, "this pilot has no such attempt");
     return attempt;
@@ -241,13 +259,9 @@ static void take_result(grid_server *server, grid_request *request) {
     g_autoptr(json_object) attempt = grid_held_attempt(server, request);
     if (!attempt) return;
     const json_object *result = request->body;
-    int64_t job = request->numbers[0], number = request->numbers[1];
-    record_use(server, request->pilot, job, number, result);
-    if (json_get(result, "status"))
-        db_write(&server->db, "UPDATE attempts SET status = $3 WHERE job = $1 AND attempt = $2", INT(job), INT(number),
-                 INT(json_integer(result, "status")));
-    json_put_real(attempt, "cpu", json_number(result, "cpu"));
-    json_put_real(attempt, "memory", json_number(result, "memory"));
+    static const char *const figures[] = {"status", "cpu", "memory", "stdout", "stderr"};
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+        json_put(attempt, figures[i], json_object_get(json_get(result, figures[i])));
     bool done = json_text_is(result, "outcome", "done");
     if (done && json_get(result, "stored")) catalogue_outputs(server, attempt, json_get(result, "stored"));
     grid_end_attempt(server, attempt, json_text(result, "outcome"),

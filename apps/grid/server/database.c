@@ -81,8 +81,24 @@ static int64_t run(grid_db *db, db_statement statement, json_object *rows) {
     return MAX(changed, 0);
 }
 
+static void hand_over(grid_db *db, db_statement statement) {
+    if (!db->driver->send)
+        run(db, statement, NULL);
+    else if (!db->failed)
+        db->failed = !db->driver->send(db->connection, statement, &db->failure);
+}
+
+static void begin(grid_db *db) {
+    if (db->writes++ == 0) hand_over(db, (db_statement){.sql = "BEGIN"});
+}
+
+void db_run_write(grid_db *db, db_statement statement) {
+    begin(db);
+    hand_over(db, statement);
+}
+
 int64_t db_run_change(grid_db *db, db_statement statement) {
-    if (db->writes++ == 0) run(db, (db_statement){.sql = "BEGIN"}, NULL);
+    begin(db);
     return run(db, statement, NULL);
 }
 

@@ -36,6 +36,8 @@ typedef struct {
     /* After a failure: drops the transaction, and connects again if need be. */
     void (*recover)(void *connection);
     void (*close)(void *connection);
+    /* Queues a statement whose result is not needed, for the next `run` to send and check; or NULL. */
+    bool (*send)(void *connection, db_statement statement, barn_error *err);
 } db_driver;
 
 extern const db_driver grid_sqlite;
@@ -59,7 +61,8 @@ bool db_commit(grid_db *db, barn_error *err);
         sql, (const db_value[]){{0}, __VA_ARGS__} + 1,                                                                 \
             sizeof((const db_value[]){{0}, __VA_ARGS__}) / sizeof(db_value) - 1                                        \
     }
-#define db_write(db, sql, ...) (void)db_run_change(db, DB_STATEMENT(sql, __VA_ARGS__))
+/* Does not wait for the database. */
+#define db_write(db, sql, ...) db_run_write(db, DB_STATEMENT(sql, __VA_ARGS__))
 /* A write that returns the number of rows changed. */
 #define db_change(db, sql, ...) db_run_change(db, DB_STATEMENT(sql, __VA_ARGS__))
 /* An array of objects. */
@@ -69,6 +72,7 @@ bool db_commit(grid_db *db, barn_error *err);
 /* The first row's only column, or 0. */
 #define db_integer(db, sql, ...) db_run_integer(db, DB_STATEMENT(sql, __VA_ARGS__))
 
+void db_run_write(grid_db *db, db_statement statement);
 int64_t db_run_change(grid_db *db, db_statement statement);
 json_object *db_run_rows(grid_db *db, db_statement statement);
 json_object *db_run_row(grid_db *db, db_statement statement);

@@ -14,11 +14,11 @@ json_object *grid_job_row(grid_server *server, int64_t id) {
 
 json_object *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pilot *pilot) {
     grid_db *db = &server->db;
-    g_autoptr(json_object) job =
-        db_row(db,
-               "SELECT j.id, j.attempts, s.submitted FROM jobs j JOIN specs s ON s.id = j.spec "
-               "WHERE j.queue = $1 ORDER BY j.id LIMIT 1",
-               INT(queue->id));
+    grid_account *account = queue->account;
+    int64_t cores = queue->cores;
+    double memory = queue->memory;
+    queue->served = ++server->matches;
+    g_autoptr(json_object) job = grid_take_first(server, queue);
     if (!job) return NULL;
     int64_t id = json_integer(job, "id"), number = json_integer(job, "attempts") + 1;
     db_write(db, "UPDATE jobs SET state = 'running', queue = NULL, attempts = $2, started = $3 WHERE id = $1", INT(id),
@@ -26,55 +26,44 @@ json_object *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pil
     db_write(db,
              "INSERT INTO attempts (job, attempt, owner, pilot, site, node, cores, reserved, state, waited, started) "
              "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'running', $9, $10)",
-             INT(id), INT(number), TEXT(queue->account->name), INT(pilot->id), TEXT(pilot->free.site),
-             TEXT(pilot->free.node), INT(queue->cores), REAL(queue->memory),
-             REAL(server->now - json_number(job, "submitted")), REAL(server->now));
+             INT(id), INT(number), TEXT(account->name), INT(pilot->id), TEXT(pilot->free.site), TEXT(pilot->free.node),
+             INT(cores), REAL(memory), REAL(server->now - json_number(job, "submitted")), REAL(server->now));
     db_write(db, "UPDATE pilots SET jobs = jobs + 1 WHERE id = $1", INT(pilot->id));
     pilot->jobs++;
-    queue->account->running++;
-    queue->account->cores += queue->cores;
-    queue->served = ++server->matches;
+    account->running++;
+    account->cores += cores;
 
-    json_object *attempt = json_object_new_object();
+    json_object *attempt = json_append_object(pilot->running);
     json_put_integer(attempt, "job", id);
     json_put_integer(attempt, "attempt", number);
-    json_put_integer(attempt, "cores", queue->cores);
-    json_put_real(attempt, "reserved", queue->memory);
-    grid_dequeue(server, queue->id);
+    json_put_same(attempt, "spec", job);
+    json_put_integer(attempt, "cores", cores);
+    json_put_real(attempt, "reserved", memory);
     return attempt;
 }
 
-void grid_count_endings(grid_server *server, const char *owner, const char *state, int64_t count) {
-    db_write(&server->db,
-             "UPDATE users SET open = open - $2, done = done + $3, failed = failed + $4, killed = killed + $5 "
-             "WHERE name = $1",
-             TEXT(owner), INT(count), INT(g_str_equal(state, "done") * count),
-             INT(g_str_equal(state, "failed") * count), INT(g_str_equal(state, "killed") * count));
-    server->endings++;
-}
-
-static void end_job(grid_server *server, int64_t id, const char *owner, const char *state, const char *reason) {
+static void close_job(grid_server *server, int64_t id, const char *owner, const char *state, const char *reason) {
     db_write(&server->db, "UPDATE jobs SET state = $2, queue = NULL, ended = $3, reason = $4 WHERE id = $1", INT(id),
              TEXT(state), REAL(server->now), TEXT(reason));
     grid_count_endings(server, owner, state, 1);
-    if (g_str_equal(state, "done"))
-        grid_release_dependents(server, id);
-    else
-        grid_fail_dependents(server, id);
+}
+
+/* For a job that has not succeeded. */
+static void end_job(grid_server *server, int64_t id, const char *owner, const char *state, const char *reason) {
+    close_job(server, id, owner, state, reason);
+    grid_fail_dependents(server, id);
 }
 
 static void close_attempt(grid_server *server, const json_object *attempt, const char *outcome, const char *reason) {
-    db_write(&server->db, "UPDATE attempts SET state = $3, ended = $4, reason = $5 WHERE job = $1 AND attempt = $2",
-             INT(json_integer(attempt, "job")), INT(json_integer(attempt, "attempt")), TEXT(outcome), REAL(server->now),
-             TEXT(reason));
-    double wall = MAX(server->now - json_number(attempt, "started"), 0), memory = json_number(attempt, "memory");
     db_write(&server->db,
-             "INSERT INTO usage VALUES ($1, $2, 1, $3, $4, $5, $6) ON CONFLICT (owner, site) DO UPDATE SET "
-             "attempts = usage.attempts + 1, cpu = usage.cpu + $3, wall = usage.wall + $4, "
-             "memory_seconds = usage.memory_seconds + $5, "
-             "peak_memory = CASE WHEN usage.peak_memory > $6 THEN usage.peak_memory ELSE $6 END",
-             TEXT(json_text(attempt, "owner")), TEXT(json_text(attempt, "site")), REAL(json_number(attempt, "cpu")),
-             REAL(wall), REAL(memory * wall), REAL(memory));
+             "UPDATE attempts SET state = $3, ended = $4, reason = $5, cpu = $6, memory = $7, stdout = $8, stderr = $9, "
+             "status = NULLIF($10, -1) WHERE job = $1 AND attempt = $2",
+             INT(json_integer(attempt, "job")), INT(json_integer(attempt, "attempt")), TEXT(outcome), REAL(server->now),
+             TEXT(reason), REAL(json_number(attempt, "cpu")), REAL(json_number(attempt, "memory")),
+             TEXT(json_text(attempt, "stdout")), TEXT(json_text(attempt, "stderr")),
+             INT(json_integer_or(attempt, "status", -1)));
+    double wall = MAX(server->now - json_number(attempt, "started"), 0);
+    grid_count_use(server, attempt, wall);
     grid_account *account = grid_account_of(server, json_text(attempt, "owner"));
     account->running--;
     account->cores -= json_integer(attempt, "cores");
@@ -83,6 +72,9 @@ static void close_attempt(grid_server *server, const json_object *attempt, const
     int64_t holder = json_integer(attempt, "pilot");
     grid_pilot *pilot = g_hash_table_lookup(server->pilots, &holder);
     if (!pilot) return;
+    for (size_t i = json_length(pilot->running); i-- > 0;)
+        if (json_integer(json_at(pilot->running, i), "job") == json_integer(attempt, "job"))
+            json_object_array_del_idx(pilot->running, i, 1);
     pilot->poked = true;
     pilot->busy = server->now;
 }
@@ -177,7 +169,8 @@ void grid_end_attempt(grid_server *server, const json_object *attempt, const cha
     close_attempt(server, attempt, outcome, reason);
     int64_t id = json_integer(attempt, "job");
     if (g_str_equal(outcome, "done")) {
-        end_job(server, id, json_text(attempt, "owner"), "done", NULL);
+        close_job(server, id, json_text(attempt, "owner"), "done", NULL);
+        if (json_integer_or(attempt, "awaited", 1)) grid_release_dependents(server, id);
         grid_acquit_node(server, attempt);
         if (json_integer(attempt, "attempt") > 1) blame_nodes(server, attempt);
     } else if (g_str_equal(outcome, "stopped")) {

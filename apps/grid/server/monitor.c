@@ -21,6 +21,7 @@ static json_object *describe_queues(grid_server *server, const grid_request *req
 
 /* The users whom the caller may see, each with the number of jobs in each state. */
 static json_object *describe_users(grid_server *server, const grid_request *request) {
+    grid_write_tallies(server);
     g_autoptr(json_object) queued = json_object_new_object();
     const grid_queue *queue;
     GHashTableIter each;

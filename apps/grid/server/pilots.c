@@ -10,6 +10,7 @@ void grid_free_pilot(void *data) {
     json_object_put(pilot->row);
     json_object_put(pilot->settings);
     json_object_put(pilot->questions);
+    json_object_put(pilot->running);
     g_free(pilot);
 }
 
@@ -46,6 +47,8 @@ void grid_load_pilots(grid_server *server) {
     g_hash_table_remove_all(server->pilots);
     g_autoptr(json_object) rows = db_rows(&server->db, "SELECT * FROM pilots WHERE ended IS NULL");
     for (size_t i = 0; i < json_length(rows); i++) add_pilot(server, json_at(rows, i));
+    g_autoptr(json_object) aside = db_row(&server->db, "SELECT MAX(until) AS until FROM aside");
+    server->aside_until = json_number(aside, "until");
 }
 
 grid_offer grid_offer_of(const json_object *settings) {
@@ -97,6 +100,7 @@ void grid_set_aside(grid_server *server, const char *site, const char *node, dou
     db_write(&server->db,
              "INSERT INTO aside VALUES ($1, $2, $3, $4) ON CONFLICT (site, node) DO UPDATE SET until = $3, reason = $4",
              TEXT(site), TEXT(node), REAL(server->now + seconds), TEXT(reason));
+    server->aside_until = MAX(server->aside_until, server->now + seconds);
     if (seconds > 0) barn_grid_log(server->host, "node %s at %s is set aside: %s", node, site, reason);
     grid_pilot *pilot;
     GHashTableIter each;

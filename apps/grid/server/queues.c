@@ -3,10 +3,11 @@
 #include <math.h>
 
 static const double MEMORY_SECONDS = 3600; /* past use fades by 1/e in this time */
-enum { GRACES_FOR_A_SENT_PILOT = 10 };
+enum { GRACES_FOR_A_SENT_PILOT = 10, JOBS_AHEAD = 32 };
 
 void grid_free_account(void *account) {
     g_free(((grid_account *)account)->name);
+    g_free(((grid_account *)account)->credential);
     g_free(account);
 }
 
@@ -16,6 +17,7 @@ grid_account *grid_account_of(grid_server *server, const char *name) {
     g_autoptr(json_object) row = db_row(&server->db, "SELECT * FROM users WHERE name = $1", TEXT(name));
     account = g_new(grid_account, 1);
     *account = (grid_account){.name = g_strdup(name),
+                              .credential = g_strdup(json_text(row, "credential")),
                               .share = json_number_or(row, "share", 1),
                               .recent = json_number(row, "recent"),
                               .recent_at = json_number(row, "recent_at")};
@@ -30,8 +32,6 @@ static double recent_use(const grid_account *account, double now) {
 void grid_charge(grid_server *server, grid_account *account, double core_seconds) {
     account->recent = recent_use(account, server->now) + core_seconds;
     account->recent_at = server->now;
-    db_write(&server->db, "UPDATE users SET recent = $2, recent_at = $3 WHERE name = $1", TEXT(account->name),
-             REAL(account->recent), REAL(account->recent_at));
 }
 
 /* Cores in use now plus their recent average, for each share. */
@@ -66,6 +66,7 @@ static grid_queue *add_queue(grid_server *server, int64_t id, json_object *needs
 void grid_free_queue(void *queue) {
     json_object_put(((grid_queue *)queue)->needs);
     g_free(((grid_queue *)queue)->why);
+    json_object_put(((grid_queue *)queue)->ahead);
     g_free(queue);
 }
 
@@ -143,6 +144,7 @@ static void enqueue_alike(grid_server *server, json_object *needs, int64_t first
         db_write(&server->db, "INSERT INTO queues VALUES ($1, $2)", INT(id), TEXT(json_print(needs)));
     }
     queue->waiting += count;
+    g_clear_pointer(&queue->ahead, json_object_put);
     queue->doubted = server->now;
     server->arrivals++;
 }
@@ -158,12 +160,36 @@ void grid_enqueue(grid_server *server, const char *owner, const json_object *spe
     }
 }
 
-void grid_dequeue(grid_server *server, int64_t id) {
-    grid_queue *queue = g_hash_table_lookup(server->queues, &id);
-    if (!queue || --queue->waiting > 0) return;
+static void shorten(grid_server *server, grid_queue *queue) {
+    int64_t id = queue->id;
+    if (--queue->waiting > 0) return;
     db_write(&server->db, "DELETE FROM queues WHERE id = $1", INT(id));
     queue->account->queues--;
     g_hash_table_remove(server->queues, &id);
+}
+
+void grid_dequeue(grid_server *server, int64_t id) {
+    grid_queue *queue = g_hash_table_lookup(server->queues, &id);
+    if (!queue) return;
+    g_clear_pointer(&queue->ahead, json_object_put);
+    shorten(server, queue);
+}
+
+json_object *grid_take_first(grid_server *server, grid_queue *queue) {
+    if (!json_length(queue->ahead)) {
+        json_object_put(queue->ahead);
+        queue->ahead = db_rows(&server->db,
+                               "SELECT j.*, (SELECT submitted FROM specs WHERE id = j.spec) AS submitted FROM "
+                               "(SELECT id, spec, attempts FROM jobs WHERE queue = $1 ORDER BY id LIMIT $2) j "
+                               "ORDER BY id DESC",
+                               INT(queue->id), INT(JOBS_AHEAD));
+    }
+    size_t count = json_length(queue->ahead);
+    if (!count) return NULL;
+    json_object *job = json_object_get(json_at(queue->ahead, count - 1));
+    json_object_array_del_idx(queue->ahead, count - 1, 1);
+    shorten(server, queue);
+    return job;
 }
 
 static bool node_meets_job(const grid_queue *queue, const grid_offer *offer) {

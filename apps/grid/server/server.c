@@ -30,6 +30,7 @@ bool grid_begin(grid_server *server) {
     if (server->stale) {
         grid_load_queues(server);
         grid_load_pilots(server);
+        g_hash_table_remove_all(server->specs);
         server->stale = false;
     }
     return !server->db.failed;
@@ -37,6 +38,7 @@ bool grid_begin(grid_server *server) {
 
 bool grid_commit(grid_server *server, barn_error *err) {
     barn_error failure;
+    grid_write_tallies(server);
     bool committed = db_commit(&server->db, &failure);
     for (size_t i = 0; committed && i < server->doomed->len; i++) unlink(server->doomed->pdata[i]);
     g_ptr_array_set_size(server->doomed, 0);
@@ -55,6 +57,8 @@ static void close_server(grid_server *server) {
     grid_director_free(server->director);
     db_close(&server->db);
     if (server->lock >= 0) close(server->lock);
+    g_hash_table_unref(server->specs);
+    json_object_put(server->tallies);
     g_hash_table_unref(server->proofs);
     g_hash_table_unref(server->pilots);
     g_hash_table_unref(server->queues);
@@ -109,6 +113,8 @@ static bool open_database(grid_server *server, barn_error *err) {
            db_open(&server->db, path, err);
 }
 
+static void free_row(void *row) { json_object_put(row); }
+
 static grid_server *open_server(const barn_grid_server_options *options, const barn_grid_host *host, barn_error *err) {
     g_autoptr(grid_server) server = g_new(grid_server, 1);
     *server = (grid_server){.host = host,
@@ -120,6 +126,8 @@ static grid_server *open_server(const barn_grid_server_options *options, const b
                             .queues = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, grid_free_queue),
                             .pilots = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, grid_free_pilot),
                             .proofs = g_hash_table_new(g_str_hash, g_str_equal),
+                            .specs = g_hash_table_new_full(NULL, NULL, NULL, free_row),
+                            .tallies = json_object_new_object(),
                             .buckets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                             .doomed = g_ptr_array_new_with_free_func(g_free)};
     server->settings = grid_read_settings(server->directory, options, err);

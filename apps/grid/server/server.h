@@ -21,6 +21,7 @@ typedef struct {
     int64_t running, cores; /* jobs that run now, and their cores */
     double recent, recent_at;
     int64_t queues;
+    char *credential; /* for data, as JSON; or NULL */
 } grid_account;
 
 /* Queued jobs of one user that need the same. */
@@ -37,6 +38,7 @@ typedef struct {
     double judged;
     int64_t waiting;
     uint64_t served; /* orders the queues by their last match */
+    json_object *ahead; /* its next jobs, the first last; or NULL */
 } grid_queue;
 
 /* What a pilot has free, and its conditions. */
@@ -58,6 +60,7 @@ typedef struct {
     grid_offer free;        /* as of that call */
     bool poked;             /* one of its attempts has ended since */
     json_object *questions; /* about what its jobs print, for its next call; or NULL */
+    json_object *running;   /* its attempts; NULL until they are read */
 } grid_pilot;
 
 typedef struct grid_director grid_director;
@@ -73,10 +76,14 @@ struct grid_server {
     grid_db db;
     double now; /* of this turn, since 1970 */
 
-    bool stale;                  /* the next three must be read again */
+    bool stale;                  /* the next ones must be read again */
     GHashTable *accounts;        /* by name */
     GHashTable *queues, *pilots; /* by id */
     GHashTable *proofs;          /* running pilots, by the hash of their token */
+    GHashTable *specs;           /* some rows of descriptions that were lately matched, by id */
+    size_t spec_bytes;
+    double aside_until;   /* when the last node comes back */
+    json_object *tallies; /* what is yet to be written, by user */
 
     uint64_t arrivals, endings; /* grow when there is something new to match, and when a job ends */
     uint64_t matches, requests, refusals;
@@ -112,6 +119,8 @@ void grid_enqueue(grid_server *server, const char *owner, const json_object *spe
                   int64_t last, json_object *retry);
 /* Notes that a job has left the queue `id`. */
 void grid_dequeue(grid_server *server, int64_t id);
+/* Takes the first job out of a queue, which that may free. It has an `id`, a `spec`, `attempts` and `submitted`. */
+json_object *grid_take_first(grid_server *server, grid_queue *queue);
 bool grid_fits(const grid_queue *queue, const grid_offer *offer);
 /* The queue whose turn it is among those that fit, or NULL. */
 grid_queue *grid_choose(grid_server *server, const grid_offer *offer);
@@ -129,14 +138,21 @@ void grid_acquit_node(grid_server *server, const json_object *success);
 
 /* The job's row with its `body`, or NULL. */
 json_object *grid_job_row(grid_server *server, int64_t id);
-/* Starts an attempt at the first job of a queue, and returns the attempt's row. */
+/* Starts an attempt at the first job of a queue, and adds it to the pilot's `running`, and returns it. */
 json_object *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pilot *pilot);
-/* Ends a running attempt, given as its row, and decides what becomes of the job. */
+/* Ends a running attempt, given as its row with the last figures and logs, and decides what becomes of the job.
+ * The row may say with an `awaited` of 0 that no job depends on it. */
 void grid_end_attempt(grid_server *server, const json_object *attempt, const char *outcome, const char *reason);
 void grid_kill_job(grid_server *server, int64_t id, const char *reason);
 /* Fails the jobs of a queue for the reasons of their last attempts. */
 void grid_fail_queue(grid_server *server, int64_t id);
+
+/* tally.c */
+
 void grid_count_endings(grid_server *server, const char *owner, const char *state, int64_t count);
+void grid_count_use(grid_server *server, const json_object *attempt, double wall);
+/* Before a commit, and before the tables `users` and `usage` are read. */
+void grid_write_tallies(grid_server *server);
 
 /* depends.c */
 

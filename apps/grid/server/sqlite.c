@@ -89,4 +89,4 @@ static int64_t run(void *handle, db_statement statement, json_object *rows, barn
 
 static void recover(void *handle) { sqlite3_exec(((connection *)handle)->db, "ROLLBACK", NULL, NULL, NULL); }
 
-const db_driver grid_sqlite = {open_connection, run, recover, close_connection};
+const db_driver grid_sqlite = {open_connection, run, recover, close_connection, NULL};
