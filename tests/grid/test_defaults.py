@@ -16,6 +16,13 @@ from harness import BARN, barn
 WITHOUT_NAMESPACES = ["unshare", "-Ur", "sh", "-c", 'echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"', "sh"]
 
 
+def has_namespaces():
+    return subprocess.run(["unshare", "-Urmpf", "--mount-proc", "true"], capture_output=True).returncode == 0
+
+
+needs_namespaces = pytest.mark.skipif(not has_namespaces(), reason="this machine gives no user namespaces")
+
+
 def succeeding(user, commands, **job):
     """The names of the commands that succeed in a job."""
     script = "\n".join(f"({command}) >/dev/null 2>&1 && echo {name}" for name, command in commands.items())
@@ -24,6 +31,7 @@ def succeeding(user, commands, **job):
     return done["history"][-1]["stdout"].split()
 
 
+@needs_namespaces
 def test_a_job_reaches_neither_the_server_nor_another_job(tmp_path):
     (tmp_path / "home" / ".ssh").mkdir(parents=True)
     (tmp_path / "home" / ".ssh" / "key").write_text("the account's")
@@ -51,6 +59,7 @@ def test_a_job_reaches_neither_the_server_nor_another_job(tmp_path):
         assert is_running(other)
 
 
+@needs_namespaces
 def test_a_job_cannot_read_the_pilots_credential_or_change_software(server, tmp_path):
     for place in ["build", "area/site/1", "shared"]:
         (tmp_path / place).mkdir(parents=True)
@@ -74,6 +83,25 @@ def test_a_job_cannot_read_the_pilots_credential_or_change_software(server, tmp_
     assert ana.wait(linked)["reason"] == "it did not make 'f'"
 
 
+@needs_namespaces
+def test_a_job_cannot_reach_that_of_a_pilot_with_another_scratch(server, tmp_path):
+    for name in ["ana", "ben"]:
+        server.pilot(user=name, scratch=str(tmp_path / name))
+    server.user("ana").submit(command=f"touch mine; {gate(tmp_path / 'go')}")
+    [file] = eventually(lambda: list(tmp_path.glob("ana/*/*/work/mine")))
+    assert succeeding(server.user("ben"), {"other": f"cat {file}", "own": "ls"}) == ["own"]
+
+
+@needs_namespaces
+def test_a_store_in_the_servers_directory_keeps_what_is_written(tmp_path):
+    with Server(tmp_path, "--pilots", 1, env={"BARN_STORE": str(tmp_path / "grid" / "store")}) as server:
+        for name, user in {"admin": server.admin, "ana": server.user("ana")}.items():
+            commands = {"lost": f"touch {server.directory}/x", "made": "echo data >f"}
+            assert succeeding(user, commands, output_data={"file": "f", "name": f"/store/{name}"}) == ["made"]
+            assert (server.directory / "store" / name).read_text() == "data\n"
+
+
+@needs_namespaces
 def test_without_namespaces_the_servers_pilots_serve_only_its_admin(tmp_path):
     with Server(tmp_path, "--pilots", 1, launcher=WITHOUT_NAMESPACES) as server:
         id = server.user("ana").submit()
@@ -81,6 +109,7 @@ def test_without_namespaces_the_servers_pilots_serve_only_its_admin(tmp_path):
         assert server.admin.job(id)["state"] == "queued" and "site local serves only" in server.log()
 
 
+@needs_namespaces
 def test_without_namespaces_a_pilot_serves_one_user(server):
     ids = [server.user(name).submit(count=2) for name in ["ana", "ben"]]
     assert server.admin.enrol(confined=False).take() == []
@@ -195,6 +224,7 @@ def test_a_start_waits_for_the_lock_of_a_dying_server(server):
     assert server.admin.job(id)["owner"] == "ana"
 
 
+@needs_namespaces
 def test_no_write_ahead_log_on_a_file_system_that_is_not_known_to_be_local(tmp_path):
     mount = ["unshare", "-Urm", "sh", "-c", 'mount -t ramfs none grid; exec "$@"', "sh"]
     with Server(tmp_path) as server:

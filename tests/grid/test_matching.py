@@ -155,6 +155,14 @@ def test_a_resubmitted_job_has_all_its_retries_and_replaces_no_foreign_file(serv
     assert pilot.drain() == [id]
 
 
+def test_a_job_may_wait_for_one_that_is_running_or_about_to(server):
+    first, pilot = server.admin.submit(count=2), server.admin.enrol()
+    pilot.take()
+    later = [server.admin.submit(after=first + i) for i in range(2)]
+    pilot.finish()
+    assert pilot.drain() == [first + 1, *later]
+
+
 def test_a_queued_job_says_why(server):
     admin = server.admin
     plain = admin.submit(count=2)

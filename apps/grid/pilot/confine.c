@@ -99,6 +99,8 @@ static bool arrange_mounts(const json_object *plan, barn_error *err) {
         const opening *one = &g_array_index(openings, opening, i);
         if (!reveal(one)) return barn_fail_errno(err, "cannot mount '%s'", one->path);
     }
+    /* What a job wrote on a cover would vanish with it. One that lies below another is no mount any more. */
+    for (size_t i = 0; i < json_length(hidden); i++) set_read_only(json_text_at(hidden, i), true, 0);
     /* The old working directory would lead behind the covers. */
     return (mount_own_proc() && chdir("/") == 0) || barn_fail_errno(err, "cannot mount /proc");
 }

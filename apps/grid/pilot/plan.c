@@ -1,5 +1,6 @@
 /* plan.c - what is hidden from a job, and where it may write: its plan for confine.h. */
 #include "grid/pilot/pilot.h"
+#include <errno.h>
 #include <glob.h>
 
 /* Credentials, and sockets through which a program acts for the account. */
@@ -13,7 +14,7 @@ static const char *const credential_variables[] = {"X509_USER_PROXY", "BEARER_TO
 /* A link's target is what counts, and a relative path would mean another place to the wrapper. */
 static void add_path(json_object *list, const char *path) {
     g_autofree char *real = path ? realpath(path, NULL) : NULL;
-    if (real) json_append_raw_text(list, real);
+    if (real && !json_has_text(list, real)) json_append_raw_text(list, real);
 }
 
 static void add_paths(json_object *list, const json_object *paths) {
@@ -43,6 +44,26 @@ static void hide_account(const grid_node *node, json_object *hidden) {
     }
 }
 
+/* Pilots of one account may have different scratch directories. Each links to its own from the usual place, where the
+ * others find it. */
+static void hide_jobs(const char *directory, json_object *hidden) {
+    g_autofree char *own = g_path_get_dirname(directory), *usual = barn_grid_jobs_directory("/tmp");
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, own, -1);
+    g_autofree char *mark = g_strdup_printf("%s/scratch-%.16s", usual, hash);
+    bool shared = barn_grid_claim_directory(usual, NULL) && (symlink(own, mark) == 0 || errno == EEXIST);
+    g_autoptr(GPtrArray) names = shared ? barn_grid_list_directory(usual, NULL) : NULL;
+    for (size_t i = 0; names && i < names->len; i++) {
+        if (!g_str_has_prefix(names->pdata[i], "scratch-")) continue;
+        g_autofree char *link = g_build_filename(usual, names->pdata[i], NULL);
+        if (g_file_test(link, G_FILE_TEST_IS_DIR))
+            add_path(hidden, link);
+        else
+            unlink(link);
+    }
+    add_path(hidden, usual);
+    add_path(hidden, own);
+}
+
 /* The cache holds other users' software too, and may hold the barn that a script has fetched. */
 static void plan_software(const grid_node *node, const json_object *order, json_object *plan) {
     json_object *read_only = json_put_array(plan, "read_only");
@@ -65,9 +86,7 @@ json_object *barn_grid_plan(const grid_node *node, const json_object *order, con
     add_paths(hidden, json_get(node->settings, "hidden"));
     add_paths(hidden, json_get(node->settings, "server_paths"));
     add_path(hidden, g_getenv("BARN_GRID"));
-    g_autofree char *jobs = g_path_get_dirname(directory), *usual = barn_grid_jobs_directory("/tmp");
-    add_path(hidden, usual);
-    add_path(hidden, jobs);
+    hide_jobs(directory, hidden);
     plan_software(node, order, plan);
     add_paths(writable, json_get(node->settings, "writable"));
     add_path(writable, directory);

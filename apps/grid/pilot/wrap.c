@@ -234,12 +234,22 @@ static json_object *do_phase(job *self, const char *phase, const char *program) 
     return barn_grid_store_outputs(self->order, g_str_equal(phase, "replace"));
 }
 
-/* The store is the one place outside its directory where any job may write. */
+static bool is_hidden(const json_object *plan, const char *place) {
+    const json_object *hidden = json_get(plan, "hidden");
+    for (size_t i = 0; i < json_length(hidden); i++) {
+        g_autofree char *below = g_strconcat(json_text_at(hidden, i), "/", NULL);
+        if (g_str_has_prefix(place, below)) return true;
+    }
+    return false;
+}
+
+/* The store is the one place outside its directory where any job may write, even within the server's directory. */
 static void open_store(json_object *plan) {
-    g_autoptr(barn_rules) rules = json_flag(plan, "guest") ? barn_rules_load(NULL) : NULL;
+    g_autoptr(barn_rules) rules = barn_rules_load(NULL);
     g_auto(GStrv) places = rules ? barn_rules_write_places(rules) : NULL;
     for (char **place = places; place && *place; place++)
-        if (g_mkdir_with_parents(*place, 0777) == 0) json_append_raw_text(json_get(plan, "writable"), *place);
+        if ((json_flag(plan, "guest") || is_hidden(plan, *place)) && g_mkdir_with_parents(*place, 0777) == 0)
+            json_append_raw_text(json_get(plan, "writable"), *place);
 }
 
 /* Only the confined process returns. The other stays outside, from where the directory can be removed. */

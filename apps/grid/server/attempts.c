@@ -174,9 +174,7 @@ static bool sync_wakes(grid_server *server, grid_request *request) {
 }
 
 static json_object *own_attempt(grid_server *server, grid_request *request) {
-    json_object *attempt = db_row(&server->db, "SELECT *, CASE WHEN EXISTS (SELECT 1 FROM waits WHERE job = $1) "
- "OR EXISTS (SELECT 1 FROM follows WHERE job = $1) THEN 1 ELSE 0 END AS awaited "
- "FROM attempts WHERE job = $1 AND attempt = $2 AND pilot = $3",
+    json_object *attempt = db_row(&server->db, "SELECT * FROM attempts WHERE job = $1 AND attempt = $2 AND pilot = $3",
                                   INT(request->numbers[0]), INT(request->numbers[1]), INT(request->pilot));
     if (!attempt) grid_refuse(request, 404, "this pilot has no such attempt");
     return attempt;
@@ -255,14 +253,28 @@ static void catalogue_outputs(grid_server *server, const json_object *attempt, c
                                                     owner, vouched, shared});
 }
 
+/* What was noted at an attempt's start is all that its success needs, so the usual result waits for no query. */
+static json_object *remembered_attempt(grid_server *server, const grid_request *request) {
+    const grid_pilot *pilot = g_hash_table_lookup(server->pilots, &request->pilot);
+    for (size_t i = 0; pilot && i < json_length(pilot->running); i++) {
+        json_object *attempt = json_at(pilot->running, i);
+        if (json_integer(attempt, "job") == request->numbers[0] &&
+            json_integer(attempt, "attempt") == request->numbers[1] &&
+            json_integer_or(attempt, "links", -1) == server->links)
+            return json_object_get(attempt);
+    }
+    return NULL;
+}
+
 static void take_result(grid_server *server, grid_request *request) {
-    g_autoptr(json_object) attempt = grid_held_attempt(server, request);
+    bool done = json_text_is(request->body, "outcome", "done");
+    g_autoptr(json_object) attempt = done ? remembered_attempt(server, request) : NULL;
+    if (!attempt) attempt = grid_held_attempt(server, request);
     if (!attempt) return;
     const json_object *result = request->body;
     static const char *const figures[] = {"status", "cpu", "memory", "stdout", "stderr"};
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
         json_put(attempt, figures[i], json_object_get(json_get(result, figures[i])));
-    bool done = json_text_is(result, "outcome", "done");
     if (done && json_get(result, "stored")) catalogue_outputs(server, attempt, json_get(result, "stored"));
     grid_end_attempt(server, attempt, json_text(result, "outcome"),
                      done ? NULL : json_text_or(result, "reason", "it failed"));

@@ -37,6 +37,13 @@ json_object *grid_start_attempt(grid_server *server, grid_queue *queue, grid_pil
     json_put_integer(attempt, "job", id);
     json_put_integer(attempt, "attempt", number);
     json_put_same(attempt, "spec", job);
+    json_put_same(attempt, "awaited", job);
+    json_put_same(attempt, "links", job);
+    json_put_raw_text(attempt, "owner", account->name);
+    json_put_integer(attempt, "pilot", pilot->id);
+    json_put_raw_text(attempt, "site", pilot->free.site);
+    json_put_raw_text(attempt, "node", pilot->free.node);
+    json_put_real(attempt, "started", server->now);
     json_put_integer(attempt, "cores", cores);
     json_put_real(attempt, "reserved", memory);
     return attempt;

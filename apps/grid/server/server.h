@@ -86,6 +86,7 @@ struct grid_server {
     json_object *tallies; /* what is yet to be written, by user */
 
     uint64_t arrivals, endings; /* grow when there is something new to match, and when a job ends */
+    int64_t links;              /* grows when jobs that wait for others are submitted */
     uint64_t matches, requests, refusals;
     GQueue pending;      /* requests that are whole and have no answer yet */
     GHashTable *buckets; /* how fast each caller may go on */
@@ -119,7 +120,8 @@ void grid_enqueue(grid_server *server, const char *owner, const json_object *spe
                   int64_t last, json_object *retry);
 /* Notes that a job has left the queue `id`. */
 void grid_dequeue(grid_server *server, int64_t id);
-/* Takes the first job out of a queue, which that may free. It has an `id`, a `spec`, `attempts` and `submitted`. */
+/* Takes the first job out of a queue, which that may free. It has an `id`, a `spec`, `attempts` and `submitted`,
+ * and whether it was `awaited` when the server had so many `links`. */
 json_object *grid_take_first(grid_server *server, grid_queue *queue);
 bool grid_fits(const grid_queue *queue, const grid_offer *offer);
 /* The queue whose turn it is among those that fit, or NULL. */

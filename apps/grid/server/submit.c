@@ -182,6 +182,7 @@ static void store_follows(submission *self, const entry *one, int64_t first, con
 /* `named` holds the entries before this one. Returns the number of jobs that all its copies wait for. */
 static int64_t store_waits(submission *self, const entry *one, int64_t first) {
     const json_object *after = json_get(one->spec, "after");
+    self->server->links += json_length(after) > 0;
     int64_t blockers = 0, id = first + one->offset;
     for (size_t i = 0; i < json_length(after); i++) {
         g_autofree char *followed = followed_name(json_at(after, i));
