@@ -122,7 +122,10 @@ def test_each_copy_waits_for_its_own(server):
     merge = admin.submit(after=[reco, reco + 1, reco + 2])
     assert admin.job(reco + 1)["reason"] == f"it waits for job {gen + 1}"
     assert admin.job(merge)["reason"] == f"it waits for job {reco} and 2 more"
-    assert "too few" in admin("/api/jobs", {"jobs": {"command": "true", "count": 4, "after": "gen[{index}]"}}, 400)["error"]
+    assert (
+        "too few"
+        in admin("/api/jobs", {"jobs": {"command": "true", "count": 4, "after": "gen[{index}]"}}, 400)["error"]
+    )
     pilot = admin.enrol()
     for id, outcome in [(gen, "done"), (reco, "done"), (gen + 1, "failed"), (gen + 2, "failed")]:
         assert pilot.take() == [id]

@@ -77,7 +77,10 @@ def test_the_page(tmp_path):
         assert browser.shown("#queues").split("\n")[1].split() == ["ana", "3", "0", "1", "gpu"]
         assert "local" in browser.shown("#sites") and HOSTILE in browser.shown("#pilots")
         assert (
-            browser.evaluate("[...document.querySelectorAll('#starts progress')].reduce((sum, bar) => sum + bar.value, 0)") == 1
+            browser.evaluate(
+                "[...document.querySelectorAll('#starts progress')].reduce((sum, bar) => sum + bar.value, 0)"
+            )
+            == 1
         )
         browser.evaluate(f"document.querySelector('a[href=\"#{id}\"]').click()")
         eventually(lambda: HOSTILE in browser.shown("#logs"))

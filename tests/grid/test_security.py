@@ -245,7 +245,9 @@ def test_certificates(tmp_path):
             assert Caller(anonymous, certificate)("/api/overview")["you"] == f"user{i}"
         assert "write it as" in server.barn("grid", "token", "ben", "--subject", "ben", status=1).stderr
         for site in ["cross-site", "same-site"]:
-            assert Caller(anonymous, good).send("POST", "/api/jobs/kill", {"ids": 1}, {"Sec-Fetch-Site": site})[0] == 403
+            assert (
+                Caller(anonymous, good).send("POST", "/api/jobs/kill", {"ids": 1}, {"Sec-Fetch-Site": site})[0] == 403
+            )
         server.grid("revoke", 2)
         assert "revoked" in server.barn("grid", "status", "--config", config, status=1).stderr
 

@@ -41,7 +41,8 @@ static bool start_session(connection *self, barn_error *err) {
 static bool reconnect(connection *self, barn_error *err) {
     PQfinish(self->db);
     self->locked = false;
-    self->db = PQconnectdbParams((const char *[]){"connect_timeout", "dbname", NULL}, (const char *[]){"5", self->url}, true);
+    self->db =
+        PQconnectdbParams((const char *[]){"connect_timeout", "dbname", NULL}, (const char *[]){"5", self->url}, true);
     return start_session(self, err);
 }
 

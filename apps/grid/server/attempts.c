@@ -71,7 +71,8 @@ static void occupy(grid_pilot *pilot, const json_object *attempt) {
 static const char *reason_to_drain(grid_server *server, const grid_pilot *pilot) {
     if (json_text_is(pilot->settings, "mode", "one") && pilot->jobs > 0) return "it has run its job";
     if (pilot->free.time < LAST_FRACTION * json_number(pilot->settings, "time")) return "its time is nearly over";
-    if (server->now < server->aside_until && db_integer(&server->db, "SELECT 1 FROM aside WHERE site = $1 AND node = $2 AND until > $3",
+    if (server->now < server->aside_until &&
+        db_integer(&server->db, "SELECT 1 FROM aside WHERE site = $1 AND node = $2 AND until > $3",
                    TEXT(pilot->free.site), TEXT(pilot->free.node), REAL(server->now)))
         return "its node is set aside";
     return NULL;

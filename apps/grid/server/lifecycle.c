@@ -62,13 +62,14 @@ static void end_job(grid_server *server, int64_t id, const char *owner, const ch
 }
 
 static void close_attempt(grid_server *server, const json_object *attempt, const char *outcome, const char *reason) {
-    db_write(&server->db,
-             "UPDATE attempts SET state = $3, ended = $4, reason = $5, cpu = $6, memory = $7, stdout = $8, stderr = $9, "
-             "status = NULLIF($10, -1) WHERE job = $1 AND attempt = $2",
-             INT(json_integer(attempt, "job")), INT(json_integer(attempt, "attempt")), TEXT(outcome), REAL(server->now),
-             TEXT(reason), REAL(json_number(attempt, "cpu")), REAL(json_number(attempt, "memory")),
-             TEXT(json_text(attempt, "stdout")), TEXT(json_text(attempt, "stderr")),
-             INT(json_integer_or(attempt, "status", -1)));
+    db_write(
+        &server->db,
+        "UPDATE attempts SET state = $3, ended = $4, reason = $5, cpu = $6, memory = $7, stdout = $8, stderr = $9, "
+        "status = NULLIF($10, -1) WHERE job = $1 AND attempt = $2",
+        INT(json_integer(attempt, "job")), INT(json_integer(attempt, "attempt")), TEXT(outcome), REAL(server->now),
+        TEXT(reason), REAL(json_number(attempt, "cpu")), REAL(json_number(attempt, "memory")),
+        TEXT(json_text(attempt, "stdout")), TEXT(json_text(attempt, "stderr")),
+        INT(json_integer_or(attempt, "status", -1)));
     double wall = MAX(server->now - json_number(attempt, "started"), 0);
     grid_count_use(server, attempt, wall);
     grid_account *account = grid_account_of(server, json_text(attempt, "owner"));

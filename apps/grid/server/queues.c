@@ -180,8 +180,8 @@ json_object *grid_take_first(grid_server *server, grid_queue *queue) {
         json_object_put(queue->ahead);
         queue->ahead = db_rows(&server->db,
                                "SELECT j.*, (SELECT submitted FROM specs WHERE id = j.spec) AS submitted, $3 AS links, "
- "COALESCE((SELECT 1 FROM waits WHERE job = j.id LIMIT 1), "
- "(SELECT 1 FROM follows WHERE job = j.id LIMIT 1), 0) AS awaited FROM "
+                               "COALESCE((SELECT 1 FROM waits WHERE job = j.id LIMIT 1), "
+                               "(SELECT 1 FROM follows WHERE job = j.id LIMIT 1), 0) AS awaited FROM "
                                "(SELECT id, spec, attempts FROM jobs WHERE queue = $1 ORDER BY id LIMIT $2) j "
                                "ORDER BY id DESC",
                                INT(queue->id), INT(JOBS_AHEAD), INT(server->links));

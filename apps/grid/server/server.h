@@ -37,7 +37,7 @@ typedef struct {
     char *why;                               /* its jobs wait, as of `judged` */
     double judged;
     int64_t waiting;
-    uint64_t served; /* orders the queues by their last match */
+    uint64_t served;    /* orders the queues by their last match */
     json_object *ahead; /* its next jobs, the first last; or NULL */
 } grid_queue;
 
