@@ -69,7 +69,9 @@ static const char *recognise_stranger(const uint8_t *head, size_t size) {
         {"PK\3\4", "a ZIP archive or a spreadsheet; unpack it, or save the sheet as CSV"},
         {"\x89PNG", "a PNG picture"},
         {"\x93NUMPY", "a NumPy array; load it in Python and pass it to barn.open"},
+        {"HepMC::", "a HepMC file, which barn does not read; load it with pyhepmc and pass its arrays to barn.open"},
     };
+    for (; size > 0 && g_ascii_isspace(*head); size--) head++;
     for (size_t i = 0; i < G_N_ELEMENTS(strangers); i++) {
         size_t length = strlen(strangers[i].start);
         if (size >= length && g_ascii_strncasecmp((const char *)head, strangers[i].start, length) == 0)
