@@ -10,11 +10,13 @@ PYTEST = BARN_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
 
 all:
 	@tools/setup packages build
-	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+	@tools/setup venv $(VENV) parquet || echo "barn reads and writes Parquet only if deps/parquet.pip is installed" >&2
+	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DBARN_VENV=$(VENV) $(CMAKE_FLAGS)
 	cmake --build $(BUILD) -j $(JOBS)
 
 venv:
 	@tools/setup packages build
+	@tools/setup venv $(VENV) parquet
 	@tools/setup venv $(VENV) test
 
 test: all venv

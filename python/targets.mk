@@ -4,6 +4,7 @@
 WHEEL_DIR ?= dist
 wheel:
 	@tools/setup packages build
+	@tools/setup venv $(VENV) parquet
 	@tools/setup venv $(VENV) wheel
 	rm -rf build-wheel/plain
 	$(PYTHON) -m pip wheel -q . --no-deps --no-build-isolation -w build-wheel/plain --config-settings build-dir=build-wheel

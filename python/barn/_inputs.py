@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -19,7 +18,7 @@ from ._lib import (
     function,
     take_text,
 )
-from .errors import NotFoundError, UsageError
+from .errors import UsageError
 
 _new = function("barn_dataset_new")
 _free = function("barn_dataset_free")
@@ -92,9 +91,7 @@ class Inputs:
     def __init__(self, handle: Handle, sources: list[Handle]) -> None:
         self._handle: Handle | None = handle
         self._sources = sources  # the handle keeps this list alive
-        self._parquet: list[str] = []
         self.samples_file: str | None = None
-        self._places: set[str] = set()  # what these resolve to
         self._undecided = False  # whether each rank has events of its own
 
     @classmethod
@@ -116,19 +113,6 @@ class Inputs:
         self._sources.append(source)
         _add_source(self.handle, source)
 
-    def _add_parquet(self, pattern: str) -> None:
-        from ._memory import parquet_source
-
-        paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(os.path.expanduser(pattern)))
-        if not paths:
-            raise NotFoundError(f"no file matches '{pattern}'")
-        for path in paths:
-            if os.path.realpath(path) in self._places:
-                continue
-            self._places.add(os.path.realpath(path))
-            self._add_source(parquet_source(path))
-            self._parquet.append(os.path.abspath(path))
-
     def add(self, given: Any) -> None:
         if isinstance(given, list | tuple) or isinstance(given, Iterator) and not hasattr(given, "__arrow_c_stream__"):
             for each in given:
@@ -138,8 +122,6 @@ class Inputs:
 
             self._add_source(source(given))
             self._undecided = True
-        elif encode(given).lower().endswith((b".parquet", b".pq")):
-            self._add_parquet(os.fspath(given))
         else:
             _add(self.handle, encode(given))
 
@@ -162,8 +144,6 @@ class Inputs:
                 _befriend_source(self.handle, encode_optional(name, "a friend's name"), self._sources[-1], key)
         if unique is not None:
             _set_unique(self.handle, _key(unique, "unique"))
-        if friends is not None or unique is not None:
-            self._parquet = []  # their paths alone do not tell another process of these
 
     def set_local(self, local: bool) -> None:
         self._undecided = False
@@ -197,18 +177,10 @@ class Inputs:
         fields = (field for field in schema.fields[: schema.count] if not field.alias and not field.unreadable)
         return {decode(field.name): decode(_type_name(field.type)) + "[]" * field.depth for field in fields}
 
-    def pack(self) -> str | list[str]:
+    def pack(self) -> str:
         """What another process needs to open the same inputs."""
-        return (
-            self._parquet
-            if self._parquet and len(self._parquet) == _size(self.handle)
-            else take_text(_pack(self.handle))
-        )
+        return take_text(_pack(self.handle))
 
     @classmethod
-    def unpack(cls, packed: str | list[str]) -> Inputs:
-        if isinstance(packed, str):
-            return cls(Handle(_unpack(encode(packed)), _free), [])
-        inputs = cls.new(None, {})
-        inputs.add(packed)
-        return inputs
+    def unpack(cls, packed: str) -> Inputs:
+        return cls(Handle(_unpack(encode(packed)), _free), [])

@@ -1,15 +1,13 @@
-"""Makes sources of data in memory (NumPy, pandas, Awkward, anything with Arrow's protocol) and of Parquet files."""
+"""Makes sources of data in memory (NumPy, pandas, Awkward, anything with Arrow's protocol)."""
 
 from __future__ import annotations
 
 import ctypes
 import importlib
-import os
 from collections.abc import Mapping
 from typing import Any
 
-from ._lib import NUMBER_TYPES, Handle, Pointer, Text, c, encode, fail, function
-from .errors import InputError, NotFoundError
+from ._lib import NUMBER_TYPES, Handle, Pointer, Text, c, encode, function
 
 _MAX_AXES = c.BARN_MAX_DEPTH + 1
 _NAME = b"memory"
@@ -17,7 +15,6 @@ _NAME = b"memory"
 
 _from_arrays = function("barn_source_from_arrays")
 _take_arrow = function("barn_source_take_arrow")
-_take_table = function("barn_source_take_arrow_table")
 _close = function("barn_source_close")
 _capsule_pointer = ctypes.PYFUNCTYPE(Pointer, ctypes.py_object, Text)(("PyCapsule_GetPointer", ctypes.pythonapi))
 
@@ -101,30 +98,3 @@ def source(data: Any) -> Handle:
     if hasattr(data, "__arrow_c_stream__"):
         return _from_stream(data)
     raise TypeError(f"events are a path, a dict of arrays, or a table of named columns, not {type(data).__name__}")
-
-
-def parquet_source(path: str) -> Handle:
-    """A source that has pyarrow read each column of each row group when a run comes to it."""
-    parquet = importlib.import_module("pyarrow.parquet")
-    try:
-        with parquet.ParquetFile(path) as file:
-            metadata, schema = file.metadata, file.schema_arrow
-    except (OSError, ValueError) as error:
-        raise (InputError if os.path.exists(path) else NotFoundError)(f"{path}: {error}") from None
-
-    def fetch(_self: int, piece: int, column: int, out: int, error: Any) -> bool:
-        try:
-            with parquet.ParquetFile(path, metadata=metadata, page_checksum_verification=True) as file:
-                name = schema.names[column]
-                file.read_row_group(piece, [name], use_threads=False)[name].combine_chunks()._export_to_c(out)
-        except BaseException as exception:
-            return fail(error, c.BARN_ERROR_FORMAT, exception)
-        return True
-
-    rows = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
-    table = c.barn_arrow_table(
-        pieces=len(rows), rows=(ctypes.c_uint64 * len(rows))(*rows), fetch=c.barn_arrow_table_fetch(fetch)
-    )
-    capsule = schema.__arrow_c_schema__()
-    address = _take_table(encode(os.path.abspath(path)), _capsule_pointer(capsule, b"arrow_schema"), table)
-    return Handle(address, _close, table)

@@ -77,8 +77,6 @@ static const char *recognise_stranger(const uint8_t *head, size_t size) {
         if (size >= length && g_ascii_strncasecmp((const char *)head, strangers[i].start, length) == 0)
             return strangers[i].what;
     }
-    if (size >= 8 && memcmp(head, "PAR1\x15", 5) == 0)
-        return "a Parquet file; load it in Python and pass it to barn.open";
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "format/format.h"
 #include "format/hdf5/layout.h"
 #include "format/hdf5/values.h"
+#include "format/parquet/parquet.h"
 #include "format/root/write/write.h"
 #include "io/mark.h"
 #include "io/rules.h"
@@ -68,7 +69,8 @@ contents_kind contents_of(const char *url) {
     if (has_at(head, 0, H5_SIGNATURE)) return hdf5_contents(stream, url, head);
     if (has_at(head, 0, BARN_ZIP_SIGNATURE))
         return has_at(head, BARN_ZIP_FIRST_NAME, BARN_ARCHIVE_INDEX) ? CONTENTS_REPLACEABLE : CONTENTS_FOREIGN_ARCHIVE;
-    if (has_at(head, 0, "PAR1") || has_at(head, 0, "ARROW1")) return CONTENTS_FOREIGN_EVENTS;
+    if (has_at(head, 0, "PAR1")) return barn_parquet_is_own(stream) ? CONTENTS_OWN_EVENTS : CONTENTS_FOREIGN_EVENTS;
+    if (has_at(head, 0, "ARROW1")) return CONTENTS_FOREIGN_EVENTS;
     if (ends_with_any(url, (const char *[]){".root", ".h5", ".hdf5", NULL}))
         return is_binary(head) ? CONTENTS_UNKNOWN : CONTENTS_REPLACEABLE;
     if (ends_with_any(url, (const char *[]){".json", ".svg", ".png", ".pdf", ".html", NULL}) || is_own_json(head) ||

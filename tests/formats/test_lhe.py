@@ -1,6 +1,7 @@
 """Les Houches files, against pylhe."""
 
 import gzip
+import json
 import lzma
 import math
 
@@ -9,8 +10,6 @@ import pytest
 from formats.les_houches import FORMS, make
 from harness import barn, barn_error, barn_json, public_data
 from reader import Source
-
-import barn as package
 
 EVENT = "nparticles pid weight scale aqed aqcd".split()
 PARTICLE = "id status mother1 mother2 color1 color2 px py pz e m lifetime spin".split()
@@ -67,14 +66,12 @@ def test_several_partitions_compressed_and_piped(tmp_path):
 
 def test_particles_are_four_vectors_with_mothers(tmp_path):
     events = list(pylhe.LHEFile.fromfile(path := written(tmp_path / "a.lhe", make(30))).events)
-    rows = package.open(path).arrays(
-        pt="(particles[0] + particles[1]).pt",
-        mothers="[p.mother.id for p in particles if p.mother is not None]",
-        library="ak",
-    )
-    assert rows["mothers"].tolist() == [[e.mothers(p)[0].id for p in e.particles if p.mother1] for e in events]
+    mothers = "[p.mother.id for p in particles if p.mother is not None]"
+    barn("scan", f"(particles[0] + particles[1]).pt, {mothers}", path, "-o", tmp_path / "rows.jsonl")
+    pt, mothers = zip(*(json.loads(line).values() for line in (tmp_path / "rows.jsonl").open()), strict=True)
+    assert list(mothers) == [[e.mothers(p)[0].id for p in e.particles if p.mother1] for e in events]
     pairs = [e.particles[:2] for e in events]
-    assert rows["pt"].tolist() == pytest.approx([math.hypot(a.px + b.px, a.py + b.py) for a, b in pairs])
+    assert pt == pytest.approx([math.hypot(a.px + b.px, a.py + b.py) for a, b in pairs])
     assert "17.5 pb" in str(barn_json("ls", path))
 
 

@@ -1,4 +1,5 @@
 /* export.c - the rows of a scan as an Arrow stream. Every array owns its buffers, so a consumer may keep any part. */
+#include "format/arrow/export.h"
 #include "format/arrow/layout.h"
 #include "source/columns.h"
 #include <errno.h>
@@ -29,8 +30,7 @@ static void init_schema(struct ArrowSchema *schema, const char *format, const ch
     for (size_t i = 0; i < children; i++) schema->children[i] = g_new(struct ArrowSchema, 1);
 }
 
-static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
-    barn_schema schema = barn_scan_schema(((exporter *)stream->private_data)->scan)->schema;
+void barn_arrow_export_schema(barn_schema schema, struct ArrowSchema *out) {
     init_schema(out, "+s", "", schema.count);
     for (size_t i = 0; i < schema.count; i++) {
         const barn_field *field = &schema.fields[i];
@@ -40,6 +40,10 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) 
         init_schema(node, barn_arrow_format(field->type), field->depth ? "item" : field->name, 0);
         node->flags = field->nullable ? ARROW_FLAG_NULLABLE : 0;
     }
+}
+
+static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
+    barn_arrow_export_schema(barn_scan_schema(((exporter *)stream->private_data)->scan)->schema, out);
     return 0;
 }
 
@@ -75,7 +79,7 @@ static void init_array(struct ArrowArray *array, int buffers, size_t children) {
     for (size_t i = 0; i < children; i++) array->children[i] = g_new(struct ArrowArray, 1);
 }
 
-static void init_batch(struct ArrowArray *batch, barn_schema schema) {
+void barn_arrow_batch_start(struct ArrowArray *batch, barn_schema schema) {
     init_array(batch, 1, schema.count);
     for (size_t i = 0; i < schema.count; i++) {
         struct ArrowArray *node = batch->children[i];
@@ -150,6 +154,17 @@ static size_t seal(struct ArrowArray *array) {
     return largest;
 }
 
+bool barn_arrow_batch_append(struct ArrowArray *batch, const barn_batch *from, size_t first, size_t rows,
+                             barn_error *err) {
+    for (size_t i = 0; i < from->schema.count; i++) {
+        barn_column window = barn_column_window(&from->columns[i], first, rows);
+        if (!put_column(batch->children[i], &window, err)) return false;
+    }
+    batch->length += (int64_t)rows;
+    seal(batch);
+    return true;
+}
+
 static bool fill_batch(exporter *e, struct ArrowArray *out) {
     while (seal(out) < FULL_BYTES && (size_t)out->length < e->batch_rows) {
         if (!e->rest || e->used == e->rest->rows) {
@@ -160,19 +175,15 @@ static bool fill_batch(exporter *e, struct ArrowArray *out) {
             if (!e->rest) return ok;
         }
         size_t rows = MIN(e->rest->rows - e->used, e->batch_rows - out->length);
-        for (size_t i = 0; i < e->rest->schema.count; i++) {
-            barn_column window = barn_column_window(&e->rest->columns[i], e->used, rows);
-            if (!put_column(out->children[i], &window, &e->error)) return false;
-        }
+        if (!barn_arrow_batch_append(out, e->rest, e->used, rows, &e->error)) return false;
         e->used += rows;
-        out->length += (int64_t)rows;
     }
     return true;
 }
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
     exporter *e = stream->private_data;
-    init_batch(out, barn_scan_schema(e->scan)->schema);
+    barn_arrow_batch_start(out, barn_scan_schema(e->scan)->schema);
     bool ok = e->error.code == BARN_OK && fill_batch(e, out);
     if (!ok || out->length == 0) out->release(out);
     return ok ? 0 : EIO;

@@ -1,8 +1,8 @@
 /* import.c - a source over Arrow record batches, which are either held or fetched column by column. */
 #include "base/arena.h"
 #include "format/arrow/convert.h"
+#include "format/arrow/table.h"
 #include "format/format.h"
-#include <internal/arrow.h>
 
 enum { PARTITION_ROWS = 1 << 16, MAX_NESTING = 32 };
 
@@ -19,13 +19,14 @@ typedef struct {
     GArray *partitions; /* of stretch */
     GArray *batches;    /* of struct ArrowArray, unless the table fetches */
     barn_arrow_table table;
-    size_t top_columns;
+    GArray *leaves; /* of size_t: for each field, its place among the schema's leaves */
+    size_t leaf_count;
 } arrow_source;
 
 typedef struct {
     barn_reader base;
     const stretch *at;
-    struct ArrowArray *fetched; /* of this partition, by top column */
+    struct ArrowArray *fetched; /* of this partition, by slot */
     arrow_scratch scratch[];    /* by slot */
 } arrow_reader;
 
@@ -37,7 +38,7 @@ static void release_arrays(struct ArrowArray *arrays, size_t count) {
 static bool seek_arrow(barn_reader *base, uint64_t index, barn_partition *partition, G_GNUC_UNUSED barn_error *err) {
     arrow_reader *reader = (arrow_reader *)base;
     const arrow_source *source = (arrow_source *)base->source;
-    release_arrays(reader->fetched, source->top_columns);
+    release_arrays(reader->fetched, base->column_count);
     reader->at = &g_array_index(source->partitions, stretch, index);
     *partition = (barn_partition){true, reader->at->rows, reader->at->first_row};
     return true;
@@ -49,9 +50,9 @@ static bool read_arrow(barn_reader *base, size_t slot, const barn_rows *rows, ba
     const arrow_step *steps = source->paths->pdata[base->columns[slot]];
     struct ArrowArray *array = NULL;
     if (source->table.fetch) {
-        size_t top = steps++->child;
-        array = &reader->fetched[top];
-        if (!array->release && !source->table.fetch(source->table.self, reader->at->piece, top, array, err))
+        size_t leaf = g_array_index(source->leaves, size_t, base->columns[slot]);
+        array = &reader->fetched[slot];
+        if (!array->release && !source->table.fetch(source->table.self, reader->at->piece, leaf, array, err))
             return false;
     } else {
         array = &g_array_index(source->batches, struct ArrowArray, reader->at->piece);
@@ -62,18 +63,18 @@ static bool read_arrow(barn_reader *base, size_t slot, const barn_rows *rows, ba
 
 static void free_reader(barn_reader *base) {
     arrow_reader *reader = (arrow_reader *)base;
-    release_arrays(reader->fetched, ((arrow_source *)base->source)->top_columns);
+    release_arrays(reader->fetched, base->column_count);
     for (size_t i = 0; i < base->column_count; i++) barn_arrow_scratch_clear(&reader->scratch[i]);
     g_free(reader->fetched);
     g_free(reader);
 }
 
-static barn_reader *new_reader(barn_source *source, G_GNUC_UNUSED const size_t *columns, size_t count,
+static barn_reader *new_reader(G_GNUC_UNUSED barn_source *source, G_GNUC_UNUSED const size_t *columns, size_t count,
                                G_GNUC_UNUSED barn_error *err) {
     static const barn_reader_ops ops = {.seek = seek_arrow, .read = read_arrow, .free = free_reader};
     arrow_reader *reader = g_malloc0(sizeof *reader + count * sizeof(arrow_scratch));
     reader->base.ops = &ops;
-    reader->fetched = g_new0(struct ArrowArray, ((arrow_source *)source)->top_columns);
+    reader->fetched = g_new0(struct ArrowArray, count);
     return &reader->base;
 }
 
@@ -84,6 +85,7 @@ static void close_arrow(barn_source *base) {
     g_array_unref(source->batches);
     g_array_unref(source->partitions);
     g_array_unref(source->fields);
+    g_array_unref(source->leaves);
     g_ptr_array_unref(source->paths);
     barn_arena_clear(&source->arena);
     g_free(source);
@@ -94,11 +96,18 @@ static arrow_source *new_source(const char *name) {
     arrow_source *source = g_new(arrow_source, 1);
     *source = (arrow_source){.base = {.ops = &ops, .refs = 1},
                              .fields = g_array_new(false, false, sizeof(barn_field)),
+                             .leaves = g_array_new(false, false, sizeof(size_t)),
                              .paths = g_ptr_array_new(),
                              .partitions = g_array_new(false, false, sizeof(stretch)),
                              .batches = g_array_new(false, false, sizeof(struct ArrowArray))};
     source->base.info.url = source->base.info.table = barn_arena_text(&source->arena, name, strlen(name));
     return source;
+}
+
+static size_t count_leaves(const struct ArrowSchema *node) {
+    size_t count = node->n_children == 0;
+    for (int64_t i = 0; i < node->n_children; i++) count += count_leaves(node->children[i]);
+    return count;
 }
 
 /* Adds the columns below one node of the schema. `field` is as far as the nodes above have made it. */
@@ -127,14 +136,18 @@ static void add_fields(arrow_source *source, const struct ArrowSchema *node, bar
     }
     field.type = layout.type;
     g_array_append_val(source->fields, field);
-    g_ptr_array_add(source->paths, barn_arena_copy(&source->arena, steps, (level + 1) * sizeof *steps));
+    arrow_step *path = barn_arena_copy(&source->arena, steps, (level + 1) * sizeof *steps);
+    g_ptr_array_add(source->paths, path);
+    if (!source->table.fetch) return;
+    for (int i = 0; i <= level; i++) path[i].child = 0;
+    g_array_append_val(source->leaves, source->leaf_count);
+    source->leaf_count += count_leaves(node);
 }
 
 static bool take_schema(arrow_source *source, struct ArrowSchema *schema, barn_error *err) {
     arrow_step steps[MAX_NESTING];
     bool table = barn_arrow_layout(schema->format).kind == ARROW_STRUCT;
     if (table) add_fields(source, schema, (barn_field){.name = ""}, steps, 0);
-    source->top_columns = source->table.fetch ? schema->n_children : 0;
     schema->release(schema);
     const barn_field *fields = (barn_field *)source->fields->data;
     source->base.info.schema = (barn_schema){source->fields->len, fields};

@@ -51,6 +51,7 @@ typedef struct {
     const GPtrArray *declared; /* the names of the numbers in a <weights> */
     lhe_text rest, listed;
     size_t position;
+    bool by_position; /* whether the latest weight was in a <weights> */
     char unnamed[24];
 } lhe_weights;
 

@@ -81,15 +81,17 @@ static bool read_particles(lhe_reader *reader, lhe_text text, size_t row, barn_e
     return true;
 }
 
-/* Of two values for one name the later counts, as in pylhe. */
+/* A weight that is given by name wins over one by position, as in pylhe. */
 static bool read_weights(lhe_reader *reader, lhe_text text, size_t row, barn_error *err) {
     lhe_weights weights = {.declared = reader->source->declared, .rest = text};
     for (lhe_text name, value; lhe_next_weight(&weights, &name, &value);) {
         size_t index = lhe_weight_column(reader->source, name, reader->scratch);
         lhe_column *column = &reader->columns[index];
         if (index == 0 || !column->is_wanted) continue;
+        uint8_t *valid = (uint8_t *)column->valid.data + row;
+        if (*valid && weights.by_position) continue;
         if (!read_number(field_at(reader, index), value, (double *)column->values.data + row, err)) return false;
-        ((uint8_t *)column->valid.data)[row] = 1;
+        *valid = 1;
     }
     return true;
 }

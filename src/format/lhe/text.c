@@ -105,6 +105,7 @@ static lhe_text name_by_position(lhe_weights *weights) {
 }
 
 bool lhe_next_weight(lhe_weights *weights, lhe_text *name, lhe_text *value) {
+    weights->by_position = false;
     while (!lhe_next_word(&weights->listed, value)) {
         lhe_tag tag;
         if (!lhe_next_tag(&weights->rest, &tag)) return false;
@@ -122,5 +123,6 @@ bool lhe_next_weight(lhe_weights *weights, lhe_text *name, lhe_text *value) {
         }
     }
     *name = name_by_position(weights);
+    weights->by_position = true;
     return true;
 }

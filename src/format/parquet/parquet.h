@@ -1,0 +1,10 @@
+/* parquet.h - what the guard asks of a Parquet file. */
+#ifndef BARN_FORMAT_PARQUET_PARQUET_H
+#define BARN_FORMAT_PARQUET_PARQUET_H
+
+#include "io/stream.h"
+
+/* Whether barn wrote it. False if it cannot be read. */
+bool barn_parquet_is_own(barn_stream *stream);
+
+#endif

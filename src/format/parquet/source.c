@@ -1,0 +1,114 @@
+/* source.c - Parquet as a format: one table, with a partition for each row group. */
+#include "column/masks.h"
+#include "format/arrow/table.h"
+#include "format/format.h"
+#include "format/parquet/library.h"
+#include "format/parquet/parquet.h"
+#include "source/identity.h"
+#include "source/ledger.h"
+
+static const char TABLE[] = "rows";
+
+typedef struct {
+    barn_file base;
+    barn_stream *stream;
+    const parquet_library *library;
+    parquet_reader *reader;
+    parquet_footer footer;
+} parquet_file;
+
+/* What a source has beside its Arrow side. */
+typedef struct {
+    const parquet_file *file;
+    barn_arena arena;
+    const char *notes[3];
+} parquet_table;
+
+static bool fetch(void *self, size_t piece, size_t leaf, struct ArrowArray *out, barn_error *err) {
+    const parquet_file *file = ((parquet_table *)self)->file;
+    return file->library->read(file->reader, piece, leaf, out, err);
+}
+
+static void free_table(void *self) {
+    barn_arena_clear(&((parquet_table *)self)->arena);
+    g_free(self);
+}
+
+static bool is_own(const parquet_footer *footer) { return g_str_has_prefix(footer->creator, PARQUET_CREATOR); }
+
+static void add_left_out(barn_schema *schema, const char *variations, barn_arena *arena) {
+    g_auto(GStrv) names = g_strsplit(variations, "\n", -1);
+    barn_field *fields = barn_arena_new(arena, barn_field, schema->count + g_strv_length(names) + 1);
+    for (size_t i = 0; i < schema->count; i++) fields[i] = schema->fields[i];
+    for (char **name = names; *name; name++)
+        fields[schema->count++] = barn_mask_left_out(barn_arena_printf(arena, BARN_MASK ":%s", *name));
+    schema->fields = fields;
+}
+
+static void take_notes(barn_source *source, parquet_table *table) {
+    const parquet_footer *footer = &table->file->footer;
+    table->notes[0] = *footer->creator ? "written by" : NULL;
+    table->notes[1] = footer->creator;
+    source->info.notes = table->notes;
+    /* pyarrow hands the metadata of a table's first part on to whatever is made of it, so that of a file which another
+     * program wrote last leaves the totals unknown. */
+    if (footer->ledger) barn_ledger_attach_kept(is_own(footer) ? footer->ledger : "", &table->arena, &source->info);
+    if (footer->left_out) add_left_out(&source->info.schema, footer->left_out, &table->arena);
+}
+
+/* The one table opens under any name, so that --tree can serve the other inputs of a mixed list. */
+static barn_source *open_source(barn_file *base, const char *name, barn_error *err) {
+    const parquet_file *file = (parquet_file *)base;
+    struct ArrowSchema schema;
+    if (!file->library->schema(file->reader, &schema, err)) return NULL;
+    parquet_table *table = g_new0(parquet_table, 1);
+    table->file = file;
+    barn_arrow_table columns = {table, file->footer.groups, file->footer.rows, fetch, free_table};
+    g_autoptr(barn_source) source = barn_source_take_arrow_table(TABLE, &schema, &columns, err);
+    if (!source || !barn_marks_add_file(&source->marks, base->stream, err)) return NULL;
+    if (name && !g_str_equal(name, TABLE)) {
+        source->idle_option = BARN_TABLE_OPTION;
+        source->idle_reason = "a Parquet file holds one table";
+    }
+    take_notes(source, table);
+    return g_steal_pointer(&source);
+}
+
+static const barn_object *list_objects(G_GNUC_UNUSED barn_file *file, size_t *count, G_GNUC_UNUSED barn_error *err) {
+    static const barn_object table = {.path = TABLE, .kind = BARN_OBJECT_TABLE, .class_name = "Parquet"};
+    *count = 1;
+    return &table;
+}
+
+static void close_file(barn_file *base) {
+    parquet_file *file = (parquet_file *)base;
+    if (file->reader) file->library->close(file->reader);
+    barn_stream_close(file->stream);
+    g_free(file);
+}
+
+static barn_file *open_file(barn_stream *stream, G_GNUC_UNUSED const char *const *settings, barn_error *err) {
+    static const barn_file_ops ops = {.objects = list_objects, .open_source = open_source, .close = close_file};
+    parquet_file *file = g_new(parquet_file, 1);
+    *file = (parquet_file){.base = {.ops = &ops}, .stream = stream, .library = parquet_load(err)};
+    if (file->library && barn_stream_spool(stream, err)) file->reader = file->library->open(stream, &file->footer, err);
+    if (file->reader) return &file->base;
+    close_file(&file->base);
+    return NULL;
+}
+
+bool barn_parquet_is_own(barn_stream *stream) {
+    parquet_file *file = (parquet_file *)open_file(barn_stream_ref(stream), NULL, NULL);
+    bool own = file && is_own(&file->footer);
+    if (file) close_file(&file->base);
+    return own;
+}
+
+/* A page's header or the footer follows the magic word. Both start with a byte that text does not have. */
+static barn_match match(const uint8_t *head, size_t size) {
+    bool fits = size >= 8 && memcmp(head, "PAR1", 4) == 0 && head[4] < ' ' && !g_ascii_isspace(head[4]);
+    return fits ? BARN_MATCH_SURE : BARN_MATCH_NO;
+}
+
+const barn_format barn_format_parquet = {
+    .name = "Parquet", .endings = (const char *const[]){".parquet", ".pq", NULL}, .match = match, .open = open_file};
