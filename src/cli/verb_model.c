@@ -233,7 +233,7 @@ static const cli_verb subverbs[] = {
      .summary = "Apply a saved model",
      .example = "barn model predict model.json table.csv --keep y -o predictions.csv",
      .description = "One row an event, in input order; it is empty where a feature is missing.\n"
-                    "-o takes .csv, .jsonl or .h5.",
+                    "-o takes .parquet, .csv, .jsonl or .h5.",
      .shared = SHARED,
      .options = predict_options,
      .min_arguments = 2,

@@ -149,7 +149,7 @@ const cli_verb cli_verb_run = {
                    "  .zip              the same, smaller, and read only as far as needed\n"
                    "  .root             histograms, for ROOT, Combine and cabinetry; and the kept columns, as a tree\n"
                    "  .svg .png .pdf    pictures\n"
-                   "  .csv .jsonl .h5   the columns that the analysis keeps",
+                   "  .parquet .h5      the columns that the analysis keeps; so do .csv and .jsonl",
     .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED,
     .options = options,
     .min_arguments = 1,

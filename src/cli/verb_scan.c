@@ -20,7 +20,7 @@ const cli_verb cli_verb_scan = {
     .summary = "Print values, one row an event",
     .example = "barn scan 'event, MET.pt, Muon.pt' events.root --where 'len(Muon) >= 2' --limit 10",
     .description = "Rows come in input order. The table rounds numbers; --json (one object a line) and\n"
-                   "-o (.root, .csv, .jsonl or .h5) keep every digit.",
+                   "-o (.root, .parquet, .csv, .jsonl or .h5) keep every digit.",
     .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED,
     .options = (const GOptionEntry[]){{"limit", 'n', 0, G_OPTION_ARG_INT64, &limit, "Stop after so many rows", "N"},
                                       CLI_ROW_OPTIONS,
