@@ -11,8 +11,8 @@ from formats.les_houches import FORMS, make
 from harness import barn, barn_error, barn_json, public_data
 from reader import Source
 
-EVENT = "nparticles pid weight scale aqed aqcd".split()
-PARTICLE = "id status mother1 mother2 color1 color2 px py pz e m lifetime spin".split()
+EVENT = ["nparticles", "pid", "weight", "scale", "aqed", "aqcd"]
+PARTICLE = ["id", "status", "mother1", "mother2", "color1", "color2", "px", "py", "pz", "e", "m", "lifetime", "spin"]
 
 
 def expected(path):
@@ -41,7 +41,9 @@ def test_files_of_generators(name):
 
 
 def test_weights_that_only_the_events_name():
-    assert Source(public_data("lhe", "pylhe-testfile-whizard-3.1.4-eeWW.lhe")).read("weights.sqme_prc")[1] == 5.302725146
+    assert (
+        Source(public_data("lhe", "pylhe-testfile-whizard-3.1.4-eeWW.lhe")).read("weights.sqme_prc")[1] == 5.302725146
+    )
 
 
 @pytest.mark.parametrize("listed", [False, True])

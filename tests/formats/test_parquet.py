@@ -4,6 +4,7 @@ import gzip
 import json
 
 import awkward as ak
+import barn as package
 import duckdb
 import numpy as np
 import polars
@@ -13,9 +14,7 @@ import pytest
 from harness import barn, barn_error, barn_json
 from reader import Source
 
-import barn as package
-
-NUMBERS = "int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64".split()
+NUMBERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"]
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,9 @@ void show(const char *path) {
     for (TObject *key : *file.GetListOfKeys()) {
         TObject *object = file.Get(key->GetName());
         printf("\n%s %s", key->GetName(), object->ClassName());
-        auto print = [](double value, double below, double above) { printf(" %.17g %.17g %.17g", value, below, above); };
+        auto print = [](double value, double below, double above) {
+            printf(" %.17g %.17g %.17g", value, below, above);
+        };
         if (auto *h = dynamic_cast<TH1 *>(object))
             for (int i = 1; i <= h->GetNbinsX(); i++)
                 for (int j = 1; j <= h->GetNbinsY(); j++)

@@ -16,7 +16,7 @@ typedef struct {
 } barn_arrow_table;
 
 /* Takes over the schema, which is a struct of the columns, and table->self; on failure too. */
-barn_source *barn_source_take_arrow_table(const char *name, struct ArrowSchema *schema,
-                                                        const barn_arrow_table *table, barn_error *err);
+barn_source *barn_source_take_arrow_table(const char *name, struct ArrowSchema *schema, const barn_arrow_table *table,
+                                          barn_error *err);
 
 #endif

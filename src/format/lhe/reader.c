@@ -117,7 +117,8 @@ static bool parse(lhe_reader *reader, barn_error *err) {
     for (size_t i = 0; i < reader->source->fields->len; i++) {
         lhe_column *column = &reader->columns[i];
         size_t rows = i >= LHE_FIRST_WEIGHT ? at->rows : 0;
-        if (column->is_wanted && !(zero(&column->values, rows, sizeof(double), err) && zero(&column->valid, rows, 1, err)))
+        if (column->is_wanted &&
+            !(zero(&column->values, rows, sizeof(double), err) && zero(&column->valid, rows, 1, err)))
             return false;
     }
     if (!zero(&reader->offsets, at->rows + 1, sizeof(uint32_t), err) ||

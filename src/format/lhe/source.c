@@ -3,17 +3,19 @@
 #include "format/lhe/lhe.h"
 #include "source/identity.h"
 
-#define EVENT(NAME, TYPE) {.name = "eventinfo." NAME, .type = BARN_##TYPE}
-#define PARTICLE(NAME, TYPE) {.name = "particles." NAME, .type = BARN_##TYPE, .depth = 1}
+#define EVENT(NAME, TYPE)                                                                                              \
+    { .name = "eventinfo." NAME, .type = BARN_##TYPE }
+#define PARTICLE(NAME, TYPE)                                                                                           \
+    { .name = "particles." NAME, .type = BARN_##TYPE, .depth = 1 }
 
 static const char TABLE[] = "events";
 
 static const barn_field FIELDS[LHE_FIRST_WEIGHT] = {
-    EVENT("nparticles", I32), EVENT("pid", I32), EVENT("weight", F64), EVENT("scale", F64), EVENT("aqed", F64),
-    EVENT("aqcd", F64), PARTICLE("id", I32), PARTICLE("status", I32), PARTICLE("mother1", I32),
-    PARTICLE("mother2", I32), PARTICLE("color1", I32), PARTICLE("color2", I32), PARTICLE("px", F64),
-    PARTICLE("py", F64), PARTICLE("pz", F64), PARTICLE("e", F64), PARTICLE("m", F64), PARTICLE("lifetime", F64),
-    PARTICLE("spin", F64), PARTICLE("mother.@particles", I32),
+    EVENT("nparticles", I32), EVENT("pid", I32),         EVENT("weight", F64),    EVENT("scale", F64),
+    EVENT("aqed", F64),       EVENT("aqcd", F64),        PARTICLE("id", I32),     PARTICLE("status", I32),
+    PARTICLE("mother1", I32), PARTICLE("mother2", I32),  PARTICLE("color1", I32), PARTICLE("color2", I32),
+    PARTICLE("px", F64),      PARTICLE("py", F64),       PARTICLE("pz", F64),     PARTICLE("e", F64),
+    PARTICLE("m", F64),       PARTICLE("lifetime", F64), PARTICLE("spin", F64),   PARTICLE("mother.@particles", I32),
 };
 
 typedef struct {

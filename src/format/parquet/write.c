@@ -56,8 +56,8 @@ static bool choose_codec(const char *compression, parquet_options *options, barn
     static const struct {
         const char *name, *codec;
         int highest_level;
-    } codecs[] = {{"zstd", "zstd", 22},    {"lz4", "lz4_raw", 12},  {"zlib", "gzip", 9},
-                  {"snappy", "snappy", 0}, {"gzip", "gzip", 9}, {"none", "uncompressed", 0}};
+    } codecs[] = {{"zstd", "zstd", 22},    {"lz4", "lz4_raw", 12}, {"zlib", "gzip", 9},
+                  {"snappy", "snappy", 0}, {"gzip", "gzip", 9},    {"none", "uncompressed", 0}};
     g_auto(GStrv) parts = g_strsplit(compression ? compression : "zstd", ":", 2);
     for (size_t i = 0; parts[0] && i < G_N_ELEMENTS(codecs); i++) {
         gint64 level = 0;

@@ -234,7 +234,8 @@ bool export_schema(parquet_reader *reader, ArrowSchema *out, barn_error *err) {
 
 bool read_leaf(parquet_reader *reader, size_t group, size_t leaf, ArrowArray *out, barn_error *err) {
     return reading(err, [&]() -> Status {
-        ARROW_ASSIGN_OR_RAISE(auto table, reader->file->ReadRowGroup(static_cast<int>(group), {static_cast<int>(leaf)}));
+        ARROW_ASSIGN_OR_RAISE(auto table,
+                              reader->file->ReadRowGroup(static_cast<int>(group), {static_cast<int>(leaf)}));
         ARROW_ASSIGN_OR_RAISE(auto batch, table->CombineChunksToBatch());
         ARROW_RETURN_NOT_OK(batch->Validate());
         if (static_cast<uint64_t>(batch->num_rows()) != reader->rows[group])
