@@ -177,7 +177,7 @@ class ScriptedPilot(Caller):
 
 
 class Server:
-    """`barn grid serve` in HOME/grid. Use it in a `with`. Unless `grace` is given, a failed job awaits no other node."""
+    """`barn grid serve` in HOME/grid. Use it in a `with`. Without `grace`, a failed job awaits no other node."""
 
     def __init__(self, home, *options, env=None, launcher=(), **settings):
         self.launcher = launcher

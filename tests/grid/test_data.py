@@ -29,7 +29,7 @@ def files(system):
 
 
 def job_count(server):
-    return sum(server.admin("/api/overview")["users"][0][state] for state in ["done", "failed", "killed"])
+    return sum(user["done"] + user["failed"] + user["killed"] for user in server.admin("/api/overview")["users"])
 
 
 @pytest.mark.parametrize("jobs", [1, 2, 7])
@@ -124,6 +124,16 @@ def test_a_grid_skim_is_the_local_one(system, files, tmp_path, options):
     assert (
         "exists" in system.barn("skim", "--grid", "skim.barn", *files, "--to", "/store/split", env=env, status=1).stderr
     )
+
+
+def test_a_second_user_runs_and_skims(system, files):
+    env = {"BARN_GRID": str(system.save(system.user("guest").config))}
+    words = ["run", "a.barn", *files, "--json"]
+    assert answer(system.barn(*words, "--grid", env=env)) == answer(system.barn(*words))
+    system.barn("skim", "--grid", "skim.barn", *files, "--to", "/store/user/guest/split", env=env)
+    system.barn("skim", "skim.barn", *files, "--to", "/store/user/guest/local")
+    split, local = (system.barn("scan", "lead", f"/store/user/guest/{name}").stdout for name in ["split", "local"])
+    assert split == local
 
 
 def test_python(system, files, monkeypatch):

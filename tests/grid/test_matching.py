@@ -180,7 +180,8 @@ def test_a_database_of_version_1_is_migrated(request, server):
     """The fixture has a job that is done, one that is queued, and one that waits for that."""
     server.kill()
     script = (PROJECT / "tests/fixtures/grid-1.sql").read_text()
-    script += """INSERT INTO replicas VALUES ('/store/a', 'north', '/a', 'root', 1), ('/store/b', 'x', '/b', 'analyst', 0);
+    script += """
+        INSERT INTO replicas VALUES ('/store/a', 'north', '/a', 'root', 1), ('/store/b', 'x', '/b', 'analyst', 0);
         INSERT INTO specs VALUES (4, 1, 'analyst', NULL, 1, -1, NULL, '{"command": ["true"]}');
         INSERT INTO jobs VALUES (4, 4, 'analyst', 'failed', NULL, 0, NULL, 2, 'it depends on job 0');
         UPDATE counters SET value = 4 WHERE name = 'job';"""
