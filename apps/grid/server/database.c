@@ -67,10 +67,10 @@ static const char *const to_version_2[] = {
     "CREATE TABLE follows (job BIGINT, follower BIGINT, PRIMARY KEY (job, follower))",
     "CREATE INDEX follows_by_follower ON follows (follower)",
     /* An entry counts for other users if it is `shared`: an admin made it, or a pilot that the user did not start. */
-    "CREATE TABLE catalogue (name TEXT, site TEXT, owner TEXT, url TEXT, vouched BIGINT, shared BIGINT,"
-    " PRIMARY KEY (name, site, owner))",
-    "INSERT INTO catalogue SELECT name, site, owner, url, vouched, CASE WHEN vouched = 1 OR owner || '/' || site IN"
-    " (SELECT owner || '/' || site FROM attempts WHERE claimed = 1) THEN 1 ELSE 0 END FROM replicas",
+    ("CREATE TABLE catalogue (name TEXT, site TEXT, owner TEXT, url TEXT, vouched BIGINT, shared BIGINT,"
+     " PRIMARY KEY (name, site, owner))"),
+    ("INSERT INTO catalogue SELECT name, site, owner, url, vouched, CASE WHEN vouched = 1 OR owner || '/' || site IN"
+     " (SELECT owner || '/' || site FROM attempts WHERE claimed = 1) THEN 1 ELSE 0 END FROM replicas"),
     "DROP TABLE replicas",
     "UPDATE counters SET value = 2 WHERE name = 'version'",
 };
