@@ -1,7 +1,7 @@
 // Makes large ADL samples from a few events. ROOT writes them, with zstd and its default clusters and baskets.
 //
 //   adl_resample SOURCE EVENTS OVERLAYS BRANCHES OUT...    OVERLAYS: other events whose jets are added to each
-//   adl_resample --nano SOURCE ...                         stored as CMS stores NanoAOD: LZMA, short clusters and floats
+//   adl_resample --nano SOURCE ...                         as CMS stores NanoAOD: LZMA, short clusters and floats
 //   adl_resample TTREE OUT                                 the same events as an RNTuple
 //
 // Each event is rotated in phi, mirrored in eta half of the time, and smeared by about 2%, so no float repeats and a

@@ -7,8 +7,9 @@ import os
 import signal
 import subprocess
 
-from grid import production
 from grid.rig import Server, eventually, isolated
+
+from grid import production
 
 HOSTILE = "<img src=x onerror=\"document.title='broken'\"><script>document.title='broken'</script>"
 
