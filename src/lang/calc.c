@@ -314,5 +314,6 @@ barn_result *barn_result_calculate(const barn_result *result, const char *text, 
         if (!run_variations(&c, block, c.totals.entries[i].item, made)) return NULL;
     for (size_t i = 0; with_variations && i < result->samples.count; i++)
         if (!run_variations(&c, block, result->samples.entries[i].item, made)) return NULL;
+    barn_result_note_flat(made, result, NULL); /* so that a merge counts no event or sample twice */
     return g_steal_pointer(&made);
 }

@@ -115,6 +115,9 @@ def test_ratios_are_not_merged_and_the_input_is_not_replaced(saved, tmp_path):
     for name in "ab":
         barn("calc", saved, 'h = obs["x"] / big["x"]', "-o", tmp_path / f"{name}.json")
     assert "ratios" in barn_error("merge", tmp_path / "a.json", tmp_path / "b.json", "--force")
+    for name in "ab":
+        barn("calc", saved, 'h = 2 * big["x"]', "-o", tmp_path / f"{name}.json")
+    assert "count twice" in barn_error("merge", tmp_path / "a.json", tmp_path / "b.json")
     before = saved.read_bytes()
     assert barn("calc", saved, 'h = obs["x"]', "-o", saved, status=None).returncode and saved.read_bytes() == before
 

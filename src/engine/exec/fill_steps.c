@@ -18,15 +18,19 @@ static bool run_fill_each(barn_executor *x, action *a, size_t n) {
     lane_I *cells = a->scratch.data;
     lane_F *chosen = (lane_F *)(cells + PADDED(n));
     size_t count = 0;
-    bool is_weighted = false;
+    bool is_weighted = false, is_text[BARN_MAX_AXES] = {0};
+    const lane_I *const *given = (const lane_I *const *)a->in + AXES;
+    for (size_t k = 0; k < o->count; k++) is_text[k] = barn_axis_grows_by_text(&o->axes[k]);
+    barn_category point[BARN_MAX_AXES] = {0};
+    lane_I cell = 0;
     for (size_t i = 0; i < n; i++) {
-        barn_category point[BARN_MAX_AXES];
-        for (size_t k = 0; k < o->count; k++) {
-            lane_I given = ((const lane_I *)a->in[AXES + k])[i];
-            point[k] = barn_axis_grows_by_text(&o->axes[k]) ? (barn_category){.text = text_at(x, given)}
-                                                            : (barn_category){.number = given};
-        }
-        cells[count] = barn_histogram_find_cell(a->target, point, layers[i]);
+        bool repeats = i > 0 && layers[i] == layers[i - 1]; /* as the numbers of runs do */
+        for (size_t k = 0; repeats && k < o->count; k++) repeats = given[k][i] == given[k][i - 1];
+        for (size_t k = 0; !repeats && k < o->count; k++)
+            point[k] =
+                is_text[k] ? (barn_category){.text = text_at(x, given[k][i])} : (barn_category){.number = given[k][i]};
+        if (!repeats) cell = barn_histogram_find_cell(a->target, point, layers[i]);
+        cells[count] = cell;
         is_weighted |= weights[i] != 1;
         if (cells[count] >= 0)
             chosen[count++] = weights[i];

@@ -55,7 +55,15 @@ static int compare_places(const void *a, const void *b, void *labels) {
     return compare((barn_category *)labels + *(const uint32_t *)a, (barn_category *)labels + *(const uint32_t *)b);
 }
 
+static uint32_t find_integer(const entry *entries, uint32_t bins, int64_t number) {
+    const entry *first = entries;
+    for (uint32_t left = bins; left > 1; left -= left / 2)
+        first += entries[first[left / 2].sorted].number <= number ? left / 2 : 0;
+    return (bins && entries[first->sorted].number == number ? first->sorted : bins) + 1;
+}
+
 uint32_t barn_category_find(const barn_axis_spec *axis, barn_category label) {
+    if (barn_axis_has_integer_labels(axis)) return find_integer(categories_of(axis)->entries, axis->bins, label.number);
     for (uint32_t low = 0, high = axis->bins; low < high;) {
         uint32_t middle = low + (high - low) / 2, bin = categories_of(axis)->entries[middle].sorted;
         barn_category there = barn_category_at(axis, bin);

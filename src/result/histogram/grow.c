@@ -1,8 +1,10 @@
 /* grow.c - fills a histogram whose axes get their labels from the entries.
  *
- * A new label moves every cell. So entries with one wait until there are as many of them as cells, or until the filler
- * has finished a stretch of work. */
+ * A new label moves every cell. So entries with one wait until there are enough of them to pay for that, or until the
+ * filler has finished a stretch of work. */
 #include "result/histogram/regroup.h"
+
+enum { MOST_FOR_FEW_CELLS = 16384 };
 
 typedef struct {
     barn_category point[BARN_MAX_AXES];
@@ -64,8 +66,11 @@ static bool add_labels(barn_histogram *histogram, const entry *entries, size_t c
     for (size_t k = 0; k < histogram->axis_count; k++) {
         const barn_axis_spec *axis = &histogram->axes[k];
         size_t found = 0;
-        for (size_t i = 0; i < count; i++)
-            if (lacks(axis, entries[i].point[k])) ((barn_category *)labels.data)[found++] = entries[i].point[k];
+        for (size_t i = 0; i < count; i++) {
+            const barn_category *label = &entries[i].point[k]; /* whose text is at one place, if it is equal */
+            bool repeats = i > 0 && memcmp(label, &entries[i - 1].point[k], sizeof *label) == 0;
+            if (!repeats && lacks(axis, *label)) ((barn_category *)labels.data)[found++] = *label;
+        }
         if (found && !barn_categories_extend(axis, labels.data, found, &wider.axes[k], err)) return false;
     }
     return barn_histogram_widen(histogram, wider.axes, err);
@@ -73,7 +78,8 @@ static bool add_labels(barn_histogram *histogram, const entry *entries, size_t c
 
 bool barn_histogram_settle(barn_histogram *histogram, bool only_if_many, barn_error *err) {
     size_t count = histogram->waiting ? histogram->waiting->entries.size / sizeof(entry) : 0;
-    if (count == 0 || (only_if_many && count < histogram->cells.count / 4)) return true;
+    size_t enough = MAX(histogram->cells.count / 4, MIN(8 * histogram->cells.count, MOST_FOR_FEW_CELLS));
+    if (count == 0 || (only_if_many && count < enough)) return true;
     g_autoptr(barn_waiting) waiting = g_steal_pointer(&histogram->waiting);
     const entry *entries = waiting->entries.data;
     if (!add_labels(histogram, entries, count, err)) return false;
