@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 import pytest
 import uproot
+from formats import les_houches
 from harness import BARN, BUILD, barn, barn_json
 
 pytestmark = pytest.mark.system
@@ -34,6 +35,9 @@ COMMANDS = {
     "run-rntuple": "run a.barn rntuple.root --no-rows -o out/result.root",
     "run-hdf5": "run a.barn tables.h5 --no-rows -o out/result.json",
     "run-csv": "run a.barn rows.csv.gz --no-rows -o out/new.json",
+    "run-parquet": "run pt.barn rows.parquet -o out/new.json",
+    "run-lhe": "run lhe.barn events.lhe -o out/new.json",
+    "write-parquet": "run a.barn ttree.root -o out/new.parquet",
     "write-ttree": "run a.barn ttree.root -o out/result.root",
     "write-rntuple": "run a.barn ttree.root --rntuple -o out/new.root",
     "import": "import ttree.root --to /store/new",
@@ -56,6 +60,10 @@ def inputs(tmp_path_factory):
         for name, values in ("Events/met", met), ("Jet/pt", ak.flatten(events["Jet"].pt).to_numpy()):
             file.create_dataset(name, data=values, chunks=(32768,), compression="gzip")
     np.savetxt(home / "rows.csv.gz", met, header="met", comments="")
+    ak.to_parquet(ak.Array(events), home / "rows.parquet", row_group_size=EVENTS // 2)
+    (home / "events.lhe").write_text(les_houches.make(2000))
+    (home / "pt.barn").write_text('hist("pt", Jet.pt, range=(0, 300))')
+    (home / "lhe.barn").write_text('hist("pt", particles.pt, range=(0, 300))')
     (home / "a.barn").write_text(ANALYSIS)
     (home / "out").mkdir()
     for name in "result.json", "result.root":
@@ -74,6 +82,8 @@ def files(directory):
 def answer(home, target):
     if target.startswith("/store/"):
         return barn_json("stats", target, env={"BARN_STORE": str(home / "out")})["columns"]
+    if target.endswith(".parquet"):
+        return ak.to_json(ak.from_parquet(home / target))
     if target.endswith(".root"):
         with uproot.open(home / target) as file:
             histograms = {name: item.values().tolist() for name, item in file.items(filter_classname="TH*")}
