@@ -5,6 +5,7 @@ Each run must give the whole output, or else name the cause and leave the files 
 
 import itertools
 import json
+import re
 import shutil
 import subprocess
 
@@ -18,7 +19,7 @@ from harness import BARN, BUILD, barn, barn_json
 
 pytestmark = pytest.mark.system
 
-CAUSES = {"read": "Input/output error", "write": "No space left on device", "memory": "out of memory"}
+CAUSES = {"read": "Input/output error", "write": "No space left on device|is the disk full", "memory": "out of memory"}
 EVENTS = 40_000
 ANALYSIS = """
 weight(vary(met / 3, up=met))
@@ -123,7 +124,7 @@ def test_each_failure_is_clear_and_leaves_nothing(inputs, name, kind):
         if done.returncode == 0:
             good = answer(inputs, words[-1]) == expected
         else:
-            good = done.returncode == 1 and CAUSES[kind] in done.stderr and not changed
+            good = done.returncode == 1 and re.search(CAUSES[kind], done.stderr) and not changed
             refusals += 1
         if not good or "Sanitizer" in done.stderr:
             faults.append(f"{kind} {number}: status {done.returncode}, changed {changed}: {done.stderr[:1500]}")

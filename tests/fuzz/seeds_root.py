@@ -60,3 +60,4 @@ with uproot.open(FIXTURE) as file:
 for codec in uproot.ZLIB, uproot.LZMA, uproot.LZ4, uproot.ZSTD:
     with uproot.recreate(Path(sys.argv[1], codec.__name__), compression=codec(1)) as file:
         file.mktree("folder/tree", {"x": "var * float32"}).extend({"x": [[1.0] * (i % 3) for i in range(100)]})
+Path(sys.argv[1], "rows").write_bytes(FIXTURE.with_name("rows-1.root").read_bytes())

@@ -11,7 +11,7 @@ import barn as package
 import numpy as np
 import pytest
 import uproot
-from harness import BARN, barn, barn_json, public_data
+from harness import BARN, PROJECT, barn, barn_json, public_data
 from parallel.launch import mpirun
 
 KINDS = pytest.mark.parametrize("kind", [[], ["--rntuple"]], ids=["ttree", "rntuple"])
@@ -290,6 +290,26 @@ def test_a_variation_that_kept_other_events_is_refused():
     slim("x = vary(x, up=x + 1)\n" + CUT, "a.root", "-o", "out.root")
     text = 'hist("x", vary(x, up=x + 1), bins=1, range=(0, 10))'
     assert "only the nominal rows" in slim(text, "out.root", status=1).stderr
+
+
+def test_notes_of_version_1():
+    """The file is of CUT, with `y=x if x > 7 else None` and a variation that lets another event pass."""
+    stored = str(PROJECT / "tests/fixtures/rows-1.root")
+    assert [row["y"] for row in scanned(stored, "y")] == [None, None, None, 8, 9]
+    assert expected_events(stored) == pytest.approx(100 * 4.25 / 8)
+    assert "only the nominal rows" in slim("cut('c', vary(x, up=x + 1) > 0)", stored, status=1).stderr
+
+
+@pytest.mark.system
+@KINDS
+@pytest.mark.filterwarnings("ignore")
+def test_coffea_reads_nanoevents(nano, kind):
+    factory = pytest.importorskip("coffea.nanoevents").NanoEventsFactory
+    text = 'Muon.eta = Muon.phi = Muon.mass = 0 * Muon.pt\nkeep("Muon", "HLT", "event", run=1, luminosityBlock=1)'
+    slim(text, "nano.root", "-o", "out.root", *kind)
+    events = factory.from_root({"out.root": "Events"}).events()
+    assert ak.array_equal(events.Muon.pt, nano.Muon.pt, check_parameters=False)
+    assert ak.sum(events.HLT.IsoMu24) == ak.sum(nano.HLT_IsoMu24)
 
 
 def test_real_nanoaod_whole():
