@@ -9,6 +9,6 @@ extern const barn_sink_format barn_sink_root;
 
 root_writer *barn_root_sink_file(barn_sink *sink);
 /* A further table, of the kind that holds the events. The caller finishes and frees it. */
-root_table *barn_root_sink_add_table(barn_sink *sink, const char *name, barn_schema schema, barn_error *err);
+root_table *barn_root_sink_add_table(barn_sink *base, const char *name, barn_schema schema, barn_error *err);
 
 #endif
