@@ -296,6 +296,10 @@ def test_notes_of_version_1():
     """The file is of CUT, with `y=x if x > 7 else None` and a variation that lets another event pass."""
     stored = str(PROJECT / "tests/fixtures/rows-1.root")
     assert [row["y"] for row in scanned(stored, "y")] == [None, None, None, 8, 9]
+    slim('keep("y_valid", "x*")', stored, "-o", "flags.root")  # an alias, as barn reads the file
+    assert read("flags.root") == {"x": [5, 6, 7, 8, 9], "y_valid": [False] * 3 + [True] * 2}
+    slim('keep("y*")', stored, "-o", "again.root")
+    assert list(read("again.root")) == ["y", "y_valid"]
     assert expected_events(stored) == pytest.approx(100 * 4.25 / 8)
     assert "only the nominal rows" in slim("cut('c', vary(x, up=x + 1) > 0)", stored, status=1).stderr
 

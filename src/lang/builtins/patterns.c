@@ -1,13 +1,14 @@
 /* patterns.c - see patterns.h. A pattern is a column's name or its first words, with * and ? as wildcards. One that
  * starts with ! takes columns away. */
 #include "lang/builtins/patterns.h"
+#include "column/masks.h"
 #include "lang/builtins/builtins.h"
 #include "lang/values/columns.h"
 
 typedef struct {
     const char *text;
     const char *key, *below; /* with dots for separators; the second is for longer names */
-    bool excludes, is_met;
+    bool excludes, is_met, is_done;
 } pattern;
 
 typedef struct {
@@ -28,7 +29,7 @@ static bool is_chosen(compiler *c, const choice *wanted, const char *name) {
     const char *key = column_key(&c->arena, name, '.');
     bool included = false, excluded = false;
     for (pattern *p = wanted->patterns; p < wanted->patterns + wanted->count; p++) {
-        if (!g_pattern_match_simple(p->key, key) && !g_pattern_match_simple(p->below, key)) continue;
+        if (p->is_done || (!g_pattern_match_simple(p->key, key) && !g_pattern_match_simple(p->below, key))) continue;
         p->is_met = true;
         *(p->excludes ? &excluded : &included) = true;
     }
@@ -107,6 +108,19 @@ static _Noreturn void refuse_unmet(compiler *c, const pattern *p) {
     refuse_column(c, p->text);
 }
 
+static void offer_input(compiler *c, choice *wanted, bool aliases) {
+    barn_schema schema = c->columns->schema;
+    for (const barn_field *field = schema.fields; field < schema.fields + schema.count; field++) {
+        if (field->alias != aliases || barn_is_mask(field)) continue;
+        size_t size = 0;
+        binding *b = rebound_prefix(c, field->name, &size);
+        /* Where only fields were assigned, the others stay whole columns. */
+        if (!b || b->frame == c->event || field->unreadable || aliases) offer_column(c, wanted, field);
+        if (b && !aliases && is_new(c, &wanted->prefixes, b))
+            offer_fields(c, wanted, b, barn_arena_text(&c->arena, field->name, size + 1));
+    }
+}
+
 void keep_patterns(compiler *c, value *const *patterns, size_t count) {
     if (count == 0) return;
     choice wanted = {scratch(c, pattern, count), count, {0}};
@@ -116,16 +130,11 @@ void keep_patterns(compiler *c, value *const *patterns, size_t count) {
         includes |= !wanted.patterns[i].excludes;
     }
     if (!includes) refuse(c, "these patterns only take columns away; begin with \"*\"");
-    barn_schema schema = c->columns->schema;
-    for (const barn_field *field = schema.fields; field < schema.fields + schema.count; field++) {
-        if (field->alias) continue;
-        size_t size;
-        binding *b = rebound_prefix(c, field->name, &size);
-        /* Where only fields were assigned, the others stay whole columns. */
-        if (!b || b->frame == c->event || field->unreadable) offer_column(c, &wanted, field);
-        if (b && is_new(c, &wanted.prefixes, b))
-            offer_fields(c, &wanted, b, barn_arena_text(&c->arena, field->name, size + 1));
-    }
+    offer_input(c, &wanted, false);
+    /* Aliases would only repeat other columns, unless a pattern finds nothing else. */
+    for (size_t i = 0; i < count; i++)
+        wanted.patterns[i].is_done = wanted.patterns[i].is_met && !wanted.patterns[i].excludes;
+    offer_input(c, &wanted, true);
     for (const pattern *p = wanted.patterns; p < wanted.patterns + count; p++)
         if (!p->is_met && !p->excludes) refuse_unmet(c, p);
 }
