@@ -78,16 +78,26 @@ struct family {
     uint64_t events, read;
 };
 
+/* Of inputs that bring a total of their own. */
+typedef struct {
+    double generated; /* see barn_total_size */
+    uint64_t events, read;
+} yield;
+
 /* What the inputs of a sample have shown so far. */
 typedef struct {
     uint64_t left, events; /* of the limit, and in the inputs */
     barn_arena arena;
     GHashTable *families; /* by the key of an ancestor */
     family **of_kept;     /* for each input that is kept, counted as in the selection; NULL unless it is a skim */
+    GHashTable *counted;  /* the keys of the ancestors in `all` */
+    yield all;
+    double *generated; /* what each input that is kept has added to `all` */
 } tally;
 
 static void clear_tally(tally *t) {
     g_hash_table_unref(t->families);
+    g_hash_table_unref(t->counted);
     barn_arena_clear(&t->arena);
 }
 
@@ -112,6 +122,45 @@ static family *join_family(tally *t, const barn_ledger *ledger, uint64_t events,
     return own;
 }
 
+/* Returns what was generated for the input and for none before it. One whose total is unknown adds nothing, and the
+ * run tells of that. */
+static double add_yield(selection *s, size_t input, barn_source *source, uint64_t events, uint64_t read, tally *t) {
+    g_autofree bool *none_read = g_new0(bool, barn_dataset_sample(s->dataset, input)->constant_count);
+    barn_total *total = barn_total_new(s->dataset, input, source, none_read, NULL);
+    if (!total) return 0;
+    const barn_ledger *ledger = barn_total_ledger(total);
+    double added = 0;
+    bool brings_total = false;
+    for (size_t i = 0; i < ledger->count; i++) {
+        double size = barn_total_size(total, i);
+        char *key = barn_arena_printf(&t->arena, "%s", barn_ancestor_key(&ledger->ancestors[i], &t->arena));
+        brings_total |= size > 0;
+        if (g_hash_table_add(t->counted, key)) added += size;
+    }
+    barn_total_free(total);
+    if (brings_total) t->all = (yield){t->all.generated + added, t->all.events + events, t->all.read + read};
+    return added;
+}
+
+/* Cuts leave more of one file than of another, and nothing of some, so the first files do not stand for the rest. */
+static bool was_cut(const tally *t) { return t->all.generated != (double)t->all.events; }
+
+/* Scales the shares of the inputs that are kept, so that they bring as much of all that was generated as they do of
+ * all the events. */
+static void balance_shares(selection *s, guint first, const tally *t) {
+    double brought = 0;
+    for (guint i = first; i < s->heads->len; i++) {
+        double share = g_array_index(s->heads, barn_head, i).file_share;
+        brought += t->generated[i] * (share ? share : 1);
+    }
+    if (!was_cut(t) || brought == 0 || t->all.read == 0) return;
+    double factor = t->all.generated * ((double)t->all.read / (double)t->all.events) / brought;
+    for (guint i = first; factor != 1 && i < s->heads->len; i++) {
+        barn_head *head = &g_array_index(s->heads, barn_head, i);
+        head->file_share = factor * (head->file_share ? head->file_share : 1);
+    }
+}
+
 /* A pipe cannot be looked into beforehand, so the run itself counts its events. */
 static bool keep_pipe(selection *s, size_t input, bool needs_total, tally *t, barn_error *err) {
     const char *url = barn_dataset_url(s->dataset, input);
@@ -133,14 +182,14 @@ static bool limit_input(selection *s, size_t input, tally *t, barn_error *err) {
     g_autoptr(barn_source) source = barn_dataset_open(s->dataset, input, err);
     if (!source && (states_total || g_hash_table_size(t->families))) return false;
     if (!source) { /* the run tells of it, or leaves it out */
-        keep_input(s, input, (barn_head){0});
+        if (t->left > 0) keep_input(s, input, (barn_head){0});
         return true;
     }
     const barn_source_info *info = barn_source_describe(source);
     const barn_constant *key = sample ? barn_sample_key(sample, "sum_of_weights") : NULL;
     bool names_total = key && g_strcmp0(key->text, "events") != 0;
     bool needs_total = barn_sample_is_normalised(sample) && (names_total || info->origin);
-    if (t->left == 0 && !states_total && !info->origin) return true;
+    if (t->left == 0 && !states_total && !info->origin && !was_cut(t)) return true;
     if (info->partitions < 0 && barn_dataset_member(s->dataset, input)->source)
         return keep_pipe(s, input, needs_total, t, err);
 
@@ -153,6 +202,8 @@ static bool limit_input(selection *s, size_t input, tally *t, barn_error *err) {
     t->events += total;
     const barn_ledger *ledger = needs_total && !states_total ? barn_ledger_of(info) : NULL;
     if (ledger) t->of_kept[s->heads->len] = join_family(t, ledger, total, head.events);
+    if (has_total && barn_sample_is_normalised(sample) && !states_total)
+        t->generated[s->heads->len] = add_yield(s, input, source, total, head.events, t);
     if (t->left == 0) return true;
     t->left -= head.events;
     if (t->left > 0 || (has_total && head.events == total)) head = (barn_head){0};
@@ -163,17 +214,21 @@ static bool limit_input(selection *s, size_t input, tally *t, barn_error *err) {
 
 static bool limit_sample(selection *s, size_t first, size_t end, uint64_t limit, barn_error *err) {
     bool states_total = barn_sample_states_total(barn_dataset_sample(s->dataset, first));
-    g_auto(tally) t = {.left = limit, .families = g_hash_table_new(g_str_hash, g_str_equal)};
+    g_auto(tally) t = {.left = limit, .families = g_hash_table_new(g_str_hash, g_str_equal), .counted = g_hash_table_new(g_str_hash, g_str_equal)};
     guint kept_before = s->heads->len;
     t.of_kept = barn_arena_new(&t.arena, family *, kept_before + end - first + 1);
-    for (size_t input = first; input < end && (t.left > 0 || states_total || g_hash_table_size(t.families)); input++)
+    t.generated = barn_arena_new(&t.arena, double, kept_before + end - first + 1);
+    for (size_t input = first; input < end; input++) {
+        if (t.left == 0 && !states_total && !g_hash_table_size(t.families) && !was_cut(&t)) break;
         if (!limit_input(s, input, &t, err)) return false;
+    }
     for (guint i = kept_before; i < s->heads->len; i++) {
         barn_head *head = &g_array_index(s->heads, barn_head, i);
         const family *all = t.of_kept[i] ? whole_family(t.of_kept[i]) : NULL;
         if (all && all->read < all->events) head->file_share = (double)all->read / (double)all->events;
         if (states_total && t.events > limit) head->sample_share = (double)limit / (double)t.events;
     }
+    balance_shares(s, kept_before, &t);
     return true;
 }
 

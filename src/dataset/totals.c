@@ -225,6 +225,16 @@ barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *sou
 
 const barn_ledger *barn_total_ledger(const barn_total *total) { return total->ledger; }
 
+double barn_total_size(const barn_total *total, size_t ancestor) {
+    const barn_ancestor *a = &total->ledger->ancestors[ancestor];
+    const barn_constant *key = barn_sample_key(total->sample, "sum_of_weights");
+    if (total->sums_events[ancestor]) return 0;
+    if (key && g_strcmp0(key->text, "events") == 0) return (double)a->held.events;
+    if (a->stated_events >= 0) return a->stated_events;
+    if (!key && a->counted && !a->whole) return (double)a->held.events;
+    return fabs(barn_exact_round(&total->files[ancestor].sum, NULL));
+}
+
 void barn_total_set_varied(barn_total *total, size_t ancestor, const char *varied) {
     total->files[ancestor].varied = barn_arena_text_or_null(&total->arena, varied);
 }

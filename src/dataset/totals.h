@@ -21,6 +21,9 @@ barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *sou
 void barn_total_free(barn_total *total);
 
 const barn_ledger *barn_total_ledger(const barn_total *total);
+/* How much was generated for an ancestor: its events, or its total where these are not known. It is 0 if the events
+ * that are read add their own weights. */
+double barn_total_size(const barn_total *total, size_t ancestor);
 /* Copies what is to be the `varied` of an ancestor: see result/generated.h. */
 void barn_total_set_varied(barn_total *total, size_t ancestor, const char *varied);
 

@@ -98,6 +98,19 @@ def test_a_file_read_in_part_brings_that_share_of_its_total(key, total):
     assert result["made_from"]["limit"] == "55"
 
 
+@pytest.mark.parametrize("key", [None, "Runs.genEventCount", "total[1]"])
+@pytest.mark.parametrize("sizes", [(0, 20, 10), (20, 10, 0), (5, 0, 40)])
+def test_files_of_which_cuts_left_more_or_nothing_give_the_whole_yield(sizes, key):
+    for i, size in enumerate(sizes):
+        write(f"part{i}.root", 0, size, **({} if key == "total[1]" else {"genEventCount": 100}))
+        with uproot.update(f"part{i}.root") as file:
+            file["total"] = np.array([100.0]), np.array([0.0, 1])
+    mc = {"files": "part?.root", "xsec": 10, **({"sum_of_weights": key} if key else {})}
+    for limit in 1, 7, 20, 30, 100:
+        result = barn_json("run", "a.barn", *samples(mc=mc), "--limit", limit)
+        assert values(result).sum() == pytest.approx(10 * sum(sizes) / 300)
+
+
 def test_a_skim_read_in_part_brings_its_share(directory):
     (directory / "cut.barn").write_text('cut("c", x < 20)\n')
     barn("skim", "cut.barn", "a.root", "--to", "/store/low")
