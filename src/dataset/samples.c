@@ -377,7 +377,8 @@ static bool read_file(barn_dataset *dataset, barn_result *described, const char 
     samples_file file = {dataset, described, path, directory, .names = names, .luminosity = NAN, .listed = listed};
     if (!text || !barn_yaml_load(&file.document, path, text, size, err)) return false;
     bool ok = read_top(&file, err) && (!described || finish_result(&file, err)) &&
-              (barn_check_described(listed, file.uncertainties, err) || barn_error_prefix(err, "%s", path));
+              ((barn_check_described(listed, file.uncertainties, err) && barn_result_check_observed(listed, err)) ||
+               barn_error_prefix(err, "%s", path));
     json_object_put(file.uncertainties);
     yaml_document_delete(&file.document);
     return ok;

@@ -130,3 +130,17 @@ def test_the_report_names_each_role(toys, tmp_path):
     rows = barn("merge", toys.run(tmp_path, toys.describe())).stdout.splitlines()
     assert "fakes:" in rows and "hdamp:" not in rows
     assert [row.split()[1] for row in rows[-6:]] == ["simulation", "variation", "simulation", "signal", "data", "from"]
+
+
+def test_data_that_only_its_group_makes_a_background_is_refused(toys, tmp_path):
+    def describe(group):
+        description = toys.describe(fakes={"group": group})
+        del description["samples"]["data"]
+        return description
+
+    (tmp_path / "eras.json").write_text(json.dumps(describe("SingleMuon")))
+    assert "'group: data SingleMuon'" in barn_error("run", toys.analysis, "--samples", tmp_path / "eras.json")
+    assert "data SingleMuon" not in card(toys.run(tmp_path, describe("data SingleMuon")))
+    for group in "data-driven QCD", "Nonprompt":
+        assert card(toys.run(tmp_path, describe(group)))[group][""] == list(toys.yields("fakes"))
+    assert "QCD" in card(toys.run(tmp_path, toys.describe(fakes={"group": "QCD"})))

@@ -130,6 +130,30 @@ barn_role barn_sample_role(const barn_result *sample, const char *name) {
     return info->is_signal ? BARN_ROLE_SIGNAL : BARN_ROLE_BACKGROUND;
 }
 
+static bool names_estimate(const char *group) {
+    static const char *const words[] = {"fake", "prompt", "driven"};
+    g_autofree char *lower = g_ascii_strdown(group, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        if (strstr(lower, words[i])) return true;
+    return false;
+}
+
+bool barn_result_check_observed(const barn_result *result, barn_error *err) {
+    const char *name = NULL, *group = NULL;
+    BARN_EACH_NAMED(entry, result->samples) {
+        const barn_sample_info *info = barn_result_sample_info(entry->item);
+        barn_role role = barn_sample_role(entry->item, entry->name);
+        if (role == BARN_ROLE_DATA) return true;
+        if (name || role != BARN_ROLE_BACKGROUND || !info->is_data || names_estimate(info->group)) continue;
+        name = entry->name;
+        group = info->group;
+    }
+    return !name || barn_fail(err, BARN_ERROR_FORMAT,
+                              "no sample is observed data, since the group of '%s' makes it a background; write "
+                              "'group: data %s' if it is observed, or 'group: data-driven %s' if it is an estimate",
+                              name, group, group);
+}
+
 bool barn_sample_replaces(const barn_result *result, const barn_result *varied, const barn_named_entry *sample) {
     const char *target = varied->info.variation_of;
     if (!target || ((const barn_result *)sample->item)->info.variation_of) return false;

@@ -29,6 +29,9 @@ bool barn_patterns_match(json_object *patterns, const char *name);
 /* What comes before an ending such as _up or Down, or NULL if there is none. The caller frees it. */
 char *barn_variation_stem(const char *variation, bool *is_down);
 
+/* Fails if no sample is observed while some data is a background only by a group whose name does not say so. */
+bool barn_result_check_observed(const barn_result *result, barn_error *err);
+
 /* Whether the sample `varied` stands in for `sample` under its variation. */
 bool barn_sample_replaces(const barn_result *result, const barn_result *varied, const barn_named_entry *sample);
 
