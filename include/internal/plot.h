@@ -33,6 +33,11 @@ BARN_INTERNAL const barn_plot_option *barn_plot_option_named(const char *name, b
 BARN_INTERNAL const char *barn_plot_settings_idle_pattern(const barn_plot_settings *settings, const barn_result *total,
                                                           size_t index);
 
+/* Fails if data that was meant to be hidden would be shown: a pattern that blinds matches none of the histograms, or
+ * the observed data passes for a background. */
+BARN_INTERNAL bool barn_plot_settings_check_blinding(const barn_plot_settings *settings, const barn_result *result,
+                                                     barn_error *err);
+
 /* Whether the histogram shares its plot with others of its result. */
 BARN_INTERNAL bool barn_plot_overlays(const barn_plot_options *options, const char *histogram);
 

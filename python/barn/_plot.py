@@ -23,6 +23,7 @@ _new_settings = function("barn_plot_settings_new")
 _free_settings = function("barn_plot_settings_free")
 _set = function("barn_plot_settings_set")
 _load = function("barn_plot_settings_load")
+_check_blinding = function("barn_plot_settings_check_blinding")
 _name_first = function("barn_plot_settings_name_first")
 _compare_result = function("barn_plot_settings_compare")
 _compare_histogram = function("barn_plot_settings_compare_histogram")
@@ -133,6 +134,11 @@ def text(histogram: Handle) -> str:
 def picture(histogram: Handle, format: bytes, options: dict[str, Any]) -> bytes:
     size = Size()
     return _take_bytes(_histogram(histogram, format, _options(options), size), size)
+
+
+def check_blinding(result: Handle, options: dict[str, Any]) -> None:
+    made = _options(options)
+    _check_blinding(made.settings, result)
 
 
 def result_picture(result: Handle, names: Sequence[str], format: bytes, options: dict[str, Any]) -> bytes:

@@ -282,7 +282,12 @@ class Result(Mapping[str, Histogram]):
 
     def plot(self, path: str | os.PathLike[str], *names: str, force: bool = False, **options: Any) -> None:
         """Draws the named histograms, or all, as `barn plot` does. Options: those of Histogram.plot."""
-        _plot.save(path, _plot.result_picture(self._to_draw(names), names, _plot.format_of(path), options), force)
+        drawn = self._to_draw(names)
+        try:
+            _plot.check_blinding(drawn, options)
+        except Error:  # the patterns may be about histograms that were not loaded
+            _plot.check_blinding(self._to_draw([]), options)
+        _plot.save(path, _plot.result_picture(drawn, names, _plot.format_of(path), options), force)
 
     def __repr__(self) -> str:
         cuts = [f"  {cut.events:>12,}  {cut.name}" for cut in self.cutflow]

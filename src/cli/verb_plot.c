@@ -66,6 +66,15 @@ static bool has_page(const cli_call *call) {
     return *path != NULL;
 }
 
+/* The patterns may be about histograms that were not loaded. */
+static bool check_blinding(const cli_call *call, const barn_result *loaded, barn_error *err) {
+    if (call->count == 1) return barn_plot_settings_check_blinding(style.settings, loaded, err);
+    if (barn_plot_settings_check_blinding(style.settings, loaded, NULL)) return true;
+    g_autoptr(barn_result) whole = barn_result_load(call->arguments[0], err);
+    return whole && (!samples || barn_result_describe(whole, samples, NULL, err)) &&
+           barn_plot_settings_check_blinding(style.settings, whole, err);
+}
+
 static bool plot(cli_call *call, barn_error *err) {
     if (!cli_read_plot_options(call, &style, err)) return false;
     if (samples) barn_guard_add_file(cli_guard(), samples, "the file of samples");
@@ -75,6 +84,7 @@ static bool plot(cli_call *call, barn_error *err) {
                                  .without_cuts = !has_page(call)};
     g_autoptr(barn_result) result = barn_result_load_part(call->arguments[0], &choice, err);
     if (!result || (samples && !barn_result_describe(result, samples, NULL, err))) return false;
+    if (!check_blinding(call, result, err)) return false;
     g_autoptr(barn_result) total = barn_result_total(result, BARN_ALL_SAMPLES, err);
     if (!total || !cli_load_compared(call->arguments[0], &choice, samples, err)) return false;
     const char *idle;

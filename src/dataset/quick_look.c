@@ -214,7 +214,9 @@ static bool limit_input(selection *s, size_t input, tally *t, barn_error *err) {
 
 static bool limit_sample(selection *s, size_t first, size_t end, uint64_t limit, barn_error *err) {
     bool states_total = barn_sample_states_total(barn_dataset_sample(s->dataset, first));
-    g_auto(tally) t = {.left = limit, .families = g_hash_table_new(g_str_hash, g_str_equal), .counted = g_hash_table_new(g_str_hash, g_str_equal)};
+    g_auto(tally) t = {.left = limit,
+                       .families = g_hash_table_new(g_str_hash, g_str_equal),
+                       .counted = g_hash_table_new(g_str_hash, g_str_equal)};
     guint kept_before = s->heads->len;
     t.of_kept = barn_arena_new(&t.arena, family *, kept_before + end - first + 1);
     t.generated = barn_arena_new(&t.arena, double, kept_before + end - first + 1);

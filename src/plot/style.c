@@ -1,5 +1,6 @@
 /* style.c - the one table of a plot's options, and the reading of their values. See style.h. */
 #include "plot/style.h"
+#include "result/described/description.h"
 #include "result/fill.h"
 #include <math.h>
 
@@ -96,7 +97,7 @@ static bool read_ranges(const char *text, GArray *ranges) {
 typedef struct {
     char *pattern, *value;
     const barn_plot_option *option;
-    bool continues;
+    bool continues, blinds;
 } rule;
 
 /* Returns NULL, or what the value should have been. */
@@ -173,10 +174,11 @@ bool barn_plot_rule_add(barn_plot_settings *settings, GArray *rules, const char 
                         const barn_plot_option *option, const char *value, bool continues, barn_error *err) {
     g_auto(barn_plot_style) trial = {0};
     barn_plot_style_find(&trial, NULL, NULL);
-    rule added = {g_strdup(pattern), g_strdup(value), option, continues};
+    rule added = {g_strdup(pattern), g_strdup(value), option, .continues = continues};
     const char *wanted = apply(&trial, &added);
     if (!wanted) {
-        settings->blinds |= trial.blind->len > 0;
+        added.blinds = trial.blind->len > 0;
+        settings->blinds |= added.blinds;
         g_array_append_val(rules, added);
         return true;
     }
@@ -236,6 +238,33 @@ const char *barn_plot_settings_idle_pattern(const barn_plot_settings *settings, 
         last = pattern;
     }
     return NULL;
+}
+
+static bool may_hold_data(const barn_result *result) {
+    const barn_result *sample;
+    for (size_t i = 0; (sample = barn_result_sample_at(result, i, NULL)); i++)
+        if (barn_result_sample_info(sample)->is_data) return true;
+    return !barn_result_sample_at(result, 0, NULL);
+}
+
+static bool matches_in_some_sample(const char *pattern, const barn_result *result) {
+    const barn_result *sample;
+    for (size_t i = 0; (sample = barn_result_sample_at(result, i, NULL)); i++)
+        if (matches_any(pattern, sample)) return true;
+    return matches_any(pattern, result);
+}
+
+bool barn_plot_settings_check_blinding(const barn_plot_settings *settings, const barn_result *result, barn_error *err) {
+    if (!settings || !settings->blinds || !may_hold_data(result)) return true;
+    for (guint i = 0; i < settings->from_files->len; i++) {
+        const rule *r = &g_array_index(settings->from_files, rule, i);
+        if (r->blinds && r->pattern && !matches_in_some_sample(r->pattern, result))
+            return barn_fail(err, BARN_ERROR_NOT_FOUND,
+                             "'%s' is to be blinded, but matches no histogram; correct it or leave it out. Within a "
+                             "region, a name is REGION/NAME",
+                             r->pattern);
+    }
+    return barn_result_check_observed(result, err);
 }
 
 void barn_plot_settings_compare(barn_plot_settings *settings, const barn_result *result, const char *label) {

@@ -122,3 +122,21 @@ hist("empty map", (x, y), bins=("each", "each"))
     barn("plot", result, "-o", tmp_path / "a.pdf")
     text = barn("plot", result).stdout
     assert text.count("no bins") == 2 and "and 400 more" in text and "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        '("a" if x else "b", y), bins=(["a", "b"], 3), range=(None, (110, 140))',
+        '(x, y), bins=("each", 3), range=(None, (110, 140))',
+        "(x, y), bins=(2, 3), range=((0, 2), (110, 140))",
+        '(x, y), bins=(2, "each"), range=((0, 2), None)',
+    ],
+)
+def test_a_map_is_blinded_along_its_second_axis(run, call):
+    def picture(inside, beside):
+        rows = [(0, 115)] + [(1, 125)] * inside + [(1, 135)] * beside
+        return draw(run(f'hist("h", {call})', rows), "--blind", 120, 130)
+
+    hidden = picture(2, 3)
+    assert (hidden == picture(9, 3)).all() and (hidden != picture(2, 4)).any()

@@ -60,7 +60,31 @@ static void hide_empty_cells(figure *f) {
         }
 }
 
-static void adjust_map(figure *f) {
+/* Marks the bins of a map's second axis that are blinded. A range is meant of that axis too if the first has
+ * categories, as in (channel, mass), or does not reach it. */
+static bool *find_blinded_rows(const figure *f) {
+    const barn_bins *bins = &f->bins;
+    const double *x = bins->edges[0], *y = bins->edges[1];
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(barn_plot_range));
+    for (guint i = 0; i < f->style.blind->len; i++) {
+        barn_plot_range range = g_array_index(f->style.blind, barn_plot_range, i);
+        if (f->categories[0] || range.high <= x[0] || range.low >= x[bins->counts[0]])
+            g_array_append_val(ranges, range);
+    }
+    const barn_plot_style style = {.blind = ranges};
+    bool *rows = g_new0(bool, bins->counts[1]);
+    for (uint32_t i = 0; i < bins->counts[1]; i++) {
+        double low = y[i], high = y[i + 1];
+        if (f->categories[1] && barn_axis_has_integer_labels(&bins->axes[1]))
+            low = high = g_ascii_strtod(f->categories[1]->pdata[i], NULL);
+        if (!f->categories[1] && isinf(barn_axis_spec_edge(&bins->axes[1], i))) low = -G_MAXFLOAT;
+        if (!f->categories[1] && isinf(barn_axis_spec_edge(&bins->axes[1], i + 1))) high = G_MAXFLOAT;
+        rows[i] = is_blinded(&style, low, high);
+    }
+    return rows;
+}
+
+static void adjust_map(figure *f, const bool *blinded_rows) {
     hide_empty_cells(f);
     barn_bins *bins = &f->bins;
     bool may_be_data = !f->kind || g_str_equal(f->kind, "data");
@@ -68,7 +92,8 @@ static void adjust_map(figure *f) {
     double area = 0;
     for (size_t cell = 0; cell < cells; cell++) {
         const double *x = &bins->edges[0][cell / bins->counts[1]], *y = &bins->edges[1][cell % bins->counts[1]];
-        if (may_be_data && is_bin_blinded(f, x[0], x[1])) bins->values[cell] = NAN;
+        if (may_be_data && (is_bin_blinded(f, x[0], x[1]) || blinded_rows[cell % bins->counts[1]]))
+            bins->values[cell] = NAN;
         if (isfinite(bins->values[cell])) area += bins->values[cell];
         if (f->style.per_width) bins->values[cell] /= (x[1] - x[0]) * (y[1] - y[0]);
     }
@@ -117,10 +142,11 @@ static void place_ranges(figure *f, size_t axis) {
 }
 
 bool figure_adjust(figure *f, barn_error *err) {
+    g_autofree bool *blinded_rows = f->bins.axis_count == 2 ? find_blinded_rows(f) : NULL;
     for (size_t axis = 0; axis < f->bins.axis_count; axis++) place_ranges(f, axis);
     if (!figure_holds_sums(f)) f->style.per_width = f->style.shapes = false;
     if (f->style.per_width && !check_widths(f, err)) return false;
-    if (f->bins.axis_count == 2) adjust_map(f);
+    if (blinded_rows) adjust_map(f, blinded_rows);
     bool has_hidden = false;
     for (guint i = 0; i < f->series->len; i++) {
         has_hidden |= figure_series(f, i)->may_be_data;

@@ -31,6 +31,18 @@ static bool check_subject(const figure *f, const subject *s, bool is_alone, barn
            barn_fail(err, BARN_ERROR_USAGE, "cannot overlay '%s' and '%s': only one has categories", f->name, s->name);
 }
 
+static bool check_curves(const figure *f, barn_error *err) {
+    for (size_t i = 0; i < f->options->curve_count; i++) {
+        const barn_plot_curve *curve = &f->options->curves[i];
+        if (curve->count && is_blinded(&f->style, curve->x[0], curve->x[curve->count - 1]))
+            return barn_fail(err, BARN_ERROR_USAGE,
+                             "the fit of '%s' reaches into a blinded range, and would show what is there; fit a range "
+                             "beside it",
+                             f->name);
+    }
+    return true;
+}
+
 bool figure_make(figure *f, const subject *subjects, size_t count, const barn_plot_options *options, barn_error *err) {
     *f = (figure){.name = subjects->name,
                   .options = options,
@@ -44,11 +56,12 @@ bool figure_make(figure *f, const subject *subjects, size_t count, const barn_pl
         if (!check_subject(f, &subjects[i], count == 1, err)) return false;
         f->is_simulation &= subjects[i].from->has_samples && !subjects[i].from->has_data;
         /* The first histogram gives the style, but each keeps its blinding. */
+        const char *name = subjects[i].from->lone_name ? subjects[i].from->lone_name : subjects[i].name;
         g_auto(barn_plot_style) own = {0};
-        barn_plot_style_find(&own, options, subjects[i].name);
-        if (!g_str_equal(subjects[i].name, f->name))
-            g_array_append_vals(f->style.blind, own.blind->data, own.blind->len);
+        barn_plot_style_find(&own, options, name);
+        if (!g_str_equal(name, f->name)) g_array_append_vals(f->style.blind, own.blind->data, own.blind->len);
     }
+    if (!check_curves(f, err)) return false;
     return barn_bins_read(&f->bins, f->like, err) && figure_gather(f, subjects, count, err) && figure_adjust(f, err);
 }
 
