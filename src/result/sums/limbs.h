@@ -37,10 +37,10 @@ typedef struct barn_split {
 } barn_split;
 
 /* `positions` are those of the windows for the weights and for their squares. */
-void barn_limbs_split(barn_split *split, const int *positions, size_t n, const double *weights);
+void barn_limbs_split(barn_split *out, const int *positions, size_t n, const double *weights);
 /* `sums` has two for each cell, and is aligned to their size. It adds the `count` entries in `lanes`, or without
  * them the first so many. */
-void barn_limbs_fill(barn_limbs *sums, const barn_split *split, const int64_t *cells, const uint16_t *lanes,
+void barn_limbs_fill(barn_limbs *sums, const barn_split *from, const int64_t *cells, const uint16_t *lanes,
                      size_t count);
 
 #endif
