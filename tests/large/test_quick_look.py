@@ -194,6 +194,6 @@ def test_the_limit_travels_to_workers():
     distributed = pytest.importorskip("distributed")
     samples(tt={"files": ["a.root", "b.root"], "xsec": 1}, tw={"files": "b.root", "xsec": 1, "sum_of_weights": 7})
     dataset = package.open(samples="samples.json")
-    with distributed.Client(processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1") as client:
+    with distributed.Client(processes=False, n_workers=1, dashboard_address=None, host="tcp://127.0.0.1") as client:
         found = dataset.run("v.barn", limit=45, variations="pu*", client=client)
     assert found == dataset.run("v.barn", limit=45, variations="pu*")
