@@ -137,7 +137,7 @@ static bool find_sum(barn_total *total, barn_dataset *dataset, size_t input, bar
                          "number, or as 'events' if it is the sum over %s",
                          source->info.url,
                          a->lumped ? "it has no ledger and the inputs that it was made from are gone or changed"
-                                   : "text, and what an earlier barn wrote, has no record of cuts",
+                                   : "text, and what an earlier barn or --unique wrote, has no record of cuts",
                          a->lumped ? "those inputs" : "the events that are there");
     if (!key && add_stated(a, weight, sum)) return true;
     if (!key && barn_ancestor_is_reduced(a)) return refuse_reduced(a, weight, err);

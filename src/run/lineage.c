@@ -103,6 +103,9 @@ static bool open_for_ledger(void *context, barn_traversal_input *input, barn_err
     for (barn_ancestor *a = own->ledger->ancestors; a < own->ledger->ancestors + own->ledger->count; a++) {
         g_autofree char *unique = *a->identity ? NULL : g_uuid_string_random();
         if (unique) a->identity = barn_arena_text_or_null(&own->arena, unique);
+        /* What Runs states still has the duplicates in it. */
+        a->doubted |= barn_dataset_member(t->dataset, input->index)->unique &&
+                      (!isnan(a->stated_events) || !isnan(a->stated_sum));
         any_whole |= a->whole;
         all_counted &= a->counted;
     }

@@ -22,7 +22,7 @@ typedef struct {
     bool whole;    /* the input has all of its events, and so needs no sums */
     bool counted;  /* `held` is known */
     bool lumped;   /* it stands for all the parents of a skim that has totals and no ledger */
-    bool doubted;  /* `held` may not be all that was generated: it is text, or was stored without a ledger */
+    bool doubted;  /* `held` may not be all that was generated: it is text, had no ledger, or lost duplicates */
     bool scaled;   /* the rows that came from it have its normalisation in them, by event_weight() */
     double weight; /* of its table */
     /* The events in the file, and their sums with `weight` applied. A sum is several doubles that add up exactly. */
