@@ -1,5 +1,7 @@
 /* unique.c - see unique.h. */
 #include "dataset/unique.h"
+#include "dataset/described.h"
+#include "result/described/description.h"
 
 static void clear_unique(void *memory) {
     barn_unique *unique = memory;
@@ -43,7 +45,28 @@ void barn_dataset_make_unique(barn_dataset *dataset, size_t first, size_t end, c
     dataset->schema = NULL;
 }
 
+/* Observed samples are added up, so an event that is in two would count twice. But they may also be meant to overlap,
+ * as streams from which the analysis takes different channels are. */
+static bool check_one_observed(barn_dataset *dataset, barn_error *err) {
+    const barn_sample *observed = NULL, *last = NULL;
+    for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
+        const barn_sample *sample = barn_dataset_sample(dataset, i);
+        if (!sample || sample == last) continue;
+        last = sample;
+        barn_sample_info info = barn_sample_info_of(sample);
+        if (!barn_sample_is_observed(&info, sample->name)) continue;
+        if (observed)
+            return barn_fail(err, BARN_ERROR_USAGE,
+                             "--unique would leave the events that the samples '%s' and '%s' share; list their files "
+                             "in one sample, or give each its own 'unique:' in place of the option",
+                             observed->name, sample->name);
+        observed = sample;
+    }
+    return true;
+}
+
 bool barn_dataset_set_unique(barn_dataset *dataset, const char *key, barn_error *err) {
+    if (!check_one_observed(dataset, err)) return false;
     bool any = false;
     for (size_t first = 0, end = 0, size = barn_dataset_size(dataset); first < size; first = end) {
         const barn_sample *sample = barn_dataset_sample(dataset, first);

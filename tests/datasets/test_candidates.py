@@ -6,6 +6,7 @@ import awkward as ak
 import barn as package
 import numpy as np
 import pytest
+import uproot
 from datasets.joined_files import refusal, scan, write
 from harness import BARN, barn
 from parallel.launch import mpirun
@@ -121,6 +122,29 @@ def test_with_samples_the_option_is_for_data(streams):
     result = package.open(samples={"luminosity": 2, "samples": {"mc": mc}}).run("h.barn")
     assert filled(result) == [x for x in expected if x < 10000]
     assert result["x"].values().sum() == pytest.approx(10)
+
+
+def test_the_option_is_refused_for_several_observed_samples(streams):
+    inputs, expected = streams
+    samples = {"data": {"files": inputs, "is_data": True}, "more": {"files": inputs, "is_data": True}}
+    with pytest.raises(package.Error, match="list their files in one sample"):
+        package.open(samples={"samples": samples}, unique="run,event").run("h.barn")
+    samples["more"]["group"] = "fakes"
+    result = package.open(samples={"samples": samples}, unique="run,event").run("h.barn")
+    assert filled(result.samples["data"]) == filled(result.samples["more"]) == expected
+
+
+def test_rows_without_duplicates_do_not_take_a_total_that_has_them(streams):
+    with uproot.recreate("mc.root") as file:
+        file.mktree("Events", {"x": int, "genWeight": float}).extend({"x": [1, 1, 2, 3], "genWeight": [2.0] * 4})
+        file.mktree("Runs", {"genEventCount": int, "genEventSumw": float})
+        file["Runs"].extend({"genEventCount": [4], "genEventSumw": [8.0]})
+    barn("scan", "x, genWeight", "mc.root", "--unique", "x", "-o", "once.root")
+    mc = {"files": "once.root", "cross_section": 6, "luminosity": 1, "weight": "genWeight"}
+    with pytest.raises(package.Error, match="--unique"):
+        package.open(samples={"samples": {"mc": mc}}).run("h.barn")
+    result = package.open(samples={"samples": {"mc": {**mc, "sum_of_weights": "events"}}}).run("h.barn")
+    assert result["x"].values().sum() == pytest.approx(6)
 
 
 def test_ranks_agree_with_one_process(streams):

@@ -122,11 +122,15 @@ static bool names_observed(const char *group) {
     return (g_str_has_prefix(lower, "data") || g_str_has_prefix(lower, "obs")) && !strstr(lower, "driven");
 }
 
+bool barn_sample_is_observed(const barn_sample_info *info, const char *name) {
+    return info->is_data && !info->variation_of &&
+           (!info->group || names_observed(info->group) || g_str_equal(name, "data"));
+}
+
 barn_role barn_sample_role(const barn_result *sample, const char *name) {
     const barn_sample_info *info = &sample->info;
     if (info->variation_of) return BARN_ROLE_NONE;
-    if (info->is_data && (!info->group || names_observed(info->group) || g_str_equal(name, "data")))
-        return BARN_ROLE_DATA;
+    if (barn_sample_is_observed(info, name)) return BARN_ROLE_DATA;
     return info->is_signal ? BARN_ROLE_SIGNAL : BARN_ROLE_BACKGROUND;
 }
 

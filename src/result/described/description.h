@@ -29,6 +29,7 @@ bool barn_patterns_match(json_object *patterns, const char *name);
 /* What comes before an ending such as _up or Down, or NULL if there is none. The caller frees it. */
 char *barn_variation_stem(const char *variation, bool *is_down);
 
+bool barn_sample_is_observed(const barn_sample_info *info, const char *name);
 /* Fails if no sample is observed while some data is a background only by a group whose name does not say so. */
 bool barn_result_check_observed(const barn_result *result, barn_error *err);
 
