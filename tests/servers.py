@@ -5,11 +5,13 @@ import os
 import selectors
 import shutil
 import socket
+import struct
 import subprocess
 import tempfile
 import threading
 from pathlib import Path
 
+KXR_OPEN, KXR_WAIT = 3010, 4005
 CONFIGURATION = """\
 all.export /
 oss.localroot {home}/data
@@ -31,7 +33,8 @@ class Place:
 class Xrootd(Place):
     """Serves `directory` as root:// and http:// on one port, for reading and writing. Use it in a `with`."""
 
-    def __init__(self):
+    def __init__(self, settings=""):
+        self.settings = settings
         # The server runs as `nobody`, who may not enter pytest's directories.
         self.home = Path(tempfile.mkdtemp(prefix="barn-xrootd-"))
         self.directory = self.home / "data"
@@ -47,7 +50,7 @@ class Xrootd(Place):
         """xrootd would listen on every interface, so it is handed a loopback socket in the way that systemd does it."""
         with socket.create_server(("127.0.0.1", self.port)) as listener, open(self.home / "log", "a") as log:
             self.port = listener.getsockname()[1]
-            (self.home / "config").write_text(CONFIGURATION.format(home=self.home, port=self.port))
+            (self.home / "config").write_text(CONFIGURATION.format(home=self.home, port=self.port) + self.settings)
             user = "-R nobody" if os.geteuid() == 0 else ""
             script = f"LISTEN_PID=$$ LISTEN_FDS=1 exec xrootd {user} -c config 3<&0 </dev/null"
             self.process = subprocess.Popen(["sh", "-c", script], stdin=listener, stdout=log, stderr=log, cwd=self.home)
@@ -72,9 +75,11 @@ class Relay(Place):
 
     It counts the bytes that the server sends, and the turns: how often a client speaks after the server has.
     `interrupt` is called once, when the server has sent `after` bytes; the piece that reached that count is lost.
+    `waits` are the seconds of kXR_wait with which it answers the first requests to open a file.
     """
 
-    def __init__(self, server, after=None, interrupt=None):
+    def __init__(self, server, after=None, interrupt=None, waits=()):
+        self.waits = list(waits)
         self.server, self.after, self.interrupt = server, after, interrupt
         self.bytes = self.turns = self.connections = 0
         self.listener = socket.create_server(("127.0.0.1", 0))
@@ -114,6 +119,9 @@ class Relay(Place):
                 data = source.recv(1 << 16)
                 if not data or (source is server and not self.count(len(data))):
                     return
+                if self.waits and source is client and data[2:4] == struct.pack(">H", KXR_OPEN):
+                    client.sendall(data[:2] + struct.pack(">HII", KXR_WAIT, 4, self.waits.pop(0)))
+                    continue
                 self.turns += source is client and speaker is server
                 speaker = source
                 (client if source is server else server).sendall(data)

@@ -11,6 +11,7 @@
 
 extern "C" {
 #include "io/local.h"
+#include "io/token.h"
 }
 
 namespace {
@@ -31,10 +32,36 @@ bool check(const Status &status, barn_error *err) {
         status.errNo != kXR_Overloaded && status.errNo != kXR_FileNotOpen)
         code = status.errNo == kXR_NotFound ? BARN_ERROR_NOT_FOUND : BARN_ERROR_FAILED;
     if (status.code == XrdCl::errOperationExpired || status.code == XrdCl::errSocketTimeout)
-        return barn_fail(err, code, "the server has not answered in time (BARN_TIMEOUT)");
+        return barn_fail(err, code, "the server has not answered in time (BARN_TIMEOUT, XRD_REQUESTTIMEOUT)");
     g_autofree char *text = g_strchomp(g_strdup(status.ToStr().c_str()));
     const char *after_level = strstr(text, "] ");
     return barn_fail(err, code, "%s", after_level ? after_level + 2 : text);
+}
+
+/* XrdCl offers the token (the protocol ztn) to any server that asks. A URL can list the protocols to use, and that list
+ * follows redirects. Here it is the user's own, or else all that XrdCl comes with, without ztn. */
+std::string guard_token(const char *url) {
+    XrdCl::URL parsed(url);
+    if (!parsed.IsValid() || barn_token_may_go_to(parsed.GetHostName().c_str())) return url;
+    XrdCl::URL::ParamsMap parameters = parsed.GetParams();
+    std::string &wanted = parameters["xrd.wantprot"];
+    if (wanted.empty()) wanted = g_getenv("XrdSecPROTOCOL") ? g_getenv("XrdSecPROTOCOL") : "gsi,krb5,sss,pwd,unix,host";
+    g_auto(GStrv) names = g_strsplit(wanted.c_str(), ",", -1);
+    wanted = "none"; /* an empty list would allow all */
+    for (char **name = names; *name; name++)
+        if (!strstr(*name, "ztn")) wanted += std::string(",") + *name;
+    parsed.SetParams(parameters);
+    return parsed.GetURL();
+}
+
+/* For a final failure, which the want of a token may have caused. */
+void mention_token(const char *url, barn_error *err) {
+    g_autofree char *token = nullptr;
+    if (!err || err->code != BARN_ERROR_FAILED || !barn_token_find(&token, nullptr) || !token ||
+        barn_token_may_go_to(XrdCl::URL(url).GetHostName().c_str()))
+        return;
+    g_autofree char *cause = g_strdup(err->message);
+    barn_fail(err, BARN_ERROR_FAILED, "%s; " BARN_TOKEN_WITHHELD, cause);
 }
 
 /* XrdCl's own patience lasts for many minutes. A value that the user sets as XRD_NAME wins over these. */
@@ -42,13 +69,15 @@ void configure(unsigned timeout_s) {
     XrdCl::Env *settings = XrdCl::DefaultEnv::GetEnv();
     settings->PutInt("ConnectionWindow", int(timeout_s));
     settings->PutInt("ConnectionRetry", 1);
-    settings->PutInt("StreamTimeout", int(timeout_s));
+    int silence_s = int(timeout_s);
+    if (g_getenv("XRD_REQUESTTIMEOUT") && !g_getenv("BARN_TIMEOUT")) settings->GetInt("RequestTimeout", silence_s);
+    settings->PutInt("StreamTimeout", silence_s);
     settings->PutInt("StreamErrorWindow", 0);
     settings->PutInt("TimeoutResolution", 1);
 }
 
-/* The limit for a whole request that moves no data; those that do may take long, as long as the server is not silent.
- * XrdCl counts whole seconds, so one more keeps the limit from being short. */
+/* The limit for tidying up. Any other request may take XrdCl's RequestTimeout unless the server is silent, since a busy
+ * one asks to wait (kXR_wait). XrdCl counts whole seconds, so one more keeps the limit from being short. */
 uint16_t time_for(unsigned timeout_s) { return uint16_t(timeout_s + 1); }
 
 struct remote_file {
@@ -75,8 +104,8 @@ std::shared_ptr<XrdCl::File> connect(remote_file &remote, barn_error *err) {
     if (remote.open) return remote.open;
     auto file = new_file(remote.timeout_s);
     XrdCl::StatInfo *found = nullptr;
-    if (!check(file->Open(remote.url, OpenFlags::Read, XrdCl::Access::None, time_for(remote.timeout_s)), err) ||
-        !check(file->Stat(false, found, time_for(remote.timeout_s)), err))
+    if (!check(file->Open(remote.url, OpenFlags::Read), err) ||
+        !check(file->Stat(false, found), err))
         return nullptr;
     std::unique_ptr<XrdCl::StatInfo> info(found);
     if (remote.size == UINT64_MAX) {
@@ -137,9 +166,12 @@ bool read_ranges(void *data, const barn_range *ranges, size_t count, uint64_t *r
 void *open_file(const char *url, unsigned timeout_s, uint64_t *size, uint8_t *head, barn_error *err) {
     configure(timeout_s);
     auto remote = std::make_unique<remote_file>();
-    remote->url = url;
+    remote->url = guard_token(url);
     remote->timeout_s = timeout_s;
-    if (!connect(*remote, err)) return nullptr;
+    if (!connect(*remote, err)) {
+        mention_token(url, err);
+        return nullptr;
+    }
     *size = remote->size;
     barn_range range = {0, MIN(remote->size, uint64_t(BARN_STREAM_HEAD)), head};
     uint64_t requests = 0;
@@ -155,7 +187,7 @@ bool write_file(const char *url, unsigned timeout_s, int fd, uint64_t size, barn
     using XrdCl::Access;
     auto file = new_file(timeout_s);
     Access::Mode mode = Access::UR | Access::UW | Access::GR | Access::OR;
-    if (!check(file->Open(url, OpenFlags::Delete | OpenFlags::MakePath, mode, time_for(timeout_s)), err)) return false;
+    if (!check(file->Open(url, OpenFlags::Delete | OpenFlags::MakePath, mode), err)) return false;
     std::vector<char> block(MIN(size, BLOCK));
     for (uint64_t done = 0; done < size; done += BLOCK) {
         size_t count = MIN(size - done, BLOCK);
@@ -166,21 +198,28 @@ bool write_file(const char *url, unsigned timeout_s, int fd, uint64_t size, barn
     return check(file->Close(), err);
 }
 
-bool upload(const char *url, const char *temporary, unsigned timeout_s, int fd, uint64_t size, bool replace,
+bool store(const char *url, const char *temporary, unsigned timeout_s, int fd, uint64_t size, bool replace,
             barn_error *err) {
     configure(timeout_s);
-    XrdCl::FileSystem server{XrdCl::URL(url)};
+    XrdCl::FileSystem server{XrdCl::URL(guard_token(url))};
     std::string from = XrdCl::URL(temporary).GetPathWithParams(), to = XrdCl::URL(url).GetPathWithParams();
     if (!replace) {
         XrdCl::StatInfo *info = nullptr;
-        bool exists = check(server.Stat(to, info, time_for(timeout_s)), err);
+        bool exists = check(server.Stat(to, info), err);
         delete info;
         if (exists) return barn_fail(err, BARN_ERROR_FAILED, "the file exists");
         if (err->code != BARN_ERROR_NOT_FOUND) return false;
     }
-    if (write_file(temporary, timeout_s, fd, size, err) && check(server.Mv(from, to, time_for(timeout_s)), err))
+    if (write_file(guard_token(temporary).c_str(), timeout_s, fd, size, err) && check(server.Mv(from, to), err))
         return true;
     std::ignore = server.Rm(from, time_for(timeout_s));
+    return false;
+}
+
+bool upload(const char *url, const char *temporary, unsigned timeout_s, int fd, uint64_t size, bool replace,
+            barn_error *err) {
+    if (store(url, temporary, timeout_s, fd, size, replace, err)) return true;
+    mention_token(url, err);
     return false;
 }
 

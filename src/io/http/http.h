@@ -11,19 +11,23 @@ typedef struct {
     CURL *curl;
     struct curl_slist *headers;
     const char *token_withheld; /* why; NULL if it was sent, or there is none */
+    int64_t sent; /* how much of an upload libcurl has taken */
     CURLcode result;
     char detail[CURL_ERROR_SIZE];
 } http_request;
 
-/* Escapes blanks and whatever else a URL cannot hold as typed. The caller frees the text. */
+/* Escapes blanks and whatever else a URL cannot hold as typed, and spells dav:// as http://. The caller frees the text. */
 char *http_escape_url(const char *url);
 
 /* Sets up a zeroed request as a GET whose body is dropped. It must be cleared on failure too. */
 bool http_request_init(http_request *request, const char *url, barn_error *err);
+/* Sends it to where its URL is known to redirect. As in a redirect, the token goes to no other server. */
+void http_request_shortcut(http_request *request, const char *url, const char *target);
 void http_request_add_header(http_request *request, const char *name, const char *value);
 void http_request_clear(http_request *request);
 
-/* Runs requests side by side until each has its `result`. Fails if none of them moves for `timeout_s`. */
+/* Runs requests side by side until each has its `result`. Fails if none of them moves for `timeout_s`.
+ * Those that a busy server puts off are sent again when it says. */
 bool http_perform(http_request *const *requests, size_t count, unsigned timeout_s, barn_error *err);
 long http_request_status(const http_request *request);
 /* Fails unless the request ended well with a status of 2xx. */

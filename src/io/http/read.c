@@ -15,12 +15,15 @@ typedef struct {
     char *etag, *changed_at; /* or NULL */
     int copy;                /* the whole file, or -1 */
     atomic_bool one_range_only;
+    GMutex lock;
+    char *target; /* where the URL last redirected to, or NULL; under the lock */
 } http_file;
 
 typedef struct {
     http_request request;
     http_file *file;
     bool opening, started, whole;
+    bool shortcut; /* it goes straight to the file's target */
     barn_byteranges body;
     char *content_range, *etag, *changed_at;
     barn_error error; /* why we broke the transfer off */
@@ -56,7 +59,7 @@ static bool check_etag(transfer *t) {
     long redirects = 0;
     curl_easy_getinfo(t->request.curl, CURLINFO_REDIRECT_COUNT, &redirects);
     if (t->opening && !redirects) t->file->changed_at = g_steal_pointer(&t->changed_at);
-    if (redirects || !t->etag) return true;
+    if (redirects || t->shortcut || !t->etag) return true;
     if (t->opening) t->file->etag = g_strdup(t->etag);
     return !t->file->etag || strcmp(t->file->etag, t->etag) == 0 ||
            barn_fail(&t->error, BARN_ERROR_FORMAT, "the file changed on the server while it was read");
@@ -89,6 +92,25 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *data) {
     if (!t->started && !start_body(t)) return 0;
     if (t->whole && t->opening) return barn_fd_write(t->file->copy, bytes, size) || fail_copy(&t->error) ? size : 0;
     return barn_byteranges_feed(&t->body, bytes, size, &t->error) ? size : 0;
+}
+
+static char *recall_target(http_file *file) {
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&file->lock);
+    return g_strdup(file->target);
+}
+
+static void set_target(http_file *file, const char *target) {
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&file->lock);
+    g_free(file->target);
+    file->target = g_strdup(target);
+}
+
+static void remember_redirect(const transfer *t) {
+    long redirects = 0;
+    const char *target = NULL;
+    curl_easy_getinfo(t->request.curl, CURLINFO_REDIRECT_COUNT, &redirects);
+    curl_easy_getinfo(t->request.curl, CURLINFO_EFFECTIVE_URL, &target);
+    if (redirects) set_target(t->file, target);
 }
 
 static bool transfer_init(transfer *t, http_file *file, const barn_range *ranges, uint64_t *filled, size_t count,
@@ -130,7 +152,7 @@ static bool balks_at_lists(const transfer *t) {
 
 /* Reads as many of the ranges as HTTP_MAX_REQUESTS requests hold, or none if the server turns out to want one in each.
  */
-static bool read_some(http_file *file, const barn_range *ranges, size_t count, size_t *done, uint64_t *requests,
+static bool read_from(http_file *file, const char *target, const barn_range *ranges, size_t count, size_t *done, uint64_t *requests,
                       barn_error *err) {
     size_t each = file->one_range_only ? 1 : RANGES_IN_REQUEST;
     count = MIN(count, each * HTTP_MAX_REQUESTS);
@@ -141,6 +163,8 @@ static bool read_some(http_file *file, const barn_range *ranges, size_t count, s
     bool ok = true;
     for (size_t i = 0, first = 0; i < transfer_count && ok; i++, first += each) {
         ok = transfer_init(&transfers[i], file, ranges + first, filled + first, MIN(each, count - first), err);
+        transfers[i].shortcut = target != NULL;
+        if (ok && target) http_request_shortcut(&transfers[i].request, file->url, target);
         running[i] = &transfers[i].request;
     }
     ok = ok && http_perform(running, transfer_count, file->timeout_s, err);
@@ -155,8 +179,18 @@ static bool read_some(http_file *file, const barn_range *ranges, size_t count, s
                  (is_complete(t) || barn_fail(err, BARN_ERROR_IO, "the server did not send the bytes asked for"));
         }
     }
+    if (ok && !target) remember_redirect(transfers);
     for (size_t i = 0; i < transfer_count; i++) transfer_clear(&transfers[i]);
     return ok;
+}
+
+/* A target's signature may have expired, or its server gone. The redirector then knows another. */
+static bool read_some(http_file *file, const barn_range *ranges, size_t count, size_t *done, uint64_t *requests,
+                      barn_error *err) {
+    g_autofree char *target = recall_target(file);
+    if (target && read_from(file, target, ranges, count, done, requests, NULL)) return true;
+    if (target) set_target(file, NULL);
+    return read_from(file, NULL, ranges, count, done, requests, err);
 }
 
 static bool http_read(void *data, const barn_range *ranges, size_t count, uint64_t *requests, barn_error *err) {
@@ -177,6 +211,8 @@ static const char *http_tag(void *data) {
 static void http_close(void *data) {
     http_file *file = data;
     if (file->copy >= 0) close(file->copy);
+    g_mutex_clear(&file->lock);
+    g_free(file->target);
     g_free(file->url);
     g_free(file->etag);
     g_free(file->changed_at);
@@ -194,6 +230,7 @@ static bool find_size(http_file *file, uint8_t *head, uint64_t *filled, barn_err
         !http_perform((http_request *[]){&t.request}, 1, file->timeout_s, err))
         return false;
     long status = http_request_status(&t.request);
+    remember_redirect(&t);
     if (!t.started && status / 100 == 2) start_body(&t);
     file->size = status == 416 ? 0 : t.body.file_size;
     if (file->size < BARN_STREAM_HEAD) return true;
@@ -206,6 +243,7 @@ static bool find_size(http_file *file, uint8_t *head, uint64_t *filled, barn_err
 static void *http_open(const char *url, unsigned timeout_s, uint64_t *size, uint8_t *head, barn_error *err) {
     g_autoptr(http_file) file = g_new(http_file, 1);
     *file = (http_file){.url = g_strdup(url), .timeout_s = timeout_s, .size = BARN_SIZE_UNKNOWN, .copy = -1};
+    g_mutex_init(&file->lock);
     uint64_t filled, requests = 0;
     if (!find_size(file, head, &filled, err)) return NULL;
     *size = file->size;

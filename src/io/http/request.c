@@ -1,11 +1,11 @@
 /* request.c - see http.h. */
 #include "io/http/http.h"
-#include "io/rules.h"
-#include <fnmatch.h>
+#include "io/token.h"
 #include <pthread.h>
 #include <unistd.h>
 
 enum { MAX_CONNECTIONS_TO_HOST = 6, MAX_IDLE_SESSIONS = 32, MAX_REDIRECTS = 16, POLL_MS = 200 };
+enum { FIRST_BUSY_MS = 250, MAX_DOUBLINGS = 7, MOST_BUSY_S = 600 };
 
 /* Multi handles that no thread is using, with their open connections. They belong to the process and not to a file,
  * because a TLS handshake costs more than reading a small file. */
@@ -48,24 +48,14 @@ static bool is_this_machine(const char *host) {
            (g_hostname_is_ip_address(host) && g_str_has_prefix(host, "127."));
 }
 
-/* Whoever gets a token can use it, and a URL may come from someone else's list or skim. */
-static bool is_trusted(const char *host) {
-    const char *listed = setting("BARN_TOKEN_HOSTS");
-    g_auto(GStrv) patterns = g_strsplit_set(listed ? listed : "", ", ", -1);
-    for (char **pattern = patterns; *pattern; pattern++)
-        if (g_str_equal(*pattern, host) || fnmatch(*pattern, host, FNM_CASEFOLD) == 0) return true;
-    g_autoptr(barn_rules) rules = barn_rules_load(NULL);
-    return rules && barn_rules_have_host(rules, host);
-}
-
 /* Why the token must not go to this URL, or NULL. The host is libcurl's reading of it, since libcurl connects. */
 static const char *reason_to_withhold(const char *url) {
     CURLU *parsed = curl_url();
     char *host = NULL;
     const char *reason = NULL;
     if (!parsed || curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK ||
-        curl_url_get(parsed, CURLUPART_HOST, &host, 0) != CURLUE_OK || !is_trusted(host))
-        reason = "barn sends your token only to the hosts in BARN_TOKEN_HOSTS and in the site rules";
+        curl_url_get(parsed, CURLUPART_HOST, &host, 0) != CURLUE_OK || !barn_token_may_go_to(host))
+        reason = BARN_TOKEN_WITHHELD;
     if (host && g_ascii_strncasecmp(url, "https://", strlen("https://")) != 0 && !is_this_machine(host))
         reason = "barn sends a token only over https://";
     curl_free(host);
@@ -76,17 +66,9 @@ static const char *reason_to_withhold(const char *url) {
 /* The file is read anew for each request, since tokens are renewed while a job runs.
  * libcurl drops the token when a redirect leads to another host or port. */
 static bool add_token(http_request *request, const char *url, barn_error *err) {
-    g_autofree char *token = g_strdup(setting("BEARER_TOKEN"));
-    const char *file = token ? NULL : setting("BEARER_TOKEN_FILE");
-    GError *error = NULL;
-    if (file && !g_file_get_contents(file, &token, NULL, &error)) {
-        barn_fail_take_gerror(err, BARN_ERROR_USAGE, error);
-        return barn_error_prefix(err, "BEARER_TOKEN_FILE");
-    }
-    if (!token || !*g_strstrip(token)) return true;
-    for (const char *c = token; *c; c++)
-        if (!g_ascii_isgraph(*c))
-            return barn_fail(err, BARN_ERROR_USAGE, "the token in %s is not one word", file ? file : "BEARER_TOKEN");
+    g_autofree char *token = NULL;
+    if (!barn_token_find(&token, err)) return false;
+    if (!token) return true;
     request->token_withheld = reason_to_withhold(url);
     if (request->token_withheld) return true;
     curl_easy_setopt(request->curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
@@ -112,8 +94,10 @@ static size_t drop_body(char *bytes, size_t one, size_t size, void *data) {
 }
 
 char *http_escape_url(const char *url) {
+    bool is_dav = g_ascii_strncasecmp(url, "dav", strlen("dav")) == 0;
+    g_autofree char *plain = is_dav ? g_strconcat("http", url + strlen("dav"), NULL) : g_strdup(url);
     return g_uri_escape_string(
-        url, G_URI_RESERVED_CHARS_GENERIC_DELIMITERS G_URI_RESERVED_CHARS_SUBCOMPONENT_DELIMITERS "%", false);
+        plain, G_URI_RESERVED_CHARS_GENERIC_DELIMITERS G_URI_RESERVED_CHARS_SUBCOMPONENT_DELIMITERS "%", false);
 }
 
 bool http_request_init(http_request *request, const char *url, barn_error *err) {
@@ -138,6 +122,16 @@ bool http_request_init(http_request *request, const char *url, barn_error *err) 
 #endif
     add_certificates(curl);
     return add_token(request, escaped, err);
+}
+
+void http_request_shortcut(http_request *request, const char *url, const char *target) {
+    g_autofree char *escaped = http_escape_url(url);
+    const char *host = strstr(escaped, "://") + strlen("://");
+    size_t origin = (size_t)(host - escaped) + strcspn(host, "/?#");
+    curl_easy_setopt(request->curl, CURLOPT_URL, target);
+    if (strncmp(escaped, target, origin) == 0 && target[origin] == '/') return;
+    curl_easy_setopt(request->curl, CURLOPT_XOAUTH2_BEARER, NULL);
+    curl_easy_setopt(request->curl, CURLOPT_HTTPAUTH, CURLAUTH_BASIC);
 }
 
 void http_request_add_header(http_request *request, const char *name, const char *value) {
@@ -179,11 +173,12 @@ static bool drive(CURLM *session, http_request *const *requests, size_t count, u
     }
 }
 
-bool http_perform(http_request *const *requests, size_t count, unsigned timeout_s, barn_error *err) {
+static bool perform_once(http_request *const *requests, size_t count, unsigned timeout_s, barn_error *err) {
     CURLM *session = take_session();
     if (!session) return barn_fail(err, BARN_ERROR_LIMIT, "out of memory");
     for (size_t i = 0; i < count; i++) {
         requests[i]->result = CURLE_FAILED_INIT;
+        requests[i]->sent = 0;
         curl_multi_add_handle(session, requests[i]->curl);
     }
     bool ok = drive(session, requests, count, timeout_s, err);
@@ -196,6 +191,36 @@ bool http_perform(http_request *const *requests, size_t count, unsigned timeout_
     for (size_t i = 0; i < count; i++) curl_multi_remove_handle(session, requests[i]->curl);
     return_session(session);
     return ok;
+}
+
+/* How long a busy server wants to be left alone; 0 if it is not busy. libcurl reads both forms of Retry-After. */
+static int64_t pause_wanted_ms(const http_request *request, unsigned round) {
+    long status = http_request_status(request);
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(request->curl, CURLINFO_RETRY_AFTER, &seconds);
+    if (seconds > 0 && (status == 429 || status == 503)) return MIN(seconds, INT32_MAX) * 1000;
+    return status == 429 ? FIRST_BUSY_MS << MIN(round, MAX_DOUBLINGS) : 0;
+}
+
+bool http_perform(http_request *const *requests, size_t count, unsigned timeout_s, barn_error *err) {
+    http_request *left[HTTP_MAX_REQUESTS];
+    for (size_t i = 0; i < count; i++) left[i] = requests[i];
+    int64_t waited_ms = 0;
+    for (unsigned round = 0; perform_once(left, count, timeout_s, err); round++) {
+        size_t put_off = 0;
+        int64_t pause_ms = 0;
+        for (size_t i = 0; i < count; i++) {
+            int64_t wanted_ms = pause_wanted_ms(left[i], round);
+            if (wanted_ms) left[put_off++] = left[i];
+            pause_ms = MAX(pause_ms, wanted_ms);
+        }
+        if (!(count = put_off)) return true;
+        if ((waited_ms += pause_ms) / 1000 > MOST_BUSY_S)
+            return barn_fail(err, BARN_ERROR_FAILED, "the server is busy (HTTP %ld) for more than %d s; try later",
+                             http_request_status(left[0]), MOST_BUSY_S);
+        g_usleep((gulong)pause_ms * 1000);
+    }
+    return false;
 }
 
 long http_request_status(const http_request *request) {
@@ -213,7 +238,7 @@ static bool fail_status(const http_request *request, long status, barn_error *er
         return barn_fail(err, BARN_ERROR_FAILED, "the server denies access (HTTP %ld); %s", status,
                          request->token_withheld ? request->token_withheld
                                                  : "check BEARER_TOKEN, BEARER_TOKEN_FILE or X509_USER_PROXY");
-    bool passing = status == 408 || status == 429 || (status >= 500 && status != 501);
+    bool passing = status == 408 || (status >= 500 && status != 501);
     return barn_fail(err, passing ? BARN_ERROR_IO : BARN_ERROR_FAILED, "the server answers HTTP %ld", status);
 }
 

@@ -4,22 +4,22 @@
 
 typedef struct {
     int fd;
-    int64_t position;
+    int64_t *position;
 } content;
 
 static size_t read_content(char *out, size_t one, size_t size, void *data) {
     (void)one;
     content *c = data;
-    ssize_t got = barn_fd_read(c->fd, out, size, c->position);
+    ssize_t got = barn_fd_read(c->fd, out, size, *c->position);
     if (got < 0) return CURL_READFUNC_ABORT;
-    c->position += got;
+    *c->position += got;
     return (size_t)got;
 }
 
 /* A redirect makes libcurl start again. */
 static int seek_content(void *data, curl_off_t offset, int origin) {
     (void)origin;
-    ((content *)data)->position = offset;
+    *((content *)data)->position = offset;
     return CURL_SEEKFUNC_OK;
 }
 
@@ -36,10 +36,29 @@ static bool check_free(const char *url, unsigned timeout_s, barn_error *err) {
     return err->code == BARN_ERROR_NOT_FOUND;
 }
 
+static long make_collection(const char *url, unsigned timeout_s) {
+    g_auto(http_request) request = {0};
+    if (!http_request_init(&request, url, NULL)) return 0;
+    curl_easy_setopt(request.curl, CURLOPT_CUSTOMREQUEST, "MKCOL");
+    perform(&request, timeout_s, NULL);
+    return http_request_status(&request);
+}
+
+/* Makes the collection that holds the first `length` bytes of the URL. The status 409 says that its own is missing.
+ * Any other refusal is left for the PUT to find: the collection may exist, or the server may need none. */
+static void make_parents(const char *url, size_t length, unsigned timeout_s) {
+    const char *root = strchr(strstr(url, "://") + strlen("://"), '/'), *slash = memrchr(url, '/', length);
+    if (!root || slash <= root) return;
+    g_autofree char *parent = g_strdup_printf("%.*s/%s", (int)(slash - url), url, url + strcspn(url, "?"));
+    if (make_collection(parent, timeout_s) != 409) return;
+    make_parents(url, (size_t)(slash - url), timeout_s);
+    make_collection(parent, timeout_s);
+}
+
 static bool put(const char *url, unsigned timeout_s, int fd, uint64_t size, barn_error *err) {
     g_auto(http_request) request = {0};
     if (!http_request_init(&request, url, err)) return false;
-    content c = {fd, 0};
+    content c = {fd, &request.sent};
     curl_easy_setopt(request.curl, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(request.curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)size);
     curl_easy_setopt(request.curl, CURLOPT_READFUNCTION, read_content);
@@ -69,6 +88,7 @@ static void discard(const char *url, unsigned timeout_s) {
 bool http_upload(const char *url, const char *temporary, unsigned timeout_s, int fd, uint64_t size, bool replace,
                  barn_error *err) {
     if (!replace && !check_free(url, timeout_s, err)) return false;
+    make_parents(url, strcspn(url, "?"), timeout_s);
     if (put(temporary, timeout_s, fd, size, err) && move(temporary, url, replace, timeout_s, err)) return true;
     discard(temporary, timeout_s);
     return false;
