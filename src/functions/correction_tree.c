@@ -148,6 +148,20 @@ static bool read_item(tree_reader *r, document *json, barn_type type, correction
     return read_node(r, document_get(json, "value"), &item->value, err);
 }
 
+static int by_key(const void *lhs, const void *rhs, G_GNUC_UNUSED void *context) {
+    return correction_item_compare(lhs, rhs);
+}
+
+/* Of items with one key the first counts, as in correctionlib. GLib's sort is stable. */
+static void sort_items(correction_category *category) {
+    correction_item *items = category->items;
+    g_qsort_with_data(items, (int)category->count, sizeof *items, by_key, NULL);
+    size_t kept = 0;
+    for (size_t i = 0; i < category->count; i++)
+        if (kept == 0 || correction_item_compare(&items[kept - 1], &items[i]) != 0) items[kept++] = items[i];
+    category->count = kept;
+}
+
 static bool read_category(tree_reader *r, document *json, correction_node *out, barn_error *err) {
     correction_category *category = barn_arena_new(&r->c->arena, correction_category, 1);
     *out = (correction_node){.kind = NODE_CATEGORY, .detail = category};
@@ -162,10 +176,7 @@ static bool read_category(tree_reader *r, document *json, correction_node *out, 
     category->items = barn_arena_new(&r->c->arena, correction_item, category->count + 1);
     for (size_t i = 0; i < category->count; i++)
         if (!read_item(r, document_at(content, i), type, &category->items[i], err)) return false;
-    qsort(category->items, category->count, sizeof *category->items, correction_item_compare);
-    for (size_t i = 1; i < category->count; i++)
-        if (correction_item_compare(&category->items[i - 1], &category->items[i]) == 0)
-            return barn_fail(err, BARN_ERROR_FORMAT, "a category has the same key twice");
+    sort_items(category);
     document *fallback = document_get(json, "default");
     if (fallback) category->fallback = barn_arena_new(&r->c->arena, correction_node, 1);
     return !fallback || read_node(r, fallback, category->fallback, err);

@@ -227,3 +227,12 @@ def test_false_claims_behind_good_checksums_are_refused_in_little_memory(message
     FORGERIES[message](forgery)
     error = barn_error(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)))
     assert message in error and "forged.root" in error
+
+
+def test_the_feature_of_nested_deferred_columns_is_accepted(tmp_path):
+    forgery = Forgery(tmp_path / "forged.root")
+    printed = []
+    for flags in 0, 1:
+        forgery.put(forgery.header + 8, "<Q", flags)
+        printed.append(barn("stats", forgery.path, "--tree", "unchecked", "--column", "run").stdout)
+    assert printed[0] == printed[1]

@@ -87,6 +87,14 @@ def test_equal_bins_have_correctionlibs_edges_to_the_bit(tmp_path):
     assert scan('correction("c.json", "c")(x, 0, 0, "")', write_table(tmp_path / "x.csv", x=x)) == expected.tolist()
 
 
+def test_a_repeated_key_means_what_it_does_in_correctionlib(rows, table):
+    tree = trees.category("n", {})
+    tree["content"] = [{"key": k * 5 % 8 - 1, "value": float(k)} for k in range(40)]
+    table.with_name("c.json").write_text(text := json.dumps(trees.plain(tree)))
+    expected = correctionlib.CorrectionSet.from_string(text)["c"]
+    assert scan('correction("c.json", "c")(x, y, n, s)', table) == [expected.evaluate(*row) for row in rows]
+
+
 def test_variations_of_a_key_share_one_search(rows, table):
     contents = {"nominal": (1.0, 2.0, 3.0), "up": (1.5, 2.25, 4.0), "down": (0.5, 1.75, 2.0)}
     tree = trees.category("s", {key: trees.binning(trees.EDGES, "clamp", value) for key, value in contents.items()})

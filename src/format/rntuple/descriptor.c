@@ -108,11 +108,15 @@ static bool open_envelope(parser *p, const envelope_link *link, unsigned type, c
     return preamble == (link->length << 16 | type) || damaged(what, "it has the wrong type or length", err);
 }
 
+/* Feature 0 allows a deferred column within a collection, which merging files of different encodings makes.
+ * find_track judges such columns one by one. */
 static bool check_features(rntuple_frame *f, barn_error *err) {
+    const uint64_t nested_deferred_columns = 1;
     for (int first_bit = 0;; first_bit += 63) {
         uint64_t word = frame_u64(f);
+        if (first_bit == 0) word &= ~nested_deferred_columns;
         if (word << 1)
-            return barn_fail(err, BARN_ERROR_UNSUPPORTED, "it needs feature %d of a format newer than 1.0",
+            return barn_fail(err, BARN_ERROR_UNSUPPORTED, "it needs feature %d of a newer format",
                              first_bit + __builtin_ctzll(word));
         if (!word) return true;
     }
