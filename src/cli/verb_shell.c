@@ -25,7 +25,8 @@ static bool run(cli_call *call, barn_error *err) {
         return barn_fail(err, BARN_ERROR_USAGE,
                          "leave out -n and --program under mpirun or srun, which start the ranks");
     if (program && !call->count) return barn_fail(err, BARN_ERROR_USAGE, "--program needs a program to run");
-    bool is_rank = !starts_ranks && (has_peers || g_getenv("PMIX_RANK") || g_getenv("PMI_RANK"));
+    bool is_only_rank = barn_launched_size() == 1 && (g_getenv("PMIX_RANK") || g_getenv("PMI_RANK"));
+    bool is_rank = !starts_ranks && (has_peers || is_only_rank);
     barn_shell_options shell = {.ranks = is_rank ? 0 : MAX(ranks, 1),
                                 .prompt = prompt,
                                 .program = program,

@@ -18,7 +18,7 @@ static const struct scheme {
     const char *prefix, *module, *package;
 } schemes[] = {
     {"http://", "http", "libcurl4-openssl-dev"},    {"https://", "http", "libcurl4-openssl-dev"},
-    {"dav://", "http", "libcurl4-openssl-dev"}, {"davs://", "http", "libcurl4-openssl-dev"},
+    {"dav://", "http", "libcurl4-openssl-dev"},     {"davs://", "http", "libcurl4-openssl-dev"},
     {"root://", "xrootd", "libxrootd-client-dev"},  {"roots://", "xrootd", "libxrootd-client-dev"},
     {"xroot://", "xrootd", "libxrootd-client-dev"}, {"xroots://", "xrootd", "libxrootd-client-dev"},
 };

@@ -104,9 +104,7 @@ std::shared_ptr<XrdCl::File> connect(remote_file &remote, barn_error *err) {
     if (remote.open) return remote.open;
     auto file = new_file(remote.timeout_s);
     XrdCl::StatInfo *found = nullptr;
-    if (!check(file->Open(remote.url, OpenFlags::Read), err) ||
-        !check(file->Stat(false, found), err))
-        return nullptr;
+    if (!check(file->Open(remote.url, OpenFlags::Read), err) || !check(file->Stat(false, found), err)) return nullptr;
     std::unique_ptr<XrdCl::StatInfo> info(found);
     if (remote.size == UINT64_MAX) {
         remote.size = info->GetSize();
@@ -199,7 +197,7 @@ bool write_file(const char *url, unsigned timeout_s, int fd, uint64_t size, barn
 }
 
 bool store(const char *url, const char *temporary, unsigned timeout_s, int fd, uint64_t size, bool replace,
-            barn_error *err) {
+           barn_error *err) {
     configure(timeout_s);
     XrdCl::FileSystem server{XrdCl::URL(guard_token(url))};
     std::string from = XrdCl::URL(temporary).GetPathWithParams(), to = XrdCl::URL(url).GetPathWithParams();

@@ -11,12 +11,13 @@ typedef struct {
     CURL *curl;
     struct curl_slist *headers;
     const char *token_withheld; /* why; NULL if it was sent, or there is none */
-    int64_t sent; /* how much of an upload libcurl has taken */
+    int64_t sent;               /* how much of an upload libcurl has taken */
     CURLcode result;
     char detail[CURL_ERROR_SIZE];
 } http_request;
 
-/* Escapes blanks and whatever else a URL cannot hold as typed, and spells dav:// as http://. The caller frees the text. */
+/* Escapes blanks and whatever else a URL cannot hold as typed, and spells dav:// as http://. The caller frees the text.
+ */
 char *http_escape_url(const char *url);
 
 /* Sets up a zeroed request as a GET whose body is dropped. It must be cleared on failure too. */

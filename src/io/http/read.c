@@ -152,8 +152,8 @@ static bool balks_at_lists(const transfer *t) {
 
 /* Reads as many of the ranges as HTTP_MAX_REQUESTS requests hold, or none if the server turns out to want one in each.
  */
-static bool read_from(http_file *file, const char *target, const barn_range *ranges, size_t count, size_t *done, uint64_t *requests,
-                      barn_error *err) {
+static bool read_from(http_file *file, const char *target, const barn_range *ranges, size_t count, size_t *done,
+                      uint64_t *requests, barn_error *err) {
     size_t each = file->one_range_only ? 1 : RANGES_IN_REQUEST;
     count = MIN(count, each * HTTP_MAX_REQUESTS);
     size_t transfer_count = (count + each - 1) / each;

@@ -2,6 +2,7 @@
 #include "run/ranks/ranks.h"
 #include <internal/run.h>
 #include <sched.h>
+#include <unistd.h>
 
 void barn_back_off(unsigned tries) {
     enum { YIELDS = 16, STEP_US = 5, LONGEST_US = 2000 };
@@ -11,9 +12,19 @@ void barn_back_off(unsigned tries) {
         g_usleep(MIN(tries - YIELDS, LONGEST_US / STEP_US) * STEP_US);
 }
 
+/* The shell of `srun --pty bash` is the step's task, and what is typed there only inherits its variables. Such a shell
+ * gives each command a process group, while a script that wraps a rank keeps the task's. */
+static bool is_typed_under_srun(void) {
+    const char *task = g_getenv("SLURM_TASK_PID");
+    bool own_launcher = g_getenv("OMPI_COMM_WORLD_SIZE") || g_getenv("MPI_LOCALNRANKS");
+    return task && g_getenv("SLURM_PTY_PORT") && !own_launcher &&
+           getpgid((pid_t)g_ascii_strtoll(task, NULL, 10)) != getpgrp();
+}
+
 /* SLURM_NTASKS is set in plain batch scripts too; only a step's own count means that srun started this process. */
 int64_t barn_launched_size(void) {
     static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    if (is_typed_under_srun()) return 0;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (g_getenv(names[i])) return g_ascii_strtoll(g_getenv(names[i]), NULL, 10);
     return 0;

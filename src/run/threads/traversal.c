@@ -1,10 +1,10 @@
 /* traversal.c - the calling thread's side of a traversal: sets it up, watches over it, takes its products, and ends it.
  */
 #include "dataset/friends.h"
+#include "run/threads/allocation.h"
 #include "run/threads/find_repeats.h"
 #include "run/threads/workers.h"
 #include <errno.h>
-#include <sched.h>
 #include <unistd.h>
 
 enum {
@@ -14,22 +14,9 @@ enum {
     GRACE_SECONDS = 5,
 };
 
-/* The cores that a container's CPU quota pays for, or 0. */
-static unsigned quota_cores(void) {
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents("/sys/fs/cgroup/cpu.max", &text, NULL, NULL)) return 0;
-    char *rest = NULL;
-    uint64_t quota = g_ascii_strtoull(text, &rest, 10), period = g_ascii_strtoull(rest, NULL, 10);
-    return period ? (quota + period - 1) / period : 0;
-}
-
 unsigned barn_run_threads(const barn_run_options *options) {
     if (options && options->threads) return MIN(options->threads, MAX_THREADS);
-    cpu_set_t allowed;
-    unsigned cores =
-        sched_getaffinity(0, sizeof allowed, &allowed) ? g_get_num_processors() : (unsigned)CPU_COUNT(&allowed);
-    unsigned quota = quota_cores(), neighbours = options && options->ranks ? options->ranks->info.neighbours : 1;
-    return MAX((quota ? MIN(cores, quota) : cores) / neighbours, 1);
+    return barn_allocated_cores(options && options->ranks ? options->ranks->info.neighbours : 1);
 }
 
 /* Share s of n is the stretch from s / n to (s + 1) / n of the inputs, each of which counts the same. */
