@@ -14,9 +14,10 @@ bool barn_result_save(const barn_result *result, const char *path, barn_error *e
     if (!output) return false;
     g_autofree char *name = g_ascii_strdown(path, barn_url_is_remote(path) ? (gssize)strcspn(path, "?#") : -1);
     FILE *file = barn_output_file(output);
-    return (g_str_has_suffix(name, ".zip") ? barn_archive_write(result, file, true, err)
-                                           : barn_result_print(result, file, err)) &&
-           barn_output_commit(output, err);
+    if (g_str_has_suffix(name, ".zip"))
+        return barn_archive_write(result, file, true, err) && barn_output_commit(output, err);
+    if (!barn_result_print(result, file, err)) return false;
+    return ferror(file) ? barn_fail_errno(err, "cannot write '%s'", path) : barn_output_commit(output, err);
 }
 
 /* Where the JSON object starts, after any byte-order mark and blanks; or -1. */

@@ -1,6 +1,7 @@
 /* json_stream.c - see json_stream.h. */
 #include "result/json_stream.h"
 #include <barn/number.h>
+#include <errno.h>
 #include <math.h>
 
 static void append_text(GString *out, const char *text) {
@@ -14,6 +15,10 @@ static void append_text(GString *out, const char *text) {
     g_string_append_c(out, '"');
     g_string_append_len(out, text, end - text);
     g_string_append_c(out, '"');
+}
+
+void barn_json_put_bytes(barn_json_stream *out, size_t size) {
+    if (!out->cause && fwrite(out->piece->str, 1, size, out->file) < size) out->cause = errno;
 }
 
 void barn_json_next(barn_json_stream *out, const char *key) {
@@ -115,8 +120,10 @@ bool barn_json_write_members(barn_json_stream *out, json_object *object, barn_er
 
 bool barn_json_write_file(FILE *file, barn_json_writer *write, const void *subject, barn_error *err) {
     g_autoptr(GString) piece = g_string_new(NULL);
-    if (!write(&(barn_json_stream){file, piece}, subject, err)) return false;
-    fwrite(piece->str, 1, piece->len, file);
+    barn_json_stream out = {.file = file, .piece = piece};
+    if (!write(&out, subject, err)) return false;
+    barn_json_put_bytes(&out, piece->len);
+    if (out.cause) errno = out.cause;
     return true;
 }
 

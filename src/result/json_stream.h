@@ -10,12 +10,16 @@ enum { BARN_JSON_PIECE = 64 << 10 };
 typedef struct {
     FILE *file;     /* whose failed writes are for its owner to find */
     GString *piece; /* what is not yet written; never empty once anything was added */
+    int cause;      /* the errno of a write that failed, or 0 */
 } barn_json_stream;
+
+/* Writes the start of the piece. */
+void barn_json_put_bytes(barn_json_stream *out, size_t size);
 
 /* Writes all but the last byte, which tells whether a comma must follow. */
 static inline void barn_json_drain(barn_json_stream *out) {
     if (out->piece->len < BARN_JSON_PIECE) return;
-    fwrite(out->piece->str, 1, out->piece->len - 1, out->file);
+    barn_json_put_bytes(out, out->piece->len - 1);
     g_string_erase(out->piece, 0, (gssize)out->piece->len - 1);
 }
 
@@ -36,6 +40,7 @@ bool barn_json_write_taken(barn_json_stream *out, const char *key, json_object *
 bool barn_json_write_members(barn_json_stream *out, json_object *object, barn_error *err);
 
 typedef bool barn_json_writer(barn_json_stream *out, const void *subject, barn_error *err);
+/* If a write failed, errno is left at its cause. */
 bool barn_json_write_file(FILE *file, barn_json_writer *write, const void *subject, barn_error *err);
 /* The caller frees the text. */
 char *barn_json_write_string(barn_json_writer *write, const void *subject, barn_error *err);

@@ -169,7 +169,11 @@ barn_executor *barn_executor_new(const barn_plan *plan, barn_result *result, bar
     x->plan = plan;
     x->kernels = plan->graph.kernels;
     x->result = result;
-    x->split = g_aligned_alloc(1, sizeof *x->split, _Alignof(barn_split));
+    x->split = aligned_alloc(_Alignof(barn_split), sizeof *x->split);
+    if (!x->split) {
+        barn_fail(err, BARN_ERROR_LIMIT, "out of memory");
+        return NULL;
+    }
     x->lanes = barn_arena_new(&x->arena, size_t, plan->graph.scope_count);
     x->blocks = barn_arena_new(&x->arena, item_block, plan->graph.scope_count);
     x->columns = barn_arena_new(&x->arena, barn_column, plan->reads->len);
@@ -186,8 +190,8 @@ void barn_executor_free(barn_executor *x) {
     if (!x) return;
     for (guint i = 0; x->actions && i < x->plan->steps->len; i++) barn_buffer_clear(&x->actions[i].scratch);
     for (guint i = 0; x->arrays && i < x->plan->registers->len; i++) barn_buffer_clear(&x->arrays[i]);
-    for (guint i = 0; i < x->plan->views->len; i++) barn_buffer_clear(&x->views[i].map);
-    g_aligned_free(x->split);
+    for (guint i = 0; x->views && i < x->plan->views->len; i++) barn_buffer_clear(&x->views[i].map);
+    free(x->split);
     barn_buffer_clear(&x->memory);
     barn_buffer_clear(&x->texts);
     barn_arena_clear(&x->arena);
