@@ -39,7 +39,8 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     )
     toy.write(tmp_path / "events.root", toy.make(100))
     run("venv/bin/barn", "draw", "x", "events.root", "-o", "x.png")
-    run("venv/bin/barn", "scan", "id", "events.root", "-o", "rows.h5")
+    run("venv/bin/barn", "scan", "id", "events.root", "-o", "rows.parquet")
+    run("venv/bin/barn", "scan", "id", "rows.parquet", "-o", "rows.h5")
     (tmp_path / "a.barn").write_text("from barn.physics import nearest\nhist('h', x, range=(0, 1))")
     run("venv/bin/barn", "run", "a.barn", "events.root")
     script = "import barn; events = barn.open('rows.h5'); print(events.draw('id').sum(), events.arrays('id')[0][99])"
