@@ -1,7 +1,7 @@
 # Writes the C file OUTPUT, with a hash of the library's sources below TOP. It is the same on every machine, as are the
 # library's results, so a checkpoint or a worker may come from any compilation of these sources.
 file(GLOB_RECURSE sources RELATIVE ${TOP} ${TOP}/src/*.c ${TOP}/src/*.cc ${TOP}/src/*.h ${TOP}/include/*.h
-     ${TOP}/apps/grid/*.c ${TOP}/apps/grid/*.h)
+     ${TOP}/apps/grid/*.c ${TOP}/apps/grid/*.h ${TOP}/apps/batch/*.c ${TOP}/apps/batch/*.h)
 list(FILTER sources EXCLUDE REGEX "^src/cli/")
 set(hashes "")
 foreach(source IN LISTS sources)

@@ -18,13 +18,13 @@ static const char *const **list_in(barn_store_options *options, size_t index) {
     return (const char *const **)((char *)options + lists[index].offset);
 }
 
-static json_object *describe_skim(const char *name, barn_store_options *options) {
-    g_autofree char *token = barn_grid_secret(), *parts = g_strdup_printf("%s-parts-%.8s", name, token);
+json_object *barn_skim_describe(const char *name, const char *token, barn_store_options store) {
+    g_autofree char *parts = g_strdup_printf("%s-parts-%.8s", name, token);
     json_object *skim = json_with("parts", json_object_new_string(parts));
-    json_put_raw_text(skim, "compression", options->compression);
-    json_put_integer(skim, "file_bytes", (int64_t)options->file_bytes);
+    json_put_raw_text(skim, "compression", store.compression);
+    json_put_integer(skim, "file_bytes", (int64_t)store.file_bytes);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-        const char *const *word = *list_in(options, i);
+        const char *const *word = *list_in(&store, i);
         json_object *list = word ? json_put_optional(skim, lists[i].key, json_object_new_array()) : NULL;
         for (; word && *word; word++) json_append_raw_text(list, *word);
     }
@@ -84,8 +84,12 @@ static barn_dataset *inputs_read(const barn_dataset *dataset, const barn_result 
     return barn_dataset_subset(dataset, (size_t *)inputs->data, inputs->len);
 }
 
-static bool join_parts(const json_object *written, const char *name, const barn_store_options *store,
-                       const barn_run_options *options, barn_error *err) {
+bool barn_skim_join(const json_object *written, const char *name, const barn_dataset *dataset,
+                    const barn_result *result, barn_store_options store, const barn_run_options *options,
+                    barn_error *err) {
+    g_autoptr(barn_dataset) parents = inputs_read(dataset, result);
+    store.components = store.own = NULL; /* the parts have them already */
+    store.skim_of = parents;
     barn_run_options local = options ? *options : (barn_run_options){0};
     local.skip_bad_files = false;
     g_autoptr(GHashTable) joined = g_hash_table_new(g_str_hash, g_str_equal);
@@ -93,7 +97,7 @@ static bool join_parts(const json_object *written, const char *name, const barn_
         const json_object *endings = json_get(json_at(written, i), "endings");
         for (size_t k = 0; k < json_length(endings); k++)
             if (g_hash_table_add(joined, (char *)json_text_at(endings, k)) &&
-                !join_one(written, name, json_text_at(endings, k), store, &local, err))
+                !join_one(written, name, json_text_at(endings, k), &store, &local, err))
                 return false;
     }
     return true;
@@ -102,7 +106,7 @@ static bool join_parts(const json_object *written, const char *name, const barn_
 static void collect_name(void *names, const barn_store_entry *entry) { g_strv_builder_add(names, entry->name); }
 
 /* Those of lost attempts too. */
-static void remove_parts(const char *parts, const barn_store_options *store) {
+void barn_skim_remove_parts(const char *parts, const barn_store_options *store) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     barn_error err;
     bool listed = barn_store_list(&(barn_store_query){.pattern = parts}, collect_name, builder, &err);
@@ -112,7 +116,7 @@ static void remove_parts(const char *parts, const barn_store_options *store) {
     if (store->on_warning) store->on_warning(store->context, err.message);
 }
 
-static bool check_free(const char *name, barn_error *err) {
+bool barn_skim_check_free(const char *name, barn_error *err) {
     g_autoptr(barn_rules) rules = barn_rules_load(err);
     g_autofree char *url = rules ? barn_rules_write_url(rules, name, err) : NULL;
     g_autofree char *taken = url ? barn_store_describe(name, NULL) : NULL;
@@ -123,14 +127,12 @@ barn_result *barn_grid_skim(barn_analysis *analysis, barn_dataset *dataset, cons
                             const barn_store_options *store, const barn_run_options *options,
                             const barn_grid_options *grid, barn_error *err) {
     g_autofree char *stem = g_strndup(name, strlen(name) - g_str_has_suffix(name, "/"));
-    if (!check_free(stem, err)) return NULL;
+    if (!barn_skim_check_free(stem, err)) return NULL;
     barn_store_options joining = store ? *store : (barn_store_options){0};
-    g_autoptr(json_object) skim = describe_skim(stem, &joining), written = json_object_new_array();
+    g_autofree char *token = barn_grid_secret();
+    g_autoptr(json_object) skim = barn_skim_describe(stem, token, joining), written = json_object_new_array();
     g_autoptr(barn_result) result = barn_grid_split(analysis, dataset, options, grid, skim, written, err);
-    g_autoptr(barn_dataset) parents = result ? inputs_read(dataset, result) : NULL;
-    joining.components = joining.own = NULL; /* the parts have them already */
-    joining.skim_of = parents;
-    bool joined = result && join_parts(written, stem, &joining, options, err);
-    remove_parts(json_text(skim, "parts"), &joining);
+    bool joined = result && barn_skim_join(written, stem, dataset, result, joining, options, err);
+    barn_skim_remove_parts(json_text(skim, "parts"), &joining);
     return joined ? g_steal_pointer(&result) : NULL;
 }

@@ -24,6 +24,13 @@ enum { SPLIT_VERSION = 1 };
 /* `skim` (or NULL) is the task's; what each job has then written is appended to `written`. */
 barn_result *barn_grid_split(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
                              const barn_grid_options *grid, json_object *skim, json_object *written, barn_error *err);
+/* The client's steps of barn_grid_skim. The parts go to the directory NAME-parts-TOKEN. */
+bool barn_skim_check_free(const char *name, barn_error *err);
+json_object *barn_skim_describe(const char *name, const char *token, barn_store_options store);
+bool barn_skim_join(const json_object *written, const char *name, const barn_dataset *dataset,
+                    const barn_result *result, barn_store_options store, const barn_run_options *options,
+                    barn_error *err);
+void barn_skim_remove_parts(const char *parts, const barn_store_options *store);
 /* A job's side of barn_grid_skim. */
 barn_result *barn_grid_skim_part(barn_analysis *analysis, barn_dataset *dataset, const json_object *skim,
                                  const barn_run_options *options, barn_error *err);

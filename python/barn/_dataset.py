@@ -140,6 +140,9 @@ class Dataset:
         threads: int | None = None,
         seed: int = 0,
         client: Any = None,
+        batch: str | None = None,
+        batch_options: str | Sequence[str] = (),
+        jobs: int | None = None,
         checkpoint: Path | None = None,
         checkpoint_every: float = 30,
         profile: bool = False,
@@ -153,9 +156,16 @@ class Dataset:
         `client` is a dask.distributed.Client whose workers do the reading. With `checkpoint`, a run that was killed
         goes on from that file. With `profile`, result.profile says where the time went.
 
+        `batch` is "slurm" or "htcondor", which then gets so many `jobs` of `threads` each. `batch_options` are for
+        sbatch or the submit file. After an interruption, the same call picks the jobs up.
+
         For a quick look, `limit` reads only the first events of each sample, `sample` names the samples or groups to
         read, and `variations` those to compute. Both take patterns such as "jes*"; "none" gives no variation.
         """
+        if batch is None and (batch_options or jobs is not None):
+            raise UsageError('batch_options and jobs need batch="slurm" or "htcondor"')
+        if batch is not None and (client is not None or functions or checkpoint or profile):
+            raise UsageError("a batch run takes no client, Python functions, checkpoint or profile")
         compiled = _analysis.make(analysis, self._conditions, functions, seed)
         if variations is not None:
             compiled.choose_variations(variations)
@@ -171,6 +181,11 @@ class Dataset:
             from . import _dask
 
             result = _dask.run(client, compiled, inputs, dataclasses.replace(self._settings, threads=threads or 1))
+        elif batch is not None:
+            from . import _batch
+
+            call = self._call(threads or 1, compiled)
+            result = _batch.run(compiled, inputs.handle, call, batch, batch_options, jobs)
         else:
             compiled.describe_functions()
             call = self._call(threads, compiled)

@@ -26,10 +26,10 @@ extern cli_grid_options cli_grid;
 /* clang-format off */
 #define CLI_GRID_OPTIONS \
     {"grid", 0, 0, G_OPTION_ARG_NONE, &cli_grid.wanted, "Run as jobs of the grid that BARN_GRID names; -j is for each", NULL}, \
-    {"jobs", 0, 0, G_OPTION_ARG_INT, &cli_grid.split.jobs, "With --grid, make about so many jobs", "N"}
+    {"jobs", 0, 0, G_OPTION_ARG_INT, &cli_grid.split.jobs, "With --grid or --batch, make about so many jobs", "N"}
 /* clang-format on */
 
-/* Checks these two options, and lets Ctrl-C kill the jobs. */
+/* Checks these two options and those of --batch, and lets Ctrl-C kill the grid's jobs. */
 bool cli_grid_check(const cli_call *call, barn_error *err);
 
 /* Each leaves the key out if its value is NULL. A text of digits becomes a number. */

@@ -1,11 +1,14 @@
 /* grid_common.c - from options to the JSON of the grid, and from that to tables. */
+#include "batch.h"
 #include "grid.h"
 
 cli_grid_options cli_grid;
 
 bool cli_grid_check(const cli_call *call, barn_error *err) {
+    if (!cli_batch_check(err)) return false;
     if (!cli_grid.wanted)
-        return !cli_grid.split.jobs || barn_fail(err, BARN_ERROR_USAGE, "--jobs is for --grid; -j sets threads");
+        return !cli_grid.split.jobs || cli_batch.system ||
+               barn_fail(err, BARN_ERROR_USAGE, "--jobs is for --grid and --batch; -j sets threads");
     if (cli_output_of(call, CLI_TO_ROWS))
         return barn_fail(err, BARN_ERROR_USAGE,
                          "--grid brings back results, not rows; 'barn skim --grid' keeps columns");

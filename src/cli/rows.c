@@ -1,5 +1,6 @@
 /* rows.c - the rows that an analysis keeps, to files or to standard output. */
 #include "rows.h"
+#include "batch.h"
 #include "row_table.h"
 #include "verbs.h"
 #include <errno.h>
@@ -73,5 +74,8 @@ bool cli_emit_rows(cli_request *request, barn_analysis *analysis, uint64_t limit
                                 .context = request,
                                 .aligned = cli_rows.aligned,
                                 .check_path = check_path};
+    if (result && cli_batch.system)
+        return (*result =
+                    barn_batch_write_rows(analysis, request->dataset, &write, &request->options, &cli_batch, err));
     return barn_write_rows(analysis, request->dataset, &write, &request->options, result, err);
 }

@@ -1,4 +1,5 @@
 /* verb_run.c - barn run: the main request. */
+#include "batch.h"
 #include "grid.h"
 #include "rows.h"
 #include <errno.h>
@@ -31,6 +32,7 @@ static barn_result *run_job(cli_request *request, barn_analysis *analysis, barn_
     request->options.checkpoint = checkpoint;
     request->options.checkpoint_seconds = checkpoint_seconds;
     if (checkpoint) cli_catch_interrupt();
+    if (cli_batch.system) return barn_batch_run(analysis, request->dataset, &request->options, &cli_batch, err);
     return cli_grid.wanted ? barn_grid_run(analysis, request->dataset, &request->options, &cli_grid.split, err)
                            : barn_run_keeping_checkpoint(analysis, request->dataset, &request->options, err);
 }
@@ -40,6 +42,8 @@ static bool check_checkpoint(const cli_call *call, barn_error *err) {
     if (!checkpoint)
         return checkpoint_seconds == 0 ||
                barn_fail(err, BARN_ERROR_USAGE, "--checkpoint-every needs --checkpoint FILE");
+    if (cli_batch.system)
+        return barn_fail(err, BARN_ERROR_USAGE, "leave out --checkpoint: --batch keeps its own state");
     if (!(checkpoint_seconds >= 0))
         return barn_fail(err, BARN_ERROR_USAGE, "--checkpoint-every needs a positive number of seconds");
     if (rows)
@@ -115,8 +119,9 @@ static bool run(cli_call *call, barn_error *err) {
         !settle_rows(&request, err))
         return false;
     g_autoptr(barn_result) result = run_job(&request, analysis, err);
-    return result && note_analysis(result, analysis, err) && cli_emit_run(&request, result, &style, err) &&
-           remove_checkpoint(&request, err);
+    if (!result || !note_analysis(result, analysis, err) || !cli_emit_run(&request, result, &style, err)) return false;
+    cli_batch_finish();
+    return remove_checkpoint(&request, err);
 }
 
 static const GOptionEntry options[] = {
@@ -134,6 +139,7 @@ static const GOptionEntry options[] = {
     CLI_ROW_OPTIONS,
     CLI_NAMES_OPTION(root_names),
     CLI_GRID_OPTIONS,
+    CLI_BATCH_OPTIONS,
     {0},
 };
 

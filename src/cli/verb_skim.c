@@ -1,4 +1,5 @@
 /* verb_skim.c - barn skim: the events that pass, as a collection of pointers. */
+#include "batch.h"
 #include "grid.h"
 #include "store_options.h"
 #include <json.h>
@@ -31,6 +32,15 @@ static bool choose_sample(cli_request *request, barn_error *err) {
     return true;
 }
 
+static barn_result *skim(const cli_request *request, barn_analysis *analysis, const barn_store_options *store,
+                         barn_error *err) {
+    if (cli_batch.system)
+        return barn_batch_skim(analysis, request->dataset, cli_store.to, store, &request->options, &cli_batch, err);
+    if (cli_grid.wanted)
+        return barn_grid_skim(analysis, request->dataset, cli_store.to, store, &request->options, &cli_grid.split, err);
+    return barn_store_skim(analysis, request->dataset, cli_store.to, store, &request->options, err);
+}
+
 static bool run(cli_call *call, barn_error *err) {
     barn_store_options options;
     if (!cli_store_options(call, &options, err) || !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err))
@@ -42,10 +52,7 @@ static bool run(cli_call *call, barn_error *err) {
         !cli_agree(choose_sample(&request, err), err) ||
         !cli_request_foresee(&request, analysis, &(cli_result_style){.rows_need_no_output = true}, err))
         return false;
-    g_autoptr(barn_result) result =
-        cli_grid.wanted
-            ? barn_grid_skim(analysis, request.dataset, cli_store.to, &options, &request.options, &cli_grid.split, err)
-            : barn_store_skim(analysis, request.dataset, cli_store.to, &options, &request.options, err);
+    g_autoptr(barn_result) result = skim(&request, analysis, &options, err);
     if (!result || (call->json && !note_written(result, err))) return false;
     return !(call->json || call->output) || cli_emit_run(&request, result, NULL, err);
 }
@@ -58,6 +65,7 @@ static const GOptionEntry options[] = {
     {"weight", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cli_store.weights,
      "Record this column's sum before the cuts (default: those named *weight*)", "COLUMN"},
     CLI_GRID_OPTIONS,
+    CLI_BATCH_OPTIONS,
     {0},
 };
 

@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 import uproot
 from harness import barn, barn_error, public_data
-
 from outside import trees
 
 

@@ -1,0 +1,26 @@
+"""A run as the jobs of a batch system."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+
+from ._analysis import Analysis
+from ._call import Call
+from ._lib import Handle, c, encode, encode_all, function, integer
+from ._place import COMMAND
+from ._result import Result, free_result
+
+_run = function("barn_batch_run")
+
+
+def run(
+    analysis: Analysis, dataset: Handle, call: Call, system: str, requests: str | Sequence[str], jobs: int | None
+) -> Result:
+    options = c.barn_batch_options(
+        system=encode(system, "batch"),
+        program=encode(COMMAND),
+        requests=encode_all([requests] if isinstance(requests, str) else requests),
+        jobs=0 if jobs is None else integer(jobs, "jobs", 1, 1000),
+    )
+    return Result._take(call.make(_run, analysis, dataset, call, ctypes.pointer(options), release=free_result))
