@@ -126,6 +126,15 @@ def test_a_script_gets_its_arguments_and_sets_the_status(tmp_path):
     assert output == "rank 1: imported\n__main__ ['script.py', '-n', 'x']\n"
 
 
+def test_a_session_ends_only_if_all_ranks_exit(tmp_path):
+    with Shell(2, tmp_path) as shell:
+        assert "rank 1 called exit(3); the session goes on" in shell("import sys; kept = 5; rank == 1 and sys.exit(3)")
+        assert shell.value("kept") == 5
+        shell.type("sys.exit(4)")
+        assert shell.process.wait(60) == 4
+    assert "rank 1 called exit(3)" in run_script(2, "import sys\nif rank: sys.exit(3)", tmp_path, status=3)
+
+
 def test_a_script_that_fails_on_one_rank_ends(tmp_path):
     output = run_script(2, "1 / rank\ncomm.barrier()", tmp_path, status=1, BARN_SHELL_PATIENCE=0.2)
     assert "On rank 0:" in output and "rank 1 cannot be interrupted" in output

@@ -37,7 +37,7 @@ class Statement(NamedTuple):
 
 class Verdict(NamedTuple):
     failed: bool
-    exit_status: int | None  # set if a rank called exit()
+    exit_status: int | None  # set if exit() ends the session
 
 
 class Hub:
@@ -58,6 +58,7 @@ class Hub:
         self._timers: dict[Callable[[], None], float] = {}
         self._unreported: dict[int, Failure] = {}
         self._verdict = Verdict(False, None)
+        self._exits: dict[int, int] = {}  # the status of each rank that called exit()
         self._places: dict[int, str] | None = None  # while the ranks are being asked
         self._interrupted = self._stuck = False
 
@@ -118,21 +119,44 @@ class Hub:
     def _on_finished(self, rank: int, failure: Failure | None, exit_status: int | None) -> None:
         self._running.discard(rank)
         self._arbiter.finished(rank)
-        failed, status = self._verdict
-        self._verdict = Verdict(
-            failed or failure is not None, status or (status if exit_status is None else exit_status)
-        )
+        if exit_status is not None:
+            self._exits[rank] = exit_status
         if failure:
             self._unreported[rank] = failure
-        if failure or exit_status:
+            self._verdict = Verdict(True, None)
+        if failure or exit_status or (exit_status is not None and not self._vital()):
             self._after(PATIENCE, self._report_early)
         if not self._running:
+            self._judge_exits()
             self._report_failures()
             say(self._ledger.close())
             self._links[0].send(
                 "verdict", self._verdict._replace(failed=self._verdict.failed or self._ledger.refusals > 0)
             )
             self._reset(None)
+
+    def _vital(self) -> bool:
+        return bool(self._statement and self._statement.vital)
+
+    def _judge_exits(self) -> None:
+        """A prompt holds the user's work, so it ends only if all ranks ask. A script ends anyway."""
+        if not self._exits:
+            return
+        status = next(filter(None, self._exits.values()), 0)
+        everywhere = len(self._exits) == len(self._links)
+        if everywhere or self._vital():
+            self._verdict = self._verdict._replace(exit_status=status)
+            if status and not everywhere:
+                say(f"barn shell: {self._describe_exits()}\n")
+        else:
+            self._verdict = Verdict(True, None)
+            say(f"barn shell: {self._describe_exits()}; the session goes on until all ranks exit\n")
+
+    def _describe_exits(self) -> str:
+        return ", ".join(
+            f"{name_ranks(rank for rank in self._exits if self._exits[rank] == status)} called exit({status})"
+            for status in sorted(set(self._exits.values()))
+        )
 
     def _report_failures(self) -> None:
         say(report_failures(self._unreported))
@@ -141,7 +165,9 @@ class Hub:
     def _report_early(self) -> None:
         """Some ranks have failed, and the others may be waiting for them."""
         self._report_failures()
-        if self._statement and self._statement.vital:
+        if self._exits:
+            say(f"barn shell: {self._describe_exits()}\n")
+        if self._vital():
             self._on_interrupt(0)
         elif not self._interrupted:
             say(f"barn shell: still running on {name_ranks(self._running)}; Ctrl-C shows where\n")
