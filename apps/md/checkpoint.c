@@ -1,8 +1,10 @@
 /* checkpoint.c - saving a simulation, and restarting it on any number of ranks.
  *
- *     header | the table's energies, then its forces | one md_record an atom, in any order | CRC-32 of all before it
+ *     header | additions | a table's energies, then its forces | another potential's samples |
+ *     one md_record an atom, in any order | CRC-32 of all before it
  *
- * Numbers are in the writer's byte order. Nothing in the file depends on the layout. */
+ * Version 1 lacks the additions, which then count as zeros. Numbers are in the writer's byte order.
+ * Nothing in the file depends on the layout. */
 #include "internal.h"
 #include <barn/output.h>
 #include <errno.h>
@@ -10,7 +12,7 @@
 #include <zlib.h>
 
 #define MAGIC "barn-md\n"
-enum { VERSION = 1 };
+enum { VERSION = 2 };
 
 /* Every field is eight bytes, so there is no padding. */
 typedef struct {
@@ -21,7 +23,13 @@ typedef struct {
     int64_t pair_kind, points;
     double cutoff, epsilon, sigma, r_min;
     int64_t own_integrator, own_boundary;
+    /* The additions. */
+    md_conditions conditions;
+    int64_t shifted, sample_count;
+    md_eam_shape eam;
 } header;
+
+enum { FIRST_HEADER_SIZE = offsetof(header, conditions) };
 
 typedef struct {
     FILE *file;
@@ -53,9 +61,11 @@ static void put_header(stream *out, int64_t atoms) {
     h.pair_kind = p->kind, h.points = p->points;
     h.cutoff = p->cutoff, h.epsilon = p->epsilon, h.sigma = p->sigma, h.r_min = p->r_min;
     h.own_integrator = md.before_forces != NULL, h.own_boundary = md.boundary != NULL;
+    h.conditions = md.conditions, h.shifted = p->shifted, h.sample_count = p->sample_count, h.eam = p->eam;
     put(out, &h, sizeof h);
     put(out, p->energy, p->points * sizeof(double));
     put(out, p->force, p->points * sizeof(double));
+    put(out, p->samples, p->sample_count * sizeof(double));
 }
 
 static bool put_atoms(const md_atoms *atoms, void *out) {
@@ -103,16 +113,20 @@ static bool get(stream *in, void *bytes, size_t size) {
 static bool get_header(stream *in, header *h) {
     struct stat status;
     if (fstat(fileno(in->file), &status)) return md_fail("%s", strerror(errno));
-    bool whole = get(in, h, sizeof *h);
+    bool whole = get(in, h, FIRST_HEADER_SIZE);
     if (ferror(in->file)) return false;
     if (memcmp(h->magic, MAGIC, sizeof h->magic) != 0) return md_fail("it is not a checkpoint");
     if (!whole) return false;
-    if (h->version != VERSION)
-        return md_fail("it has the format version %lld, and this program reads version %d", (long long)h->version,
+    if (h->version < 1 || h->version > VERSION)
+        return md_fail("it has the format version %lld, and this program reads versions 1 to %d", (long long)h->version,
                        VERSION);
-    if (h->atoms < 0 || h->points < 0 || h->points > MD_MAX_TABLE) return md_fail("it is damaged: bad counts");
-    double size =
-        sizeof *h + 2.0 * h->points * sizeof(double) + (double)h->atoms * sizeof(md_record) + sizeof(uint32_t);
+    size_t header_size = h->version == 1 ? FIRST_HEADER_SIZE : sizeof *h;
+    if (!get(in, (char *)h + FIRST_HEADER_SIZE, header_size - FIRST_HEADER_SIZE)) return false;
+    if (h->atoms < 0 || h->points < 0 || h->points > MD_MAX_TABLE || h->sample_count < 0 ||
+        h->sample_count > MD_MAX_SAMPLES)
+        return md_fail("it is damaged: bad counts");
+    double size = header_size + (2.0 * h->points + h->sample_count) * sizeof(double) +
+                  (double)h->atoms * sizeof(md_record) + sizeof(uint32_t);
     return size == (double)status.st_size ||
            md_fail("it is damaged: it has %lld bytes where its header calls for %.0f", (long long)status.st_size, size);
 }
@@ -123,17 +137,22 @@ static size_t chunk_at(const header *h, int64_t first) {
 
 /* Reads to the end, and returns to the first atom. */
 static bool verify_atoms(stream *in, const header *h) {
+    const md_pair pair = {.kind = (md_pair_kind)h->pair_kind, .eam = h->eam};
     md_record *records = md_reserve(&chunk_space, MD_CHUNK, sizeof *records);
     long start = ftell(in->file);
-    bool finite = true;
+    bool finite = true, known = true;
     for (int64_t first = 0; first < h->atoms; first += MD_CHUNK) {
         if (!get(in, records, chunk_at(h, first) * sizeof *records)) return false;
-        for (size_t i = 0; i < chunk_at(h, first); i++) finite &= is_finite(&records[i]);
+        for (size_t i = 0; i < chunk_at(h, first); i++) {
+            finite &= is_finite(&records[i]);
+            known &= md_check_type(&pair, records[i].id, records[i].type);
+        }
     }
     uint32_t computed = in->crc, stored;
     if (!get(in, &stored, sizeof stored)) return false;
     if (stored != computed) return md_fail("it is damaged: its checksum does not match");
     if (!finite) return md_fail("it is damaged: an atom is not at a finite place or speed");
+    if (!known) return md_fail("it is damaged: an atom has a type that its potential lacks");
     return fseek(in->file, start, SEEK_SET) == 0 || md_fail("%s", strerror(errno));
 }
 
@@ -146,11 +165,15 @@ static md_pair pair_of(const header *h, const double *samples) {
                      .points = h->pair_kind == MD_TABLE ? h->points : 0,
                      .energy = samples,
                      .force = samples + h->points,
+                     .shifted = h->shifted,
+                     .samples = samples + 2 * h->points,
+                     .sample_count = h->pair_kind >= MD_MIXTURE ? h->sample_count : 0,
+                     .eam = h->eam,
                      .function = h->pair_kind == MD_FUNCTION ? md.pair.function : NULL};
 }
 
 static bool check_usable(const header *h, const md_pair *pair) {
-    if (h->pair_kind < 0 || h->pair_kind > MD_FUNCTION || h->step < 0 || h->last_id < 0 || h->last_id > INT64_MAX / 2)
+    if (h->pair_kind < 0 || h->pair_kind > MD_EAM || h->step < 0 || h->last_id < 0 || h->last_id > INT64_MAX / 2)
         return md_fail("it is damaged: its header makes no sense");
     const char *missing = NULL;
     if (pair->kind == MD_FUNCTION && !pair->function)
@@ -160,8 +183,8 @@ static bool check_usable(const header *h, const md_pair *pair) {
     else if (h->own_boundary && !md.boundary)
         missing = "boundary";
     if (missing) return md_fail("it was run with the user's own %s; set that again first", missing);
-    return md_check_pair(pair) && md_check_positive("dt", h->dt) && md_check_positive("mass", h->mass) &&
-           md_check_positive("skin", h->skin) && md_check_atom_count(h->atoms);
+    return md_check_pair(pair) && md_check_conditions(&h->conditions) && md_check_positive("dt", h->dt) &&
+           md_check_positive("mass", h->mass) && md_check_positive("skin", h->skin) && md_check_atom_count(h->atoms);
 }
 
 static bool deal_atoms(stream *in, const header *h) {
@@ -181,14 +204,16 @@ static bool load(stream *in) {
     header h = {0};
     if (!md_agree(md.rank || get_header(in, &h))) return false;
     MPI_Bcast(&h, sizeof h, MPI_BYTE, 0, md.comm);
-    double *samples = md_reserve(&table_space, h.points, 2 * sizeof *samples);
-    if (!md_agree(md.rank || (get(in, samples, 2 * h.points * sizeof *samples) && verify_atoms(in, &h)))) return false;
-    MPI_Bcast(samples, 2 * h.points, MPI_DOUBLE, 0, md.comm);
+    size_t count = 2 * h.points + h.sample_count;
+    double *samples = md_reserve(&table_space, count, sizeof *samples);
+    if (!md_agree(md.rank || (get(in, samples, count * sizeof *samples) && verify_atoms(in, &h)))) return false;
+    MPI_Bcast(samples, count, MPI_DOUBLE, 0, md.comm);
     md_pair pair = pair_of(&h, samples);
     if (!md_agree(check_usable(&h, &pair)) ||
         !md_reset(h.box, (bool[]){h.periodic[0], h.periodic[1], h.periodic[2]}, h.cutoff + h.skin))
         return false;
     md_set_pair(&pair);
+    md.conditions = h.conditions;
     md.last_id = h.last_id, md_step = h.step, md_time = h.time;
     md_dt = h.dt, md_mass = h.mass, md_skin = h.skin;
     return deal_atoms(in, &h) && md_update();
@@ -199,7 +224,10 @@ md_ok md_restart(const char *path) {
     stream in = {0};
     bool ok = md_agree(md.rank || (in.file = fopen(path, "rb")) || md_fail("%s", strerror(errno))) && load(&in);
     if (in.file) fclose(in.file);
-    if (ok) return true;
+    if (ok) {
+        md_inherit_prefix(path);
+        return true;
+    }
     char cause[512];
     snprintf(cause, sizeof cause, "%s", md_error());
     return md_fail("cannot restart from '%s': %s", path, cause);

@@ -47,15 +47,24 @@ static void choose_layout(md_domain_info *d) {
         }
 }
 
+static void find_bounds(md_domain_info *d) {
+    for (int axis = 0; axis < 3; axis++) {
+        d->low[axis] = d->box[axis] * d->place[axis] / d->layout[axis];
+        d->high[axis] = d->box[axis] * (d->place[axis] + 1) / d->layout[axis];
+    }
+}
+
+static bool check_length(int axis, double length) {
+    return (length > 1e-100 && length < 1e100) ||
+           md_fail("the box's length along %c must be a positive number, not %g", "xyz"[axis], length);
+}
+
 /* Makes `d` the domain, if lists of that reach fit it. */
 static bool adopt(md_domain_info d, double reach) {
     if (!d.layout[0]) choose_layout(&d);
     if (!md_check_reach(&d, reach)) return false;
-    for (int axis = 0, rest = md.rank; axis < 3; rest /= d.layout[axis++]) {
-        d.place[axis] = rest % d.layout[axis];
-        d.low[axis] = d.box[axis] * d.place[axis] / d.layout[axis];
-        d.high[axis] = d.box[axis] * (d.place[axis] + 1) / d.layout[axis];
-    }
+    for (int axis = 0, rest = md.rank; axis < 3; rest /= d.layout[axis++]) d.place[axis] = rest % d.layout[axis];
+    find_bounds(&d);
     md.domain = d;
     md.current = false;
     return true;
@@ -64,8 +73,7 @@ static bool adopt(md_domain_info d, double reach) {
 bool md_reset(const double box[3], const bool periodic[3], double reach) {
     md_domain_info d = {0};
     for (int axis = 0; axis < 3; axis++) {
-        if (!(box[axis] > 1e-100 && box[axis] < 1e100))
-            return md_fail("the box's length along %c must be a positive number, not %g", "xyz"[axis], box[axis]);
+        if (!check_length(axis, box[axis])) return false;
         d.box[axis] = box[axis];
         d.periodic[axis] = periodic[axis];
     }
@@ -73,6 +81,9 @@ bool md_reset(const double box[3], const bool periodic[3], double reach) {
     md.atoms.count = 0;
     md.last_id = md_step = 0;
     md_time = 0;
+    md_generation++;
+    md.velocities_in_units = md.named_by_file = false;
+    md_inherit_prefix(NULL);
     return true;
 }
 
@@ -91,6 +102,37 @@ md_ok md_layout(int px, int py, int pz) {
     md_domain_info d = md.domain;
     d.layout[0] = px, d.layout[1] = py, d.layout[2] = pz;
     return adopt(d, md_reach()) && md_update();
+}
+
+bool md_stretch(const double factor[3]) {
+    md_domain_info d = md.domain;
+    for (int axis = 0; axis < 3; axis++)
+        if (!check_length(axis, d.box[axis] *= factor[axis])) return false;
+    if (!md_check_reach(&d, md_reach())) return false;
+    find_bounds(&d);
+    md.domain = d;
+    size_t count = md.atoms.count;
+    for (int axis = 0; axis < 3; axis++) {
+        md.listed_scale[axis] *= factor[axis];
+        if (!count) continue;
+        double *x = md_column(&md.atoms, axis), *listed = (double *)md.listed_at.data + axis * count;
+        for (size_t i = 0; i < count; i++) x[i] *= factor[axis], listed[i] *= factor[axis];
+    }
+    return true;
+}
+
+md_ok md_strain(double x, double y, double z) {
+    if (!MD_SAME("the strain", x, y, z) || !md_update() || !md_stretch((double[]){1 + x, 1 + y, 1 + z})) return false;
+    md.current = false;
+    return md_update();
+}
+
+md_ok md_strain_rate(double x, double y, double z) {
+    md_conditions wanted = md.conditions;
+    wanted.strain_rate[0] = x, wanted.strain_rate[1] = y, wanted.strain_rate[2] = z;
+    if (!MD_SAME("the strain rate", x, y, z) || !md_check_conditions(&wanted)) return false;
+    md.conditions = wanted;
+    return true;
 }
 
 typedef struct {

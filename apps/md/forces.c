@@ -3,17 +3,7 @@
  * A site is one vector (x, y, z, 0), so a neighbour costs one load and its reaction one store, with no gather. Four
  * separations are transposed to give four squared distances, and the potential works on those. The spare lane of the
  * sums collects the energy. The compiler maps the vectors onto whatever the CPU has. */
-#include "internal.h"
-
-#define INLINE static inline __attribute__((always_inline))
-
-typedef int64_t mask __attribute__((vector_size(sizeof(md_vector))));
-
-#ifdef __clang__
-#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (mask){__VA_ARGS__})
-#endif
+#include "lanes.h"
 
 /* For four pairs. */
 typedef struct {
@@ -21,27 +11,35 @@ typedef struct {
     mask too_close;
 } response;
 
-INLINE md_vector where(mask chosen, md_vector value) { return (md_vector)(chosen & (mask)value); }
-
-INLINE void transpose(md_vector v[MD_LANES]) {
-    md_vector a = SHUFFLE(v[0], v[1], 0, 4, 2, 6), b = SHUFFLE(v[0], v[1], 1, 5, 3, 7);
-    md_vector c = SHUFFLE(v[2], v[3], 0, 4, 2, 6), d = SHUFFLE(v[2], v[3], 1, 5, 3, 7);
-    v[0] = SHUFFLE(a, c, 0, 1, 4, 5), v[1] = SHUFFLE(b, d, 0, 1, 4, 5);
-    v[2] = SHUFFLE(a, c, 2, 3, 6, 7), v[3] = SHUFFLE(b, d, 2, 3, 6, 7);
-}
-
 INLINE response lennard_jones(const md_pair *pair, md_vector r2, mask inside) {
     double sigma2 = pair->sigma * pair->sigma, sigma6 = sigma2 * sigma2 * sigma2;
     double attraction = 4 * pair->epsilon * sigma6, repulsion = attraction * sigma6;
     md_vector inverse2 = where(inside, 1 / r2), inverse4 = inverse2 * inverse2, inverse6 = inverse4 * inverse2;
+    double edge2 = 1 / (pair->cutoff * pair->cutoff), edge6 = edge2 * edge2 * edge2;
+    double shift = pair->shifted * edge6 * (repulsion * edge6 - attraction);
     return (response){.force_over_r = inverse4 * inverse4 * (12 * repulsion * inverse6 - 6 * attraction),
-                      .energy = inverse6 * (repulsion * inverse6 - attraction)};
+                      .energy = where(inside, inverse6 * (repulsion * inverse6 - attraction) - shift)};
+}
+
+/* Lennard-Jones between the atom `i` and the sites `j`, with the parameters of their types. */
+INLINE response mixed(const md_pair *pair, md_vector r2, size_t i, const uint32_t *j) {
+    const uint8_t *types = md.site_types.data;
+    md_vector epsilon = {0}, sigma = {0}, cutoff = {0};
+    for (int lane = 0; lane < MD_LANES; lane++) {
+        const double *given = pair->samples + (size_t)3 * (types[i] * MD_TYPE_SLOTS + types[j[lane]]);
+        epsilon[lane] = given[0], sigma[lane] = given[1], cutoff[lane] = given[2];
+    }
+    mask inside = r2 < cutoff * cutoff;
+    md_vector inverse2 = where(inside, 1 / r2), s2 = sigma * sigma * inverse2, s6 = s2 * s2 * s2;
+    md_vector edge2 = sigma * sigma / (cutoff * cutoff), edge6 = edge2 * edge2 * edge2 * (double)pair->shifted;
+    return (response){.force_over_r = 24 * epsilon * s6 * (2 * s6 - 1) * inverse2,
+                      .energy = where(inside, 4 * epsilon * (s6 * (s6 - 1) - edge6 * (edge6 - 1)))};
 }
 
 INLINE response tabulated(const md_pair *pair, md_vector r2, mask inside) {
     double per_length = (pair->points - 1) / (pair->cutoff - pair->r_min);
     int last = (int)pair->points - 2;
-    md_vector r = {sqrt(r2[0]), sqrt(r2[1]), sqrt(r2[2]), sqrt(r2[3])}, c[MD_LANES];
+    md_vector r = root(r2), c[MD_LANES];
     mask too_close = r < pair->r_min;
     md_vector t = where(inside & ~too_close, (r - pair->r_min) * per_length), whole;
     for (int lane = 0; lane < MD_LANES; lane++) {
@@ -79,16 +77,15 @@ INLINE int64_t pair_loop(md_pair_kind kind, bool energies, md_vector *restrict s
         md_vector here = sites[i], sum = {0};
         mask too_close = {0};
         for (const uint32_t *j = lists + list_start[i], *end = lists + list_start[i + 1]; j < end; j += MD_LANES) {
-            md_vector apart[MD_LANES], axes[MD_LANES];
-            for (int lane = 0; lane < MD_LANES; lane++) axes[lane] = apart[lane] = here - sites[j[lane]];
-            transpose(axes);
-            md_vector r2 = axes[0] * axes[0] + axes[1] * axes[1] + axes[2] * axes[2];
+            md_vector apart[MD_LANES], r2 = separate(here, sites, j, apart);
             mask inside = r2 < pair.cutoff * pair.cutoff;
             response got;
             if (kind == MD_LENNARD_JONES)
                 got = lennard_jones(&pair, r2, inside);
             else if (kind == MD_TABLE)
                 got = tabulated(&pair, r2, inside);
+            else if (kind == MD_MIXTURE)
+                got = mixed(&pair, r2, i, j);
             else
                 got = called(&pair, r2, inside);
             too_close |= got.too_close;
@@ -111,6 +108,8 @@ static int64_t sum_pairs(bool energies, md_vector *sums) {
     if (md.pair.kind == MD_LENNARD_JONES)
         return energies ? pair_loop(MD_LENNARD_JONES, true, sums) : pair_loop(MD_LENNARD_JONES, false, sums);
     if (md.pair.kind == MD_TABLE) return energies ? pair_loop(MD_TABLE, true, sums) : pair_loop(MD_TABLE, false, sums);
+    if (md.pair.kind == MD_MIXTURE)
+        return energies ? pair_loop(MD_MIXTURE, true, sums) : pair_loop(MD_MIXTURE, false, sums);
     return pair_loop(MD_FUNCTION, energies, sums);
 }
 
@@ -125,7 +124,11 @@ bool md_compute(int wanted) {
     const md_atoms *a = &md.atoms;
     size_t sites = a->count + md.domain.ghosts + 1;
     md_vector *sums = memset(md_reserve(&space, sites, sizeof *sums), 0, sites * sizeof *sums);
-    int64_t crowded = sum_pairs(wanted & MD_ENERGIES, sums);
+    int64_t crowded = -1;
+    if (md.pair.kind == MD_EAM)
+        md_sum_eam(wanted, sums);
+    else
+        crowded = sum_pairs(wanted & MD_ENERGIES, sums);
     if (wanted & MD_FORCES) unpack_forces(a->count, (const double *)sums, a->fx, a->fy, a->fz);
     md.measured = wanted & MD_ENERGIES;
     for (size_t i = 0; md.measured && i < a->count; i++) a->pe[i] = sums[i][3];

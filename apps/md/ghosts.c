@@ -6,7 +6,7 @@
 
 typedef struct {
     int to, from;
-    md_vector shift;  /* across a periodic face */
+    md_vector shift;  /* across a periodic face, in lengths of the box */
     md_buffer chosen; /* uint32_t: the sites to send */
     int sent, received;
     size_t first; /* where the received sites go */
@@ -29,7 +29,8 @@ static void exchange(const swap *s) {
     md_vector *sites = md.sites.data;
     md_vector *out = s->to == md.rank ? sites + s->first : md_reserve(&outgoing, s->sent, sizeof *out);
     const uint32_t *chosen = s->chosen.data;
-    for (int i = 0; i < s->sent; i++) out[i] = sites[chosen[i]] + s->shift;
+    md_vector shift = s->shift * (md_vector){md.domain.box[0], md.domain.box[1], md.domain.box[2], 0};
+    for (int i = 0; i < s->sent; i++) out[i] = sites[chosen[i]] + shift;
     if (s->to != md.rank)
         MPI_Sendrecv(out, s->sent * MD_LANES, MPI_DOUBLE, s->to, 1, sites + s->first, s->received * MD_LANES,
                      MPI_DOUBLE, s->from, 1, md.comm, MPI_STATUS_IGNORE);
@@ -40,7 +41,7 @@ static const swap *add_swap(int axis, int direction, size_t begin, size_t end) {
     md_domain_info *d = &md.domain;
     swap *s = &swaps[swap_count++];
     *s = (swap){.to = neighbor(axis, direction), .from = neighbor(axis, -direction), .chosen = s->chosen};
-    if (d->place[axis] == (direction < 0 ? 0 : d->layout[axis] - 1)) s->shift[axis] = -direction * d->box[axis];
+    if (d->place[axis] == (direction < 0 ? 0 : d->layout[axis] - 1)) s->shift[axis] = -direction;
 
     const md_vector *sites = md.sites.data;
     uint32_t *chosen = md_reserve(&s->chosen, end - begin + 1, sizeof *chosen);
@@ -81,4 +82,16 @@ void md_choose_ghosts(void) {
 
 void md_refresh_ghosts(void) {
     for (int i = 0; i < swap_count; i++) exchange(&swaps[i]);
+}
+
+void md_copy_to_ghosts(double *values) {
+    static md_buffer outgoing;
+    for (const swap *s = swaps; s < swaps + swap_count; s++) {
+        double *out = s->to == md.rank ? values + s->first : md_reserve(&outgoing, s->sent, sizeof *out);
+        const uint32_t *chosen = s->chosen.data;
+        for (int i = 0; i < s->sent; i++) out[i] = values[chosen[i]];
+        if (s->to != md.rank)
+            MPI_Sendrecv(out, s->sent, MPI_DOUBLE, s->to, 1, values + s->first, s->received, MPI_DOUBLE, s->from, 1,
+                         md.comm, MPI_STATUS_IGNORE);
+    }
 }

@@ -20,7 +20,24 @@ md_ok md_add_atom(double x, double y, double z, double vx, double vy, double vz,
         return md_fail("an atom cannot be at (%g, %g, %g) with the velocity (%g, %g, %g)", x, y, z, vx, vy, vz);
     keep_if_owned((md_record){{x, y, z}, {vx, vy, vz}, ++md.last_id, type});
     md.current = false;
+    md_generation++;
     return true;
+}
+
+md_ok md_remove_atoms(const double *chosen, size_t count) {
+    md_atoms *a = &md.atoms;
+    if (!md_agree(count == a->count || md_fail("rank %d has %zu atoms, but chose among %zu; give True or False for "
+                                               "each of particles()",
+                                               md.rank, a->count, count)))
+        return false;
+    a->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        md_record atom = md_record_at(a, i);
+        if (chosen[i] == 0) md_append(&atom);
+    }
+    md.current = false;
+    md_generation++;
+    return md_update();
 }
 
 /* Adds a block of face-centred cubic cells that starts at `x_start`. A rank visits only the cells near its domain. */
@@ -69,18 +86,6 @@ md_ok md_crystal(int nx, int ny, int nz, double density) {
     return md_update();
 }
 
-/* Number `index` of the SplitMix64 sequence, in (0, 1]. */
-static double uniform(uint64_t seed, uint64_t index) {
-    uint64_t z = (seed << 44 | index) * 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    return (double)(((z ^ z >> 31) >> 11) + 1) / 0x1p53;
-}
-
-static double gaussian(uint64_t seed, uint64_t index) {
-    return sqrt(-2 * log(uniform(seed, 2 * index))) * cos(6.283185307179586 * uniform(seed, 2 * index + 1));
-}
-
 static double sum_over_ranks(double value) {
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, md.comm);
     return value;
@@ -92,14 +97,21 @@ md_ok md_thermalize(double temperature, int seed) {
         return false;
     const md_atoms *a = &md.atoms;
     double *velocity[3] = {a->vx, a->vy, a->vz}, atoms = sum_over_ranks(a->count), squares = 0;
+    double mass = 0;
+    for (size_t i = 0; i < a->count; i++) mass += md_mass_of(a->type[i]);
+    mass = sum_over_ranks(mass);
     for (int axis = 0; axis < 3; axis++) {
-        double *v = velocity[axis], sum = 0;
-        for (size_t i = 0; i < a->count; i++) sum += v[i] = gaussian(seed, 3 * (uint64_t)a->id[i] + axis);
-        double mean = sum_over_ranks(sum) / atoms;
-        for (size_t i = 0; i < a->count; i++) v[i] -= mean, squares += v[i] * v[i];
+        double *v = velocity[axis], momentum = 0;
+        for (size_t i = 0; i < a->count; i++) {
+            v[i] = md_gaussian((uint64_t)seed << 44, 3 * (uint64_t)a->id[i] + axis) / sqrt(md_mass_of(a->type[i]));
+            momentum += md_mass_of(a->type[i]) * v[i];
+        }
+        double drift = sum_over_ranks(momentum) / mass;
+        for (size_t i = 0; i < a->count; i++) v[i] -= drift, squares += md_mass_of(a->type[i]) * v[i] * v[i];
     }
-    squares = sum_over_ranks(squares);
-    double scale = squares > 0 ? sqrt(temperature * (3 * atoms - 3) / (md_mass * squares)) : 0;
+    squares = md_unit().inertia * sum_over_ranks(squares);
+    double scale = squares > 0 ? sqrt(md_unit().boltzmann * temperature * (3 * atoms - 3) / squares) : 0;
+    md.velocities_in_units = temperature > 0;
     for (int axis = 0; axis < 3; axis++)
         for (size_t i = 0; i < a->count; i++) velocity[axis][i] *= scale;
     return md_update();

@@ -13,7 +13,7 @@ static const char usage[] = "usage: mpirun -n 4 barn-md [OPTION...] melt|shock|C
                             "  -e EVERY   steps between lines of energies (10)\n"
                             "  -o EVERY   steps between snapshots (0: none)\n"
                             "  -c EVERY   steps between checkpoints (0: none)\n"
-                            "  -p PREFIX  of the files' names (md)\n";
+                            "  -p PREFIX  of the files' names (md, or that of the checkpoint)\n";
 
 typedef struct {
     long steps, cells, energy_every, output_every, checkpoint_every;
@@ -47,7 +47,7 @@ static bool set_up(const options *o) {
 
 static bool run(const options *o, int rank) {
     md_totals totals;
-    if (!md_output_prefix(o->prefix) || !set_up(o)) return false;
+    if ((o->prefix && !md_output_prefix(o->prefix)) || !set_up(o)) return false;
     double start = MPI_Wtime();
     if (!md_timesteps(o->steps, o->energy_every, o->output_every, o->checkpoint_every)) return false;
     double seconds = MPI_Wtime() - start;
@@ -60,7 +60,7 @@ int main(int argc, char **argv) {
     int rank, status = 0;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    options o = {.steps = 100, .cells = 20, .energy_every = 10, .prefix = "md"};
+    options o = {.steps = 100, .cells = 20, .energy_every = 10};
     if (!parse(argc, argv, &o)) {
         if (rank == 0) fputs(usage, stderr);
         status = 2;

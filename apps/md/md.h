@@ -1,4 +1,4 @@
-/* md.h - short-range molecular dynamics of one species, over MPI, in reduced units.
+/* md.h - short-range molecular dynamics over MPI.
  *
  * There is one simulation a process. A function is collective over MPI_COMM_WORLD unless it is marked "local": all
  * ranks call it with the same arguments, and it fails on all or none. */
@@ -15,7 +15,7 @@ const char *md_error(void);
 
 /* Settings: assign to them between commands. */
 extern double md_dt;             /* the time step; 0.005 */
-extern double md_mass;           /* 1 */
+extern double md_mass;           /* of the types that md_species gave none; 1 */
 extern double md_skin;           /* neighbour lists reach this far past the cut-off; 0.3 */
 extern bool md_print_everywhere; /* all ranks print energies, not rank 0 alone */
 /* Set on any rank, by a signal handler or another thread, it ends md_timesteps on all after the step in hand. */
@@ -27,14 +27,22 @@ extern double md_time;
 
 /* --- Atoms --- */
 
+/* "reduced", the first, in which Boltzmann's constant is 1, or "metal": angstrom, ps, eV, g/mol, kelvin and bar. */
+md_ok md_units(const char *name);
+/* Gives a type from 1 to 16 the name that files have for it, and a mass. The name "X" and the mass 0 stand for none. */
+md_ok md_species(int type, const char *name, double mass);
+
+/* Changes whenever the atoms take a step or may be in other places of their arrays. */
+extern long md_generation;
+
 /* This rank's atoms, ordered by cell. Any collective command may reorder or move the arrays. */
 typedef struct {
     size_t count;
     double *x, *y, *z, *vx, *vy, *vz;
     int64_t *id;   /* from 1, in the order of creation */
-    int64_t *type; /* a label: md_shock gives 1 to the flyer and 2 to the target */
+    int64_t *type; /* the species, or a mere label: md_shock gives 1 to the flyer and 2 to the target */
     double *fx, *fy, *fz;
-    double *ke, *pe; /* an atom has half the energy of each of its pairs */
+    double *ke, *pe; /* an atom has half the energy of each of its pairs, and its embedding energy */
 } md_atoms;
 
 /* Local. Brings `ke` and `pe` up to date. Positions, velocities and types may be changed in place; forces and `pe`
@@ -48,6 +56,9 @@ typedef struct {
 } md_totals;
 
 md_ok md_measure(md_totals *totals);
+
+/* Each rank gives a value for each of its own atoms, and those whose value is not 0 go. The rest keep their ids. */
+md_ok md_remove_atoms(const double *chosen, size_t count);
 
 /* --- Initial conditions. Each but md_add_atom and md_thermalize replaces the atoms. --- */
 
@@ -68,6 +79,10 @@ md_ok md_shock(int flyer, int target, int width, double speed, double density, d
 md_ok md_periodic(bool x, bool y, bool z);
 /* Deals the box out as px * py * pz equal domains, one a rank. All 0 picks the layout with the least surface. */
 md_ok md_layout(int px, int py, int pz);
+/* Stretches the box and the atoms' positions by the factors 1 + x, 1 + y and 1 + z. */
+md_ok md_strain(double x, double y, double z);
+/* Each step stretches them by exp(rate * dt). All 0 ends that. */
+md_ok md_strain_rate(double x, double y, double z);
 
 typedef struct {
     double box[3];
@@ -93,9 +108,17 @@ typedef struct {
 /* Local. */
 md_ok md_find_cell(int i, int j, int k, md_cell_info *cell);
 
-/* --- Forces. The first potential is md_lennard_jones(1, 1, 2.5). None is shifted at its cut-off. --- */
+/* --- Forces. The first potential is md_lennard_jones(1, 1, 2.5). --- */
 
 md_ok md_lennard_jones(double epsilon, double sigma, double cutoff);
+/* The same, less its value at the cut-off, so that the energy does not jump there. */
+md_ok md_shifted_lennard_jones(double epsilon, double sigma, double cutoff);
+/* After one of those two: other parameters between the types a and b. */
+md_ok md_lennard_jones_pair(int a, int b, double epsilon, double sigma, double cutoff);
+/* The embedded-atom potential of a setfl file, in its alloy or Finnis-Sinclair form. `elements`, such as "Cu Ni", are
+ * those of the types from 1 on; "" keeps the types' names, or takes the file's only element. Sets the types' names and
+ * masses, and metal units. */
+md_ok md_eam(const char *path, const char *elements);
 /* Energies and forces (-dE/dr) at evenly spaced distances from r_min to the cut-off, joined by cubics. Copies them. */
 md_ok md_table(double r_min, double cutoff, const double *energy, size_t energy_count, const double *force,
                size_t force_count);
@@ -115,20 +138,30 @@ typedef void md_hook(md_atoms *atoms, double dt);
 md_ok md_integrator(md_hook *before_forces, md_hook *after_forces);
 /* Local. For walls and pistons; NULL removes the hook. */
 md_ok md_boundary(md_hook *hook);
+/* Ends each step with friction and noise, under which velocities forget their past in the time `damping`; 0 ends that.
+ * The noise depends on the seed, the step and the atom's id alone. */
+md_ok md_langevin(double temperature, double damping, int seed);
 
 /* Takes n steps. Whenever md_step is a multiple of an interval that is not 0, it prints the energies, writes the
- * snapshot PREFIX.STEP.h5, or replaces the checkpoint PREFIX.checkpoint. */
+ * snapshot PREFIX.STEP.ENDING, or replaces the checkpoint PREFIX.checkpoint. */
 md_ok md_timesteps(long n, long energy_every, long output_every, long checkpoint_every);
 
 /* --- Files. Rank 0 reads and writes them, and they appear whole or not at all. --- */
 
 /* Local. The first prefix is "md". */
 md_ok md_output_prefix(const char *prefix);
-/* A barn table with a row for each atom, and the columns of md_atoms. */
+/* Local. The ending of the snapshots of md_timesteps; the first is "h5". */
+md_ok md_output_format(const char *ending);
+/* The columns of md_atoms, as a barn table (.h5, .hdf5), extended XYZ (.xyz, .extxyz) or a LAMMPS dump (.dump,
+ * .lammpstrj). */
 md_ok md_snapshot(const char *path);
+/* Replaces the atoms, the box and the clock with a frame of extended XYZ or of a LAMMPS dump. The first frame is 0 and
+ * the last -1. A bad file leaves the simulation as it was. */
+md_ok md_read_atoms(const char *path, long frame);
 /* Atoms, box, clock, settings and potential. Functions of the user's own must be set again before a restart. */
 md_ok md_checkpoint(const char *path);
-/* Works on any number of ranks. A damaged file leaves the simulation as it was. */
+/* Works on any number of ranks. A damaged file leaves the simulation as it was. The run goes on under the prefix
+ * `path`, less any ".checkpoint", unless md_output_prefix was called since the last step. */
 md_ok md_restart(const char *path);
 
 #endif

@@ -1,5 +1,6 @@
 /* md.i - how the simulation looks from Python: barn.extend("md"). */
-// barn sources: checkpoint.c domain.c forces.c ghosts.c initial.c neighbors.c potential.c snapshot.c state.c step.c
+// barn sources: checkpoint.c domain.c dump.c eam.c forces.c frame.c ghosts.c initial.c langevin.c neighbors.c output.c
+// barn sources: potential.c setfl.c snapshot.c species.c state.c step.c text.c xyz.c
 // barn flags: -D_GNU_SOURCE -Wno-psabi -l:libbarn.so.0 -lz
 %module md
 %{
@@ -33,18 +34,23 @@ PyDict_SetItemString(d, "Error", md_exception);
 %rename(_find_cell) md_find_cell;
 %ignore md_error;
 %immutable md_atoms::count;
+%immutable md_generation;
 
 %typemap(default) long energy_every, long output_every, long checkpoint_every, int px, int py, int pz "$1 = 0;"
 %typemap(default) int seed, int type "$1 = 1;"
+%typemap(default) long frame "$1 = -1;"
+%typemap(default) const char *elements "$1 = (char *)\"\";"
 %typemap(default) int points "$1 = 4096;"
 %apply (const double *ARRAY, size_t LENGTH) {
-    (const double *energy, size_t energy_count), (const double *force, size_t force_count)
+    (const double *energy, size_t energy_count), (const double *force, size_t force_count),
+    (const double *chosen, size_t count)
 };
 
 %include "md.h"
 
 %pythoncode %{
 import barn as _barn
+from barn.extension.guarded import guard as _guard
 
 Error = _md.Error
 _COLUMNS = "id type x y z vx vy vz fx fy fz ke pe".split()
@@ -53,9 +59,14 @@ _barn.shell.on_interrupt(lambda wanted: setattr(cvar, "stop", int(wanted)))
 
 
 def particles():
-    """This rank's atoms, as a dict of NumPy views. They are good until the next collective command."""
-    live = _particles()
-    return {name: getattr(live, name)[: live.count] for name in _COLUMNS}
+    """This rank's atoms, as a dict of NumPy views, which raise once the atoms have taken a step or been sorted anew."""
+    live, generation = _particles(), cvar.generation
+
+    def check():
+        if cvar.generation != generation:
+            raise Error("this view of the atoms is stale; call particles() again, or keep a .copy() of a column")
+
+    return {name: _guard(getattr(live, name)[: live.count], check) for name in _COLUMNS}
 
 
 def cell(i, j, k):

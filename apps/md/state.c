@@ -9,7 +9,7 @@
 enum { BYTES_PER_ATOM = 500, PAGE_ITEMS = 512, LINE_ITEMS = 8 };
 
 double md_dt = 0.005, md_mass = 1, md_skin = 0.3, md_time;
-long md_step;
+long md_step, md_generation;
 bool md_print_everywhere;
 volatile int md_stop;
 md_state md = {.pair = {.kind = MD_LENNARD_JONES, .epsilon = 1, .sigma = 1, .cutoff = 2.5}};
@@ -72,7 +72,8 @@ bool md_check_positive(const char *name, double value) {
 }
 
 bool md_check_box(void) {
-    return md.domain.box[0] > 0 || md_fail("there is no system yet; start with crystal, shock, box or restart");
+    return md.domain.box[0] > 0 ||
+           md_fail("there is no system yet; start with crystal, shock, box, read_atoms or restart");
 }
 
 bool md_check_atom_count(double atoms) {

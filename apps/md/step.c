@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdio.h>
 
-static char output_prefix[1024] = "md";
 static double proven_dt; /* the time step that the atoms are known to bear, or 0 */
 
 /* --- Lists and forces --- */
@@ -14,10 +13,12 @@ static void copy_to_sites(size_t count, const double *restrict x, const double *
         sites[0] = x[i], sites[1] = y[i], sites[2] = z[i], sites[3] = 0;
 }
 
-/* The lists hold until an atom has moved half the skin. A position that is not a number counts as having done so. */
+/* The lists hold until an atom has moved half of what compression has left of the skin. A position that is not a
+ * number counts as having done so. */
 static bool lists_outdated(void) {
     const md_atoms *a = &md.atoms;
-    const double *x = md.listed_at.data, *y = x + a->count, *z = y + a->count, limit = md_skin * md_skin / 4;
+    const double *x = md.listed_at.data, *y = x + a->count, *z = y + a->count, *scale = md.listed_scale;
+    double skin = md_skin - md_reach() * (1 - fmin(fmin(scale[0], scale[1]), scale[2])), limit = skin * fabs(skin) / 4;
     int64_t staying = 0;
     for (size_t i = 0; i < a->count; i++) {
         double dx = a->x[i] - x[i], dy = a->y[i] - y[i], dz = a->z[i] - z[i];
@@ -31,7 +32,7 @@ static bool moved_by_hand(void) {
     const md_vector *sites = md.sites.data;
     for (size_t i = 0; i < a->count; i++)
         if (sites[i][0] != a->x[i] || sites[i][1] != a->y[i] || sites[i][2] != a->z[i]) return true;
-    return false;
+    return md_types_changed();
 }
 
 /* An atom is lost if it is nowhere, or crosses the whole range of the potential in a step of `dt`. */
@@ -51,15 +52,18 @@ static bool check_not_lost(double dt) {
 static bool rebuild(double dt) {
     const md_atoms *a = &md.atoms;
     md.current = false;
-    if (!md_agree(check_not_lost(dt))) return false;
+    if (!md_agree(check_not_lost(dt) && md_check_types(&md.pair))) return false;
+    md_generation++;
     md_migrate();
     md_sort_atoms();
     double *listed_at = md_reserve(&md.listed_at, a->count, 3 * sizeof *listed_at);
     for (int axis = 0; axis < 3 && a->count; axis++)
         memcpy(listed_at + axis * a->count, md_column(a, axis), a->count * sizeof *listed_at);
     md.listed_skin = md_skin;
+    for (int axis = 0; axis < 3; axis++) md.listed_scale[axis] = 1;
     copy_to_sites(a->count, a->x, a->y, a->z);
     md_choose_ghosts();
+    md_list_types();
     return md.current = md_agree(md_build_lists());
 }
 
@@ -88,9 +92,9 @@ static void find_energies(void) {
     const md_atoms *a = &md.atoms;
     if (md.current && !md.measured) md_compute(MD_ENERGIES);
     for (size_t i = 0; !md.current && i < a->count; i++) a->pe[i] = NAN;
-    double half_mass = md_mass / 2;
+    double half = md_unit().inertia / 2;
     for (size_t i = 0; i < a->count; i++)
-        a->ke[i] = half_mass * (a->vx[i] * a->vx[i] + a->vy[i] * a->vy[i] + a->vz[i] * a->vz[i]);
+        a->ke[i] = half * md_mass_of(a->type[i]) * (a->vx[i] * a->vx[i] + a->vy[i] * a->vy[i] + a->vz[i] * a->vz[i]);
 }
 
 md_atoms *md_particles(void) {
@@ -111,8 +115,9 @@ static md_totals add_up(void) {
                        .kinetic = sums[KINETIC] / atoms,
                        .potential = sums[POTENTIAL] / atoms,
                        .total = (sums[KINETIC] + sums[POTENTIAL]) / atoms,
-                       .temperature = atoms > 1 ? 2 * sums[KINETIC] / (3 * atoms - 3) : 0,
-                       .pressure = (2 * sums[KINETIC] + sums[VIRIAL]) / (3 * box[0] * box[1] * box[2])};
+                       .temperature = atoms > 1 ? 2 * sums[KINETIC] / (3 * atoms - 3) / md_unit().boltzmann : 0,
+                       .pressure =
+                           md_unit().pressure * (2 * sums[KINETIC] + sums[VIRIAL]) / (3 * box[0] * box[1] * box[2])};
 }
 
 md_ok md_measure(md_totals *totals) {
@@ -131,22 +136,37 @@ static void print_energies(void) {
 
 /* --- Motion --- */
 
-static void kick_and_drift(md_atoms *atoms, double dt) {
-    double kick = dt / 2 / md_mass;
-    for (int axis = 0; axis < 3 && atoms->count; axis++) {
-        double *restrict x = md_column(atoms, axis), *restrict v = md_column(atoms, 3 + axis);
-        const double *restrict f = md_column(atoms, MD_KEPT_COLUMNS + axis);
-        for (size_t i = 0; i < atoms->count; i++) v[i] += kick * f[i], x[i] += dt * v[i];
+/* Half a step's change of the velocities. */
+static void kick(md_atoms *atoms, double dt) {
+    double per_force[MD_TYPE_SLOTS];
+    bool alike = true;
+    for (int type = 0; type < MD_TYPE_SLOTS; type++) {
+        per_force[type] = dt / 2 / (md_unit().inertia * md_mass_of(type));
+        alike &= per_force[type] == per_force[0];
     }
-}
-
-static void kick_again(md_atoms *atoms, double dt) {
-    double kick = dt / 2 / md_mass;
     for (int axis = 0; axis < 3 && atoms->count; axis++) {
         double *restrict v = md_column(atoms, 3 + axis);
         const double *restrict f = md_column(atoms, MD_KEPT_COLUMNS + axis);
-        for (size_t i = 0; i < atoms->count; i++) v[i] += kick * f[i];
+        if (alike)
+            for (size_t i = 0; i < atoms->count; i++) v[i] += per_force[0] * f[i];
+        else
+            for (size_t i = 0; i < atoms->count; i++) v[i] += per_force[md_slot(atoms->type[i])] * f[i];
     }
+}
+
+static void kick_and_drift(md_atoms *atoms, double dt) {
+    kick(atoms, dt);
+    for (int axis = 0; axis < 3 && atoms->count; axis++) {
+        double *restrict x = md_column(atoms, axis);
+        const double *restrict v = md_column(atoms, 3 + axis);
+        for (size_t i = 0; i < atoms->count; i++) x[i] += dt * v[i];
+    }
+}
+
+static bool apply_strain_rate(void) {
+    const double *rate = md.conditions.strain_rate;
+    if (rate[0] == 0 && rate[1] == 0 && rate[2] == 0) return true;
+    return md_stretch((double[]){exp(rate[0] * md_dt), exp(rate[1] * md_dt), exp(rate[2] * md_dt)});
 }
 
 md_ok md_integrator(md_hook *before_forces, md_hook *after_forces) {
@@ -169,6 +189,10 @@ static void call(md_hook *hook) {
 
 static bool take_step(bool energies, bool *stop) {
     const md_atoms *a = &md.atoms;
+    if (!apply_strain_rate()) return false;
+    md_generation++;
+    md.exposed = false;
+    md_claim_prefix();
     call(md.before_forces ? md.before_forces : kick_and_drift);
     md_step++;
     md_time += md_dt;
@@ -183,28 +207,9 @@ static bool take_step(bool energies, bool *stop) {
         return false;
     }
     if (!compute_everywhere(MD_FORCES | (energies ? MD_ENERGIES : 0))) return false;
-    call(md.before_forces ? md.after_forces : kick_again);
+    call(md.before_forces ? md.after_forces : kick);
+    md_apply_bath();
     return true;
-}
-
-md_ok md_output_prefix(const char *prefix) {
-    if (!prefix || !*prefix || strlen(prefix) >= sizeof output_prefix)
-        return md_fail("the prefix must have 1 to %zu characters", sizeof output_prefix - 1);
-    snprintf(output_prefix, sizeof output_prefix, "%s", prefix);
-    return true;
-}
-
-static bool due(long step, long every) { return every && step % every == 0; }
-
-static bool write_files(long output_every, long checkpoint_every) {
-    char path[sizeof output_prefix + 32];
-    if (due(md_step, output_every)) {
-        snprintf(path, sizeof path, "%s.%06ld.h5", output_prefix, md_step);
-        if (!md_snapshot(path)) return false;
-    }
-    if (!due(md_step, checkpoint_every)) return true;
-    snprintf(path, sizeof path, "%s.checkpoint", output_prefix);
-    return md_checkpoint(path);
 }
 
 md_ok md_timesteps(long n, long energy_every, long output_every, long checkpoint_every) {
@@ -217,11 +222,10 @@ md_ok md_timesteps(long n, long energy_every, long output_every, long checkpoint
     proven_dt = md_dt;
     if (energy_every && md_step == 0) print_energies();
     for (long i = 0; i < n; i++) {
-        bool print = due(md_step + 1, energy_every), stop;
-        md.exposed = false;
+        bool print = energy_every && (md_step + 1) % energy_every == 0, stop;
         if (!take_step(print, &stop)) return false;
         if (print) print_energies();
-        if (!write_files(output_every, checkpoint_every)) return false;
+        if (!md_write_due_files(output_every, checkpoint_every)) return false;
         if (stop) {
             md_stop = 0;
             return md_fail("stopped on request after step %ld", md_step);

@@ -1,4 +1,4 @@
-"""The Lennard-Jones melt against LAMMPS, and what the shell and a picture cost.  [lammps|python|scale...]"""
+"""A melt and copper against LAMMPS, and what the shell and a picture cost.  [lammps|eam|python|scale...]"""
 
 import os
 import re
@@ -12,6 +12,7 @@ import frame
 HERE = Path(__file__).resolve().parent
 PROGRAM = frame.BUILD / "barn-md"
 CELLS, STEPS = 20, 200
+COPPER = Path("/usr/share/lammps/potentials/Cu_mishin1.eam.alloy")
 
 os.environ.update(BARN_PYTHON=sys.executable, BARN_EXTEND_CACHE=str(frame.BUILD / "extend-cache"))
 os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
@@ -46,6 +47,19 @@ def against_lammps(ranks: int) -> None:
     frame.table(f"32,000 atoms, {STEPS} steps, {ranks} rank(s)", ["Whole process", "Seconds"], rows)
     fastest = min(timing.seconds for name, timing in timings.items() if name.startswith("LAMMPS"))
     frame.target("speed against the fastest LAMMPS", fastest / timings["barn shell"].seconds, least=1)
+
+
+def copper_against_lammps(ranks: int) -> None:
+    script = [HERE / "copper.py", COPPER, CELLS]
+    start = frame.made("copper.dump", lambda path: frame.run([frame.BARN, "shell", *script, 0, path]))
+    lammps = ["mpirun", "--oversubscribe", "-n", ranks, "lmp", "-log", "none", "-in", HERE / "metal.lmp"]
+    lammps += ["-var", "start", start, "-var", "table", COPPER, "-var", "steps", STEPS, "-suffix", "opt"]
+    timings = frame.race({"barn shell": [frame.BARN, "shell", "-n", ranks, *script, STEPS], "LAMMPS, OPT": lammps})
+    ours, theirs = (figure(r"energies \d+ +\S+ +(\S+)", timing.output) for timing in timings.values())
+    frame.require(abs(ours - theirs) < 1e-8, f"the potential energies are {ours} and {theirs}")
+    rows = [[name, timing.seconds] for name, timing in timings.items()]
+    frame.table(f"32,000 atoms of copper, {STEPS} steps, {ranks} rank(s)", ["Whole process", "Seconds"], rows)
+    frame.target("EAM against LAMMPS's OPT", timings["LAMMPS, OPT"].seconds / timings["barn shell"].seconds, least=1.3)
 
 
 def cost_of_python() -> None:
@@ -83,11 +97,14 @@ def scaling() -> None:
     frame.target("time per atom, 4M against 32,000", rows[3][1] / rows[0][1], most=1.25)
 
 
-parts = sys.argv[1:] or ["lammps", "python", "scale"]
+parts = sys.argv[1:] or ["lammps", "eam", "python", "scale"]
 frame.run(in_shell(1, 2, 0))  # builds the extension
 if "lammps" in parts:
     against_lammps(1)
     against_lammps(2)
+if "eam" in parts:
+    copper_against_lammps(1)
+    copper_against_lammps(2)
 if "python" in parts:
     cost_of_python()
 if "scale" in parts:

@@ -150,7 +150,7 @@ def test_the_program_and_the_shell_restart_each_other(md, tmp_path):
     expected = md.do("timesteps(20, 10)")
     assert run(*program, "-n", 20, "-c", 40, "half", cwd=tmp_path).startswith(expected)
     before = atoms_of(md, "vx pe")
-    md.do("box(9, 9, 9); restart('md.checkpoint')")
+    md.do("box(9, 9, 9); restart('half.checkpoint')")
     assert md.value("md.step") == 40
     numpy.testing.assert_allclose(atoms_of(md, "vx pe"), before, atol=1e-10)
 
@@ -186,7 +186,7 @@ def test_a_damaged_checkpoint_changes_nothing(md, tmp_path):
         (good[:100], "it ends too soon"),
         (good[:-9], "bytes where its header calls for"),
         (good[:-40] + b"x" + good[-39:], "its checksum does not match"),
-        (with_field(good, 8, "q", 2), "the format version 2"),
+        (with_field(good, 8, "q", 3), "the format version 3"),
         (with_field(good, 16, "q", 2**62), "where its header calls for"),
         (with_field(good, 48, "d", -1), "dt must be a positive number"),
         (with_field(good, 72, "d", 1e-3), "use a larger box"),
