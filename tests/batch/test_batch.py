@@ -83,6 +83,7 @@ def test_shares_of_one_file_on_another_cluster(here, stand_ins):
     assert "--clusters=far" in (here / "asked").read_text().splitlines()[-1]
 
 
+@pytest.mark.system
 def test_a_failure_shows_the_log_and_a_mended_input_makes_a_new_run(here, stand_ins):
     good = (here / "in004.csv").read_text()
     (here / "in004.csv").write_text("z,w\n1,2\n")
@@ -110,6 +111,7 @@ def test_rows_and_skims_equal_local_ones(here, stand_ins, monkeypatch):
     assert "parts" not in barn("store", "ls").stdout
 
 
+@pytest.mark.system
 @pytest.mark.parametrize(
     "words",
     [

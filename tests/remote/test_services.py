@@ -1,6 +1,7 @@
 """What real services ask of a client: finding and guarding the token, patience, collections and redirects."""
 
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -114,6 +115,19 @@ def test_a_busy_xrootd_is_waited_for_as_long_as_the_user_allows(xrootd):
         assert (
             "XRD_REQUESTTIMEOUT" in scan(relay.url("root", "busy.csv"), BARN_TIMEOUT="1", XRD_REQUESTTIMEOUT="2").stderr
         )
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("connected", [False, True])
+def test_patience_is_not_for_a_server_that_is_frozen_at_the_opening(monkeypatch, connected):
+    monkeypatch.setenv("BARN_TIMEOUT", "1")
+    with Xrootd() as frail:
+        (frail.directory / "x").write_text("x")
+        if connected:
+            Stream(frail.url("root", "x")).all()
+        frail.process.send_signal(signal.SIGSTOP)
+        with pytest.raises(Error, match=frail.url("root", "x")):
+            Stream(frail.url("root", "x"))
 
 
 @pytest.mark.system
