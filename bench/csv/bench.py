@@ -1,6 +1,6 @@
 """A linear model from 600 MB of CSV, against pyarrow, Polars and DuckDB.
 
-    bench.py [peers] [memory] [cold] [chunks]       (default: all)
+    bench.py [peers] [categories] [memory] [cold] [chunks]       (default: all)
 
 The peers only form the Gram matrix. `chunks` also draws csv-chunks.svg beside the data.
 """
@@ -8,6 +8,7 @@ The peers only form the Gram matrix. `chunks` also draws csv-chunks.svg beside t
 import json
 import math
 import os
+import random
 import shutil
 import statistics
 import sys
@@ -53,6 +54,26 @@ def peers() -> None:
     frame.table("2,000,000 rows of 30 numbers, two threads", ["", "seconds", "over barn"], rows)
     frame.target("the fastest peer over barn", min(timings[name].seconds for name in names) / ours, least=2.5)
     frame.target("one thread over two", timings["barn, one thread"].seconds / ours, least=1.7)
+
+
+def categories() -> None:
+    """The same numbers, and two more columns of text, with 5 and 12 levels."""
+    regions = [b"north", b"south", b"east", b"west", b"centre"]
+    months = b"jan feb mar apr may jun jul aug sep oct nov dec".split()
+
+    def label(path: Path) -> None:
+        choose = random.Random(1).choice
+        with open(sample(), "rb") as source, open(path, "wb") as out:
+            out.write(b"region,month," + source.readline())
+            out.writelines(b"%s,%s,%s" % (choose(regions), choose(months), line) for line in source)
+
+    labelled = frame.made("gram-labelled.csv", label)
+    timings = frame.race({"numeric": linear(sample(), 2), "with two categorical predictors": linear(labelled, 2)})
+    numeric, categorical = timings.values()
+    added = len(json.loads(categorical.output)["features"]) - len(json.loads(numeric.output)["features"])
+    frame.require(added == len(regions) + len(months) - 2, f"the categories give {added} columns")
+    frame.table("A linear model, two threads", ["", "seconds"], [[name, t.seconds] for name, t in timings.items()])
+    frame.target("categorical over numeric", categorical.seconds / numeric.seconds, most=1.5)
 
 
 def memory() -> None:
@@ -114,6 +135,6 @@ def chunks() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, memory, cold, chunks)}
+    parts = {part.__name__: part for part in (peers, categories, memory, cold, chunks)}
     for name in sys.argv[1:] or parts:
         parts[name]()

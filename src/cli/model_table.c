@@ -1,6 +1,7 @@
 /* model_table.c - see model_table.h. */
 #include "model_table.h"
 #include "cli.h"
+#include <math.h>
 
 /* Tables have a row for each feature, and a column for each of the first few components, classes or clusters. */
 enum { MOST_COLUMNS = 10 };
@@ -16,18 +17,45 @@ static void add_value(cli_table *table, json_object *value, int digits) {
         cli_table_add(table, "%s", value ? json_object_get_string(value) : "");
 }
 
-static void print_linear(json_object *model) {
+static double number(json_object *model, const char *key) {
+    const char *text = json_text(model, key); /* digits, "nan" or "inf" */
+    return text ? g_ascii_strtod(text, NULL) : NAN;
+}
+
+static void print_terms(json_object *model, const char *score) {
     json_object *errors = json_get(model, "standard_errors");
-    cli_table *table = cli_table_new("lrr");
-    cli_table_add_all(table, "term", "coefficient", errors ? "standard error" : "", NULL);
+    g_autofree char *chance = g_strdup_printf("P>|%s|", score);
+    cli_table *table = cli_table_new(errors ? "lrrrrrr" : "lr");
+    cli_table_add_all(table, "term", "coefficient", NULL);
+    if (errors) cli_table_add_all(table, "standard error", score, chance, "[0.025", "0.975]", NULL);
     json_object_object_foreach(json_get(model, "coefficients"), name, value) {
-        cli_table_add(table, "%s", name);
+        if (strcmp(name, "intercept") == 0 && !json_flag(model, "has_intercept")) continue;
+        g_autofree char *shown = cli_printable(name, -1);
+        cli_table_add(table, "%s", shown);
         add_value(table, value, 10);
+        if (!errors) continue;
         add_value(table, json_get(errors, name), 4);
+        add_value(table, json_get(json_get(model, score), name), 4);
+        add_value(table, json_get(json_get(model, "p"), name), 3);
+        for (size_t k = 0; k < 2; k++) add_value(table, item(json_get(model, "confidence_intervals"), name, k), 6);
     }
     cli_table_print(table);
-    printf("\nR² %.6g, residual deviation %.6g\n", json_object_get_double(json_get(model, "r_squared")),
-           json_object_get_double(json_get(model, "residual_sd")));
+}
+
+static void print_linear(json_object *model) {
+    print_terms(model, "t");
+    printf("\nR² %.6g, residual deviation %.6g\n", number(model, "r_squared"), number(model, "residual_sd"));
+    if (json_get(model, "f"))
+        printf("adjusted R² %.6g; F %.6g on %zu and %.0f degrees of freedom, p %.3g\n",
+               number(model, "adjusted_r_squared"), number(model, "f"), json_length(json_get(model, "features")),
+               number(model, "degrees_of_freedom"), number(model, "f_p"));
+}
+
+static void print_logistic(json_object *model) {
+    print_terms(model, "z");
+    g_autofree char *class = cli_printable(json_object_get_string(item(model, "classes", 1)), -1);
+    printf("\nlog odds of the class %s, after %.0f rounds\nlog-likelihood %.8g, pseudo-R² %.6g\n", class,
+           number(model, "rounds"), number(model, "log_likelihood"), number(model, "pseudo_r_squared"));
 }
 
 /* `matrix` has a list for each column. `rows` has headings and keys in turn, for the rows above the features. */
@@ -58,6 +86,7 @@ void cli_print_model(barn_model_kind kind, json_object *model) {
     puts("\n");
     switch (kind) {
     case BARN_MODEL_LINEAR: print_linear(model); break;
+    case BARN_MODEL_LOGISTIC: print_logistic(model); break;
     case BARN_MODEL_PCA:
         print_columns(
             model, "components", "pc", 1,

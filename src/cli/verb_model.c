@@ -1,5 +1,6 @@
-/* verb_model.c - barn model: linear, pca, bayes and kmeans, and predict to apply what they saved. */
+/* verb_model.c - barn model: linear, logistic, pca, bayes and kmeans, and predict to apply what they saved. */
 #include "model_table.h"
+#include "stats/model/formula.h"
 #include "verbs.h"
 #include <barn/output.h>
 
@@ -7,6 +8,7 @@ static barn_model_options chosen = {.tolerance = 1e-4};
 static gboolean no_intercept, correlation;
 static int components, clusters, max_rounds;
 static char *summary_path, *start, *also;
+static double interval;
 
 static bool complete_options(const cli_call *call, barn_model_kind kind, barn_error *err) {
     if (components < 0 || clusters < 0 || max_rounds < 0)
@@ -27,12 +29,13 @@ static bool complete_options(const cli_call *call, barn_model_kind kind, barn_er
 }
 
 static bool open_job(cli_request *request, const cli_call *call, char *const *inputs, barn_error *err) {
-    const char *const texts[] = {chosen.target, chosen.features, chosen.weight, chosen.where};
+    g_autoptr(GPtrArray) expressions = barn_model_expressions(&chosen);
+    const char *const *texts = (const char *const *)expressions->pdata;
     if (!cli_request_open(request, call, inputs, NULL, err)) return false;
     cli_request for_summary = *request;
     for_summary.call = &(cli_call){.output = summary_path, .outputs = (char *[]){summary_path, NULL}};
-    return cli_request_foresee_expressions(request, texts, G_N_ELEMENTS(texts), err) &&
-           cli_request_foresee_expressions(&for_summary, texts, G_N_ELEMENTS(texts), err);
+    return cli_request_foresee_expressions(request, texts, expressions->len, err) &&
+           cli_request_foresee_expressions(&for_summary, texts, expressions->len, err);
 }
 
 static bool emit(const cli_call *call, const char *text, barn_error *err) {
@@ -125,14 +128,24 @@ static bool kmeans(cli_call *call, barn_error *err) {
     return model && (!request.speaks || emit(call, model, err));
 }
 
+static bool logistic(cli_call *call, barn_error *err) {
+    g_auto(cli_request) request = {0};
+    if (!complete_options(call, BARN_MODEL_LOGISTIC, err) || !open_job(&request, call, call->arguments, err))
+        return false;
+    g_autofree char *model = barn_model_logistic(request.dataset, &chosen, &request.options, err);
+    return model && (!request.speaks || emit(call, model, err));
+}
+
 static bool predict(cli_call *call, barn_error *err) {
     g_autofree char *model = NULL;
     size_t size;
     g_autoptr(GError) error = NULL;
     if (!g_file_get_contents(call->arguments[0], &model, &size, &error))
         return barn_fail(err, BARN_ERROR_IO, "%s", error->message);
-    g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_model_predictor(model, size, also, err), err);
-    if (!analysis && err->code != BARN_ERROR_ANALYSIS) barn_error_prefix(err, "cannot read '%s'", call->arguments[0]);
+    g_autoptr(barn_analysis) analysis =
+        cli_take_analysis(call, barn_model_interval_predictor(model, size, also, interval, err), err);
+    if (!analysis && err->code != BARN_ERROR_ANALYSIS && err->code != BARN_ERROR_USAGE)
+        barn_error_prefix(err, "cannot read '%s'", call->arguments[0]);
     g_auto(cli_request) request = {0};
     barn_guard_add_file(cli_guard(), call->arguments[0], "the model");
     return analysis && cli_check_output(call, CLI_TO_ROWS, err) &&
@@ -144,8 +157,12 @@ static bool predict(cli_call *call, barn_error *err) {
 #define TEXT_OPTION(name, variable, help, placeholder) {name, 0, 0, G_OPTION_ARG_STRING, &(variable), help, placeholder}
 #define FEATURE_OPTIONS(target_help) \
     TEXT_OPTION("target", chosen.target, target_help, "EXPR"), \
-    TEXT_OPTION("features", chosen.features, "The features (default: every other numeric column)", "'EXPR, ...'"), \
+    TEXT_OPTION("features", chosen.features, "The features (default: every other column)", "'EXPR, ...'"), \
     TEXT_OPTION("weight", chosen.weight, "Each row's weight", "EXPR")
+#define REGRESSION_OPTIONS \
+    TEXT_OPTION("formula", chosen.formula, "The target and the terms, with interactions", "'y ~ x * region'"), \
+    {"ridge", 0, 0, G_OPTION_ARG_DOUBLE, &chosen.ridge, "Add this times the squared slopes to the loss", "ALPHA"}, \
+    {"no-intercept", 0, 0, G_OPTION_ARG_NONE, &no_intercept, "Fit through the origin", NULL}
 #define SUMMARY_OPTIONS \
     TEXT_OPTION("save-summary", summary_path, "Save the sums, to add to or to solve again", "FILE"), \
     TEXT_OPTION("summary", chosen.summary, "In a saved result: the summary, if there are several", "NAME"), \
@@ -155,10 +172,12 @@ static bool predict(cli_call *call, barn_error *err) {
 /* clang-format on */
 
 static const GOptionEntry linear_options[] = {
-    FEATURE_OPTIONS("The number to predict"),
-    {"ridge", 0, 0, G_OPTION_ARG_DOUBLE, &chosen.ridge, "Add this times the squared slopes to the loss", "ALPHA"},
-    {"no-intercept", 0, 0, G_OPTION_ARG_NONE, &no_intercept, "Fit through the origin", NULL},
-    SUMMARY_OPTIONS,
+    FEATURE_OPTIONS("The number to predict"), REGRESSION_OPTIONS, SUMMARY_OPTIONS, {0}};
+
+static const GOptionEntry logistic_options[] = {
+    FEATURE_OPTIONS("What to predict; it has two values"),
+    REGRESSION_OPTIONS,
+    {"max-rounds", 0, 0, G_OPTION_ARG_INT, &max_rounds, "Give up after so many passes (default: 40)", "N"},
     {0},
 };
 
@@ -182,7 +201,12 @@ static const GOptionEntry kmeans_options[] = {
     {0},
 };
 
-static const GOptionEntry predict_options[] = {TEXT_OPTION("keep", also, "Further columns", "'EXPR, ...'"), {0}};
+static const GOptionEntry predict_options[] = {
+    TEXT_OPTION("keep", also, "Further columns", "'EXPR, ...'"),
+    {"interval", 0, 0, G_OPTION_ARG_DOUBLE, &interval, "Add a linear model's intervals at this level, such as 0.95",
+     "LEVEL"},
+    {0},
+};
 
 enum { SHARED = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED };
 
@@ -200,6 +224,16 @@ static const cli_verb subverbs[] = {
      .options = linear_options,
      .min_arguments = 1,
      .run = linear},
+    {.name = "logistic",
+     .usage = "INPUT... --target EXPR",
+     .summary = "Logistic regression, with standard errors",
+     .example = "barn model logistic table.csv --formula 'y > 0 ~ x'",
+     .description = "One pass finds the two classes, and each round takes another. The model gives the\n"
+                    "probability of the greater class. -o saves it, for 'predict'.",
+     .shared = SHARED,
+     .options = logistic_options,
+     .min_arguments = 1,
+     .run = logistic},
     {.name = "pca",
      .usage = "INPUT...",
      .summary = "Principal components",
@@ -244,7 +278,7 @@ static const cli_verb subverbs[] = {
 const cli_verb cli_verb_model = {
     .name = "model",
     .group = CLI_GROUP_ANALYSE,
-    .usage = "linear|pca|bayes|kmeans|predict ...",
+    .usage = "linear|logistic|pca|bayes|kmeans|predict ...",
     .summary = "Statistical models from one pass over the events",
     .example = "barn model linear table.csv --target y",
     .subverbs = subverbs,

@@ -75,7 +75,7 @@ static bool add_function(const hasher *h, const node *call) {
     return known;
 }
 
-_Static_assert(sizeof(output) == 64 && sizeof(call_target) == 104,
+_Static_assert(sizeof(output) == 88 && sizeof(call_target) == 104,
                "a new field that can change a result must go into the keys of this file");
 
 /* An axis that cannot be written is taken to be like no other. */
@@ -96,6 +96,8 @@ static void add_output(const hasher *h, const output *o) {
     barn_key_add_text(h->parts, o->variation);
     barn_key_add_number(h->parts, o->count);
     if (o->kind == OUTPUT_SUMMARY) barn_key_add_number(h->parts, o->group_type);
+    if (o->kind == OUTPUT_SUMMARY) barn_key_add_number(h->parts, o->sums_only);
+    for (size_t i = 0; i < o->parts; i++) barn_key_add_number(h->parts, o->part_types[i]);
     for (size_t i = 0; o->kind == OUTPUT_SUMMARY && i < o->count; i++) barn_key_add_text(h->parts, o->features[i]);
     for (size_t i = 0; o->kind == OUTPUT_HISTOGRAM && i < o->count; i++) add_axis(h, &o->axes[i]);
 }

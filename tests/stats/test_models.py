@@ -57,7 +57,7 @@ def predict(model, path, *options):
 )
 def test_linear(table, options, peer):
     path, rows, _ = table
-    model = barn_json("model", "linear", path, "--target", "y", *options)
+    model = barn_json("model", "linear", path, "--target", "y", "--features", LIST, *options)
     peer.fit(rows[FEATURES], rows["y"])
     assert (model["n"], model["left_out"], list(model["coefficients"])) == (len(rows), 70, ["intercept", *FEATURES])
     assert list(model["coefficients"].values()) == close([peer.intercept_, *peer.coef_])
@@ -90,7 +90,7 @@ def test_linear_with_weights_a_condition_and_predictions(table, tmp_path):
 def test_pca(table, tmp_path, correlation):
     path, rows, _ = table
     options = ["--components", 3, "-o", tmp_path / "model.json", *["--correlation"] * correlation]
-    model = barn_json("model", "pca", path, "--target", "y", *options)
+    model = barn_json("model", "pca", path, "--features", LIST, *options)
     x = rows[FEATURES] / (rows[FEATURES].std() if correlation else 1)
     peer = PCA(3, svd_solver="full").fit(x)
     assert model["components"] == close(peer.components_)
@@ -157,7 +157,8 @@ def test_kmeans_plus_plus_finds_small_far_clusters(tmp_path):
 
 
 COMMANDS = {
-    "linear": ["--target", "y", "--weight", "1 + a * a"],
+    "linear": ["--formula", "y ~ . - good + a:kind", "--weight", "1 + y * y"],
+    "logistic": ["--formula", "sin(100 * y) > 0 ~ . - good"],
     "pca": [],
     "bayes": ["--target", "kind"],
     "kmeans": ["-k", 4, "--seed", 5, "--max-rounds", 4],
@@ -174,7 +175,7 @@ def test_same_bits_however_the_work_is_split(table, tmp_path, kind):
         assert barn(*command, path, env={"BARN_ISA": isa}).stdout == expected
     (tmp_path / "table.csv.gz").write_bytes(gzip.compress(path.read_bytes(), 1))
     assert barn(*command, tmp_path / "table.csv.gz", "-j", 3).stdout == expected
-    if kind != "kmeans":
+    if kind not in ("kmeans", "logistic"):
         assert barn(*command, "-", "-j", 3, input=path.read_text()).stdout == expected
 
 
@@ -187,7 +188,7 @@ def test_same_bits_on_ranks(table, kind):
 
 def test_a_saved_summary_takes_more_data_and_gives_subsets(table, tmp_path):
     first, second, saved = tmp_path / "first.csv", tmp_path / "second.csv", tmp_path / "sums.json"
-    table[1][:700].to_csv(first, index=False)
+    table[1][[*FEATURES, "y"]][:700].to_csv(first, index=False)
     table[1][700:2000].to_csv(second, index=False)
     options = "--target", "y", "--where", "a > 0"
     barn("model", "linear", first, *options, "--save-summary", saved)
@@ -229,7 +230,7 @@ def test_summaries_of_an_analysis_merge_and_are_solved_by_group(table, tmp_path)
         (["linear", "--features", "1e200 * a"], "too large to square"),
         (["linear", "--features", "bb"], "did you mean 'b'"),
         (["linear", "--features", "sqrt(-1 - a * a)"], "each of the 25000 rows lacks some value"),
-        (["linear", "--where", "entry < 3"], "5 coefficients need as many rows"),
+        (["linear", "--where", "entry < 3", "--features", LIST], "5 coefficients need as many rows"),
         (["linear", "--where", "entry < 0"], "no row"),
         (["linear", "--weight", "-1"], "the weights add up to"),
         (["pca", "--features", ", ".join(f"a + {i}" for i in range(2001))], "at most 2000 features"),
@@ -253,7 +254,14 @@ def test_a_ridge_copes_with_collinear_features_and_near_ones_are_named(table):
 
 
 @pytest.mark.parametrize(
-    ("kind", "row"), [("linear", "intercept"), ("pca", "(share)"), ("bayes", "(prior)"), ("kmeans", "(rows)")]
+    ("kind", "row"),
+    [
+        ("linear", "intercept"),
+        ("logistic", "intercept"),
+        ("pca", "(share)"),
+        ("bayes", "(prior)"),
+        ("kmeans", "(rows)"),
+    ],
 )
 def test_tables_for_people(table, kind, row):
     text = barn("model", kind, table[0], *COMMANDS[kind]).stdout

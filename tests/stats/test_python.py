@@ -68,7 +68,7 @@ def test_errors_are_those_of_the_command(tmp_path):
         model.LinearRegression().fit(FRAME, "y", features="a, 2 * a")
     with pytest.raises(barn.UsageError, match="not been fitted"):
         model.KMeans().predict(X)
-    (tmp_path / "model.json").write_text('{"format": "barn-model/2"}')
+    (tmp_path / "model.json").write_text('{"format": "barn-model/3"}')
     with pytest.raises(barn.InputError, match="needs a newer barn"):
         model.load(tmp_path / "model.json")
 

@@ -2,6 +2,7 @@
 #include "base/bits.h"
 #include "engine/exec/executor.h"
 #include "format/format.h"
+#include "result/summary/summary.h"
 #include <math.h>
 
 static void *book(barn_result *result, const output *o, barn_error *err) {
@@ -13,7 +14,10 @@ static void *book(barn_result *result, const output *o, barn_error *err) {
         if (cut) barn_cut_set_region(cut, o->count);
         return cut;
     }
-    default: return barn_result_book_summary(result, o->variation, o->name, o->features, o->count, err);
+    default: {
+        barn_summary *summary = barn_result_book_summary(result, o->variation, o->name, o->features, o->count, err);
+        return summary && barn_summary_set_sums_only(summary, o->sums_only, err) ? summary : NULL;
+    }
     }
 }
 
@@ -75,14 +79,62 @@ static bool run_generator(barn_executor *x, action *a, size_t n) {
     return check_weights(x, a, n, 0) && barn_result_add_generator_weights(x->result, n, a->in[0], x->err);
 }
 
+static void append_part(GString *out, double number) {
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    g_string_append(out, g_ascii_dtostr(text, sizeof text, number));
+}
+
+/* By hand, since printf would take longer than all the rest of a row. */
+static void append_whole_part(GString *out, int64_t number) {
+    char text[24], *end = text + sizeof text, *digit = end;
+    for (uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number; rest || digit == end; rest /= 10)
+        *--digit = (char)('0' + rest % 10);
+    if (number < 0) *--digit = '-';
+    g_string_append_len(out, digit, end - digit);
+}
+
+/* Makes each lane's key from the parts of its tuple. The keys point into `joined`. */
+static bool join_parts(barn_executor *x, const action *a, size_t n, GString *joined, barn_text *keys) {
+    const output *o = a->step->node->immediate.pointer;
+    for (size_t lane = 0; lane < n; lane++) {
+        size_t start = joined->len;
+        for (size_t k = 0; k < o->parts; k++) {
+            const void *part = a->in[2 + o->count + k];
+            if (k) g_string_append_c(joined, BARN_GROUP_SEPARATOR[0]);
+            if (o->part_types[k] == BARN_STRING) {
+                barn_text text = text_at(x, ((const lane_I *)part)[lane]);
+                for (size_t i = 0; i < text.size; i++)
+                    if (!text.data[i] || text.data[i] == BARN_GROUP_SEPARATOR[0])
+                        return fail_at_event(x, a->step->node->site, ((const lane_I *)a->in[1])[lane],
+                                             "the text of a group has the control character 0 or 31");
+                g_string_append_len(joined, text.data, (gssize)text.size);
+            } else if (o->part_types[k] == BARN_I64) {
+                append_whole_part(joined, ((const lane_I *)part)[lane]);
+            } else {
+                double number = ((const lane_F *)part)[lane];
+                if (fabs(number) < 0x1p63 && number == trunc(number))
+                    append_whole_part(joined, (int64_t)number);
+                else
+                    append_part(joined, number);
+            }
+        }
+        keys[lane].size = joined->len - start;
+    }
+    const char *next = joined->str;
+    for (size_t lane = 0; lane < n; next += keys[lane++].size) keys[lane].data = next;
+    return true;
+}
+
 static bool run_summarize(barn_executor *x, action *a, size_t n) {
     const output *o = a->step->node->immediate.pointer;
     const node *weight = a->step->node->inputs[0];
     bool weighted = !is_constant(weight) || weight->immediate.f != 1;
     const void *group = a->step->count > 2 + o->count ? a->in[2 + o->count] : NULL;
+    g_autoptr(GString) joined = o->parts ? g_string_new(NULL) : NULL;
     if (group && o->group_type == BARN_STRING) {
         if (!barn_buffer_resize(&a->scratch, n, sizeof(barn_text), x->err)) return false;
-        texts_at(x, n, group, a->scratch.data);
+        if (!o->parts) texts_at(x, n, group, a->scratch.data);
+        if (o->parts && !join_parts(x, a, n, joined, a->scratch.data)) return false;
         group = a->scratch.data;
     }
     return (!weighted || check_weights(x, a, n, 0)) &&

@@ -44,6 +44,9 @@ typedef struct {
     const barn_axis_spec *axes;
     const char *const *features;
     barn_type group_type;
+    const barn_type *part_types; /* of a group that is a tuple, whose parts are joined into one text */
+    size_t parts;
+    bool sums_only;
     size_t number;
 } output;
 

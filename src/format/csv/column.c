@@ -94,9 +94,10 @@ static bool refuse(const decoder *d, csv_cell cell, const char *problem, const c
         if (g_ascii_iscntrl(*c)) *c = ' ';
     g_autofree char *advice =
         type ? g_strdup_printf("; --types '%s=%s' reads the column so", d->column->name, type) : g_strdup("");
-    return barn_fail(err, BARN_ERROR_FORMAT, "line %" PRIu64 ", column %zu: '%s%s' %s%s",
+    const char *or_gap = g_strcmp0(type, "text") == 0 ? ", and --missing names markers of gaps" : "";
+    return barn_fail(err, BARN_ERROR_FORMAT, "line %" PRIu64 ", column %zu: '%s%s' %s%s%s",
                      barn_csv_line_at(d->block, cell.begin), d->column->index + 1, shown,
-                     size > SHOWN_BYTES ? "..." : "", problem, advice);
+                     size > SHOWN_BYTES ? "..." : "", problem, advice, or_gap);
 }
 
 /* Checks a number's mark against the file's, and reads 1,234 as 1234 where that is known to be meant. */
@@ -191,6 +192,25 @@ CSV_DECIMAL_TARGET static size_t decode_short(const decoder *d, size_t row) {
     return row;
 }
 
+/* A marker that is a number stands for each of its spellings, such as -999.0 for -999. */
+static void drop_marked(decoder *d, const char *marker) {
+    csv_value marked = barn_csv_value((csv_cell){marker, marker + strlen(marker), false});
+    if (marked.kind != CSV_NUMBER || d->column->type == BARN_BOOL) return;
+    if (d->column->type != BARN_F64 && !marked.whole) {
+        if (marked.number != trunc(marked.number) || fabs(marked.number) >= 0x1p53) return;
+        marked.magnitude = (uint64_t)fabs(marked.number);
+    }
+    uint64_t whole = marked.negative ? -marked.magnitude : marked.magnitude;
+    for (size_t row = 0; row < d->count; row++) {
+        if (d->column->type == BARN_F64 ? ((double *)d->values)[row] != marked.number
+                                        : ((uint64_t *)d->values)[row] != whole)
+            continue;
+        memset((uint64_t *)d->values + row, 0, sizeof(uint64_t));
+        d->valid[row] = 0;
+        d->any_missing = true;
+    }
+}
+
 static bool decode_numbers(decoder *d, csv_column_memory *memory, barn_error *err) {
     if (!barn_buffer_resize(&memory->values, d->count, barn_type_size(d->column->type), err)) return false;
     d->values = memory->values.data;
@@ -198,6 +218,7 @@ static bool decode_numbers(decoder *d, csv_column_memory *memory, barn_error *er
         if (csv_has_short_decimals()) row = decode_short(d, row);
         if (row < d->count && !decode_cell(d, row, err)) return false;
     }
+    for (char *const *marker = d->dialect->missing; marker && *marker; marker++) drop_marked(d, *marker);
     return true;
 }
 

@@ -23,7 +23,8 @@ typedef struct {
     /* The first column is text, so a comment in the shape of a row may be one. */
     bool doubts_comments;
     csv_empty_rows empty_rows;
-    size_t width; /* columns */
+    char *const *missing; /* the user's markers of a missing value, ending with NULL; or NULL */
+    size_t width;         /* columns */
 } csv_dialect;
 
 static inline bool csv_is_line_end(char c) { return c == '\n' || c == '\r'; }
@@ -50,6 +51,7 @@ typedef struct {
     bool quoted;
 } csv_cell;
 
+/* A marker of a missing value gives an empty cell. */
 csv_cell barn_csv_cell(const csv_dialect *dialect, const char *base, const uint32_t bounds[2]);
 /* Whether a text is written after an apostrophe, to keep a spreadsheet from running it. */
 bool barn_csv_needs_guard(const char *text, size_t size);

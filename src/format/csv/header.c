@@ -203,7 +203,8 @@ bool barn_csv_find_header(csv_layout *layout, const csv_block *sample, const csv
     *dialect = (csv_dialect){.separator = options->separator,
                              .quote = options->quote,
                              .comment = options->comment,
-                             .empty_rows = options->empty_rows};
+                             .empty_rows = options->empty_rows,
+                             .missing = options->missing};
     const char *top = skip_top(sample, options, dialect);
     g_auto(barn_buffer) bounds = {0};
     if (!barn_buffer_resize(&bounds, CSV_MAX_COLUMNS + 1, sizeof(uint32_t), err)) return false;

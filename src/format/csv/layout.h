@@ -19,7 +19,7 @@ typedef struct {
     csv_empty_rows empty_rows;
     bool skip_given;
     uint64_t skip_lines;
-    char **names;
+    char **names, **missing;
     GHashTable *types; /* from the name of a column to a pointer to its barn_type */
     char *encoding;
     uint32_t chunk; /* blocks */

@@ -12,6 +12,7 @@ const barn_setting barn_csv_settings[] = {
     {"empty-rows", "keep|skip", "CSV: whether a row of nothing but separators is an event (default: skip)"},
     {"names", "A,B,...", "CSV: names for the columns, in place of the header's"},
     {"types", "NAME=TYPE,...", "CSV: types for columns: float, int, uint, bool or text"},
+    {"missing", "A,B,...", "CSV: further markers of a missing value, such as '?,.,-999'"},
     {"encoding", "NAME", "CSV: the encoding, if it is not UTF-8, such as cp1252"},
     {"chunk-size", "BYTES", "CSV: how much a thread takes at once, such as 8M; results do not depend on it"},
     {0},
@@ -99,6 +100,9 @@ bool barn_csv_options_parse(csv_options *options, const char *const *settings, b
                              .skip_given = skip != NULL,
                              .names = names ? g_strsplit(names, ",", -1) : NULL,
                              .encoding = g_strdup(barn_setting_get(settings, "encoding"))};
+    const char *missing = barn_setting_get(settings, "missing");
+    if (missing) options->missing = g_strsplit(missing, ",", -1);
+    for (char **marker = options->missing; marker && *marker; marker++) g_strstrip(*marker);
     if (skip && !g_ascii_string_to_unsigned(skip, 10, 0, UINT32_MAX, &options->skip_lines, NULL))
         return misused("skip-lines", "a number of lines", skip, err);
     return parse_character(settings, "separator", ",;|:~^&@=\t ", "one of , ; | : ~ ^ & @ = tab space",
@@ -114,6 +118,7 @@ bool barn_csv_options_parse(csv_options *options, const char *const *settings, b
 
 void barn_csv_options_clear(csv_options *options) {
     g_strfreev(options->names);
+    g_strfreev(options->missing);
     g_free(options->encoding);
     if (options->types) g_hash_table_unref(options->types);
 }

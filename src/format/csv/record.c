@@ -91,7 +91,11 @@ csv_cell barn_csv_cell(const csv_dialect *dialect, const char *base, const uint3
     while (cell.begin < cell.end && csv_is_blank(*cell.begin)) cell.begin++;
     while (cell.begin < cell.end && csv_is_blank(cell.end[-1])) cell.end--;
     if (dialect->quote && cell.end - cell.begin >= 2 && *cell.begin == dialect->quote && cell.end[-1] == *cell.begin)
-        return (csv_cell){cell.begin + 1, cell.end - 1, true};
+        cell = (csv_cell){cell.begin + 1, cell.end - 1, true};
+    size_t size = cell.end - cell.begin;
+    for (char *const *marker = dialect->missing; marker && *marker; marker++)
+        if (strlen(*marker) == size && memcmp(*marker, cell.begin, size) == 0)
+            return (csv_cell){cell.begin, cell.begin, false};
     return cell;
 }
 

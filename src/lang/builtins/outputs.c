@@ -125,24 +125,38 @@ typedef struct {
     const char *name;
     const char **features;
     size_t count;
+    size_t parts; /* of a group that is a tuple */
+    bool sums_only;
 } summary;
+
+static barn_type group_type_of(compiler *c, value *group) {
+    if (!is_scalar(group)) refuse_value(c, group, "a group must be a number, a string or a tuple of these");
+    if (group->kind == V_STR) return BARN_STRING;
+    return group->kind == V_FLOAT ? BARN_F64 : BARN_I64;
+}
 
 static value *summarize_row(compiler *c, value **row, size_t count, const void *context) {
     const summary *s = context;
-    value *group = count > s->count ? row[s->count] : NULL;
-    if (group && !is_scalar(group)) refuse_value(c, group, "a group must be a number or a string");
-    barn_type group_type = BARN_I64;
-    if (group && group->kind == V_STR)
-        group_type = BARN_STRING;
-    else if (group && group->kind == V_FLOAT)
-        group_type = BARN_F64;
+    node **in = scratch(c, node *, count + 2), *grouped = c->g->yes;
+    barn_type *types = barn_arena_new(&c->g->arena, barn_type, count - s->count + 1);
+    types[0] = BARN_I64;
+    for (size_t i = s->count; i < count; i++) {
+        types[i - s->count] = group_type_of(c, row[i]);
+        in[i + 2] = types[i - s->count] == BARN_I64 ? as_int(c, row[i]) : row[i]->data;
+        grouped = both(c, grouped, row[i]->valid);
+        if (s->parts && row[i]->kind == V_FLOAT) grouped = both(c, grouped, op2(c, OP_FEQ, row[i]->data, row[i]->data));
+    }
+    barn_type group_type = s->parts ? BARN_STRING : types[0];
     bool is_new;
     output *o = output_declare(c, OUTPUT_SUMMARY, s->name, &is_new);
-    if (is_new) o->count = s->count, o->features = s->features, o->group_type = group_type;
-    if (o->count != s->count || o->group_type != group_type)
+    if (is_new) {
+        o->count = s->count, o->features = s->features, o->sums_only = s->sums_only;
+        o->group_type = group_type, o->parts = s->parts, o->part_types = types;
+    }
+    if (o->count != s->count || o->group_type != group_type || o->sums_only != s->sums_only || o->parts != s->parts ||
+        memcmp(o->part_types, types, s->parts * sizeof *types) != 0)
         refuse(c, "the summary '%s' has other features or groups on an earlier line", s->name);
 
-    node **in = scratch(c, node *, count + 2), *grouped = group ? group->valid : c->g->yes;
     in[0] = binding_read(c, c->weight)->data;
     in[1] = c->g->root->index;
     for (size_t i = 0; i < s->count; i++) {
@@ -151,7 +165,6 @@ static value *summarize_row(compiler *c, value **row, size_t count, const void *
         in[i + 2] = weight_factor(c, row[i]);
     }
     if (s->count) in[2] = choose(c, grouped, in[2], real(c, NAN)); /* a row with no group counts as incomplete */
-    if (group) in[count + 1] = group_type == BARN_I64 ? as_int(c, group) : group->data;
     graph_effect(c->g, OP_SUMMARIZE, o, count + 2, in);
     return c->none;
 }
@@ -164,20 +177,22 @@ static const char *feature_name(compiler *c, const arguments *a, const value *fe
 }
 
 static value *run_summarize(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
-    value *in[3];
-    take_arguments(c, a, "name features group?", in);
+    value *in[4];
+    take_arguments(c, a, "name features group? sums_only?", in);
     const value *features = in[1];
     if ((features->kind != V_FIXED && features->kind != V_TUPLE && features->kind != V_DICT) || !features->count)
         refuse(c, "summarize() needs its features written out, as in [x, y] or {\"x\": x}");
     summary s = {constant_text(c, in[0], "a summary's name"),
-                 barn_arena_new(&c->g->arena, const char *, features->count), features->count};
-    value **row = scratch(c, value *, s.count + 1);
+                 barn_arena_new(&c->g->arena, const char *, features->count), features->count,
+                 in[2] && in[2]->kind == V_TUPLE ? in[2]->count : 0, in[3] && constant_truth(c, in[3], "sums_only")};
+    value **row = scratch(c, value *, s.count + s.parts + 1);
     for (size_t i = 0; i < s.count; i++) {
         s.features[i] = feature_name(c, a, features, i);
         row[i] = value_mask(c, features->items[i], features->valid);
     }
     row[s.count] = in[2] && in[2]->kind != V_NONE ? in[2] : NULL;
-    broadcast(c, OVER_LISTS, row, s.count + (row[s.count] != NULL), summarize_row, &s);
+    for (size_t i = 0; i < s.parts; i++) row[s.count + i] = value_mask(c, in[2]->items[i], in[2]->valid);
+    broadcast(c, OVER_LISTS, row, s.count + (s.parts ? s.parts : row[s.count] != NULL), summarize_row, &s);
     return c->none;
 }
 

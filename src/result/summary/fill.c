@@ -12,6 +12,12 @@ static add_products *choose_kernel(void) {
 }
 
 static bool open_group(barn_summary *summary, summary_group *group, barn_error *err) {
+    if (summary->sums_only) {
+        if (!barn_buffer_resize(&group->open_memory, 2 * group->cells, sizeof(double), err)) return false;
+        group->open.high = memset(group->open_memory.data, 0, group->open_memory.size);
+        group->open.low = group->open.high + group->cells;
+        return true;
+    }
     if (!summary->kernel) summary->kernel = choose_kernel();
     size_t size = summary->count + 1,
            stride = (size + PRODUCTS_ALIGNMENT - 1) / PRODUCTS_ALIGNMENT * PRODUCTS_ALIGNMENT;
@@ -62,9 +68,22 @@ static summary_group *find_group(barn_summary *summary, barn_type type, const vo
         key.text = g_string_append_len(g_string_truncate(text, 0), name.data, (gssize)name.size)->str;
     }
     summary_group *group = barn_summary_group(summary, key, err);
-    if (!group || (!group->open.z && !open_group(summary, group, err))) return NULL;
+    if (!group || (!group->open.high && !open_group(summary, group, err))) return NULL;
     if (!group->open_rows) g_ptr_array_add(summary->touched, group);
     return group;
+}
+
+static inline void add_to_sum(const products *open, size_t i, double value) {
+    barn_wide sum = barn_wide_sum(open->high[i], value);
+    open->high[i] = sum.high;
+    open->low[i] += sum.low;
+}
+
+static void add_sums(const products *open, const double *const *features, size_t count, size_t row, double weight) {
+    add_to_sum(open, 0, weight);
+    for (size_t i = 0; i < count; i++) add_to_sum(open, i + 1, weight * features[i][row]);
+    for (size_t i = 0; weight != 1 && i < count; i++)
+        open->low[i + 1] += fma(weight, features[i][row], -(weight * features[i][row]));
 }
 
 bool barn_summary_add(barn_summary *summary, size_t n, const double *const *features, const double *weights,
@@ -83,12 +102,23 @@ bool barn_summary_add(barn_summary *summary, size_t n, const double *const *feat
         if (group || !current) current = find_group(summary, group_type, group, row, text, err);
         if (!current) return false;
         products *open = &current->open;
+        current->open_rows++;
+        current->open_negative += weights && weights[row] < 0;
+        if (summary->sums_only) {
+            add_sums(open, features, count, row, weights ? weights[row] : 1);
+            /* The low parts are kept small, so that their own rounding stays below Γ's. */
+            for (size_t i = 0; current->open_rows % PRODUCTS_ROWS == 0 && i <= count; i++) {
+                barn_wide sum = barn_wide_sum(open->high[i], open->low[i]);
+                open->high[i] = sum.high;
+                open->low[i] = sum.low;
+            }
+            continue;
+        }
         double *x = open->z + open->rows * open->stride + 1;
 #pragma GCC unroll 4
         for (size_t i = 0; i < count; i++) x[i] = features[i][row];
         open->weights[open->rows] = weights ? weights[row] : 1;
         open->weighted |= weights && weights[row] != 1;
-        current->open_rows++;
         if (++open->rows == PRODUCTS_ROWS) flush(summary, open);
     }
     return true;
@@ -102,7 +132,11 @@ static bool close_group(const barn_summary *summary, summary_group *group, barn_
             if (!barn_group_add(group, cell, open->high[i * open->stride + j], err) ||
                 !barn_group_add(group, cell, open->low[i * open->stride + j], err))
                 return false;
-    memset(open->high, 0, 2 * open->stride * open->stride * sizeof(double));
+    for (size_t i = 0; group->sums_only && i < group->cells; i++)
+        if (!barn_group_add(group, i, open->high[i], err) || !barn_group_add(group, i, open->low[i], err)) return false;
+    memset(open->high, 0, 2 * (open->low - open->high) * sizeof(double));
+    group->base.negative += group->open_negative;
+    group->open_negative = 0;
     group->base.rows += group->open_rows;
     group->open_rows = 0;
     return true;

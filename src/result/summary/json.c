@@ -5,7 +5,8 @@
  *                "exact": TEXT}]}
  *
  * KEY is null for rows that were given no group. TEXT has the exact sums of Γ's lower triangle, row by row, and is what
- * is read back. */
+ * is read back. With "sums_only": true there are no products, and TEXT has Γ's first row. A group that has rows of
+ * negative weight counts them in "negative_weights". */
 #include "result/json.h"
 #include "result/summary/state.h"
 
@@ -32,9 +33,11 @@ static json_object *group_to_json(const barn_group *group, size_t count) {
         barn_exact_print(&total, cell ? g_string_append_c(exact, ' ') : exact);
     }
     json_object *json = json_object_new_object(), *rows = json_object_new_array();
-    for (size_t i = 1; i <= count; i++) json_object_array_add(rows, moments_to_json(group, i, count));
+    for (size_t i = 1; i <= count && !state->sums_only; i++)
+        json_object_array_add(rows, moments_to_json(group, i, count));
     json_object_object_add(json, "group", barn_group_key_to_json(group->key));
     json_object_object_add(json, "n", json_object_new_uint64(group->rows));
+    if (group->negative) json_put_count(json, "negative_weights", group->negative);
     json_object_object_add(json, "weight", barn_json_number(barn_group_moment(group, 0, 0).high));
     json_object_object_add(json, "sums", moments_to_json(group, 0, count));
     json_object_object_add(json, "products", rows);
@@ -55,6 +58,7 @@ json_object *barn_summary_to_json(const barn_summary *summary) {
     json_object_object_add(json, "features", features);
     json_object_object_add(json, "n", json_object_new_uint64(rows));
     json_object_object_add(json, "left_out", json_object_new_uint64(summary->left_out));
+    if (summary->sums_only) json_put_flag(json, "sums_only", true);
     json_object_object_add(json, "groups", list);
     return json;
 }
@@ -93,6 +97,7 @@ static bool add_group(barn_summary *summary, json_object *json, barn_error *err)
     summary_group *group = barn_summary_group(summary, key, err);
     if (!group) return false;
     group->base.rows += rows;
+    group->base.negative += json_object_get_uint64(json_get(json, "negative_weights"));
     return add_totals(group, json_object_get_string(exact), err);
 }
 
@@ -114,6 +119,7 @@ barn_summary *barn_summary_from_json(json_object *json, barn_error *err) {
     g_autoptr(barn_summary) summary = barn_summary_new(features, count, err);
     if (!summary) return NULL;
     summary->left_out = left_out;
+    summary->sums_only = json_flag(json, "sums_only");
     for (size_t i = 0; i < json_object_array_length(groups); i++)
         if (!add_group(summary, json_object_array_get_idx(groups, i), err)) return NULL;
     return g_steal_pointer(&summary);

@@ -9,13 +9,14 @@
 
 typedef struct {
     barn_group base;
-    size_t cells; /* of Γ's lower triangle, row by row */
+    size_t cells; /* of Γ's lower triangle, row by row; or of its first row */
+    bool sums_only;
     /* Layers of `cells` doubles. What rounding takes from a cell of one layer is added to the next, so that the exact
      * total is the sum down the layers. Three or four serve ordinary data. */
     barn_buffer layers;
 
     /* The current partition. */
-    uint64_t open_rows;
+    uint64_t open_rows, open_negative;
     products open;
     barn_buffer open_memory;
 } summary_group;
@@ -23,6 +24,7 @@ typedef struct {
 struct barn_summary {
     char **features;
     size_t count;
+    bool sums_only;
     uint64_t left_out, open_left_out;
     GHashTable *groups; /* of summary_group, by key */
     GPtrArray *touched; /* the groups that have rows in the current partition */

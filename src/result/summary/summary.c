@@ -2,7 +2,7 @@
 #include "result/summary/state.h"
 
 /* Of all groups together, which is about 4 GB while they are filled. */
-enum { MAX_CELLS = 64 << 20 };
+enum { MAX_CELLS = 64 << 20, MAX_GROUPS_OF_SUMS = 250000 };
 
 static guint hash_key(const void *pointer) {
     const barn_group_key *key = pointer;
@@ -59,7 +59,8 @@ summary_group *barn_summary_group(barn_summary *summary, barn_group_key key, bar
         key = (barn_group_key){.type = BARN_I64, .integer = (int64_t)key.number};
     summary_group *group = g_hash_table_lookup(summary->groups, &key);
     if (group) return group;
-    size_t cells = summary_cell(summary->count + 1, 0), most = MIN(BARN_SUMMARY_MAX_GROUPS, MAX_CELLS / cells);
+    size_t cells = summary->sums_only ? summary->count + 1 : summary_cell(summary->count + 1, 0);
+    size_t most = MIN(summary->sums_only ? (size_t)MAX_GROUPS_OF_SUMS : BARN_SUMMARY_MAX_GROUPS, MAX_CELLS / cells);
     if (g_hash_table_size(summary->groups) >= most) {
         barn_fail(err, BARN_ERROR_LIMIT, "a summary of %zu features has at most %zu groups", summary->count, most);
         return NULL;
@@ -68,6 +69,7 @@ summary_group *barn_summary_group(barn_summary *summary, barn_group_key key, bar
     group->base.key = key;
     group->base.key.text = g_strdup(key.text);
     group->cells = cells;
+    group->sums_only = summary->sums_only;
     g_hash_table_insert(summary->groups, &group->base.key, group);
     return group;
 }
@@ -104,7 +106,8 @@ double barn_exact_take_double(barn_exact *sum) {
 
 barn_wide barn_group_moment(const barn_group *group, size_t i, size_t j) {
     barn_exact total;
-    barn_group_total((const summary_group *)group, summary_cell(i, j), &total);
+    const summary_group *state = (const summary_group *)group;
+    barn_group_total(state, state->sums_only ? MAX(i, j) : summary_cell(i, j), &total);
     double high = barn_exact_take_double(&total);
     return (barn_wide){high, barn_exact_round(&total, NULL)};
 }
@@ -121,8 +124,18 @@ bool barn_summary_check_features(const barn_summary *summary, const char *const 
     return true;
 }
 
+bool barn_summary_set_sums_only(barn_summary *summary, bool sums_only, barn_error *err) {
+    if (summary->sums_only != sums_only && g_hash_table_size(summary->groups))
+        return barn_fail(err, BARN_ERROR_FORMAT, "one summary has products, and the other only sums");
+    summary->sums_only = sums_only;
+    return true;
+}
+
+bool barn_summary_is_sums_only(const barn_summary *summary) { return summary->sums_only; }
+
 bool barn_summary_merge(barn_summary *into, const barn_summary *from, barn_error *err) {
     if (!barn_summary_check_features(into, (const char *const *)from->features, from->count, err)) return false;
+    if (!barn_summary_set_sums_only(into, from->sums_only, err)) return false;
     into->left_out += from->left_out;
     GHashTableIter iterator;
     void *value;
@@ -133,6 +146,7 @@ bool barn_summary_merge(barn_summary *into, const barn_summary *from, barn_error
         summary_group *group = barn_summary_group(into, part->base.key, err);
         if (!group) return false;
         group->base.rows += part->base.rows;
+        group->base.negative += part->base.negative;
         for (size_t i = 0; i < part->layers.size / sizeof(double); i++)
             if (!barn_group_add(group, i % part->cells, ((const double *)part->layers.data)[i], err)) return false;
     }

@@ -13,11 +13,17 @@ struct json_object;
 
 enum { BARN_SUMMARY_MAX_FEATURES = 2000, BARN_SUMMARY_MAX_GROUPS = 10000 };
 
+/* Stands between the parts of a tuple, in the text that is its group's key. */
+#define BARN_GROUP_SEPARATOR "\x1f"
+
 barn_summary *barn_summary_new(const char *const *features, size_t count, barn_error *err);
 void barn_summary_free(barn_summary *summary);
 /* Fails, naming the difference, unless these are the summary's features. */
 bool barn_summary_check_features(const barn_summary *summary, const char *const *features, size_t count,
                                  barn_error *err);
+/* Keeps only Γ's first row: the weight and the sums. Fails if the summary has groups of the other kind. */
+bool barn_summary_set_sums_only(barn_summary *summary, bool sums_only, barn_error *err);
+bool barn_summary_is_sums_only(const barn_summary *summary);
 bool barn_summary_merge(barn_summary *into, const barn_summary *from, barn_error *err);
 
 /* The rounded sums for people and, beside them, the exact state. Equal summaries give equal text. */
@@ -35,6 +41,7 @@ typedef struct {
 typedef struct {
     barn_group_key key;
     uint64_t rows;
+    uint64_t negative; /* the rows among them whose weight is below 0 */
 } barn_group;
 
 /* NULL, which is null in JSON, for no group. */
@@ -45,7 +52,7 @@ BARN_INTERNAL const char *const *barn_summary_features(const barn_summary *summa
 BARN_INTERNAL uint64_t barn_summary_left_out(const barn_summary *summary);
 /* The groups, numbers ascending and then texts. The caller frees the array with g_free. */
 BARN_INTERNAL const barn_group **barn_summary_groups(const barn_summary *summary, size_t *count);
-/* An element of a group's Γ. Index 0 is the constant, and feature k has index k + 1. */
+/* An element of a group's Γ. Index 0 is the constant, and feature k has index k + 1. Of sums alone, i or j is 0. */
 BARN_INTERNAL barn_wide barn_group_moment(const barn_group *group, size_t i, size_t j);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_summary, barn_summary_free)

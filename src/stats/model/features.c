@@ -1,7 +1,7 @@
-/* features.c - chooses a model's features, and writes the analysis that computes them. */
+/* features.c - spells a model's features, and writes the analysis that sums them. */
 #include "stats/model/features.h"
-#include "engine/engine.h"
-#include "format/format.h"
+#include "stats/model/design.h"
+#include <math.h>
 
 GPtrArray *barn_features_split(const char *list) {
     GPtrArray *items = g_ptr_array_new_with_free_func(g_free);
@@ -53,75 +53,47 @@ void barn_append_features(GString *out, char *const *features) {
     for (; *features; features++) g_string_append_printf(out, "\n%s%s", *features, features[1] ? "," : "\n");
 }
 
-static char *column_expression(const char *name) {
+char *barn_column_expression(const char *name) {
     GString *text = g_string_new("col(");
     barn_append_literal(text, name);
     return g_string_free(g_string_append_c(text, ')'), false);
 }
 
-static char *resolve(barn_schema schema, const char *text) {
-    for (size_t i = 0; text && i < schema.count; i++)
-        if (strcmp(text, schema.fields[i].name) == 0) return column_expression(text);
-    return g_strdup(text);
+char *barn_feature_squeeze(const char *expression) {
+    char *label = barn_feature_label(expression), *end = label;
+    for (const char *c = label; *c; c++)
+        if (!g_ascii_isspace(*c)) *end++ = *c;
+    *end = '\0';
+    return label;
 }
 
-/* Marks the columns that an expression reads. */
-static bool mark_columns(const barn_source_info *info, const char *expression, bool *used, barn_error *err) {
-    if (!expression) return true;
-    g_autoptr(barn_analysis) analysis = barn_analysis_select(expression, err);
-    barn_plan_options options = {.table = info->table, .schema = info->schema, .rows = BARN_ROWS_KEPT};
-    g_autoptr(barn_plan) plan = analysis ? barn_plan_compile(analysis, &options, err) : NULL;
-    if (!plan) return false;
-    size_t count;
-    const size_t *columns = barn_plan_columns(plan, &count);
-    for (size_t i = 0; i < count; i++) used[columns[i]] = true;
-    return true;
+bool barn_same_expression(const char *a, const char *b) {
+    g_autofree char *left = barn_feature_squeeze(a), *right = barn_feature_squeeze(b);
+    return strcmp(left, right) == 0;
 }
 
-static bool add_other_columns(const model_recipe *recipe, const barn_source_info *info, GPtrArray *features,
-                              barn_error *err) {
-    g_autofree bool *used = g_new0(bool, info->schema.count + 1);
-    if (!mark_columns(info, recipe->target, used, err) || !mark_columns(info, recipe->weight, used, err)) return false;
-    for (size_t i = 0; i < info->schema.count; i++) {
-        const barn_field *field = &info->schema.fields[i];
-        if (used[i] || field->alias || field->depth || field->type == BARN_BOOL || field->type == BARN_STRING) continue;
-        if (field->unreadable)
-            return barn_fail(err, BARN_ERROR_UNSUPPORTED, "cannot read the column '%s' (%s); name the features",
-                             field->name, field->unreadable);
-        g_ptr_array_add(features, column_expression(field->name));
+char *barn_feature_unwrap(const char *text, bool *declared, char **reference) {
+    *declared = g_str_has_prefix(text, "C(") && g_str_has_suffix(text, ")");
+    if (!*declared) return g_strdup(text);
+    g_autofree char *inner = g_strndup(text + 2, strlen(text) - 3);
+    g_autoptr(GPtrArray) arguments = barn_features_split(inner);
+    if (arguments->len != 1 && arguments->len != 2) return g_strdup(text);
+    if (arguments->len == 2) {
+        g_auto(GStrv) parts = g_regex_split_simple("^(?:Treatment\\()?(?:reference\\s*=\\s*)?([\"']?)(.*?)\\1\\)?$",
+                                                   arguments->pdata[1], 0, 0);
+        *reference = g_strdup(g_strv_length(parts) > 2 ? parts[2] : arguments->pdata[1]);
     }
-    return features->len ||
-           barn_fail(err, BARN_ERROR_FAILED, "'%s' has no numeric column to serve as a feature", info->url);
+    return g_strdup(arguments->pdata[0]);
 }
 
-static barn_source *open_first(barn_dataset *dataset, const barn_run_options *run, barn_error *err) {
-    barn_source *source = barn_dataset_open(dataset, 0, err);
-    for (size_t i = 1; !source && run && run->skip_bad_files && i < barn_dataset_size(dataset); i++)
-        source = barn_dataset_open(dataset, i, err);
-    return source;
-}
-
-static bool choose(model_recipe *recipe, barn_source *source, const barn_model_options *options, barn_error *err) {
-    const barn_source_info *info = barn_source_describe(source);
-    recipe->target = resolve(info->schema, options->target);
-    recipe->weight = resolve(info->schema, options->weight);
-    recipe->where = g_strdup(options->where);
-    g_autoptr(GPtrArray) features = barn_features_split(options->features ? options->features : "");
-    for (guint i = 0; i < features->len; i++) {
-        g_autofree char *typed = features->pdata[i];
-        features->pdata[i] = resolve(info->schema, typed);
-    }
-    if (!options->features && !add_other_columns(recipe, info, features, err)) return false;
-    if (!features->len) return barn_fail(err, BARN_ERROR_USAGE, "the list of features is empty");
-    g_ptr_array_add(features, NULL);
-    recipe->features = g_strdupv((char **)features->pdata);
+bool barn_append_class(GString *out, json_object *name) {
+    if (json_object_is_type(name, json_type_string))
+        barn_append_literal(out, json_object_get_string(name));
+    else if (json_is_number(name) && isfinite(json_object_get_double(name)))
+        g_string_append(out, json_object_get_string(name));
+    else
+        return false;
     return true;
-}
-
-bool barn_recipe_make(model_recipe *recipe, barn_dataset *dataset, const barn_model_options *options,
-                      const barn_run_options *run, barn_error *err) {
-    g_autoptr(barn_source) source = open_first(dataset, run, err);
-    return barn_ranks_agree(run ? run->ranks : NULL, source && choose(recipe, source, options, err), err);
 }
 
 barn_analysis *barn_recipe_analysis(const model_recipe *recipe, const char *statement, uint64_t seed, barn_error *err) {
@@ -133,10 +105,57 @@ barn_analysis *barn_recipe_analysis(const model_recipe *recipe, const char *stat
     return g_steal_pointer(&analysis);
 }
 
+void barn_recipe_append_known(GString *out, const model_recipe *recipe) {
+    json_object *factors = json_get(recipe->design, "factors"), *guards = json_get(recipe->design, "guards");
+    g_string_append(out, MODEL_KNOWN " = (True");
+    for (size_t i = 0; i < json_length(guards); i++)
+        g_string_append_printf(out, " and\n%s", json_text(json_at(guards, i), "condition"));
+    for (size_t i = 0; i < json_length(factors); i++)
+        g_string_append_printf(out,
+                               json_flag(json_at(factors, i), "text")
+                                   ? " and (\n%s\n) is not None"
+                                   : " and abs(float(\n%s\n)) <= 1.7976931348623157e308",
+                               json_text(json_at(factors, i), "expression"));
+    g_string_append(out, ")\n");
+}
+
+/* Appends a call up to its features. An unknown row lacks the first of them, and so is left out and counted. */
+static void begin_summary(GString *out, const model_recipe *recipe, const char *name) {
+    g_string_append_printf(out, "summarize(\"%s\", ", name);
+    if (!json_length(json_get(recipe->design, "factors")) && !json_length(json_get(recipe->design, "guards"))) {
+        barn_append_features(g_string_append_c(out, '['), recipe->features);
+        g_string_append_c(out, ']');
+        return;
+    }
+    for (char **feature = recipe->features; *feature; feature++) {
+        bool first = feature == recipe->features;
+        barn_append_literal(g_string_append(out, first ? "{" : ", "), *feature);
+        g_string_append_printf(out, first ? ": (\n%s\n) if " MODEL_KNOWN " else None" : ":\n%s\n", *feature);
+    }
+    g_string_append_c(out, '}');
+}
+
+void barn_recipe_append_summaries(GString *out, const model_recipe *recipe, const char *group) {
+    begin_summary(out, recipe, "model");
+    g_string_append_printf(out, group ? ", group=\n%s\n)\n" : "%s)\n", group ? group : "");
+    json_object *factors = json_get(recipe->design, "factors");
+    g_autoptr(GArray) tables = barn_design_tables(recipe->design);
+    for (guint i = 0; i < tables->len; i++) {
+        uint64_t set = g_array_index(tables, uint64_t, i);
+        g_autofree char *name = barn_design_table_name(set);
+        begin_summary(out, recipe, name);
+        g_string_append(out, ", group=(");
+        for (size_t f = 0; f < json_length(factors); f++)
+            if (design_has(set, f))
+                g_string_append_printf(out, "\n%s\n,", json_text(json_at(factors, f), "expression"));
+        g_string_append(out, barn_design_needs_products(recipe->design, set) ? "))\n" : "), sums_only=True)\n");
+    }
+}
+
 barn_analysis *barn_recipe_summarize(const model_recipe *recipe, const char *group, uint64_t seed, barn_error *err) {
-    g_autoptr(GString) text = g_string_new("summarize(\"model\", [");
-    barn_append_features(text, recipe->features);
-    g_string_append_printf(text, group ? "], group=\n%s\n)" : "]%s)", group ? group : "");
+    g_autoptr(GString) text = g_string_new(NULL);
+    barn_recipe_append_known(text, recipe);
+    barn_recipe_append_summaries(text, recipe, group);
     return barn_recipe_analysis(recipe, text->str, seed, err);
 }
 
@@ -145,4 +164,5 @@ void barn_recipe_clear(model_recipe *recipe) {
     g_free(recipe->target);
     g_free(recipe->weight);
     g_free(recipe->where);
+    json_object_put(recipe->design);
 }

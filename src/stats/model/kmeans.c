@@ -1,5 +1,6 @@
 /* kmeans.c - Lloyd's rounds. Each is a pass that summarises the rows in groups, by their nearest centre. */
 #include "base/arena.h"
+#include "stats/model/design.h"
 #include "stats/model/moments.h"
 #include "stats/model/rule.h"
 #include "stats/model/seeding.h"
@@ -72,6 +73,9 @@ static char *describe(const model_recipe *recipe, const model_rule *rule, const 
     json_put_count(model, "rounds", rounds);
     json_put(model, "converged", json_object_new_boolean(converged));
     if (!converged) barn_model_warn(model, "the centres still moved in round %u, the last", rounds);
+    g_autofree size_t *all = g_new(size_t, rule->count);
+    for (size_t i = 0; i < rule->count; i++) all[i] = i;
+    if (!barn_design_describe(model, recipe->design, NULL, all, rule->count, 0, err)) return NULL;
     return barn_json_take_print(g_steal_pointer(&model), err);
 }
 
@@ -116,7 +120,9 @@ static bool check_options(const barn_model_options *options, size_t count, barn_
 char *barn_model_cluster(barn_dataset *dataset, const barn_model_options *options, const barn_run_options *run,
                          barn_error *err) {
     g_auto(model_recipe) recipe = {0};
-    if (!barn_recipe_make(&recipe, dataset, options, run, err)) return NULL;
+    barn_model_options chosen = *options;
+    chosen.kind = BARN_MODEL_KMEANS;
+    if (!barn_recipe_make(&recipe, dataset, &chosen, run, err)) return NULL;
     size_t count = g_strv_length(recipe.features);
     if (!check_options(options, count, err)) return NULL;
     g_autoptr(model_rule) rule = barn_rule_new(options->clusters, count);

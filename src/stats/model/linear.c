@@ -5,8 +5,11 @@
 #include "base/arena.h"
 #include "stats/model/lapack.h"
 #include "stats/model/moments.h"
+#include "stats/model/tails.h"
 
-enum { MAX_CORRECTIONS = 100, MOST_NAMED = 20 };
+enum { MAX_CORRECTIONS = 100, MOST_NAMED = 20, MOST_FOR_INTERVALS = 500 };
+
+static const double CONFIDENCE = 0.95;
 
 /* Condition numbers: above the first, LAPACK's inverse is corrected; above the second, the features are named as nearly
  * collinear; above the last, the standard errors would keep too few digits even so. */
@@ -146,7 +149,42 @@ static void add_errors(equations *e, const barn_wide *means, double deviation, j
         json_put_number(errors, e->moments->labels[i], deviation * sqrt(inverse_diagonal(e, i)) * e->scales[i]);
 }
 
-static void add_solution(equations *e, double ridge, json_object *model) {
+/* With infinite `freedom`, t is a normal z. */
+static void add_tests(double freedom, json_object *model) {
+    json_object *coefficients = json_get(model, "coefficients"), *errors = json_get(model, "standard_errors");
+    json_object *scores = json_put_object(model, isinf(freedom) ? "z" : "t"), *chances = json_put_object(model, "p");
+    json_object *intervals = json_put_object(model, "confidence_intervals");
+    double bound = barn_t_bound(CONFIDENCE, freedom);
+    json_object_object_foreach(coefficients, name, coefficient) {
+        double value = NAN, error = NAN;
+        barn_json_to_double(coefficient, &value);
+        barn_json_to_double(json_get(errors, name), &error);
+        json_put_number(scores, name, value / error);
+        json_put_number(chances, name, barn_t_tails(value / error, freedom));
+        json_put(intervals, name, barn_json_numbers((double[]){value - bound * error, value + bound * error}, 2));
+    }
+}
+
+/* The variance of a fitted value is the residual variance times base + |root (x - means)|². The root is the inverse of
+ * the Cholesky factor, so no digits cancel as they would with the covariance itself. */
+static void add_leverage(equations *e, json_object *model) {
+    size_t n = e->count;
+    double *root = barn_arena_new(&e->arena, double, (n * n)), *means = barn_arena_new(&e->arena, double, n);
+    for (size_t j = 0; j < n; j++) {
+        means[j] = e->moments->means[j].high;
+        for (size_t i = j; i < n; i++) {
+            double rest = i == j ? e->scales[j] : 0;
+            for (size_t k = j; k < i; k++) rest -= e->factor[k * n + i] * root[k * n + j];
+            root[i * n + j] = rest / e->factor[i * n + i];
+        }
+    }
+    json_object *leverage = json_put_object(model, "leverage");
+    json_put_number(leverage, "base", e->moments->about_origin ? 0 : 1 / e->moments->weight.high);
+    json_put(leverage, "means", barn_json_numbers(means, n));
+    json_put(leverage, "root", barn_json_matrix(root, n, n));
+}
+
+static void add_solution(equations *e, double ridge, bool logistic, json_object *model) {
     const model_moments *moments = e->moments;
     size_t count = e->count, target = count;
     barn_wide *right = barn_arena_new(&e->arena, barn_wide, count),
@@ -168,11 +206,30 @@ static void add_solution(equations *e, double ridge, json_object *model) {
     double residual = fmax(0, barn_wide_subtract(total, explained).high);
     double freedom = (double)moments->rows - (double)count - !moments->about_origin;
     double deviation = freedom > 0 ? sqrt(residual / freedom) : NAN;
-    if (ridge == 0) add_errors(e, means, deviation, model);
+    bool has_errors = ridge == 0 && !moments->negative;
+    if (has_errors) {
+        add_errors(e, means, logistic ? 1 : deviation, model);
+        add_tests(logistic ? INFINITY : freedom, model);
+    }
+    json_put_number(model, "ridge", ridge);
+    json_put_flag(model, "has_intercept", !moments->about_origin);
+    if (logistic) return;
+    if (moments->negative) {
+        barn_model_warn(model, "%" PRIu64 " rows have a negative weight, so there are no standard errors",
+                        moments->negative);
+        deviation = NAN;
+    }
+    if (has_errors) {
+        double f = explained.high / (double)count / (residual / freedom);
+        json_put_number(model, "degrees_of_freedom", freedom);
+        json_put_number(model, "adjusted_r_squared", 1 - residual / total.high * (freedom + (double)count) / freedom);
+        json_put_number(model, "f", f);
+        json_put_number(model, "f_p", barn_f_tail(f, (double)count, freedom));
+        if (count <= MOST_FOR_INTERVALS) add_leverage(e, model);
+    }
     json_put_number(model, "r_squared", barn_wide_divide(explained, total).high);
     json_put_number(model, "residual_sd", deviation);
     json_put_number(model, "residual_sum_of_squares", residual);
-    json_put_number(model, "ridge", ridge);
 }
 
 bool barn_solve_linear(const model_moments *moments, const barn_model_options *options, json_object *model,
@@ -191,7 +248,7 @@ bool barn_solve_linear(const model_moments *moments, const barn_model_options *o
     bool ok = e.lapack && set_up(&e, options->ridge, err) && check_condition(&e, model, err);
     if (ok) {
         json_put_text(model, "target", moments->labels[count]);
-        add_solution(&e, options->ridge, model);
+        add_solution(&e, options->ridge, options->kind == BARN_MODEL_LOGISTIC, model);
     }
     barn_arena_clear(&e.arena);
     return ok;

@@ -1,8 +1,10 @@
 /* model.c - makes a summary for a model, and finds in a result what a model is to be solved from.
  *
  * A result that is made here records how, under the key "model", so that later events are summarised alike:
- *   {"target": EXPR, "grouped": whether the target is the group and not a feature, "weight": EXPR, "where": EXPR} */
+ *   {"target": EXPR, "grouped": whether the target is the group and not a feature, "weight": EXPR, "where": EXPR,
+ *    "design": see design.h} */
 #include "result/record.h"
+#include "stats/model/design.h"
 #include "stats/model/features.h"
 #include "stats/model/moments.h"
 
@@ -15,27 +17,20 @@ static bool is_grouped(json_object *recipe) {
     return json_object_get_boolean(json_object_object_get(recipe, "grouped"));
 }
 
-static char *without_blanks(const char *expression) {
-    char *label = barn_feature_label(expression), *end = label;
-    for (const char *c = label; *c; c++)
-        if (!g_ascii_isspace(*c)) *end++ = *c;
-    *end = '\0';
-    return label;
-}
-
-static bool same_expression(const char *a, const char *b) {
-    g_autofree char *left = without_blanks(a), *right = without_blanks(b);
-    return strcmp(left, right) == 0;
-}
-
 /* The rows of a summary are gone, so what chose and weighted them cannot change. */
 static bool check_unchanged(json_object *recipe, const barn_model_options *options, barn_error *err) {
     bool classes = options->kind == BARN_MODEL_BAYES && is_grouped(recipe);
     const char *keys[] = {"where", "weight", "target"};
+    const char *formula = json_text(json_get(recipe, "design"), "formula");
+    if (options->formula && !(formula && barn_same_expression(options->formula, formula)))
+        return barn_fail(
+            err, BARN_ERROR_USAGE,
+            "the summary was not made with the formula '%s'; choose among its features, or make a new pass",
+            options->formula);
     const char *asked[] = {options->where, options->weight, classes ? options->target : NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         const char *saved = barn_json_optional_text(recipe, keys[i]);
-        if (asked[i] && !(saved && same_expression(asked[i], saved)))
+        if (asked[i] && !(saved && barn_same_expression(asked[i], saved)))
             return barn_fail(err, BARN_ERROR_USAGE, "the summary was not made with the %s '%s'; that needs a new pass",
                              i ? keys[i] : "condition", asked[i]);
     }
@@ -71,11 +66,13 @@ static const barn_summary *find_summary(const barn_result *result, const barn_mo
         return NULL;
     }
     g_autoptr(GString) known = g_string_new(NULL);
+    /* A model's own pass fills the tables of its design too. */
+    const char *wanted = !options->summary && barn_result_extra(result, "model") ? "model" : options->summary;
     const barn_summary *summary, *last = NULL;
     const char *name;
     size_t count = 0;
     for (; (summary = barn_result_summary_at(result, options->variation, count, &name)); count++, last = summary) {
-        if (options->summary && strcmp(name, options->summary) == 0) return summary;
+        if (g_strcmp0(name, wanted) == 0) return summary;
         g_string_append_printf(known, " '%s'", name);
     }
     if (count == 1 && !options->summary) return last;
@@ -97,22 +94,10 @@ static bool recall_recipe(model_recipe *recipe, bool *grouped, const barn_result
     *recipe = (model_recipe){.features = g_strdupv((char **)barn_summary_features(summary, &count)),
                              .target = g_strdup(barn_json_optional_text(saved, "target")),
                              .weight = g_strdup(barn_json_optional_text(saved, "weight")),
-                             .where = g_strdup(barn_json_optional_text(saved, "where"))};
+                             .where = g_strdup(barn_json_optional_text(saved, "where")),
+                             .design = json_object_get(json_get(saved, "design"))};
     *grouped = is_grouped(saved);
-    return true;
-}
-
-static bool new_recipe(model_recipe *recipe, barn_dataset *dataset, const barn_model_options *options,
-                       const barn_run_options *run, barn_error *err) {
-    if (!options->target && (options->kind == BARN_MODEL_LINEAR || options->kind == BARN_MODEL_BAYES))
-        return barn_fail(err, BARN_ERROR_USAGE, "this model needs a target: the column that it predicts");
-    if (!barn_recipe_make(recipe, dataset, options, run, err)) return false;
-    if (options->kind != BARN_MODEL_LINEAR) return true;
-    size_t count = g_strv_length(recipe->features);
-    recipe->features = g_renew(char *, recipe->features, count + 2);
-    recipe->features[count] = g_strdup(recipe->target);
-    recipe->features[count + 1] = NULL;
-    return true;
+    return barn_design_check(recipe->design, count, err);
 }
 
 static bool record_recipe(barn_result *result, const model_recipe *recipe, bool grouped, barn_error *err) {
@@ -121,6 +106,7 @@ static bool record_recipe(barn_result *result, const model_recipe *recipe, bool 
     json_put(json, "grouped", json_object_new_boolean(grouped));
     json_put(json, "weight", barn_json_text(recipe->weight));
     json_put(json, "where", barn_json_text(recipe->where));
+    json_put(json, "design", json_object_get(recipe->design));
     return barn_result_set_extra(result, "model", json_object_to_json_string(json), err);
 }
 
@@ -143,7 +129,7 @@ barn_result *barn_model_summarize(barn_dataset *dataset, const barn_model_option
     g_auto(model_recipe) recipe = {0};
     bool grouped = options->kind == BARN_MODEL_BAYES;
     if (earlier ? !recall_recipe(&recipe, &grouped, earlier, options, err)
-                : !new_recipe(&recipe, dataset, options, run, err))
+                : !barn_recipe_make(&recipe, dataset, options, run, err))
         return NULL;
     g_autoptr(barn_analysis) analysis =
         barn_recipe_summarize(&recipe, grouped ? recipe.target : NULL, options->seed, err);
@@ -160,7 +146,7 @@ typedef struct {
 } catalogue;
 
 static bool find_feature(const catalogue *all, const char *wanted, size_t *index, barn_error *err) {
-    g_autofree char *label = barn_feature_label(wanted), *squeezed = without_blanks(wanted);
+    g_autofree char *label = barn_feature_label(wanted), *squeezed = barn_feature_squeeze(wanted);
     guint found;
     if (g_ptr_array_find_with_equal_func(all->labels, label, g_str_equal, &found) ||
         g_ptr_array_find_with_equal_func(all->squeezed, squeezed, g_str_equal, &found)) {
@@ -175,7 +161,7 @@ static bool find_feature(const catalogue *all, const char *wanted, size_t *index
 /* Appends the places of the model's features, and then that of a linear model's target. */
 static bool choose_features(const catalogue *all, const barn_model_options *options, const char *target, GArray *index,
                             barn_error *err) {
-    bool linear = options->kind == BARN_MODEL_LINEAR;
+    bool linear = barn_is_regression(options->kind);
     if (linear && !target)
         return barn_fail(err, BARN_ERROR_USAGE, "this model needs a target: the feature that it predicts");
     size_t target_at = SIZE_MAX;
@@ -212,9 +198,9 @@ static bool choose_group(model_moments *moments, const char *wanted, barn_error 
                      known->str);
 }
 
-static char *solve(const barn_summary *summary, const catalogue *all, const GArray *index,
-                   const barn_model_options *options, barn_error *err) {
-    bool linear = options->kind == BARN_MODEL_LINEAR;
+static json_object *solve(const barn_summary *summary, const catalogue *all, const GArray *index,
+                          const barn_model_options *options, barn_error *err) {
+    bool linear = barn_is_regression(options->kind);
     g_autofree char **labels = g_new(char *, index->len);
     g_autofree const char **expressions = g_new(const char *, index->len);
     g_auto(model_moments) moments = {.count = index->len,
@@ -232,6 +218,8 @@ static char *solve(const barn_summary *summary, const catalogue *all, const GArr
         return NULL;
     g_autoptr(json_object) model = barn_model_begin(options->kind, expressions, moments.count - linear, moments.rows,
                                                     barn_summary_left_out(summary));
+    for (size_t i = 0; i + linear < moments.count; i++)
+        json_object_array_put_idx(json_get(model, "features"), i, barn_json_text(labels[i]));
     bool ok;
     if (linear)
         ok = barn_solve_linear(&moments, options, model, err);
@@ -239,27 +227,80 @@ static char *solve(const barn_summary *summary, const catalogue *all, const GArr
         ok = barn_solve_pca(&moments, options, model, err);
     else
         ok = barn_solve_bayes(&moments, model, err);
-    return ok ? barn_json_take_print(g_steal_pointer(&model), err) : NULL;
+    return ok ? g_steal_pointer(&model) : NULL;
 }
 
-char *barn_model_solve(const barn_result *result, const barn_model_options *options, barn_error *err) {
-    if (options->kind >= BARN_MODEL_KMEANS) {
-        barn_fail(err, BARN_ERROR_USAGE, "k-means needs the events themselves, and not a summary");
+/* Solves a model whose columns come from the terms of a design. */
+static json_object *solve_terms(const barn_result *result, const barn_summary *summary, const catalogue *numbers,
+                                const json_object *design, const char *target, const barn_model_options *options,
+                                barn_error *err) {
+    bool linear = barn_is_regression(options->kind);
+    size_t target_at = SIZE_MAX;
+    if (linear && !target) {
+        barn_fail(err, BARN_ERROR_USAGE, "this model needs a target: the feature that it predicts");
         return NULL;
     }
-    g_autoptr(json_object) recipe = saved_recipe(result);
+    if (target && !find_feature(numbers, target, &target_at, linear ? err : NULL) && linear) return NULL;
+    g_auto(model_columns) columns = {0};
+    if (!barn_design_expand(&columns, design, result, summary, target_at, options, err)) return NULL;
+    catalogue all = {.labels = columns.labels};
+    all.expressions = barn_summary_features(columns.summary, &all.count);
+    g_autoptr(GArray) index = g_array_new(false, false, sizeof(size_t));
+    for (size_t i = 0; i < all.count; i++) g_array_append_val(index, i);
+    g_autoptr(json_object) model = solve(columns.summary, &all, index, options, err);
+    return model && barn_design_describe(model, design, result, (size_t *)columns.features->data, columns.features->len,
+                                         columns.factors, err)
+               ? g_steal_pointer(&model)
+               : NULL;
+}
+
+static bool has_terms(const json_object *design) {
+    json_object *terms = json_get(design, "terms");
+    for (size_t i = 0; i < json_length(terms); i++)
+        if (design_factors(json_at(terms, i))) return true;
+    return json_get(design, "formula");
+}
+
+json_object *barn_model_solve_recipe(const barn_result *result, json_object *recipe, const barn_model_options *options,
+                                     barn_error *err) {
     const barn_summary *summary = find_summary(result, options, err);
     if (!summary || !check_unchanged(recipe, options, err) || !barn_model_check_rows(summary, err)) return NULL;
+    if (barn_summary_is_sums_only(summary)) {
+        barn_fail(err, BARN_ERROR_USAGE, "a model needs products; make the summary without sums_only");
+        return NULL;
+    }
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) squeezed = g_ptr_array_new_with_free_func(g_free);
     catalogue all = {.labels = labels, .squeezed = squeezed};
     all.expressions = barn_summary_features(summary, &all.count);
     for (size_t i = 0; i < all.count; i++) {
         g_ptr_array_add(labels, barn_feature_label(all.expressions[i]));
-        g_ptr_array_add(squeezed, without_blanks(all.expressions[i]));
+        g_ptr_array_add(squeezed, barn_feature_squeeze(all.expressions[i]));
     }
     const char *target =
         options->target || is_grouped(recipe) ? options->target : barn_json_optional_text(recipe, "target");
+    const json_object *design = json_get(recipe, "design");
+    const barn_result *sample = find_sample(result, options->sample, err);
+    if (!barn_design_check(design, all.count, err)) return NULL;
+    barn_model_options chosen = *options;
+    chosen.no_intercept |= design && !json_flag(design, "intercept");
+    if (has_terms(design)) return solve_terms(sample, summary, &all, design, target, &chosen, err);
     g_autoptr(GArray) index = g_array_new(false, false, sizeof(size_t));
-    return choose_features(&all, options, target, index, err) ? solve(summary, &all, index, options, err) : NULL;
+    if (!choose_features(&all, options, target, index, err)) return NULL;
+    g_autoptr(json_object) model = solve(summary, &all, index, options, err);
+    size_t count = index->len - barn_is_regression(options->kind);
+    return model && barn_design_describe(model, design, sample, (size_t *)index->data, count, 0, err)
+               ? g_steal_pointer(&model)
+               : NULL;
+}
+
+char *barn_model_solve(const barn_result *result, const barn_model_options *options, barn_error *err) {
+    if (options->kind >= BARN_MODEL_KMEANS) {
+        barn_fail(err, BARN_ERROR_USAGE, "%s needs the events themselves, and not a summary",
+                  options->kind == BARN_MODEL_KMEANS ? "k-means" : "a logistic model");
+        return NULL;
+    }
+    g_autoptr(json_object) recipe = saved_recipe(result);
+    json_object *model = barn_model_solve_recipe(result, recipe, options, err);
+    return model ? barn_json_take_print(model, err) : NULL;
 }

@@ -2,7 +2,7 @@
 #include "stats/model/moments.h"
 #include "stats/model/features.h"
 
-const char *const barn_model_kind_names[] = {"linear", "pca", "bayes", "kmeans", NULL};
+const char *const barn_model_kind_names[] = {"linear", "pca", "bayes", "kmeans", "logistic", NULL};
 
 static barn_wide pooled(const model_moments *moments, size_t row, size_t column) {
     barn_wide total = {0, 0};
@@ -12,7 +12,10 @@ static barn_wide pooled(const model_moments *moments, size_t row, size_t column)
 }
 
 bool barn_moments_prepare(model_moments *moments, barn_error *err) {
-    for (size_t g = 0; g < moments->group_count; g++) moments->rows += moments->groups[g]->rows;
+    for (size_t g = 0; g < moments->group_count; g++) {
+        moments->rows += moments->groups[g]->rows;
+        moments->negative += moments->groups[g]->negative;
+    }
     moments->weight = pooled(moments, 0, 0);
     if (!(moments->weight.high > 0))
         return barn_fail(err, BARN_ERROR_FAILED, "the weights add up to %g, and must be more", moments->weight.high);

@@ -7,6 +7,12 @@
 #include <barn/model.h>
 
 #define MODEL_FORMAT "barn-model/1"
+/* That of a model which is logistic or "requires" something of a row, so that no reader of the first misapplies it. */
+#define MODEL_FORMAT_2 "barn-model/2"
+
+static inline bool barn_is_regression(barn_model_kind kind) {
+    return kind == BARN_MODEL_LINEAR || kind == BARN_MODEL_LOGISTIC;
+}
 
 /* Some features of some groups, taken together. A linear model's target is the last. */
 typedef struct {
@@ -18,7 +24,7 @@ typedef struct {
     bool about_origin; /* products are not taken about the means */
 
     /* Set by barn_moments_prepare. */
-    uint64_t rows;
+    uint64_t rows, negative; /* the latter have a weight below 0 */
     barn_wide weight;
     barn_wide *sums, *means;
     /* How many times a feature's sum of squares exceeds its scatter, and so the scatter's rounding error that of Γ.
@@ -51,6 +57,10 @@ json_object *barn_model_begin(barn_model_kind kind, const char *const *expressio
 void barn_model_warn(json_object *model, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Fails, saying why, if the summary has no row. */
 bool barn_model_check_rows(const barn_summary *summary, barn_error *err);
+
+/* As barn_model_solve, with the recipe that model.c describes. It also solves a round of a logistic model. */
+json_object *barn_model_solve_recipe(const barn_result *result, json_object *recipe, const barn_model_options *options,
+                                     barn_error *err);
 
 /* Each adds its own keys to the model. */
 bool barn_solve_linear(const model_moments *moments, const barn_model_options *options, json_object *model,

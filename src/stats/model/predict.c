@@ -2,13 +2,16 @@
 #include "stats/model/features.h"
 #include "stats/model/moments.h"
 #include "stats/model/rule.h"
+#include "stats/model/tails.h"
 
 typedef struct {
     json_object *model;
     char **features;
     size_t count;
     model_rule *rule;
-    GString *text; /* the arguments of keep() */
+    GString *lines, *text; /* what comes before keep(), and its arguments */
+    double level;          /* of a linear model's intervals, or 0 */
+    bool each_class;
 } predictor;
 
 static bool malformed(const char *key, barn_error *err) {
@@ -56,16 +59,68 @@ static void add_call(predictor *p, const char *opening, const char *closing) {
     g_string_append(p->text, closing);
 }
 
-static bool read_linear(predictor *p, barn_error *err) {
-    p->rule = barn_rule_new(1, p->count);
-    json_object *coefficients = json_object_object_get(p->model, "coefficients");
-    bool ok = read_number(json_object_object_get(coefficients, "intercept"), p->rule->offsets);
-    for (size_t i = 0; ok && i < p->count; i++) {
-        g_autofree char *label = barn_feature_label(p->features[i]);
-        ok = read_number(json_object_object_get(coefficients, label), &p->rule->factors[i]);
-    }
-    add_call(p, "prediction=project(0,", ")");
+/* Makes a rule whose term 0 is the regression's sum, and assigns that to `model_sum`. */
+static bool read_coefficients(predictor *p, size_t terms, barn_error *err) {
+    p->rule = barn_rule_new(terms, p->count);
+    json_object *coefficients = json_get(p->model, "coefficients"), *labels = json_get(p->model, "features");
+    bool ok = json_length(labels) == p->count && read_number(json_get(coefficients, "intercept"), p->rule->offsets);
+    for (size_t i = 0; ok && i < p->count; i++)
+        ok = json_text_at(labels, i) &&
+             read_number(json_get(coefficients, json_text_at(labels, i)), &p->rule->factors[i]);
+    barn_append_features(g_string_append(p->lines, "model_sum = project(0,"), p->features);
+    g_string_append(p->lines, ")\n");
     return ok || malformed("coefficients", err);
+}
+
+static void append_number(GString *text, const char *name, double number) {
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    g_string_append_printf(text, "%s = %s\n", name, g_ascii_dtostr(digits, sizeof digits, number));
+}
+
+static bool add_intervals(predictor *p, const json_object *leverage, barn_error *err) {
+    double deviation, freedom, base;
+    bool ok = read_number(json_get(p->model, "residual_sd"), &deviation) &&
+              read_number(json_get(p->model, "degrees_of_freedom"), &freedom) && freedom >= 1 &&
+              read_number(json_get(leverage, "base"), &base);
+    for (size_t k = 1; ok && k <= p->count; k++)
+        ok = read_numbers(json_at(json_get(leverage, "root"), k - 1), p->count, p->rule->factors + k * p->count) &&
+             read_numbers(json_get(leverage, "means"), p->count, p->rule->centres + k * p->count);
+    if (!ok) return malformed("leverage", err);
+    append_number(p->lines, "model_width", barn_t_bound(p->level, freedom) * deviation);
+    append_number(p->lines, "model_base", base);
+    barn_append_features(g_string_append(p->lines, "model_leverage = model_base + leverage("), p->features);
+    g_string_append(p->lines, ")\nmodel_mean = model_width * sqrt(model_leverage)\n"
+                              "model_row = model_width * sqrt(1 + model_leverage)\n");
+    g_string_append(p->text, ", mean_low=model_sum - model_mean, mean_high=model_sum + model_mean, "
+                             "low=model_sum - model_row, high=model_sum + model_row");
+    return true;
+}
+
+static bool read_linear(predictor *p, barn_error *err) {
+    json_object *leverage = json_get(p->model, "leverage");
+    if (p->level && json_length(json_get(leverage, "root")) != p->count)
+        return barn_fail(
+            err, BARN_ERROR_UNSUPPORTED,
+            "it has nothing to make intervals from; fit it again, with no ridge, no negative weights and at "
+            "most 500 columns");
+    g_string_append(p->text, "prediction=model_sum");
+    return read_coefficients(p, p->level ? p->count + 1 : 1, err) && (!p->level || add_intervals(p, leverage, err));
+}
+
+static bool read_logistic(predictor *p, barn_error *err) {
+    json_object *classes = json_get(p->model, "classes");
+    if (!read_coefficients(p, 1, err)) return false;
+    g_string_append(p->text, "**{\"class\": [");
+    for (size_t k = 0; k < 2; k++) {
+        if (json_length(classes) != 2 || !barn_append_class(p->text, json_at(classes, k)))
+            return malformed("classes", err);
+        g_string_append(p->text, ", ");
+    }
+    /* The index 2 gives None. */
+    g_string_append(p->text,
+                    "][int(model_sum > 0) if model_sum == model_sum else 2]}, probability=1 / (1 + exp(-model_sum))");
+    if (p->each_class) g_string_append(p->text, ", p0=1 / (1 + exp(model_sum)), p1=1 / (1 + exp(-model_sum))");
+    return true;
 }
 
 static bool read_pca(predictor *p, barn_error *err) {
@@ -91,18 +146,15 @@ static bool add_classes(predictor *p, barn_error *err) {
     if (json_length(classes) != p->rule->terms) return malformed("classes", err);
     g_string_append(p->text, "**{\"class\": [");
     for (size_t k = 0; k < p->rule->terms; k++) {
-        json_object *name = json_object_array_get_idx(classes, k);
-        double number;
-        if (json_object_is_type(name, json_type_string))
-            barn_append_literal(p->text, json_object_get_string(name));
-        else if (read_number(name, &number))
-            g_string_append(p->text, json_object_get_string(name));
-        else
-            return malformed("classes", err);
+        if (!barn_append_class(p->text, json_at(classes, k))) return malformed("classes", err);
         g_string_append(p->text, ", ");
     }
     add_call(p, "][nearest(", ")]}, ");
     add_call(p, "probability=certainty(", ")");
+    for (size_t k = 0; p->each_class && k < p->rule->terms; k++) {
+        g_string_append_printf(p->text, ", p%zu=chance(%zu,", k, k);
+        add_call(p, "", ")");
+    }
     return true;
 }
 
@@ -136,7 +188,7 @@ static bool read_model(predictor *p, barn_error *err) {
     const char *format = barn_json_optional_text(p->model, "format");
     if (!format || !g_str_has_prefix(format, "barn-model/"))
         return barn_fail(err, BARN_ERROR_FORMAT, "it is no model; `barn model ... -o FILE` saves one");
-    if (strcmp(format, MODEL_FORMAT) != 0)
+    if (strcmp(format, MODEL_FORMAT) != 0 && strcmp(format, MODEL_FORMAT_2) != 0)
         return barn_fail(err, BARN_ERROR_UNSUPPORTED, "it has the format %s, which needs a newer barn", format);
     json_object *expressions = json_object_object_get(p->model, "expressions");
     p->count = json_length(expressions);
@@ -147,8 +199,17 @@ static bool read_model(predictor *p, barn_error *err) {
         if (!json_object_is_type(text, json_type_string)) return malformed("expressions", err);
         p->features[i] = g_strdup(json_object_get_string(text));
     }
-    static bool (*const readers[])(predictor *, barn_error *) = {read_linear, read_pca, read_bayes, read_kmeans};
+    const char *required = barn_json_optional_text(p->model, "requires");
+    if (required) {
+        g_autofree char *first = p->features[0];
+        g_string_append_printf(p->lines, MODEL_KNOWN " = (\n%s\n)\n", required);
+        p->features[0] = g_strdup_printf("(%s) if " MODEL_KNOWN " else None", first);
+    }
+    static bool (*const readers[])(predictor *, barn_error *) = {read_linear, read_pca, read_bayes, read_kmeans,
+                                                                 read_logistic};
     const char *kind = barn_json_optional_text(p->model, "kind");
+    if (p->level && g_strcmp0(kind, "linear") != 0)
+        return barn_fail(err, BARN_ERROR_UNSUPPORTED, "only a linear model has prediction intervals");
     for (size_t i = 0; i < G_N_ELEMENTS(readers); i++)
         if (g_strcmp0(kind, barn_model_kind_names[i]) == 0) return readers[i](p, err);
     return malformed("kind", err);
@@ -163,15 +224,35 @@ static void add_others(GString *text, const char *also) {
     }
 }
 
-barn_analysis *barn_model_predictor(const char *model, size_t size, const char *also, barn_error *err) {
+static barn_analysis *make(predictor p, const char *model, size_t size, const char *also, barn_error *err) {
     g_autoptr(json_object) json = barn_json_parse(model, size, NULL);
     g_autoptr(GString) text = g_string_new("keep(");
     add_others(text, also);
-    predictor p = {.model = json, .text = text};
+    g_autoptr(GString) lines = g_string_new(NULL);
+    p.model = json, p.lines = lines, p.text = text;
     barn_analysis *analysis = NULL;
-    if (read_model(&p, err)) analysis = barn_analysis_new(g_string_append(text, ")")->str, "model", NULL, err);
+    if (read_model(&p, err)) {
+        g_string_append_printf(lines, "%s)", text->str);
+        analysis = barn_analysis_new(lines->str, "model", NULL, err);
+    }
     if (analysis) barn_rule_offer(p.rule, analysis);
     if (p.rule) barn_rule_release(p.rule);
     g_strfreev(p.features);
     return analysis;
+}
+
+barn_analysis *barn_model_predictor(const char *model, size_t size, const char *also, barn_error *err) {
+    return make((predictor){0}, model, size, also, err);
+}
+
+barn_analysis *barn_model_interval_predictor(const char *model, size_t size, const char *also, double level,
+                                             barn_error *err) {
+    if (level >= 0 && level < 1) return make((predictor){.level = level}, model, size, also, err);
+    barn_fail(err, BARN_ERROR_USAGE, "the level of an interval lies between 0 and 1, as 0.95 does, and %g does not",
+              level);
+    return NULL;
+}
+
+barn_analysis *barn_model_class_predictor(const char *model, size_t size, const char *also, barn_error *err) {
+    return make((predictor){.each_class = true}, model, size, also, err);
 }

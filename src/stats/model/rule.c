@@ -96,12 +96,51 @@ static bool certainty(void *self, size_t rows, const barn_argument *arguments, G
     return true;
 }
 
+static bool chance(void *self, size_t rows, const barn_argument *arguments, size_t count, void *out, size_t *failed_row,
+                   barn_error *err) {
+    const model_rule *rule = self;
+    if (!rows) return true;
+    uint64_t term = *(const int64_t *)arguments[0].values;
+    if (term >= rule->terms) return barn_fail(err, BARN_ERROR_ANALYSIS, "the model has no such class");
+    certainty(self, rows, arguments + 1, count - 1, out, failed_row, err);
+    for (size_t first = 0; first < rows; first += STRIP) {
+        size_t size = MIN(STRIP, rows - first);
+        double least[STRIP], costs[STRIP];
+        int64_t best[STRIP];
+        find_least(rule, arguments + 1, first, size, least, best);
+        find_costs(rule, term, arguments + 1, first, size, costs);
+        for (size_t row = 0; row < size; row++) ((double *)out)[first + row] *= exp(least[row] - costs[row]);
+    }
+    return true;
+}
+
+static bool leverage(void *self, size_t rows, const barn_argument *arguments, G_GNUC_UNUSED size_t count, void *out,
+                     G_GNUC_UNUSED size_t *failed_row, G_GNUC_UNUSED barn_error *err) {
+    const model_rule *rule = self;
+    for (size_t first = 0; first < rows; first += STRIP) {
+        size_t size = MIN(STRIP, rows - first);
+        double *squares = memset((double *)out + first, 0, size * sizeof(double));
+        for (size_t term = 1; term < rule->terms; term++) {
+            double sums[STRIP] = {0};
+            for (size_t i = 0; i < rule->count; i++) {
+                const double *x = (const double *)arguments[i].values + first;
+                double centre = rule->centres[term * rule->count + i], factor = rule->factors[term * rule->count + i];
+                for (size_t row = 0; row < size; row++) sums[row] += factor * (x[row] - centre);
+            }
+            for (size_t row = 0; row < size; row++) squares[row] += sums[row] * sums[row];
+        }
+    }
+    return true;
+}
+
 void barn_rule_offer(model_rule *rule, barn_analysis *analysis) {
     int count = (int)rule->count;
-    const char *names[] = {"project", "nearest", "certainty"};
+    const char *names[] = {"project", "nearest", "certainty", "chance", "leverage"};
     const barn_function functions[] = {{rule, count + 1, rule->parameters, BARN_F64, project, release},
                                        {rule, count, rule->parameters + 1, BARN_I64, nearest, release},
-                                       {rule, count, rule->parameters + 1, BARN_F64, certainty, release}};
+                                       {rule, count, rule->parameters + 1, BARN_F64, certainty, release},
+                                       {rule, count + 1, rule->parameters, BARN_F64, chance, release},
+                                       {rule, count, rule->parameters + 1, BARN_F64, leverage, release}};
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
         (void)g_atomic_rc_box_acquire(rule);
         barn_analysis_take_function(analysis, names[i], &functions[i]);

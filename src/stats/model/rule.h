@@ -19,7 +19,9 @@ void barn_rule_release(model_rule *rule);
 /* Hands these functions in to an analysis, which keeps a reference to the rule:
  *   project(k, x...)    offset + Σ factor (x - centre)
  *   nearest(x...)       the k of the least cost, which is offset + Σ factor (x - centre)²; -1 if none is finite
- *   certainty(x...)     the share of that k in Σ exp(-cost) */
+ *   certainty(x...)     the share of that k in Σ exp(-cost)
+ *   chance(k, x...)     the share of the given k
+ *   leverage(x...)      the sum of the squares of project(k, x...) for all k but 0 */
 void barn_rule_offer(model_rule *rule, barn_analysis *analysis);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(model_rule, barn_rule_release)
