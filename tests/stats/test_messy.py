@@ -117,6 +117,10 @@ def test_a_missing_category_is_not_the_baseline(messy, tmp_path):
     assert list(ours["coefficients"].values()) == close(theirs.params)
     new = pd.DataFrame({"x": [1, 1, 1, np.nan], "region": ["north", "mars", None, "north"]})
     assert np.isnan(model.load(saved).predict(new)).tolist() == [False, True, True, True]
+    sums, first = tmp_path / "sums.json", tmp_path / "first.csv"
+    frame.dropna()[:50].to_csv(first, index=False)
+    barn("model", "linear", first, "--target", "y", "--features", 'region == "south"', "--save-summary", sums)
+    assert barn_json("model", "linear", sums, path, *MISSING)["left_out"] == frame.region.isna().sum()
     assert barn_json(*command, "--features", "region is None, x or 0")["left_out"] == 0
     assert barn_json("model", "bayes", path, "--target", "x > 3", "--features", "y", *MISSING)["n"] == frame.x.count()
 

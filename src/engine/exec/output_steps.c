@@ -79,48 +79,60 @@ static bool run_generator(barn_executor *x, action *a, size_t n) {
     return check_weights(x, a, n, 0) && barn_result_add_generator_weights(x->result, n, a->in[0], x->err);
 }
 
-static void append_part(GString *out, double number) {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    g_string_append(out, g_ascii_dtostr(text, sizeof text, number));
-}
+enum { NUMBER_ROOM = G_ASCII_DTOSTR_BUF_SIZE };
 
-/* By hand, since printf would take longer than all the rest of a row. */
-static void append_whole_part(GString *out, int64_t number) {
-    char text[24], *end = text + sizeof text, *digit = end;
+/* By hand, since printf would take longer than all the rest of a row. These three return the end of what they wrote. */
+static char *write_whole(char *out, int64_t number) {
+    char text[NUMBER_ROOM], *end = text + sizeof text, *digit = end;
     for (uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number; rest || digit == end; rest /= 10)
         *--digit = (char)('0' + rest % 10);
     if (number < 0) *--digit = '-';
-    g_string_append_len(out, digit, end - digit);
+    while (digit < end) *out++ = *digit++;
+    return out;
+}
+
+static char *write_number(char *out, double number) {
+    if (fabs(number) < 0x1p63 && number == trunc(number)) return write_whole(out, (int64_t)number);
+    return out + strlen(g_ascii_dtostr(out, NUMBER_ROOM, number));
+}
+
+/* NULL if the text has a character that would end it within a key. */
+static char *write_text(char *out, barn_text text) {
+    for (size_t i = 0; i < text.size; i++) {
+        if (!text.data[i] || text.data[i] == BARN_GROUP_SEPARATOR[0]) return NULL;
+        *out++ = text.data[i];
+    }
+    return out;
 }
 
 /* Makes each lane's key from the parts of its tuple. The keys point into `joined`. */
-static bool join_parts(barn_executor *x, const action *a, size_t n, GString *joined, barn_text *keys) {
+static bool join_parts(barn_executor *x, const action *a, size_t n, barn_buffer *joined, barn_text *keys) {
     const output *o = a->step->node->immediate.pointer;
+    size_t used = 0;
     for (size_t lane = 0; lane < n; lane++) {
-        size_t start = joined->len;
+        size_t start = used;
         for (size_t k = 0; k < o->parts; k++) {
             const void *part = a->in[2 + o->count + k];
-            if (k) g_string_append_c(joined, BARN_GROUP_SEPARATOR[0]);
-            if (o->part_types[k] == BARN_STRING) {
-                barn_text text = text_at(x, ((const lane_I *)part)[lane]);
-                for (size_t i = 0; i < text.size; i++)
-                    if (!text.data[i] || text.data[i] == BARN_GROUP_SEPARATOR[0])
-                        return fail_at_event(x, a->step->node->site, ((const lane_I *)a->in[1])[lane],
-                                             "the text of a group has the control character 0 or 31");
-                g_string_append_len(joined, text.data, (gssize)text.size);
-            } else if (o->part_types[k] == BARN_I64) {
-                append_whole_part(joined, ((const lane_I *)part)[lane]);
-            } else {
-                double number = ((const lane_F *)part)[lane];
-                if (fabs(number) < 0x1p63 && number == trunc(number))
-                    append_whole_part(joined, (int64_t)number);
-                else
-                    append_part(joined, number);
-            }
+            barn_type type = o->part_types[k];
+            barn_text text = type == BARN_STRING ? text_at(x, ((const lane_I *)part)[lane]) : (barn_text){0};
+            size_t room = used + text.size + NUMBER_ROOM + 1;
+            if (room > joined->size && !barn_buffer_resize(joined, MAX(2 * room, 16 * n), 1, x->err)) return false;
+            char *out = (char *)joined->data + used;
+            if (k) *out++ = BARN_GROUP_SEPARATOR[0];
+            if (type == BARN_STRING)
+                out = write_text(out, text);
+            else if (type == BARN_I64)
+                out = write_whole(out, ((const lane_I *)part)[lane]);
+            else
+                out = write_number(out, ((const lane_F *)part)[lane]);
+            if (!out)
+                return fail_at_event(x, a->step->node->site, ((const lane_I *)a->in[1])[lane],
+                                     "the text of a group has the control character 0 or 31");
+            used = out - (char *)joined->data;
         }
-        keys[lane].size = joined->len - start;
+        keys[lane].size = used - start;
     }
-    const char *next = joined->str;
+    const char *next = joined->data;
     for (size_t lane = 0; lane < n; next += keys[lane++].size) keys[lane].data = next;
     return true;
 }
@@ -130,11 +142,11 @@ static bool run_summarize(barn_executor *x, action *a, size_t n) {
     const node *weight = a->step->node->inputs[0];
     bool weighted = !is_constant(weight) || weight->immediate.f != 1;
     const void *group = a->step->count > 2 + o->count ? a->in[2 + o->count] : NULL;
-    g_autoptr(GString) joined = o->parts ? g_string_new(NULL) : NULL;
+    g_auto(barn_buffer) joined = {0};
     if (group && o->group_type == BARN_STRING) {
         if (!barn_buffer_resize(&a->scratch, n, sizeof(barn_text), x->err)) return false;
         if (!o->parts) texts_at(x, n, group, a->scratch.data);
-        if (o->parts && !join_parts(x, a, n, joined, a->scratch.data)) return false;
+        if (o->parts && !join_parts(x, a, n, &joined, a->scratch.data)) return false;
         group = a->scratch.data;
     }
     return (!weighted || check_weights(x, a, n, 0)) &&

@@ -222,6 +222,21 @@ static bool decode_numbers(decoder *d, csv_column_memory *memory, barn_error *er
     return true;
 }
 
+/* Copies a cell of ASCII letters and digits alone, which needs no trimming, unquoting or validating. Returns its size,
+ * or 0 for any other cell. */
+static size_t copy_word(const decoder *d, size_t row, char *out) {
+    const uint32_t *bounds = d->bounds + row * d->stride;
+    const char *begin = d->base + (bounds[0] + 1), *end = d->base + bounds[1];
+    if (end <= begin || d->dialect->missing ||
+        (*begin == 'N' && barn_csv_is_missing_text((csv_cell){begin, end, false})))
+        return 0;
+    for (const char *c = begin; c < end; c++) {
+        if (!g_ascii_isalnum(*c)) return 0;
+        *out++ = *c;
+    }
+    return end - begin;
+}
+
 static bool decode_texts(decoder *d, csv_column_memory *memory, barn_error *err) {
     size_t room = 0;
     for (const uint32_t *bounds = d->bounds; bounds < d->bounds + d->count * d->stride; bounds += d->stride)
@@ -232,8 +247,10 @@ static bool decode_texts(decoder *d, csv_column_memory *memory, barn_error *err)
     uint32_t *offsets = memory->offsets.data;
     offsets[0] = 0;
     for (size_t row = 0; row < d->count; row++) {
-        csv_cell cell = cell_at(d, row);
         char *text = (char *)memory->values.data + offsets[row];
+        offsets[row + 1] = offsets[row] + copy_word(d, row, text);
+        if (offsets[row + 1] > offsets[row]) continue;
+        csv_cell cell = cell_at(d, row);
         d->valid[row] = !barn_csv_is_missing_text(cell);
         d->any_missing |= !d->valid[row];
         size_t size = d->valid[row] ? barn_csv_unquote(d->dialect, cell, text) : 0;

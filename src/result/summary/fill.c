@@ -48,7 +48,7 @@ static bool is_complete(const double *const *features, size_t count, size_t row)
 }
 
 /* Whether some value is not finite. It looks at the exponents' bits, so that the loop is vectorised. */
-static bool has_gaps(const double *values, size_t n) {
+BARN_VECTORISED static bool has_gaps(const double *values, size_t n) {
     uint64_t carries = 0;
     for (size_t i = 0; i < n; i++) {
         uint64_t bits;
@@ -65,7 +65,10 @@ static summary_group *find_group(barn_summary *summary, barn_type type, const vo
     if (key.type == BARN_F64) key.number = ((const double *)keys)[row];
     if (key.type == BARN_STRING) {
         barn_text name = ((const barn_text *)keys)[row];
-        key.text = g_string_append_len(g_string_truncate(text, 0), name.data, (gssize)name.size)->str;
+        if (name.size >= text->allocated_len) g_string_set_size(text, name.size);
+        if (name.size) memcpy(text->str, name.data, name.size);
+        text->str[name.size] = '\0';
+        key.text = text->str;
     }
     summary_group *group = barn_summary_group(summary, key, err);
     if (!group || (!group->open.high && !open_group(summary, group, err))) return NULL;
@@ -73,17 +76,29 @@ static summary_group *find_group(barn_summary *summary, barn_type type, const vo
     return group;
 }
 
-static inline void add_to_sum(const products *open, size_t i, double value) {
-    barn_wide sum = barn_wide_sum(open->high[i], value);
-    open->high[i] = sum.high;
-    open->low[i] += sum.low;
+static inline void gather(double *x, const double *const *features, size_t count, size_t row) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) x[i] = features[i][row];
 }
 
-static void add_sums(const products *open, const double *const *features, size_t count, size_t row, double weight) {
-    add_to_sum(open, 0, weight);
-    for (size_t i = 0; i < count; i++) add_to_sum(open, i + 1, weight * features[i][row]);
-    for (size_t i = 0; weight != 1 && i < count; i++)
-        open->low[i + 1] += fma(weight, features[i][row], -(weight * features[i][row]));
+/* Adds `z`, a row that begins with 1, to a group that keeps only sums. */
+BARN_VECTORISED static void add_sums(const summary_group *group, const double *restrict z, double weight) {
+    double *restrict high = group->open.high, *restrict low = group->open.low;
+    const size_t cells = group->cells;
+    for (size_t i = 0; i < cells; i++) {
+        barn_wide sum = barn_wide_sum(high[i], weight * z[i]);
+        high[i] = sum.high;
+        low[i] += sum.low;
+    }
+    if (weight != 1)
+        for (size_t i = 0; i < cells; i++) low[i] += fma(weight, z[i], -(weight * z[i]));
+    /* The low parts are kept small, so that their own rounding stays below Γ's. */
+    if (group->open_rows % PRODUCTS_ROWS) return;
+    for (size_t i = 0; i < cells; i++) {
+        barn_wide sum = barn_wide_sum(high[i], low[i]);
+        high[i] = sum.high;
+        low[i] = sum.low;
+    }
 }
 
 bool barn_summary_add(barn_summary *summary, size_t n, const double *const *features, const double *weights,
@@ -93,30 +108,26 @@ bool barn_summary_add(barn_summary *summary, size_t n, const double *const *feat
     bool gaps = false;
     for (size_t i = 0; i < count; i++) gaps |= has_gaps(features[i], n);
     g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree double *z = summary->sums_only ? g_new(double, count + 1) : NULL;
+    if (z) z[0] = 1;
     summary_group *current = NULL;
     for (size_t row = 0; row < n; row++) {
         if ((gaps && !is_complete(features, count, row)) || (number_keys && !isfinite(number_keys[row]))) {
             summary->open_left_out++;
             continue;
         }
+        /* Before the search, by whose end the stores are done and can be read as vectors. */
+        if (z) gather(z + 1, features, count, row);
         if (group || !current) current = find_group(summary, group_type, group, row, text, err);
         if (!current) return false;
         products *open = &current->open;
         current->open_rows++;
         current->open_negative += weights && weights[row] < 0;
-        if (summary->sums_only) {
-            add_sums(open, features, count, row, weights ? weights[row] : 1);
-            /* The low parts are kept small, so that their own rounding stays below Γ's. */
-            for (size_t i = 0; current->open_rows % PRODUCTS_ROWS == 0 && i <= count; i++) {
-                barn_wide sum = barn_wide_sum(open->high[i], open->low[i]);
-                open->high[i] = sum.high;
-                open->low[i] = sum.low;
-            }
+        if (z) {
+            add_sums(current, z, weights ? weights[row] : 1);
             continue;
         }
-        double *x = open->z + open->rows * open->stride + 1;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++) x[i] = features[i][row];
+        gather(open->z + open->rows * open->stride + 1, features, count, row);
         open->weights[open->rows] = weights ? weights[row] : 1;
         open->weighted |= weights && weights[row] != 1;
         if (++open->rows == PRODUCTS_ROWS) flush(summary, open);

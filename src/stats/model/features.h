@@ -29,7 +29,7 @@ typedef struct {
     json_object *design; /* see design.h; NULL in a summary that has none */
 } model_recipe;
 
-/* Opens the dataset's first input to see its columns. */
+/* Opens the dataset's first input to see its columns. A recipe that has its features only gets a design for them. */
 bool barn_recipe_make(model_recipe *recipe, barn_dataset *dataset, const barn_model_options *options,
                       const barn_run_options *run, barn_error *err);
 /* Compiles `statement` behind the recipe's condition and weight. */

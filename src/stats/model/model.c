@@ -131,6 +131,7 @@ barn_result *barn_model_summarize(barn_dataset *dataset, const barn_model_option
     if (earlier ? !recall_recipe(&recipe, &grouped, earlier, options, err)
                 : !barn_recipe_make(&recipe, dataset, options, run, err))
         return NULL;
+    if (!recipe.design && !barn_recipe_make(&recipe, dataset, options, run, err)) return NULL;
     g_autoptr(barn_analysis) analysis =
         barn_recipe_summarize(&recipe, grouped ? recipe.target : NULL, options->seed, err);
     g_autoptr(barn_result) result = analysis ? barn_run(analysis, dataset, run, err) : NULL;

@@ -210,7 +210,8 @@ static bool add_formula(const chooser *c, model_recipe *recipe, bool *used) {
         if (term->len > 1 || is_dot(term)) continue;
         bool declared;
         g_autofree char *reference = NULL, *expression = unwrap(c, term->pdata[0], &declared, &reference);
-        if ((!kept || column_of(c, expression)) && !mark(c, expression, used)) return false;
+        if ((column_of(c, expression) || (!kept && !strchr(expression, '('))) && !mark(c, expression, used))
+            return false;
     }
     for (guint i = 0; i < formula.terms->len; i++) {
         const GPtrArray *term = formula.terms->pdata[i];
@@ -228,6 +229,13 @@ static bool add_terms(const chooser *c, model_recipe *recipe) {
     for (guint i = 0; i < listed->len; i++)
         if (!add_term(c, (char **)listed->pdata + i, 1)) return false;
     return true;
+}
+
+/* The features of a recipe that has no design are all numbers, and only lack their guards. */
+static bool guard_features(const chooser *c, const model_recipe *recipe) {
+    for (int64_t i = 0; recipe->features[i]; i++)
+        if (!add_guards(c, recipe->features[i], i, 0, false)) return false;
+    return !recipe->target || add_guards(c, recipe->target, -1, 0, false);
 }
 
 static bool choose(model_recipe *recipe, barn_source *source, const barn_model_options *options, barn_error *err) {
@@ -249,6 +257,7 @@ static bool choose(model_recipe *recipe, barn_source *source, const barn_model_o
     for (size_t i = 0; i < c.info->schema.count; i++)
         g_hash_table_insert(columns, (void *)c.info->schema.fields[i].name, (void *)&c.info->schema.fields[i]);
     json_put_flag(c.design, "intercept", true);
+    if (recipe->features) return guard_features(&c, recipe);
     recipe->target = resolve(&c, options->target);
     recipe->weight = resolve(&c, options->weight);
     recipe->where = g_strdup(options->where);
@@ -279,7 +288,7 @@ static barn_source *open_first(barn_dataset *dataset, const barn_run_options *ru
 
 bool barn_recipe_make(model_recipe *recipe, barn_dataset *dataset, const barn_model_options *options,
                       const barn_run_options *run, barn_error *err) {
-    if (!options->target && !options->formula &&
+    if (!recipe->features && !options->target && !options->formula &&
         (barn_is_regression(options->kind) || options->kind == BARN_MODEL_BAYES))
         return barn_fail(err, BARN_ERROR_USAGE, "this model needs a target: the column that it predicts");
     g_autoptr(barn_source) source = open_first(dataset, run, err);
