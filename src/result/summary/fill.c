@@ -76,6 +76,33 @@ static summary_group *find_group(barn_summary *summary, barn_type type, const vo
     return group;
 }
 
+/* A short text as two words, and its group. */
+typedef struct {
+    uint64_t head, tail;
+    size_t size;
+    summary_group *group;
+} recent_text;
+
+enum { RECENT_BITS = 9 };
+
+/* The slot for a text of up to 16 bytes among those of this call, or NULL. Its group is NULL if the text is new to it.
+ * This spares most rows a copy, a hash and a comparison of their key, byte by byte. */
+static recent_text *recall(recent_text *recent, barn_text text) {
+    uint64_t head = 0, tail = 0;
+    if (text.size > 2 * sizeof head) return NULL;
+    if (text.size >= sizeof head) {
+        memcpy(&head, text.data, sizeof head);
+        memcpy(&tail, text.data + text.size - sizeof tail, sizeof tail);
+    } else {
+        for (size_t i = 0; i < text.size; i++) head = head << 8 | (uint8_t)text.data[i];
+    }
+    const uint64_t mixer = UINT64_C(0x9e3779b97f4a7c15);
+    recent_text *slot = recent + (((head * mixer >> 29) + tail) * mixer >> (64 - RECENT_BITS));
+    if (slot->head != head || slot->tail != tail || slot->size != text.size)
+        *slot = (recent_text){head, tail, text.size, NULL};
+    return slot;
+}
+
 static inline void gather(double *x, const double *const *features, size_t count, size_t row) {
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) x[i] = features[i][row];
@@ -110,6 +137,7 @@ bool barn_summary_add(barn_summary *summary, size_t n, const double *const *feat
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree double *z = summary->sums_only ? g_new(double, count + 1) : NULL;
     if (z) z[0] = 1;
+    g_autofree recent_text *recent = group && group_type == BARN_STRING ? g_new0(recent_text, 1 << RECENT_BITS) : NULL;
     summary_group *current = NULL;
     for (size_t row = 0; row < n; row++) {
         if ((gaps && !is_complete(features, count, row)) || (number_keys && !isfinite(number_keys[row]))) {
@@ -118,7 +146,12 @@ bool barn_summary_add(barn_summary *summary, size_t n, const double *const *feat
         }
         /* Before the search, by whose end the stores are done and can be read as vectors. */
         if (z) gather(z + 1, features, count, row);
-        if (group || !current) current = find_group(summary, group_type, group, row, text, err);
+        recent_text *slot = recent ? recall(recent, ((const barn_text *)group)[row]) : NULL;
+        if (slot && slot->group)
+            current = slot->group;
+        else if (group || !current)
+            current = find_group(summary, group_type, group, row, text, err);
+        if (slot) slot->group = current;
         if (!current) return false;
         products *open = &current->open;
         current->open_rows++;
