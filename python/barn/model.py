@@ -297,7 +297,7 @@ class _Regression(_Predicts):
         headings = "coef", "std err", score, f"P>|{score}|", "[0.025", "0.975]"
         lines = [f"{found['target']}: {found['n']} rows, {found['left_out']} left out", ""]
         lines.append(" " * width + "".join(f"{heading:>13}" for heading in headings))
-        errors = self.intercept_error_, *self.coef_errors_
+        errors = self.intercept_error_, *self.coef_errors_.ravel()
         for i, (term, value) in enumerate(found["coefficients"].items()):
             numbers = float(value), errors[i], self.tvalues_[i], self.pvalues_[i], *self.conf_int_[i]
             if i or found.get("has_intercept", True):

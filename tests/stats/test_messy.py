@@ -187,6 +187,9 @@ def test_logistic(messy, tmp_path):
     assert found["class"].dropna().tolist() == np.where(expected.dropna() > 0.5, "yes", "no").tolist()
     fitted = model.LogisticRegression(C=math.inf).fit(frame, formula=f"sold ~ {terms}")
     assert fitted.pvalues_ == close(list(ours["p"].values()))
+    assert fitted.summary().splitlines()[4].split()[:3] == ["x", f"{theirs.params.x:.5g}", f"{theirs.bse.x:.5g}"]
+    far = model.LogisticRegression(C=math.inf).fit(frame.assign(x=frame.x + 1e9), formula=f"sold ~ {terms}")
+    assert far.coef_ == pytest.approx(fitted.coef_, abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -246,6 +246,10 @@ def test_refusals(table, tmp_path, arguments, message):
     assert not (tmp_path / "model.json").exists()
 
 
+def test_too_many_groups_name_the_factor(table):
+    assert "too many levels among 'a'" in barn_error("model", "linear", table[0], "--formula", "y ~ b * C(a)")
+
+
 def test_a_ridge_copes_with_collinear_features_and_near_ones_are_named(table):
     command = "model", "linear", table[0], "--target", "y", "--features"
     slopes = barn_json(*command, "a, 2 * a", "--ridge", 1)["coefficients"]

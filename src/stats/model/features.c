@@ -159,6 +159,21 @@ barn_analysis *barn_recipe_summarize(const model_recipe *recipe, const char *gro
     return barn_recipe_analysis(recipe, text->str, seed, err);
 }
 
+barn_result *barn_recipe_run(const model_recipe *recipe, barn_analysis *analysis, barn_dataset *dataset,
+                             const barn_run_options *run, barn_error *err) {
+    barn_result *result = barn_run(analysis, dataset, run, err);
+    json_object *factors = json_get(recipe->design, "factors");
+    if (result || !err || err->code != BARN_ERROR_LIMIT || !strstr(err->message, " groups") || !json_length(factors))
+        return result;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t f = 0; f < json_length(factors); f++) {
+        g_autofree char *label = barn_feature_label(json_text(json_at(factors, f), "expression"));
+        g_string_append_printf(names, "%s'%s'", f ? ", " : "", label);
+    }
+    barn_error_prefix(err, "there are too many levels among %s, so name fewer features", names->str);
+    return NULL;
+}
+
 void barn_recipe_clear(model_recipe *recipe) {
     g_strfreev(recipe->features);
     g_free(recipe->target);

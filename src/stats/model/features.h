@@ -42,6 +42,9 @@ void barn_recipe_append_known(GString *out, const model_recipe *recipe);
 void barn_recipe_append_summaries(GString *out, const model_recipe *recipe, const char *group);
 /* The analysis that fills the summary "model", in groups unless `group` is NULL. */
 barn_analysis *barn_recipe_summarize(const model_recipe *recipe, const char *group, uint64_t seed, barn_error *err);
+/* Runs such an analysis. If there are too many groups, the message names the factors. */
+barn_result *barn_recipe_run(const model_recipe *recipe, barn_analysis *analysis, barn_dataset *dataset,
+                             const barn_run_options *run, barn_error *err);
 void barn_recipe_clear(model_recipe *recipe);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(model_recipe, barn_recipe_clear)

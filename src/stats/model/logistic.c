@@ -3,6 +3,7 @@
 #include "stats/model/features.h"
 #include "stats/model/moments.h"
 #include "stats/model/rule.h"
+#include <float.h>
 
 enum { DEFAULT_ROUNDS = 40, SUSPICIOUS_ROUNDS = 8 };
 
@@ -104,7 +105,7 @@ static barn_result *make_pass(const fitter *f, barn_error *err) {
     g_autoptr(barn_analysis) analysis = barn_recipe_analysis(&f->recipe, text->str, f->options->seed, err);
     if (!analysis) return NULL;
     if (f->rule) barn_rule_offer(f->rule, analysis);
-    return barn_run(analysis, f->dataset, f->run, err);
+    return barn_recipe_run(&f->recipe, analysis, f->dataset, f->run, err);
 }
 
 static bool step(fitter *f, const barn_result *result, barn_error *err) {
@@ -164,10 +165,11 @@ static char *iterate(fitter *f, barn_error *err) {
         size_t count;
         g_autofree const barn_group **sums = barn_summary_groups(summary, &count);
         double loss = barn_group_moment(sums[0], 0, 1).high, moved = barn_group_moment(sums[0], 0, 2).high / total;
-        double penalised = loss;
+        /* Features far from 0 make a large intercept, whose rounding is in all the odds. */
+        double noise = f->rule ? 8 * DBL_EPSILON * fabs(f->rule->offsets[0]) : 0, penalised = loss;
         for (size_t i = 0; f->rule && i < f->rule->count; i++)
             penalised += f->options->ridge * f->rule->factors[i] * f->rule->factors[i] / 2;
-        if (f->rule && penalised > best * (1 + 1e-9)) {
+        if (f->rule && penalised > best * (1 + 1e-9) + noise * total) {
             halve_step(f->rule);
             continue;
         }
@@ -177,7 +179,7 @@ static char *iterate(fitter *f, barn_error *err) {
             if (rounds < SUSPICIOUS_ROUNDS) return NULL;
             break;
         }
-        if (rounds > 1 && moved < STILL) return describe(f, loss, rounds, err);
+        if (rounds > 1 && moved < STILL + noise * noise) return describe(f, loss, rounds, err);
     }
     barn_fail(err, BARN_ERROR_FAILED,
               "the coefficients still moved in round %u. If some features or levels separate the classes, there is no "

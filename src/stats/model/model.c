@@ -134,7 +134,7 @@ barn_result *barn_model_summarize(barn_dataset *dataset, const barn_model_option
     if (!recipe.design && !barn_recipe_make(&recipe, dataset, options, run, err)) return NULL;
     g_autoptr(barn_analysis) analysis =
         barn_recipe_summarize(&recipe, grouped ? recipe.target : NULL, options->seed, err);
-    g_autoptr(barn_result) result = analysis ? barn_run(analysis, dataset, run, err) : NULL;
+    g_autoptr(barn_result) result = analysis ? barn_recipe_run(&recipe, analysis, dataset, run, err) : NULL;
     if (!result || !record_recipe(result, &recipe, grouped, err)) return NULL;
     return !earlier || add_earlier(result, earlier, err) ? g_steal_pointer(&result) : NULL;
 }
