@@ -57,17 +57,22 @@ typedef struct {
     double cutoff2, per_length;
     const interval *table;
     const uint8_t *types;
+    const md_vector *sites;
 } lookup;
 
 static lookup make_lookup(void) {
-    return (lookup){md.pair.eam, md.pair.cutoff * md.pair.cutoff, 1 / md.pair.eam.distance_step, intervals.data,
-                    md.site_types.data};
+    return (lookup){md.pair.eam,
+                    md.pair.cutoff * md.pair.cutoff,
+                    1 / md.pair.eam.distance_step,
+                    intervals.data,
+                    md.site_types.data,
+                    md.sites.data};
 }
 
 /* Four pairs, each with its intervals as the atom sees it and as the neighbour does. */
 typedef struct {
+    md_vector apart[MD_LANES], r2, inverse, fraction; /* `inverse` is 1 / r, and 0 past the cut-off */
     mask inside;
-    md_vector r, fraction;
     const interval *own[MD_LANES], *theirs[MD_LANES];
 } places;
 
@@ -78,18 +83,37 @@ INLINE md_vector at_most(md_vector value, double limit) {
     return where(below, value) + where(~below, (md_vector){limit, limit, limit, limit});
 }
 
-INLINE places locate(const lookup *in, bool alloy, md_vector r2, size_t i, const uint32_t *j) {
+/* Finds the places of all of an atom's pairs, and returns their end. In a loop of their own, the roots and the tables'
+ * cache misses overlap; in the loop that sums, each four would wait for them. */
+INLINE places *locate(const lookup *in, bool alloy, bool forces, size_t i, const uint32_t *j, const uint32_t *end,
+                      places *restrict at) {
     const md_eam_shape *s = &in->shape;
-    places at = {.inside = r2 < in->cutoff2, .r = root(r2)};
-    md_vector steps = where(at.inside, at.r * in->per_length);
-    indices whole = __builtin_convertvector(at_most(steps, (double)(s->distances - 2)), indices);
-    at.fraction = at_most(steps - __builtin_convertvector(whole, md_vector), 1);
-    for (int lane = 0; lane < MD_LANES; lane++) {
-        int64_t a = alloy ? s->element_of[in->types[i]] : 0, b = alloy ? s->element_of[in->types[j[lane]]] : 0;
-        at.own[lane] = in->table + (a * s->elements + b) * s->distances + whole[lane];
-        at.theirs[lane] = in->table + (b * s->elements + a) * s->distances + whole[lane];
+    for (md_vector here = in->sites[i]; j < end; j += MD_LANES, at++) {
+        md_vector apart[MD_LANES], r2 = separate(here, in->sites, j, apart), r = root(r2);
+        at->inside = r2 < in->cutoff2;
+        md_vector steps = where(at->inside, r * in->per_length);
+        indices whole = __builtin_convertvector(at_most(steps, (double)(s->distances - 2)), indices);
+        at->fraction = at_most(steps - __builtin_convertvector(whole, md_vector), 1);
+        if (forces) at->r2 = r2, at->inverse = where(at->inside, 1 / r);
+        for (int lane = 0; lane < MD_LANES; lane++) {
+            int64_t a = alloy ? s->element_of[in->types[i]] : 0, b = alloy ? s->element_of[in->types[j[lane]]] : 0;
+            if (forces) at->apart[lane] = apart[lane];
+            at->own[lane] = in->table + (a * s->elements + b) * s->distances + whole[lane];
+            if (alloy) at->theirs[lane] = in->table + (b * s->elements + a) * s->distances + whole[lane];
+            __builtin_prefetch(at->own[lane]);
+        }
     }
     return at;
+}
+
+/* Room for the places of the longest list. */
+static places *make_room(void) {
+    static md_buffer space;
+    const size_t *start = md.list_start.data;
+    size_t longest = 0;
+    for (size_t i = 0; i < md.atoms.count; i++)
+        if (start[i + 1] - start[i] > longest) longest = start[i + 1] - start[i];
+    return md_reserve(&space, longest / MD_LANES, sizeof(places));
 }
 
 typedef struct {
@@ -106,15 +130,16 @@ INLINE curve evaluate(md_vector c[MD_LANES], md_vector t) {
 
 INLINE void sum_densities(bool alloy, double *restrict densities) {
     const lookup in = make_lookup();
-    const md_vector *restrict sites = md.sites.data;
+    places *room = make_room();
     const size_t *list_start = md.list_start.data, count = md.atoms.count;
     const uint32_t *lists = md.lists.data;
     for (size_t i = 0; i < count; i++) {
-        md_vector here = sites[i], sum = {0}, apart[MD_LANES];
-        for (const uint32_t *j = lists + list_start[i], *end = lists + list_start[i + 1]; j < end; j += MD_LANES) {
-            places at = locate(&in, alloy, separate(here, sites, j, apart), i, j);
-            md_vector taken = where(at.inside, EVALUATE(at.own, density, at.fraction).value);
-            md_vector given = alloy ? where(at.inside, EVALUATE(at.theirs, density, at.fraction).value) : taken;
+        md_vector sum = {0};
+        const uint32_t *j = lists + list_start[i];
+        const places *end = locate(&in, alloy, false, i, j, lists + list_start[i + 1], room);
+        for (const places *at = room; at < end; at++, j += MD_LANES) {
+            md_vector taken = where(at->inside, EVALUATE(at->own, density, at->fraction).value);
+            md_vector given = alloy ? where(at->inside, EVALUATE(at->theirs, density, at->fraction).value) : taken;
             sum += taken;
             for (int lane = 0; lane < MD_LANES; lane++) densities[j[lane]] += given[lane];
         }
@@ -149,28 +174,28 @@ static void embed(void) {
 
 INLINE void sum_forces(bool alloy, bool energies, md_vector *restrict sums) {
     const lookup in = make_lookup();
-    const md_vector *restrict sites = md.sites.data;
+    places *room = make_room();
     const double *restrict slope = slopes.data, *embedding = embedding_energies.data;
     const size_t *list_start = md.list_start.data, count = md.atoms.count;
     const uint32_t *lists = md.lists.data;
     double virial = 0;
     for (size_t i = 0; i < count; i++) {
-        md_vector here = sites[i], sum = {0, 0, 0, embedding[i]};
-        for (const uint32_t *j = lists + list_start[i], *end = lists + list_start[i + 1]; j < end; j += MD_LANES) {
-            md_vector apart[MD_LANES], r2 = separate(here, sites, j, apart);
-            places at = locate(&in, alloy, r2, i, j);
-            md_vector taken = EVALUATE(at.own, density, at.fraction).slope;
-            md_vector given = alloy ? EVALUATE(at.theirs, density, at.fraction).slope : taken;
-            curve r_energy = EVALUATE(at.own, r_energy, at.fraction);
-            md_vector inverse = where(at.inside, 1 / at.r), energy = r_energy.value * inverse;
+        md_vector sum = {0, 0, 0, embedding[i]};
+        const uint32_t *j = lists + list_start[i];
+        const places *end = locate(&in, alloy, true, i, j, lists + list_start[i + 1], room);
+        for (const places *at = room; at < end; at++, j += MD_LANES) {
+            md_vector taken = EVALUATE(at->own, density, at->fraction).slope;
+            md_vector given = alloy ? EVALUATE(at->theirs, density, at->fraction).slope : taken;
+            curve r_energy = EVALUATE(at->own, r_energy, at->fraction);
+            md_vector inverse = at->inverse, energy = r_energy.value * inverse;
             md_vector theirs = {slope[j[0]], slope[j[1]], slope[j[2]], slope[j[3]]};
             md_vector rise = (slope[i] * taken + theirs * given + r_energy.slope * inverse) * in.per_length;
             md_vector force_over_r = (energy * inverse - rise) * inverse;
             for (int lane = 0; lane < MD_LANES; lane++) {
-                md_vector force = apart[lane] * force_over_r[lane], half = {0, 0, 0, energy[lane] / 2};
+                md_vector force = at->apart[lane] * force_over_r[lane], half = {0, 0, 0, energy[lane] / 2};
                 sum += energies ? force + half : force;
                 sums[j[lane]] -= energies ? force - half : force;
-                if (energies) virial += force_over_r[lane] * r2[lane] * (j[lane] < count ? 1 : 0.5);
+                if (energies) virial += force_over_r[lane] * at->r2[lane] * (j[lane] < count ? 1 : 0.5);
             }
         }
         sums[i] += sum;
