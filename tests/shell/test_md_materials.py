@@ -266,11 +266,11 @@ def test_eam_agrees_with_lammps(md, tmp_path, table, elements):
 
 @pytest.mark.system
 def test_a_crack_opens_in_copper(tmp_path):
-    typed = "strain_rate(0, 0.02, 0)\ntimesteps(1200)\nsnapshot('crack.xyz')\n"
+    typed = "strain_rate(0, 0.05, 0)\ntimesteps(1200)\nsnapshot('crack.xyz')\n"
     script = PROJECT / "examples" / "shell" / "crack.py"
     run(BARN, "shell", "-n", 2, "-i", script, POTENTIALS / "Cu_mishin1.eam.alloy", cwd=tmp_path, stdin=typed)
     atoms = ase.io.read(tmp_path / "crack.xyz")
     assert atoms.get_chemical_formula() == "Cu9420" and atoms.pbc.tolist() == [False, True, True]
-    assert atoms.cell[1, 1] == pytest.approx(20 * 3.615 * numpy.exp(0.12))
-    mouth = numpy.sort(atoms.positions[atoms.positions[:, 0] < 15, 1] % atoms.cell[1, 1])
-    assert numpy.diff(mouth).max() > 10  # the notch was cut 7.2 wide
+    assert atoms.cell[1, 1] == pytest.approx(20 * 3.615 * numpy.exp(0.3))
+    mouth = numpy.sort(atoms.positions[atoms.positions[:, 0] < 25, 1] % atoms.cell[1, 1])
+    assert numpy.diff(mouth).max() > 20  # the notch was cut 7.2 wide
