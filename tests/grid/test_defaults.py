@@ -60,6 +60,24 @@ def test_a_job_reaches_neither_the_server_nor_another_job(tmp_path):
 
 
 @needs_namespaces
+def test_a_guest_cannot_change_another_users_area_of_the_store(tmp_path):
+    with Server(tmp_path, "--pilots", 1) as server:
+        output = {"file": "f", "name": "/store/user/ana/f"}
+        assert succeeding(server.user("ana"), {"made": "echo data >f"}, output_data=output) == ["made"]
+        areas = "$BARN_STORE/user"
+        commands = {
+            "append": f"echo x >>{areas}/ana/f",
+            "remove": f"rm {areas}/ana/f",
+            "move": f"mv {areas} {areas}2",
+            "new": f"mkdir {areas}/cleo",
+            "read": f"grep data {areas}/ana/f",
+            "own": f"touch {areas}/ben/f",
+        }
+        assert succeeding(server.user("ben"), commands) == ["read", "own"]
+        assert (tmp_path / "store/user/ana/f").read_text() == "data\n" and (tmp_path / "store/user/ben/f").exists()
+
+
+@needs_namespaces
 def test_a_job_cannot_read_the_pilots_credential_or_change_software(server, tmp_path):
     for place in ["build", "area/site/1", "shared"]:
         (tmp_path / place).mkdir(parents=True)

@@ -82,6 +82,7 @@ json_object *barn_grid_plan(const grid_node *node, const json_object *order, con
     json_object *hidden = json_put_array(plan, "hidden"), *writable = json_put_array(plan, "writable");
     bool guest = !json_text_is(node->settings, "host", json_text(order, "owner"));
     json_put_flag(plan, "guest", guest);
+    json_put_raw_text(plan, "owner", json_text(order, "owner"));
     if (guest) hide_account(node, hidden);
     add_paths(hidden, json_get(node->settings, "hidden"));
     add_paths(hidden, json_get(node->settings, "server_paths"));

@@ -243,19 +243,38 @@ static bool is_hidden(const json_object *plan, const char *place) {
     return false;
 }
 
-/* The store is the one place outside its directory where any job may write, even within the server's directory. */
-static void open_store(json_object *plan) {
+/* Of the users' areas in a place of the store, only the owner's stays writable. No link is followed, since it could
+ * lead out of the store. */
+static void guard_user_areas(json_object *plan, const barn_rules *rules, const char *place) {
+    g_autofree char *areas = g_build_filename(place, "user", NULL);
+    g_autofree char *own = g_build_filename(areas, json_text(plan, "owner"), NULL);
+    g_autofree char *name = g_strconcat("/store/user/", json_text(plan, "owner"), NULL);
+    g_autofree char *url = barn_rules_write_url(rules, name, NULL);
+    g_mkdir_with_parents(areas, 0777);
+    json_append_raw_text(json_get(plan, "read_only"), areas);
+    if (g_file_test(areas, G_FILE_TEST_IS_SYMLINK) || g_file_test(own, G_FILE_TEST_IS_SYMLINK)) return;
+    if (url && g_str_has_prefix(url, place)) g_mkdir_with_parents(own, 0777);
+    json_append_raw_text(json_get(plan, "own"), own);
+}
+
+/* The store is the one place outside its directory where any job may write, even within the server's directory.
+ * Only the job's commands need a guard: the server checks the names of output data. */
+static void open_store(json_object *plan, bool runs_commands) {
     g_autoptr(barn_rules) rules = barn_rules_load(NULL);
     g_auto(GStrv) places = rules ? barn_rules_write_places(rules) : NULL;
-    for (char **place = places; place && *place; place++)
-        if ((json_flag(plan, "guest") || is_hidden(plan, *place)) && g_mkdir_with_parents(*place, 0777) == 0)
-            json_append_raw_text(json_get(plan, "writable"), *place);
+    bool guest = json_flag(plan, "guest");
+    json_put_array(plan, "own");
+    for (char **place = places; place && *place; place++) {
+        if (!(guest || is_hidden(plan, *place)) || g_mkdir_with_parents(*place, 0777) != 0) continue;
+        json_append_raw_text(json_get(plan, "writable"), *place);
+        if (guest && runs_commands) guard_user_areas(plan, rules, *place);
+    }
 }
 
 /* Only the confined process returns. The other stays outside, from where the directory can be removed. */
-static bool confine(const char *directory, json_object *plan, barn_error *err) {
+static bool confine(const char *directory, const char *phase, json_object *plan, barn_error *err) {
     int status;
-    open_store(plan);
+    open_store(plan, g_str_equal(phase, "run"));
     if (!barn_grid_confine(plan, &status, err)) return barn_error_prefix(err, "the job cannot be confined");
     if (status == PILOT_GONE) barn_grid_remove_tree(directory);
     if (status >= 0) _exit(status);
@@ -266,7 +285,7 @@ static json_object *wrap(const char *directory, const char *phase, const char *p
     barn_error err;
     job self = {.directory = directory};
     g_autofree char *path = path_in(&self, WRAP_ORDER);
-    if (plan && !confine(directory, plan, &err)) return wrap_result("fault", err.message);
+    if (plan && !confine(directory, phase, plan, &err)) return wrap_result("fault", err.message);
     g_autoptr(json_object) order = self.order = barn_grid_read_json(path, &err);
     if (!order) return wrap_result("fault", err.message);
     self.description = json_get(order, "description");
