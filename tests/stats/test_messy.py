@@ -141,6 +141,18 @@ def test_no_column_vanishes(messy):
     assert "'region', 'plan', 'sold'" in barn("model", "kmeans", path, "-k", 2, *MISSING).stderr
 
 
+def test_amounts_do_not_pass_for_categories(tmp_path):
+    def command(spelling, formula):
+        path = tmp_path / "t.csv"
+        pd.DataFrame({"x": [spelling.format(i % 4) for i in range(12)], "y": range(12)}).to_csv(path, index=False)
+        return "model", "linear", path, "--formula", formula
+
+    for spelling in "${}.50", "-£1,20{}", "{},5\N{NO-BREAK SPACE}€", "{}%", "(${})":
+        assert f"amounts such as '{spelling.format(3)}'" in barn_error(*command(spelling, "y ~ x"))
+    for spelling, formula in ("{}%", "y ~ C(x)"), ("{0}0-{0}9%", "y ~ x"), ("under ${}", "y ~ x"):
+        assert len(barn_json(*command(spelling, formula))["levels"]["x"]) == 4
+
+
 def test_markers(tmp_path):
     (tmp_path / "t.csv").write_text('a,b,c,d\n?,-999,x,true\n1,2," ?",?\n2.5,-999.0,?,false\n-999.00,3,-999,true\n')
     lines = barn("scan", "a, b, c, d", tmp_path / "t.csv", "--missing", "?, -999", "--json").stdout.splitlines()

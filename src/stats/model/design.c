@@ -160,8 +160,43 @@ static void append_level(GString *out, const factor *f, const char *level) {
         g_string_append(out, level);
 }
 
+/* Whether the text is one number with a currency or percent sign: "-$1,200.50" or "5,2 %", but not "10-20%". */
+static bool is_amount(const char *text) {
+    if (!g_utf8_validate(text, -1, NULL)) return false;
+    size_t digits = 0, signs = 0;
+    for (; *text; text = g_utf8_next_char(text)) {
+        gunichar c = g_utf8_get_char(text);
+        if (g_ascii_isdigit(*text))
+            digits++;
+        else if (c == '%' || g_unichar_type(c) == G_UNICODE_CURRENCY_SYMBOL)
+            signs++;
+        else if (!g_unichar_isspace(c) && !strchr(digits ? ".,)" : ".(+-", *text))
+            return false;
+    }
+    return digits && signs == 1;
+}
+
+/* A spreadsheet saves amounts as it shows them. They are read as texts, and each would get a coefficient. */
+static bool check_amounts(const factor *f, barn_error *err) {
+    const char *example = NULL;
+    size_t amounts = 0;
+    for (guint i = 0; i < f->levels->len; i++) {
+        if (!is_amount(f->levels->pdata[i])) continue;
+        example = f->levels->pdata[i];
+        amounts++;
+    }
+    /* Two levels give the same fit as two numbers. */
+    if (f->levels->len <= 2 || 2 * amounts <= f->levels->len) return true;
+    g_autofree char *label = barn_feature_label(f->expression);
+    return barn_fail(err, BARN_ERROR_FAILED,
+                     "'%s' holds amounts such as '%s', which are text; save them as plain numbers; if these are "
+                     "categories, write the feature as C(%s)",
+                     label, example, f->expression);
+}
+
 /* Numbers among which a marker such as "." is common are read as texts, and must not pass for categories. */
 static bool check_levels(const factor *f, barn_error *err) {
+    if (!check_amounts(f, err)) return false;
     g_autoptr(GString) markers = g_string_new(NULL);
     size_t others = 0;
     for (guint i = 0; i < f->levels->len; i++) {
