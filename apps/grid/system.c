@@ -14,8 +14,9 @@ bool barn_grid_write(int fd, const void *bytes, size_t size, barn_error *err) {
 
 bool barn_grid_save(const char *path, const char *text, bool durable, barn_error *err) {
     GError *error = NULL;
-    GFileSetContentsFlags flags =
-        durable ? G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE : G_FILE_SET_CONTENTS_NONE;
+    GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE;
+    /* Written in place, GLib 2.74 leaves the tail of a longer file. This way only a file that exists costs a sync. */
+    if (!durable) flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
     return g_file_set_contents_full(path, text, -1, flags, 0600, &error) ||
            barn_fail_take_gerror(err, BARN_ERROR_IO, error);
 }

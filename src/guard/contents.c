@@ -28,10 +28,10 @@ static bool ends_with_any(const char *url, const char *const *endings) {
     return *endings != NULL;
 }
 
-static contents_kind root_contents(barn_stream *stream, const char *url, file_head head) {
-    g_autoptr(barn_file) file = barn_file_take_stream(barn_stream_ref(stream), url, NULL, NULL);
+static contents_kind root_contents(barn_stream *stream, const char *url, file_head head, barn_error *cause) {
+    g_autoptr(barn_file) file = barn_file_take_stream(barn_stream_ref(stream), url, NULL, cause);
     size_t count = 0;
-    const barn_object *objects = file ? barn_file_objects(file, &count, NULL) : NULL;
+    const barn_object *objects = file ? barn_file_objects(file, &count, cause) : NULL;
     if (!objects) return CONTENTS_UNKNOWN;
     for (size_t i = 0; i < count; i++)
         if (objects[i].kind == BARN_OBJECT_TABLE)
@@ -39,10 +39,9 @@ static contents_kind root_contents(barn_stream *stream, const char *url, file_he
     return barn_root_is_own(head.bytes, head.size) ? CONTENTS_REPLACEABLE : CONTENTS_FOREIGN_OBJECTS;
 }
 
-static contents_kind hdf5_contents(barn_stream *stream, const char *url, file_head head) {
+static contents_kind hdf5_contents(barn_stream *stream, const char *url, file_head head, barn_error *cause) {
     if (has_at(head, H5_SUPERBLOCK_SIZE, STORE_TAG) || barn_is_data_file(url)) return CONTENTS_COLLECTION;
-    barn_error ignored;
-    g_autoptr(h5_container) file = h5_container_open(barn_stream_ref(stream), &ignored);
+    g_autoptr(h5_container) file = h5_container_open(barn_stream_ref(stream), cause);
     if (!file) return CONTENTS_UNKNOWN;
     return h5_find_attribute(file->root, H5_BARN_UUID) ? CONTENTS_OWN_EVENTS : CONTENTS_FOREIGN_EVENTS;
 }
@@ -59,14 +58,14 @@ static bool is_own_json(file_head head) {
     return g_regex_match_simple("^\\{\\s*(\"format\":\\s*\"barn-|\"version\":\\s*1,\\s*\"url\")", text, G_REGEX_RAW, 0);
 }
 
-contents_kind contents_of(const char *url) {
-    barn_error error;
-    g_autoptr(barn_stream) stream = barn_stream_open(url, &error);
-    if (!stream) return error.code == BARN_ERROR_NOT_FOUND ? CONTENTS_REPLACEABLE : CONTENTS_UNKNOWN;
+contents_kind contents_of(const char *url, barn_error *cause) {
+    *cause = (barn_error){BARN_ERROR_FORMAT, "it is not what its ending says"};
+    g_autoptr(barn_stream) stream = barn_stream_open(url, cause);
+    if (!stream) return cause->code == BARN_ERROR_NOT_FOUND ? CONTENTS_REPLACEABLE : CONTENTS_UNKNOWN;
     file_head head;
     head.bytes = (const char *)barn_stream_head(stream, &head.size);
-    if (has_at(head, 0, "root") && is_binary(head)) return root_contents(stream, url, head);
-    if (has_at(head, 0, H5_SIGNATURE)) return hdf5_contents(stream, url, head);
+    if (has_at(head, 0, "root") && is_binary(head)) return root_contents(stream, url, head, cause);
+    if (has_at(head, 0, H5_SIGNATURE)) return hdf5_contents(stream, url, head, cause);
     if (has_at(head, 0, BARN_ZIP_SIGNATURE))
         return has_at(head, BARN_ZIP_FIRST_NAME, BARN_ARCHIVE_INDEX) ? CONTENTS_REPLACEABLE : CONTENTS_FOREIGN_ARCHIVE;
     if (has_at(head, 0, "PAR1")) return barn_parquet_is_own(stream) ? CONTENTS_OWN_EVENTS : CONTENTS_FOREIGN_EVENTS;

@@ -2,6 +2,8 @@
 #ifndef BARN_GUARD_CONTENTS_H
 #define BARN_GUARD_CONTENTS_H
 
+#include "base/base.h"
+
 typedef enum {
     CONTENTS_REPLACEABLE,     /* no file, an empty one, a result, a picture */
     CONTENTS_OWN_EVENTS,      /* rows as barn wrote them */
@@ -12,7 +14,7 @@ typedef enum {
     CONTENTS_UNKNOWN,         /* cannot be read, and may be anything */
 } contents_kind;
 
-/* `url` is that of a server, or the path of a regular file with its links followed. */
-contents_kind contents_of(const char *url);
+/* `url` is that of a server, or the path of a regular file with its links followed. `cause` is for CONTENTS_UNKNOWN. */
+contents_kind contents_of(const char *url, barn_error *cause);
 
 #endif

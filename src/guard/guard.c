@@ -121,7 +121,7 @@ static bool check_behind(const older_file *older, const needed_file *file, barn_
 
 static bool check_needed(const barn_guard *guard, const older_file *older, barn_error *err) {
     /* Looking behind a collection opens it, which a run that only replaces its last result should not pay for. */
-    bool may_be_lent = guard && !older->is_remote && contents_of(older->name) != CONTENTS_REPLACEABLE;
+    bool may_be_lent = guard && !older->is_remote && contents_of(older->name, &(barn_error){0}) != CONTENTS_REPLACEABLE;
     for (guint i = 0; guard && i < guard->files->len; i++) {
         const needed_file *file = &g_array_index(guard->files, needed_file, i);
         if (is_at(older, file->url))
@@ -157,7 +157,8 @@ static bool check_own_events(const char *name, const char *resolved, unsigned fl
 }
 
 static bool check_contents(const char *name, const char *resolved, unsigned flags, barn_error *err) {
-    contents_kind contents = contents_of(resolved);
+    barn_error cause;
+    contents_kind contents = contents_of(resolved, &cause);
     if (contents == CONTENTS_COLLECTION)
         return barn_fail(err, BARN_ERROR_FAILED, "'%s' is a file of the store; name another output", name);
     if (flags & BARN_GUARD_FORCE) return true;
@@ -172,7 +173,7 @@ static bool check_contents(const char *name, const char *resolved, unsigned flag
     case CONTENTS_FOREIGN_ARCHIVE:
         return barn_fail(err, BARN_ERROR_FAILED, "'%s' is an archive that barn did not write; " HOW_TO_GO_ON, name);
     case CONTENTS_UNKNOWN:
-        return barn_fail(err, BARN_ERROR_FAILED, "'%s' cannot be read, and may hold events; " HOW_TO_GO_ON, name);
+        return barn_fail(err, BARN_ERROR_FAILED, "'%s' cannot be read, and may hold events (%s); " HOW_TO_GO_ON, name, cause.message);
     default: return true;
     }
 }
