@@ -173,7 +173,8 @@ static bool check_contents(const char *name, const char *resolved, unsigned flag
     case CONTENTS_FOREIGN_ARCHIVE:
         return barn_fail(err, BARN_ERROR_FAILED, "'%s' is an archive that barn did not write; " HOW_TO_GO_ON, name);
     case CONTENTS_UNKNOWN:
-        return barn_fail(err, BARN_ERROR_FAILED, "'%s' cannot be read, and may hold events (%s); " HOW_TO_GO_ON, name, cause.message);
+        return barn_fail(err, BARN_ERROR_FAILED, "'%s' cannot be read, and may hold events (%s); " HOW_TO_GO_ON, name,
+                         cause.message);
     default: return true;
     }
 }

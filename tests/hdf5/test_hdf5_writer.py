@@ -31,7 +31,8 @@ def test_h5py_reads_what_was_written(tmp_path, compress, rows):
     assert Source(tmp_path / "f.h5").read("wide") == columns["wide"].tolist()
     assert Source(tmp_path / "f.h5").read("text") == texts.tolist()
     if compress != "zstd":
-        subprocess.run(["h5repack", tmp_path / "f.h5", tmp_path / "again.h5"], check=True)
+        # With the address sanitizer preloaded, as by tools/sanitize, h5repack hangs.
+        subprocess.run(["env", "-u", "LD_PRELOAD", "h5repack", tmp_path / "f.h5", tmp_path / "again.h5"], check=True)
         assert Source(tmp_path / "again.h5").read("f4") == numbers.tolist()
 
 
