@@ -1,9 +1,11 @@
 /* skim.c - `barn skim --grid`: each attempt writes collections of its own, and the client joins the accepted ones.
  *
  * The task's "skim" holds the store's options and "parts", a directory of names beside the skim. An attempt writes
- * PARTS/JOB-ATTEMPT, or PARTS/JOB-ATTEMPT/MARK for each mark, and reports {"stem", "endings"}. */
+ * PARTS/JOB-ATTEMPT, or PARTS/JOB-ATTEMPT/MARK for each mark, and reports {"stem", "endings"}. On the grid,
+ * JOB-ATTEMPT/part stands for JOB-ATTEMPT, since a pilot gives a guest's attempt one new directory to write to. */
 #include "grid/split.h"
 #include "io/rules.h"
+#include <ftw.h>
 
 static const struct {
     const char *key;
@@ -38,8 +40,8 @@ static void note_written(void *written, const char *name, uint64_t events) {
 
 barn_result *barn_grid_skim_part(barn_analysis *analysis, barn_dataset *dataset, const json_object *skim,
                                  const barn_run_options *options, barn_error *err) {
-    g_autofree char *stem =
-        g_strdup_printf("%s/%s-%s", json_text(skim, "parts"), g_getenv("BARN_JOB"), g_getenv("BARN_ATTEMPT"));
+    g_autofree char *stem = g_strdup_printf("%s/%s-%s%s", json_text(skim, "parts"), g_getenv("BARN_JOB"),
+                                            g_getenv("BARN_ATTEMPT"), g_getenv(SPLIT_SKIM_PARTS) ? "/part" : "");
     g_autoptr(json_object) written = json_with("stem", json_object_new_string(stem));
     json_put_array(written, "endings");
     barn_store_options store = {.compression = json_text(skim, "compression"),
@@ -109,11 +111,26 @@ static void collect_name(void *names, const barn_store_entry *entry) { g_strv_bu
 void barn_skim_remove_parts(const char *parts, const barn_store_options *store) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     barn_error err;
-    bool listed = barn_store_list(&(barn_store_query){.pattern = parts}, collect_name, builder, &err);
+    /* A guest cannot write to the bookkeeping. Removing nothing makes that look for newcomers. */
+    bool listed = barn_store_remove((const char *[]){NULL}, false, &err) &&
+                  barn_store_list(&(barn_store_query){.pattern = parts}, collect_name, builder, &err);
     g_auto(GStrv) names = g_strv_builder_end(builder);
     if (listed && (!*names || barn_store_remove((const char *const *)names, false, &err))) return;
     barn_error_prefix(&err, "the jobs' parts stay in %s", parts);
     if (store->on_warning) store->on_warning(store->context, err.message);
+}
+
+static int remove_if_empty(const char *path, const struct stat *status G_GNUC_UNUSED, int kind,
+                           struct FTW *walk G_GNUC_UNUSED) {
+    if (kind == FTW_DP) rmdir(path);
+    return 0;
+}
+
+static void remove_empty_directories(const char *parts) {
+    enum { OPEN_DIRECTORIES = 8 };
+    g_autoptr(barn_rules) rules = barn_rules_load(NULL);
+    g_autofree char *path = rules ? barn_rules_write_url(rules, parts, NULL) : NULL;
+    if (path && !barn_url_is_remote(path)) nftw(path, remove_if_empty, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
 }
 
 bool barn_skim_check_free(const char *name, barn_error *err) {
@@ -134,5 +151,6 @@ barn_result *barn_grid_skim(barn_analysis *analysis, barn_dataset *dataset, cons
     g_autoptr(barn_result) result = barn_grid_split(analysis, dataset, options, grid, skim, written, err);
     bool joined = result && barn_skim_join(written, stem, dataset, result, joining, options, err);
     barn_skim_remove_parts(json_text(skim, "parts"), &joining);
+    remove_empty_directories(json_text(skim, "parts"));
     return joined ? g_steal_pointer(&result) : NULL;
 }

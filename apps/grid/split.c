@@ -129,7 +129,9 @@ static bool submit_parts(split *self, json_object *task, size_t wanted, barn_err
         if (self->options.skip_bad_files || json_get(task, "skim")) shares = MIN(shares, end - first);
         json_object *job = json_append(jobs, describe_jobs(self, first, end - first, shares, json_at(places, first)));
         json_put_raw_text(job, "sandbox", sandbox);
-        if (json_get(task, "skim")) json_put_raw_text(job, "name", "barn skim");
+        if (!json_get(task, "skim")) continue;
+        json_put_raw_text(job, "name", "barn skim");
+        json_put_raw_text(json_get(job, "environment"), SPLIT_SKIM_PARTS, json_text(json_get(task, "skim"), "parts"));
     }
     return (self->jobs = barn_grid_submit_jobs(self->grid, jobs, NULL, &self->count, err)) != NULL;
 }

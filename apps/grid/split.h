@@ -16,6 +16,7 @@
 
 #define SPLIT_TASK "task.json"
 #define SPLIT_PART "BARN_PART"
+#define SPLIT_SKIM_PARTS "BARN_SKIM_PARTS" /* tells the pilot a skim's "parts" */
 #define SPLIT_RESULT "result.zip"
 #define SPLIT_WRITTEN "grid_written" /* a key of a skim's result */
 

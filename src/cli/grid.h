@@ -53,9 +53,10 @@ json_object *cli_grid_query(void);
 bool cli_grid_list(barn_grid *grid, json_object *query, int64_t limit, void (*visit)(void *context, json_object *job),
                    void *context, barn_error *err);
 
-/* The jobs that a command's arguments and options mean, and a connection. The first two members are the caller's. */
+/* The jobs that a command's arguments and options mean, and a connection. The first three members are the caller's. */
 typedef struct {
     bool (*wanted)(const json_object *job); /* of those in a range or chosen by options; or NULL */
+    GArray *unwanted;                       /* gets the ids of the others; or NULL */
     bool may_be_empty;
     bool several; /* could have been meant */
     GArray *list;

@@ -45,7 +45,10 @@ bool cli_grid_list(barn_grid *grid, json_object *query, int64_t limit, void (*vi
 static void add_job(void *context, json_object *job) {
     cli_grid_choice *choice = context;
     int64_t id = json_integer(job, "id");
-    if (!choice->wanted || choice->wanted(job)) g_array_append_val(choice->list, id);
+    if (!choice->wanted || choice->wanted(job))
+        g_array_append_val(choice->list, id);
+    else if (choice->unwanted)
+        g_array_append_val(choice->unwanted, id);
 }
 
 static bool add_matches(cli_grid_choice *choice, json_object *query, barn_error *err) {
@@ -95,5 +98,6 @@ bool cli_grid_choose(const cli_call *call, cli_grid_choice *choice, barn_error *
 
 void cli_grid_choice_clear(cli_grid_choice *choice) {
     if (choice->list) g_array_unref(choice->list);
+    if (choice->unwanted) g_array_unref(choice->unwanted);
     barn_grid_close(choice->grid);
 }

@@ -169,13 +169,24 @@ bool cli_grid_wait(cli_call *call, barn_error *err) {
 
 static bool has_output(const json_object *job) { return json_get(job, "ended") && json_integer(job, "attempts"); }
 
+static void warn_of_no_output(const GArray *ids) {
+    enum { MOST_NAMED = 20 };
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < MIN(ids->len, MOST_NAMED); i++)
+        g_string_append_printf(text, " %" PRId64, g_array_index(ids, int64_t, ids->len - 1 - i));
+    if (ids->len > MOST_NAMED) g_string_append_printf(text, " and %u more", ids->len - MOST_NAMED);
+    if (ids->len) cli_warn("no output from jobs that have not run and ended:%s", text->str);
+}
+
 bool cli_grid_output(cli_call *call, barn_error *err) {
     if (call->output && call->outputs[1]) return barn_fail(err, BARN_ERROR_USAGE, "-o names one directory");
     if (call->output && cli_grid.errors)
         return barn_fail(err, BARN_ERROR_USAGE, "--stderr is for printing; -o fetches it as the file 'stderr'");
     if (call->output && cli_grid.follow) return barn_fail(err, BARN_ERROR_USAGE, "--follow prints, and takes no -o");
-    g_auto(cli_grid_choice) jobs = {.wanted = cli_grid.follow ? NULL : has_output};
+    g_auto(cli_grid_choice) jobs = {.wanted = cli_grid.follow ? NULL : has_output,
+                                    .unwanted = g_array_new(false, false, sizeof(int64_t))};
     if (!cli_grid_choose(call, &jobs, err)) return false;
+    warn_of_no_output(jobs.unwanted);
     for (size_t i = 0; i < jobs.count; i++) {
         if (!call->output) {
             const char *stream = cli_grid.errors ? "stderr" : "stdout";

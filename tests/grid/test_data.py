@@ -134,6 +134,9 @@ def test_a_second_user_runs_and_skims(system, files):
     system.barn("skim", "skim.barn", *files, "--to", "/store/user/guest/local")
     split, local = (system.barn("scan", "lead", f"/store/user/guest/{name}").stdout for name in ["split", "local"])
     assert split == local
+    system.barn("skim", "--grid", "skim.barn", *files, "--to", "/store/group/split", env=env)
+    assert system.barn("scan", "lead", "/store/group/split").stdout == local
+    assert not list((system.home / "store").rglob("split-parts-*"))
 
 
 def test_python(system, files, monkeypatch):

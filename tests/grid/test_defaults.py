@@ -39,8 +39,8 @@ def test_a_job_reaches_neither_the_server_nor_another_job(tmp_path):
     with Server(tmp_path, "--pilots", 2, env={"HOME": str(tmp_path / "home")}) as server:
         ana, ben = server.user("ana"), server.user("ben")
         ana("/api/credential", {"token": "ana's"})
-        ana.submit(command=f"echo $$ >{tmp_path}/store/pid; {gate(tmp_path / 'go')}")
-        other = process_of(tmp_path / "store" / "pid")
+        ana.submit(command=f"echo $$ >{tmp_path}/store/user/ana/pid; {gate(tmp_path / 'go')}")
+        other = process_of(tmp_path / "store/user/ana/pid")
         [token] = (tmp_path / "tmp").glob("*/*/token")
         private = {
             "config": f"cat {server.config}",
@@ -53,7 +53,11 @@ def test_a_job_reaches_neither_the_server_nor_another_job(tmp_path):
         }
         assert all(subprocess.run(private[name], shell=True).returncode == 0 for name in list(private)[:-1])
         accounts = {"ssh": f"cat {tmp_path}/home/.ssh/key", "write": f"touch {tmp_path}/home/new"}
-        usual = {"read": f"cat {tmp_path}/data", "own": "touch a $TMPDIR/b", "store": "touch $BARN_STORE/c"}
+        usual = {
+            "read": f"cat {tmp_path}/data",
+            "own": "touch a $TMPDIR/b",
+            "store": "mkdir -p $BARN_STORE/user/$BARN_USER/c",
+        }
         assert succeeding(ben, private | accounts | usual) == [*usual]
         assert succeeding(server.admin, private | accounts | usual) == [*accounts, *usual]
         assert is_running(other)
@@ -75,6 +79,41 @@ def test_a_guest_cannot_change_another_users_area_of_the_store(tmp_path):
         }
         assert succeeding(server.user("ben"), commands) == ["read", "own"]
         assert (tmp_path / "store/user/ana/f").read_text() == "data\n" and (tmp_path / "store/user/ben/f").exists()
+
+
+@needs_namespaces
+def test_a_guest_only_reads_the_rest_of_the_store(server, tmp_path):
+    store, parts = tmp_path / "store", "x-parts-0123abcd"
+    (store / "open").mkdir(parents=True)
+    server.pilot(writable=str(store / "open"))
+    ana, ben = server.user("ana"), server.user("ben")
+    for name in ["summer/f", f"{parts}/4-1/f"]:
+        assert succeeding(ana, {"made": "echo data >f"}, output_data={"file": "f", "name": f"/store/{name}"})
+    commands = {
+        "append": "echo x >>$(cut -f2 $BARN_INPUTS)",
+        "remove": f"rm {store}/summer/f",
+        "move": f"mv {store}/summer {store}/winter",
+        "new": f"touch {store}/new",
+        "order": "echo >>../order.json",
+        "read": f"grep data {store}/summer/f && test -f ../order.json",
+        "listed": f"touch {store}/open/f",
+    }
+    assert succeeding(ben, commands, input_data="/store/summer/f") == ["read", "listed"]
+    # Job 4 finds the directory of its attempt taken, and job 5 does not.
+    commands = {
+        "old": f"rm {store}/{parts}/4-1/f",
+        "fresh": "touch $BARN_STORE/${BARN_SKIM_PARTS#/store/}/$BARN_JOB-1/g",
+    }
+    for name, expected in [(parts, []), (parts, ["fresh"]), ("summer", []), (f"user/ana/{parts}", [])]:
+        assert succeeding(ben, commands, environment={"BARN_SKIM_PARTS": f"/store/{name}"}) == expected
+    assert (store / "summer/f").read_text() == (store / parts / "4-1/f").read_text() == "data\n"
+
+
+def test_output_names_the_jobs_that_have_none(server):
+    first = server.admin.submit(count=2, production="p")
+    server.grid("kill", first + 1)
+    server.admin.enrol().drain()
+    assert f"have not run and ended: {first + 1}\n" in server.barn("grid", "output", "--production", "p").stderr
 
 
 @needs_namespaces

@@ -85,9 +85,9 @@ static bool arrange_mounts(const json_object *plan, barn_error *err) {
         return barn_fail_errno(err, "cannot make a mount namespace");
     g_autoptr(GArray) openings = g_array_new(false, false, sizeof(opening));
     g_array_set_clear_func(openings, close_opening);
+    open_all(openings, json_get(plan, "visible"), true);
     open_all(openings, json_get(plan, "writable"), false);
     open_all(openings, json_get(plan, "read_only"), true);
-    open_all(openings, json_get(plan, "own"), false);
     if (json_flag(plan, "guest")) {
         if (!set_read_only("/", true, WITH_SUBMOUNTS)) return barn_fail_errno(err, "cannot make the files read-only");
         if (mount("tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, NULL) != 0 && errno != ENOENT)

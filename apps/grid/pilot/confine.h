@@ -1,8 +1,8 @@
 /* confine.h - keeps a job from the rest of its account, with user, mount and process namespaces.
  *
  * A plan is an object with the lists of paths "hidden", "read_only" and "writable". If it says "guest", the job is not
- * that of the person whose account runs the pilot: it may then write only where the plan says. The list "own"
- * has paths that are writable although they lie below a read-only one. */
+ * that of the person whose account runs the pilot: it may then write only where the plan says. The list "visible"
+ * has paths that are read-only but for what is "writable". */
 #ifndef BARN_GRID_PILOT_CONFINE_H
 #define BARN_GRID_PILOT_CONFINE_H
 

@@ -1,5 +1,7 @@
 /* plan.c - what is hidden from a job, and where it may write: its plan for confine.h. */
 #include "grid/pilot/pilot.h"
+#include "grid/pilot/wrap.h"
+#include "grid/split.h"
 #include <errno.h>
 #include <glob.h>
 
@@ -77,6 +79,14 @@ static void plan_software(const grid_node *node, const json_object *order, json_
     if (g_str_has_prefix(root, cache)) add_path(read_only, root);
 }
 
+/* The name of the directory to which this attempt at a skim writes. */
+static void plan_parts(const json_object *order, json_object *plan) {
+    const char *parts = json_text(json_get(json_get(order, "description"), "environment"), SPLIT_SKIM_PARTS);
+    if (!parts) return;
+    g_autofree char *name = g_strdup_printf("%s/%s-%s", parts, json_text(order, "job"), json_text(order, "attempt"));
+    json_put_raw_text(plan, "parts", name);
+}
+
 json_object *barn_grid_plan(const grid_node *node, const json_object *order, const char *directory) {
     json_object *plan = json_object_new_object();
     json_object *hidden = json_put_array(plan, "hidden"), *writable = json_put_array(plan, "writable");
@@ -89,6 +99,10 @@ json_object *barn_grid_plan(const grid_node *node, const json_object *order, con
     add_path(hidden, g_getenv("BARN_GRID"));
     hide_jobs(directory, hidden);
     plan_software(node, order, plan);
+    plan_parts(order, plan);
+    /* The names of the output data are read from it after the job's commands have run. */
+    g_autofree char *order_path = g_build_filename(directory, WRAP_ORDER, NULL);
+    add_path(json_get(plan, "read_only"), order_path);
     add_paths(writable, json_get(node->settings, "writable"));
     add_path(writable, directory);
     return plan;

@@ -10,7 +10,7 @@
 
 enum { DEFAULT_STALL = 1800, FULL_DISK = 1 << 20, PILOT_GONE = 3 /* an exit status */ };
 
-static const char INPUT_LIST[] = "inputs.txt";
+static const char INPUT_LIST[] = "inputs.txt", USER_AREAS[] = "/store/user/";
 
 typedef struct {
     const char *directory;
@@ -243,32 +243,44 @@ static bool is_hidden(const json_object *plan, const char *place) {
     return false;
 }
 
-/* Of the users' areas in a place of the store, only the owner's stays writable. No link is followed, since it could
- * lead out of the store. */
-static void guard_user_areas(json_object *plan, const barn_rules *rules, const char *place) {
+/* No link is followed, since it could lead to what is not the owner's. */
+static void open_own_area(json_object *plan, const barn_rules *rules, const char *place) {
     g_autofree char *areas = g_build_filename(place, "user", NULL);
     g_autofree char *own = g_build_filename(areas, json_text(plan, "owner"), NULL);
-    g_autofree char *name = g_strconcat("/store/user/", json_text(plan, "owner"), NULL);
+    g_autofree char *name = g_strconcat(USER_AREAS, json_text(plan, "owner"), "/file", NULL);
     g_autofree char *url = barn_rules_write_url(rules, name, NULL);
-    g_mkdir_with_parents(areas, 0777);
-    json_append_raw_text(json_get(plan, "read_only"), areas);
     if (g_file_test(areas, G_FILE_TEST_IS_SYMLINK) || g_file_test(own, G_FILE_TEST_IS_SYMLINK)) return;
     if (url && g_str_has_prefix(url, place)) g_mkdir_with_parents(own, 0777);
-    json_append_raw_text(json_get(plan, "own"), own);
+    json_append_raw_text(json_get(plan, "writable"), own);
 }
 
-/* The store is the one place outside its directory where any job may write, even within the server's directory.
- * Only the job's commands need a guard: the server checks the names of output data. */
+/* The job chooses the name, so the directory is opened only if it is made here, and thus holds nobody's data. In the
+ * users' areas the owner needs none, and others get none. */
+static void open_parts(json_object *plan, const barn_rules *rules) {
+    const char *name = json_text(plan, "parts");
+    if (!name || !g_regex_match_simple("^/store/.*-parts-[0-9a-f]{8}/[0-9]+-[0-9]+$", name, 0, 0)) return;
+    g_autofree char *plain = g_canonicalize_filename(name, NULL);
+    if (!g_str_equal(plain, name) || g_str_has_prefix(name, USER_AREAS)) return;
+    g_autofree char *path = barn_rules_write_url(rules, name, NULL);
+    if (!path || barn_url_is_remote(path)) return;
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (g_mkdir_with_parents(parent, 0777) == 0 && mkdir(path, 0777) == 0)
+        json_append_raw_text(json_get(plan, "writable"), path);
+}
+
+/* The store stays in reach even within the server's directory. A guest's commands only read it, but for what is their
+ * own. Output data is written in another phase, under names that the server has checked. */
 static void open_store(json_object *plan, bool runs_commands) {
     g_autoptr(barn_rules) rules = barn_rules_load(NULL);
     g_auto(GStrv) places = rules ? barn_rules_write_places(rules) : NULL;
-    bool guest = json_flag(plan, "guest");
-    json_put_array(plan, "own");
+    bool guest = json_flag(plan, "guest"), guarded = guest && runs_commands;
+    json_put_array(plan, "visible");
     for (char **place = places; place && *place; place++) {
         if (!(guest || is_hidden(plan, *place)) || g_mkdir_with_parents(*place, 0777) != 0) continue;
-        json_append_raw_text(json_get(plan, "writable"), *place);
-        if (guest && runs_commands) guard_user_areas(plan, rules, *place);
+        json_append_raw_text(json_get(plan, guarded ? "visible" : "writable"), *place);
+        if (guarded) open_own_area(plan, rules, *place);
     }
+    if (guarded && rules) open_parts(plan, rules);
 }
 
 /* Only the confined process returns. The other stays outside, from where the directory can be removed. */

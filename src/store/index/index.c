@@ -62,8 +62,12 @@ static void mark_doubtful(books *b, const char *name) {
     database_run(&b->db, "INSERT OR IGNORE INTO doubtful VALUES(?)", "t", name);
 }
 
+/* Who may write to only a part of the store leaves newcomers, which the next update finds. */
+static bool is_read_only(const books *b) { return sqlite3_db_readonly(b->db.connection, "main") != 0; }
+
 static bool doubt(store_index *index, const char *const *names, barn_error *err) {
     books *b = (books *)index;
+    if (is_read_only(b)) return database_finish(&b->db, err);
     database_run(&b->db, "BEGIN IMMEDIATE", "");
     for (; *names; names++) mark_doubtful(b, *names);
     return database_finish(&b->db, err);
@@ -71,6 +75,7 @@ static bool doubt(store_index *index, const char *const *names, barn_error *err)
 
 static bool record(store_index *index, const store_record *records, size_t count, barn_error *err) {
     books *b = (books *)index;
+    if (is_read_only(b)) return database_finish(&b->db, err);
     database_run(&b->db, "BEGIN IMMEDIATE", "");
     for (size_t i = 0; i < count; i++) put(b, &records[i]);
     return database_finish(&b->db, err);
@@ -154,7 +159,7 @@ static bool settle_doubts(books *b, barn_error *err) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     sqlite3_stmt *doubtful = database_query(&b->db, "SELECT name FROM doubtful", "");
     while (database_next(&b->db, doubtful)) g_ptr_array_add(names, g_strdup(text_at(doubtful, 0)));
-    if (names->len == 0 || sqlite3_db_readonly(b->db.connection, "main")) return database_finish(&b->db, err);
+    if (names->len == 0 || is_read_only(b)) return database_finish(&b->db, err);
     database_run(&b->db, "BEGIN IMMEDIATE", "");
     for (guint i = 0; i < names->len; i++) {
         read_again(b, names->pdata[i], NULL, NULL);
@@ -168,7 +173,7 @@ static bool is_filled(books *b) {
     bool filled = false;
     for (sqlite3_stmt *rows = database_query(&b->db, "SELECT * FROM filled", ""); database_next(&b->db, rows);)
         filled = true;
-    return filled || sqlite3_db_readonly(b->db.connection, "main");
+    return filled || is_read_only(b);
 }
 
 static bool list(store_index *index, const barn_store_query *query, store_visitor *visit, void *context,
