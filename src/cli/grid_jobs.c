@@ -211,7 +211,14 @@ bool cli_grid_kill(cli_call *call, barn_error *err) {
 
 bool cli_grid_delete(cli_call *call, barn_error *err) {
     g_auto(cli_grid_choice) jobs = {.may_be_empty = !cli_grid_filters()};
-    return cli_grid_choose(call, &jobs, err) && barn_grid_delete(jobs.grid, jobs.ids, jobs.count, err);
+    if (!cli_grid_choose(call, &jobs, err) || !barn_grid_delete(jobs.grid, jobs.ids, jobs.count, err)) return false;
+    /* The server does not tell another user's job from none. */
+    gint64 skipped = -(gint64)jobs.count, first, last;
+    for (size_t i = 0; i < call->count; i++)
+        if (cli_grid_read_range(call->arguments[i], &first, &last, NULL)) skipped += last - first + 1;
+    if (skipped > 0 && !cli_grid_filters())
+        cli_warn("skipped %" PRId64 " of the ids, whose jobs are other users' or do not exist", (int64_t)skipped);
+    return true;
 }
 
 static bool fail_as_blocked(const json_object *blocked, barn_error *err) {

@@ -109,6 +109,12 @@ def test_a_guest_only_reads_the_rest_of_the_store(server, tmp_path):
     assert (store / "summer/f").read_text() == (store / parts / "4-1/f").read_text() == "data\n"
 
 
+def test_delete_says_that_it_skipped_the_jobs_of_others(server):
+    first = server.user("ana").submit(count=2)
+    env = {"BARN_GRID": str(server.save(server.user("ben").config))}
+    assert "skipped 2 of the ids" in server.barn("grid", "delete", f"{first}-{first + 1}", env=env).stderr
+
+
 def test_output_names_the_jobs_that_have_none(server):
     first = server.admin.submit(count=2, production="p")
     server.grid("kill", first + 1)
