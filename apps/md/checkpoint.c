@@ -3,7 +3,7 @@
  *     header | additions | a table's energies, then its forces | another potential's samples |
  *     one md_record an atom, in any order | CRC-32 of all before it
  *
- * Version 1 lacks the additions, which then count as zeros. Numbers are in the writer's byte order.
+ * Additions that a version lacks count as zeros. Numbers are in the writer's byte order.
  * Nothing in the file depends on the layout. */
 #include "internal.h"
 #include <barn/output.h>
@@ -12,9 +12,9 @@
 #include <zlib.h>
 
 #define MAGIC "barn-md\n"
-enum { VERSION = 2 };
+enum { VERSION = 3 };
 
-/* Every field is eight bytes, so there is no padding. */
+/* Every field is a multiple of eight bytes, so there is no padding. */
 typedef struct {
     char magic[8];
     int64_t version, atoms, last_id, step;
@@ -23,13 +23,16 @@ typedef struct {
     int64_t pair_kind, points;
     double cutoff, epsilon, sigma, r_min;
     int64_t own_integrator, own_boundary;
-    /* The additions. */
+    /* The additions of version 2. */
     md_conditions conditions;
     int64_t shifted, sample_count;
     md_eam_shape eam;
+    /* That of version 3. */
+    char snapshot_ending[MD_ENDING_SIZE];
 } header;
 
 enum { FIRST_HEADER_SIZE = offsetof(header, conditions) };
+static const size_t header_sizes[VERSION] = {FIRST_HEADER_SIZE, offsetof(header, snapshot_ending), sizeof(header)};
 
 typedef struct {
     FILE *file;
@@ -62,6 +65,7 @@ static void put_header(stream *out, int64_t atoms) {
     h.cutoff = p->cutoff, h.epsilon = p->epsilon, h.sigma = p->sigma, h.r_min = p->r_min;
     h.own_integrator = md.before_forces != NULL, h.own_boundary = md.boundary != NULL;
     h.conditions = md.conditions, h.shifted = p->shifted, h.sample_count = p->sample_count, h.eam = p->eam;
+    snprintf(h.snapshot_ending, sizeof h.snapshot_ending, "%s", md_snapshot_ending());
     put(out, &h, sizeof h);
     put(out, p->energy, p->points * sizeof(double));
     put(out, p->force, p->points * sizeof(double));
@@ -82,8 +86,22 @@ static bool put_atoms(const md_atoms *atoms, void *out) {
     return true;
 }
 
+/* A slip in the name must not cost a snapshot or a script. */
+static bool check_replaceable(const char *path) {
+    struct stat status;
+    if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size) return true;
+    FILE *file = fopen(path, "rb");
+    if (!file) return md_fail("cannot tell whether '%s' is a checkpoint: %s", path, strerror(errno));
+    char magic[sizeof MAGIC - 1];
+    bool ours = fread(magic, sizeof magic, 1, file) == 1 && memcmp(magic, MAGIC, sizeof magic) == 0;
+    fclose(file);
+    return ours ||
+           md_fail("'%s' holds data that a checkpoint may not replace; remove it, or choose another name", path);
+}
+
 md_ok md_checkpoint(const char *path) {
-    if (!md_agree(path || md_fail("a checkpoint needs a path")) || !md_update()) return false;
+    if (!md_agree(path || md_fail("a checkpoint needs a path")) || !path) return false;
+    if (!md_agree(md.rank || check_replaceable(path)) || !md_update()) return false;
     int64_t atoms = md.atoms.count;
     MPI_Allreduce(MPI_IN_PLACE, &atoms, 1, MPI_INT64_T, MPI_SUM, md.comm);
     barn_error error = {0};
@@ -120,7 +138,7 @@ static bool get_header(stream *in, header *h) {
     if (h->version < 1 || h->version > VERSION)
         return md_fail("it has the format version %lld, and this program reads versions 1 to %d", (long long)h->version,
                        VERSION);
-    size_t header_size = h->version == 1 ? FIRST_HEADER_SIZE : sizeof *h;
+    size_t header_size = header_sizes[h->version - 1];
     if (!get(in, (char *)h + FIRST_HEADER_SIZE, header_size - FIRST_HEADER_SIZE)) return false;
     if (h->atoms < 0 || h->points < 0 || h->points > MD_MAX_TABLE || h->sample_count < 0 ||
         h->sample_count > MD_MAX_SAMPLES)
@@ -173,8 +191,10 @@ static md_pair pair_of(const header *h, const double *samples) {
 }
 
 static bool check_usable(const header *h, const md_pair *pair) {
-    if (h->pair_kind < 0 || h->pair_kind > MD_EAM || h->step < 0 || h->last_id < 0 || h->last_id > INT64_MAX / 2)
+    if (h->pair_kind < 0 || h->pair_kind > MD_EAM || h->step < 0 || h->last_id < 0 || h->last_id > INT64_MAX / 2 ||
+        h->snapshot_ending[MD_ENDING_SIZE - 1])
         return md_fail("it is damaged: its header makes no sense");
+    if (*h->snapshot_ending && !md_check_ending(h->snapshot_ending)) return false;
     const char *missing = NULL;
     if (pair->kind == MD_FUNCTION && !pair->function)
         missing = "potential";
@@ -213,6 +233,7 @@ static bool load(stream *in) {
         !md_reset(h.box, (bool[]){h.periodic[0], h.periodic[1], h.periodic[2]}, h.cutoff + h.skin))
         return false;
     md_set_pair(&pair);
+    md_inherit_ending(h.snapshot_ending);
     md.conditions = h.conditions;
     md.last_id = h.last_id, md_step = h.step, md_time = h.time;
     md_dt = h.dt, md_mass = h.mass, md_skin = h.skin;

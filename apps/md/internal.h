@@ -198,10 +198,15 @@ void md_apply_bath(void);
 
 /* output.c */
 bool md_write_due_files(long output_every, long checkpoint_every);
-/* A prefix that was set before a step belongs to the run that took it. */
+/* A prefix or format that was set before a step belongs to the run that took it. */
 void md_claim_prefix(void);
 /* Takes the prefix of the checkpoint that the run restarts from. NULL, for a new run, gives it up. */
 void md_inherit_prefix(const char *checkpoint);
+enum { MD_ENDING_SIZE = 16 };
+/* That of the snapshots of md_timesteps. */
+const char *md_snapshot_ending(void);
+/* Takes a checkpoint's, unless it has none or the user has chosen one since the last step. */
+void md_inherit_ending(const char *ending);
 
 /* snapshot.c */
 bool md_check_ending(const char *ending);

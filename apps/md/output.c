@@ -4,8 +4,9 @@
 #include <stdio.h>
 
 static const char checkpoint_ending[] = ".checkpoint";
-static char chosen[1024] = "md", inherited[PATH_MAX], snapshot_ending[16] = "h5";
-static bool unclaimed; /* the user chose the prefix, and no step was taken under it */
+static char chosen[1024] = "md", inherited[PATH_MAX], snapshot_ending[MD_ENDING_SIZE] = "h5";
+static bool unclaimed;        /* the user chose the prefix, and no step was taken under it */
+static bool ending_unclaimed; /* the same for the ending */
 
 md_ok md_output_prefix(const char *prefix) {
     if (!prefix || !*prefix || strlen(prefix) >= sizeof chosen)
@@ -21,10 +22,17 @@ md_ok md_output_format(const char *ending) {
     ending += *ending == '.';
     if (!md_check_ending(ending)) return false;
     snprintf(snapshot_ending, sizeof snapshot_ending, "%s", ending);
+    ending_unclaimed = true;
     return true;
 }
 
-void md_claim_prefix(void) { unclaimed = false; }
+void md_claim_prefix(void) { unclaimed = ending_unclaimed = false; }
+
+const char *md_snapshot_ending(void) { return snapshot_ending; }
+
+void md_inherit_ending(const char *ending) {
+    if (*ending && !ending_unclaimed) snprintf(snapshot_ending, sizeof snapshot_ending, "%s", ending);
+}
 
 /* The name decides, and not the content, so that a copied or moved checkpoint leaves the original's files alone. */
 void md_inherit_prefix(const char *checkpoint) {

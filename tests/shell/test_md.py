@@ -186,7 +186,7 @@ def test_a_damaged_checkpoint_changes_nothing(md, tmp_path):
         (good[:100], "it ends too soon"),
         (good[:-9], "bytes where its header calls for"),
         (good[:-40] + b"x" + good[-39:], "its checksum does not match"),
-        (with_field(good, 8, "q", 3), "the format version 3"),
+        (with_field(good, 8, "q", 4), "the format version 4"),
         (with_field(good, 16, "q", 2**62), "where its header calls for"),
         (with_field(good, 48, "d", -1), "dt must be a positive number"),
         (with_field(good, 72, "d", 1e-3), "use a larger box"),

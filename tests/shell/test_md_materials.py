@@ -1,5 +1,6 @@
 """Species, potentials, the thermostat, strain and other programs' files, against NumPy, ASE and LAMMPS."""
 
+import zlib
 from pathlib import Path
 
 import ase.build
@@ -229,6 +230,30 @@ def test_a_restart_goes_on_under_the_checkpoints_prefix(md, tmp_path):
     assert written_by("output_prefix('runB'); restart('runA.checkpoint')") == ["runB.checkpoint"]
     md.do("output_format('xyz'); timesteps(1, 0, 1)")
     assert len(ase.io.read(tmp_path / "runB.000004.xyz")) == 108
+
+
+def test_a_restart_goes_on_in_the_checkpoints_format(md, tmp_path):
+    md.do("crystal(3, 3, 3, 0.8); output_format('xyz'); output_prefix('run'); timesteps(1, 0, 0, 1)")
+    script = "barn.extend('md'); restart('run.checkpoint'); timesteps(1, 0, 1)"
+    run_script(1, script, tmp_path)
+    md.do("output_format('dump'); restart('run.checkpoint'); timesteps(1, 0, 1)")
+    assert sorted(path.suffix for path in tmp_path.glob("run.000002.*")) == [".dump", ".xyz"]
+    # Version 2 is the same but for the ending.
+    saved = (tmp_path / "run.checkpoint").read_bytes()
+    old = saved[:8] + numpy.int64(2).tobytes() + saved[16:-4].replace(b"xyz".ljust(16, b"\0"), b"")
+    (tmp_path / "old").write_bytes(old + numpy.uint32(zlib.crc32(old)).tobytes())
+    md.do("restart('old'); timesteps(1, 0, 1)")
+    assert (tmp_path / "old.000002.dump").exists()
+
+
+def test_a_checkpoint_replaces_only_a_checkpoint(md, tmp_path):
+    (tmp_path / "b.py").write_text("x = 1")
+    (tmp_path / "empty").touch()
+    md.do("crystal(3, 3, 3, 0.8); snapshot('s.xyz'); checkpoint('empty'); checkpoint('empty')")
+    for name in "b.py", "s.xyz":
+        before = (tmp_path / name).read_bytes()
+        assert "a checkpoint may not replace" in md(f"checkpoint('{name}')")
+        assert (tmp_path / name).read_bytes() == before
 
 
 def test_a_stale_view_raises(md):
