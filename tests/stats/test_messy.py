@@ -153,6 +153,55 @@ def test_amounts_do_not_pass_for_categories(tmp_path):
         assert len(barn_json(*command(spelling, formula))["levels"]["x"]) == 4
 
 
+@pytest.fixture
+def small(messy):
+    frame = messy[1][["x", "w", "plan", "y"]].dropna()[:200].reset_index(drop=True)
+    return frame.assign(b=frame.index % 3 == 0, c=frame.w > 1)
+
+
+@pytest.mark.parametrize("marker", ["#N/A", "NULL", "nan", '"NA"'])
+def test_gaps_do_not_pass_for_a_level(small, tmp_path, marker):
+    path, word = tmp_path / "t.csv", marker.strip('"')
+    small.loc[::7, "plan"] = None
+    path.write_text(small.to_csv(index=False, na_rep="GAP").replace("GAP", marker))
+    command = "model", "linear", path, "--formula"
+    assert f"--missing '{word}'" in barn_error(*command, "y ~ plan")
+    check_terms(barn_json(*command, "y ~ plan", "--missing", word), smf.ols("y ~ plan", small).fit(), "t")
+    assert word in barn_json(*command, "y ~ C(plan)")["levels"]["plan"]
+
+
+@pytest.mark.parametrize(
+    "terms", ["x:b", "b:plan", "b - 1", "b + b:plan", "b + x:b", "b + b:c", "b:c", "x * b", "x + x:b", "x:I(w > 1)"]
+)
+def test_true_and_false_in_interactions(small, tmp_path, terms):
+    path, saved = tmp_path / "t.csv", tmp_path / "m.json"
+    small.to_csv(path, index=False)
+    barn("model", "linear", path, "--formula", f"y ~ {terms}", "-o", saved)
+    theirs = smf.ols(f"y ~ {terms}", small).fit()
+    assert predict(saved, path).prediction.to_numpy() == close(theirs.fittedvalues, 1e-7)
+
+
+def test_an_unnamed_index_is_no_default_feature(small, tmp_path):
+    path, frame = tmp_path / "t.csv", small[["x", "y"]]
+    command = "model", "linear", path, "--formula"
+    for label, name in (None, "c1"), ("Unnamed: 0", "Unnamed: 0"):
+        frame.to_csv(path, index_label=label)
+        assert f"'. - `{name}`'" in barn_error(*command, "y ~ .")
+        assert "looks like an index" in barn_error("model", "pca", path)
+        check_terms(barn_json(*command, f"y ~ . - `{name}`"), smf.ols("y ~ x", frame).fit(), "t")
+        assert name in barn_json(*command, f"y ~ . + `{name}`")["coefficients"]
+    frame.to_csv(path, header=False)
+    assert "c1" in barn_json(*command, "c3 ~ .")["coefficients"]
+    assert model.LinearRegression().fit(frame.assign(c1=frame.index)[["c1", "x"]], frame.y).n_features_in_ == 2
+
+
+def test_rows_of_weight_zero_count_as_in_statsmodels(small, tmp_path):
+    small.loc[::4, "w"] = 0
+    small.to_csv(tmp_path / "t.csv", index=False)
+    ours = barn_json("model", "linear", tmp_path / "t.csv", "--formula", "y ~ x", "--weight", "w")
+    check_terms(ours, smf.wls("y ~ x", small, weights=small.w).fit(), "t")
+
+
 def test_markers(tmp_path):
     (tmp_path / "t.csv").write_text('a,b,c,d\n?,-999,x,true\n1,2," ?",?\n2.5,-999.0,?,false\n-999.00,3,-999,true\n')
     lines = barn("scan", "a, b, c, d", tmp_path / "t.csv", "--missing", "?, -999", "--json").stdout.splitlines()

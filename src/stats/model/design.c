@@ -194,9 +194,24 @@ static bool check_amounts(const factor *f, barn_error *err) {
                      label, example, f->expression);
 }
 
+/* Among texts these are read as texts, and the rows with gaps would be fitted as a category. "None" often is one. */
+static bool check_gaps(const factor *f, barn_error *err) {
+    static const char *const words[] = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan"};
+    g_autoptr(GString) markers = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        if (g_hash_table_contains(f->places, words[i]))
+            g_string_append_printf(markers, "%s%s", markers->len ? "," : "", words[i]);
+    if (!markers->len) return true;
+    g_autofree char *label = barn_feature_label(f->expression);
+    return barn_fail(err, BARN_ERROR_FAILED,
+                     "'%s' holds '%s'; if that marks a gap, read the table with --missing '%s'; if it is a category, "
+                     "write the feature as C(%s)",
+                     label, markers->str, markers->str, f->expression);
+}
+
 /* Numbers among which a marker such as "." is common are read as texts, and must not pass for categories. */
 static bool check_levels(const factor *f, barn_error *err) {
-    if (!check_amounts(f, err)) return false;
+    if (!check_amounts(f, err) || !check_gaps(f, err)) return false;
     g_autoptr(GString) markers = g_string_new(NULL);
     size_t others = 0;
     for (guint i = 0; i < f->levels->len; i++) {

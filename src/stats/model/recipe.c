@@ -12,7 +12,7 @@ typedef struct {
     GHashTable *columns; /* barn_field by name */
     GPtrArray *features, *categorical;
     json_object *design, *factors, *terms, *guards;
-    bool takes_factors;
+    bool takes_factors, is_csv;
     barn_error *err;
 } chooser;
 
@@ -26,11 +26,11 @@ static const barn_field *column_of(const chooser *c, const char *expression) {
     return strcmp(label, expression) != 0 ? g_hash_table_lookup(c->columns, label) : NULL;
 }
 
-/* Finds whether an expression is a text, and marks the columns that it reads. */
-static bool inspect(const chooser *c, const char *expression, bool *is_text, bool *used) {
+/* Finds an expression's type, and marks the columns that it reads. */
+static bool inspect(const chooser *c, const char *expression, barn_type *type, bool *used) {
     const barn_field *field = column_of(c, expression);
     if (field) {
-        *is_text = field->type == BARN_STRING;
+        *type = field->type;
         used[field - c->info->schema.fields] = true;
         return true;
     }
@@ -42,7 +42,7 @@ static bool inspect(const chooser *c, const char *expression, bool *is_text, boo
     const size_t *columns = barn_plan_columns(plan, &count);
     for (size_t i = 0; i < count; i++) used[columns[i]] = true;
     barn_schema made = barn_plan_rows(plan)->schema;
-    *is_text = made.count == 1 && made.fields[0].type == BARN_STRING;
+    *type = made.count == 1 ? made.fields[0].type : BARN_F64;
     return true;
 }
 
@@ -73,8 +73,8 @@ static bool hides_gaps(const char *expression) {
 static bool add_guards(const chooser *c, const char *expression, int64_t feature, uint64_t factors, bool levels) {
     if (column_of(c, expression) || !hides_gaps(expression)) return true;
     g_autofree bool *used = g_new0(bool, c->info->schema.count + 1);
-    bool is_text;
-    if (!inspect(c, expression, &is_text, used)) return false;
+    barn_type type;
+    if (!inspect(c, expression, &type, used)) return false;
     for (size_t i = 0; i < c->info->schema.count; i++) {
         const barn_field *field = &c->info->schema.fields[i];
         bool is_float = field->type == BARN_F64 || field->type == BARN_F32;
@@ -101,11 +101,13 @@ static char *unwrap(const chooser *c, const char *text, bool *declared, char **r
 
 /* Multiplies a term by a text: a factor joins `factors`, and a number `numbers`. */
 static bool add_part(const chooser *c, const char *text, uint64_t *factors, GPtrArray *numbers, GString *label) {
-    bool declared, is_text;
+    bool declared;
+    barn_type type;
     g_autofree char *reference = NULL, *expression = unwrap(c, text, &declared, &reference);
     g_autofree char *name = barn_feature_label(expression);
     g_autofree bool *used = g_new0(bool, c->info->schema.count + 1);
-    if (!inspect(c, expression, &is_text, used)) return false;
+    if (!inspect(c, expression, &type, used)) return false;
+    bool is_text = type == BARN_STRING;
     g_string_append_printf(label, "%s%s", label->len ? ":" : "", name);
     for (guint i = 0; i < c->categorical->len; i++) declared |= barn_same_expression(c->categorical->pdata[i], name);
     if (!is_text && !declared) {
@@ -166,9 +168,19 @@ static bool add_term(const chooser *c, char *const *parts, size_t count) {
 }
 
 static bool mark(const chooser *c, const char *text, bool *used) {
-    bool declared, is_text;
+    bool declared;
+    barn_type type;
     g_autofree char *reference = NULL, *expression = text ? unwrap(c, text, &declared, &reference) : NULL;
-    return !expression || inspect(c, expression, &is_text, used);
+    return !expression || inspect(c, expression, &type, used);
+}
+
+/* pandas and R save the rows' labels as a first column with no name. That is read as "c1", or by pandas as "Unnamed:
+ * 0". A table with no header has a "c2" as well. */
+static bool is_index(const chooser *c, size_t column) {
+    const barn_field *field = &c->info->schema.fields[column];
+    if (column > 0 || c->info->schema.count == 1 || field->type == BARN_F64 || field->type == BARN_F32) return false;
+    return g_str_equal(field->name, "Unnamed: 0") ||
+           (c->is_csv && g_str_equal(field->name, "c1") && !g_hash_table_contains(c->columns, "c2"));
 }
 
 /* Adds each column that is not `used`, by the target or the weight either. */
@@ -182,6 +194,11 @@ static bool add_other_columns(const chooser *c, const model_recipe *recipe, bool
             json_append(unused, barn_json_text(field->name));
             continue;
         }
+        if (is_index(c, i))
+            return barn_fail(c->err, BARN_ERROR_FAILED,
+                             "the first column, '%s', looks like an index that was saved with no name; name the "
+                             "features, or write '. - `%s`' in a formula",
+                             field->name, field->name);
         if (field->unreadable)
             return barn_fail(c->err, BARN_ERROR_UNSUPPORTED, "cannot read the column '%s' (%s); name the features",
                              field->name, field->unreadable);
@@ -194,6 +211,34 @@ static bool add_other_columns(const chooser *c, const model_recipe *recipe, bool
 
 static bool is_dot(const GPtrArray *term) { return term->len == 1 && strcmp(term->pdata[0], ".") == 0; }
 
+/* Whether the formula has the term that is left when one part is taken from `term`. */
+static bool has_rest(const model_formula *formula, GPtrArray *term, const char *part) {
+    if (term->len == 1) return formula->intercept;
+    for (guint i = 0; i < formula->terms->len; i++) {
+        const GPtrArray *other = formula->terms->pdata[i];
+        bool same = other->len == term->len - 1;
+        for (guint k = 0; same && k < other->len; k++)
+            same = !g_str_equal(other->pdata[k], part) &&
+                   g_ptr_array_find_with_equal_func(term, other->pdata[k], g_str_equal, NULL);
+        if (same) return true;
+    }
+    return false;
+}
+
+/* As 1 and 0, true and false give the fit of a factor only where the rest of the term stands for false. */
+static bool declare_truths(const chooser *c, const model_formula *formula, GPtrArray *term) {
+    g_autofree bool *used = g_new0(bool, c->info->schema.count + 1);
+    for (guint i = 0; i < term->len; i++) {
+        if (has_rest(formula, term, term->pdata[i])) continue;
+        bool declared;
+        barn_type type;
+        g_autofree char *reference = NULL, *expression = unwrap(c, term->pdata[i], &declared, &reference);
+        if (!inspect(c, expression, &type, used)) return false;
+        if (type == BARN_BOOL) g_ptr_array_add(c->categorical, barn_feature_label(expression));
+    }
+    return true;
+}
+
 static bool add_formula(const chooser *c, model_recipe *recipe, bool *used) {
     if (!barn_is_regression(c->options->kind) || c->options->target || c->options->features)
         return barn_fail(c->err, BARN_ERROR_USAGE,
@@ -203,6 +248,8 @@ static bool add_formula(const chooser *c, model_recipe *recipe, bool *used) {
     recipe->target = resolve(c, formula.target);
     json_put_text(c->design, "formula", c->options->formula);
     json_put_flag(c->design, "intercept", formula.intercept);
+    for (guint i = 0; i < formula.terms->len; i++)
+        if (!is_dot(formula.terms->pdata[i]) && !declare_truths(c, &formula, formula.terms->pdata[i])) return false;
     /* The dot leaves out the columns that are terms by themselves, or are taken away. */
     for (guint i = 0; i < formula.terms->len + formula.removed->len; i++) {
         bool kept = i < formula.terms->len;
@@ -253,6 +300,7 @@ static bool choose(model_recipe *recipe, barn_source *source, const barn_model_o
                  .terms = json_put_array(recipe->design, "terms"),
                  .guards = json_put_array(recipe->design, "guards"),
                  .takes_factors = barn_is_regression(options->kind) || options->kind == BARN_MODEL_PCA,
+                 .is_csv = source->file && g_str_equal(source->file->format, "csv"),
                  .err = err};
     for (size_t i = 0; i < c.info->schema.count; i++)
         g_hash_table_insert(columns, (void *)c.info->schema.fields[i].name, (void *)&c.info->schema.fields[i]);
