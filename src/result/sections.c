@@ -150,7 +150,7 @@ static bool read_record(reader *r, barn_result *part, barn_error *err) {
 }
 
 bool barn_section_read(barn_result *result, barn_section section, const barn_buffer *bytes, barn_error *err) {
-    g_auto(reader) r = {section, .in = {bytes->data, (uint8_t *)bytes->data + bytes->size}};
+    g_auto(reader) r = {section, .in = {bytes->data, (uint8_t *)bytes->data + bytes->size, false}};
     for (size_t i = 0; i < barn_part_count(result); i++)
         for (uint64_t left = barn_unpack_number(&r.in); left > 0; left--)
             if (!read_record(&r, barn_part_at(result, i), err)) return false;

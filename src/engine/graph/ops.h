@@ -27,7 +27,7 @@ enum { BEAM_ETA = 22756 };
  * eta that was rounded for storage, and the upper one keeps out TLorentzVector's 1e11, which holds no pz. */
 static inline double pz_or_beam(double pz, double eta) {
     double size = __builtin_fabs(eta), beam = eta - __builtin_copysign(BEAM_ETA, eta);
-    return __builtin_isnan(pz) & (size > BEAM_ETA - 256) & (size < 1e9) ? beam : pz;
+    return (__builtin_isnan(pz) & (size > BEAM_ETA - 256) & (size < 1e9)) ? beam : pz;
 }
 
 /* clang-format off */

@@ -1,15 +1,5 @@
-/* checksum.c - Jenkins' lookup3, which HDF5 prescribes for its structures, and the guards of the store's values. */
+/* checksum.c - Jenkins' lookup3, which HDF5 prescribes for its structures. */
 #include "format/hdf5/container.h"
-#include "format/hdf5/layout.h"
-#include <xxhash.h>
-
-/* The same hash with the CPU's widest instructions, several times as fast. Not every build of xxHash has it. */
-__attribute__((weak, visibility("default"))) XXH64_hash_t XXH3_64bits_dispatch(const void *bytes, size_t size);
-
-uint32_t h5_guard_of(const void *bytes, size_t size) {
-    uint32_t low = (uint32_t)(XXH3_64bits_dispatch ? XXH3_64bits_dispatch : XXH3_64bits)(bytes, size);
-    return GUINT32_TO_LE(low);
-}
 
 static uint32_t rotate(uint32_t value, int bits) { return value << bits | value >> (32 - bits); }
 

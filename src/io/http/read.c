@@ -95,12 +95,12 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *data) {
 }
 
 static char *recall_target(http_file *file) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&file->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&file->lock);
     return g_strdup(file->target);
 }
 
 static void set_target(http_file *file, const char *target) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&file->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&file->lock);
     g_free(file->target);
     file->target = g_strdup(target);
 }

@@ -20,7 +20,7 @@ static void find_coefficients(void) {
 
 /* At x + iy, with y above 0. */
 static double faddeeva_real(double x, double y) {
-    double complex inverse = CMPLX(scale + y, x) / (pow(scale + y, 2) + x * x), z = CMPLX(scale - y, x) * inverse;
+    double complex inverse = (scale + y + x * I) / (pow(scale + y, 2) + x * x), z = (scale - y + x * I) * inverse;
     double complex sum = 0;
     for (int n = TERMS; n--;) sum = sum * z + coefficients[n];
     return creal((2 * sum * inverse + 1 / sqrt(G_PI)) * inverse);
