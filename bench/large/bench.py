@@ -14,7 +14,7 @@ import uproot
 SCALE = float(sys.argv[1]) if len(sys.argv) > 1 else 1
 
 VARIED = """
-weight(vary(w, **{f"v{k}": w * (1 + (k + 1) * x / 100) for k in range(30)}))
+weight(vary(w, **{f"v{k}_up": w * (1 + (k + 1) * x / 100) for k in range(30)}))
 cut("all", x >= 0)
 for i in range(20):
     hist(f"h{i}", (x + i * y) % 1, bins=50, range=(0, 1))
