@@ -7,6 +7,7 @@ import barn.grid
 import numpy as np
 import pytest
 import uproot
+import xgboost
 from grid.events import ANALYSIS, answer, write_events
 from grid.rig import Server, eventually
 from harness import BARN
@@ -63,6 +64,14 @@ def test_a_file_with_a_computed_name_travels(system, files):
     split, local = system.barn(*words, "--grid"), system.barn(*words)
     assert answer(split) == answer(local)
     assert json.loads(split.stdout)["made_from"] == json.loads(local.stdout)["made_from"]
+
+
+def test_a_trained_model_travels(system, files):
+    data = xgboost.DMatrix(np.arange(9.0).reshape(-1, 1) / 4, np.arange(9.0), nthread=1)
+    xgboost.train({"nthread": 1}, data, 3).save_model(system.home / "model.json")
+    (system.home / "model.barn").write_text('weight(predictor("model.json")(w))\n' + ANALYSIS)
+    words = ["run", "model.barn", *files, "--json"]
+    assert answer(system.barn(*words, "--grid")) == answer(system.barn(*words))
 
 
 def test_errors_come_back(system, files):
@@ -173,6 +182,11 @@ def test_output_data_is_written_once(system):
     assert "the catalogue has" in write("/store/made/f", "second")["reason"]
     system.grid("replica", "/store/made/f", "local", "--remove")
     assert "exists" in write("/store/made/f", "third")["reason"]
+    # An attempt that makes no file must not leave the next one free to replace what is there.
+    late = system.run(
+        command='[ "$BARN_ATTEMPT" = 1 ] || echo late >f', output_data={"file": "f", "name": "/store/made/f"}
+    )
+    assert "exists" in late["reason"]
     reader = system.run(command="cut -f1 $BARN_INPUTS; cat $(cut -f2 $BARN_INPUTS)", input_data="/store/made/f")
     assert reader["history"][0]["stdout"] == "/store/made/f\nfirst\n"
     assert "the input '/store/absent'" in system.run(command="true", input_data="/store/absent", retries=0)["reason"]

@@ -87,17 +87,30 @@ char *barn_grid_resolve_inputs(const json_object *order, const char *directory, 
     return g_string_free(g_steal_pointer(&pairs), false);
 }
 
+static bool names_are_free(const json_object *order, const barn_rules *rules, barn_error *err) {
+    const json_object *outputs = json_get(json_get(order, "description"), "output_data");
+    for (size_t i = 0; i < json_length(outputs); i++) {
+        g_autofree char *name = barn_grid_expand(json_text(json_at(outputs, i), "name"), json_integer(order, "index"));
+        g_autofree char *url = barn_rules_write_url(rules, name, NULL);
+        g_autoptr(barn_stream) taken = url ? barn_stream_open(url, NULL) : NULL;
+        if (taken) return barn_fail(err, BARN_ERROR_FAILED, "the output '%s' exists already", name);
+    }
+    return true;
+}
+
 json_object *barn_grid_store_outputs(const json_object *order, bool replace) {
     const json_object *outputs = json_get(json_get(order, "description"), "output_data");
     barn_error err;
+    g_autoptr(barn_rules) rules = barn_rules_load(&err);
+    if (!rules) return wrap_result("fault", err.message);
+    /* After any other ending, the next attempt takes what it finds for this one's remains, and replaces it. */
+    if (!replace && !names_are_free(order, rules, &err)) return wrap_result("stopped", err.message);
     for (size_t i = 0; i < json_length(outputs); i++) {
         const char *file = json_text(json_at(outputs, i), "file");
         if (g_file_test(file, G_FILE_TEST_IS_REGULAR)) continue;
         barn_fail(&err, BARN_ERROR_NOT_FOUND, "it did not make '%s'", file);
         return wrap_result("failed", err.message);
     }
-    g_autoptr(barn_rules) rules = barn_rules_load(&err);
-    if (!rules) return wrap_result("fault", err.message);
     g_autoptr(json_object) result = wrap_result("done", NULL);
     json_object *stored = json_put_array(result, "stored");
     for (size_t i = 0; i < json_length(outputs); i++) {
