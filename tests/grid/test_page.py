@@ -7,9 +7,8 @@ import os
 import signal
 import subprocess
 
-from grid.rig import Server, eventually, isolated
-
 from grid import production
+from grid.rig import Server, eventually, isolated
 
 HOSTILE = "<img src=x onerror=\"document.title='broken'\"><script>document.title='broken'</script>"
 

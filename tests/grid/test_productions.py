@@ -5,10 +5,9 @@ import subprocess
 
 import barn.grid
 import pytest
+from grid import production
 from grid.rig import Server, gate
 from harness import BARN
-
-from grid import production
 
 
 def ids_in(text):
