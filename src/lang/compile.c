@@ -177,11 +177,3 @@ barn_plan *barn_plan_compile_keyed(barn_analysis *analysis, const barn_plan_opti
     if (!done) g_clear_pointer(&c.plan, barn_plan_free);
     return c.plan;
 }
-
-char *barn_analysis_explain(barn_analysis *analysis, barn_source *source, const barn_constant *sample,
-                            size_t sample_count, barn_error *err) {
-    const barn_source_info *info = barn_source_describe(source);
-    barn_plan_options options = {info->table, info->schema, sample, sample_count, .rows = BARN_ROWS_KEPT};
-    g_autoptr(barn_plan) plan = barn_plan_compile(analysis, &options, err);
-    return plan ? plan_describe(plan) : NULL;
-}
