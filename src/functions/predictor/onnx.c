@@ -1,6 +1,6 @@
 /* onnx.c - runs an ONNX model through ONNX Runtime.
  *
- * The runtime picks its kernels by the number of rows, and they round differently. So it always gets the same number,
+ * The runtime may pick kernels that round differently by the number of rows. So it always gets the same number,
  * padded with copies of a row: then a row's bits do not depend on how the events were split. */
 #include "functions/predictor/predictor.h"
 #include "functions/predictor/runtime.h"
