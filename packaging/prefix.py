@@ -1,0 +1,48 @@
+"""Installs conda-forge's packages into a directory, with no root and no conda.
+
+    prefix.py DIR PURPOSE...
+
+The packages are those of deps/PURPOSE.conda. Nothing is done if DIR has them already.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+import rattler
+
+DEPS = Path(__file__).resolve().parent.parent / "deps"
+OLDEST_GLIBC = "2.28"
+
+
+def listed(purposes: list[str]) -> list[str]:
+    lines = [line for purpose in purposes for line in (DEPS / f"{purpose}.conda").read_text().splitlines()]
+    return sorted({line.split("#")[0].strip() for line in lines} - {""})
+
+
+async def _install(prefix: Path, specs: list[str]) -> None:
+    # The packages are chosen for the oldest system, whatever this one is, so that what is built from them runs there.
+    system = [
+        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), "0")
+        for name, version in [("__unix", "0"), ("__linux", "4.18"), ("__glibc", OLDEST_GLIBC)]
+    ]
+    channel = os.environ.get("BARN_CONDA_CHANNEL", "conda-forge")
+    records = await rattler.solve([channel], specs, virtual_packages=system)
+    await rattler.install(records, prefix, show_progress=False)
+
+
+def install(prefix: Path, purposes: list[str]) -> None:
+    specs = listed(purposes)
+    stamp = prefix / "installed.txt"
+    if stamp.exists() and stamp.read_text().splitlines() == specs:
+        return
+    print(f"Installing conda-forge's packages for '{' '.join(purposes)}' into {prefix}", file=sys.stderr)
+    asyncio.run(_install(prefix, specs))
+    stamp.write_text("\n".join(specs) + "\n")
+
+
+if __name__ == "__main__":
+    install(Path(sys.argv[1]).absolute(), sys.argv[2:])
