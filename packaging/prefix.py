@@ -10,6 +10,7 @@ from __future__ import annotations
 import asyncio
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import rattler
@@ -23,15 +24,21 @@ def listed(purposes: list[str]) -> list[str]:
     return sorted({line.split("#")[0].strip() for line in lines} - {""})
 
 
-async def _install(prefix: Path, specs: list[str]) -> None:
-    # The packages are chosen for the oldest system, whatever this one is, so that what is built from them runs there.
+def solve(specs: list[str], constraints: list[str] | None = None) -> dict[str, rattler.RepoDataRecord]:
+    """The packages that the specs need, by name."""
+    # They are chosen for the oldest system, whatever this one is, so that what is built from them runs there.
     system = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), "0")
         for name, version in [("__unix", "0"), ("__linux", "4.18"), ("__glibc", OLDEST_GLIBC)]
     ]
     channel = os.environ.get("BARN_CONDA_CHANNEL", "conda-forge")
-    records = await rattler.solve([channel], specs, virtual_packages=system)
-    await rattler.install(records, prefix, show_progress=False)
+    records = asyncio.run(rattler.solve([channel], specs, virtual_packages=system, constraints=constraints))
+    return {record.name.normalized: record for record in records}
+
+
+def place(prefix: Path, records: Iterable[rattler.RepoDataRecord]) -> None:
+    """Makes these the packages of the prefix."""
+    asyncio.run(rattler.install(list(records), prefix, show_progress=False))
 
 
 def install(prefix: Path, purposes: list[str]) -> None:
@@ -40,7 +47,7 @@ def install(prefix: Path, purposes: list[str]) -> None:
     if stamp.exists() and stamp.read_text().splitlines() == specs:
         return
     print(f"Installing conda-forge's packages for '{' '.join(purposes)}' into {prefix}", file=sys.stderr)
-    asyncio.run(_install(prefix, specs))
+    place(prefix, solve(specs).values())
     stamp.write_text("\n".join(specs) + "\n")
 
 
