@@ -2,8 +2,9 @@
  *
  * A run's folder is named by a hash of its task, and holds:
  *   task.json    {"version", "build", "system", "analysis": a bundle, "dataset", "inputs": their identities, "store",
- *                "rules", "skip_bad_files", "jobs"}, with "skim" (see grid/skim.c) or "rows"
+ *                "rules", "skip_bad_files", "jobs"}, with "skim" (see grid/skim.c) or "rows" (grid/row_jobs.h)
  *   N.zip N.log  the result and the log of job N
+ *   N.*          the part with its rows (run/part.h), unless it writes them in place
  *   clusters     those that sbatch has named, one a line
  * The queue knows the jobs by the run's name, so no list of their ids can be lost or go stale. */
 #ifndef BARN_BATCH_BATCH_H
@@ -22,6 +23,7 @@ typedef struct {
     const batch_system *system;
     barn_batch_options batch;
     barn_run_options options;
+    const row_jobs *rows; /* or NULL */
     json_object *task;
     char *folder; /* absolute */
     char *name;   /* in the queue */
@@ -31,6 +33,7 @@ typedef struct {
 
 struct batch_system {
     const char *name;
+    bool shares_disk;   /* its nodes have the client's files */
     const char *cancel; /* the command that ends all jobs of the run named %s */
     /* `indices` are separated by commas. */
     bool (*submit)(const batch_run *run, const char *indices, barn_error *err);

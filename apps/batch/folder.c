@@ -62,7 +62,7 @@ static bool settle_task(batch_run *run, size_t inputs, barn_error *err) {
     }
     size_t jobs = run->batch.jobs ? run->batch.jobs : MIN(inputs, USUAL_JOBS);
     json_object *skim = json_get(run->task, "skim");
-    if (skim || json_get(run->task, "rows") || run->options.skip_bad_files) jobs = MIN(jobs, inputs);
+    if (skim || (run->rows && run->rows->whole_inputs) || run->options.skip_bad_files) jobs = MIN(jobs, inputs);
     json_put_count(run->task, "jobs", MAX(jobs, 1));
     g_autofree char *parts = skim ? g_strdup_printf("%s%08x", json_text(skim, "parts"), g_random_int()) : NULL;
     json_put_raw_text(skim, "parts", parts);

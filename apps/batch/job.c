@@ -10,30 +10,6 @@ static void choose_store(const json_object *task) {
         g_setenv("BARN_STORE", store, true);
 }
 
-static barn_dataset *whole_inputs(const barn_dataset *all, size_t index, size_t jobs) {
-    size_t first = barn_dataset_size(all) * index / jobs, count = barn_dataset_size(all) * (index + 1) / jobs - first;
-    g_autofree size_t *inputs = g_new(size_t, count);
-    for (size_t i = 0; i < count; i++) inputs[i] = first + i;
-    return barn_dataset_subset(all, inputs, count);
-}
-
-static barn_result *write_rows(barn_analysis *analysis, barn_dataset *dataset, const json_object *rows,
-                               const barn_run_options *options, barn_error *err) {
-    const json_object *files = json_get(rows, "files");
-    g_autofree barn_destination *destinations = g_new0(barn_destination, json_length(files) + 1);
-    for (size_t i = 0; i < json_length(files); i++) {
-        const char *path = json_text_or(json_at(files, i), "path", "");
-        destinations[i] = (barn_destination){.format = barn_sink_format_of(path),
-                                             .path = path,
-                                             .compression = json_text(json_at(files, i), "compression"),
-                                             .rntuple = json_flag(json_at(files, i), "rntuple")};
-    }
-    barn_write_options write = {
-        .destinations = destinations, .count = json_length(files), .aligned = json_flag(rows, "aligned")};
-    barn_result *result = NULL;
-    return barn_write_rows(analysis, dataset, &write, options, &result, err) ? result : NULL;
-}
-
 /* Each attempt writes collections of its own, and its result names them. */
 static barn_result *skim(barn_analysis *analysis, barn_dataset *dataset, const json_object *how, unsigned index,
                          const barn_run_options *options, barn_error *err) {
@@ -43,15 +19,18 @@ static barn_result *skim(barn_analysis *analysis, barn_dataset *dataset, const j
     return barn_grid_skim_part(analysis, dataset, how, options, err);
 }
 
-static barn_result *work(const json_object *task, unsigned index, unsigned threads, barn_error *err) {
+static barn_result *work(const json_object *task, const char *folder, unsigned index, unsigned threads,
+                         barn_error *err) {
     g_autoptr(barn_analysis) analysis = barn_analysis_unpack(json_text_or(task, "analysis", ""), err);
     g_autoptr(barn_dataset) all = analysis ? barn_dataset_unpack(json_text_or(task, "dataset", ""), err) : NULL;
     if (!all) return NULL;
     size_t jobs = (size_t)json_integer(task, "jobs");
     barn_run_options options = {.threads = threads, .skip_bad_files = json_flag(task, "skip_bad_files")};
-    if (json_get(task, "rows") || json_get(task, "skim")) {
-        g_autoptr(barn_dataset) own = whole_inputs(all, index, jobs);
-        if (json_get(task, "rows")) return write_rows(analysis, own, json_get(task, "rows"), &options, err);
+    barn_slice slice = barn_slice_of(0, barn_dataset_size(all), index, jobs);
+    g_autofree char *stem = batch_job_file(folder, index, "");
+    if (json_get(task, "rows")) return barn_row_job(analysis, all, slice, json_get(task, "rows"), stem, &options, err);
+    if (json_get(task, "skim")) {
+        g_autoptr(barn_dataset) own = barn_slice_inputs(all, slice);
         return skim(analysis, own, json_get(task, "skim"), index, &options, err);
     }
     options.share = index;
@@ -68,6 +47,6 @@ bool barn_batch_job(const char *folder, unsigned index, unsigned threads, barn_e
                          barn_build(), json_text_or(task, "build", "another"));
     if (index >= json_integer(task, "jobs")) return barn_fail(err, BARN_ERROR_USAGE, "the run has no job %u", index);
     choose_store(task);
-    g_autoptr(barn_result) result = work(task, index, threads, err);
+    g_autoptr(barn_result) result = work(task, folder, index, threads, err);
     return result && barn_result_save(result, output, err);
 }

@@ -1,7 +1,7 @@
 /* run.c - the three kinds of batch run: for a result, for files of rows, and for a skim. */
 #include "batch/batch.h"
 #include "run/identity.h"
-#include <barn/output.h>
+#include "run/lineage.h"
 
 static batch_run new_run(const barn_run_options *options, const barn_batch_options *batch) {
     return (batch_run){.batch = *batch, .options = options ? *options : (barn_run_options){0}, .lock = -1};
@@ -33,44 +33,10 @@ barn_result *barn_batch_run(barn_analysis *analysis, barn_dataset *dataset, cons
     return conclude(&run, gather(&run, analysis, dataset, NULL, err));
 }
 
-/* Each job sees only its own inputs, so all names are checked here. */
-static bool check_paths(const barn_dataset *dataset, const barn_write_options *write, barn_error *err) {
-    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (const barn_destination *to = write->destinations; to < write->destinations + write->count; to++) {
-        if (!to->path || !barn_is_name_for_each(to->path))
-            return barn_fail(err, BARN_ERROR_USAGE,
-                             "batch jobs write a file of rows for each input; name them as in -o 'out/{file}.root'");
-        for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
-            char *path = barn_dataset_name_for(dataset, i, to->path);
-            if (!g_hash_table_add(taken, path))
-                return barn_fail(err, BARN_ERROR_USAGE, "two inputs would both be written to '%s'", path);
-            if (write->check_path && !write->check_path(write->context, path, err)) return false;
-            g_autoptr(barn_output) trial = barn_output_open(path, 0, err);
-            if (!trial) return false;
-        }
-    }
-    return true;
-}
-
-static json_object *describe_rows(const barn_write_options *write) {
-    json_object *rows = json_with("aligned", json_object_new_boolean(write->aligned));
-    json_object *files = json_put_array(rows, "files");
-    for (const barn_destination *to = write->destinations; to < write->destinations + write->count; to++) {
-        json_object *file = json_append_object(files);
-        g_autofree char *path = barn_url_absolute(to->path);
-        json_put_raw_text(file, "path", path);
-        json_put_raw_text(file, "compression", to->compression);
-        json_put_flag(file, "rntuple", to->rntuple);
-    }
-    return rows;
-}
-
 /* A job may have written to a disk that only its node has. */
 static bool check_arrived(const barn_dataset *dataset, const barn_write_options *write, const barn_result *result,
                           barn_error *err) {
-    g_autoptr(GHashTable) skipped = g_hash_table_new(g_str_hash, g_str_equal);
-    const char *url;
-    for (size_t i = 0; (url = barn_result_skipped_at(result, i, NULL)); i++) g_hash_table_add(skipped, (char *)url);
+    g_autoptr(GHashTable) skipped = barn_skipped_urls(result);
     for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
         g_autofree char *input = barn_url_absolute(barn_dataset_url(dataset, i));
         for (size_t k = 0; k < write->count && !g_hash_table_contains(skipped, input); k++) {
@@ -85,12 +51,16 @@ static bool check_arrived(const barn_dataset *dataset, const barn_write_options 
 
 barn_result *barn_batch_write_rows(barn_analysis *analysis, barn_dataset *dataset, const barn_write_options *write,
                                    const barn_run_options *options, const barn_batch_options *batch, barn_error *err) {
+    const batch_system *system = barn_batch_system(batch->system, err);
+    g_auto(row_jobs) rows = {0};
+    if (!system || !barn_row_jobs_open(&rows, analysis, dataset, write, system->shares_disk, options, err)) return NULL;
     g_auto(batch_run) run = new_run(options, batch);
-    if (!check_paths(dataset, write, err) ||
-        !barn_batch_open(&run, analysis, dataset, "rows", describe_rows(write), err))
-        return NULL;
-    g_autoptr(barn_result) result = gather(&run, analysis, dataset, NULL, err);
-    if (!result || check_arrived(dataset, write, result, err)) return conclude(&run, g_steal_pointer(&result));
+    run.rows = &rows;
+    if (!barn_batch_open(&run, analysis, rows.dataset, "rows", json_object_get(rows.description), err)) return NULL;
+    g_autoptr(barn_result) result = gather(&run, analysis, rows.dataset, NULL, err);
+    /* After a failure to write, the parts stay, and the same call needs no job. */
+    if (!result || !barn_row_jobs_finish(&rows, result, err)) return NULL;
+    if (rows.parts || check_arrived(dataset, write, result, err)) return conclude(&run, g_steal_pointer(&result));
     barn_batch_forget(run.folder);
     return NULL;
 }

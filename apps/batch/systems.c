@@ -70,7 +70,7 @@ static char *list_in_slurm(const batch_run *run, barn_error *err) {
     return ask(words, err);
 }
 
-/* barn and the task travel to the node, and the result comes back as a new file of the job's directory. */
+/* barn and the task travel to the node, and the result and rows come back as new files of the job's directory. */
 static bool prepare_htcondor(const batch_run *run, barn_error *err) {
     static const char script[] = "#!/bin/sh\nset -e\ntar -xzf barn.tar.gz\n"
                                  "exec \"$PWD/barn/bin/barn\" batchjob -j \"$1\" . \"$2\"\n";
@@ -113,8 +113,8 @@ static char *list_in_htcondor(const batch_run *run, barn_error *err) {
 }
 
 static const batch_system systems[] = {
-    {"slurm", "scancel --name=%s", submit_to_slurm, list_in_slurm},
-    {"htcondor", "condor_rm -constraint 'JobBatchName == \"%s\"'", submit_to_htcondor, list_in_htcondor},
+    {"slurm", true, "scancel --name=%s", submit_to_slurm, list_in_slurm},
+    {"htcondor", false, "condor_rm -constraint 'JobBatchName == \"%s\"'", submit_to_htcondor, list_in_htcondor},
 };
 
 const batch_system *barn_batch_system(const char *name, barn_error *err) {

@@ -82,6 +82,12 @@ static bool submit_missing(watcher *self, barn_error *err) {
     return !indices->len || self->run->system->submit(self->run, indices->str, err);
 }
 
+static bool take_rows(const watcher *self) {
+    const row_jobs *rows = self->run->rows;
+    g_autofree char *stem = batch_job_file(self->run->folder, self->merged, "");
+    return !rows || !rows->parts || barn_parts_add(rows->parts, stem, &(barn_error){0});
+}
+
 /* In the order of the inputs, which decides that of samples and histograms. A damaged result is made again. */
 static bool merge_ready(watcher *self, barn_error *err) {
     for (; self->merged < self->run->jobs && self->jobs[self->merged].done; self->merged++) {
@@ -90,7 +96,7 @@ static bool merge_ready(watcher *self, barn_error *err) {
         size_t size = file ? g_mapped_file_get_length(file) : 0;
         barn_error damage;
         g_autoptr(barn_result) part = size ? barn_result_unpack(g_mapped_file_get_contents(file), size, &damage) : NULL;
-        if (!part) {
+        if (!part || !take_rows(self)) {
             self->jobs[self->merged].done = false;
             return unlink(path) == 0 || barn_fail_errno(err, "cannot remove the damaged '%s'", path);
         }

@@ -14,19 +14,28 @@ static void choose_store(const json_object *task, const json_object *part) {
     if (json_get(task, "rules")) g_setenv("BARN_RULES", json_text(task, "rules"), true);
 }
 
-static barn_dataset *inputs_of(const json_object *task, const json_object *part, barn_error *err) {
-    g_autoptr(barn_dataset) all = barn_dataset_unpack(json_text_or(task, "dataset", ""), err);
+static barn_result *work(const json_object *task, const json_object *part, barn_error *err) {
+    g_autoptr(barn_analysis) analysis = barn_analysis_unpack(json_text_or(task, "analysis", ""), err);
+    g_autoptr(barn_dataset) all = analysis ? barn_dataset_unpack(json_text_or(task, "dataset", ""), err) : NULL;
     if (!all) return NULL;
     size_t first = MIN((size_t)json_integer(part, "first"), barn_dataset_size(all));
     size_t count = MIN((size_t)json_integer(part, "count"), barn_dataset_size(all) - first);
-    if (json_get(task, "skim")) { /* a skim records the totals of whole inputs */
-        size_t share = number_in("BARN_INDEX"), shares = MAX((size_t)json_integer(part, "shares"), share + 1);
-        first += count * share / shares;
-        count = count * (share + 1) / shares - count * share / shares;
+    uint64_t share = number_in("BARN_INDEX"), shares = MAX((uint64_t)json_integer(part, "shares"), share + 1);
+    if (count == 0) {
+        barn_fail(err, BARN_ERROR_USAGE, "there is no input");
+        return NULL;
     }
-    g_autofree size_t *inputs = g_new(size_t, count);
-    for (size_t i = 0; i < count; i++) inputs[i] = first + i;
-    return barn_dataset_subset(all, inputs, count);
+    barn_run_options options = {.threads = (unsigned)number_in("BARN_CORES"),
+                                .skip_bad_files = json_flag(task, "skip_bad_files")};
+    barn_slice slice = barn_slice_of(first, count, share, shares);
+    const json_object *rows = json_get(task, "rows"), *skim = json_get(task, "skim");
+    if (rows) return barn_row_job(analysis, all, slice, rows, SPLIT_ROWS, &options, err);
+    /* A skim records the totals of whole inputs. */
+    g_autoptr(barn_dataset) own = barn_slice_inputs(all, skim ? slice : (barn_slice){.first = first, .count = count});
+    if (skim) return barn_grid_skim_part(analysis, own, skim, &options, err);
+    options.share = share;
+    options.shares = shares;
+    return barn_run(analysis, own, &options, err);
 }
 
 bool barn_grid_part(barn_error *err) {
@@ -39,15 +48,6 @@ bool barn_grid_part(barn_error *err) {
         return barn_fail(err, BARN_ERROR_UNSUPPORTED, "this node has barn %s, and the client %s", barn_build(),
                          json_text_or(task, "build", "another"));
     choose_store(task, part);
-    g_autoptr(barn_analysis) analysis = barn_analysis_unpack(json_text_or(task, "analysis", ""), err);
-    g_autoptr(barn_dataset) dataset = analysis ? inputs_of(task, part, err) : NULL;
-    if (!dataset) return false;
-    const json_object *skim = json_get(task, "skim");
-    barn_run_options options = {.threads = (unsigned)number_in("BARN_CORES"),
-                                .share = skim ? 0 : number_in("BARN_INDEX"),
-                                .shares = skim ? 0 : (uint64_t)json_integer(part, "shares"),
-                                .skip_bad_files = json_flag(task, "skip_bad_files")};
-    g_autoptr(barn_result) result =
-        skim ? barn_grid_skim_part(analysis, dataset, skim, &options, err) : barn_run(analysis, dataset, &options, err);
+    g_autoptr(barn_result) result = work(task, part, err);
     return result && barn_result_save(result, SPLIT_RESULT, err);
 }

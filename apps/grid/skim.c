@@ -5,6 +5,7 @@
  * JOB-ATTEMPT/part stands for JOB-ATTEMPT, since a pilot gives a guest's attempt one new directory to write to. */
 #include "grid/split.h"
 #include "io/rules.h"
+#include "run/lineage.h"
 #include <ftw.h>
 
 static const struct {
@@ -75,9 +76,7 @@ static bool join_one(const json_object *written, const char *name, const char *e
 }
 
 static barn_dataset *inputs_read(const barn_dataset *dataset, const barn_result *result) {
-    g_autoptr(GHashTable) skipped = g_hash_table_new(g_str_hash, g_str_equal);
-    const char *url, *reason;
-    for (size_t i = 0; (url = barn_result_skipped_at(result, i, &reason)); i++) g_hash_table_add(skipped, (char *)url);
+    g_autoptr(GHashTable) skipped = barn_skipped_urls(result);
     g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(size_t));
     for (size_t i = 0; i < barn_dataset_size(dataset); i++) {
         g_autofree char *absolute = barn_url_absolute(barn_dataset_url(dataset, i));
@@ -148,7 +147,8 @@ barn_result *barn_grid_skim(barn_analysis *analysis, barn_dataset *dataset, cons
     barn_store_options joining = store ? *store : (barn_store_options){0};
     g_autofree char *token = barn_grid_secret();
     g_autoptr(json_object) skim = barn_skim_describe(stem, token, joining), written = json_object_new_array();
-    g_autoptr(barn_result) result = barn_grid_split(analysis, dataset, options, grid, skim, written, err);
+    g_autoptr(barn_result) result =
+        barn_grid_split(analysis, dataset, options, grid, (split_work){.skim = skim, .written = written}, err);
     bool joined = result && barn_skim_join(written, stem, dataset, result, joining, options, err);
     barn_skim_remove_parts(json_text(skim, "parts"), &joining);
     remove_empty_directories(json_text(skim, "parts"));

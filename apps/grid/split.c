@@ -1,11 +1,13 @@
 /* split.c - the client's side of `barn run --grid`: splits by where the data is, waits, and merges. */
 #include "grid/split.h"
 #include "base/build.h"
+#include "io/stream.h"
 #include "result/record.h"
 #include "run/identity.h"
 #include "run/overlap.h"
 
-enum { JOBS_A_PILOT = 2, MOST_AN_INPUT = 16, MOST_INPUTS_A_JOB = 100, WATCHED = 500, MAX_QUOTED = 1500 };
+enum { JOBS_A_PILOT = 2, MOST_AN_INPUT = 16, MOST_INPUTS_A_JOB = 100, USUAL_ROW_JOBS = 10000 };
+enum { WATCHED = 500, MAX_QUOTED = 1500 };
 static const double WATCH_SECONDS = 0.5;
 
 typedef struct {
@@ -15,7 +17,7 @@ typedef struct {
     int64_t *jobs;
     size_t count, merged;
     barn_result *result;
-    json_object *written;
+    split_work work;
     barn_progress progress;
     double started;
 } split;
@@ -33,13 +35,16 @@ static void clear_split(split *self) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(split, clear_split)
 
+static bool has_parts(const split *self) { return self->work.rows && self->work.rows->parts; }
+
 static bool is_cancelled(void *context) {
     split *self = context;
     self->progress.seconds = seconds_now() - self->started;
     return self->options.on_progress && !self->options.on_progress(self->options.context, &self->progress);
 }
 
-static json_object *describe_task(barn_analysis *analysis, const split *self, json_object *skim, barn_error *err) {
+static json_object *describe_task(barn_analysis *analysis, const split *self, barn_error *err) {
+    json_object *skim = self->work.skim;
     g_autofree char *bundle = barn_analysis_pack(analysis, err);
     g_autofree char *dataset = bundle ? barn_dataset_pack(self->dataset, err) : NULL;
     if (!dataset) return NULL;
@@ -55,6 +60,7 @@ static json_object *describe_task(barn_analysis *analysis, const split *self, js
     json_put_raw_text(task, "store", store_path);
     if (skim && !rules_path && g_path_is_absolute(store_path)) g_mkdir_with_parents(store_path, 0777);
     json_put_optional(task, "skim", json_object_get(skim));
+    if (self->work.rows) json_put(task, "rows", json_object_get(self->work.rows->description));
     return task;
 }
 
@@ -100,7 +106,9 @@ static bool suit_to_pilots(split *self, size_t *jobs, barn_error *err) {
         cores = MAX(cores, (size_t)json_integer(json_at(sites, i), "cores"));
     }
     if (cores) self->options.threads = (unsigned)MIN(self->options.threads, cores);
-    if (!*jobs) *jobs = MAX(MIN(JOBS_A_PILOT * pilots, MOST_AN_INPUT * inputs), inputs / MOST_INPUTS_A_JOB + 1);
+    /* A job's rows must fit in its sandbox. */
+    size_t fewest = MAX(inputs / MOST_INPUTS_A_JOB + 1, has_parts(self) ? MIN(inputs, USUAL_ROW_JOBS) : 0);
+    if (!*jobs) *jobs = MAX(MIN(JOBS_A_PILOT * pilots, MOST_AN_INPUT * inputs), fewest);
     return overview != NULL;
 }
 
@@ -111,6 +119,7 @@ static json_object *describe_jobs(const split *self, size_t first, size_t count,
     json_put_flag(part, "placed", json_length(sites) > 0);
     json_object *job = json_tokener_parse("{\"name\": \"barn run\", \"command\": [\"barn\", \"grid\", \"part\"],"
                                           " \"output_sandbox\": [\"" SPLIT_RESULT "\"], \"requirements\": {}}");
+    if (has_parts(self)) json_append_raw_text(json_get(job, "output_sandbox"), SPLIT_ROWS ".*");
     json_put_integer(job, "count", (int64_t)shares);
     json_put_optional(job, "environment", json_with(SPLIT_PART, json_object_new_string(json_print(part))));
     json_put_integer(json_get(job, "requirements"), "cores", MAX(self->options.threads, 1));
@@ -123,10 +132,12 @@ static bool submit_parts(split *self, json_object *task, size_t wanted, barn_err
     g_autoptr(json_object) places = sandbox ? locate_inputs(self, err) : NULL;
     if (!places || !suit_to_pilots(self, &wanted, err)) return false;
     g_autoptr(json_object) jobs = json_object_new_array();
+    bool whole_inputs =
+        self->options.skip_bad_files || self->work.skim || (self->work.rows && self->work.rows->whole_inputs);
     for (size_t first = 0, end = 0, size = json_length(places); first < size; first = end) {
         while (end < size && json_object_equal(json_at(places, first), json_at(places, end))) end++;
         size_t shares = MAX(wanted * end / size - wanted * first / size, 1);
-        if (self->options.skip_bad_files || json_get(task, "skim")) shares = MIN(shares, end - first);
+        if (whole_inputs) shares = MIN(shares, end - first);
         json_object *job = json_append(jobs, describe_jobs(self, first, end - first, shares, json_at(places, first)));
         json_put_raw_text(job, "sandbox", sandbox);
         if (!json_get(task, "skim")) continue;
@@ -142,8 +153,24 @@ static bool fail_with_job(const split *self, const json_object *job, barn_error 
     g_autofree char *log = printed ? g_strstrip(barn_grid_tail(fd, MAX_QUOTED, NULL)) : g_strdup("");
     const char *own = g_str_has_prefix(log, "barn grid part: ") ? log + strlen("barn grid part: ") : NULL;
     if (own) return barn_fail(err, BARN_ERROR_FAILED, "grid job %s: %s", json_text(job, "id"), own);
-    return barn_fail(err, BARN_ERROR_FAILED, "grid job %s: %s%s%s", json_text(job, "id"),
-                     json_text_or(job, "reason", "it failed"), *log ? "\n" : "", log);
+    const char *reason = json_text_or(job, "reason", "it failed"), *advice = "";
+    if (has_parts(self) && strstr(reason, "passes the limit"))
+        advice = self->work.rows->whole_inputs ? "; give the outputs a URL, to which the jobs write themselves"
+                                               : "; divide the rows among more --jobs";
+    return barn_fail(err, BARN_ERROR_FAILED, "grid job %s: %s%s%s%s", json_text(job, "id"), reason, advice,
+                     *log ? "\n" : "", log);
+}
+
+/* The job is then deleted, or its rows would use up the user's quota on the server. */
+static bool take_part(const split *self, const grid_archiver *archiver, int archive, barn_error *err) {
+    const int64_t *job = &self->jobs[self->merged];
+    g_autofree char *folder = g_strdup_printf("%s/%" PRId64, self->work.folder, *job);
+    g_autofree char *stem = g_build_filename(folder, SPLIT_ROWS, NULL);
+    if (!barn_grid_make_directory(folder, err) || !archiver->unpack(archive, folder, err) ||
+        !barn_parts_add(self->work.rows->parts, stem, err))
+        return barn_error_prefix(err, "the rows of grid job %" PRId64, *job);
+    barn_grid_delete(self->grid, job, 1, &(barn_error){0});
+    return true;
 }
 
 static bool merge_next(split *self, barn_error *err) {
@@ -159,7 +186,8 @@ static bool merge_next(split *self, barn_error *err) {
     if (!part || !barn_result_merge_part(self->result, part, err))
         return barn_error_prefix(err, "the result of grid job %" PRId64, self->jobs[self->merged]);
     const char *written = barn_result_extra(part, SPLIT_WRITTEN);
-    if (written) json_append(self->written, json_tokener_parse(written));
+    if (written && self->work.skim) json_append(self->work.written, json_tokener_parse(written));
+    if (has_parts(self) && !take_part(self, archiver, archive, err)) return false;
     self->progress.events = barn_result_events(self->result);
     self->merged++;
     return true;
@@ -205,19 +233,43 @@ static bool open_split(split *self, barn_dataset *dataset, const barn_run_option
 }
 
 barn_result *barn_grid_split(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
-                             const barn_grid_options *grid, json_object *skim, json_object *written, barn_error *err) {
-    g_auto(split) self = {.written = written};
+                             const barn_grid_options *grid, split_work work, barn_error *err) {
+    g_auto(split) self = {.work = work};
     if (!open_split(&self, dataset, options, grid ? grid : &(barn_grid_options){0}, err)) return NULL;
     /* Each job sees only its own inputs. Those that this machine cannot open are the jobs' to report. */
     if (!barn_check_overlaps(dataset, &(barn_run_options){.skip_bad_files = true}, err)) return NULL;
     barn_find_analysis_files(analysis, dataset, options);
     self.result = barn_run_new_total(analysis, dataset);
-    g_autoptr(json_object) task = describe_task(analysis, &self, skim, err);
+    g_autoptr(json_object) task = describe_task(analysis, &self, err);
     if (!task || !submit_parts(&self, task, grid ? grid->jobs : 0, err) || !merge_parts(&self, err)) return NULL;
     return barn_result_set_extra(self.result, SPLIT_WRITTEN, NULL, err) ? g_steal_pointer(&self.result) : NULL;
 }
 
 barn_result *barn_grid_run(barn_analysis *analysis, barn_dataset *dataset, const barn_run_options *options,
                            const barn_grid_options *grid, barn_error *err) {
-    return barn_grid_split(analysis, dataset, options, grid, NULL, NULL, err);
+    return barn_grid_split(analysis, dataset, options, grid, (split_work){0}, err);
+}
+
+/* Beside the output, since the parts are about as large. */
+static char *make_folder_for_parts(const row_jobs *rows, barn_error *err) {
+    g_autofree char *path = barn_dataset_name_for(rows->dataset, 0, rows->write->destinations->path);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *home = barn_url_is_remote(path) ? g_strdup(g_get_tmp_dir()) : g_path_get_dirname(absolute);
+    g_autofree char *folder = g_build_filename(home, ".barn-parts-XXXXXX", NULL);
+    if (g_mkdtemp(folder)) return g_steal_pointer(&folder);
+    barn_fail_errno(err, "cannot write in '%s'", home);
+    return NULL;
+}
+
+barn_result *barn_grid_write_rows(barn_analysis *analysis, barn_dataset *dataset, const barn_write_options *write,
+                                  const barn_run_options *options, const barn_grid_options *grid, barn_error *err) {
+    g_auto(row_jobs) rows = {0};
+    if (!barn_row_jobs_open(&rows, analysis, dataset, write, false, options, err)) return NULL;
+    g_autofree char *folder = make_folder_for_parts(&rows, err);
+    if (!folder) return NULL;
+    g_autoptr(barn_result) result =
+        barn_grid_split(analysis, rows.dataset, options, grid, (split_work){.rows = &rows, .folder = folder}, err);
+    bool ok = result && barn_row_jobs_finish(&rows, result, err);
+    barn_grid_remove_tree(folder);
+    return ok ? g_steal_pointer(&result) : NULL;
 }

@@ -21,6 +21,9 @@ BARN_INTERNAL char *barn_analysis_overview(barn_analysis *analysis, barn_source 
 /* The statements or expressions as they were given. */
 BARN_INTERNAL const char *barn_analysis_text(const barn_analysis *analysis);
 
+/* False if neither the statements nor their imports name keep(). It needs no input. */
+BARN_INTERNAL bool barn_analysis_may_keep(const barn_analysis *analysis);
+
 /* A bundle is one JSON text that holds the analysis and the files that it has opened (before any run, those that its
  * strings name), but no function handed in. Unpacked, it opens no other file. The caller frees it with barn_free. */
 BARN_INTERNAL char *barn_analysis_pack(barn_analysis *analysis, barn_error *err);

@@ -21,7 +21,7 @@ typedef struct {
 BARN_INTERNAL barn_result *barn_batch_run(barn_analysis *analysis, barn_dataset *dataset,
                                           const barn_run_options *options, const barn_batch_options *batch,
                                           barn_error *err);
-/* barn_write_rows likewise, for paths with {file}. */
+/* barn_write_rows likewise. Every destination has a path, and there is no limit. */
 BARN_INTERNAL barn_result *barn_batch_write_rows(barn_analysis *analysis, barn_dataset *dataset,
                                                  const barn_write_options *write, const barn_run_options *options,
                                                  const barn_batch_options *batch, barn_error *err);

@@ -4,6 +4,12 @@
 
 #include <barn/grid.h>
 #include <internal/export.h>
+#include <internal/sink.h>
+
+/* barn_write_rows, as barn_grid_run is barn_run. Every destination has a path, and there is no limit. */
+BARN_INTERNAL barn_result *barn_grid_write_rows(barn_analysis *analysis, barn_dataset *dataset,
+                                                const barn_write_options *write, const barn_run_options *options,
+                                                const barn_grid_options *grid, barn_error *err);
 
 /* As barn_grid_fetch; with `force` it replaces those too. */
 BARN_INTERNAL bool barn_grid_fetch_over(barn_grid *grid, int64_t job, const char *directory, bool force,
@@ -46,7 +52,7 @@ BARN_INTERNAL char *barn_grid_pack_runtime(const char *program, const char *path
 /* The whole life of the process that a pilot starts for a job, as `barn grid wrap DIRECTORY PHASE`. */
 BARN_INTERNAL bool barn_grid_wrap(const char *directory, const char *phase, const barn_grid_host *host,
                                   barn_error *err);
-/* The work of one job of barn_grid_run or barn_grid_skim, as `barn grid part` in the job's directory. */
+/* The work of one job of barn_grid_run or its like, as `barn grid part` in the job's directory. */
 BARN_INTERNAL bool barn_grid_part(barn_error *err);
 
 #endif

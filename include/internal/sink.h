@@ -66,12 +66,12 @@ typedef struct {
     bool (*check)(void *context, barn_error *err);
     void *context;
     bool aligned; /* a row for every event, and a column `passed` that marks those that were kept */
-    /* On the rank that writes, for each input's own file: before the work, and again before its commit; or NULL. */
+    /* For each input's own file: on rank 0 before the work, and on its writer's rank before it is finished; or NULL. */
     bool (*check_path)(void *context, const char *path, barn_error *err);
 } barn_write_options;
 
-/* Runs the analysis, and writes the rows that it keeps to each destination. Under ranks, rank 0 writes them all.
- * A path with {file} stands for one file for each input, and then holds no histograms.
+/* Runs the analysis, and writes the rows that it keeps to each destination. Under ranks, rank 0 writes one file.
+ * A path with {file} stands for one file for each input, which any rank may write, and then holds no histograms.
  * Unless `result` is NULL it gets what barn_run would have returned, or NULL after a limit. */
 BARN_INTERNAL bool barn_write_rows(barn_analysis *analysis, barn_dataset *dataset, const barn_write_options *write,
                                    const barn_run_options *options, barn_result **result, barn_error *err);

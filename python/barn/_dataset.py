@@ -16,8 +16,11 @@ from ._result import Profile, Result, free_result
 from .errors import UsageError
 
 if TYPE_CHECKING:
+    from typing import Unpack
+
     from ._histogram import Histogram
     from ._rows import Rows
+    from ._write import Paths, RowOptions
 
 Functions = Mapping[str, Callable[..., Any]]
 Path = str | os.PathLike[str]
@@ -139,6 +142,7 @@ class Dataset:
         functions: Functions | None = None,
         threads: int | None = None,
         seed: int = 0,
+        rows: Paths | None = None,
         client: Any = None,
         batch: str | None = None,
         batch_options: str | Sequence[str] = (),
@@ -149,12 +153,16 @@ class Dataset:
         limit: int | None = None,
         sample: str | Sequence[str] | None = None,
         variations: str | Sequence[str] | None = None,
+        **row_options: Unpack[RowOptions],
     ) -> Result:
         """Runs an analysis: a path, a text, or a function of no arguments.
 
         `functions` are Python functions that the analysis may call by name: see barn.batched.
         `client` is a dask.distributed.Client whose workers do the reading. With `checkpoint`, a run that was killed
         goes on from that file. With `profile`, result.profile says where the time went.
+
+        `rows` is a file for the rows of keep(), or a list of them, written in the same pass. It takes the
+        `compression`, `rntuple`, `aligned` and `force` of write(), and gets no histograms.
 
         `batch` is "slurm" or "htcondor", which then gets so many `jobs` of `threads` each. `batch_options` are for
         sbatch or the submit file. After an interruption, the same call picks the jobs up.
@@ -166,7 +174,14 @@ class Dataset:
             raise UsageError('batch_options and jobs need batch="slurm" or "htcondor"')
         if batch is not None and (client is not None or functions or checkpoint or profile):
             raise UsageError("a batch run takes no client, Python functions, checkpoint or profile")
+        if rows is not None and (client is not None or checkpoint or limit is not None or variations is not None):
+            raise UsageError("a run that writes rows takes no client, checkpoint, limit or variations")
         compiled = _analysis.make(analysis, self._conditions, functions, seed)
+        files = None
+        if rows is not None or row_options:
+            from ._write import row_files
+
+            files = row_files(self, compiled, rows, row_options)
         if variations is not None:
             compiled.choose_variations(variations)
         if client is None:
@@ -185,7 +200,7 @@ class Dataset:
             from . import _batch
 
             call = self._call(threads or 1, compiled)
-            result = _batch.run(compiled, inputs.handle, call, batch, batch_options, jobs)
+            result = _batch.run(compiled, inputs.handle, call, batch, batch_options, jobs, files)
         else:
             compiled.describe_functions()
             call = self._call(threads, compiled)
@@ -194,9 +209,16 @@ class Dataset:
             spent = Handle(_profile_new(), _profile_free) if profile else None
             call.options.profile = spent._as_parameter_ if spent else None
             call.needs = spent
-            result = Result._take(call.make(run_analysis, compiled, inputs.handle, call, release=free_result))
+            if files:
+                result = files.write(compiled, inputs.handle, call)
+            else:
+                result = Result._take(call.make(run_analysis, compiled, inputs.handle, call, release=free_result))
             if spent:
                 _attach_profile(result, spent)
+        return self._sign(result, compiled)
+
+    def _sign(self, result: Result, compiled: _analysis.Analysis) -> Result:
+        """Notes what a result was made from."""
         result._guards = (_guard.of_run(self._inputs.handle, compiled, self._inputs.samples_file),)
         result._set_extra("analysis", f'"{compiled.hash()}"')
         return result
@@ -241,7 +263,7 @@ class Dataset:
 
     def write(
         self,
-        path: Path,
+        path: Paths,
         *expressions: Any,
         analysis: _analysis.Source | None = None,
         compression: str | None = None,
@@ -257,14 +279,18 @@ class Dataset:
 
         A .root file gets a TTree, or with `rntuple` an RNTuple, and the histograms under the template `names`.
         `compression` is a name such as "zstd", perhaps with a level: "zstd:5". Events that barn did not write are
-        replaced only with `force`, and an input never. Under MPI, rank 0 writes the rows of all.
+        replaced only with `force`, and an input never. A list of paths is written in one pass.
 
         A path with {file} makes a file for each input. With `aligned` it has a row for every event, and is a friend.
         """
-        from ._write import write
+        from ._write import RowFiles, RowOptions
 
         compiled = self._keeping(expressions, analysis, functions, seed)
-        return write(self, compiled, path, threads, force, compression, rntuple, names, aligned)
+        inputs = self._handle()
+        how = RowOptions(compression=compression, rntuple=rntuple, aligned=aligned, force=force)
+        files = RowFiles(self, compiled, path, how, histograms=True, names=names)
+        compiled.describe_functions()
+        return self._sign(files.write(compiled, inputs, self._call(threads, compiled)), compiled)
 
     def arrays(
         self,

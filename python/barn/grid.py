@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from . import _analysis, store
     from ._dataset import Dataset
     from ._result import Result
+    from ._write import Paths, RowOptions
 
 __all__ = ["Grid", "Job", "JobError", "connect"]
 
@@ -55,6 +56,7 @@ _print = function("barn_grid_print")
 _fetch = function("barn_grid_fetch_over")
 _publish = function("barn_grid_publish")
 _run = function("barn_grid_run")
+_write_rows = function("barn_grid_write_rows")
 _skim = function("barn_grid_skim")
 
 
@@ -249,18 +251,27 @@ class Grid:
         self._call(_publish, encode(name, "name"), encode(version, "version"), encode(path, "path"))
 
     def run(
-        self, events: Dataset, analysis: _analysis.Source, *, jobs: int | None = None, threads: int = 1, seed: int = 0
+        self,
+        events: Dataset,
+        analysis: _analysis.Source,
+        *,
+        jobs: int | None = None,
+        threads: int = 1,
+        seed: int = 0,
+        rows: Paths | None = None,
+        **row_options: Unpack[RowOptions],
     ) -> Result:
-        """events.run(analysis), as about so many grid jobs with so many threads each."""
+        """events.run(analysis), as about so many grid jobs with so many threads each. `rows` is as there."""
         from . import _analysis
         from ._result import Result, free_result
+        from ._write import row_files
 
         compiled = _analysis.make(analysis, events._conditions, None, seed)
+        files = row_files(events, compiled, rows, row_options)
         work = events._call(threads, compiled)
-        address = work.make(_run, compiled, events._handle(), work, self._split(jobs), release=free_result)
-        result = Result._take(address)
-        result._set_extra("analysis", f'"{compiled.hash()}"')
-        return result
+        run, given = (_write_rows, [files]) if files else (_run, [])
+        address = work.make(run, compiled, events._handle(), *given, work, self._split(jobs), release=free_result)
+        return events._sign(Result._take(address), compiled)
 
     def skim(
         self,

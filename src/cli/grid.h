@@ -30,7 +30,7 @@ extern cli_grid_options cli_grid;
 /* clang-format on */
 
 /* Checks these two options and those of --batch, and lets Ctrl-C kill the grid's jobs. */
-bool cli_grid_check(const cli_call *call, barn_error *err);
+bool cli_grid_check(barn_error *err);
 
 /* Each leaves the key out if its value is NULL. A text of digits becomes a number. */
 void cli_grid_put_number(json_object *object, const char *key, const char *text);

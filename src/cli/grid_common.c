@@ -4,14 +4,11 @@
 
 cli_grid_options cli_grid;
 
-bool cli_grid_check(const cli_call *call, barn_error *err) {
+bool cli_grid_check(barn_error *err) {
     if (!cli_batch_check(err)) return false;
     if (!cli_grid.wanted)
         return !cli_grid.split.jobs || cli_batch.system ||
                barn_fail(err, BARN_ERROR_USAGE, "--jobs is for --grid and --batch; -j sets threads");
-    if (cli_output_of(call, CLI_TO_ROWS))
-        return barn_fail(err, BARN_ERROR_USAGE,
-                         "--grid brings back results, not rows; 'barn skim --grid' keeps columns");
     cli_catch_interrupt();
     return true;
 }

@@ -1,6 +1,7 @@
 /* rows.c - the rows that an analysis keeps, to files or to standard output. */
 #include "rows.h"
 #include "batch.h"
+#include "grid.h"
 #include "row_table.h"
 #include "verbs.h"
 #include <errno.h>
@@ -61,7 +62,8 @@ static bool check_path(void *context, const char *path, barn_error *err) {
     if (request->analysis) barn_guard_add_analysis(opened, request->analysis);
     for (char **other = request->call->outputs; *other; other++)
         if (!(cli_output_kind(*other) & CLI_TO_ROWS) && !barn_guard_check_apart(*other, path, err)) return false;
-    return barn_guard_check_needed(opened, path, err) && cli_check_replaced(request->call, path, BARN_GUARD_ROWS, err);
+    unsigned flags = BARN_GUARD_ROWS | (request->call->force ? BARN_GUARD_FORCE : 0);
+    return barn_guard_check_needed(opened, path, err) && barn_guard_check(cli_guard(), path, flags, err);
 }
 
 bool cli_emit_rows(cli_request *request, barn_analysis *analysis, uint64_t limit, barn_result **result,
@@ -77,5 +79,8 @@ bool cli_emit_rows(cli_request *request, barn_analysis *analysis, uint64_t limit
     if (result && cli_batch.system)
         return (*result =
                     barn_batch_write_rows(analysis, request->dataset, &write, &request->options, &cli_batch, err));
+    if (result && cli_grid.wanted)
+        return (*result =
+                    barn_grid_write_rows(analysis, request->dataset, &write, &request->options, &cli_grid.split, err));
     return barn_write_rows(analysis, request->dataset, &write, &request->options, result, err);
 }

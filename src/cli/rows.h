@@ -10,7 +10,8 @@ typedef struct {
     gboolean rntuple, aligned;
     const char *root_names;
     unsigned root_kinds; /* of an -o that ends in .root: CLI_TO_ROOT for histograms, CLI_TO_ROWS, or both */
-    bool are_unlikely;   /* other options rule rows out, so a ROOT file is taken to get none unless keep() is seen */
+    bool are_unlikely;   /* the options or the text rule rows out, so a ROOT file is taken to get none unless keep() is
+                            seen */
 } cli_row_options;
 
 extern cli_row_options cli_rows;

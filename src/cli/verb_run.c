@@ -95,7 +95,7 @@ static bool settle_rows(const cli_request *request, barn_error *err) {
     if (!cli_output_of(call, CLI_TO_ROWS))
         return !(cli_rows.compression || cli_rows.rntuple) ||
                barn_fail(err, BARN_ERROR_USAGE, "--compression and --rntuple are for rows, and no output gets any");
-    if (check_checkpoint(call, err) && check_quick_look(call, err) && cli_grid_check(call, err)) return true;
+    if (check_checkpoint(call, err) && check_quick_look(call, err)) return true;
     g_autofree char *cause = g_strdup(err->message);
     return barn_fail(err, BARN_ERROR_USAGE, "%s; --no-rows writes the histograms alone", cause);
 }
@@ -107,12 +107,12 @@ static bool run(cli_call *call, barn_error *err) {
     cli_result_style style = {.root_names = root_names, .rows_need_no_output = no_rows};
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
     g_auto(cli_request) request = {0};
-    if (!analysis || !cli_grid_check(call, err) ||
+    if (!analysis || !cli_grid_check(err) ||
         !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
         !cli_check_root_names(call, root_names, err))
         return false;
     cli_rows.root_names = root_names;
-    cli_rows.are_unlikely = checkpoint || limit != NO_LIMIT || variations || cli_grid.wanted;
+    cli_rows.are_unlikely = checkpoint || limit != NO_LIMIT || variations || !barn_analysis_may_keep(analysis);
     if (!no_rows && !cli_rows.path && cli_output_of(call, CLI_TO_ROOT)) cli_rows.root_kinds |= CLI_TO_ROWS;
     if (!cli_request_open(&request, call, call->arguments + 1, samples, err) ||
         !cli_agree(narrow(&request, analysis, err), err) || !cli_request_foresee(&request, analysis, &style, err) ||

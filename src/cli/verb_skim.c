@@ -47,8 +47,7 @@ static bool run(cli_call *call, barn_error *err) {
         return false;
     g_autoptr(barn_analysis) analysis = cli_take_analysis(call, barn_analysis_load(call->arguments[0], err), err);
     g_auto(cli_request) request = {0};
-    if (!analysis || !cli_grid_check(call, err) ||
-        !cli_request_open(&request, call, call->arguments + 1, samples, err) ||
+    if (!analysis || !cli_grid_check(err) || !cli_request_open(&request, call, call->arguments + 1, samples, err) ||
         !cli_agree(choose_sample(&request, err), err) ||
         !cli_request_foresee(&request, analysis, &(cli_result_style){.rows_need_no_output = true}, err))
         return false;

@@ -102,8 +102,8 @@ static bool give_name(barn_output *output) {
     if (!settle(output, barn_output_fd(output))) return false;
     g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", barn_output_fd(output));
     if (linkat(AT_FDCWD, self, AT_FDCWD, output->target, AT_SYMLINK_FOLLOW) != 0) {
-        g_autofree char *temporary =
-            g_strdup_printf("%s/.barn-%d-%" PRIx64, output->directory, getpid(), barn_now_ns());
+        g_autofree char *temporary = g_strdup_printf("%s/.barn-%d-%d-%" PRIx64, output->directory, getpid(),
+                                                     barn_output_fd(output), barn_now_ns());
         bool ok = (linkat(AT_FDCWD, self, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) == 0 ||
                    copy_to(output, temporary, O_CREAT | O_EXCL)) &&
                   replace_target(output, temporary);

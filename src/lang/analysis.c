@@ -138,6 +138,7 @@ static void note_files(barn_analysis *a, const syntax *s, pile *imports, barn_ar
     if (s->kind == S_KEYWORD && g_strcmp0(s->text, "default") == 0) a->asks_for_columns = true; /* as in col() */
     if (s->kind == S_STRING || s->kind == S_JOINED) note_string(a, s);
     if (s->kind == S_NAME || s->kind == S_ATTRIBUTE) {
+        a->names_keep |= g_str_equal(s->text, "keep");
         a->loads_files |= g_strv_contains(loaders, s->text);
         a->asks_for_columns |= g_strv_contains(askers, s->text);
     }
@@ -159,6 +160,8 @@ bool analysis_add_text(barn_analysis *a, const char *name, const char *text, siz
         if (!add_module(a, imports.items[i], err)) return false;
     return true;
 }
+
+bool barn_analysis_may_keep(const barn_analysis *a) { return a->names_keep; }
 
 barn_analysis *barn_analysis_new(const char *text, const char *name, const char *directory, barn_error *err) {
     g_autoptr(barn_analysis) a = analysis_alloc(ANALYSIS_STATEMENTS, directory);

@@ -37,7 +37,7 @@ struct barn_analysis {
     pile texts;       /* char: the paths of the main file and of the modules */
     pile mentioned;   /* char: strings in the texts, as patterns, which may name files */
     pile sample_uses; /* see sample_uses.h */
-    bool loads_files, asks_for_columns;
+    bool loads_files, asks_for_columns, names_keep;
     uint64_t seed;
     const char *variations; /* patterns with commas between them, or NULL for all */
     const char *directory;

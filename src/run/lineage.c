@@ -173,20 +173,19 @@ static bool close_sums(void *context, barn_traversal_input *input, bool good, G_
 }
 
 /* One file that came in two ways stays twice, so that a sample refuses it. */
-static void join_ledgers(const tracer *t, barn_arena *arena, barn_lineage *lineage) {
-    size_t inputs = barn_dataset_size(t->dataset);
+static void join_ledgers(const tally *tallies, size_t inputs, bool cuts, barn_arena *arena, barn_lineage *lineage) {
     g_auto(barn_arena) keys = {0};
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(barn_ancestor));
     lineage->inputs = barn_arena_new(arena, barn_lineage_input, inputs + 1);
     for (size_t input = 0; input < inputs; input++) {
-        const barn_ledger *ledger = t->tallies[input].ledger;
+        const barn_ledger *ledger = tallies[input].ledger;
         if (!ledger) continue;
         lineage->inputs[input] =
             (barn_lineage_input){barn_arena_new(arena, uint32_t, ledger->count + 1), ledger->count};
         for (size_t i = 0; i < ledger->count; i++) {
             barn_ancestor a = ledger->ancestors[i];
-            a.whole &= !t->options->cuts;
+            a.whole &= !cuts;
             /* Nothing has told whether two inputs have the same events of it. */
             if (!barn_ancestor_is_one_file(&a) && !g_hash_table_add(known, (char *)barn_ancestor_key(&a, &keys)))
                 a.via = barn_arena_printf(&keys, "input %zu", input);
@@ -201,24 +200,44 @@ static void join_ledgers(const tracer *t, barn_arena *arena, barn_lineage *linea
     lineage->ledger = barn_ledger_copy(&(barn_ledger){.ancestors = (void *)all->data, .count = all->len}, arena);
 }
 
-bool barn_lineage_trace(barn_dataset *dataset, const barn_lineage_options *options, barn_arena *arena,
-                        barn_lineage *lineage, barn_error *err) {
+static void clear_tally(void *element) {
+    tally *own = element;
+    if (own->names) g_ptr_array_unref(own->names);
+    g_free(own->rows);
+    barn_arena_clear(&own->arena);
+}
+
+static GArray *new_tallies(const barn_dataset *dataset) {
+    GArray *tallies = g_array_set_size(g_array_new(true, true, sizeof(tally)), barn_dataset_size(dataset));
+    g_array_set_clear_func(tallies, clear_tally);
+    return tallies;
+}
+
+/* A tally for each input. One that is left out has no ledger. */
+static GArray *tally_inputs(barn_dataset *dataset, const barn_lineage_options *options, barn_error *err) {
     static const barn_traversal_ops opening = {.wants = wants_input, .open = open_for_ledger};
     static const barn_traversal_ops summing = {
         .wants = wants_sums, .open = open_for_sums, .visit = add_partition, .close = close_sums};
-    size_t inputs = barn_dataset_size(dataset);
-    g_autofree tally *tallies = g_new0(tally, inputs + 1);
-    tracer t = {dataset, options, tallies, PTHREAD_MUTEX_INITIALIZER};
+    g_autoptr(GArray) tallies = new_tallies(dataset);
+    tracer t = {dataset, options, (tally *)tallies->data, PTHREAD_MUTEX_INITIALIZER};
     barn_run_options run = {.threads = options->threads};
     bool ok = barn_traversal_run(dataset, &run, BARN_TRAVERSAL_SHARED, &opening, &t, err) &&
               (!options->cuts || barn_traversal_run(dataset, &run, BARN_TRAVERSAL_SHARED, &summing, &t, err));
-    if (ok) join_ledgers(&t, arena, lineage);
-    for (tally *own = tallies; own < tallies + inputs; own++) {
-        if (own->names) g_ptr_array_unref(own->names);
-        g_free(own->rows);
-        barn_arena_clear(&own->arena);
-    }
-    return ok;
+    return ok ? g_steal_pointer(&tallies) : NULL;
+}
+
+bool barn_lineage_trace(barn_dataset *dataset, const barn_lineage_options *options, barn_arena *arena,
+                        barn_lineage *lineage, barn_error *err) {
+    g_autoptr(GArray) tallies = tally_inputs(dataset, options, err);
+    if (tallies) join_ledgers((tally *)tallies->data, tallies->len, options->cuts, arena, lineage);
+    return tallies != NULL;
+}
+
+GHashTable *barn_skipped_urls(const barn_result *result) {
+    GHashTable *skipped = g_hash_table_new(g_str_hash, g_str_equal);
+    const char *url;
+    for (size_t i = 0; (url = barn_result_skipped_at(result, i, NULL)); i++) g_hash_table_add(skipped, (char *)url);
+    return skipped;
 }
 
 /* The run has counted the events of an only input, which may be a pipe, or text that is slow to count. */
@@ -245,9 +264,7 @@ char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn
     g_auto(barn_arena) arena = {0};
     barn_lineage lineage = {.ledger = &(barn_ledger){.count = 0}};
     if (result && !dataset->local) {
-        g_autoptr(GHashTable) skipped = g_hash_table_new(g_str_hash, g_str_equal);
-        const char *url;
-        for (size_t i = 0; (url = barn_result_skipped_at(result, i, NULL)); i++) g_hash_table_add(skipped, (char *)url);
+        g_autoptr(GHashTable) skipped = barn_skipped_urls(result);
         barn_lineage_options options = {.cuts = true,
                                         .count_is_known = barn_dataset_size(dataset) == 1,
                                         .among = &schema,
@@ -257,5 +274,31 @@ char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn
         if (weighted) barn_lineage_mark_weighted(dataset, &lineage);
         if (options.count_is_known) take_count(lineage.ledger, barn_result_events(result));
     }
+    return barn_json_take_print(barn_ledger_to_json(lineage.ledger), err);
+}
+
+bool barn_lineage_describe(barn_dataset *dataset, barn_schema schema, const barn_result *result, unsigned threads,
+                           json_object *ledgers, barn_error *err) {
+    g_autoptr(GHashTable) skipped = barn_skipped_urls(result);
+    barn_lineage_options options = {.cuts = true, .among = &schema, .skipped = skipped, .threads = threads};
+    g_autoptr(GArray) tallies = tally_inputs(dataset, &options, err);
+    for (guint i = 0; tallies && i < tallies->len; i++) {
+        const barn_ledger *ledger = g_array_index(tallies, tally, i).ledger;
+        json_append(ledgers, ledger ? barn_ledger_to_json(ledger) : NULL);
+    }
+    return tallies != NULL;
+}
+
+char *barn_lineage_join(barn_dataset *dataset, json_object *const *ledgers, bool weighted, barn_error *err) {
+    g_autoptr(GArray) tallies = new_tallies(dataset);
+    g_auto(barn_arena) arena = {0};
+    for (guint i = 0; i < tallies->len; i++) {
+        if (!ledgers[i] || (g_array_index(tallies, tally, i).ledger = barn_ledger_parse(ledgers[i], &arena))) continue;
+        barn_fail(err, BARN_ERROR_FORMAT, "the totals of '%s' came damaged", barn_dataset_url(dataset, i));
+        return NULL;
+    }
+    barn_lineage lineage;
+    join_ledgers((tally *)tallies->data, tallies->len, true, &arena, &lineage);
+    if (weighted) barn_lineage_mark_weighted(dataset, &lineage);
     return barn_json_take_print(barn_ledger_to_json(lineage.ledger), err);
 }

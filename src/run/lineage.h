@@ -37,6 +37,13 @@ void barn_lineage_mark_weighted(barn_dataset *dataset, const barn_lineage *linea
  * Rows that are `weighted` were made with event_weight(). The caller frees the text. */
 char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn_result *result, bool weighted,
                            unsigned threads, barn_error *err);
+/* The same in two steps, for processes that each read some inputs. The first appends a ledger for each input to an
+ * array, or null for one that was left out. The second takes one for each input of the whole dataset. */
+bool barn_lineage_describe(barn_dataset *dataset, barn_schema schema, const barn_result *result, unsigned threads,
+                           json_object *ledgers, barn_error *err);
+char *barn_lineage_join(barn_dataset *dataset, json_object *const *ledgers, bool weighted, barn_error *err);
+/* The set of the inputs that a run left out. It borrows their URLs from the result. */
+GHashTable *barn_skipped_urls(const barn_result *result);
 /* Sets the ledger's origin to the count, and the sums that all its ancestors have. */
 void barn_ledger_add_up(barn_ledger *ledger, barn_arena *arena);
 

@@ -121,6 +121,43 @@ barn_packet barn_packet_read(const void *bytes, barn_arena *arena) {
     return packet;
 }
 
+static bool skip_name(barn_cursor *c) {
+    const uint8_t *start = barn_cursor_rest(c), *end = memchr(start, 0, barn_cursor_left(c));
+    return end && barn_cursor_bytes(c, (size_t)(end - start) + 1);
+}
+
+static bool skip_shape(barn_cursor *c, const head *first) {
+    for (size_t i = 0; i < first->fields; i++) {
+        const uint8_t *traits = barn_cursor_bytes(c, 3);
+        if (!traits || traits[0] >= BARN_TYPE_COUNT || traits[1] > BARN_MAX_DEPTH || !skip_name(c)) return false;
+    }
+    for (size_t i = 0; i < first->skims; i++)
+        if (!skip_name(c)) return false;
+    return barn_cursor_bytes(c, barn_pad16(c->pos) - c->pos) != NULL;
+}
+
+static bool skip_batch(barn_cursor *c, const barn_batch *shape) {
+    const size_t *rows = (const size_t *)barn_cursor_bytes(c, barn_pad16(sizeof *rows));
+    if (!rows || *rows == 0 || *rows > c->size || !barn_cursor_bytes(c, barn_pad16(*rows * sizeof(uint64_t))))
+        return false;
+    for (size_t i = 0; i < shape->schema.count; i++)
+        if (!barn_column_skip_packed(c, &shape->schema.fields[i], *rows)) return false;
+    for (size_t i = 0; i < shape->skim_count && !c->failed; i++) barn_cursor_bytes(c, barn_pad16(mark_bytes(*rows)));
+    return !c->failed;
+}
+
+bool barn_packet_is_sound(const void *bytes, size_t size) {
+    barn_cursor c = barn_cursor_over(bytes, size);
+    const head *first = (const head *)barn_cursor_bytes(&c, barn_pad16(sizeof *first));
+    const char *names = (const char *)barn_cursor_rest(&c);
+    if (!first || first->size != size || !skip_shape(&c, first)) return false;
+    g_auto(barn_arena) arena = {0};
+    barn_batch shape = read_shape(first, &names, &arena);
+    for (size_t i = 0; i < first->batches; i++)
+        if (!skip_batch(&c, &shape)) return false;
+    return barn_cursor_left(&c) == 0;
+}
+
 barn_batch barn_shape_copy(barn_arena *arena, const barn_batch *shape) {
     static const _Alignas(64) uint32_t zeros[16];
     size_t count = shape->schema.count;

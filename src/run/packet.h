@@ -20,7 +20,9 @@ typedef struct {
     barn_batch *batches;
 } barn_packet;
 
-/* `bytes` are aligned to 16, and barn_packet_begin wrote them: nothing is checked. */
+/* Whether bytes from outside, aligned to 16, are one packet. */
+bool barn_packet_is_sound(const void *bytes, size_t size);
+/* `bytes` are aligned to 16, and are known to be a packet: nothing is checked. */
 barn_packet barn_packet_read(const void *bytes, barn_arena *arena);
 
 /* A batch of no rows with a copy of the schema and skim names of `shape`. */

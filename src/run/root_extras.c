@@ -3,6 +3,7 @@
 #include "dataset/dataset.h"
 #include "format/root/write/sink.h"
 #include "result/root.h"
+#include "run/lineage.h"
 #include "source/columns.h"
 
 /* One table, on its way from all inputs into the file. */
@@ -27,10 +28,8 @@ static bool has_table(barn_file *file, const char *name) {
 /* A file counts once, however many of its trees are inputs. */
 static bool visit_inputs(barn_dataset *dataset, const barn_result *result, copy *to, table_visitor *visit,
                          barn_error *err) {
-    g_autoptr(GHashTable) skipped = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) skipped = barn_skipped_urls(result);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const char *url;
-    for (size_t i = 0; (url = barn_result_skipped_at(result, i, NULL)); i++) g_hash_table_add(skipped, (char *)url);
     for (size_t i = 0; i < barn_dataset_size(dataset) && !to->is_lacking; i++) {
         if (g_hash_table_contains(skipped, barn_dataset_url(dataset, i))) continue;
         const barn_member *input = barn_dataset_member(dataset, i);

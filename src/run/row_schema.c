@@ -14,12 +14,12 @@ typedef struct {
     barn_batch shape;
 } shape_search;
 
-static const char *url_of(const shape_search *s, size_t input) {
-    return s->dataset->local ? "another rank's input" : barn_dataset_url(s->dataset, input);
+static const char *url_of(const barn_dataset *dataset, size_t input) {
+    return dataset->local ? "another rank's input" : barn_dataset_url(dataset, input);
 }
 
 /* Widens the fields of `a`, which is ours to change, by those of `b`. */
-static bool widen(const shape_search *s, const barn_batch *a, size_t a_input, const barn_batch *b, size_t b_input,
+static bool widen(const barn_dataset *dataset, const barn_batch *a, size_t a_input, const barn_batch *b, size_t b_input,
                   barn_error *err) {
     for (size_t i = 0; i < a->schema.count; i++) {
         barn_field *field = (barn_field *)&a->schema.fields[i];
@@ -27,17 +27,18 @@ static bool widen(const shape_search *s, const barn_batch *a, size_t a_input, co
         size_t found = barn_schema_find(b->schema, field->name, i);
         if (found == SIZE_MAX)
             return barn_fail(err, BARN_ERROR_ANALYSIS,
-                             "the rows of '%s' have the column '%s', and those of '%s' do not", url_of(s, a_input),
-                             field->name, url_of(s, b_input));
+                             "the rows of '%s' have the column '%s', and those of '%s' do not",
+                             url_of(dataset, a_input), field->name, url_of(dataset, b_input));
         if (!barn_field_widen(field, &b->schema.fields[found]))
             return barn_fail(err, BARN_ERROR_ANALYSIS,
                              "'%s' and '%s' give the column '%s' in different shapes, or as text and as numbers",
-                             url_of(s, MIN(a_input, b_input)), url_of(s, MAX(a_input, b_input)), field->name);
+                             url_of(dataset, MIN(a_input, b_input)), url_of(dataset, MAX(a_input, b_input)),
+                             field->name);
     }
     bool same = a->skim_count == b->skim_count;
     for (size_t i = 0; same && i < a->skim_count; i++) same = strcmp(a->skim_names[i], b->skim_names[i]) == 0;
     return same || barn_fail(err, BARN_ERROR_ANALYSIS, "the analysis makes other skims for '%s' than for '%s'",
-                             url_of(s, a_input), url_of(s, b_input));
+                             url_of(dataset, a_input), url_of(dataset, b_input));
 }
 
 /* Inputs may differ in their variations, as data and simulation do. */
@@ -49,22 +50,26 @@ static void join_masks(barn_arena *arena, barn_batch *into, barn_schema other) {
     if (joined.schema.count > into->schema.count) *into = barn_shape_copy(arena, &joined);
 }
 
-static bool merge(shape_search *s, size_t input, const barn_batch *shape, barn_error *err) {
+bool barn_widen_row_schema(const barn_dataset *dataset, barn_batch *shape, size_t input, const barn_batch *later,
+                           size_t later_input, barn_arena *arena, barn_error *err) {
     g_auto(barn_arena) scratch = {0};
-    barn_batch theirs = barn_shape_copy(&scratch, shape);
-    bool compared = s->first != SIZE_MAX && s->all;
-    if (compared &&
-        !(widen(s, &s->shape, s->first, &theirs, input, err) && widen(s, &theirs, input, &s->shape, s->first, err)))
+    barn_batch theirs = barn_shape_copy(&scratch, later);
+    if (!widen(dataset, shape, input, &theirs, later_input, err) ||
+        !widen(dataset, &theirs, later_input, shape, input, err))
         return false;
-    if (compared) {
-        join_masks(&s->arena, &s->shape, theirs.schema);
-        join_masks(&scratch, &theirs, s->shape.schema);
-    }
-    if (input < s->first) {
-        s->shape = barn_shape_copy(&s->arena, &theirs);
-        s->first = input;
-    }
+    join_masks(arena, shape, theirs.schema);
     return true;
+}
+
+static bool merge(shape_search *s, size_t input, const barn_batch *shape, barn_error *err) {
+    size_t before = s->first;
+    barn_batch known = s->shape;
+    bool compared = before != SIZE_MAX && s->all;
+    if (input >= before)
+        return !compared || barn_widen_row_schema(s->dataset, &s->shape, before, shape, input, &s->arena, err);
+    s->shape = barn_shape_copy(&s->arena, shape);
+    s->first = input;
+    return !compared || barn_widen_row_schema(s->dataset, &s->shape, input, &known, before, &s->arena, err);
 }
 
 static bool open_input(void *context, barn_traversal_input *input, barn_error *err) {

@@ -9,4 +9,8 @@
 bool barn_find_row_schema(barn_dataset *dataset, barn_planner *planner, bool all, const barn_run_options *options,
                           barn_arena *arena, barn_batch *shape, barn_error *err);
 
+/* Makes `shape`, which is in `arena` and has the rows of `input`, wide enough for those of a later input too. */
+bool barn_widen_row_schema(const barn_dataset *dataset, barn_batch *shape, size_t input, const barn_batch *later,
+                           size_t later_input, barn_arena *arena, barn_error *err);
+
 #endif

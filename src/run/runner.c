@@ -307,6 +307,7 @@ barn_runner *barn_runner_new(barn_analysis *analysis, barn_dataset *dataset, bar
         runner->producer = *producer;
         ops.discard = discard;
         ops.takes_held = producer->takes_held;
+        ops.whole_inputs = producer->whole_inputs;
     } else if (options->checkpoint) {
         if (!(runner->checkpoint = barn_checkpoint_open(analysis, dataset, options, &runner->total, err))) return NULL;
         double seconds = options->checkpoint_seconds > 0 ? options->checkpoint_seconds : DEFAULT_CHECKPOINT_SECONDS;

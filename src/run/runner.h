@@ -25,7 +25,7 @@ typedef struct {
     /* Worker: sets the hooks that it needs, and calls barn_pass_run. */
     bool (*produce)(void *context, barn_pass *pass, void **product, barn_error *err);
     void (*discard)(void *context, void *product);
-    bool takes_held; /* as in barn_traversal_ops */
+    bool takes_held, whole_inputs; /* as in barn_traversal_ops */
 } barn_producer;
 
 /* Collective. `producer` may be NULL. The planner must outlive the runner. */

@@ -9,11 +9,13 @@
 #include <barn/result.h>
 
 /* A packet, with what was made from it. */
-typedef struct {
+typedef struct barn_scan_hold {
     barn_buffer bytes; /* empty if they belong to the scan */
     barn_arena arena;
     barn_packet packet;
-    void **products; /* one a batch */
+    void **products;  /* one a batch */
+    barn_scan *scan;  /* once it is kept */
+    atomic_int holds; /* beside the scan's own */
 } parcel;
 
 struct barn_scan {
@@ -44,13 +46,21 @@ struct barn_scan {
 static void discard(void *context, void *product) {
     const barn_scan_options *options = &((barn_scan *)context)->options;
     parcel *p = product;
-    if (!p) return;
+    if (!p || atomic_fetch_sub(&p->holds, 1) > 0) return;
     for (size_t i = 0; options->discard && i < p->packet.count; i++)
         if (p->products[i]) options->discard(options->context, p->products[i]);
     barn_buffer_clear(&p->bytes);
     barn_arena_clear(&p->arena);
     g_free(p);
 }
+
+barn_scan_hold *barn_scan_keep(barn_scan *scan) {
+    if (!scan->current->scan) scan->current->scan = scan;
+    scan->current->holds++;
+    return scan->current;
+}
+
+void barn_scan_release(barn_scan_hold *hold) { discard(hold->scan, hold); }
 
 static void open_parcel(parcel *p, const void *bytes) {
     p->packet = barn_packet_read(bytes, &p->arena);
@@ -85,13 +95,15 @@ static void note_left_out(barn_scan *scan, const barn_plan *plan) {
     pthread_mutex_unlock(&scan->lock);
 }
 
-char *barn_scan_variations_left_out(barn_scan *scan) {
-    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(scan->left_out), (GCompareFunc)g_strcmp0);
+char *barn_variations_as_lines(GHashTable *variations) {
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(variations), (GCompareFunc)g_strcmp0);
     g_autoptr(GString) lines = g_string_new(NULL);
     for (GList *name = names; name; name = name->next)
         g_string_append_printf(lines, "%s%s", name->prev ? "\n" : "", (char *)name->data);
     return names ? g_strdup(lines->str) : NULL;
 }
+
+char *barn_scan_variations_left_out(barn_scan *scan) { return barn_variations_as_lines(scan->left_out); }
 
 static bool produce(void *context, barn_pass *pass, void **product, barn_error *err) {
     barn_scan *scan = context;
@@ -120,8 +132,8 @@ static bool make_planner(barn_scan *scan, barn_analysis *analysis, barn_dataset 
     return barn_find_row_schema(dataset, scan->planner, scan->options.same_types, run, &scan->arena, &scan->shape, err);
 }
 
-barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const barn_scan_options *scan_options,
-                          const barn_run_options *options, barn_error *err) {
+static barn_scan *open_scan(barn_analysis *analysis, barn_dataset *dataset, const barn_scan_options *scan_options,
+                            bool whole_inputs, const barn_run_options *options, barn_error *err) {
     barn_run_options run = options ? *options : (barn_run_options){0};
     if (run.checkpoint) {
         barn_fail(err, BARN_ERROR_USAGE, "a job that writes rows can have no checkpoint");
@@ -138,7 +150,8 @@ barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const 
     own->everywhere &= barn_ranks_size(run.ranks) > 1;
     own->gather &= barn_ranks_size(run.ranks) > 1 && !own->everywhere;
     scan->prepares_early = !own->limit && !own->everywhere && !(own->gather && barn_ranks_rank(run.ranks) > 0);
-    barn_producer producer = {scan, produce, discard, .takes_held = !own->gather && !own->skim};
+    barn_producer producer = {scan, produce, discard, .takes_held = !own->gather && !own->skim && !whole_inputs,
+                              .whole_inputs = whole_inputs};
     if (make_planner(scan, analysis, dataset, &run, err) &&
         (own->skim || barn_find_scales(analysis, dataset, &run, &scan->scaled, err)) &&
         (!scan->scaled || make_planner(scan, analysis, scan->scaled, &run, err)))
@@ -149,6 +162,20 @@ barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const 
     else
         g_clear_pointer(&scan, barn_scan_close);
     return scan;
+}
+
+barn_scan *barn_scan_open(barn_analysis *analysis, barn_dataset *dataset, const barn_scan_options *scan,
+                          const barn_run_options *options, barn_error *err) {
+    return open_scan(analysis, dataset, scan, false, options, err);
+}
+
+barn_scan *barn_scan_open_whole_inputs(barn_analysis *analysis, barn_dataset *dataset, const barn_scan_options *scan,
+                                       const barn_run_options *options, barn_error *err) {
+    return open_scan(analysis, dataset, scan, true, options, err);
+}
+
+void barn_scan_own_inputs(const barn_scan *scan, size_t *first, size_t *end) {
+    barn_traversal_inputs(scan->traversal, first, end);
 }
 
 const barn_batch *barn_scan_schema(const barn_scan *scan) { return &scan->shape; }
@@ -302,6 +329,16 @@ bool barn_scan_next(barn_scan *scan, barn_scan_rows *rows, barn_error *err) {
     if (!scan->failed) next_rows(scan, rows);
     if (!rows->batch) finish_traversal(scan);
     return report(scan, err);
+}
+
+bool barn_scan_fail(barn_scan *scan, barn_error *err) {
+    barn_error unknown;
+    if (scan->finished) return false;
+    if (!err) barn_fail(&unknown, BARN_ERROR_FAILED, "the rows could not be written");
+    barn_traversal_stop(scan->traversal, err ? err : &unknown);
+    finish_traversal(scan);
+    report(scan, err);
+    return false;
 }
 
 barn_result *barn_scan_finish(barn_scan *scan, barn_error *err) {

@@ -4,9 +4,7 @@
 
 #include <internal/sink.h>
 
-/* Whether the options ask for either. */
-bool barn_writes_each(const barn_write_options *write);
-/* As barn_write_rows. A file appears when its input is done, so a failure leaves those of the inputs before it. */
+/* As barn_write_rows. A file appears when its input is done, so a failure leaves those of other inputs. */
 bool barn_write_each(barn_analysis *analysis, barn_dataset *dataset, const barn_write_options *write,
                      const barn_run_options *options, barn_result **result, barn_error *err);
 

@@ -90,6 +90,29 @@ const void *barn_column_unpack(const void *packed, barn_column *column) {
     return next + barn_pad16(count);
 }
 
+static bool skip_offsets(barn_cursor *packed, size_t *count) {
+    const uint32_t *offsets = (const uint32_t *)barn_cursor_bytes(packed, barn_pad16((*count + 1) * sizeof *offsets));
+    if (!offsets || offsets[0] != 0) return false;
+    for (size_t i = 0; i < *count; i++)
+        if (offsets[i] > offsets[i + 1]) return false;
+    *count = offsets[*count];
+    return true;
+}
+
+bool barn_column_skip_packed(barn_cursor *packed, const barn_field *field, size_t rows) {
+    const header *head = (const header *)barn_cursor_bytes(packed, sizeof *head);
+    if (!head || head->rows != rows || rows > UINT32_MAX || head->type != field->type || head->depth != field->depth)
+        return false;
+    size_t count = rows;
+    for (int level = 0; level < field->depth; level++)
+        if (!skip_offsets(packed, &count)) return false;
+    size_t values = count;
+    if (field->type == BARN_STRING && !skip_offsets(packed, &values)) return false;
+    barn_cursor_bytes(packed, barn_pad16(values * barn_type_size(field->type)));
+    if (head->has_validity) barn_cursor_bytes(packed, barn_pad16(count));
+    return !packed->failed;
+}
+
 barn_field *barn_fields_copy(barn_arena *arena, barn_schema schema) {
     barn_field *fields = barn_arena_new(arena, barn_field, schema.count + 1);
     for (size_t i = 0; i < schema.count; i++) {

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/cursor.h"
 
 /* The narrowest type for the values of both. False if one is text and the other is not. */
 BARN_INTERNAL bool barn_type_widen(barn_type a, barn_type b, barn_type *wide);
@@ -27,6 +28,9 @@ size_t barn_column_packed_size(const barn_column *column, barn_type type);
 bool barn_column_pack(const barn_column *column, barn_type type, void *out, barn_error *err);
 /* Points `column` into packed bytes, and returns their end. */
 const void *barn_column_unpack(const void *packed, barn_column *column);
+
+/* Passes over packed bytes from outside. False unless they are a column of this field with so many rows. */
+bool barn_column_skip_packed(barn_cursor *packed, const barn_field *field, size_t rows);
 
 static inline size_t barn_pad16(size_t size) { return (size + 15) & ~(size_t)15; }
 

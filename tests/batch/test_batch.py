@@ -9,6 +9,7 @@ import sys
 import barn as package
 import numpy as np
 import pytest
+from grid import rows
 from grid.events import ANALYSIS, answer, write_events
 from grid.rig import eventually, isolated
 from grid.slurm import Slurm
@@ -51,8 +52,8 @@ SQUEUE = "import sys; print(*sys.argv, file=open('asked', 'a')); print('CLUSTER:
 def write_inputs(directory, count):
     rng = np.random.default_rng(0)
     for i in range(count):
-        rows = np.column_stack([rng.exponential(40, 500), rng.lognormal(0, 4, 500)])
-        np.savetxt(directory / f"in{i:03}.csv", rows, delimiter=",", header="x,w", comments="")
+        table = np.column_stack([rng.exponential(40, 500), rng.lognormal(0, 4, 500)])
+        np.savetxt(directory / f"in{i:03}.csv", table, delimiter=",", header="x,w", comments="")
     (directory / "a.barn").write_text('weight(w)\ncut("hard", x > 20)\nhist("x", x, bins=40, range=(0, 200))\n')
     (directory / "keep.barn").write_text('cut("hard", x > 20)\nkeep(y=2 * x)\n')
 
@@ -131,6 +132,42 @@ def test_what_spans_inputs_is_as_in_a_local_run(here, stand_ins, words):
     assert answer(barn(*run, "--batch", "slurm", "--jobs", 3)) == answer(barn(*run))
 
 
+@pytest.mark.parametrize(
+    ("name", "system"),
+    [
+        ("formats", "slurm"),
+        *(
+            pytest.param(name, "slurm", marks=pytest.mark.system)
+            for name in ["event-weight-each", "aligned-one", "bad-file-each"]
+        ),
+        pytest.param("each", "htcondor", marks=pytest.mark.system),
+    ],
+)
+def test_rows_equal_those_of_a_local_run(here, stand_ins, name, system):
+    rows.write_inputs(here)
+    local = barn(*rows.words_of(name, here / "local"), "--json")
+    spread = barn(*rows.words_of(name, here / "spread"), "--json", "--batch", system, "--jobs", rows.REQUESTS[name][1])
+    rows.assert_same_files(here / "spread", here / "local")
+    assert answer(spread) == answer(local) and not (here / "barn-batch").exists()
+
+
+@pytest.mark.system
+def test_damaged_rows_are_made_again(here, stand_ins):
+    run = "run", "keep.barn", "in*.csv", "-o"
+    spread = [*run, "all.csv", "--batch", "slurm", "--jobs", "3"]
+    with open("/dev/full", "w") as full:  # the folder outlasts a result that could not be printed
+        assert subprocess.run([BARN, *spread], stdout=full).returncode == 1
+    (here / "all.csv").unlink()
+    (cut,), (changed,) = here.glob("barn-batch/*/0.rows"), here.glob("barn-batch/*/2.rows")
+    cut.write_bytes(cut.read_bytes()[:-1])
+    changed.write_bytes(changed.read_bytes()[:-50] + bytes(50))
+    assert "job 2: the rows are damaged" in barn_error(*spread) and not (here / "all.csv").exists()
+    barn(*spread)
+    barn(*run, "local.csv")
+    assert (here / "all.csv").read_text() == (here / "local.csv").read_text()
+    assert stand_ins() == list("01202")
+
+
 def test_python(here, stand_ins):
     events = package.open("in*.csv")
     spread = events.run("a.barn", batch="slurm", jobs=2, batch_options="--time=1")
@@ -145,7 +182,7 @@ def test_python(here, stand_ins):
         (["a.barn", "--batch", "slurm", "--jobs", "1001"], "1 to 1000"),
         (["a.barn", "--batch-option=--time=1"], "need --batch"),
         (["a.barn", "--batch", "slurm", "--checkpoint", "c"], "its own state"),
-        (["keep.barn", "--batch", "slurm", "-o", "all.h5"], "{file}"),
+        (["keep.barn", "--batch", "slurm", "-o", "all.h5", "--aligned"], "{file}"),
     ],
 )
 def test_refusals(here, stand_ins, words, message):

@@ -1,6 +1,8 @@
 """An output for each input, and aligned ones as friends."""
 
+import os
 import shutil
+import subprocess
 
 import awkward as ak
 import barn as package
@@ -111,3 +113,52 @@ def test_what_cannot_be_is_refused_before_any_file(tmp_path):
     (tmp_path / "p.barn").write_text("keep(passed=x)")
     assert "another name" in refusal("run", "p.barn", "a.root", "-o", "out/{file}.h5", "--aligned")
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.root"]
+
+
+def test_many_inputs_need_few_descriptors(tmp_path):
+    """Some inputs are empty after the cut, and one has more rows than may wait in memory."""
+    sizes = [2_000_000 if number == 5 else number % 7 * 10 + 1 for number in range(100)]
+    for number, size in enumerate(sizes):
+        write(tmp_path / f"{number}.h5", {"x": np.arange(size) + number % 2})
+    command = [BARN, "scan", "x", "*.h5", "--where", "x > 0", "-o", "out/{file}.root", "-j4"]
+    subprocess.run(["sh", "-c", 'ulimit -n 48; exec "$@"', "sh", *command], check=True)
+    for number, size in enumerate(sizes):
+        with uproot.open(f"out/{number}.root") as file:
+            assert np.array_equal(file["Events"]["x"].array(library="np"), np.arange(1, size + number % 2))
+
+
+def test_inputs_are_written_at_the_same_time(tmp_path):
+    """A named pipe takes its content only once it is read, and these are read last first."""
+    for name in SIZES:
+        os.mkfifo(f"out/{name}.csv")
+    with subprocess.Popen([BARN, "scan", "x", *INPUTS, "-o", "out/{file}.csv", "-j3"]) as process:
+        try:
+            for name in reversed(SIZES):
+                text = subprocess.check_output(["cat", f"out/{name}.csv"], text=True, timeout=60)
+                assert text.split() == ["x", *map(str, x_of(name))]
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+
+
+def test_a_run_in_python_takes_rows_apart():
+    events = package.open(INPUTS)
+    result = events.run("s.barn", rows=["out/all.root", "out/all.parquet"], compression="lz4")
+    kept = [score for passed, score in expected_scores() if passed]
+    assert result["h"].values().sum() == len(kept)
+    with uproot.open("out/all.root") as file:
+        assert file["Events"]["score"].array().tolist() == kept and "h" not in file
+    assert ak.from_parquet("out/all.parquet").score.tolist() == kept
+    events.write(["out/both.root", "out/both.csv"], analysis="s.barn")
+    with uproot.open("out/both.root") as file:
+        assert file["h"].values().sum() == len(np.loadtxt("out/both.csv", skiprows=1)) == len(kept)
+    for keywords, message in [
+        ({"rows": "a.root", "force": True}, "is an input"),
+        ({"rows": ["x.h5", "./x.h5"]}, "x.h5"),
+        ({"rows": "x.h5", "limit": 5}, "limit"),
+        ({"aligned": True}, "rows="),
+    ]:
+        with pytest.raises(package.Error, match=message):
+            events.run("s.barn", **keywords)
+    with pytest.raises(TypeError, match="thread"):
+        events.run("s.barn", thread=2)

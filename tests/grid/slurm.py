@@ -28,13 +28,13 @@ PartitionName=closed Nodes=ALL State=DOWN
 
 
 class Slurm:
-    """Use it in a `with`. Its commands need `env`."""
+    """Use it in a `with`. Its commands need `env`. `settings` are further lines of slurm.conf."""
 
-    def __init__(self):
+    def __init__(self, *settings):
         home = self.home = Path(tempfile.mkdtemp(prefix="barn-slurm-"))
         home.chmod(0o755)
         (home / "spool").mkdir()
-        (home / "slurm.conf").write_text(CONFIGURATION.format(home=home))
+        (home / "slurm.conf").write_text(CONFIGURATION.format(home=home) + "".join(f"{line}\n" for line in settings))
         self.env = {"SLURM_CONF": str(home / "slurm.conf"), "PATH": f"{os.environ['PATH']}:/usr/sbin"}
         self.daemons = []
         self.run("mungekey", "-c", "-k", home / "key")

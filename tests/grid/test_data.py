@@ -77,7 +77,6 @@ def test_a_trained_model_travels(system, files):
 def test_errors_come_back(system, files):
     (system.home / "wrong.barn").write_text('hist("x", ptt, bins=1, range=(0, 1))')
     assert "did you mean 'pt'" in system.barn("run", "--grid", "wrong.barn", *files, status=1).stderr
-    assert "not rows" in system.barn("run", "--grid", "a.barn", *files, "-o", "x.csv", status=2).stderr
     (system.home / "bad.root").write_bytes((system.home / "0.root").read_bytes()[:3000])
     assert "bad.root" in system.barn("run", "--grid", "a.barn", "bad.root", *files, status=1).stderr
     done = system.barn("run", "--grid", "a.barn", "bad.root", *files, "--skip-bad-files", "--json")

@@ -23,7 +23,7 @@ unsigned barn_run_threads(const barn_run_options *options) {
 static void choose_share(barn_traversal *traversal, bool split_among_ranks) {
     uint64_t share = traversal->options.share, shares = MAX(traversal->options.shares, 1),
              inputs = barn_dataset_size(traversal->dataset);
-    bool whole_inputs = traversal->options.skip_bad_files || !traversal->ops.visit;
+    bool whole_inputs = traversal->options.skip_bad_files || !traversal->ops.visit || traversal->ops.whole_inputs;
     uint64_t outer = shares, ranks = split_among_ranks ? barn_ranks_size(traversal->options.ranks) : 1;
     uint64_t rank = split_among_ranks ? barn_ranks_rank(traversal->options.ranks) : 0;
     /* In units of 1 / (outer * ranks) of an input. */
@@ -128,6 +128,11 @@ barn_traversal *barn_traversal_new(barn_dataset *dataset, const barn_run_options
     if (shared && mode == BARN_TRAVERSAL_DYNAMIC && !traversal->placed)
         traversal->queue = barn_work_queue_new(ranks, traversal->first_input, traversal->end_input, traversal->threads);
     return g_steal_pointer(&traversal);
+}
+
+void barn_traversal_inputs(const barn_traversal *traversal, size_t *first, size_t *end) {
+    *first = traversal->first_input;
+    *end = traversal->end_input;
 }
 
 barn_disk_cache *barn_traversal_disk_cache(const barn_traversal *traversal) { return traversal->disk; }

@@ -51,6 +51,7 @@ typedef struct {
     bool (*receive)(void *context, const void *bytes, size_t size, barn_error *err);
     /* In place of its share, a rank may take the partitions that it holds in the dataset's cache. */
     bool takes_held;
+    bool whole_inputs; /* no share ends inside an input */
 } barn_traversal_ops;
 
 /* The errors of `visit` for which an input is left out, where bad ones are skipped. */
@@ -81,6 +82,8 @@ bool barn_traversal_finish(barn_traversal *traversal, barn_error *err);
 /* Collective, after the results are reduced: reports the profile and the inputs that were left out. */
 bool barn_traversal_report(barn_traversal *traversal, barn_error *err);
 
+/* Its share lies in the inputs from `first` to `end` - 1. */
+void barn_traversal_inputs(const barn_traversal *traversal, size_t *first, size_t *end);
 /* NULL if the cache on disk is off. */
 barn_disk_cache *barn_traversal_disk_cache(const barn_traversal *traversal);
 /* For `visit`: set when there is no use in going on. */

@@ -1,0 +1,69 @@
+/* sinks.c - see sinks.h. */
+#include "run/sinks.h"
+#include "format/root/write/sink.h"
+#include "format/sink.h"
+#include "run/root_extras.h"
+
+bool barn_check_write_choices(const barn_write_options *write, barn_error *err) {
+    bool compresses = false, is_root = false;
+    for (const barn_destination *to = write->destinations; to < write->destinations + write->count; to++) {
+        compresses |= to->format->takes_compression;
+        is_root |= to->format == &barn_sink_root;
+    }
+    if (write->destinations->compression && !compresses)
+        return barn_fail(err, BARN_ERROR_USAGE, "this kind of file has no choice of compression, as a .root file has");
+    return !write->destinations->rntuple || is_root ||
+           barn_fail(err, BARN_ERROR_USAGE, "an RNTuple needs an output that ends in .root");
+}
+
+bool barn_write_needs_same_types(const barn_write_options *write) {
+    for (size_t i = 0; i < write->count; i++)
+        if (write->destinations[i].format->same_types) return true;
+    return false;
+}
+
+bool barn_sinks_open(barn_sinks *sinks, const barn_destination *destinations, size_t count, barn_schema schema,
+                     unsigned threads, barn_error *err) {
+    *sinks = (barn_sinks){.destinations = destinations, .sinks = g_new(barn_sink *, count)};
+    for (const barn_destination *to = destinations; to < destinations + count; to++) {
+        if (to->path && schema.count == 0)
+            return barn_fail(err, BARN_ERROR_ANALYSIS, "'%s' is for rows, but the analysis does not call keep()",
+                             to->path);
+        if (!(sinks->sinks[sinks->count] = to->format->open(to, schema, threads, err))) return false;
+        sinks->count++;
+    }
+    return true;
+}
+
+bool barn_sinks_write(const barn_sinks *sinks, const barn_batch *batch, void *prepared, barn_error *err) {
+    for (size_t i = 0; i < sinks->count; i++)
+        if (!barn_sink_write(sinks->sinks[i], batch, i == 0 ? prepared : NULL, err)) return false;
+    return true;
+}
+
+bool barn_sinks_keep_notes(const barn_sinks *sinks) {
+    for (size_t i = 0; i < sinks->count; i++)
+        if (sinks->sinks[i]->ops->note) return true;
+    return false;
+}
+
+bool barn_sinks_note(const barn_sinks *sinks, const barn_sink_notes *notes, barn_error *err) {
+    for (size_t i = 0; i < sinks->count; i++) {
+        barn_sink *sink = sinks->sinks[i];
+        if (sink->ops->note && !sink->ops->note(sink, notes, err)) return false;
+    }
+    return true;
+}
+
+bool barn_sinks_commit(const barn_sinks *sinks, barn_dataset *dataset, const barn_result *result, barn_error *err) {
+    for (size_t i = 0; result && i < sinks->count; i++)
+        if (!barn_add_root_extras(&sinks->destinations[i], sinks->sinks[i], dataset, result, err)) return false;
+    for (size_t i = 0; i < sinks->count; i++)
+        if (!barn_sink_commit(sinks->sinks[i], err)) return false;
+    return true;
+}
+
+void barn_sinks_close(barn_sinks *sinks) {
+    while (sinks->count > 0) barn_sink_close(sinks->sinks[--sinks->count]);
+    g_clear_pointer(&sinks->sinks, g_free);
+}
