@@ -55,7 +55,8 @@ void store_builder_free(store_builder *builder) {
     g_free(builder);
 }
 
-store_builder *store_builder_new(const store_plan *plan, const char *name, h5_pool *pool, bool leads, barn_error *err) {
+store_builder *store_builder_new(const store_plan *plan, const char *name, barn_pool *pool, bool leads,
+                                 barn_error *err) {
     const store_header *output = plan->output;
     store_builder *builder = g_new(store_builder, 1);
     *builder = (store_builder){plan,

@@ -28,7 +28,8 @@ typedef struct {
 } store_builder;
 
 /* Fails if the name is not allowed, or taken. The builder of rank 0 `leads`. */
-store_builder *store_builder_new(const store_plan *plan, const char *name, h5_pool *pool, bool leads, barn_error *err);
+store_builder *store_builder_new(const store_plan *plan, const char *name, barn_pool *pool, bool leads,
+                                 barn_error *err);
 /* Without a commit, none of its files is left. */
 void store_builder_free(store_builder *builder);
 

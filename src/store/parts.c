@@ -82,8 +82,8 @@ static bool close_part(store_parts *parts, size_t index, barn_error *err) {
     return true;
 }
 
-bool store_parts_init(store_parts *parts, const store_plan *plan, const char *name, store_header *header, h5_pool *pool,
-                      bool leads, barn_error *err) {
+bool store_parts_init(store_parts *parts, const store_plan *plan, const char *name, store_header *header,
+                      barn_pool *pool, bool leads, barn_error *err) {
     *parts = (store_parts){plan,
                            name,
                            header,
@@ -118,7 +118,7 @@ static bool fits(const store_parts *parts, size_t index, const barn_column *colu
         barn_column column = window_of(cluster, i, columns, first, count);
         bytes += barn_column_packed_size(&column, column.type);
     }
-    if (h5_outfile_size(part->outfile) + bytes > limit) h5_pool_wait(parts->pool);
+    if (h5_outfile_size(part->outfile) + bytes > limit) barn_pool_wait(parts->pool);
     return h5_outfile_size(part->outfile) + bytes <= limit && h5_events_longest_table(part->events) < most_table_rows;
 }
 

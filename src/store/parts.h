@@ -19,7 +19,7 @@ typedef struct {
     const store_plan *plan;
     const char *name;
     store_header *header;
-    h5_pool *pool;
+    barn_pool *pool;
     char token[9];
     store_part *parts; /* for each cluster */
     h5_outfile *first; /* which gets the header and is committed last; NULL on all ranks but 0 */
@@ -28,8 +28,8 @@ typedef struct {
 } store_parts;
 
 /* Borrows all. The struct must be cleared after a failure too. */
-bool store_parts_init(store_parts *parts, const store_plan *plan, const char *name, store_header *header, h5_pool *pool,
-                      bool leads, barn_error *err);
+bool store_parts_init(store_parts *parts, const store_plan *plan, const char *name, store_header *header,
+                      barn_pool *pool, bool leads, barn_error *err);
 void store_parts_clear(store_parts *parts);
 
 /* `columns` are those that store_cluster.sources count. Finds how many of their rows from `first` on fit into the

@@ -44,7 +44,7 @@ static bool check_name_early(const char *name, barn_error *err) {
 bool store_transaction_init(store_transaction *transaction, store_kind kind, barn_dataset *dataset, const char *name,
                             const barn_store_options *options, const barn_run_options *run, barn_error *err) {
     *transaction = (store_transaction){.callers = run ? *run : (barn_run_options){0},
-                                       .pool = h5_pool_new(barn_run_threads(run)),
+                                       .pool = barn_pool_new(barn_run_threads(run)),
                                        .builders = g_ptr_array_new_with_free_func((GDestroyNotify)store_builder_free),
                                        .skipped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     transaction->run = transaction->callers;
@@ -60,7 +60,7 @@ bool store_transaction_init(store_transaction *transaction, store_kind kind, bar
 void store_transaction_clear(store_transaction *transaction) {
     if (!transaction->pool) return;
     g_ptr_array_unref(transaction->builders);
-    h5_pool_free(transaction->pool);
+    barn_pool_free(transaction->pool);
     store_plan_free(transaction->plan);
     g_hash_table_unref(transaction->skipped);
     g_free(transaction->table);

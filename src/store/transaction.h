@@ -8,7 +8,7 @@ typedef struct {
     store_plan *plan;
     barn_run_options run; /* the caller's, but with the transaction as the context of its callbacks */
     barn_run_options callers;
-    h5_pool *pool;
+    barn_pool *pool;
     GPtrArray *builders;
     GHashTable *skipped;  /* the URLs of the inputs that were left out */
     char *table;          /* of the first events */

@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     barn_sink base;
     h5_outfile *outfile;
-    h5_pool *own_pool; /* not NULL if the sink has opened the file itself */
+    barn_pool *own_pool; /* not NULL if the sink has opened the file itself */
     barn_arena arena;
     member *members;
     size_t count;
@@ -286,7 +286,7 @@ static void close_events(barn_sink *base) {
     h5_events *events = (h5_events *)base;
     if (events->own_pool) {
         h5_outfile_close(events->outfile);
-        h5_pool_free(events->own_pool);
+        barn_pool_free(events->own_pool);
     }
     g_ptr_array_unref(events->tables);
     barn_buffer_clear(&events->scratch);
@@ -322,7 +322,7 @@ barn_sink *h5_events_new(h5_outfile *outfile, barn_schema schema, const char *co
 }
 
 static barn_sink *open_events(const barn_destination *to, barn_schema schema, unsigned threads, barn_error *err) {
-    h5_pool *pool = h5_pool_new(threads);
+    barn_pool *pool = barn_pool_new(threads);
     h5_outfile *outfile = h5_outfile_open(to->path, 0, NULL, pool, err);
     if (outfile) outfile->compression = H5_GZIP;
     barn_sink *base = outfile ? h5_events_new(outfile, schema, NULL, err) : NULL;
@@ -331,7 +331,7 @@ static barn_sink *open_events(const barn_destination *to, barn_schema schema, un
         return base;
     }
     h5_outfile_close(outfile);
-    h5_pool_free(pool);
+    barn_pool_free(pool);
     return NULL;
 }
 

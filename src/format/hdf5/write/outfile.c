@@ -91,18 +91,18 @@ typedef struct {
     barn_buffer rows;
 } packing;
 
-static bool pack(const packing *p, h5_workbench *bench, barn_error *err) {
+static bool pack(const packing *p, barn_workbench *bench, barn_error *err) {
     size_t item_size = p->column->row_size / MAX(p->column->width, 1), size = p->rows.size;
     bool zstd = p->column->compression == H5_ZSTD;
-    bench->shuffled.size = bench->packed.size = 0;
-    if (!barn_buffer_resize(&bench->shuffled, size, 1, err)) return false;
-    h5_shuffle(p->rows.data, size / item_size, item_size, bench->shuffled.data);
+    bench->plain.size = bench->packed.size = 0;
+    if (!barn_buffer_resize(&bench->plain, size, 1, err)) return false;
+    h5_shuffle(p->rows.data, size / item_size, item_size, bench->plain.data);
     return barn_codec_compress(&bench->codec, zstd ? BARN_CODEC_ZSTD : BARN_CODEC_ZLIB,
-                               zstd ? H5_ZSTD_LEVEL : H5_GZIP_LEVEL, bench->shuffled.data, size, &bench->packed, err) &&
+                               zstd ? H5_ZSTD_LEVEL : H5_GZIP_LEVEL, bench->plain.data, size, &bench->packed, err) &&
            place_chunk(p->outfile, p->column, p->chunk, &bench->packed, err);
 }
 
-static void pack_task(void *argument, h5_workbench *bench) {
+static void pack_task(void *argument, barn_workbench *bench) {
     g_autofree packing *p = argument;
     barn_error failure;
     if (!pack(p, bench, &failure)) {
@@ -143,7 +143,7 @@ static bool flush_chunk(h5_outfile *outfile, h5_node *column, barn_error *err) {
     }
     packing task = {outfile, column, chunk, column->pending};
     column->pending = (barn_buffer){0};
-    h5_pool_run(outfile->pool, pack_task, g_memdup2(&task, sizeof task));
+    barn_pool_run(outfile->pool, pack_task, g_memdup2(&task, sizeof task));
     return check_tasks(outfile, err);
 }
 
@@ -160,7 +160,7 @@ bool h5_outfile_append(h5_outfile *outfile, h5_node *column, const void *rows, s
 }
 
 h5_node *h5_outfile_copy_column(h5_outfile *outfile, const h5_node *column, barn_error *err) {
-    h5_pool_wait(outfile->pool);
+    barn_pool_wait(outfile->pool);
     h5_node *copy = h5_outfile_new_column(outfile, column->type, column->width);
     g_auto(barn_buffer) bytes = {0};
     for (guint i = 0; i < column->chunks->len; i++) {
@@ -230,7 +230,7 @@ bool h5_outfile_store_text(h5_outfile *outfile, const char *text, size_t size, u
     return true;
 }
 
-h5_outfile *h5_outfile_open(const char *path, unsigned flags, const char *tag, h5_pool *pool, barn_error *err) {
+h5_outfile *h5_outfile_open(const char *path, unsigned flags, const char *tag, barn_pool *pool, barn_error *err) {
     g_autoptr(h5_outfile) outfile = g_new0(h5_outfile, 1);
     outfile->path = g_strdup(path);
     outfile->uuid = g_uuid_string_random();
@@ -270,14 +270,14 @@ static bool flush_column(h5_outfile *outfile, h5_node *column, barn_error *err) 
 bool h5_outfile_commit(h5_outfile *outfile, barn_error *err) {
     for (guint i = 0; i < outfile->nodes->len; i++)
         if (!flush_column(outfile, outfile->nodes->pdata[i], err)) return false;
-    h5_pool_wait(outfile->pool);
+    barn_pool_wait(outfile->pool);
     return check_tasks(outfile, err) && flush_heap(outfile, err) && h5_outfile_write_structures(outfile, err) &&
            barn_output_commit(outfile->output, err);
 }
 
 void h5_outfile_close(h5_outfile *outfile) {
     if (!outfile) return;
-    h5_pool_wait(outfile->pool);
+    barn_pool_wait(outfile->pool);
     barn_output_close(outfile->output);
     g_ptr_array_unref(outfile->nodes);
     g_hash_table_unref(outfile->heap_indices);

@@ -8,7 +8,7 @@
 #define BARN_FORMAT_HDF5_WRITE_OUTFILE_H
 
 #include "format/hdf5/container.h"
-#include "format/hdf5/write/pool.h"
+#include "io/pool.h"
 #include <barn/output.h>
 
 typedef enum { H5_GZIP, H5_ZSTD, H5_UNCOMPRESSED } h5_compression;
@@ -34,7 +34,7 @@ struct h5_node {
 typedef struct {
     char *path, *uuid;
     barn_output *output;
-    h5_pool *pool;
+    barn_pool *pool;
     h5_compression compression; /* of new columns */
     bool guarded;
     h5_node *root;
@@ -51,7 +51,7 @@ typedef struct {
 } h5_outfile;
 
 /* `flags` are those of barn_output_open. `tag` (or NULL) is a text to put right after the superblock. */
-h5_outfile *h5_outfile_open(const char *path, unsigned flags, const char *tag, h5_pool *pool, barn_error *err);
+h5_outfile *h5_outfile_open(const char *path, unsigned flags, const char *tag, barn_pool *pool, barn_error *err);
 bool h5_outfile_commit(h5_outfile *outfile, barn_error *err);
 void h5_outfile_close(h5_outfile *outfile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(h5_outfile, h5_outfile_close)

@@ -4,7 +4,7 @@
 #include <barn/writer.h>
 
 struct barn_writer {
-    h5_pool *pool;
+    barn_pool *pool;
     h5_outfile *outfile;
     char **packing;
     barn_sink *events;
@@ -51,7 +51,7 @@ barn_writer *barn_writer_open(const char *path, const barn_writer_options *optio
     if (!h5_compression_parse(chosen.compression, &compression, err) || !h5_packing_check(chosen.packing, NULL, err))
         return NULL;
     g_autoptr(barn_writer) writer = g_new0(barn_writer, 1);
-    writer->pool = h5_pool_new(chosen.threads);
+    writer->pool = barn_pool_new(chosen.threads);
     writer->packing = g_strdupv((char **)chosen.packing);
     writer->outlets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     writer->attributes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
@@ -191,7 +191,7 @@ void barn_writer_close(barn_writer *writer) {
     if (!writer) return;
     barn_sink_close(writer->events);
     h5_outfile_close(writer->outfile);
-    h5_pool_free(writer->pool);
+    barn_pool_free(writer->pool);
     g_strfreev(writer->packing);
     g_hash_table_unref(writer->outlets);
     g_hash_table_unref(writer->attributes);

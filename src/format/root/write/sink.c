@@ -9,7 +9,7 @@ typedef struct {
     const barn_destination *to;
     barn_output *output;
     root_writer file;
-    h5_pool *pool;
+    barn_pool *pool;
     root_table *events;
     bool is_finished;
 } root_sink;
@@ -72,7 +72,7 @@ static bool commit_rows(barn_sink *base, barn_error *err) {
 static void close_rows(barn_sink *base) {
     root_sink *sink = (root_sink *)base;
     root_table_free(sink->events);
-    h5_pool_free(sink->pool);
+    barn_pool_free(sink->pool);
     root_writer_clear(&sink->file);
     barn_output_close(sink->output);
     g_free(sink);
@@ -86,7 +86,7 @@ static barn_sink *open_rows(const barn_destination *to, barn_schema schema, unsi
     barn_output *output = barn_output_open(to->path, 0, err);
     if (!output) return NULL;
     root_sink *sink = g_new(root_sink, 1);
-    *sink = (root_sink){{&ops}, to, output, .pool = h5_pool_new(threads)};
+    *sink = (root_sink){{&ops}, to, output, .pool = barn_pool_new(threads)};
     root_writer_init(&sink->file, output, compression);
     if ((sink->events = barn_root_sink_add_table(&sink->base, ROOT_EVENTS_TABLE, schema, err))) return &sink->base;
     close_rows(&sink->base);

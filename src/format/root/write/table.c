@@ -67,7 +67,7 @@ static bool start_cluster(root_table *table, barn_error *err) {
     return true;
 }
 
-root_table *root_table_new(root_writer *file, h5_pool *pool, const root_table_kind *kind, const char *name,
+root_table *root_table_new(root_writer *file, barn_pool *pool, const root_table_kind *kind, const char *name,
                            barn_schema schema, barn_error *err) {
     g_autoptr(root_table) table = g_new0(root_table, 1);
     *table = (root_table){.kind = kind,
@@ -103,12 +103,12 @@ void root_table_free(root_table *table) {
     g_free(table);
 }
 
-static void pack_piece(void *argument, h5_workbench *bench) {
+static void pack_piece(void *argument, barn_workbench *bench) {
     root_piece *piece = argument;
-    root_pen pen = {.bytes = bench->shuffled};
+    root_pen pen = {.bytes = bench->plain};
     pen.bytes.size = piece->packed.size = 0;
     piece->encode(piece, &pen);
-    bench->shuffled = pen.bytes;
+    bench->plain = pen.bytes;
     piece->plain_size = pen.bytes.size;
     int compression = piece->table->file->compression;
     piece->failed = pen.failed || (compression && !barn_root_blocks_pack(&bench->codec, compression, pen.bytes.data,
@@ -118,7 +118,7 @@ static void pack_piece(void *argument, h5_workbench *bench) {
 void root_piece_start(root_table *table, root_kept *column, size_t index, root_encoder *encode, int level) {
     root_piece *piece = &column->pieces[index];
     *piece = (root_piece){table, column, encode, level, .packed = piece->packed};
-    h5_pool_run(table->pool, pack_piece, piece);
+    barn_pool_run(table->pool, pack_piece, piece);
 }
 
 void root_pieces_put(root_table *table, const root_piece *const *pieces, size_t count) {
@@ -141,7 +141,7 @@ static bool write_cluster(root_table *table, barn_error *err) {
     if (table->rows == 0) return true;
     if (!root_counters_fill(table, err)) return false;
     for (size_t i = 0; i < table->columns->len; i++) table->kind->start(table, root_table_column(table, i));
-    h5_pool_wait(table->pool);
+    barn_pool_wait(table->pool);
     for (size_t i = 0; i < table->columns->len; i++) table->kind->store(table, root_table_column(table, i));
     uint64_t end = root_cluster_start(table, root_cluster_count(table)) + table->rows;
     g_array_append_val(table->clusters, end);

@@ -7,9 +7,9 @@
 #ifndef BARN_FORMAT_ROOT_WRITE_TABLE_H
 #define BARN_FORMAT_ROOT_WRITE_TABLE_H
 
-#include "format/hdf5/write/pool.h"
 #include "format/root/notes.h"
 #include "format/root/write/file.h"
+#include "io/pool.h"
 #include <barn/column.h>
 
 enum { ROOT_MOST_PIECES = BARN_MAX_DEPTH + 3 };
@@ -71,7 +71,7 @@ extern const root_table_kind root_ttree_kind, root_rntuple_kind;
 struct root_table {
     const root_table_kind *kind;
     root_writer *file;
-    h5_pool *pool;
+    barn_pool *pool;
     const char *name;
     barn_arena arena;
     GPtrArray *columns; /* of root_kept: those of the schema, then the counters that were made */
@@ -82,7 +82,7 @@ struct root_table {
 };
 
 /* Borrows the file and the pool. */
-root_table *root_table_new(root_writer *file, h5_pool *pool, const root_table_kind *kind, const char *name,
+root_table *root_table_new(root_writer *file, barn_pool *pool, const root_table_kind *kind, const char *name,
                            barn_schema schema, barn_error *err);
 void root_table_free(root_table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(root_table, root_table_free)

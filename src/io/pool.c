@@ -1,15 +1,15 @@
 /* pool.c - see pool.h. */
-#include "format/hdf5/write/pool.h"
+#include "io/pool.h"
 #include <pthread.h>
 
 enum { MAX_HELPERS = 64, WAITING_EACH = 4, MAX_WAITING = MAX_HELPERS * WAITING_EACH };
 
 typedef struct {
-    h5_task *run;
+    barn_pool_task *run;
     void *argument;
 } job;
 
-struct h5_pool {
+struct barn_pool {
     pthread_mutex_t lock;
     pthread_cond_t work, idle;
     pthread_t helpers[MAX_HELPERS];
@@ -17,17 +17,17 @@ struct h5_pool {
     job waiting[MAX_WAITING];
     size_t given, taken, done;
     bool closing;
-    h5_workbench own;
+    barn_workbench own;
 };
 
-static void workbench_clear(h5_workbench *bench) {
+static void workbench_clear(barn_workbench *bench) {
     barn_codec_clear(&bench->codec);
-    barn_buffer_clear(&bench->shuffled);
+    barn_buffer_clear(&bench->plain);
     barn_buffer_clear(&bench->packed);
 }
 
 /* The lock is held, but not during the work. */
-static void work_while_any(h5_pool *pool, h5_workbench *bench) {
+static void work_while_any(barn_pool *pool, barn_workbench *bench) {
     while (pool->taken < pool->given) {
         job next = pool->waiting[pool->taken++ % MAX_WAITING];
         pthread_mutex_unlock(&pool->lock);
@@ -38,8 +38,8 @@ static void work_while_any(h5_pool *pool, h5_workbench *bench) {
 }
 
 static void *help(void *data) {
-    h5_pool *pool = data;
-    h5_workbench bench = {0};
+    barn_pool *pool = data;
+    barn_workbench bench = {0};
     pthread_mutex_lock(&pool->lock);
     for (work_while_any(pool, &bench); !pool->closing; work_while_any(pool, &bench))
         pthread_cond_wait(&pool->work, &pool->lock);
@@ -48,8 +48,8 @@ static void *help(void *data) {
     return NULL;
 }
 
-h5_pool *h5_pool_new(unsigned threads) {
-    h5_pool *pool = g_new0(h5_pool, 1);
+barn_pool *barn_pool_new(unsigned threads) {
+    barn_pool *pool = g_new0(barn_pool, 1);
     pool->wanted = MIN(threads ? threads - 1 : 0, MAX_HELPERS);
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->work, NULL);
@@ -57,7 +57,7 @@ h5_pool *h5_pool_new(unsigned threads) {
     return pool;
 }
 
-void h5_pool_free(h5_pool *pool) {
+void barn_pool_free(barn_pool *pool) {
     if (!pool) return;
     pthread_mutex_lock(&pool->lock);
     pool->closing = true;
@@ -71,7 +71,7 @@ void h5_pool_free(h5_pool *pool) {
     g_free(pool);
 }
 
-void h5_pool_run(h5_pool *pool, h5_task *task, void *argument) {
+void barn_pool_run(barn_pool *pool, barn_pool_task *task, void *argument) {
     if (pool->started < pool->wanted && pthread_create(&pool->helpers[pool->started], NULL, help, pool) == 0)
         pool->started++;
     pthread_mutex_lock(&pool->lock);
@@ -84,7 +84,7 @@ void h5_pool_run(h5_pool *pool, h5_task *task, void *argument) {
     if (!has_room) task(argument, &pool->own);
 }
 
-void h5_pool_wait(h5_pool *pool) {
+void barn_pool_wait(barn_pool *pool) {
     pthread_mutex_lock(&pool->lock);
     work_while_any(pool, &pool->own);
     while (pool->done < pool->given) pthread_cond_wait(&pool->idle, &pool->lock);
