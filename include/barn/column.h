@@ -40,6 +40,9 @@ typedef struct {
     const char *stored_type; /* as the file calls it, or NULL */
     const char *unreadable;  /* why barn cannot read the column, or NULL */
     uint64_t stored_bytes;   /* in the file, or 0 if not known */
+    /* Unless it is 0, the columns with this number have equally long outer lists in any data of this schema. One that
+     * has no lists holds that length. */
+    uint32_t lengths;
 } barn_field;
 
 typedef struct {

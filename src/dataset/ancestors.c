@@ -143,14 +143,18 @@ static bool sum_named(barn_file *file, const char *name, barn_exact *sum, barn_e
     size_t count = 0;
     const barn_object *objects = barn_file_objects(file, &count, err);
     if (!objects) return false;
+    const char *path = NULL; /* the longest, since spill.beam.pot may be of the table spill.beam and not of spill */
     for (const barn_object *object = objects; object < objects + count; object++) {
         if (!g_str_has_prefix(name, object->path)) continue;
         const char *rest = name + strlen(object->path);
         if (object->kind == BARN_OBJECT_HISTOGRAM && (!*rest || *rest == '['))
             return sum_bin(file, object->path, rest, sum, err);
         if (object->kind != BARN_OBJECT_TABLE || !*rest || !strchr("./:", *rest)) continue;
-        g_autoptr(barn_source) table = barn_source_open(file, object->path, err);
-        return table && sum_table(table, rest + 1, sum, err);
+        if (!path || strlen(object->path) > strlen(path)) path = object->path;
+    }
+    if (path) {
+        g_autoptr(barn_source) table = barn_source_open(file, path, err);
+        return table && sum_table(table, name + strlen(path) + 1, sum, err);
     }
     return barn_fail(err, BARN_ERROR_ANALYSIS,
                      "%s has no '%s'; write a number, 'events', TREE.COLUMN or HISTOGRAM[BIN]", file->url, name);

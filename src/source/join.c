@@ -203,6 +203,8 @@ bool barn_join_seek(barn_join_cursor *cursor, uint64_t first, size_t count, barn
     uint32_t *starts = cursor->merged.data;
     starts[0] = 0;
     cursor->starts = starts;
+    cursor->base = 0;
+    if (count == 0 && join->events->rows > 0) return true; /* the runs around it see every particle */
     return merge_run(cursor, first, count, starts + 1, &cursor->base, err);
 }
 

@@ -22,6 +22,14 @@ def single_ids(f):
     f["A/event"], f["B/event"], f["B/text"] = np.arange(200), np.arange(200) // 2, ["ab"] * 200
 
 
+def nested(f):
+    rows = IDS[:12]
+    for table, slices in ("r.hdr", rows), ("r.v", rows // 2), ("r.v.p", rows // 4), ("r.v.p.id", rows[::-2] // 4):
+        f[f"{table}/evt"], f[f"{table}/subevt"] = slices // 2, slices % 2
+    f["r.v/r.v_idx"], f["r.v.p/r.v_idx"], f["r.v.p/r.v.p_idx"] = rows % 2, rows // 2 % 2, rows % 2
+    f["r.v.p.id/r.v_idx"], f["r.v.p.id/r.v.p_idx"] = rows[::-2] // 2 % 2, rows[::-2] % 2
+
+
 def chunks(f):
     values = np.arange(80, dtype="i2").reshape(40, 2)
     f.create_dataset("t/a", data=values, chunks=(8, 1), compression="gzip", shuffle=True)
@@ -45,7 +53,7 @@ def dense(f):
         f["t"].attrs[f"a{i}"] = i
 
 
-for fill in joined, single_ids, chunks, types, dense:
+for fill in joined, single_ids, nested, chunks, types, dense:
     for version in "earliest", "latest":
         path = CORPUS / f"{fill.__name__}-{version}"
         with h5py.File(path, "w", libver=version, meta_block_size=64) as file:

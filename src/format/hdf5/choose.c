@@ -1,4 +1,5 @@
 /* choose.c - which table holds the events. */
+#include "format/hdf5/nest.h"
 #include "format/hdf5/source.h"
 
 /* In a larger table that the user names, only the first ids are looked at until a join needs them all. */
@@ -89,6 +90,19 @@ static bool check_no_rival(const h5_file *file, const h5_table *chosen, const GP
     return true;
 }
 
+/* Where tables nest, many have a row for each slice. That of the headers serves, or else the longest. */
+static const h5_table *choose_slices(const h5_file *file, const GPtrArray *tables) {
+    const h5_table *chosen = NULL;
+    for (guint i = 0; file->nests && i < tables->len; i++) {
+        const h5_table *table = tables->pdata[i];
+        const h5_column *slice = h5_slice_column(table);
+        if (!slice || !h5_key_has(&file->key, table, slice) || h5_indices_of(table).count) continue;
+        if (g_str_has_suffix(table->path, ".hdr")) return table;
+        if (!chosen || table->rows > chosen->rows) chosen = table;
+    }
+    return chosen;
+}
+
 static const h5_table *choose_default(const h5_file *file, bool *joined, barn_error *err) {
     g_autoptr(GPtrArray) outer = g_ptr_array_new();
     g_autoptr(GPtrArray) filled = g_ptr_array_new();
@@ -101,7 +115,9 @@ static const h5_table *choose_default(const h5_file *file, bool *joined, barn_er
     }
     if (outer->len == 1) return outer->pdata[0];
     *joined = with_ids->len > 0;
-    const h5_table *chosen = *joined ? choose_by_ids(file, with_ids, err) : NULL;
+    const h5_table *chosen = choose_slices(file, with_ids);
+    if (chosen) return chosen;
+    chosen = *joined ? choose_by_ids(file, with_ids, err) : NULL;
     if (*joined) return chosen && check_no_rival(file, chosen, filled, err) ? chosen : NULL;
     if (filled->len == 1) return filled->pdata[0];
     g_autofree char *names = list_names(outer);

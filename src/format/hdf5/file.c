@@ -1,6 +1,7 @@
 /* file.c - HDF5 as a format, and the functions of hdf5.h that work on files. */
 #include "column/masks.h"
 #include "format/hdf5/layout.h"
+#include "format/hdf5/nest.h"
 #include "format/hdf5/source.h"
 #include <xxhash.h>
 
@@ -45,6 +46,7 @@ static barn_file *open_file(barn_stream *stream, const char *const *settings, ba
         close_file(&file->base);
         return NULL;
     }
+    file->nests = !file->catalog.events && h5_catalog_nests(&file->catalog);
     file->ids = g_new(barn_keys *, file->catalog.table_count);
     for (size_t i = 0; i < file->catalog.table_count; i++)
         file->ids[i] = h5_ids_new(file->container, &file->key, &file->catalog.tables[i]);

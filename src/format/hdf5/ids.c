@@ -4,14 +4,14 @@
 typedef struct {
     barn_keys base;
     h5_container *file;
-    const h5_column *columns[H5_MAX_ID_WIDTH];
+    const h5_column *columns[H5_MAX_KEY_COLUMNS];
     size_t column_count;
 } h5_ids;
 
 typedef struct {
     barn_key_reader base;
     h5_io *io;
-    h5_cursor cursors[H5_MAX_ID_WIDTH];
+    h5_cursor cursors[H5_MAX_KEY_COLUMNS];
     barn_buffer part, whole;
     /* With an `io` of its own, each run of `step` rows comes from a server in one batch. Otherwise `step` is 0. */
     h5_io own_io;
@@ -76,7 +76,7 @@ static barn_key_reader *new_reader(barn_keys *keys, uint64_t step, uint64_t rows
 
 static void free_reader(barn_key_reader *base) {
     id_reader *reader = (id_reader *)base;
-    for (size_t i = 0; i < H5_MAX_ID_WIDTH; i++) h5_cursor_clear(&reader->cursors[i]);
+    for (size_t i = 0; i < H5_MAX_KEY_COLUMNS; i++) h5_cursor_clear(&reader->cursors[i]);
     barn_buffer_clear(&reader->part);
     barn_buffer_clear(&reader->whole);
     if (reader->step) h5_io_clear(&reader->own_io);

@@ -2,8 +2,9 @@
  *
  * The tables that take part are those with the most widely shared name that means "event". A table of runs or of
  * settings thus stays out. Of the columns that all of them have, the key is those named like ids. Only where no name
- * means "event" is it every shared column, and is then doubtful. */
+ * means "event" is it every shared column, and is then doubtful. In a file whose tables nest, an event is a slice. */
 #include "format/hdf5/key.h"
+#include "format/hdf5/nest.h"
 
 /* In the order in which ids sort. */
 typedef enum { ID_FILE, ID_RUN, ID_SUBRUN, ID_CYCLE, ID_EVENT, ID_NONE } id_kind;
@@ -58,6 +59,12 @@ bool h5_key_columns(const h5_key *key, const h5_table *table, const h5_column **
     return key->count > 0 && (key->given || !table->self_contained);
 }
 
+bool h5_key_has(const h5_key *key, const h5_table *table, const h5_column *column) {
+    for (size_t i = 0; i < key->count; i++)
+        if (find_part(table, key->names[i]) == column) return true;
+    return false;
+}
+
 static bool has_id(const h5_table *table, const char *name) {
     const h5_column *column = find_column(table, name);
     return column && can_be_id(column) && !table->self_contained;
@@ -103,6 +110,15 @@ static void infer(h5_key *key, const h5_catalog *catalog) {
                 key->names[key->count++] = c->name;
 }
 
+static void add_slices(h5_key *key, const h5_catalog *catalog) {
+    if (key->count == 0 || key->count == H5_MAX_ID_WIDTH || key->doubtful || !h5_catalog_nests(catalog)) return;
+    for (const h5_table *table = catalog->tables; table < catalog->tables + catalog->table_count; table++) {
+        if (!h5_slice_column(table) || h5_indices_of(table).count) continue;
+        key->names[key->count++] = h5_slice_column(table)->name;
+        return;
+    }
+}
+
 static bool check_name(const h5_catalog *catalog, const char *name, barn_error *err) {
     barn_nearest nearest = {.wanted = name};
     for (const h5_table *table = catalog->tables; table < catalog->tables + catalog->table_count; table++) {
@@ -129,7 +145,10 @@ bool h5_key_choose(h5_key *key, const h5_catalog *catalog, const char *setting, 
     barn_arena *arena = &catalog->file->arena;
     *key = (h5_key){.given = setting != NULL, .text = ""};
     if (catalog->events) return true;
-    if (!setting) infer(key, catalog);
+    if (!setting) {
+        infer(key, catalog);
+        add_slices(key, catalog);
+    }
     g_auto(GStrv) names = g_strsplit(setting ? setting : "", ",", -1);
     for (char **name = names; *name; name++) {
         if (!*g_strstrip(*name)) continue;

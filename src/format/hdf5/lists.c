@@ -55,7 +55,8 @@ static bool read_joined(h5_lists *lists, h5_io *io, h5_span partition, h5_span r
 }
 
 bool h5_lists_read(h5_lists *lists, h5_io *io, h5_span partition, h5_span rows, barn_error *err) {
-    if (lists->offsets.size && rows.first == lists->rows.first && rows.count == lists->rows.count) return true;
+    bool is_current = lists->offsets.size && (!lists->join.join || lists->join_sought);
+    if (is_current && rows.first == lists->rows.first && rows.count == lists->rows.count) return true;
     lists->offsets.size = 0;
     if (lists->ends.dataset && !h5_check_rows(lists->ends.dataset, rows.first, rows.count, err)) return false;
     if (!barn_buffer_resize(&lists->offsets, rows.count + 1, sizeof(uint32_t), err)) return false;

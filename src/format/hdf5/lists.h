@@ -18,6 +18,11 @@ typedef struct {
 
 /* Sets `items` and `offsets`. A join is made for the whole `partition`, of which `rows` are a part. */
 bool h5_lists_read(h5_lists *lists, h5_io *io, h5_span partition, h5_span rows, barn_error *err);
+/* After a read from a join: the items of all of `partition`. */
+static inline h5_span h5_lists_partition(const h5_lists *lists, h5_span partition) {
+    const uint32_t *starts = lists->join.starts;
+    return (h5_span){lists->join.base + starts[0], starts[partition.count] - starts[0]};
+}
 /* Turns rows into their items, without making offsets. The whole level is brought into memory for this. */
 bool h5_lists_locate(h5_lists *lists, h5_io *io, h5_span *span, barn_error *err);
 void h5_lists_clear(h5_lists *lists);

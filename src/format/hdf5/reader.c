@@ -3,16 +3,25 @@
 #include "format/hdf5/layout.h"
 #include "format/hdf5/lists.h"
 #include "format/hdf5/source.h"
+#include "source/columns.h"
 #include <math.h>
+
+/* One of the joins on the way from the events to a column's table. */
+typedef struct {
+    h5_lists *lists;
+    bool is_record;
+    barn_column whole; /* of the joined table, where its rows are not in the order of those that they belong to */
+    barn_gather sorted;
+} stage;
 
 typedef struct {
     const h5_column *column;
-    h5_lists *joined, *lists[BARN_MAX_DEPTH];
+    stage *stages;
+    size_t stage_count;
+    h5_lists *lists[BARN_MAX_DEPTH];
     h5_cursor *rows, valid;
     barn_buffer axes[BARN_MAX_DEPTH], spans, values, unscaled, present;
-    /* Where the particles are not in the order of the events. */
-    barn_column whole;
-    barn_gather sorted;
+    barn_gather records; /* with blanks for those that are missing */
 } slot;
 
 typedef struct {
@@ -24,8 +33,6 @@ typedef struct {
     size_t slot_count;
     GHashTable *lists, *cursors; /* that slots share, by their way down from the events */
 } reader;
-
-static bool is_unsorted(const slot *s) { return s->joined && barn_join_is_shuffled(s->joined->join.join); }
 
 static bool add_axis(barn_buffer *offsets, uint64_t *count, uint32_t extent, barn_error *err) {
     if (*count > UINT32_MAX / MAX(extent, 1)) return barn_fail(err, BARN_ERROR_LIMIT, "a batch holds over 2^32 values");
@@ -98,18 +105,75 @@ static bool read_table(reader *r, slot *s, h5_span span, bool offsets_only, barn
     return (offsets_only && column->values.type->kind == H5_NUMBER) || read_values(r, s, span, out, err);
 }
 
-static bool read_unsorted(reader *r, slot *s, h5_span span, barn_column *out, barn_error *err) {
-    const barn_join *join = s->joined->join.join;
-    if (!s->whole.values) {
-        s->whole = (barn_column){.type = out->type, .rows = join->particles->rows};
+/* Continues `out` with the levels and the values of `inner`. */
+static void put_within(barn_column *out, const barn_column *inner) {
+    for (int level = 0; level < inner->depth; level++) out->offsets[out->depth++] = inner->offsets[level];
+    out->text_offsets = inner->text_offsets;
+    out->values = inner->values;
+    out->valid = inner->valid;
+}
+
+static bool read_stages(reader *r, slot *s, size_t first, h5_span partition, h5_span span, bool offsets_only,
+                        barn_column *out, barn_error *err);
+
+static bool read_unsorted(reader *r, slot *s, size_t index, barn_column *out, barn_error *err) {
+    stage *at = &s->stages[index];
+    if (!at->whole.rows) {
+        h5_span all = {0, at->lists->join.join->particles->rows};
+        barn_column whole = {.type = out->type, .rows = all.count};
         if (!h5_load_whole(&r->io, s->rows->dataset, err) ||
-            !read_table(r, s, (h5_span){0, s->whole.rows}, false, &s->whole, err))
+            !read_stages(r, s, index + 1, all, all, false, &whole, err))
+            return false;
+        at->whole = whole;
+    }
+    if (!barn_join_gather(&at->lists->join, &at->whole, at->lists->items.first, at->lists->items.count, &at->sorted,
+                          err))
+        return false;
+    put_within(out, &at->sorted.column);
+    return true;
+}
+
+/* Turns lists of one item or none into values that may be missing. */
+static bool take_records(slot *s, const h5_lists *lists, const barn_column *items, barn_column *out, barn_error *err) {
+    const uint32_t *offsets = lists->offsets.data;
+    size_t rows = lists->rows.count;
+    bool has_several = false;
+    for (size_t i = 0; i < rows; i++) has_several |= offsets[i + 1] - offsets[i] > 1;
+    const barn_join *join = lists->join.join;
+    if (has_several)
+        return barn_fail(err, BARN_ERROR_FORMAT,
+                         "the table '%s' has several rows for one of '%s', but no column '%s_idx' to tell them apart",
+                         join->particles->table, join->events->table, join->particles->table);
+    if (items->rows == rows) {
+        put_within(out, items);
+        return true;
+    }
+    if (!barn_gather_start(&s->records, items->type, items->depth, err)) return false;
+    for (size_t i = 0, run; i < rows; i += MAX(run, 1)) {
+        for (run = 0; i + run < rows && offsets[i + run + 1] > offsets[i + run];) run++;
+        barn_column present = barn_column_window(items, offsets[i], run);
+        if (!(run ? barn_gather_rows(&s->records, &present, NULL, run, err) : barn_gather_blank(&s->records, err)))
             return false;
     }
-    if (!barn_join_gather(&s->joined->join, &s->whole, span.first, span.count, &s->sorted, err)) return false;
-    for (int level = 0; level < s->whole.depth; level++) out->offsets[out->depth++] = s->sorted.column.offsets[level];
-    out->text_offsets = s->sorted.column.text_offsets;
-    out->values = s->sorted.column.values;
+    put_within(out, &s->records.column);
+    return true;
+}
+
+/* Reads rows of the table before the stage `first`, which are part of `partition`, adding levels to `out`. */
+static bool read_stages(reader *r, slot *s, size_t first, h5_span partition, h5_span span, bool offsets_only,
+                        barn_column *out, barn_error *err) {
+    if (first == s->stage_count) return read_table(r, s, span, offsets_only, out, err);
+    h5_lists *lists = s->stages[first].lists;
+    if (!h5_lists_read(lists, &r->io, partition, span, err)) return false;
+    bool is_record = s->stages[first].is_record;
+    barn_column items = {.type = out->type, .rows = lists->items.count};
+    if (barn_join_is_shuffled(lists->join.join) ? !read_unsorted(r, s, first, &items, err)
+                                                : !read_stages(r, s, first + 1, h5_lists_partition(lists, partition),
+                                                               lists->items, offsets_only && !is_record, &items, err))
+        return false;
+    if (is_record) return take_records(s, lists, &items, out, err);
+    out->offsets[out->depth++] = lists->offsets.data;
+    put_within(out, &items);
     return true;
 }
 
@@ -118,18 +182,14 @@ static bool read_slot(barn_reader *base, size_t index, const barn_rows *rows, ba
     slot *s = &r->slots[index];
     h5_span span = {r->partition.first + rows->first, rows->count};
     *out = (barn_column){.type = h5_column_type(s->column), .rows = rows->count};
-    if (s->joined) {
-        if (!h5_lists_read(s->joined, &r->io, r->partition, span, err)) return false;
-        out->offsets[out->depth++] = s->joined->offsets.data;
-        span = s->joined->items;
-    }
-    if (is_unsorted(s)) return read_unsorted(r, s, span, out, err);
-    return read_table(r, s, span, rows->offsets_only, out, err);
+    return read_stages(r, s, 0, r->partition, span, rows->offsets_only, out, err);
 }
 
 static bool list_slot(reader *r, const slot *s, h5_span span, barn_buffer *ranges, barn_error *err) {
-    if (is_unsorted(s)) return true;
-    if (s->joined && !h5_lists_locate(s->joined, &r->io, &span, err)) return false;
+    for (const stage *at = s->stages; at < s->stages + s->stage_count; at++) {
+        if (barn_join_is_shuffled(at->lists->join.join)) return true;
+        if (!h5_lists_locate(at->lists, &r->io, &span, err)) return false;
+    }
     for (int i = 0; i < s->column->list_count; i++)
         if (!h5_lists_locate(s->lists[i], &r->io, &span, err)) return false;
     return h5_list_ranges(r->io.file, s->rows->dataset, span.first, span.count, ranges, err) &&
@@ -148,7 +208,7 @@ static bool seek(barn_reader *base, uint64_t index, barn_partition *partition, b
     r->partition = h5_source_partition(r->source, index);
     *partition = (barn_partition){true, r->partition.count, (int64_t)r->partition.first};
     for (size_t i = 0; i < r->slot_count; i++)
-        if (r->slots[i].joined) r->slots[i].joined->join_sought = false;
+        for (size_t k = 0; k < r->slots[i].stage_count; k++) r->slots[i].stages[k].lists->join_sought = false;
     return barn_fetch_seek(r->io.fetch, index, err);
 }
 
@@ -161,7 +221,9 @@ static void free_reader(barn_reader *base) {
         barn_buffer_clear(&s->values);
         barn_buffer_clear(&s->unscaled);
         barn_buffer_clear(&s->present);
-        barn_gather_clear(&s->sorted);
+        barn_gather_clear(&s->records);
+        for (size_t i = 0; i < s->stage_count; i++) barn_gather_clear(&s->stages[i].sorted);
+        g_free(s->stages);
     }
     g_free(r->slots);
     g_hash_table_unref(r->lists);
@@ -188,19 +250,25 @@ static void *share(GHashTable *table, const h5_lists *above, const void *what, s
     return shared;
 }
 
+static bool add_stages(reader *r, slot *s, const h5_tie *tie, barn_error *err) {
+    if (tie->above && !add_stages(r, s, tie->above, err)) return false;
+    uint64_t start = barn_now_ns();
+    if (!barn_join_prepare(tie->join, err)) return false;
+    r->base.cost.join_ns += barn_now_ns() - start;
+    h5_lists *lists = share(r->lists, NULL, tie->join, sizeof(h5_lists));
+    if (!lists->join.join)
+        lists->join = (barn_join_cursor){.join = tie->join,
+                                         .events = h5_ids_reader_new(tie->join->events, &r->io),
+                                         .particles = h5_ids_reader_new(tie->join->particles, &r->io)};
+    s->stages = g_renew(stage, s->stages, s->stage_count + 1);
+    s->stages[s->stage_count++] = (stage){.lists = lists, .is_record = tie->is_record};
+    return true;
+}
+
 static bool set_up(reader *r, slot *s, const h5_field *field, barn_error *err) {
     s->column = field->column;
-    h5_lists *above = NULL;
-    if (field->join) {
-        uint64_t start = barn_now_ns();
-        if (!barn_join_prepare(field->join, err)) return false;
-        r->base.cost.join_ns += barn_now_ns() - start;
-        above = s->joined = share(r->lists, NULL, field->join, sizeof(h5_lists));
-        if (!above->join.join)
-            above->join = (barn_join_cursor){.join = field->join,
-                                             .events = h5_ids_reader_new(field->join->events, &r->io),
-                                             .particles = h5_ids_reader_new(field->join->particles, &r->io)};
-    }
+    if (field->tie && !add_stages(r, s, field->tie, err)) return false;
+    h5_lists *above = s->stage_count ? s->stages[s->stage_count - 1].lists : NULL;
     for (int i = 0; i < s->column->list_count; i++) {
         above = s->lists[i] = share(r->lists, above, s->column->ends[i], sizeof(h5_lists));
         above->ends.dataset = s->column->ends[i]->dataset;

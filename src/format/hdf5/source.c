@@ -1,60 +1,8 @@
-/* source.c - a table as events: its schema, with the other tables as collections, its notes and its partitions. */
+/* source.c - a table as events: its notes and its partitions. */
 #include "format/hdf5/source.h"
 #include "format/hdf5/layout.h"
 #include "source/identity.h"
 #include "source/ledger.h"
-
-typedef struct {
-    h5_source *source;
-    const h5_table *events;
-    GArray *fields, *places; /* of barn_field and h5_field */
-    GHashTable *names;
-    double bytes; /* of all columns, unpacked */
-} lister;
-
-static void add_field(lister *l, const char *name, const h5_column *column, barn_join *join, bool alias) {
-    if (!g_hash_table_add(l->names, (char *)name) && (join || alias)) return;
-    const h5_values *values = &column->values;
-    barn_field field = {.name = name,
-                        .type = h5_column_type(column),
-                        .depth = h5_column_depth(column) + (join != NULL),
-                        .nullable = column->nullable,
-                        .alias = alias,
-                        .original = alias ? column - l->events->columns + 1 : 0,
-                        .stored_type = values->type ? values->type->name : NULL,
-                        .unreadable = column->unreadable};
-    if (field.depth > BARN_MAX_DEPTH) field.unreadable = "its lists nest too deeply";
-    field.depth = MIN(field.depth, BARN_MAX_DEPTH);
-    if (!alias && !field.unreadable) {
-        uint64_t size = values->dataset->shape.extent[0] * h5_values_in_row(values) * values->type->size;
-        field.stored_bytes = values->dataset->filter_count ? 0 : size;
-        l->bytes += (double)size;
-    }
-    g_array_append_val(l->fields, field);
-    g_array_append_val(l->places, ((h5_field){column, join}));
-}
-
-static void add_prefixed(lister *l, const h5_table *table, barn_join *join) {
-    const char *prefix = g_str_equal(table->path, "/") ? "root" : table->path;
-    for (const h5_column *c = table->columns; c < table->columns + table->column_count; c++) {
-        char *name = barn_arena_printf(&l->source->arena, "%s.%s", prefix, c->name);
-        add_field(l, g_strdelimit(name, "/", '.'), c, join, !join);
-    }
-}
-
-static void add_tables(lister *l, bool joined) {
-    const h5_table *events = l->events;
-    const h5_file *file = l->source->file;
-    for (size_t i = 0; i < events->column_count; i++)
-        add_field(l, events->columns[i].name, &events->columns[i], NULL, false);
-    for (size_t i = 0; joined && i < file->catalog.table_count; i++) {
-        if (!file->ids[i] || &file->catalog.tables[i] == events) continue;
-        barn_join *join = barn_join_new(file->ids[events - file->catalog.tables], file->ids[i]);
-        g_ptr_array_add(l->source->joins, join);
-        add_prefixed(l, &file->catalog.tables[i], join);
-    }
-    if (events != file->catalog.events && !g_str_equal(events->path, "/")) add_prefixed(l, events, NULL);
-}
 
 static void choose_partitions(h5_source *source, const h5_table *table, double bytes) {
     enum { MOST_ROWS = 1 << 17, MOST_BYTES = 64 << 20, MOST_TOGETHER = 64 };
@@ -108,6 +56,7 @@ static const char *why_not_joined(const h5_file *file, const h5_table *table, bo
 static void close_source(barn_source *base) {
     h5_source *source = (h5_source *)base;
     g_ptr_array_unref(source->joins);
+    g_ptr_array_unref(source->keys);
     barn_arena_clear(&source->arena);
     g_free(source);
 }
@@ -127,28 +76,20 @@ barn_source *h5_source_open(barn_file *base, const char *name, barn_error *err) 
     h5_source *source = g_new0(h5_source, 1);
     *source = (h5_source){{&ops, .info = {.table = table->path, .events = (int64_t)table->rows}},
                           .file = file,
-                          .joins = g_ptr_array_new_with_free_func((GDestroyNotify)barn_join_free)};
-    g_autoptr(GArray) fields = g_array_new(false, false, sizeof(barn_field));
-    g_autoptr(GArray) places = g_array_new(false, false, sizeof(h5_field));
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    lister l = {source, table, fields, places, names, 0};
-    add_tables(&l, joined);
+                          .joins = g_ptr_array_new_with_free_func((GDestroyNotify)barn_join_free),
+                          .keys = g_ptr_array_new_with_free_func((GDestroyNotify)barn_keys_free)};
+    double bytes = h5_list_fields(source, table, joined);
     if (file->key.given && source->joins->len == 0) {
         source->base.idle_option = "event-key";
         source->base.idle_reason = why_not_joined(file, table, joined);
     }
     barn_source_info *info = &source->base.info;
-    info->schema =
-        (barn_schema){fields->len, barn_arena_copy(&source->arena, fields->data, fields->len * sizeof(barn_field))};
-    source->fields = barn_arena_copy(&source->arena, places->data, places->len * sizeof(h5_field));
-    choose_partitions(source, table, l.bytes);
+    choose_partitions(source, table, bytes);
 
     pthread_mutex_lock(&file->container->lock);
     info->notes = make_notes(source, table, joined);
     barn_ledger_attach_kept(h5_text_of(file->container, file->container->root, BARN_LEDGER_ATTRIBUTE), &source->arena,
                             info);
-    source->base.doubted = h5_find_attribute(file->container->root, H5_BARN_VERSION) &&
-                           !h5_find_attribute(file->container->root, H5_BARN_KNOWS_LEDGERS);
     source->base.doubted = h5_find_attribute(file->container->root, H5_BARN_VERSION) &&
                            !h5_find_attribute(file->container->root, H5_BARN_KNOWS_LEDGERS);
     info->identity = h5_text_of(file->container, file->container->root, H5_BARN_UUID);
