@@ -1,17 +1,18 @@
-"""The same events as TTree, RNTuple and HDF5, on disk and behind xrootd."""
+"""The same events as TTree, RNTuple, HDF5 and Parquet, on disk and behind xrootd."""
 
 import json
 
 import awkward as ak
 import h5py
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import uproot
 from harness import PROJECT, barn, barn_error, barn_json
 from servers import Relay, Xrootd
 
 CLUSTERS, ROWS = 5, 20_000
-FILES = ["ttree.root", "rntuple.root", "tables.h5"]
+FILES = ["ttree.root", "rntuple.root", "tables.h5", "rows.parquet"]
 QUERIES = sorted(PROJECT.glob("bench/adl/q[1-8].barn"))
 WEIGHTED = """
 weight(vary(MET.pt / 7, up=MET.pt / 3))
@@ -62,6 +63,7 @@ def served(xrootd):
     write_root(xrootd.directory / "ttree.root", events, "mktree")
     write_root(xrootd.directory / "rntuple.root", events, "mkrntuple")
     write_hdf5(xrootd.directory / "tables.h5", events)
+    ak.to_parquet(ak.Array(events), xrootd.directory / "rows.parquet", row_group_size=ROWS, extensionarray=False)
     return xrootd
 
 
@@ -86,6 +88,9 @@ def stored_bytes(path):
     if path.suffix == ".h5":
         with h5py.File(path) as file:
             return sum(dataset.id.get_storage_size() for dataset in [*file["Jet"].values(), file["Events/event"]])
+    if path.suffix == ".parquet":
+        groups = pq.read_metadata(path).to_dict()["row_groups"]
+        return sum(c["total_compressed_size"] for g in groups for c in g["columns"] if "Jet" in c["path_in_schema"])
     with uproot.open(path) as file:
         table = file["Events"]
         if path.name == "ttree.root":

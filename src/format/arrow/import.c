@@ -26,6 +26,9 @@ typedef struct {
 typedef struct {
     barn_reader base;
     const stretch *at;
+    const barn_arrow_table *table; /* if it fetches; or NULL */
+    void *in_table;
+    size_t *leaves;             /* by slot */
     struct ArrowArray *fetched; /* of this partition, by slot */
     arrow_scratch scratch[];    /* by slot */
 } arrow_reader;
@@ -35,13 +38,13 @@ static void release_arrays(struct ArrowArray *arrays, size_t count) {
         if (arrays[i].release) arrays[i].release(&arrays[i]);
 }
 
-static bool seek_arrow(barn_reader *base, uint64_t index, barn_partition *partition, G_GNUC_UNUSED barn_error *err) {
+static bool seek_arrow(barn_reader *base, uint64_t index, barn_partition *partition, barn_error *err) {
     arrow_reader *reader = (arrow_reader *)base;
     const arrow_source *source = (arrow_source *)base->source;
     release_arrays(reader->fetched, base->column_count);
     reader->at = &g_array_index(source->partitions, stretch, index);
     *partition = (barn_partition){true, reader->at->rows, reader->at->first_row};
-    return true;
+    return !reader->table || reader->table->seek(reader->in_table, reader->at->piece, err);
 }
 
 static bool read_arrow(barn_reader *base, size_t slot, const barn_rows *rows, barn_column *out, barn_error *err) {
@@ -49,11 +52,9 @@ static bool read_arrow(barn_reader *base, size_t slot, const barn_rows *rows, ba
     const arrow_source *source = (arrow_source *)base->source;
     const arrow_step *steps = source->paths->pdata[base->columns[slot]];
     struct ArrowArray *array = NULL;
-    if (source->table.fetch) {
-        size_t leaf = g_array_index(source->leaves, size_t, base->columns[slot]);
+    if (reader->table) {
         array = &reader->fetched[slot];
-        if (!array->release && !source->table.fetch(source->table.self, reader->at->piece, leaf, array, err))
-            return false;
+        if (!array->release && !reader->table->fetch(reader->in_table, reader->leaves[slot], array, err)) return false;
     } else {
         array = &g_array_index(source->batches, struct ArrowArray, reader->at->piece);
     }
@@ -65,16 +66,23 @@ static void free_reader(barn_reader *base) {
     arrow_reader *reader = (arrow_reader *)base;
     release_arrays(reader->fetched, base->column_count);
     for (size_t i = 0; i < base->column_count; i++) barn_arrow_scratch_clear(&reader->scratch[i]);
+    if (reader->table) reader->table->free_reader(reader->in_table);
+    g_free(reader->leaves);
     g_free(reader->fetched);
     g_free(reader);
 }
 
-static barn_reader *new_reader(G_GNUC_UNUSED barn_source *source, G_GNUC_UNUSED const size_t *columns, size_t count,
-                               G_GNUC_UNUSED barn_error *err) {
+static barn_reader *new_reader(barn_source *base, const size_t *columns, size_t count, G_GNUC_UNUSED barn_error *err) {
     static const barn_reader_ops ops = {.seek = seek_arrow, .read = read_arrow, .free = free_reader};
     arrow_reader *reader = g_malloc0(sizeof *reader + count * sizeof(arrow_scratch));
     reader->base.ops = &ops;
     reader->fetched = g_new0(struct ArrowArray, count);
+    const arrow_source *source = (arrow_source *)base;
+    if (!source->table.fetch) return &reader->base;
+    reader->table = &source->table;
+    reader->leaves = g_new(size_t, count);
+    for (size_t i = 0; i < count; i++) reader->leaves[i] = g_array_index(source->leaves, size_t, columns[i]);
+    reader->in_table = reader->table->new_reader(reader->table->self, reader->leaves, count, &reader->base.cost);
     return &reader->base;
 }
 
@@ -122,6 +130,7 @@ static void add_fields(arrow_source *source, const struct ArrowSchema *node, bar
     } else if (layout.kind == ARROW_OTHER || (list && node->n_children != 1)) {
         field.unreadable = barn_arena_printf(&source->arena, "barn does not read Arrow's type '%s'", node->format);
     } else if (node->dictionary || list) {
+        if (list && field.depth == 0) field.lengths = source->fields->len + 1;
         if (list) field.depth++, field.nullable = false;
         add_fields(source, list ? node->children[0] : node->dictionary, field, steps, level + 1);
         return;

@@ -2,7 +2,7 @@
 #ifndef BARN_FORMAT_PARQUET_LIBRARY_H
 #define BARN_FORMAT_PARQUET_LIBRARY_H
 
-#include "io/stream.h"
+#include "io/fetch.h"
 #include <barn/arrow.h>
 #include <barn/output.h>
 
@@ -33,8 +33,11 @@ typedef struct {
     /* Borrows the stream. */
     parquet_reader *(*open)(barn_stream *stream, parquet_footer *footer, barn_error *err);
     bool (*schema)(parquet_reader *reader, struct ArrowSchema *out, barn_error *err);
-    /* As `fetch` in format/arrow/table.h. */
-    bool (*read)(parquet_reader *reader, size_t group, size_t leaf, struct ArrowArray *out, barn_error *err);
+    /* Where a leaf of a row group lies, as the footer has it. */
+    bool (*locate)(parquet_reader *reader, size_t group, size_t leaf, barn_range *range, barn_error *err);
+    /* As `fetch` in format/arrow/table.h. Each thread gives its own way to the bytes. */
+    bool (*read)(parquet_reader *reader, barn_fetch *bytes, size_t group, size_t leaf, struct ArrowArray *out,
+                 barn_error *err);
     void (*close)(parquet_reader *reader);
 
     /* Borrows the output, and releases the schema. A column A.B becomes a member of the struct A. */

@@ -24,9 +24,47 @@ typedef struct {
     const char *notes[3];
 } parquet_table;
 
-static bool fetch(void *self, size_t piece, size_t leaf, struct ArrowArray *out, barn_error *err) {
-    const parquet_file *file = ((parquet_table *)self)->file;
-    return file->library->read(file->reader, piece, leaf, out, err);
+typedef struct {
+    const parquet_file *file;
+    const size_t *leaves;
+    size_t count, group;
+    barn_fetch *fetch;
+} table_reader;
+
+/* A range outside the file is left for the library to refuse, if it is ever read. */
+static bool list_ranges(void *self, uint64_t group, barn_buffer *ranges, barn_error *err) {
+    const table_reader *r = self;
+    for (size_t i = 0; i < r->count && r->file->footer.rows[group] > 0; i++) {
+        barn_range range = {0};
+        if (!r->file->library->locate(r->file->reader, group, r->leaves[i], &range, err)) return false;
+        if (range.size && barn_stream_check(r->file->stream, range.offset, range.size, NULL) &&
+            !barn_buffer_append(ranges, &range, sizeof range, err))
+            return false;
+    }
+    return true;
+}
+
+static void *new_reader(void *self, const size_t *leaves, size_t count, barn_read_cost *cost) {
+    table_reader *r = g_new(table_reader, 1);
+    *r = (table_reader){.file = ((parquet_table *)self)->file, .leaves = leaves, .count = count};
+    r->fetch = barn_fetch_new(r->file->stream, r->file->footer.groups, list_ranges, r, cost);
+    return r;
+}
+
+static bool seek(void *self, size_t group, barn_error *err) {
+    table_reader *r = self;
+    r->group = group;
+    return barn_fetch_seek(r->fetch, group, err);
+}
+
+static bool fetch(void *self, size_t leaf, struct ArrowArray *out, barn_error *err) {
+    const table_reader *r = self;
+    return r->file->library->read(r->file->reader, r->fetch, r->group, leaf, out, err);
+}
+
+static void free_reader(void *self) {
+    barn_fetch_free(((table_reader *)self)->fetch);
+    g_free(self);
 }
 
 static void free_table(void *self) {
@@ -63,7 +101,8 @@ static barn_source *open_source(barn_file *base, const char *name, barn_error *e
     if (!file->library->schema(file->reader, &schema, err)) return NULL;
     parquet_table *table = g_new0(parquet_table, 1);
     table->file = file;
-    barn_arrow_table columns = {table, file->footer.groups, file->footer.rows, fetch, free_table};
+    barn_arrow_table columns = {table, file->footer.groups, file->footer.rows, new_reader, seek,
+                                fetch, free_reader,         free_table};
     g_autoptr(barn_source) source = barn_source_take_arrow_table(TABLE, &schema, &columns, err);
     if (!source || !barn_marks_add_file(&source->marks, base->stream, err)) return NULL;
     if (name && !g_str_equal(name, TABLE)) {

@@ -65,6 +65,20 @@ template <typename Work> bool writing(barn_error *err, Work work) {
     return attempt(BARN_ERROR_FAILED, "cannot write Parquet", err, work);
 }
 
+/* The library has one file for all threads, and reads a column in the thread that asks for it. */
+thread_local barn_fetch *own_fetch;
+
+class scratch : public arrow::Buffer {
+  public:
+    barn_buffer room{};
+    scratch() : Buffer(nullptr, 0) {}
+    ~scratch() override { barn_buffer_clear(&room); }
+    void hold(const uint8_t *bytes, int64_t size) {
+        data_ = bytes;
+        size_ = capacity_ = size;
+    }
+};
+
 class input : public arrow::io::RandomAccessFile {
     barn_stream *stream;
 
@@ -84,6 +98,12 @@ class input : public arrow::io::RandomAccessFile {
     Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t offset, int64_t size) override {
         barn_error error;
         if (!barn_stream_check(stream, offset, size, &error)) return status_of(error);
+        if (own_fetch && size > 0) {
+            auto fetched = std::make_shared<scratch>();
+            fetched->hold(barn_fetch_read(own_fetch, offset, size, &fetched->room, &error), size);
+            if (!fetched->data()) return status_of(error);
+            return fetched;
+        }
         ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer, arrow::AllocateBuffer(size));
         ARROW_RETURN_NOT_OK(ReadAt(offset, size, buffer->mutable_data()));
         return buffer;
@@ -232,8 +252,20 @@ bool export_schema(parquet_reader *reader, ArrowSchema *out, barn_error *err) {
     });
 }
 
-bool read_leaf(parquet_reader *reader, size_t group, size_t leaf, ArrowArray *out, barn_error *err) {
+bool locate_leaf(parquet_reader *reader, size_t group, size_t leaf, barn_range *range, barn_error *err) {
     return reading(err, [&]() -> Status {
+        auto row_group = reader->file->parquet_reader()->metadata()->RowGroup(static_cast<int>(group));
+        auto chunk = row_group->ColumnChunk(static_cast<int>(leaf));
+        int64_t start = chunk->data_page_offset(), dictionary = chunk->dictionary_page_offset();
+        range->offset = chunk->has_dictionary_page() && dictionary > 0 ? std::min(start, dictionary) : start;
+        range->size = chunk->total_compressed_size();
+        return Status::OK();
+    });
+}
+
+bool read_leaf(parquet_reader *reader, barn_fetch *bytes, size_t group, size_t leaf, ArrowArray *out, barn_error *err) {
+    own_fetch = bytes;
+    bool ok = reading(err, [&]() -> Status {
         ARROW_ASSIGN_OR_RAISE(auto table,
                               reader->file->ReadRowGroup(static_cast<int>(group), {static_cast<int>(leaf)}));
         ARROW_ASSIGN_OR_RAISE(auto batch, table->CombineChunksToBatch());
@@ -243,6 +275,8 @@ bool read_leaf(parquet_reader *reader, size_t group, size_t leaf, ArrowArray *ou
                                    reader->rows[group]);
         return arrow::ExportRecordBatch(*batch, out);
     });
+    own_fetch = nullptr;
+    return ok;
 }
 
 Result<std::shared_ptr<parquet::WriterProperties>> properties_for(const arrow::Schema &schema,
@@ -309,6 +343,7 @@ bool finish_writer(parquet_writer *writer, barn_error *err) {
 extern "C" BARN_INTERNAL const parquet_library barn_parquet_library = {
     .open = open_reader,
     .schema = export_schema,
+    .locate = locate_leaf,
     .read = read_leaf,
     .close = [](parquet_reader *reader) { delete reader; },
     .create = create_writer,
