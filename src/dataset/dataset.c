@@ -92,6 +92,11 @@ const barn_sample *barn_dataset_sample(const barn_dataset *dataset, size_t input
     return barn_dataset_member(dataset, input)->sample;
 }
 
+bool barn_dataset_has_several_samples(const barn_dataset *dataset) {
+    size_t size = barn_dataset_size(dataset);
+    return size > 1 && barn_dataset_sample(dataset, 0) != barn_dataset_sample(dataset, size - 1);
+}
+
 char *barn_url_absolute(const char *url) {
     return barn_url_is_local_path(url) ? g_canonicalize_filename(url, NULL) : g_strdup(url);
 }
@@ -145,16 +150,20 @@ static barn_source *open_alone(barn_dataset *dataset, size_t input, barn_error *
     return source;
 }
 
-barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *err) {
+static barn_source *open_joined(barn_dataset *dataset, size_t input, barn_disk_cache *disk, barn_error *err) {
     g_autoptr(barn_source) alone = open_alone(dataset, input, err);
-    g_autoptr(barn_source) joined = alone ? barn_dataset_join(dataset, input, alone, err) : NULL;
+    g_autoptr(barn_source) joined = alone ? barn_dataset_join(dataset, input, alone, disk, err) : NULL;
     const barn_member *member = joined ? barn_dataset_member(dataset, input) : NULL;
     if (!member || !member->unique) return g_steal_pointer(&joined);
     return barn_source_unique(joined, member->unique->box, member->unique_position, member->unique->how);
 }
 
-barn_source *barn_dataset_open_to_read(barn_dataset *dataset, size_t input, barn_error *err) {
-    barn_source *source = barn_dataset_open(dataset, input, err);
+barn_source *barn_dataset_open(barn_dataset *dataset, size_t input, barn_error *err) {
+    return open_joined(dataset, input, NULL, err);
+}
+
+barn_source *barn_dataset_open_to_read(barn_dataset *dataset, size_t input, barn_disk_cache *disk, barn_error *err) {
+    barn_source *source = open_joined(dataset, input, disk, err);
     if (!source || barn_source_describe(source)->partitions >= 0) return source;
     barn_member *member = barn_dataset_member(dataset, input);
     pthread_mutex_lock(&dataset->lock);

@@ -13,6 +13,7 @@
 #include <pthread.h>
 
 typedef struct barn_cache barn_cache;
+typedef struct barn_disk_cache barn_disk_cache;
 typedef struct barn_unique barn_unique;
 
 /* A further file of an input, with more columns for the same events. */
@@ -79,6 +80,7 @@ bool barn_dataset_add_to_sample(barn_dataset *dataset, const char *input, const 
                                 const barn_sample *sample, barn_error *err);
 /* A copy that lives as long as the dataset. */
 const barn_sample *barn_dataset_copy_sample(barn_dataset *dataset, const barn_sample *sample);
+bool barn_dataset_has_several_samples(const barn_dataset *dataset);
 bool barn_url_is_local_path(const char *url);
 bool barn_url_is_pipe(const char *url);
 /* The next warning about an input that nobody has been told, or NULL. */
@@ -87,8 +89,9 @@ const char *barn_dataset_next_warning(barn_dataset *dataset);
 char *barn_read_listing(const char *path, size_t *size, barn_error *err);
 
 void barn_dataset_note_used(barn_dataset *dataset, const barn_source *source, const size_t *columns, size_t count);
-/* As barn_dataset_open, for a caller that goes on to read: it fails for a pipe that was read before. */
-barn_source *barn_dataset_open_to_read(barn_dataset *dataset, size_t input, barn_error *err);
+/* As barn_dataset_open, for a caller that goes on to read: it fails for a pipe that was read before. If the input is
+ * more than a file's own table, each of its files is read through `disk`, unless that is NULL. */
+barn_source *barn_dataset_open_to_read(barn_dataset *dataset, size_t input, barn_disk_cache *disk, barn_error *err);
 /* The URL under which other processes and later runs know the input. The caller frees it. */
 char *barn_url_absolute(const char *url);
 

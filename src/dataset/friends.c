@@ -4,6 +4,7 @@
 #include "dataset/friends.h"
 #include "base/paths.h"
 #include "format/format.h"
+#include "source/disk_columns.h"
 #include "source/friend.h"
 #include "source/grouped.h"
 #include "source/ledger.h"
@@ -24,7 +25,9 @@ static void drop_ending(char *name) {
     if (dot && dot > name) *dot = 0;
 }
 
-bool barn_is_name_for_each(const char *name) { return strstr(name, "{file}") || strstr(name, "{table}"); }
+bool barn_is_name_for_each(const char *name) {
+    return strstr(name, "{file}") || strstr(name, "{table}") || strstr(name, "{sample}");
+}
 
 char *barn_dataset_name_for(const barn_dataset *dataset, size_t input, const char *name) {
     g_autofree char *file = file_of(barn_dataset_url(dataset, input));
@@ -33,7 +36,10 @@ char *barn_dataset_name_for(const barn_dataset *dataset, size_t input, const cha
     if (g_regex_match_simple("\\.(gz|bz2|xz|zst)$", stem, G_REGEX_CASELESS | G_REGEX_RAW, 0)) drop_ending(stem);
     drop_ending(stem);
     g_autofree char *table = g_strdelimit(g_strdup(table_of(dataset, input) ? table_of(dataset, input) : ""), "/", '_');
+    const barn_sample *sample = barn_dataset_sample(dataset, input);
+    g_autofree char *sample_name = g_strdelimit(g_strdup(sample ? sample->name : ""), "/", '_');
     GString *text = g_string_new(name);
+    g_string_replace(text, "{sample}", sample_name, 0);
     g_string_replace(text, "{table}", table, 0);
     g_string_replace(text, "{file}", stem, 0);
     return g_string_free(text, false);
@@ -174,23 +180,22 @@ bool barn_dataset_befriend_source(barn_dataset *dataset, const char *name, barn_
 }
 
 /* In a file with several tables, the friend's may be called as the input's is. */
-static barn_source *open_table(const char *url, const char *own_table, barn_error *err) {
+static barn_source *open_table(const char *url, const char *own_table, barn_disk_cache *disk, barn_error *err) {
     g_autoptr(barn_file) file = barn_file_open(url, NULL, err);
     if (!file) return NULL;
-    barn_source *source = barn_source_open(file, NULL, err);
-    if (source || file->table) return source;
-    bool is_input = own_table && *own_table;
-    if (is_input && (source = barn_source_open(file, own_table, NULL))) return source;
-    barn_error_prefix(err, "a friend's table is named as in FILE:TABLE");
-    return NULL;
+    g_autoptr(barn_source) source = barn_source_open(file, NULL, err);
+    if (!source && !file->table && own_table && *own_table) source = barn_source_open(file, own_table, NULL);
+    if (!source && !file->table) barn_error_prefix(err, "a friend's table is named as in FILE:TABLE");
+    return source ? barn_source_through_disk(source, disk) : NULL;
 }
 
-static barn_lookup *open_lookup(const barn_friend *added, const char *own_table, barn_error *err) {
+static barn_lookup *open_lookup(const barn_friend *added, const char *own_table, barn_disk_cache *disk,
+                                barn_error *err) {
     if (added->source) return barn_lookup_new(&added->source, 1, added->key, err);
     g_autoptr(barn_dataset) files = expand(added->url, NULL, err);
     g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)barn_source_close);
     for (size_t i = 0; files && i < barn_dataset_size(files); i++) {
-        barn_source *source = open_table(barn_dataset_url(files, i), own_table, err);
+        barn_source *source = open_table(barn_dataset_url(files, i), own_table, disk, err);
         if (!source) return NULL;
         g_ptr_array_add(sources, source);
     }
@@ -206,14 +211,14 @@ static bool has_friend(const barn_dataset *dataset, size_t input, const barn_fri
 
 /* One that several inputs have is kept, so that it is read once. */
 static barn_lookup *find_lookup(barn_dataset *dataset, size_t input, const barn_friend *added, const char *own_table,
-                                barn_error *err) {
+                                barn_disk_cache *disk, barn_error *err) {
     if (!has_friend(dataset, input + 1, added) && !has_friend(dataset, input - 1, added))
-        return open_lookup(added, own_table, err);
+        return open_lookup(added, own_table, disk, err);
     g_autofree char *place =
         g_strdup_printf("%p\n%s\n%s\n%s", (void *)added->source, added->url, added->key, own_table ? own_table : "");
     pthread_mutex_lock(&dataset->lock);
     barn_lookup *lookup = g_hash_table_lookup(dataset->lookups, place);
-    if (!lookup && (lookup = open_lookup(added, own_table, err)))
+    if (!lookup && (lookup = open_lookup(added, own_table, disk, err)))
         g_hash_table_insert(dataset->lookups, g_steal_pointer(&place), lookup);
     if (lookup) barn_lookup_ref(lookup);
     pthread_mutex_unlock(&dataset->lock);
@@ -252,28 +257,30 @@ static bool is_for_groups(barn_source *rows, barn_source *other) {
 
 /* `event_key` is NULL, or that of the groups that the rows of `events` will become. A friend of those is left out. */
 static barn_source *add_friend(barn_dataset *dataset, size_t input, const barn_friend *added, barn_source *events,
-                               const char *event_key, bool *left_out, barn_error *err) {
+                               const char *event_key, bool *left_out, barn_disk_cache *disk, barn_error *err) {
     if (added->key) {
         if ((*left_out = event_key && is_within(events, added->key, event_key))) return barn_source_ref(events);
-        g_autoptr(barn_lookup) lookup = find_lookup(dataset, input, added, events->info.table, err);
+        g_autoptr(barn_lookup) lookup = find_lookup(dataset, input, added, events->info.table, disk, err);
         return lookup ? barn_source_befriend_by_key(events, lookup, added->name, err) : NULL;
     }
     g_autoptr(barn_source) other =
-        added->source ? barn_source_ref(added->source) : open_table(added->url, events->info.table, err);
+        added->source ? barn_source_ref(added->source) : open_table(added->url, events->info.table, disk, err);
     if (!other) return NULL;
     if ((*left_out = event_key && is_for_groups(events, other))) return barn_source_ref(events);
     return barn_source_befriend(events, other, added->name, err);
 }
 
-barn_source *barn_dataset_join(barn_dataset *dataset, size_t input, barn_source *alone, barn_error *err) {
+barn_source *barn_dataset_join(barn_dataset *dataset, size_t input, barn_source *alone, barn_disk_cache *disk,
+                               barn_error *err) {
     const barn_member *member = barn_dataset_member(dataset, input);
     const char *event_key =
         barn_dataset_groups_rows(dataset, alone) ? barn_setting_get(dataset->settings, BARN_EVENT_KEY) : NULL;
     g_autofree bool *left_out = g_new0(bool, member->friend_count + 1);
-    barn_source *source = barn_source_ref(alone);
+    bool is_wrapped = member->friend_count || event_key || member->unique;
+    barn_source *source = barn_source_through_disk(alone, is_wrapped ? disk : NULL);
     for (size_t i = 0; source && i < member->friend_count; i++) {
         g_autoptr(barn_source) rows = source;
-        source = add_friend(dataset, input, &member->friends[i], rows, event_key, &left_out[i], err);
+        source = add_friend(dataset, input, &member->friends[i], rows, event_key, &left_out[i], disk, err);
     }
     if (source && event_key) {
         g_autoptr(barn_source) rows = source;
@@ -282,7 +289,7 @@ barn_source *barn_dataset_join(barn_dataset *dataset, size_t input, barn_source 
     for (size_t i = 0; source && i < member->friend_count; i++) {
         if (!left_out[i]) continue;
         g_autoptr(barn_source) events = source;
-        source = add_friend(dataset, input, &member->friends[i], events, NULL, &left_out[i], err);
+        source = add_friend(dataset, input, &member->friends[i], events, NULL, &left_out[i], disk, err);
     }
     return source;
 }

@@ -9,8 +9,10 @@
 /* As barn_dataset_befriend, for the inputs from `first` on, with relative paths counted from `directory` (or NULL). */
 bool barn_dataset_befriend_from(barn_dataset *dataset, size_t first, const char *name, const char *input,
                                 const char *key, const char *directory, barn_error *err);
-/* Gives the input's own table its friends, and groups its rows by the dataset's event key. */
-barn_source *barn_dataset_join(barn_dataset *dataset, size_t input, barn_source *alone, barn_error *err);
+/* Gives the input's own table its friends, and groups its rows by the dataset's event key.
+ * `disk` is as for barn_dataset_open_to_read. */
+barn_source *barn_dataset_join(barn_dataset *dataset, size_t input, barn_source *alone, barn_disk_cache *disk,
+                               barn_error *err);
 /* Whether the events of that table are groups of its rows. */
 bool barn_dataset_groups_rows(const barn_dataset *dataset, const barn_source *alone);
 /* Makes the next input that needs a friend by key read that anew. */

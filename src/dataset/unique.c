@@ -31,7 +31,7 @@ void barn_dataset_make_unique(barn_dataset *dataset, size_t first, size_t end, c
     *unique = (barn_unique){.key = g_strdup(key),
                             .how = g_strdup_printf("%s among %.16s", key, g_checksum_get_string(names)),
                             .inputs = barn_dataset_subset(dataset, inputs, end - first),
-                            .box = barn_repeats_box_new()};
+                            .box = barn_repeats_box_new(end - first)};
     pthread_mutex_init(&unique->search, NULL);
     barn_dataset_drop_unique(unique->inputs);
     for (size_t i = first; i < end; i++) {

@@ -118,7 +118,7 @@ static int open_private(const char *path) {
 
 /* Sets *off to why runs do not use it, or to NULL. */
 static barn_disk_cache *cache_new(bool among_ranks, const char **off, barn_error *err) {
-    g_autoptr(barn_disk_cache) cache = g_new(barn_disk_cache, 1);
+    g_autoptr(barn_disk_cache) cache = g_atomic_rc_box_new(barn_disk_cache);
     *cache = (barn_disk_cache){.directory = choose_directory(), .stated_limit = UINT64_MAX, .fd = -1, .size_fd = -1};
     pthread_mutex_init(&cache->lock, NULL);
     *off = "BARN_CACHE is off";
@@ -148,14 +148,19 @@ bool barn_disk_cache_open(bool among_ranks, barn_disk_cache **cache, barn_error 
     return true;
 }
 
-void barn_disk_cache_close(barn_disk_cache *cache) {
-    if (!cache) return;
+barn_disk_cache *barn_disk_cache_ref(barn_disk_cache *cache) { return g_atomic_rc_box_acquire(cache); }
+
+static void clear_cache(void *memory) {
+    barn_disk_cache *cache = memory;
     if (cache->fd >= 0) close(cache->fd);
     if (cache->size_fd >= 0) close(cache->size_fd);
     pthread_mutex_destroy(&cache->lock);
     g_free(cache->directory);
     g_free(cache->own_directory);
-    g_free(cache);
+}
+
+void barn_disk_cache_close(barn_disk_cache *cache) {
+    if (cache) g_atomic_rc_box_release_full(cache, clear_cache);
 }
 
 /* Room. */

@@ -26,6 +26,8 @@ static inline void barn_key_add_key(GString *parts, barn_key key) { barn_key_add
 
 /* The cache for one run, or NULL if it is off. Fails only if the environment's settings are malformed. */
 bool barn_disk_cache_open(bool among_ranks, barn_disk_cache **cache, barn_error *err);
+/* Adds a reference, which a close drops. */
+barn_disk_cache *barn_disk_cache_ref(barn_disk_cache *cache);
 void barn_disk_cache_close(barn_disk_cache *cache);
 
 bool barn_disk_cache_has(barn_disk_cache *cache, barn_entry_kind kind, barn_key key);

@@ -3,7 +3,7 @@
 #include "source/memory_cache.h"
 
 static barn_source *open_input(void *dataset, size_t input, bool to_read, barn_error *err) {
-    return to_read ? barn_dataset_open_to_read(dataset, input, err) : barn_dataset_open(dataset, input, err);
+    return to_read ? barn_dataset_open_to_read(dataset, input, NULL, err) : barn_dataset_open(dataset, input, err);
 }
 
 static bool choose_used(void *context, barn_traversal_input *input, G_GNUC_UNUSED barn_error *err) {

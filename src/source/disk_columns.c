@@ -7,6 +7,7 @@
 #include "base/build.h"
 #include "io/stream.h"
 #include "source/columns.h"
+#include "source/wrap.h"
 #include <sys/stat.h>
 
 enum { MOST_ROWS = 1 << 20, TELLING_BYTES = 4096 };
@@ -54,7 +55,7 @@ static bool add_inode(GString *parts, int fd) {
     return ABS(g_get_real_time() - changed) > (status.st_ctim.tv_nsec ? FINE_STEP_US : COARSE_STEP_US);
 }
 
-bool barn_source_key(const barn_source *source, barn_key *key) {
+static bool key_of_file(const barn_source *source, barn_key *key) {
     const barn_source_info *info = &source->info;
     const barn_stream *stream = source->file ? source->file->stream : NULL;
     if (!stream || source->lender || !info->identity || info->identity != source->identity || !info->stamp)
@@ -68,6 +69,21 @@ bool barn_source_key(const barn_source *source, barn_key *key) {
     else if (!barn_stream_path(stream) || !add_inode(parts, barn_stream_fd(stream)))
         return false;
     *key = barn_key_of(parts);
+    return true;
+}
+
+bool barn_source_key(const barn_source *source, barn_key *key) {
+    if (!source->ops->add_key || barn_source_is_its_file(source)) return key_of_file(source, key);
+    g_autoptr(GString) parts = g_string_new(NULL);
+    if (!source->info.identity || !source->ops->add_key(source, parts)) return false;
+    *key = barn_key_of(parts);
+    return true;
+}
+
+bool barn_source_add_key(const barn_source *source, GString *parts) {
+    barn_key key;
+    if (!barn_source_key(source, &key)) return false;
+    barn_key_add_key(parts, key);
     return true;
 }
 
@@ -238,18 +254,26 @@ static barn_reader *new_reader(barn_source *base, const size_t *columns, size_t 
 
 static void source_close(barn_source *base) {
     barn_source_close(((disk_source *)base)->inner);
+    barn_disk_cache_close(((disk_source *)base)->cache);
     g_free(base);
 }
 
-barn_source *barn_source_through_disk(barn_source *inner, barn_key key, barn_disk_cache *cache) {
-    static const barn_source_ops ops = {.new_reader = new_reader, .close = source_close};
+static bool add_key(const barn_source *base, GString *parts) {
+    barn_key_add_key(parts, ((const disk_source *)base)->key);
+    return true;
+}
+
+barn_source *barn_source_through_disk(barn_source *inner, barn_disk_cache *cache) {
+    static const barn_source_ops ops = {.new_reader = new_reader, .close = source_close, .add_key = add_key};
+    barn_key key;
     /* Text must be read to find its rows, so seeking would cost it all. */
-    if (inner->info.partitions < 0 || inner->info.events < 0) return barn_source_ref(inner);
+    if (!cache || inner->info.partitions < 0 || inner->info.events < 0 || !key_of_file(inner, &key))
+        return barn_source_ref(inner);
     bool remote = barn_stream_is_remote(inner->file->stream);
     disk_source *source = g_new(disk_source, 1);
-    *source = (disk_source){.base = {.ops = &ops, .info = inner->info, .refs = 1},
+    *source = (disk_source){.base = barn_source_around(inner, &ops),
                             .inner = barn_source_ref(inner),
-                            .cache = cache,
+                            .cache = barn_disk_cache_ref(cache),
                             .key = key,
                             .remote = remote,
                             .cost = remote ? COST_HIGH : COST_UNKNOWN};

@@ -7,10 +7,13 @@
 #include "source/source.h"
 
 /* The key for all that is made from a source, which has barn's build in it. False if a change of the source could go
- * unnoticed: for pipes, memory, a server that gives no tag, and whatever is made of several files. */
+ * unnoticed: for pipes, memory, a server that gives no tag, collections, and whatever is made of one of these. */
 bool barn_source_key(const barn_source *source, barn_key *key);
+/* Adds that key to the parts of another. */
+bool barn_source_add_key(const barn_source *source, GString *parts);
 
-/* A source to make readers from, in place of one that has that key. The cache must outlive it. */
-barn_source *barn_source_through_disk(barn_source *inner, barn_key key, barn_disk_cache *cache);
+/* A source to read in place of a file's own. Any other comes back as it is, with one more reference, as does one
+ * that has no key. `cache` may be NULL. */
+barn_source *barn_source_through_disk(barn_source *inner, barn_disk_cache *cache);
 
 #endif

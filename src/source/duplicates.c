@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { BUCKET_BITS = 10, BUCKETS = 1 << BUCKET_BITS };
+enum { BUCKET_BITS = 10, BUCKETS = 1 << BUCKET_BITS, NO_ROW = -1 };
 
 typedef struct {
     uint64_t offset, size;
@@ -58,20 +58,32 @@ static bool spill(barn_duplicates *finder, bucket *b, barn_error *err) {
     return barn_buffer_append(&b->blocks, &at, sizeof at, err);
 }
 
-bool barn_duplicates_add(barn_duplicates *finder, const int64_t *keys, const uint8_t *counts, size_t rows,
-                         barn_error *err) {
+static inline bool add_record(barn_duplicates *finder, const int64_t *key, int64_t row, barn_error *err) {
     size_t width = finder->width, size = (width + 1) * sizeof(int64_t);
-    for (size_t i = 0; i < rows; i++, keys += width, finder->rows++) {
-        if (counts && !counts[i]) continue;
-        bucket *b = &finder->buckets[barn_row_key_hash(keys, width) >> (64 - BUCKET_BITS)];
-        if (b->records.size > 0 && b->records.size + size > finder->block_size && !spill(finder, b, err)) return false;
-        int64_t *record = barn_buffer_extend(&b->records, 1, size, err);
-        if (!record) return false;
-        for (size_t k = 0; k < width; k++) record[k] = keys[k];
-        record[width] = (int64_t)finder->rows;
-    }
+    bucket *b = &finder->buckets[barn_row_key_hash(key, width) >> (64 - BUCKET_BITS)];
+    if (b->records.size > 0 && b->records.size + size > finder->block_size && !spill(finder, b, err)) return false;
+    int64_t *record = barn_buffer_extend(&b->records, 1, size, err);
+    if (!record) return false;
+    for (size_t k = 0; k < width; k++) record[k] = key[k];
+    record[width] = row;
     return true;
 }
+
+bool barn_duplicates_add(barn_duplicates *finder, const int64_t *keys, const uint8_t *counts, size_t rows,
+                         barn_error *err) {
+    for (size_t i = 0; i < rows; i++, finder->rows++)
+        if ((!counts || counts[i]) && !add_record(finder, keys + i * finder->width, (int64_t)finder->rows, err))
+            return false;
+    return true;
+}
+
+bool barn_duplicates_add_earlier(barn_duplicates *finder, const int64_t *keys, size_t count, barn_error *err) {
+    for (size_t i = 0; i < count; i++)
+        if (!add_record(finder, keys + i * finder->width, NO_ROW, err)) return false;
+    return true;
+}
+
+uint64_t barn_duplicates_start_byte(barn_duplicates *finder) { return finder->rows = (finder->rows + 7) / 8 * 8; }
 
 /* The different keys of one bucket so far. It grows with these, and not with the rows. */
 typedef struct {
@@ -115,7 +127,7 @@ static bool mark_repeats(key_set *set, const barn_buffer *records, uint8_t *repe
         const int64_t *record = (const int64_t *)records->data + i * (width + 1);
         uint32_t *slot = find_slot(set, record);
         if (*slot) {
-            repeats[record[width] / 8] |= 1 << record[width] % 8;
+            if (record[width] != NO_ROW) repeats[record[width] / 8] |= 1 << record[width] % 8;
             continue;
         }
         memcpy((int64_t *)set->keys.data + set->count * width, record, width * sizeof *record);

@@ -14,6 +14,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(barn_duplicates, barn_duplicates_free)
 /* Adds the next rows. `counts` is NULL, or 0 for each row that is to be passed over. */
 bool barn_duplicates_add(barn_duplicates *finder, const int64_t *keys, const uint8_t *counts, size_t rows,
                          barn_error *err);
+/* Adds keys that come before all rows, and get no bits. */
+bool barn_duplicates_add_earlier(barn_duplicates *finder, const int64_t *keys, size_t count, barn_error *err);
+/* Leaves bits out until that of the next row starts a byte, and returns its number. */
+uint64_t barn_duplicates_start_byte(barn_duplicates *finder);
 /* Fills `repeats` with a bit for each row, from the lowest bit of the first byte on. */
 bool barn_duplicates_finish(barn_duplicates *finder, barn_buffer *repeats, barn_error *err);
 

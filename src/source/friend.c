@@ -2,6 +2,7 @@
 #include "source/friend.h"
 #include "column/masks.h"
 #include "source/align.h"
+#include "source/disk_columns.h"
 #include "source/identity.h"
 #include "source/ledger.h"
 
@@ -136,7 +137,9 @@ size_t *barn_friend_join_schemas(barn_source_info *joined, const barn_source_inf
     size_t *theirs = barn_arena_new(arena, size_t, own.count + more.count + 1);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     size_t count = 0;
+    uint32_t last_lengths = 0;
     for (; count < own.count; count++) {
+        last_lengths = MAX(last_lengths, own.fields[count].lengths);
         fields[count] = own.fields[count];
         theirs[count] = SIZE_MAX;
         g_hash_table_insert(taken, plain_name(fields[count].name), &fields[count]);
@@ -145,6 +148,7 @@ size_t *barn_friend_join_schemas(barn_source_info *joined, const barn_source_inf
         barn_field field = more.fields[i];
         if (barn_is_mask(&field)) continue; /* a friend has no say in which rows are events */
         field.original = 0;                 /* it counts in the friend's schema */
+        if (field.lengths) field.lengths += last_lengths;
         if (name) field.name = barn_arena_printf(arena, "%s.%s", name, field.name);
         g_autofree char *plain = plain_name(field.name);
         barn_field *place = g_hash_table_lookup(taken, plain);
@@ -173,8 +177,14 @@ static void close_source(barn_source *base) {
     g_free(source);
 }
 
+static bool add_key(const barn_source *base, GString *parts) {
+    const friend_source *source = (const friend_source *)base;
+    barn_key_add_text(parts, base->info.identity);
+    return barn_source_add_key(source->events, parts) && barn_source_add_key(source->other, parts);
+}
+
 static friend_source *new_source(barn_source *events, barn_source *other) {
-    static const barn_source_ops ops = {.new_reader = new_reader, .close = close_source};
+    static const barn_source_ops ops = {.new_reader = new_reader, .close = close_source, .add_key = add_key};
     friend_source *source = g_new(friend_source, 1);
     *source = (friend_source){
         .base = barn_source_around(events, &ops), .events = barn_source_ref(events), .other = barn_source_ref(other)};

@@ -4,6 +4,7 @@
 #include "column/gather.h"
 #include "column/masks.h"
 #include "column/unknown.h"
+#include "source/disk_columns.h"
 #include "source/identity.h"
 #include "source/row_keys.h"
 #include "source/wrap.h"
@@ -206,6 +207,7 @@ static barn_field as_member(barn_field field, const char *collection, barn_arena
         field.unreadable = "its lists nest too deeply";
     else
         field.depth++;
+    field.lengths = 1;
     return field;
 }
 
@@ -257,8 +259,13 @@ static void close_source(barn_source *base) {
     g_free(source);
 }
 
+static bool add_key(const barn_source *base, GString *parts) {
+    barn_key_add_text(parts, base->info.identity);
+    return barn_source_add_key(((const grouped_source *)base)->rows, parts);
+}
+
 barn_source *barn_source_group(barn_source *rows, const char *key, barn_error *err) {
-    static const barn_source_ops ops = {.new_reader = new_reader, .close = close_source};
+    static const barn_source_ops ops = {.new_reader = new_reader, .close = close_source, .add_key = add_key};
     barn_key_columns columns;
     if (!check_table(rows, err) || !barn_key_columns_find(rows, key, &columns, err)) return NULL;
     grouped_source *source = g_new(grouped_source, 1);

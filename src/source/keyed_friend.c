@@ -1,5 +1,6 @@
 /* keyed_friend.c - a friend by key: see friend.h. The keys of a batch are looked up once, for all its columns. */
 #include "column/gather.h"
+#include "source/disk_columns.h"
 #include "source/identity.h"
 #include "source/lookup.h"
 #include "source/wrap.h"
@@ -131,8 +132,14 @@ static void close_source(barn_source *base) {
     g_free(source);
 }
 
+static bool add_key(const barn_source *base, GString *parts) {
+    const keyed_source *source = (const keyed_source *)base;
+    barn_key_add_text(parts, base->info.identity);
+    return barn_source_add_key(source->events, parts) && barn_lookup_add_key(source->lookup, parts);
+}
+
 barn_source *barn_source_befriend_by_key(barn_source *events, barn_lookup *lookup, const char *name, barn_error *err) {
-    static const barn_source_ops ops = {.new_reader = new_reader, .close = close_source};
+    static const barn_source_ops ops = {.new_reader = new_reader, .close = close_source, .add_key = add_key};
     keyed_source *source = g_new(keyed_source, 1);
     *source = (keyed_source){
         .base = barn_source_around(events, &ops), .events = barn_source_ref(events), .lookup = barn_lookup_ref(lookup)};

@@ -3,6 +3,7 @@
 #include "source/lookup.h"
 #include "column/gather.h"
 #include "source/columns.h"
+#include "source/disk_columns.h"
 #include "source/identity.h"
 #include "source/wrap.h"
 #include <pthread.h>
@@ -271,3 +272,9 @@ const barn_source_info *barn_lookup_describe(const barn_lookup *lookup) { return
 const char *barn_lookup_key_names(const barn_lookup *lookup) { return lookup->key_names; }
 
 const barn_key_columns *barn_lookup_key(const barn_lookup *lookup) { return &lookup->key; }
+
+bool barn_lookup_add_key(const barn_lookup *lookup, GString *parts) {
+    for (guint i = 0; i < lookup->sources->len; i++)
+        if (!barn_source_add_key(lookup->sources->pdata[i], parts)) return false;
+    return true;
+}

@@ -35,6 +35,8 @@ typedef struct {
     /* Columns are in range and readable. */
     barn_reader *(*new_reader)(barn_source *source, const size_t *columns, size_t count, barn_error *err);
     void (*close)(barn_source *source); /* frees the struct too */
+    /* For a source that is made of others, or else NULL: adds all that decides its columns, as in disk_columns.h. */
+    bool (*add_key)(const barn_source *source, GString *parts);
 } barn_source_ops;
 
 /* A hash of what a table holds: see identity.h. Zeroed, it is of nothing. */

@@ -1,13 +1,9 @@
 /* unique.c - see unique.h. The columns are those of the events, and a nominal mask if they have none. */
 #include "source/unique.h"
 #include "column/masks.h"
+#include "source/disk_columns.h"
 #include "source/identity.h"
 #include "source/wrap.h"
-
-struct barn_repeats_box {
-    pthread_mutex_t lock;
-    barn_repeats *repeats;
-};
 
 typedef struct {
     barn_source base;
@@ -30,53 +26,6 @@ typedef struct {
     slot slots[];
 } unique_reader;
 
-barn_repeats *barn_repeats_new(void) {
-    barn_repeats *repeats = g_atomic_rc_box_new0(barn_repeats);
-    repeats->firsts = g_array_new(false, true, sizeof(uint64_t));
-    repeats->identities = g_ptr_array_new_with_free_func(g_free);
-    return repeats;
-}
-
-static void clear_repeats(void *memory) {
-    barn_repeats *repeats = memory;
-    barn_buffer_clear(&repeats->repeats);
-    barn_buffer_clear(&repeats->starts);
-    g_array_unref(repeats->firsts);
-    g_ptr_array_unref(repeats->identities);
-}
-
-void barn_repeats_unref(barn_repeats *repeats) {
-    if (repeats) g_atomic_rc_box_release_full(repeats, clear_repeats);
-}
-
-barn_repeats_box *barn_repeats_box_new(void) {
-    barn_repeats_box *box = g_atomic_rc_box_new0(barn_repeats_box);
-    pthread_mutex_init(&box->lock, NULL);
-    return box;
-}
-
-static void clear_box(void *memory) {
-    barn_repeats_box *box = memory;
-    barn_repeats_unref(box->repeats);
-    pthread_mutex_destroy(&box->lock);
-}
-
-void barn_repeats_box_unref(barn_repeats_box *box) { g_atomic_rc_box_release_full(box, clear_box); }
-
-barn_repeats *barn_repeats_box_get(barn_repeats_box *box) {
-    pthread_mutex_lock(&box->lock);
-    barn_repeats *repeats = box->repeats ? g_atomic_rc_box_acquire(box->repeats) : NULL;
-    pthread_mutex_unlock(&box->lock);
-    return repeats;
-}
-
-void barn_repeats_box_take(barn_repeats_box *box, barn_repeats *repeats) {
-    pthread_mutex_lock(&box->lock);
-    barn_repeats_unref(box->repeats);
-    box->repeats = repeats;
-    pthread_mutex_unlock(&box->lock);
-}
-
 static bool seek(barn_reader *base, uint64_t index, barn_partition *partition, barn_error *err) {
     barn_inner *events = &((unique_reader *)base)->events;
     if (!barn_inner_seek(events, index, err)) return false;
@@ -84,21 +33,17 @@ static bool seek(barn_reader *base, uint64_t index, barn_partition *partition, b
     return true;
 }
 
-/* The number that the partition's first row has among all inputs. */
-static bool find_start(unique_reader *r, uint64_t *start, barn_error *err) {
+/* `start` gets the place of the partition's first row among the bits. */
+static const uint8_t *find_bits(unique_reader *r, uint64_t *start, barn_error *err) {
     const unique_source *source = (unique_source *)r->base.source;
-    if (!r->repeats) r->repeats = barn_repeats_box_get(source->box);
-    if (!r->repeats || source->position >= r->repeats->identities->len)
-        return barn_fail(err, BARN_ERROR_USAGE, "its duplicates are known only in a run");
-    g_autofree char *identity = barn_identity_exact(&source->events->info);
-    const uint64_t *starts = r->repeats->starts.data;
-    uint64_t place = g_array_index(r->repeats->firsts, uint64_t, source->position) + r->events.partition;
-    if (g_strcmp0(identity, r->repeats->identities->pdata[source->position]) != 0 ||
-        place + 1 >= r->repeats->starts.size / sizeof *starts ||
-        starts[place + 1] - starts[place] != r->base.partition.rows)
-        return barn_fail(err, BARN_ERROR_FAILED, "it has changed since its duplicates were found; open it again");
-    *start = starts[place];
-    return true;
+    if (!r->repeats && !(r->repeats = barn_repeats_box_get(source->box, source->position))) {
+        barn_fail(err, BARN_ERROR_USAGE, "its duplicates are known only in a run");
+        return NULL;
+    }
+    const uint8_t *bits =
+        barn_repeats_find(r->repeats, &source->events->info, r->events.partition, r->base.partition.rows, start);
+    if (!bits) barn_fail(err, BARN_ERROR_FAILED, "it has changed since its duplicates were found; open it again");
+    return bits;
 }
 
 static bool read_slot(barn_reader *base, size_t index, const barn_rows *rows, barn_column *out, barn_error *err) {
@@ -109,8 +54,8 @@ static bool read_slot(barn_reader *base, size_t index, const barn_rows *rows, ba
     *out = own;
     if (!barn_is_mask(&base->source->info.schema.fields[base->columns[index]])) return true;
     uint64_t start = 0;
-    if (!find_start(r, &start, err) || !barn_buffer_resize(&s->mask, rows->count, 1, err)) return false;
-    const uint8_t *repeats = r->repeats->repeats.data, *passes = own.values;
+    const uint8_t *repeats = find_bits(r, &start, err), *passes = own.values;
+    if (!repeats || !barn_buffer_resize(&s->mask, rows->count, 1, err)) return false;
     uint8_t *mask = s->mask.data;
     for (uint64_t i = 0, row = start + rows->first; i < rows->count; i++, row++)
         mask[i] = !(repeats[row / 8] >> row % 8 & 1) && (!passes || passes[i]);
@@ -156,12 +101,22 @@ static void close_source(barn_source *base) {
     g_free(source);
 }
 
+/* The other inputs matter only through the duplicates. */
+static bool add_key(const barn_source *base, GString *parts) {
+    const unique_source *source = (const unique_source *)base;
+    g_autoptr(barn_repeats) repeats = barn_repeats_box_get(source->box, source->position);
+    if (!repeats) return false;
+    barn_key_add_text(parts, "unique");
+    barn_key_add_bytes(parts, repeats->packed.data, repeats->packed.size);
+    return barn_source_add_key(source->events, parts);
+}
+
 barn_source *barn_source_unique(barn_source *events, barn_repeats_box *box, size_t position, const char *how) {
-    static const barn_source_ops ops = {.new_reader = new_reader, .close = close_source};
+    static const barn_source_ops ops = {.new_reader = new_reader, .close = close_source, .add_key = add_key};
     unique_source *source = g_new(unique_source, 1);
     *source = (unique_source){.base = barn_source_around(events, &ops),
                               .events = barn_source_ref(events),
-                              .box = g_atomic_rc_box_acquire(box),
+                              .box = barn_repeats_box_ref(box),
                               .position = position};
     barn_schema *schema = &source->base.info.schema;
     if (barn_mask_find(*schema, NULL) == SIZE_MAX) {

@@ -121,10 +121,11 @@ barn_traversal *barn_traversal_new(barn_dataset *dataset, const barn_run_options
     if (ok) choose_share(traversal, shared && mode != BARN_TRAVERSAL_DYNAMIC && !traversal->placed);
     barn_dataset_forget_lookups(dataset);
     ok = ok && check_paths(traversal, err) &&
-         (!ops->visit ||
+         (!ops->visit || shared ||
           barn_find_duplicates(dataset, traversal->first_input, traversal->end_input, &traversal->options, err));
     if (!barn_ranks_agree(ranks, ok, err)) return NULL;
     if (shared && !check_same_inputs(traversal, err)) return NULL;
+    if (shared && ops->visit && !barn_share_duplicates(dataset, &traversal->options, err)) return NULL;
     if (shared && mode == BARN_TRAVERSAL_DYNAMIC && !traversal->placed)
         traversal->queue = barn_work_queue_new(ranks, traversal->first_input, traversal->end_input, traversal->threads);
     return g_steal_pointer(&traversal);

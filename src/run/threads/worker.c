@@ -115,7 +115,7 @@ static bool open_source(barn_traversal *traversal, barn_traversal_input *input, 
     if (traversal->cache)
         input->source = barn_cache_open(traversal->cache, input->index, err);
     else if (traversal->ops.visit)
-        input->source = barn_dataset_open_to_read(traversal->dataset, input->index, err);
+        input->source = barn_dataset_open_to_read(traversal->dataset, input->index, traversal->disk, err);
     else
         input->source = barn_dataset_open(traversal->dataset, input->index, err);
     *files_fault = !input->source;
@@ -145,7 +145,7 @@ static barn_open_input *open_input(barn_worker *worker, size_t index) {
     uint64_t start = barn_now_ns();
     bool ok = open_source(traversal, &input->public, &files_fault, &error);
     if (ok && input->public.has_key)
-        input->through_disk = barn_source_through_disk(input->public.source, input->public.key, traversal->disk);
+        input->through_disk = barn_source_through_disk(input->public.source, traversal->disk);
     worker->spending.open_ns += barn_now_ns() - start;
     worker->spending.inputs++;
     lock(traversal);
