@@ -34,6 +34,7 @@ bool barn_packet_begin(barn_buffer *packet, const barn_place *place, const barn_
         const barn_field *field = &shape->schema.fields[i];
         const uint8_t traits[] = {field->type, field->depth, field->nullable};
         ok = barn_buffer_append(packet, traits, sizeof traits, err) &&
+             barn_buffer_append(packet, &field->lengths, sizeof field->lengths, err) &&
              barn_buffer_append(packet, field->name, strlen(field->name) + 1, err);
     }
     for (size_t i = 0; ok && i < shape->skim_count; i++)
@@ -93,7 +94,9 @@ static barn_batch read_shape(const head *first, const char **next, barn_arena *a
     const char **skims = barn_arena_new(arena, const char *, first->skims + 1), *start = *next;
     for (size_t i = 0; i < first->fields; i++) {
         const uint8_t *traits = take(next, 3);
-        fields[i] = (barn_field){.name = take_name(next), .type = traits[0], .depth = traits[1], .nullable = traits[2]};
+        fields[i] = (barn_field){.type = traits[0], .depth = traits[1], .nullable = traits[2]};
+        memcpy(&fields[i].lengths, take(next, sizeof fields[i].lengths), sizeof fields[i].lengths);
+        fields[i].name = take_name(next);
     }
     for (size_t i = 0; i < first->skims; i++) skims[i] = take_name(next);
     *next = start + barn_pad16(*next - start);
@@ -128,7 +131,7 @@ static bool skip_name(barn_cursor *c) {
 
 static bool skip_shape(barn_cursor *c, const head *first) {
     for (size_t i = 0; i < first->fields; i++) {
-        const uint8_t *traits = barn_cursor_bytes(c, 3);
+        const uint8_t *traits = barn_cursor_bytes(c, 3 + sizeof(uint32_t));
         if (!traits || traits[0] >= BARN_TYPE_COUNT || traits[1] > BARN_MAX_DEPTH || !skip_name(c)) return false;
     }
     for (size_t i = 0; i < first->skims; i++)
@@ -168,7 +171,11 @@ barn_batch barn_shape_copy(barn_arena *arena, const barn_batch *shape) {
     for (size_t i = 0; i < count; i++) {
         const barn_field *field = &shape->schema.fields[i];
         const char *name = barn_arena_text(arena, field->name, strlen(field->name));
-        fields[i] = (barn_field){.name = name, .type = field->type, .depth = field->depth, .nullable = field->nullable};
+        fields[i] = (barn_field){.name = name,
+                                 .type = field->type,
+                                 .depth = field->depth,
+                                 .nullable = field->nullable,
+                                 .lengths = field->lengths};
         columns[i] = (barn_column){.type = field->type, .depth = field->depth, .values = zeros};
         for (int level = 0; level < field->depth; level++) columns[i].offsets[level] = zeros;
         if (field->type == BARN_STRING) columns[i].text_offsets = zeros;

@@ -98,6 +98,7 @@ static XXH128_hash_t digest_schema(barn_schema schema) {
                                barn_stands_for_integers(field)};
         g_string_append(text, field->name);
         g_string_append_len(text, traits, sizeof traits);
+        g_string_append_len(text, (const char *)&field->lengths, sizeof field->lengths);
     }
     return XXH3_128bits(text->str, text->len);
 }

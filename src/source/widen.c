@@ -23,6 +23,7 @@ bool barn_field_widen(barn_field *field, const barn_field *other) {
     barn_type before = field->type;
     if (field->depth != other->depth || !barn_type_widen(before, other->type, &field->type)) return false;
     field->nullable |= other->nullable;
+    if (field->lengths != other->lengths) field->lengths = 0;
     field->stored_bytes += other->stored_bytes;
     if (field->type != before) field->stored_type = NULL;
     return true;

@@ -6,7 +6,7 @@
 #define EVENT(NAME, TYPE)                                                                                              \
     { .name = "eventinfo." NAME, .type = BARN_##TYPE }
 #define PARTICLE(NAME, TYPE)                                                                                           \
-    { .name = "particles." NAME, .type = BARN_##TYPE, .depth = 1 }
+    { .name = "particles." NAME, .type = BARN_##TYPE, .depth = 1, .lengths = 1 }
 
 static const char TABLE[] = "events";
 

@@ -27,6 +27,7 @@ typedef struct {
     const rntuple_step *step;
     int steps, depth, nesting;
     uint64_t per_row; /* 0 if it varies */
+    uint32_t lengths; /* as in barn_field */
     bool nullable;
     bool nameless; /* within one of the collections that ROOT's importer makes up */
 } place;
@@ -38,6 +39,7 @@ static void add_column(walker *w, const place *at, barn_field field, rntuple_tra
     field.stored_type = *at->stored_type ? at->stored_type : NULL;
     field.depth = MIN(at->depth, BARN_MAX_DEPTH);
     field.nullable = at->nullable;
+    field.lengths = at->lengths;
     if (at->depth > BARN_MAX_DEPTH) field.unreadable = "its lists are nested too deeply";
     for (size_t i = 0; i < track.column_count; i++) field.stored_bytes += w->column_bytes[track.columns[i]];
     g_array_append_val(w->layout->fields, field);
@@ -95,6 +97,7 @@ static bool take_step(walker *w, place *at, rntuple_step_kind kind, rntuple_trac
     }
     at->per_row = kind == RNTUPLE_STEP_ARRAY && at->per_row * size <= UINT32_MAX ? at->per_row * size : 0;
     bool list = kind == RNTUPLE_STEP_LIST || kind == RNTUPLE_STEP_ARRAY;
+    if (kind == RNTUPLE_STEP_LIST && !step.parent) at->lengths = track.columns[0] + 1;
     at->depth += list;
     if (kind != RNTUPLE_STEP_TEXT) at->nullable = !list;
     return true;
@@ -137,6 +140,7 @@ static void add_lengths(walker *w, uint32_t id, place at) {
     place inner = at;
     if (!step_by_index(w, id, &inner, RNTUPLE_STEP_LIST)) return;
     at.step = inner.step;
+    at.lengths = inner.lengths;
     add_column(w, &at, (barn_field){.type = BARN_U32}, (rntuple_track){0});
 }
 

@@ -200,6 +200,24 @@ static void add_branch(builder *b, const branch *entry) {
     if (layout->is_doubtful) check_streamer(b, count);
 }
 
+/* The lists of one counter, and its own column if it has one, get the number of the first of them. */
+static void number_lengths(root_tree *tree) {
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL); /* by a counter's object, and by its column */
+    barn_field *fields = (barn_field *)tree->fields->data;
+    for (guint i = 0; i < tree->fields->len; i++) {
+        const root_layout *layout = &((const root_column *)tree->columns->pdata[i])->layout;
+        /* Of a list of leaves, only some may have the counter. */
+        if (!layout->counted_by || layout->shape->kind == ROOT_SHAPE_RECORD || !fields[i].depth) continue;
+        void *counter = (void *)layout->counted_by, *own = g_hash_table_lookup(tree->counters, counter);
+        if (!g_hash_table_contains(numbers, counter)) g_hash_table_insert(numbers, counter, GUINT_TO_POINTER(i + 1));
+        fields[i].lengths = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, counter));
+        if (own) g_hash_table_insert(numbers, own, GUINT_TO_POINTER(fields[i].lengths));
+    }
+    for (guint i = 0; i < tree->fields->len; i++)
+        if (!fields[i].depth)
+            fields[i].lengths = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, tree->columns->pdata[i]));
+}
+
 /* An alias never hides a column, and one that two columns would share goes to neither. */
 static void add_aliases(builder *b) {
     if (b->aliases->len == 0) return;
@@ -246,6 +264,7 @@ bool root_tree_make_columns(root_tree *tree, barn_error *err) {
     root_shaper_clear(&b.shaper);
     if (is_full(&b))
         return barn_fail(err, BARN_ERROR_LIMIT, "it has over a million columns, or over 256 MB of their descriptions");
+    number_lengths(tree);
     add_aliases(&b);
     return true;
 }

@@ -79,9 +79,51 @@ typedef struct {
     pile fields, arrays;
     node *lengths[BARN_MAX_DEPTH]; /* of the lists around the value at hand */
     int depth;
+    node *length; /* of the outermost, before it is collected */
+    pile alike;   /* for each field, its lengths_key; or NULL */
 } table;
 
 static node *collected(compiler *c, node *n) { return sink(c, OP_COLLECT, c->g->root, n); }
+
+/* What the schema says of the lengths that a node reads, as in barn_field. */
+static uint32_t stated_lengths(const compiler *c, const node *n) {
+    if ((n->op != OP_LENGTH && n->op != OP_LOAD) || n->arguments[0] != c->g->root->index) return 0;
+    const view *v = n->immediate.pointer;
+    const barn_field *fields = c->columns->schema.fields;
+    if (v->level > 0) return 0;
+    if (!v->leads) return fields[v->column].lengths;
+    uint32_t lengths = v->leads->member_count ? fields[v->leads->members[0]].lengths : 0;
+    for (size_t i = 1; i < v->leads->member_count; i++)
+        if (fields[v->leads->members[i]].lengths != lengths) return 0;
+    return lengths;
+}
+
+/* A memo that two nodes share only if they are equal in any event. */
+static void **lengths_key(compiler *c, const node *n) {
+    uint32_t stated = stated_lengths(c, n);
+    return compiler_memo(c, 'L', (uint32_t[]){stated, stated ? 0 : n->id}, 2 * sizeof(uint32_t));
+}
+
+typedef struct {
+    barn_field *field;
+    void **key;
+} alike_field;
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const alike_field *)a)->field->name, ((const alike_field *)b)->field->name);
+}
+
+/* The numbers go by the names, and so are the same for inputs whose columns are in another order. */
+static void number_lengths(compiler *c, const table *t) {
+    alike_field *all = scratch(c, alike_field, t->fields.count + 1);
+    for (size_t i = 0; i < t->fields.count; i++) all[i] = (alike_field){t->fields.items[i], t->alike.items[i]};
+    qsort(all, t->fields.count, sizeof *all, by_name);
+    for (size_t i = 0; i < t->fields.count; i++) {
+        if (!all[i].key) continue;
+        if (!*all[i].key) *all[i].key = GUINT_TO_POINTER(i + 1);
+        all[i].field->lengths = GPOINTER_TO_UINT(*all[i].key);
+    }
+}
 
 static void add_column(compiler *c, table *t, const char *name, barn_type type, node *data, node *valid) {
     void **taken = compiler_memo(c, 'k', name, strlen(name));
@@ -89,6 +131,8 @@ static void add_column(compiler *c, table *t, const char *name, barn_type type, 
     barn_field field = {
         .name = plan_printf(c, "%s", name), .type = type, .depth = t->depth, .nullable = valid != c->g->yes};
     pile_add(&c->arena, &t->fields, *taken = barn_arena_copy(&c->g->arena, &field, sizeof field));
+    bool may_count = !field.nullable && type > BARN_BOOL && type < BARN_F32;
+    pile_add(&c->arena, &t->alike, t->depth || may_count ? lengths_key(c, t->depth ? t->length : data) : NULL);
     for (int level = 0; level < t->depth; level++) pile_add(&c->arena, &t->arrays, t->lengths[level]);
     pile_add(&c->arena, &t->arrays, collected(c, choose(c, valid, data, zero(c, data->type))));
     if (field.nullable) pile_add(&c->arena, &t->arrays, collected(c, valid));
@@ -143,6 +187,7 @@ static void add_value(compiler *c, table *t, const char *name, value *v) {
     } else if (is_list(v)) {
         if (t->depth == BARN_MAX_DEPTH) refuse_limit(c, "a kept column may have lists %d deep", BARN_MAX_DEPTH);
         scope *outer = c->g->at;
+        if (t->depth == 0) t->length = list_length(c, v);
         t->lengths[t->depth++] = collected(c, list_length(c, v));
         add_value(c, t, name, list_enter(c, v));
         t->depth--;
@@ -274,6 +319,7 @@ void rows_finish(compiler *c) {
         if (k->length_type) ((barn_field *)t.fields.items[t.fields.count - 1])->type = k->length_type;
     }
     if (c->selection) add_masks(c, &t);
+    number_lengths(c, &t);
     barn_field *fields = barn_arena_new(&c->g->arena, barn_field, t.fields.count);
     for (size_t i = 0; i < t.fields.count; i++) fields[i] = *(barn_field *)t.fields.items[i];
     c->plan->rows.empty =

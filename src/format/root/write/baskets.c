@@ -90,8 +90,8 @@ static root_piece *starts_of(const root_table *table, root_kept *column, int pie
     size_t width = barn_type_size(field_of(column, piece).type);
     for (size_t i = 0; i < table->given; i++) {
         root_kept *other = root_table_column(table, i);
-        if (other->counter != column->counter) continue;
-        if (!root_needs_class(&other->field) && barn_type_size(other->field.type) == width)
+        if (other->counter != column->counter || !other->is_counted) continue;
+        if (!root_needs_class(other, other->field.type) && barn_type_size(other->field.type) == width)
             return &other->pieces[STARTS];
         if (other == column) break;
     }
@@ -100,8 +100,10 @@ static root_piece *starts_of(const root_table *table, root_kept *column, int pie
 
 static void start_branch(root_table *table, root_kept *column, int piece) {
     barn_field field = field_of(column, piece);
-    root_piece_start(table, column, piece, root_needs_class(&field) ? encode_objects : encode_numbers, piece);
-    if (field.depth && !root_needs_class(&field) && starts_of(table, column, piece) == &column->pieces[piece + 1])
+    root_piece_start(table, column, piece, root_needs_class(column, field.type) ? encode_objects : encode_numbers,
+                     piece);
+    if (field.depth && !root_needs_class(column, field.type) &&
+        starts_of(table, column, piece) == &column->pieces[piece + 1])
         root_piece_start(table, column, piece + 1, encode_starts, (int)barn_type_size(field.type));
 }
 
@@ -113,8 +115,8 @@ void root_baskets_start_column(root_table *table, root_kept *column) {
 static void store_basket(root_table *table, root_kept *column, int piece) {
     barn_field field = field_of(column, piece);
     const root_piece *pieces[2] = {&column->pieces[piece]};
-    if (field.depth && !root_needs_class(&field)) pieces[1] = starts_of(table, column, piece);
-    bool has_starts = field.depth || root_needs_class(&field);
+    if (field.depth && !root_needs_class(column, field.type)) pieces[1] = starts_of(table, column, piece);
+    bool has_starts = field.depth || root_needs_class(column, field.type);
     root_record record = basket_record;
     record.plain_size = pieces[0]->plain_size + (pieces[1] ? pieces[1]->plain_size : 0);
     size_t whole = root_key_size(&record) + record.plain_size;
@@ -134,15 +136,4 @@ static void store_basket(root_table *table, root_kept *column, int piece) {
 void root_baskets_store_column(root_table *table, root_kept *column) {
     store_basket(table, column, VALUES);
     if (column->field.nullable) store_basket(table, column, FLAGS);
-}
-
-/* uproot waits for ever on a basket that two branches have. */
-void root_baskets_unshare(root_table *table, root_kept *counter) {
-    for (guint i = 0; i < counter->stored->len; i++) {
-        root_stored *stored = &g_array_index(counter->stored, root_stored, i);
-        root_record record = basket_record;
-        record.plain_size = stored->count - root_key_size(&record);
-        root_read_back(table->file, stored->place, &record);
-        stored->place = root_put_record(table->file, table->file->top, &record);
-    }
 }

@@ -117,15 +117,6 @@ root_place root_put_record(root_writer *w, root_folder *parent, const root_recor
     return place;
 }
 
-void root_read_back(root_writer *w, root_place place, const root_record *record) {
-    flush(w);
-    size_t skipped = root_key_size(record) - record->extra_size, size = place.size - skipped;
-    void *room = root_extend(&w->object, size);
-    if (!room || w->file.failed) return;
-    if (barn_fd_read(barn_output_fd(w->output), room, size, (int64_t)(place.position + skipped)) != (ssize_t)size)
-        fail_in_system(w);
-}
-
 static void put_folder_fields(root_writer *w, const root_folder *f) {
     root_pen *pen = &w->object;
     root_put(pen, 2, 1005);

@@ -61,8 +61,6 @@ typedef struct {
 size_t root_key_size(const root_record *record);
 /* Moves the object into the file, behind a key. */
 root_place root_put_record(root_writer *w, root_folder *parent, const root_record *record);
-/* Makes the object that of a record in the file of rows, as it is stored. */
-void root_read_back(root_writer *w, root_place place, const root_record *record);
 /* The text that origin.h reads back. In a file without rows, it comes before any other object. */
 void root_put_note(root_writer *w, const char *note);
 bool root_writer_finish(root_writer *w, barn_error *err);

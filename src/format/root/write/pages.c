@@ -117,7 +117,7 @@ size_t root_page_kinds(const root_kept *column, root_page_kind kinds[ROOT_MOST_P
     return next - kinds;
 }
 
-static bool follows(const root_kept *column) { return column->counter && column->counter->leader != column; }
+static bool follows(const root_kept *column) { return column->is_counted && column->counter->leader != column; }
 
 void root_pages_start_column(root_table *table, root_kept *column) {
     root_page_kind kinds[ROOT_MOST_PIECES];

@@ -43,8 +43,11 @@ static bool claim_name(root_table *table, const char *name, root_kept *column, c
 
 static bool add_given(root_table *table, const barn_field *field, barn_error *err) {
     const char *name = name_in_file(&table->arena, field->name);
-    root_kept *column = root_table_add_column(
-        table, (barn_field){.name = name, .type = field->type, .depth = field->depth, .nullable = field->nullable});
+    root_kept *column = root_table_add_column(table, (barn_field){.name = name,
+                                                                  .type = field->type,
+                                                                  .depth = field->depth,
+                                                                  .nullable = field->nullable,
+                                                                  .lengths = field->lengths});
     if (!claim_name(table, name, column, field->name, err)) return false;
     return !field->nullable || !table->kind->has_valid_branches ||
            claim_name(table, barn_arena_printf(&table->arena, "%s" ROOT_VALID_SUFFIX, name), NULL, field->name, err);
@@ -247,7 +250,6 @@ GPtrArray *root_table_in_order(const root_table *table) {
 
 bool root_table_finish(root_table *table, barn_error *err) {
     if (!write_cluster(table, err)) return false;
-    root_counters_name(table);
     table->kind->describe(table);
     return root_writer_check(table->file, err);
 }

@@ -1,7 +1,7 @@
 /* table.h - rows on their way into a TTree or an RNTuple, laid out as in NanoAOD: Jet_pt and Jet_eta, counted by nJet.
  *
  *   table.c     gathers a cluster of rows, and has its pieces compressed on all threads
- *   counters.c  finds the columns whose lists agree in length, and names their counters
+ *   counters.c  gives lists their counters, by the schema alone
  *   baskets.c   the pieces of a TTree, and ttree.c its description
  *   pages.c     the pieces of an RNTuple, and rntuple.c its description */
 #ifndef BARN_FORMAT_ROOT_WRITE_TABLE_H
@@ -45,13 +45,15 @@ struct root_kept {
     root_piece pieces[ROOT_MOST_PIECES];
     GArray *stored; /* of root_stored: equally many for each cluster */
 
-    root_kept *counter; /* of a column of lists */
+    /* Of a column of lists. */
+    root_kept *counter; /* or NULL */
+    bool is_counted;    /* the counter is sure to have its lengths */
     /* Of a counter. */
     bool is_made;       /* by the table, and not a column that was kept */
-    root_kept *leader;  /* the first column that it counts in this cluster */
-    root_kept *sibling; /* a copy that was made for this cluster */
+    bool counts;        /* some column is counted by it */
+    bool has_followers; /* some column beside its leader is */
+    root_kept *leader;  /* the first column whose lengths it has */
     uint64_t longest;
-    size_t members; /* once the table is finished */
 };
 
 /* What differs between a TTree and an RNTuple. */
@@ -61,8 +63,6 @@ typedef struct {
     void (*start)(root_table *table, root_kept *column);
     /* Once all pieces are done: writes them, and adds to `stored`. */
     void (*store)(root_table *table, root_kept *column);
-    /* Gives a new counter records of its own, in place of those that it has from another; or NULL. */
-    void (*unshare)(root_table *table, root_kept *counter);
     void (*describe)(root_table *table);
 } root_table_kind;
 
@@ -110,13 +110,13 @@ void root_pieces_put(root_table *table, const root_piece *const *pieces, size_t 
 void root_counters_assign(root_table *table);
 /* For the cluster at hand. */
 bool root_counters_fill(root_table *table, barn_error *err);
-void root_counters_name(root_table *table);
 
-/* Whether a TTree has the column as strings or vectors, and not as a leaf of numbers. */
-static inline bool root_needs_class(const barn_field *field) { return field->depth > 1 || field->type == BARN_STRING; }
+/* Whether a TTree has the column's values or flags, which are of `type`, as strings or vectors and not as a leaf. */
+static inline bool root_needs_class(const root_kept *column, barn_type type) {
+    return type == BARN_STRING || column->field.depth > (column->is_counted ? 1 : 0);
+}
 void root_baskets_start_column(root_table *table, root_kept *column);
 void root_baskets_store_column(root_table *table, root_kept *column);
-void root_baskets_unshare(root_table *table, root_kept *counter);
 
 /* What one page of a column holds in an RNTuple. Outer levels come first. */
 typedef struct {

@@ -56,7 +56,7 @@ static void put_leaf(tree_writer *t, const branch *b, const char *title) {
     enum { TAG_OFFSET = 2 };
     root_pen *pen = t->pen;
     barn_type type = b->field.type;
-    bool is_object = root_needs_class(&b->field), counts = b->column->members > 0;
+    bool is_object = root_needs_class(b->column, b->field.type), counts = b->column->counts && b->first == 0;
     size_t pointer = root_begin_pointer(pen, is_object ? "TLeafElement" : types[type].leaf_class);
     uint32_t tag = t->key_size + pointer + TAG_OFFSET;
     g_array_append_val(t->leaves, tag);
@@ -95,7 +95,7 @@ static void put_basket_lists(const tree_writer *t, const branch *b) {
 static void put_plain_branch(tree_writer *t, const branch *b) {
     root_pen *pen = t->pen;
     const char *name = b->field.name;
-    bool is_object = root_needs_class(&b->field);
+    bool is_object = root_needs_class(b->column, b->field.type);
     g_autofree char *leaf_title =
         b->field.depth && !is_object ? g_strdup_printf("%s[%s]", name, b->column->counter->field.name) : g_strdup(name);
     g_autofree char *title = g_strdup_printf("%s/%c", leaf_title, types[b->field.type].code);
@@ -147,7 +147,7 @@ static void put_class(root_pen *pen, const barn_field *field) {
 }
 
 static void put_branch(tree_writer *t, const branch *b) {
-    bool is_object = root_needs_class(&b->field);
+    bool is_object = root_needs_class(b->column, b->field.type);
     size_t pointer = root_begin_pointer(t->pen, is_object ? "TBranchElement" : "TBranch");
     size_t frame = is_object ? root_begin_frame(t->pen, 10) : 0;
     put_plain_branch(t, b);
@@ -240,5 +240,4 @@ static void describe(root_table *table) {
 const root_table_kind root_ttree_kind = {.has_valid_branches = true,
                                          .start = root_baskets_start_column,
                                          .store = root_baskets_store_column,
-                                         .unshare = root_baskets_unshare,
                                          .describe = describe};
