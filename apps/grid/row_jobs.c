@@ -66,8 +66,9 @@ bool barn_row_jobs_open(row_jobs *rows, barn_analysis *analysis, barn_dataset *d
     bool in_place = rows->whole_inputs, keep_notes = false;
     for (size_t k = 0; k < write->count; k++)
         in_place &= shared_disk || barn_url_is_remote(write->destinations[k].path);
-    if (!barn_check_write_choices(write, err) || (rows->whole_inputs && !barn_each_check_names(dataset, write, err)) ||
-        !try_sinks(rows, &keep_notes, err) || !check_keeps(rows, analysis, err) || !find_scales(rows, analysis, err))
+    if (!barn_check_write_choices(write, err) || !barn_check_write_samples(analysis, dataset, write, err) ||
+        (rows->whole_inputs && !barn_each_check_names(dataset, write, err)) || !try_sinks(rows, &keep_notes, err) ||
+        !check_keeps(rows, analysis, err) || !find_scales(rows, analysis, err))
         return false;
     rows->description = describe(write, keep_notes, in_place);
     if (!in_place) rows->parts = barn_parts_new();

@@ -195,6 +195,17 @@ static bool leave_unscaled(barn_total *total, const barn_source *source, barn_er
     return true;
 }
 
+/* One cross-section cannot serve several samples, nor one total. */
+static bool check_unmixed(const barn_ledger *ledger, const barn_source *source, barn_error *err) {
+    for (size_t i = 0; i < ledger->count; i++)
+        if (ledger->ancestors[i].mixed)
+            return barn_fail(err, BARN_ERROR_ANALYSIS,
+                             "'%s' has the rows of several samples, and so no one total; write them apart, as with -o "
+                             "'{sample}-{file}.root', or with their weight, as in keep(w=event_weight())",
+                             source->info.url);
+    return true;
+}
+
 barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *source, const bool *read,
                            barn_error *err) {
     g_autoptr(barn_total) total = g_new0(barn_total, 1);
@@ -217,6 +228,7 @@ barn_total *barn_total_new(barn_dataset *dataset, size_t input, barn_source *sou
             .events = a->stated_events >= 0 && a->stated_events < 0x1p63 ? (uint64_t)a->stated_events : a->held.events};
     }
     if (barn_ledger_is_scaled(ledger)) return leave_unscaled(total, source, err) ? g_steal_pointer(&total) : NULL;
+    if (finds_total && !check_unmixed(ledger, source, err)) return NULL;
     if (!find_sums(total, dataset, input, source, err)) return NULL;
     if (finds_total && barn_dataset_member(dataset, input)->unique && !check_unique(total, err)) return NULL;
     take_share(total, &barn_dataset_member(dataset, input)->head);

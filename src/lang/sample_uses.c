@@ -81,6 +81,8 @@ void analysis_note_sample_uses(barn_analysis *a, const syntax *s) {
     for (size_t i = 0; i < s->count; i++) analysis_note_sample_uses(a, s->kids[i]);
 }
 
+bool barn_analysis_uses_sample(const barn_analysis *a) { return a->sample_uses.count > 0; }
+
 bool barn_analysis_uses_scale(const barn_analysis *a) {
     for (size_t i = 0; i < a->sample_uses.count; i++)
         if (strcmp(((const sample_use *)a->sample_uses.items[i])->key, BARN_SCALE_CONSTANT) == 0) return true;

@@ -11,7 +11,9 @@
 void analysis_note_sample_uses(barn_analysis *a, const syntax *s);
 /* Appends bytes that are equal for two samples only if their constants lead to the same plan, and are read alike. */
 void barn_analysis_describe_sample(const barn_analysis *a, const barn_constant *sample, size_t count, GString *out);
-/* Whether any text that has been parsed so far calls event_weight(). */
+/* Whether any text that has been parsed so far can tell samples apart, as event_weight() does too. */
+bool barn_analysis_uses_sample(const barn_analysis *a);
+/* Whether any of them calls event_weight(). */
 bool barn_analysis_uses_scale(const barn_analysis *a);
 
 #endif

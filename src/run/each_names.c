@@ -32,8 +32,8 @@ static bool take_place(GHashTable *taken, const char *path, const char *url, bar
     const char *other = g_hash_table_lookup(taken, place);
     if (other)
         return barn_fail(err, BARN_ERROR_USAGE,
-                         "'%s' and '%s' would both be written to '%s'; write them in separate runs, or add {table} "
-                         "for the tables of one file",
+                         "'%s' and '%s' would both be written to '%s'; write them in separate runs, or tell them "
+                         "apart by {sample}, {file} or {table}",
                          other, url, path);
     g_hash_table_insert(taken, g_steal_pointer(&place), (char *)url);
     g_autoptr(barn_output) trial = barn_output_open(path, 0, err);

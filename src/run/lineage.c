@@ -259,6 +259,13 @@ void barn_lineage_mark_weighted(barn_dataset *dataset, const barn_lineage *linea
     }
 }
 
+/* For one file with the rows of the whole dataset. */
+static void mark_rows(barn_dataset *dataset, const barn_lineage *lineage, bool weighted) {
+    if (weighted) barn_lineage_mark_weighted(dataset, lineage);
+    for (size_t i = 0; barn_dataset_has_several_samples(dataset) && i < lineage->ledger->count; i++)
+        lineage->ledger->ancestors[i].mixed = true;
+}
+
 char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn_result *result, bool weighted,
                            unsigned threads, barn_error *err) {
     g_auto(barn_arena) arena = {0};
@@ -271,7 +278,7 @@ char *barn_lineage_of_rows(barn_dataset *dataset, barn_schema schema, const barn
                                         .skipped = skipped,
                                         .threads = threads};
         if (!barn_lineage_trace(dataset, &options, &arena, &lineage, err)) return NULL;
-        if (weighted) barn_lineage_mark_weighted(dataset, &lineage);
+        mark_rows(dataset, &lineage, weighted);
         if (options.count_is_known) take_count(lineage.ledger, barn_result_events(result));
     }
     return barn_json_take_print(barn_ledger_to_json(lineage.ledger), err);
@@ -299,6 +306,6 @@ char *barn_lineage_join(barn_dataset *dataset, json_object *const *ledgers, bool
     }
     barn_lineage lineage;
     join_ledgers((tally *)tallies->data, tallies->len, true, &arena, &lineage);
-    if (weighted) barn_lineage_mark_weighted(dataset, &lineage);
+    mark_rows(dataset, &lineage, weighted);
     return barn_json_take_print(barn_ledger_to_json(lineage.ledger), err);
 }

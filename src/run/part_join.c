@@ -285,7 +285,7 @@ static bool give_notes(const joiner *j, barn_error *err) {
 
 static barn_dataset *files_of_tables(const joiner *j) {
     barn_dataset *files = barn_dataset_new(NULL, NULL);
-    for (const part *p = j->first; p < j->end; p++) {
+    for (const part *p = j->first; p < j->end && !barn_dataset_has_several_samples(j->dataset); p++) {
         g_autofree char *path = g_strconcat(p->stem, PART_TABLES, NULL);
         if (size_of(p, PART_TABLES)) barn_dataset_append(files, (barn_member){.url = path});
     }

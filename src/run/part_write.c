@@ -36,8 +36,9 @@ barn_dataset *barn_slice_inputs(const barn_dataset *all, barn_slice slice) {
 
 char *barn_part_ending(const barn_write_options *write, size_t destination) {
     const barn_destination *to = &write->destinations[destination];
-    return g_strdup_printf(".%zu%s%s%s", destination, strstr(to->path, "{file}") ? ".{file}" : "",
-                           strstr(to->path, "{table}") ? ".{table}" : "", to->format->endings[0]);
+    return g_strdup_printf(".%zu%s%s%s%s", destination, strstr(to->path, "{sample}") ? ".{sample}" : "",
+                           strstr(to->path, "{file}") ? ".{file}" : "", strstr(to->path, "{table}") ? ".{table}" : "",
+                           to->format->endings[0]);
 }
 
 static char *path_of(const job *j, const char *ending) { return g_strconcat(j->part->stem, ending, NULL); }

@@ -57,6 +57,7 @@ static size_t find_field(barn_schema schema, const char *name) {
 
 static bool add_fields(copy *to, barn_source *from, barn_error *err) {
     barn_schema schema = from->info.schema;
+    size_t known = to->fields->len;
     for (const barn_field *field = schema.fields; field < schema.fields + schema.count; field++) {
         if (field->alias || field->unreadable) continue;
         size_t found = find_field(schema_of(to), field->name);
@@ -65,6 +66,11 @@ static bool add_fields(copy *to, barn_source *from, barn_error *err) {
         else if (!barn_field_widen(&g_array_index(to->fields, barn_field, found), field))
             return barn_fail(err, BARN_ERROR_FORMAT, "%s: '%s' in '%s' has another shape than in earlier inputs",
                              from->info.url, field->name, to->name);
+    }
+    /* A list that some input lacks is empty there, whatever its counter says. */
+    for (size_t i = 0; known > 0 && i < to->fields->len; i++) {
+        barn_field *field = &g_array_index(to->fields, barn_field, i);
+        if (i >= known || find_field(schema, field->name) == SIZE_MAX) field->lengths = 0;
     }
     return true;
 }
@@ -125,8 +131,8 @@ static bool copy_table(barn_sink *sink, barn_dataset *dataset, const barn_result
 bool barn_add_root_extras(const barn_destination *to, barn_sink *sink, barn_dataset *dataset, const barn_result *result,
                           barn_error *err) {
     if (to->format != &barn_sink_root) return true;
-    /* Of a local dataset, this rank knows only its own inputs. */
-    if (!dataset->local &&
+    /* Of a local dataset, this rank knows only its own inputs. The totals of several samples must not add up. */
+    if (!dataset->local && !barn_dataset_has_several_samples(dataset) &&
         !(copy_table(sink, dataset, result, "Runs", err) && copy_table(sink, dataset, result, "LuminosityBlocks", err)))
         return false;
     return !to->histograms || barn_result_put_root(result, barn_root_sink_file(sink), to->root_names, err);

@@ -1,7 +1,11 @@
 /* sinks.c - see sinks.h. */
 #include "run/sinks.h"
+#include "dataset/totals.h"
+#include "format/parquet/parquet.h"
 #include "format/root/write/sink.h"
 #include "format/sink.h"
+#include "lang/sample_uses.h"
+#include "run/each_names.h"
 #include "run/root_extras.h"
 
 bool barn_check_write_choices(const barn_write_options *write, barn_error *err) {
@@ -14,6 +18,24 @@ bool barn_check_write_choices(const barn_write_options *write, barn_error *err) 
         return barn_fail(err, BARN_ERROR_USAGE, "this kind of file has no choice of compression, as a .root file has");
     return !write->destinations->rntuple || is_root ||
            barn_fail(err, BARN_ERROR_USAGE, "an RNTuple needs an output that ends in .root");
+}
+
+bool barn_check_write_samples(const barn_analysis *analysis, const barn_dataset *dataset,
+                              const barn_write_options *write, barn_error *err) {
+    if (write->limit || barn_writes_each(write) || barn_analysis_uses_sample(analysis) ||
+        !barn_dataset_has_several_samples(dataset))
+        return true;
+    for (size_t i = 0; i < write->count; i++)
+        if (write->destinations[i].format != &barn_sink_root && write->destinations[i].format != &barn_sink_parquet)
+            return true;
+    for (size_t input = 0; input < barn_dataset_size(dataset); input++)
+        if (barn_sample_is_normalised(barn_dataset_sample(dataset, input)))
+            return barn_fail(
+                err, BARN_ERROR_USAGE,
+                "'%s' would mix the rows of several samples, which could then not be normalised; write them apart, "
+                "as with -o '{sample}-{file}%s', or with their weight, as in keep(w=event_weight())",
+                write->destinations->path, write->destinations->format->endings[0]);
+    return true;
 }
 
 bool barn_write_needs_same_types(const barn_write_options *write) {

@@ -7,6 +7,9 @@
 
 /* Fails for a choice that no destination heeds, which is a mistake. */
 bool barn_check_write_choices(const barn_write_options *write, barn_error *err);
+/* Fails for one ROOT or Parquet file with normalised samples whose rows nothing would weight or tell apart. */
+bool barn_check_write_samples(const barn_analysis *analysis, const barn_dataset *dataset,
+                              const barn_write_options *write, barn_error *err);
 bool barn_write_needs_same_types(const barn_write_options *write);
 
 /* A zeroed one has no sinks, and takes every call. */

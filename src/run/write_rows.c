@@ -44,7 +44,7 @@ static bool give_notes(barn_scan *scan, barn_dataset *dataset, const barn_result
 
 bool barn_write_rows(barn_analysis *analysis, barn_dataset *dataset, const barn_write_options *write,
                      const barn_run_options *options, barn_result **result, barn_error *err) {
-    if (!barn_check_write_choices(write, err)) return false;
+    if (!barn_check_write_choices(write, err) || !barn_check_write_samples(analysis, dataset, write, err)) return false;
     if (barn_writes_each(write)) return barn_write_each(analysis, dataset, write, options, result, err);
     barn_scan_options how = scan_options(write);
     g_autoptr(barn_scan) scan = barn_scan_open(analysis, dataset, &how, options, err);

@@ -91,6 +91,7 @@ static json_object *ancestor_to_json(const barn_ancestor *a) {
     if (a->lumped) json_put(json, "lumped", json_object_new_boolean(true));
     if (a->doubted) json_put(json, "doubted", json_object_new_boolean(true));
     if (a->scaled) json_put(json, "scaled", json_object_new_boolean(true));
+    if (a->mixed) json_put(json, "mixed", json_object_new_boolean(true));
     if (a->weight != 1) json_put(json, "weight", barn_json_number(a->weight));
     if (!isnan(a->stated_events)) json_put(json, "stated_events", barn_json_number(a->stated_events));
     if (!isnan(a->stated_sum)) json_put(json, "stated_sum", barn_json_number(a->stated_sum));
@@ -145,6 +146,7 @@ static bool parse_ancestor(json_object *json, barn_arena *arena, barn_ancestor *
         .lumped = json_object_get_boolean(barn_json_optional(json, "lumped", json_type_boolean)),
         .doubted = json_object_get_boolean(barn_json_optional(json, "doubted", json_type_boolean)),
         .scaled = json_object_get_boolean(barn_json_optional(json, "scaled", json_type_boolean)),
+        .mixed = json_object_get_boolean(barn_json_optional(json, "mixed", json_type_boolean)),
         .counted = json_object_object_get_ex(json, "events", NULL),
     };
     return a->url && a->identity && (!a->counted || barn_origin_parse(json, arena, &a->held)) &&

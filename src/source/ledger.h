@@ -24,6 +24,7 @@ typedef struct {
     bool lumped;   /* it stands for all the parents of a skim that has totals and no ledger */
     bool doubted;  /* `held` may not be all that was generated: it is text, had no ledger, or lost duplicates */
     bool scaled;   /* the rows that came from it have its normalisation in them, by event_weight() */
+    bool mixed;    /* those rows lie among the rows of other samples */
     double weight; /* of its table */
     /* The events in the file, and their sums with `weight` applied. A sum is several doubles that add up exactly. */
     barn_origin held;

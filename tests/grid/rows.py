@@ -15,6 +15,7 @@ SLIM = 'cut("odd", event % 2 == 1)\nhist("x", x, bins=10, range=(0, 9000))\nkeep
 ANALYSES = {
     "slim": SLIM,
     "weighted": 'cut("odd", event % 2 == 1)\nkeep("event", w=event_weight(), far=x if x > 5000 else None)',
+    "labelled": 'keep("x", "genWeight", process=sample.name)',
     "scored": 'keep("event", score=ml.score)',
     "grouped": "keep(run=run, n=len(rows), most=max(rows.x))",
     "varied": 'cut("high", vary(x, up=x + 1) > 4000)\nkeep("x", word="w")',
@@ -26,6 +27,8 @@ REQUESTS = {
     "divided-files": ("slim.barn in?.root --rntuple --compression lz4 --rows OUT/a.root -o OUT/plots.root", 7),
     "event-weight": ("weighted.barn --samples samples.json -o OUT/a.root", 3),
     "event-weight-each": ("weighted.barn --samples samples.json -o OUT/{file}.parquet", 3),
+    "two-samples": ("labelled.barn --samples two.json -o OUT/a.root", 3),
+    "each-sample": ("slim.barn --samples two.json -o OUT/{sample}-{file}.root", 3),
     "each": ("slim.barn in?.root -o OUT/{file}.root -o OUT/{file}.csv", 2),
     "aligned": ("slim.barn in?.root --unique event --aligned -o OUT/{file}.h5", 3),
     "aligned-one": ("slim.barn in1.root --aligned -o OUT/a.root", 2),
@@ -65,6 +68,8 @@ def write_inputs(home):
     write(home / "scores.csv", {"event": np.arange(0, 6000, 3)[::-1], "score": np.arange(2000) / 8})
     sample = {"files": "in?.root", "cross_section": 5, "generator_weight": "genWeight"}
     (home / "samples.json").write_text(json.dumps({"luminosity": 3, "samples": {"mc": sample}}))
+    two = {"mc": sample, "other": {**sample, "files": "in0.root"}}
+    (home / "two.json").write_text(json.dumps({"luminosity": 3, "samples": two}))
     for name, text in ANALYSES.items():
         (home / f"{name}.barn").write_text(text)
 

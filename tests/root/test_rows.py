@@ -8,6 +8,7 @@ from pathlib import Path
 
 import awkward as ak
 import barn as package
+import h5py
 import numpy as np
 import pytest
 import uproot
@@ -154,14 +155,81 @@ def test_patterns():
 PARTING = "keep(a_x=[event], a_y=[1, 2] if event == 140_000 else [3], nb=len(Muon) + (event == 70_000), b=Muon.pt)"
 
 
+def titles(name):
+    return {
+        branch.name: branch.title if "/" in branch.title else branch.typename
+        for branch in uproot.open(name)["Events"].branches
+    }
+
+
 @KINDS
-def test_lists_that_part_late_get_counters_of_their_own(nano, kind):
+def test_lists_that_may_part_carry_their_own_lengths(nano, kind):
     slim(PARTING, "nano.root", "-o", "out.root", *kind)
     found = uproot.open("out.root")["Events"].arrays()
-    assert found.fields == ["na_x", "a_x", "na_y", "a_y", "nb", "nb_", "b"]
-    assert ak.all(found.na_x == 1) and ak.array_equal(found.b, nano.Muon.pt)
-    assert ak.all(found.na_y == 1 + (nano.event == 140_000)) and found.a_y[140_000].tolist() == [1, 2]
-    assert ak.all(found.nb_ == ak.num(nano.Muon)) and ak.sum(found.nb - found.nb_) == 1
+    assert found.fields == ["na", "a_x", "a_y", "nb", "b"]
+    assert ak.all(found.na == 1) and ak.array_equal(found.b, nano.Muon.pt) and found.a_y[140_000].tolist() == [1, 2]
+    assert ak.all(ak.num(found.a_y) == 1 + (nano.event == 140_000)) and ak.sum(found.nb - ak.num(nano.Muon)) == 1
+
+
+LAYOUT = """
+Jet.twice = 2 * Jet.pt
+keep("Jet", "hit", Jet_hard=[j.pt for j in Jet if j.pt > 9], good=Jet[Jet.pt > 9], nsoft=len(Jet), soft=Jet.pt[Jet.pt < 9])
+"""
+
+
+def write_agreeing_and_not():
+    """In the first file all lists happen to be as long as their namesakes. Returns what the two give together."""
+    jets = [[{"pt": 20.0, "eta": 1.0}], [], [{"pt": 30.0, "eta": 2.0}, {"pt": 40.0, "eta": 3.0}]]
+    write("same.root", {"Jet": jets, "hit_x": [[1], [2], []], "hit_t": [[3], [4], []]})
+    write("other.root", {"Jet": [[{"pt": 5.0, "eta": 4.0}]], "hit_x": [[5]], "hit_t": [[6, 7]]})
+    return {"Jet_hard": [[20], [], [30, 40], []], "hit_t": [[3], [4], [], [6, 7]], "soft": [[], [], [], [5]]}
+
+
+def test_the_layout_depends_on_the_schema_and_the_text_alone():
+    write_agreeing_and_not()
+    for name, where in ("same", "True"), ("other", "True"), ("same", "False"):
+        slim(LAYOUT, f"{name}.root", "-o", "out.root", "--where", where)
+        assert titles("out.root") == {
+            "nJet": "nJet/I",
+            **{f"Jet_{field}": f"Jet_{field}[nJet]/D" for field in ("pt", "eta", "twice")},
+            "Jet_hard": "std::vector<double>",
+            "nhit": "nhit/I",
+            "hit_x": "std::vector<int64_t>",
+            "hit_t": "std::vector<int64_t>",
+            "ngood": "ngood/I",
+            **{f"good_{field}": f"good_{field}[ngood]/D" for field in ("pt", "eta", "twice")},
+            "nsoft": "nsoft/L",
+            "soft": "std::vector<double>",
+        }
+
+
+def test_each_format_tells_which_lists_are_alike():
+    events = ak.Array({"Jet": [[{"pt": 20.0, "eta": 1.0}], []], "n": [0, 1]})
+    write("tree.root", {"Jet": events.Jet, "n": events.n})
+    with uproot.recreate("rntuple.root") as file:
+        file.mkrntuple("Events", events)
+    ak.to_parquet(events, "rows.parquet")
+    with h5py.File("tables.h5", "w") as file:
+        file.update({"Events/event": [0, 1], "Jet/event": [0], "Jet/pt": [20.0], "Jet/eta": [1.0]})
+    Path("numbers.csv").write_text("event\n0\n1\n")
+    Path("rows.csv").write_text("event,pt,eta\n0,20.0,1.0\n")
+    counted = {"Jet_pt": "Jet_pt[nJet]/D", "Jet_eta": "Jet_eta[nJet]/D"}.items()
+    for words in (
+        "tree.root",
+        "rntuple.root",
+        "rows.parquet",
+        "tables.h5 --tree Events",
+        "numbers.csv --friend tree.root",
+    ):
+        slim('keep("Jet")', *words.split(), "-o", "out.root")
+        assert titles("out.root").items() >= counted, words
+    slim("keep(Jet_pt=rows.pt, Jet_eta=rows.eta)", "rows.csv", "--event-key", "event", "-o", "out.root")
+    assert titles("out.root").items() >= counted
+    slim('cut("first", n == 0)\nkeep("nJet", "Jet")', "tree.root", "-o", "out.root", "--aligned")
+    assert titles("out.root").items() >= counted and read("out.root")["Jet_pt"] == [[20], []]
+    write("friend.root", {"Jet_more": [[1.5, 2.5], []], "k": [0, 1]})
+    slim('keep("Jet")', "tree.root", "--friend", "friend.root", "-o", "out.root")
+    assert titles("out.root").items() >= counted and read("out.root")["Jet_more"] == [[1.5, 2.5], []]
 
 
 @KINDS
@@ -285,6 +353,27 @@ def test_runs_and_luminosity_blocks_are_joined(kind):
     assert "Runs" not in uproot.open("mixed.root") and "Runs" not in uproot.open("head.root")
 
 
+@pytest.mark.parametrize("ending", ["root", "parquet", "h5"])
+def test_several_samples_never_share_a_total(ending):
+    for name in "a", "b":
+        Path(name).mkdir()
+        generate(f"{name}/events.root", Runs={"genEventSumw": [8.0]})
+    samples = {name: {"files": f"{name}/events.root", "cross_section": size} for name, size in (("a", 1), ("b", 9))}
+    Path("two.json").write_text(json.dumps({"luminosity": 10, "weight": "genWeight", "samples": samples}))
+    words = "--samples", "two.json", "-o"
+    if ending != "h5":
+        assert f"-o '{{sample}}-{{file}}.{ending}'" in slim(CUT, *words, f"all.{ending}", status=2).stderr
+    slim(CUT, *words, f"{{sample}}-{{file}}.{ending}")
+    assert expected_events(f"b-events.{ending}") == pytest.approx(100 * 4.25 / 8)
+    slim(CUT + "\nkeep(process=sample.name)", *words, f"all.{ending}")
+    assert ending != "root" or "Runs" not in uproot.open("all.root")
+    slim('keep("*")', f"all.{ending}", "-o", "again.root")
+    for name in f"all.{ending}", "again.root":
+        assert "rows of several samples" in expected_events(name, status=1)
+    slim('cut("high", x >= 5)\nkeep("x", w=event_weight())', *words, f"tuple.{ending}")
+    assert sum(row["w"] for row in scanned(f"tuple.{ending}", "w")) == pytest.approx(100 * 4.25 / 8)
+
+
 def test_a_variation_that_kept_other_events_is_refused():
     generate("a.root")
     slim("x = vary(x, up=x + 1)\n" + CUT, "a.root", "-o", "out.root")
@@ -369,6 +458,22 @@ def test_rdataframe_reads_clusters_and_shared_counters(nano, kind):
         frame = ROOT.RDataFrame("Events", "merged.root").Define("s", "Sum(a_x) + Sum(a_y) + Sum(b > 30)")
         print(int(frame.Sum("s").GetValue()))"""
     assert int(in_root("python3", "-c", program)) == 2 * (ak.sum(nano.event + 3) + ak.sum(nano.Muon.pt > 30))
+
+
+@pytest.mark.system
+@KINDS
+@pytest.mark.parametrize("order", [1, -1])
+def test_hadd_merges_what_one_analysis_made_of_different_events(kind, order):
+    expected = write_agreeing_and_not()
+    for name in "same", "other":
+        slim(LAYOUT, f"{name}.root", "-o", f"slim_{name}.root", *kind)
+    slim(LAYOUT, "same.root", "-o", "slim_none.root", "--where", "False", *kind)
+    in_root("hadd", "-fk", "merged.root", *["slim_same.root", "slim_none.root", "slim_other.root"][::order])
+    slim(LAYOUT, *["same.root", "other.root"][::order], "-o", "together.root", *kind)
+    merged = read("merged.root")
+    assert merged == read("together.root") and (order < 0 or merged.items() >= expected.items())
+    (found,) = json.loads(in_root("python3", Path(__file__).with_name("read_in_root.py"), "merged.root"))
+    assert found == {name: flat(values) for name, values in merged.items()}
 
 
 @pytest.mark.system
