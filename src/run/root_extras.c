@@ -1,6 +1,7 @@
 /* root_extras.c - see root_extras.h. The inputs' tables are joined end to end, as hadd joins them. */
 #include "run/root_extras.h"
 #include "dataset/dataset.h"
+#include "format/format.h"
 #include "format/root/write/sink.h"
 #include "result/root.h"
 #include "run/lineage.h"
@@ -33,7 +34,8 @@ static bool visit_inputs(barn_dataset *dataset, const barn_result *result, copy 
     for (size_t i = 0; i < barn_dataset_size(dataset) && !to->is_lacking; i++) {
         if (g_hash_table_contains(skipped, barn_dataset_url(dataset, i))) continue;
         const barn_member *input = barn_dataset_member(dataset, i);
-        g_autoptr(barn_file) opened = input->source ? NULL : barn_file_open(input->url, dataset->settings, err);
+        g_autoptr(barn_file) opened =
+            input->source ? NULL : barn_file_open_leniently(input->url, dataset->settings, err);
         if (!input->source && !opened) return false;
         barn_file *file = opened ? opened : input->source->file;
         to->is_lacking = !file || !g_str_equal(file->format, "ROOT") || !has_table(file, to->name) ||

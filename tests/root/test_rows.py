@@ -173,7 +173,8 @@ def test_lists_that_may_part_carry_their_own_lengths(nano, kind):
 
 LAYOUT = """
 Jet.twice = 2 * Jet.pt
-keep("Jet", "hit", Jet_hard=[j.pt for j in Jet if j.pt > 9], good=Jet[Jet.pt > 9], nsoft=len(Jet), soft=Jet.pt[Jet.pt < 9])
+keep("Jet", "hit", Jet_hard=[j.pt for j in Jet if j.pt > 9], good=Jet[Jet.pt > 9])
+keep(nsoft=len(Jet), soft=Jet.pt[Jet.pt < 9])
 """
 
 
@@ -348,6 +349,8 @@ def test_runs_and_luminosity_blocks_are_joined(kind):
     assert read("out.root", "Runs") == {**sums, "ns": [2, 0], "s": [[1, 2], []]}
     assert read("out.root", "LuminosityBlocks") == {"luminosityBlock": [7, 8, 7, 8]}
     assert expected_events("out.root") == pytest.approx(100 * 8.5 / 32)
+    slim("keep(n=len(rows))", "a.root", "--event-key", "x", "-o", "grouped.root", *kind)
+    assert read("grouped.root", "Runs")["genEventSumw"] == [12]
     slim(CUT, "a.root", "c.root", "-o", "mixed.root", *kind)
     barn("scan", "x", "a.root", "--limit", 2, "-o", "head.root", *kind)
     assert "Runs" not in uproot.open("mixed.root") and "Runs" not in uproot.open("head.root")
