@@ -16,6 +16,16 @@
 #define BARN_TRY_INSTRUCTION(text, a, b)
 #endif
 
+#ifdef __aarch64__
+#include <arm_neon.h>
+/* A bit for each of 64 bytes, which have all their bits set or none. NEON has no one instruction for it. */
+static inline uint64_t barn_bits_of_masks(uint8x16_t a, uint8x16_t b, uint8x16_t c, uint8x16_t d) {
+    const uint8x16_t place = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    uint8x16_t fours = vpaddq_u8(vpaddq_u8(a & place, b & place), vpaddq_u8(c & place, d & place));
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(fours, fours)), 0);
+}
+#endif
+
 static inline size_t barn_bitmap_words(size_t flags) { return (flags + 63) / 64; }
 
 /* A bit for each of up to 64 bytes, which are 0 or 1. */
@@ -26,6 +36,10 @@ static inline uint64_t barn_bits_pack(const uint8_t *flags, size_t count) {
 #pragma GCC unroll 4
     for (; count == 64 && i < 64; i += 16)
         bits |= (uint64_t)_mm_movemask_epi8(_mm_slli_epi16(_mm_loadu_si128((const __m128i *)(flags + i)), 7)) << i;
+#elif defined(__aarch64__)
+    if (count == 64)
+        return barn_bits_of_masks(-vld1q_u8(flags), -vld1q_u8(flags + 16), -vld1q_u8(flags + 32),
+                                  -vld1q_u8(flags + 48));
 #endif
     for (; i < count; i++) bits |= (uint64_t)flags[i] << i;
     return bits;

@@ -11,13 +11,16 @@ bool barn_isa_choose(barn_isa *isa, barn_error *err) {
         *isa = BARN_AVX512;
 #endif
     /* BARN_ISA is a ceiling, so that one setting serves machines of several kinds. */
-    static const char *const names[] = {"baseline", "avx2", "avx512"};
+    static const struct {
+        const char *name;
+        barn_isa isa;
+    } sets[] = {{"baseline", BARN_BASELINE}, {"neon", BARN_BASELINE}, {"avx2", BARN_AVX2}, {"avx512", BARN_AVX512}};
     const char *ceiling = g_getenv("BARN_ISA");
     if (!ceiling || !*ceiling) return true;
-    for (barn_isa named = BARN_BASELINE; named <= BARN_AVX512; named++) {
-        if (g_ascii_strcasecmp(ceiling, names[named]) != 0) continue;
-        *isa = MIN(*isa, named);
+    for (size_t i = 0; i < G_N_ELEMENTS(sets); i++) {
+        if (g_ascii_strcasecmp(ceiling, sets[i].name) != 0) continue;
+        *isa = MIN(*isa, sets[i].isa);
         return true;
     }
-    return barn_fail(err, BARN_ERROR_USAGE, "BARN_ISA is '%s'; it must be baseline, avx2 or avx512", ceiling);
+    return barn_fail(err, BARN_ERROR_USAGE, "BARN_ISA is '%s'; it must be baseline, neon, avx2 or avx512", ceiling);
 }

@@ -2,6 +2,8 @@
 #include "column/offsets.h"
 #ifdef __SSE2__
 #include <emmintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 BARN_VECTORISED static void rebase(const uint32_t *offsets, size_t count, uint32_t base, uint32_t *out) {
@@ -32,6 +34,17 @@ uint32_t barn_offsets_accumulate(const uint32_t *lengths, size_t count, uint32_t
         carried = _mm_add_epi32(carried, _mm_shuffle_epi32(sums, 0xff));
     }
     sum = (uint32_t)_mm_cvtsi128_si32(carried);
+#elif defined(__aarch64__)
+    const uint32x4_t zero = vdupq_n_u32(0);
+    uint32x4_t carried = vdupq_n_u32(sum);
+    for (; i + 4 <= count; i += 4) {
+        uint32x4_t sums = vld1q_u32(lengths + i);
+        sums += vextq_u32(zero, sums, 3);
+        sums += vextq_u32(zero, sums, 2);
+        vst1q_u32(out + i, sums + carried);
+        carried += vdupq_laneq_u32(sums, 3);
+    }
+    sum = carried[0];
 #endif
     for (; i < count; i++) out[i] = sum += lengths[i];
     return sum;

@@ -2,7 +2,7 @@
  *
  * The bits of measured numbers are close to random, so a branch on one is mispredicted every other time. Here they
  * choose by conditional moves, and both children of a node are loaded before the bit that picks one is known. Compilers
- * for x86 turn such choices back into branches, hence the few lines of assembly. */
+ * turn such choices back into branches, hence the few lines of assembly. */
 #ifndef BARN_IO_LZMA_BITS_H
 #define BARN_IO_LZMA_BITS_H
 
@@ -44,6 +44,11 @@ LZMA_INLINE size_t choose(range_decoder *r, odds *place, uint32_t *p, uint32_t i
     r->range -= bound;
 #ifdef __x86_64__
     __asm__("sub %5, %3; cmovb %5, %0; cmovae %3, %1; cmovb %6, %2; sbb %4, %4"
+            : "+&r"(r->range), "+&r"(r->code), "+&r"(if_1), "+&r"(rest), "=r"(zero)
+            : "r"(bound), "r"(if_0)
+            : "cc");
+#elif defined(__aarch64__)
+    __asm__("subs %w3, %w3, %w5; csel %w0, %w5, %w0, lo; csel %w1, %w1, %w3, lo; csel %w2, %w6, %w2, lo; csetm %4, lo"
             : "+&r"(r->range), "+&r"(r->code), "+&r"(if_1), "+&r"(rest), "=r"(zero)
             : "r"(bound), "r"(if_0)
             : "cc");

@@ -165,7 +165,7 @@ static void bins(gconstpointer data) {
 
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
-    static const char *const names[] = {"baseline", "avx2", "avx512"};
+    static const char *const names[] = {"baseline", "neon", "avx2", "avx512"};
     static const struct {
         const char *name;
         GTestDataFunc run;

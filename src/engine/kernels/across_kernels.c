@@ -8,6 +8,8 @@ enum { WIDTH = 8 };
 #elif defined(__AVX2__)
 #include <immintrin.h>
 enum { WIDTH = 4 };
+#elif defined(__aarch64__)
+enum { WIDTH = 2 };
 #else
 enum { WIDTH = 1 };
 #endif
@@ -22,6 +24,8 @@ static inline integers widen(const lane_B *truths) {
     return -(integers)_mm512_cvtepu8_epi64(_mm_loadu_si64(truths));
 #elif defined(__AVX2__)
     return -(integers)_mm256_cvtepu8_epi64(_mm_loadu_si32(truths));
+#elif defined(__aarch64__)
+    return -(integers){truths[0], truths[1]};
 #else
     return -(integers){*truths};
 #endif

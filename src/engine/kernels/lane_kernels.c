@@ -262,6 +262,19 @@ static size_t least_of_run(size_t *next, size_t n, const lane_I *owner, const ui
         uint64_t wins = -(uint64_t)((rank < least) | ((rank == least) & (place < where)));
         where ^= (where ^ place) & wins, least = MIN(least, rank);
     }
+#elif defined(__aarch64__)
+    /* Likewise, in two chains of two lanes. */
+    uint64x2_t lows[2], places[2], at = vdupq_n_u64(i);
+    for (int k = 0; k < 2; k++) lows[k] = vdupq_n_u64(UINT64_MAX), places[k] = at;
+    for (; i + 4 <= n && owner[i + 3] == own; i += 4, at += 4)
+        for (size_t k = 0; k < 2; k++) {
+            uint64x2_t rank = vld1q_u64(ranks + i + 2 * k), wins = vcltq_u64(rank, lows[k]);
+            lows[k] = vbslq_u64(wins, rank, lows[k]), places[k] = vbslq_u64(wins, at, places[k]);
+        }
+    for (size_t k = 0, any = i > where; any && k < 4; k++) {
+        uint64_t rank = lows[k / 2][k % 2], place = places[k / 2][k % 2] + k;
+        where = (rank < least) | ((rank == least) & (place < where)) ? place : where, least = MIN(least, rank);
+    }
 #endif
     for (; i < n && owner[i] == own; i++) {
         where = MAX(where, i & -(size_t)(ranks[i] < least));

@@ -82,6 +82,31 @@ static inline __attribute__((always_inline)) bool packed_masses(size_t first, si
     for (size_t i = MAX(n, LAG) - LAG; i < n; i += 4) take_roots(out + i);
     return true;
 }
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+
+typedef struct {
+    float64x2_t e_px, py_pz;
+} object;
+
+static inline object object_at(const four_vectors *of, size_t p) {
+    return (object){{of->parts[0][p], of->parts[1][p]}, {of->parts[2][p], of->parts[3][p]}};
+}
+
+static inline object add(object a, object b) { return (object){a.e_px + b.e_px, a.py_pz + b.py_pz}; }
+
+static inline float64x2_t two_masses(object a, object b) {
+    float64x2_t e = vzip1q_f64(a.e_px, b.e_px), px = vzip2q_f64(a.e_px, b.e_px);
+    float64x2_t py = vzip1q_f64(a.py_pz, b.py_pz), pz = vzip2q_f64(a.py_pz, b.py_pz);
+    float64x2_t square = e * e - (px * px + py * py + pz * pz);
+    return vbslq_f64(vdupq_n_u64(UINT64_C(1) << 63), square, vsqrtq_f64(vabsq_f64(square)));
+}
+
+static inline object lane_sum(const four_vectors *of, size_t terms, const lane_I *const *positions, size_t i) {
+    object sum = object_at(of, MIN((size_t)positions[0][i], of->size - 1));
+    for (size_t k = 1; k < terms; k++) sum = add(sum, object_at(of, MIN((size_t)positions[k][i], of->size - 1)));
+    return sum;
+}
 #endif
 
 static inline __attribute__((always_inline)) void masses(size_t n, lane_F *restrict out, const four_vectors *of,
@@ -90,6 +115,9 @@ static inline __attribute__((always_inline)) void masses(size_t n, lane_F *restr
 #ifdef __AVX2__
     for (size_t end; (end = MIN(i + STRETCH, n / 4 * 4)) > i; i = end)
         if (!packed_masses(i, end - i, out, of, terms, positions)) plain_masses(i, end, out, of, terms, positions);
+#elif defined(__aarch64__)
+    for (; i + 2 <= n; i += 2)
+        vst1q_f64(out + i, two_masses(lane_sum(of, terms, positions, i), lane_sum(of, terms, positions, i + 1)));
 #endif
     plain_masses(i, n, out, of, terms, positions);
 }
@@ -159,6 +187,20 @@ void G_PASTE(triplet_masses_, ISA)(size_t n, lane_F *restrict out, const four_ve
         transpose(v);
         _mm256_storeu_pd(out + i, v[0] - (v[1] + v[2] + v[3]));
         take_roots(out + i);
+    }
+}
+#elif defined(__aarch64__)
+void G_PASTE(triplet_masses_, ISA)(size_t n, lane_F *restrict out, const four_vectors *of, size_t end,
+                                   const triplet *triplets) {
+    object objects[TRIPLET_ITEMS], sums[2];
+    for (size_t item = triplets->items[0]; item < TRIPLET_ITEMS; item++)
+        objects[item] = object_at(of, end + item - TRIPLET_ITEMS);
+    for (size_t i = 0; i < n; i += 2) {
+        for (size_t k = 0; k < 2; k++) {
+            const uint8_t *items = triplets[i + k].items;
+            sums[k] = add(add(objects[items[0]], objects[items[1]]), objects[items[2]]);
+        }
+        vst1q_f64(out + i, two_masses(sums[0], sums[1]));
     }
 }
 #else

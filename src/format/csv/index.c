@@ -1,5 +1,6 @@
 /* index.c - finds the cells of a block's rows, and checks that each row has the right number.
  * Ordinary rows are scanned 64 bytes at a time. Any other record is left to the grammar in record.c. */
+#include "base/bits.h"
 #include "format/csv/block.h"
 
 /* A scan may write this many bounds past those of its row. */
@@ -9,6 +10,10 @@ enum { OVERSHOOT = 80 };
 #include <immintrin.h>
 
 #define VECTOR __attribute__((target("avx2,bmi,popcnt")))
+static inline bool can_scan(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"); }
+
+/* 64 if no bit is set. */
+VECTOR static inline uint64_t lowest_bit(uint64_t bits) { return _tzcnt_u64(bits); }
 
 /* One bit for each of 64 bytes that is `a` or `b`. */
 VECTOR static inline uint64_t find(const char *text, char a, char b) {
@@ -21,7 +26,23 @@ VECTOR static inline uint64_t find(const char *text, char a, char b) {
     }
     return bits;
 }
+#elif defined(__aarch64__)
+#define VECTOR
+static inline bool can_scan(void) { return true; }
+static inline uint64_t lowest_bit(uint64_t bits) { return bits ? __builtin_ctzll(bits) : 64; }
 
+static inline uint8x16_t find_in_16(const char *text, char a, char b) {
+    uint8x16_t bytes = vld1q_u8((const uint8_t *)text);
+    return vceqq_u8(bytes, vdupq_n_u8(a)) | vceqq_u8(bytes, vdupq_n_u8(b));
+}
+
+static inline uint64_t find(const char *text, char a, char b) {
+    return barn_bits_of_masks(find_in_16(text, a, b), find_in_16(text + 16, a, b), find_in_16(text + 32, a, b),
+                              find_in_16(text + 48, a, b));
+}
+#endif
+
+#ifdef VECTOR
 /* Sets the bits from each odd set bit up to, and not including, the next. */
 static inline uint64_t between_pairs(uint64_t bits) {
     for (unsigned shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
@@ -29,11 +50,11 @@ static inline uint64_t between_pairs(uint64_t bits) {
 }
 
 VECTOR static inline size_t write_bounds(uint64_t bits, uint32_t offset, uint32_t *out) {
-    size_t count = _mm_popcnt_u64(bits);
+    size_t count = __builtin_popcountll(bits);
     /* Writing eight whether or not there are so many saves a branch that cannot be predicted. */
     for (; bits; out += 8) {
 #pragma GCC unroll 8
-        for (size_t i = 0; i < 8; i++, bits = _blsr_u64(bits)) out[i] = offset + (uint32_t)_tzcnt_u64(bits);
+        for (size_t i = 0; i < 8; i++, bits &= bits - 1) out[i] = offset + (uint32_t)lowest_bit(bits);
     }
     return count;
 }
@@ -60,14 +81,14 @@ VECTOR static inline const char *scan_row(const csv_dialect *dialect, const char
             in_quotes = -(quoted >> 63);
             after_closing = closing >> 63;
         }
-        uint64_t in_row = _blsmsk_u64(line_ends), cell_ends = (separators | line_ends) & in_row;
+        uint64_t in_row = line_ends ^ (line_ends - 1), cell_ends = (separators | line_ends) & in_row;
         if (irregular & in_row) return NULL;
         if (spaces) cell_ends &= ~(separators << 1 | after_separator);
         after_separator = separators >> 63;
         cells += write_bounds(cell_ends, text - base, bounds + 1 + cells);
         if (!line_ends) continue;
 
-        const char *line_end = text + _tzcnt_u64(line_ends);
+        const char *line_end = text + lowest_bit(line_ends);
         bool fits =
             cells == dialect->width || (dialect->padded && cells == dialect->width + 1 && line_end[-1] == separator);
         return fits && line_end < end ? line_end : NULL;
@@ -136,8 +157,8 @@ bool barn_csv_index(csv_block *block, const csv_dialect *dialect, size_t *positi
     size_t stride = dialect->width + 1;
     while (text < stop) {
         if (!make_room(block, stride, err)) return false;
-#ifdef __x86_64__
-        if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi")) {
+#ifdef VECTOR
+        if (can_scan()) {
             text = scan_rows(block, *dialect, text, stop);
             if (text >= stop) break;
             if (!make_room(block, stride, err)) return false;

@@ -22,17 +22,17 @@ static inline double csv_decimal_value(csv_decimal decimal) {
     return (double)decimal.digits / *csv_divisor(decimal.negative, decimal.mark);
 }
 
+/* 16 bytes, of which the last `count` are set. */
+static inline const void *csv_last_bytes(size_t count) {
+    static const int8_t bytes[32] = {[16] = -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+    return bytes + count;
+}
+
 #ifdef __x86_64__
 #include <immintrin.h>
 
 #define CSV_DECIMAL_TARGET __attribute__((target("sse4.1")))
 static inline bool csv_has_short_decimals(void) { return __builtin_cpu_supports("sse4.1"); }
-
-/* 16 bytes, of which the last `count` are set. */
-static inline const __m128i *csv_last_bytes(size_t count) {
-    static const int8_t bytes[32] = {[16] = -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
-    return (const __m128i *)(bytes + count);
-}
 
 /* False for any other text. The 16 bytes before `end` must be readable. */
 CSV_DECIMAL_TARGET static inline bool csv_short_decimal(const char *begin, const char *end, char mark,
@@ -115,6 +115,30 @@ CSV_FOUR_TARGET static size_t csv_read_fours(const char *base, const uint32_t *b
         _mm256_storeu_pd(out + done, digits / divisors);
     }
     return done;
+}
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+
+#define CSV_DECIMAL_TARGET
+static inline bool csv_has_short_decimals(void) { return true; }
+
+/* The same steps with NEON. */
+static inline bool csv_short_decimal(const char *begin, const char *end, char mark, csv_decimal *out) {
+    out->negative = *begin == '-';
+    size_t size = end - begin - out->negative;
+    if (size - 1 >= 16) return false;
+    uint8x16_t digits = (vld1q_u8((const uint8_t *)end - 16) - '0') & vld1q_u8(csv_last_bytes(size));
+
+    const uint8x16_t places = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+    out->mark = vmaxvq_u8(vceqq_u8(digits, vdupq_n_u8(mark - '0')) & places);
+    digits = vbslq_u8(vld1q_u8(csv_last_bytes(16 - out->mark)), digits, vextq_u8(vdupq_n_u8(0), digits, 15));
+    if (vmaxvq_u8(digits) > 9) return false;
+
+    uint16x8_t pairs = vpaddlq_u8(digits * vreinterpretq_u8_u16(vdupq_n_u16(1 << 8 | 10)));
+    uint32x4_t fours = vpaddlq_u16(pairs * vreinterpretq_u16_u32(vdupq_n_u32(1 << 16 | 100)));
+    uint64x2_t eights = vpaddlq_u32(fours * (uint32x4_t){10000, 1, 10000, 1});
+    out->digits = (int64_t)(eights[0] * 100000000 + eights[1]);
+    return out->digits <= INT64_C(1) << 53 && (size << 8 | out->mark) != (1 << 8 | 16);
 }
 #else
 #define CSV_DECIMAL_TARGET

@@ -19,6 +19,12 @@ typedef __m256d vector;
 #define BROADCAST _mm256_set1_pd
 #define FMA _mm256_fmadd_pd
 #define MAX_MAGNITUDE(most, x) _mm256_max_pd(most, _mm256_andnot_pd(BROADCAST(-0.0), x))
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+typedef float64x2_t vector;
+#define BROADCAST vdupq_n_f64
+#define FMA(a, b, c) vfmaq_f64(c, a, b)
+#define MAX_MAGNITUDE(most, x) vmaxnmq_f64(most, vabsq_f64(x))
 #else
 typedef double vector;
 #define BROADCAST(x) (x)
