@@ -1,5 +1,3 @@
-pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET GLOBAL sleef)
-
 # Files that end in kernels.c are compiled once for each instruction set.
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*kernels.c)
 file(GLOB sources CONFIGURE_DEPENDS */*.c)

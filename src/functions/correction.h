@@ -84,6 +84,8 @@ typedef enum { RANDOM_FLAT, RANDOM_STANDARD_LIBRARY_NORMAL, RANDOM_NORMAL } corr
 
 typedef struct {
     correction_inputs seeds;
+    const struct kernels *kernels;
+    const barn_type *types; /* of all inputs */
     correction_distribution distribution;
 } correction_random;
 

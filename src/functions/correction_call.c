@@ -1,4 +1,5 @@
 /* correction_call.c - runs a correction's programs, a block of rows at a time. */
+#include "engine/kernels/kernels.h"
 #include "functions/correction_program.h"
 #include <barn/number.h>
 #include <math.h>
@@ -123,11 +124,15 @@ static double next_flat(uint64_t *state) {
     return fmin((low + high * 0x1p32) * 0x1p-64, 1 - 0x1p-53);
 }
 
-/* The "std" distributions are defined by a C++ library; these are GCC's. Both normal ones use the polar method. */
-static double draw(const correction_random *random, const columns in, size_t row) {
-    uint64_t seeds[CORRECTION_MAX_INPUTS];
-    for (size_t i = 0; i < random->seeds.count; i++)
-        memcpy(&seeds[i], (const uint64_t *)in[random->seeds.at[i]] + row, sizeof *seeds);
+/* The "std" distributions are defined by a C++ library; these are GCC's. Both normal ones use the polar method:
+ * for them this gives one coordinate of a point in the unit circle, and the square of its radius. */
+static double draw(const correction_random *random, const columns in, size_t row, double *square) {
+    immediate seeds[CORRECTION_MAX_INPUTS];
+    for (size_t i = 0; i < random->seeds.count; i++) {
+        size_t input = random->seeds.at[i];
+        memcpy(&seeds[i], (const uint64_t *)in[input] + row, sizeof *seeds);
+        if (random->types[input] == BARN_F64) seeds[i].f = one_nan(seeds[i].f);
+    }
     uint64_t state = 0;
     next_random(&state);
     state += XXH64(random->seeds.count ? seeds : NULL, random->seeds.count * sizeof *seeds, 0);
@@ -137,9 +142,17 @@ static double draw(const correction_random *random, const columns in, size_t row
     for (;;) {
         double x = own ? next_random(&state) * 0x1p-31 - 1 : 2 * next_flat(&state) - 1;
         double y = own ? next_random(&state) * 0x1p-31 - 1 : 2 * next_flat(&state) - 1;
-        double square = x * x + y * y;
-        if (square < 1 && square > 0) return (own ? x : y) * sqrt(-2 * log(square) / square);
+        *square = x * x + y * y;
+        if (*square < 1 && *square > 0) return own ? x : y;
     }
+}
+
+static void run_random(const correction_random *random, size_t rows, const columns in, double *out) {
+    double squares[ROWS] = {0}, logarithms[ROWS];
+    for (size_t i = 0; i < rows; i++) out[i] = draw(random, in, i, &squares[i]);
+    if (random->distribution == RANDOM_FLAT) return;
+    kernels_maths(random->kernels, OP_LOG, rows, squares, NULL, logarithms);
+    for (size_t i = 0; i < rows; i++) out[i] *= sqrt(-2 * logarithms[i] / squares[i]);
 }
 
 BARN_VECTORISED static void load_coefficients(const correction_group *group, size_t rows, const uint32_t *table_rows,
@@ -211,9 +224,7 @@ static bool run_group(workspace *w, const correction_group *group, size_t rows, 
     case NODE_TRANSFORM: return run_transform(w, group, rows, in, out);
     case NODE_FORMULA:
     case NODE_NETWORK: run_formula(w, group, rows, in, out); return true;
-    case NODE_RANDOM:
-        for (size_t i = 0; i < rows; i++) out[i] = draw(group->detail, in, i);
-        return true;
+    case NODE_RANDOM: run_random(group->detail, rows, in, out); return true;
     default: return true;
     }
 }

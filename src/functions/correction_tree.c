@@ -1,4 +1,5 @@
 /* correction_tree.c - reads and checks the nodes of a correction. The JSON parser has bounded their depth. */
+#include "engine/kernels/kernels.h"
 #include "functions/correction.h"
 #include <math.h>
 #include <stdlib.h>
@@ -251,7 +252,9 @@ static bool read_random(tree_reader *r, document *json, correction_node *out, ba
     static const char *const distributions[] = {"stdflat", "stdnormal", "normal", NULL};
     correction_random *random = barn_arena_new(&r->c->arena, correction_random, 1);
     *out = (correction_node){.kind = NODE_RANDOM, .detail = random};
+    if (!(random->kernels = kernels_choose(err))) return false;
     int choice = barn_document_choice(json, "distribution", distributions, err);
+    random->types = r->c->types;
     random->distribution = (correction_distribution)choice;
     return choice >= 0 && correction_find_inputs(r->c, document_get(json, "inputs"), BARN_I64, &random->seeds, err);
 }

@@ -8,6 +8,7 @@
 /* Its coefficients are the numbers in its text and its parameters. */
 typedef struct {
     const struct barn_formula_step *steps;
+    const struct kernels *kernels;
     size_t step_count, result, coefficient_count;
     size_t variable_count, parameter_count; /* one more than the highest that it uses */
     double cost;                            /* for a row, in additions */

@@ -1,5 +1,6 @@
 /* network.c - reads and runs dense and normalising layers. */
 #include "functions/network.h"
+#include "engine/kernels/kernels.h"
 #include <math.h>
 
 typedef enum { LINEAR, SIGMOID, RECTIFIED, TANH, HARD_SIGMOID, ELU, LEAKY, SWISH, ABSOLUTE, SOFTMAX } activation;
@@ -45,7 +46,7 @@ static bool read_layer(layer *l, document *json, barn_arena *arena, barn_error *
 bool barn_network_read(barn_network *network, document *json, barn_arena *arena, barn_error *err) {
     document *inputs = barn_document_member(json, "inputs", DOCUMENT_ARRAY, err);
     document *layers = inputs ? barn_document_member(json, "layers", DOCUMENT_ARRAY, err) : NULL;
-    if (!layers) return false;
+    if (!layers || !(network->kernels = kernels_choose(err))) return false;
     size_t width = document_length(inputs);
     if (width == 0) return barn_fail(err, BARN_ERROR_FORMAT, "a network has no inputs");
     network->widest = network->input_count = width;
@@ -67,37 +68,55 @@ bool barn_network_read(barn_network *network, document *json, barn_arena *arena,
     return true;
 }
 
-static double sigmoid(double x) {
+/* `power` is exp(-x). */
+static double sigmoid(double x, double power) {
     if (x < -30) return 0;
     if (x > 30) return 1;
-    return 1 / (1 + exp(-x));
+    return 1 / (1 + power);
 }
 
-static double activate(const layer *l, double x) {
+/* Gives what an activation needs of the maths functions, for all of `x` at once. */
+static void find_maths(const kernels *set, const layer *l, const double *x, double *out) {
+    double factor = 1;
     switch (l->activation) {
-    case SIGMOID: return sigmoid(x);
+    case SIGMOID: factor = -1; break;
+    case SWISH: factor = -l->alpha; break;
+    case TANH:
+    case ELU:
+    case SOFTMAX: break;
+    default: memset(out, 0, l->outputs * sizeof *out); return;
+    }
+    for (size_t i = 0; i < l->outputs; i++) out[i] = factor * x[i];
+    kernels_maths(set, l->activation == TANH ? OP_TANH : OP_EXP, l->outputs, out, NULL, out);
+}
+
+static double activate(const layer *l, double x, double maths) {
+    switch (l->activation) {
+    case SIGMOID: return sigmoid(x, maths);
     case RECTIFIED: return x < 0 ? 0 : x;
-    case TANH: return tanh(x);
     case HARD_SIGMOID: return CLAMP(0.2 * x + 0.5, 0, 1);
-    case ELU: return x >= 0 ? x : l->alpha * (exp(x) - 1);
+    case ELU: return x >= 0 ? x : l->alpha * (maths - 1);
     case LEAKY: return x > 0 ? x : l->alpha * x;
-    case SWISH: return x * sigmoid(l->alpha * x);
+    case SWISH: return x * sigmoid(l->alpha * x, maths);
     case ABSOLUTE: return fabs(x);
-    case SOFTMAX: return exp(x);
+    case TANH:
+    case SOFTMAX: return maths;
     default: return x;
     }
 }
 
-static void run_layer(const layer *l, const double *in, double *out) {
-    double total = 0;
+static void run_layer(const kernels *set, const layer *l, double *in, double *out) {
     for (size_t o = 0; o < l->outputs; o++) {
         bool matrix = l->weights && !l->normalising;
         double x = matrix ? 0 : in[o];
         for (size_t i = 0; matrix && i < l->inputs; i++) x += l->weights[o * l->inputs + i] * in[i];
         if (l->bias) x += l->bias[o];
         if (l->normalising) x *= l->weights[o];
-        total += out[o] = activate(l, x);
+        out[o] = x;
     }
+    double total = 0, *maths = in; /* the inputs are spent */
+    find_maths(set, l, out, maths);
+    for (size_t o = 0; o < l->outputs; o++) total += out[o] = activate(l, out[o], maths[o]);
     for (size_t o = 0; l->activation == SOFTMAX && o < l->outputs; o++) out[o] /= total;
 }
 
@@ -105,6 +124,7 @@ const double *barn_network_run(const barn_network *network, double *values) {
     double *halves[] = {values, values + network->widest};
     for (size_t i = 0; i < network->input_count; i++)
         values[i] = (values[i] + network->offsets[i]) * network->scales[i];
-    for (size_t i = 0; i < network->layer_count; i++) run_layer(&network->layers[i], halves[i % 2], halves[1 - i % 2]);
+    for (size_t i = 0; i < network->layer_count; i++)
+        run_layer(network->kernels, &network->layers[i], halves[i % 2], halves[1 - i % 2]);
     return halves[network->layer_count % 2];
 }

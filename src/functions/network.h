@@ -5,6 +5,7 @@
 #include "functions/document.h"
 
 typedef struct {
+    const struct kernels *kernels;
     size_t input_count, output_count, widest;
     double *offsets, *scales; /* of the inputs */
     struct barn_network_layer *layers;

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "column/masks.h"
 #include "dataset/dataset.h"
+#include "result/summary/wide.h"
 #include "store/index.h"
 
 static json_object *describe_file(const store_collection *collection, const store_file *file, uint64_t events) {
@@ -41,12 +42,12 @@ static json_object *describe_origin(const barn_origin *origin) {
     json_object *json = json_object_new_object();
     json_put(json, "events", json_object_new_uint64(origin->events));
     json_object *sums = json_put(json, "weights", json_object_new_object());
-    long double sum = 0;
+    barn_wide sum = {0};
     for (size_t i = origin->sum_count; i-- > 0;) {
-        sum += origin->sums[i];
+        sum = barn_wide_add(sum, barn_wide_of(origin->sums[i]));
         if (i > 0 && g_str_equal(origin->sum_columns[i - 1], origin->sum_columns[i])) continue;
-        json_put(sums, origin->sum_columns[i], barn_json_number((double)sum));
-        sum = 0;
+        json_put(sums, origin->sum_columns[i], barn_json_number(sum.high));
+        sum = (barn_wide){0};
     }
     return json;
 }

@@ -53,7 +53,8 @@ def test_every_kind_of_node_equals_correctionlib(name, rows, table):
     reference = (whole.compound if name.startswith("compound") else whole)["c"]
     expected = [reference.evaluate(*row) for row in rows]
     found = scan('correction("c.json", "c")(x, y, n, s)', table)
-    assert found == (pytest.approx(expected, rel=1e-13) if name.startswith("network") else expected)
+    has_maths = name.startswith("network") or name in ("precedence", "functions", "random-stdnormal", "random-normal")
+    assert found == (pytest.approx(expected, rel=1e-13, abs=1e-14) if has_maths else expected)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -73,7 +74,8 @@ def test_random_trees_equal_correctionlib_whichever_arguments_are_constant(seed,
     lines = barn("scan", ", ".join(calls), table, "--json", cwd=table.parent).stdout.splitlines()
     for line, row in zip(lines, rows, strict=True):
         given = dict(zip("xyns", row, strict=True))
-        assert list(json.loads(line).values()) == [whole[n].evaluate(*(given | fixed).values()) for n, fixed in cases]
+        expected = [whole[n].evaluate(*(given | fixed).values()) for n, fixed in cases]
+        assert list(json.loads(line).values()) == pytest.approx(expected, rel=1e-13, abs=1e-14)
 
 
 def test_equal_bins_have_correctionlibs_edges_to_the_bit(tmp_path):

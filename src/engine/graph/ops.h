@@ -6,6 +6,7 @@
 #ifndef BARN_ENGINE_GRAPH_OPS_H
 #define BARN_ENGINE_GRAPH_OPS_H
 
+#include "base/maths.h"
 #include <stdint.h>
 
 typedef enum { LANE_B, LANE_I, LANE_F } lane_type;
@@ -30,6 +31,9 @@ static inline double pz_or_beam(double pz, double eta) {
     return (__builtin_isnan(pz) & (size > BEAM_ETA - 256) & (size < 1e9)) ? beam : pz;
 }
 
+/* The sign and payload of a computed NaN depend on the CPU, so nothing that shows them may see more than this one. */
+static inline double one_nan(double x) { return x == x ? x : __builtin_nan(""); }
+
 /* clang-format off */
 
 /* Operations that the compiler vectorises: X(name, result, operand, expression of a). */
@@ -39,7 +43,8 @@ static inline double pz_or_beam(double pz, double eta) {
     X(INT_TO_FLOAT, F, I, (double)a) \
     X(UINT_TO_FLOAT, F, I, (double)(uint64_t)a) \
     X(FLOAT_TO_INT, I, F, (int64_t)(fabs(a) < 0x1p63 ? a : -0x1p63)) \
-    X(FLOAT_BITS, I, F, ((immediate){.f = a}).i) \
+    X(FLOAT_BITS, I, F, ((immediate){.f = one_nan(a)}).i) \
+    X(ONE_NAN, F, F, one_nan(a)) \
     X(FNEG, F, F, -a) \
     X(FABS, F, F, fabs(a)) \
     X(SQUARE, F, F, a * a) \
@@ -58,7 +63,7 @@ static inline double pz_or_beam(double pz, double eta) {
     X(FSUB, F, F, F, a - b) \
     X(FMUL, F, F, F, a * b) \
     X(FDIV, F, F, F, a / b) \
-    X(COPYSIGN, F, F, F, copysign(a, b)) \
+    X(COPYSIGN, F, F, F, copysign(a, one_nan(b))) \
     X(OR_BEAM, F, F, F, pz_or_beam(a, b)) \
     X(FLT, B, F, F, a < b) \
     X(FLE, B, F, F, a <= b) \
@@ -104,15 +109,7 @@ static inline double pz_or_beam(double pz, double eta) {
     X(LDEXP, F, F, I, ldexp(a, (int)CLAMP(b, -5000, 5000))) \
     X(ROUND_DIGITS, F, F, I, round_digits(a, b))
 
-/* SLEEF's functions: X(name, its name there, its accuracy). */
-#define UNARY_MATHS(X) \
-    X(SIN, sin, u10) X(COS, cos, u10) X(TAN, tan, u10) X(ASIN, asin, u10) X(ACOS, acos, u10) X(ATAN, atan, u10) \
-    X(SINH, sinh, u10) X(COSH, cosh, u10) X(TANH, tanh, u10) \
-    X(ASINH, asinh, u10) X(ACOSH, acosh, u10) X(ATANH, atanh, u10) \
-    X(EXP, exp, u10) X(EXP2, exp2, u10) X(EXPM1, expm1, u10) \
-    X(LOG, log, u10) X(LOG2, log2, u10) X(LOG10, log10, u10) X(LOG1P, log1p, u10) X(CBRT, cbrt, u10) \
-    X(ERF, erf, u10) X(ERFC, erfc, u15) X(GAMMA, tgamma, u10) X(LGAMMA, lgamma, u10)
-#define BINARY_MATHS(X) X(ATAN2, atan2, u10) X(POW, pow, u10) X(HYPOT, hypot, u05)
+/* UNARY_MATHS and BINARY_MATHS are in base/maths.h. */
 
 /* What fuse.c makes of two operations: X(name, result, type of the operands, their number, the outer operation, which of
  * its operands is the inner one, the inner one, expression of a, b, c, d). Each rounds just as the two would. */
@@ -124,7 +121,7 @@ static inline double pz_or_beam(double pz, double eta) {
     X(SQUARE_LESS, F, F, 2, FSUB, 0, SQUARE, a * a - b) \
     X(INTERVAL, F, F, 4, SQUARE_LESS, 1, THREE_SQUARES, a * a - (b * b + c * c + d * d)) \
     X(ROOT_OF_SIZE, F, F, 1, SQRT, 0, FABS, sqrt(fabs(a))) \
-    X(SIGNED_ROOT, F, F, 2, COPYSIGN, 0, ROOT_OF_SIZE, copysign(sqrt(fabs(a)), b)) \
+    X(SIGNED_ROOT, F, F, 2, COPYSIGN, 0, ROOT_OF_SIZE, copysign(sqrt(fabs(a)), one_nan(b))) \
     X(DISTANCE, F, F, 2, FABS, 0, FSUB, fabs(a - b)) \
     X(SIZE_BELOW, B, F, 2, FLT, 0, FABS, fabs(a) < b) \
     X(ADD_THREE, F, F, 3, FADD, 0, FADD, a + b + c) \

@@ -96,26 +96,19 @@ FUSED_OPS(DEFINE_FUSED)
 DEFINE_SELECT(run_SELECT, word)
 DEFINE_SELECT(select_bool, lane_B)
 
-/* SLEEF's "finz" functions give the same bits at every width. They need FMA; older x86 CPUs get the "cinz" ones. */
+/* SLEEF's "finz" functions give the same bits at every width. */
 #if defined(__AVX512F__)
 typedef __m512d vector;
 #define SLEEF(name, accuracy, ...) Sleef_finz_##name##d8_##accuracy##avx512f(__VA_ARGS__)
 #elif defined(__AVX2__)
 typedef __m256d vector;
 #define SLEEF(name, accuracy, ...) Sleef_finz_##name##d4_##accuracy##avx2(__VA_ARGS__)
+#elif defined(__aarch64__)
+typedef float64x2_t vector;
+#define SLEEF(name, accuracy, ...) Sleef_finz_##name##d2_##accuracy##advsimd(__VA_ARGS__)
 #else
 typedef double vector;
-#define DECLARE_UNARY(NAME, name, accuracy) double Sleef_finz_##name##d1_##accuracy##purecfma(double);
-#define DECLARE_BINARY(NAME, name, accuracy) double Sleef_finz_##name##d1_##accuracy##purecfma(double, double);
-#ifdef __x86_64__
-UNARY_MATHS(DECLARE_UNARY) /* sleef.h declares these only to a compiler that may use FMA itself */
-BINARY_MATHS(DECLARE_BINARY)
-#define SLEEF(name, accuracy, ...)                                                                                     \
-    (__builtin_cpu_supports("fma") ? Sleef_finz_##name##d1_##accuracy##purecfma(__VA_ARGS__)                           \
-                                   : Sleef_cinz_##name##d1_##accuracy##purec(__VA_ARGS__))
-#else
-#define SLEEF(name, accuracy, ...) Sleef_finz_##name##d1_##accuracy##purecfma(__VA_ARGS__)
-#endif
+#define SLEEF(name, accuracy, ...) barn_##name(__VA_ARGS__)
 #endif
 
 enum { WIDTH = sizeof(vector) / sizeof(double) };
@@ -175,7 +168,11 @@ extern const gather_kernels G_PASTE(gather_kernels_, ISA);
 extern const lane_kernels G_PASTE(lane_kernels_, ISA);
 extern const across_kernels G_PASTE(across_kernels_, ISA);
 const kernels G_PASTE(kernels_, ISA) = {
+#ifdef __aarch64__
+    .name = "neon", /* every such CPU has it, so it is the baseline */
+#else
     .name = G_STRINGIFY(ISA),
+#endif
     .lanewise = {VECTOR_OPS(LANEWISE_ENTRY)},
     .select_bool = select_bool,
     .gathers = &G_PASTE(gather_kernels_, ISA),

@@ -111,7 +111,7 @@ typedef struct {
     best_kernel *best[2][2]; /* by whether the keys are floats, and whether the greatest wins */
 } across_kernels;
 
-typedef struct {
+typedef struct kernels {
     const char *name;
     lanewise_kernel *lanewise[LANEWISE_COUNT]; /* NULL for SCALAR_OPS; [OP_SELECT] takes I and F lanes */
     lanewise_kernel *select_bool;
@@ -129,6 +129,8 @@ extern const kernels kernels_baseline, kernels_avx2, kernels_avx512;
 /* The widest set that this CPU runs, or the one that BARN_ISA names. */
 const kernels *kernels_choose(barn_error *err);
 lanewise_kernel *kernels_find(const kernels *set, opcode op, lane_type result);
+/* Runs a maths function on arrays that need no alignment or padding. `y` is NULL if it takes one argument. */
+void kernels_maths(const kernels *set, opcode op, size_t n, const double *x, const double *y, double *out);
 
 /* The number of ordered or unordered ways to take k of n; -1 if that overflows. */
 int64_t count_tuples(int64_t n, int64_t k, bool ordered);

@@ -1,4 +1,5 @@
 /* xgboost.c - reads the models that XGBoost's save_model writes, from its version 1.0 on. */
+#include "base/maths.h"
 #include "functions/predictor/forest.h"
 #include "functions/predictor/ubjson.h"
 #include <math.h>
@@ -62,8 +63,8 @@ static bool read_starts(forest *model, document *parameters, barn_error *err) {
             if (text == start) return malformed("its base score is no number", err);
         }
         model->starts[k] = score;
-        if (model->base.link == BARN_LINK_LOGISTIC) model->starts[k] = (float)-log((double)(1 / score - 1));
-        if (model->base.link == BARN_LINK_EXP) model->starts[k] = (float)log((double)score);
+        if (model->base.link == BARN_LINK_LOGISTIC) model->starts[k] = (float)-barn_log((double)(1 / score - 1));
+        if (model->base.link == BARN_LINK_EXP) model->starts[k] = (float)barn_log((double)score);
     }
     return true;
 }

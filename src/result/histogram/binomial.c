@@ -1,18 +1,17 @@
 /* binomial.c - see binomial.h. Its ends are quantiles of beta distributions. */
 #include "result/histogram/binomial.h"
+#include "base/maths.h"
 #include <math.h>
 
 /* The share of a normal distribution below one standard deviation under its mean. */
 static const double TAIL = 0.15865525393145707;
 
-static double log_gamma(double x) { return lgamma_r(x, &(int){0}); }
-
 static double away_from_zero(double x) { return fabs(x) < 1e-300 ? 1e-300 : x; }
 
 /* The regularised incomplete beta function, as a continued fraction (DLMF 8.17.22) by Lentz's method. */
-static double beta_below(double a, double b, double x) {
+static double beta_below(double a, double b, double log_beta, double x) {
     enum { MOST_TERMS = 100000 };
-    double front = exp(log_gamma(a + b) - log_gamma(a) - log_gamma(b) + a * log(x) + b * log1p(-x));
+    double front = barn_exp(a * barn_log(x) + b * barn_log1p(-x) - log_beta);
     int mirrored = x > (a + 1) / (a + b + 2);
     if (mirrored) {
         double first = a;
@@ -36,9 +35,10 @@ static double beta_quantile(double a, double b, double share) {
     double mean = a / (a + b), width = sqrt(a * b / (a + b + 1)) / (a + b);
     if (fmin(a, b) > 1e7) return share < 0.5 ? mean - width : mean + width; /* its skewness is below 0.001 */
     double low = fmax(mean - 3 * width, 0), high = fmin(mean + 3 * width, 1);
+    double log_beta = barn_lgamma(a) + barn_lgamma(b) - barn_lgamma(a + b);
     for (int i = 0; i < 44; i++) {
         double middle = (low + high) / 2;
-        *(beta_below(a, b, middle) < share ? &low : &high) = middle;
+        *(beta_below(a, b, log_beta, middle) < share ? &low : &high) = middle;
     }
     return (low + high) / 2;
 }

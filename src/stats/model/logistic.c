@@ -1,4 +1,5 @@
 /* logistic.c - logistic regression by Newton's method. Each round is a pass that makes a weighted linear model. */
+#include "base/maths.h"
 #include "stats/model/design.h"
 #include "stats/model/features.h"
 #include "stats/model/moments.h"
@@ -143,7 +144,7 @@ static void halve_step(model_rule *rule) {
 
 static char *describe(fitter *f, double loss, unsigned rounds, barn_error *err) {
     double total = f->weights[0] + f->weights[1], null = 0;
-    for (size_t k = 0; k < 2; k++) null += f->weights[k] > 0 ? f->weights[k] * log(f->weights[k] / total) : 0;
+    for (size_t k = 0; k < 2; k++) null += f->weights[k] > 0 ? f->weights[k] * barn_log(f->weights[k] / total) : 0;
     g_autofree char *target = barn_feature_label(f->recipe.target);
     json_put_text(f->model, "format", MODEL_FORMAT_2);
     json_put_text(f->model, "target", target);

@@ -1,4 +1,5 @@
 /* predict.c - reads a saved model, and turns it into an analysis that keeps its predictions. */
+#include "base/maths.h"
 #include "stats/model/features.h"
 #include "stats/model/moments.h"
 #include "stats/model/rule.h"
@@ -165,9 +166,9 @@ static bool read_bayes(predictor *p, barn_error *err) {
         !read_vector(p, "priors", rule->terms, rule->offsets, err))
         return false;
     for (size_t k = 0; k < rule->terms; k++) {
-        rule->offsets[k] = -log(rule->offsets[k]);
+        rule->offsets[k] = -barn_log(rule->offsets[k]);
         for (double *factor = rule->factors + k * p->count; factor < rule->factors + (k + 1) * p->count; factor++) {
-            rule->offsets[k] += log(*factor) / 2;
+            rule->offsets[k] += barn_log(*factor) / 2;
             *factor = 1 / (2 * *factor);
         }
         if (!isfinite(rule->offsets[k])) return malformed("variances", err);

@@ -1,5 +1,6 @@
 /* rule.c - see rule.h. Loops run along the rows, so that they are vectorised and each row is summed in one order. */
 #include "stats/model/rule.h"
+#include "base/maths.h"
 #include <math.h>
 
 enum { STRIP = 256 };
@@ -89,7 +90,7 @@ static bool certainty(void *self, size_t rows, const barn_argument *arguments, G
         find_least(rule, arguments, first, size, least, best);
         for (size_t term = 0; term < rule->terms; term++) {
             find_costs(rule, term, arguments, first, size, costs);
-            for (size_t row = 0; row < size; row++) sums[row] += exp(least[row] - costs[row]);
+            for (size_t row = 0; row < size; row++) sums[row] += barn_exp(least[row] - costs[row]);
         }
         for (size_t row = 0; row < size; row++) ((double *)out)[first + row] = 1 / sums[row];
     }
@@ -109,7 +110,7 @@ static bool chance(void *self, size_t rows, const barn_argument *arguments, size
         int64_t best[STRIP];
         find_least(rule, arguments + 1, first, size, least, best);
         find_costs(rule, term, arguments + 1, first, size, costs);
-        for (size_t row = 0; row < size; row++) ((double *)out)[first + row] *= exp(least[row] - costs[row]);
+        for (size_t row = 0; row < size; row++) ((double *)out)[first + row] *= barn_exp(least[row] - costs[row]);
     }
     return true;
 }
