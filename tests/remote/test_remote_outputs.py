@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import uproot
+from grid import rows
+from grid.rig import Server
 from harness import barn, barn_error
 
 
@@ -20,3 +22,16 @@ def test_events_on_a_server_are_replaced_only_by_force(xrootd, tmp_path, scheme)
     assert uproot.open(events)["draw"].values().sum() == 2
     for _ in range(2):
         barn("draw", "x", local, "-o", xrootd.url(scheme, f"new/{scheme}.root"))
+
+
+@pytest.mark.system
+def test_grid_jobs_write_files_to_a_server(xrootd, tmp_path):
+    rows.write_inputs(tmp_path)
+    with Server(tmp_path, "--pilots", 2) as grid:
+        for name in "{file}.root", "all.parquet":
+            local = tmp_path / name.rpartition(".")[2]
+            local.mkdir()
+            run = "run", "slim.barn", "in0.root", "in2.root", "-o"
+            grid.barn(*run, local / name)
+            grid.barn(*run, xrootd.url("root", f"{local.name}/{name}"), "--grid")
+            rows.assert_same_files(xrootd.directory / local.name, local)
