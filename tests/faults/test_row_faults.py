@@ -28,7 +28,7 @@ def here(tmp_path, monkeypatch):
 
 
 def failing_runs(words, watched, env=None):
-    """Yields each finished run in which a call on a file below `watched` failed, from the first such call to the last."""
+    """Yields a finished run for each write below `watched`, in which that write failed."""
     refusals = 0
     for number in itertools.count(1):
         settings = {

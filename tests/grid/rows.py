@@ -84,7 +84,7 @@ def words_of(request, folder):
 def read_root(item):
     if hasattr(item, "arrays"):
         arrays = item.arrays()
-        return item.classname, str(arrays.type), ak.to_json(arrays, nan_string="nan")
+        return type(item).__name__, str(arrays.type), ak.to_json(arrays, nan_string="nan")
     return item.values(flow=True).tolist()
 
 
@@ -92,9 +92,9 @@ def read(path):
     """All that a file holds: types, values, other tables, and its normalisation."""
     if path.suffix == ".root":
         with uproot.open(path) as file:
-            return {
-                name: read_root(item) for name, item in file.items(cycle=False, filter_classname=r"/TTree|RNTuple|TH1/")
-            }
+            found = {name: read_root(file[name]) for name, kind in file.classnames().items() if "Directory" not in kind}
+        assert found
+        return found
     if path.suffix == ".parquet":
         file = pyarrow.parquet.ParquetFile(path)
         return file.metadata.metadata, str(file.schema_arrow), file.read().to_pydict()

@@ -97,4 +97,4 @@ def test_the_client_need_not_reach_the_inputs(tmp_path):
             server.barn("run", "far/slim.barn", *names, "-o", f"{folder}/a.root", *how, env=env)
             server.barn("run", "plots.barn", *names, "-o", f"{folder}/plots.root", *how, env=env)
     rows.assert_same_files(tmp_path / "split", tmp_path / "local")
-    assert {"Events", "Runs", "barn_notes", "x"} <= set(rows.read(tmp_path / "split/a.root"))
+    assert {"Events;1", "Runs;1", "barn_notes;1", "x;1"} <= set(rows.read(tmp_path / "split/a.root"))
