@@ -16,14 +16,17 @@ enum { BATCH = 2048, MOST_OBJECTS = 32 * BATCH, MOST_COLUMNS = 12, BINS = 100 };
 
 static uint64_t counts[2][BINS + 2];
 
-static void fill(int histogram, float x, float low, float high) {
-    counts[histogram][(int)fminf(fmaxf((x - low) * (BINS / (high - low)) + 1, 0), BINS + 1)]++;
+/* NanoAOD keeps few bits of each number, so many values lie exactly on an edge. A little is added to the position, or
+ * the rounding of the factor would put them in the bin below. */
+static int bin_of(float x, float low, float high) {
+    return (int)fminf(fmaxf((x - low) * (BINS / (high - low)) + 1.00002F, 0), BINS + 1);
 }
+
+static void fill(int histogram, float x, float low, float high) { counts[histogram][bin_of(x, low, high)]++; }
 
 static void fill_all(const float *x, size_t count, float low, float high) {
     static int bins[MOST_OBJECTS];
-    for (size_t i = 0; i < count; i++)
-        bins[i] = (int)fminf(fmaxf((x[i] - low) * (BINS / (high - low)) + 1, 0), BINS + 1);
+    for (size_t i = 0; i < count; i++) bins[i] = bin_of(x[i], low, high);
     for (size_t i = 0; i < count; i++) counts[0][bins[i]]++;
 }
 
