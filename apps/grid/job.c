@@ -83,6 +83,7 @@ const grid_field barn_grid_pilot_fields[] = {
     {"check", .kind = GRID_COMMAND},
     {"contain", .kind = GRID_COMMAND},
     {"hidden", GRID_LINE, .list = 100},
+    {"readable", GRID_LINE, .list = 100},
     {"writable", GRID_LINE, .list = 100},
     {"environment", .kind = GRID_VARIABLES},
     {0},

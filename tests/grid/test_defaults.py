@@ -82,6 +82,57 @@ def test_a_guest_cannot_change_another_users_area_of_the_store(tmp_path):
 
 
 @needs_namespaces
+def test_a_guest_sees_only_programs_and_shared_data_in_the_home(tmp_path):
+    home = tmp_path / "home"
+    files = {
+        "thesis": "thesis.tex",
+        "project": "env/notes.txt",
+        "keyring": ".local/share/keyring",
+        "hidden": "open/private/f",
+        "library": "env/lib/f",
+        "local": ".local/lib/f",
+        "listed": "open/f",
+        "data": "disk/sim/f",
+    }
+    for name in [*files.values(), "env/bin/tool", ".local/bin/other"]:
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text("#!/bin/sh\n")
+        (home / name).chmod(0o755)
+    (home / "current").symlink_to("env")
+    (home / "rules").write_text("read /store/sim/* file disk\n")
+    variables = {
+        "HOME": str(home),
+        "PATH": f"{home}/current/bin:{home}/.local/bin:{os.environ['PATH']}",
+        "BARN_RULES": str(home / "rules"),
+        "BARN_STORE": str(home / "store"),
+    }
+    commands = {name: f"cat {home}/{path}" for name, path in files.items()}
+    commands |= {"tool": "tool && other && barn --version", "input": "cat $(cut -f2 $BARN_INPUTS) >out"}
+    with Server(tmp_path, "--pilots", 0, env=variables) as server:
+        server.pilot(readable=str(home / "open"), hidden=str(home / "open/private"), scratch=str(home / "scratch"))
+        job = {"input_data": "/store/sim/f", "output_data": {"file": "out", "name": "/store/made"}}
+        assert succeeding(server.user("ben"), commands, **job) == list(commands)[4:]
+        assert (home / "store/made").read_text() == "#!/bin/sh\n"
+
+
+@needs_namespaces
+def test_a_guests_output_data_follows_no_link(tmp_path):
+    with Server(tmp_path, "--pilots", 1) as server:
+        ben, store = server.user("ben"), tmp_path / "store"
+        (store / "user/ana").mkdir(parents=True)
+        (tmp_path / "outside").write_text("not the job's")
+
+        def outcome(command, name):
+            return ben.wait(ben.submit(command=command, output_data={"file": "f", "name": f"/store/user/ben/{name}"}))
+
+        assert "leads out of the job's directory" in outcome(f"ln -s {tmp_path}/outside f", "read")["reason"]
+        assert "a link or a file" in outcome(f"ln -s ../ana {store}/user/ben/to; echo x >f", "to/new/f")["reason"]
+        assert not (store / "user/ben/read").exists() and not list((store / "user/ana").iterdir())
+        assert outcome("echo own >$TMPDIR/g; ln -s $TMPDIR/g f", "a/b")["state"] == "done"
+        assert (store / "user/ben/a/b").read_text() == "own\n"
+
+
+@needs_namespaces
 def test_a_guest_only_reads_the_rest_of_the_store(server, tmp_path):
     store, parts = tmp_path / "store", "x-parts-0123abcd"
     (store / "open").mkdir(parents=True)

@@ -59,14 +59,42 @@ static void open_all(GArray *openings, const json_object *paths, bool read_only)
     }
 }
 
+/* It is there already, unless it lies under a cover. */
+static void make_mount_point(const opening *one) {
+    struct stat file;
+    bool is_directory = fstat(one->fd, &file) != 0 || S_ISDIR(file.st_mode);
+    g_autofree char *parent = g_path_get_dirname(one->path);
+    g_mkdir_with_parents(is_directory ? one->path : parent, 0700);
+    if (!is_directory) mknod(one->path, S_IFREG | 0600, 0);
+}
+
 static bool reveal(const opening *one) {
     g_autofree char *source = g_strdup_printf("/proc/self/fd/%d", one->fd);
-    g_mkdir_with_parents(one->path, 0700);
+    make_mount_point(one);
     if (mount(source, one->path, NULL, MS_BIND | MS_REC, NULL) != 0) return false;
     if (one->read_only) return set_read_only(one->path, true, WITH_SUBMOUNTS);
     /* What the machine itself has mounted read-only stays so. */
     if (!set_read_only(one->path, false, WITH_SUBMOUNTS)) set_read_only(one->path, false, 0);
     return true;
+}
+
+static bool is_opened(const GArray *openings, const char *path) {
+    g_autofree char *real = realpath(path, NULL);
+    for (size_t i = 0; real && i < openings->len; i++) {
+        g_autofree char *other = realpath(g_array_index(openings, opening, i).path, NULL);
+        if (g_strcmp0(real, other) == 0) return true;
+    }
+    return false;
+}
+
+/* The homes come last, so that what is hidden within them stays so where a directory around it is revealed. */
+static json_object *list_covers(const json_object *plan, const GArray *openings) {
+    const json_object *hidden = json_get(plan, "hidden"), *homes = json_get(plan, "homes");
+    json_object *covers = json_object_new_array();
+    for (size_t i = 0; i < json_length(hidden); i++) json_append_raw_text(covers, json_text_at(hidden, i));
+    for (size_t i = 0; i < json_length(homes); i++)
+        if (!is_opened(openings, json_text_at(homes, i))) json_append_raw_text(covers, json_text_at(homes, i));
+    return covers;
 }
 
 /* Were the account root, its id alone would let a job change the kernel's settings. */
@@ -93,7 +121,7 @@ static bool arrange_mounts(const json_object *plan, barn_error *err) {
         if (mount("tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, NULL) != 0 && errno != ENOENT)
             return barn_fail_errno(err, "cannot mount /dev/shm");
     }
-    const json_object *hidden = json_get(plan, "hidden");
+    g_autoptr(json_object) hidden = list_covers(plan, openings);
     for (size_t i = 0; i < json_length(hidden); i++)
         if (!hide(json_text_at(hidden, i))) return barn_fail_errno(err, "cannot hide '%s'", json_text_at(hidden, i));
     for (size_t i = 0; i < openings->len; i++) {

@@ -2,7 +2,8 @@
  *
  * A plan is an object with the lists of paths "hidden", "read_only" and "writable". If it says "guest", the job is not
  * that of the person whose account runs the pilot: it may then write only where the plan says. The list "visible"
- * has paths that are read-only but for what is "writable". */
+ * has paths that are read-only but for what is "writable". Of the directories in "homes", nothing shows but what those
+ * lists name. */
 #ifndef BARN_GRID_PILOT_CONFINE_H
 #define BARN_GRID_PILOT_CONFINE_H
 

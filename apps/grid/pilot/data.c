@@ -2,6 +2,9 @@
 #include "grid/pilot/wrap.h"
 #include "io/rules.h"
 #include <barn/output.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 enum { COPY_BLOCK = 8 << 20 };
 
@@ -98,7 +101,43 @@ static bool names_are_free(const json_object *order, const barn_rules *rules, ba
     return true;
 }
 
-json_object *barn_grid_store_outputs(const json_object *order, bool replace) {
+static bool stays_within(const char *file, const char *directory) {
+    g_autofree char *real = realpath(file, NULL), *top = realpath(directory, NULL);
+    return real && top && g_str_has_prefix(real, top) && real[strlen(top)] == '/';
+}
+
+/* Makes and opens the directory of `path`, which ends in the logical `name`. Step by step, since another job of the
+ * guest's may be changing its area meanwhile. */
+static int open_without_links(const char *path, const char *name, barn_error *err) {
+    const char *below = name + strlen(BARN_STORE_PREFIX);
+    g_autofree char *place = g_strndup(path, strlen(path) - strlen(below));
+    g_auto(GStrv) steps = g_strsplit(below, "/", -1);
+    int directory = open(place, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (char **step = steps; directory >= 0 && step[1]; step++) {
+        if (!**step) continue;
+        g_auto(grid_fd) outer = directory;
+        bool is_there = mkdirat(outer, *step, 0777) == 0 || errno == EEXIST;
+        directory = is_there ? openat(outer, *step, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    }
+    if (directory < 0 && errno == ENOTDIR)
+        barn_fail(err, BARN_ERROR_USAGE, "a link or a file stands in the place of one of its directories");
+    else if (directory < 0)
+        barn_fail_errno(err, "cannot make the directory of '%s'", path);
+    return directory;
+}
+
+static bool store(barn_stream *from, const char *url, const char *name, bool replace, bool is_guest, barn_error *err) {
+    if (!is_guest || barn_url_is_remote(url))
+        return copy(from, url, BARN_OUTPUT_DURABLE | (replace ? 0 : BARN_OUTPUT_NEW), err);
+    g_auto(grid_fd) directory = open_without_links(url, name, err);
+    if (directory < 0) return false;
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d%s", directory, strrchr(name, '/'));
+    /* Replacing would go through a link, and making a new file does not. */
+    if (replace) unlink(path);
+    return copy(from, path, BARN_OUTPUT_DURABLE | BARN_OUTPUT_NEW, err);
+}
+
+json_object *barn_grid_store_outputs(const json_object *order, bool replace, const char *guest_directory) {
     const json_object *outputs = json_get(json_get(order, "description"), "output_data");
     barn_error err;
     g_autoptr(barn_rules) rules = barn_rules_load(&err);
@@ -107,9 +146,14 @@ json_object *barn_grid_store_outputs(const json_object *order, bool replace) {
     if (!replace && !names_are_free(order, rules, &err)) return wrap_result("stopped", err.message);
     for (size_t i = 0; i < json_length(outputs); i++) {
         const char *file = json_text(json_at(outputs, i), "file");
-        if (g_file_test(file, G_FILE_TEST_IS_REGULAR)) continue;
-        barn_fail(&err, BARN_ERROR_NOT_FOUND, "it did not make '%s'", file);
-        return wrap_result("failed", err.message);
+        if (!g_file_test(file, G_FILE_TEST_IS_REGULAR)) {
+            barn_fail(&err, BARN_ERROR_NOT_FOUND, "it did not make '%s'", file);
+            return wrap_result("failed", err.message);
+        }
+        if (guest_directory && !stays_within(file, guest_directory)) {
+            barn_fail(&err, BARN_ERROR_USAGE, "'%s' leads out of the job's directory; make it a copy", file);
+            return wrap_result("stopped", err.message);
+        }
     }
     g_autoptr(json_object) result = wrap_result("done", NULL);
     json_object *stored = json_put_array(result, "stored");
@@ -118,11 +162,11 @@ json_object *barn_grid_store_outputs(const json_object *order, bool replace) {
         g_autofree char *path = g_canonicalize_filename(json_text(json_at(outputs, i), "file"), NULL);
         g_autofree char *url = barn_rules_write_url(rules, name, &err);
         g_autoptr(barn_stream) stream = url ? barn_stream_open(path, &err) : NULL;
-        if (!stream || !copy(stream, url, BARN_OUTPUT_DURABLE | (replace ? 0 : BARN_OUTPUT_NEW), &err)) {
+        if (!stream || !store(stream, url, name, replace, guest_directory != NULL, &err)) {
             /* Another try would replace the file, which may be someone else's. */
             g_autoptr(barn_stream) taken = url && !replace ? barn_stream_open(url, NULL) : NULL;
             barn_error_prefix(&err, "the output '%s'", name);
-            return wrap_result(taken ? "stopped" : "fault", err.message);
+            return wrap_result(taken || err.code == BARN_ERROR_USAGE ? "stopped" : "fault", err.message);
         }
         json_append_raw_text(stored, url);
     }

@@ -14,6 +14,7 @@ static const char INPUT_LIST[] = "inputs.txt", USER_AREAS[] = "/store/user/";
 
 typedef struct {
     const char *directory;
+    bool is_guest; /* and confined */
     json_object *order;
     const json_object *description;
     json_object *inputs; /* physical names */
@@ -231,7 +232,7 @@ static json_object *do_phase(job *self, const char *phase, const char *program) 
     if (!enter_directory(self, &err)) return wrap_result("fault", err.message);
     if (g_str_equal(phase, "stage")) return stage_inputs(self);
     if (g_str_equal(phase, "run")) return run_job(self, program);
-    return barn_grid_store_outputs(self->order, g_str_equal(phase, "replace"));
+    return barn_grid_store_outputs(self->order, g_str_equal(phase, "replace"), self->is_guest ? self->directory : NULL);
 }
 
 static bool is_hidden(const json_object *plan, const char *place) {
@@ -274,7 +275,10 @@ static void open_store(json_object *plan, bool runs_commands) {
     g_autoptr(barn_rules) rules = barn_rules_load(NULL);
     g_auto(GStrv) places = rules ? barn_rules_write_places(rules) : NULL;
     bool guest = json_flag(plan, "guest"), guarded = guest && runs_commands;
-    json_put_array(plan, "visible");
+    g_auto(GStrv) read_places = rules && guest ? barn_rules_local_places(rules) : NULL;
+    for (char **place = read_places; place && *place; place++)
+        if (!g_strv_contains((const char *const *)places, *place) && !is_hidden(plan, *place))
+            json_append_raw_text(json_get(plan, "visible"), *place);
     for (char **place = places; place && *place; place++) {
         if (!(guest || is_hidden(plan, *place)) || g_mkdir_with_parents(*place, 0777) != 0) continue;
         json_append_raw_text(json_get(plan, guarded ? "visible" : "writable"), *place);
@@ -295,7 +299,7 @@ static bool confine(const char *directory, const char *phase, json_object *plan,
 
 static json_object *wrap(const char *directory, const char *phase, const char *program, json_object *plan) {
     barn_error err;
-    job self = {.directory = directory};
+    job self = {.directory = directory, .is_guest = json_flag(plan, "guest")};
     g_autofree char *path = path_in(&self, WRAP_ORDER);
     if (plan && !confine(directory, phase, plan, &err)) return wrap_result("fault", err.message);
     g_autoptr(json_object) order = self.order = barn_grid_read_json(path, &err);

@@ -54,7 +54,8 @@ bool barn_grid_tell_pilot(json_object *report);
 /* Finds each input of the order, copies what cannot be streamed into `directory`, and returns a line for each:
  * the logical name, a tab, and the physical name. */
 char *barn_grid_resolve_inputs(const json_object *order, const char *directory, barn_error *err);
-/* Writes the output data to the store, and returns a result that lists where. */
-json_object *barn_grid_store_outputs(const json_object *order, bool replace);
+/* Writes the output data to the store, and returns a result that lists where. This phase reaches further than a guest's
+ * commands do, so with its `guest_directory`, no link is followed out of that, or within the store. */
+json_object *barn_grid_store_outputs(const json_object *order, bool replace, const char *guest_directory);
 
 #endif
