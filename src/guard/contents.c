@@ -58,6 +58,20 @@ static bool is_own_json(file_head head) {
     return g_regex_match_simple("^\\{\\s*(\"format\":\\s*\"barn-|\"version\":\\s*1,\\s*\"url\")", text, G_REGEX_RAW, 0);
 }
 
+/* As pyhf's workspaces begin, and the histograms that barn saves alone. */
+static bool is_workspace_or_histogram(file_head head) {
+    g_autofree char *text = g_strndup(head.bytes, head.size);
+    return g_regex_match_simple(
+        "^\\{\\s*(\"channels\":\\s*\\[\\s*\\{\\s*\"name\":\\s*\"[^\"]*\",\\s*\"samples\"|\"uhi_schema\")", text,
+        G_REGEX_RAW, 0);
+}
+
+static contents_kind json_contents(file_head head) {
+    if (is_own_json(head) || is_workspace_or_histogram(head)) return CONTENTS_REPLACEABLE;
+    bool has_values = has_rows(head) || memchr(head.bytes, '[', head.size) || memchr(head.bytes, '{', head.size);
+    return has_values ? CONTENTS_FOREIGN_JSON : CONTENTS_REPLACEABLE;
+}
+
 contents_kind contents_of(const char *url, barn_error *cause) {
     *cause = (barn_error){BARN_ERROR_FORMAT, "it is not what its ending says"};
     g_autoptr(barn_stream) stream = barn_stream_open(url, cause);
@@ -72,7 +86,8 @@ contents_kind contents_of(const char *url, barn_error *cause) {
     if (has_at(head, 0, "ARROW1")) return CONTENTS_FOREIGN_EVENTS;
     if (ends_with_any(url, (const char *[]){".root", ".h5", ".hdf5", NULL}))
         return is_binary(head) ? CONTENTS_UNKNOWN : CONTENTS_REPLACEABLE;
-    if (ends_with_any(url, (const char *[]){".json", ".svg", ".png", ".pdf", ".html", NULL}) || is_own_json(head) ||
+    if (ends_with_any(url, (const char *[]){".json", NULL})) return json_contents(head);
+    if (ends_with_any(url, (const char *[]){".svg", ".png", ".pdf", ".html", NULL}) || is_own_json(head) ||
         has_at(head, 0, "# A datacard from barn\n") || has_at(head, 0, "\x89PNG") || !has_rows(head))
         return CONTENTS_REPLACEABLE;
     return barn_stream_path(stream) && barn_is_marked(url) ? CONTENTS_OWN_EVENTS : CONTENTS_FOREIGN_EVENTS;

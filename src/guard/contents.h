@@ -10,6 +10,7 @@ typedef enum {
     CONTENTS_FOREIGN_EVENTS,  /* from another program, or changed since */
     CONTENTS_FOREIGN_OBJECTS, /* a ROOT file from another program, with no table */
     CONTENTS_FOREIGN_ARCHIVE, /* a ZIP file that is not a result */
+    CONTENTS_FOREIGN_JSON,    /* such as a list of samples, a correction or a luminosity mask */
     CONTENTS_COLLECTION,      /* one of the store's files */
     CONTENTS_UNKNOWN,         /* cannot be read, and may be anything */
 } contents_kind;

@@ -172,6 +172,8 @@ static bool check_contents(const char *name, const char *resolved, unsigned flag
                          "'%s' may be one of the parts, as barn did not write it; " HOW_TO_GO_ON, name);
     case CONTENTS_FOREIGN_ARCHIVE:
         return barn_fail(err, BARN_ERROR_FAILED, "'%s' is an archive that barn did not write; " HOW_TO_GO_ON, name);
+    case CONTENTS_FOREIGN_JSON:
+        return barn_fail(err, BARN_ERROR_FAILED, "'%s' is a JSON file that barn did not write; " HOW_TO_GO_ON, name);
     case CONTENTS_UNKNOWN:
         return barn_fail(err, BARN_ERROR_FAILED, "'%s' cannot be read, and may hold events (%s); " HOW_TO_GO_ON, name,
                          cause.message);

@@ -121,7 +121,7 @@ def test_a_summary_does_not_replace_what_its_pass_reads():
     Path("good.json").write_text('{"1": [[1, 5]]}')
     words = ["model", "pca", "e1.root", "--where", 'lumi_mask("good.json")(1, int(x))']
     for option in "-o", "--save-summary":
-        assert "read by the analysis" in refused([*words, option, "good.json"], "good.json")
+        assert "read by the analysis" in refused([*words, option, "good.json", "--force"], "good.json")
     barn(*words, "--save-summary", "s.json")
     assert "reading events" in refused("model pca s.json --tree T", "s.json", status=2)
 
