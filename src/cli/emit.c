@@ -1,6 +1,7 @@
 /* emit.c - sends a result where -o and --json say. */
 #include "verbs.h"
 #include <barn/output.h>
+#include <internal/plot.h>
 #include <math.h>
 
 bool cli_save_picture(const char *path, const barn_result *result, const char *const *names,
@@ -11,7 +12,9 @@ bool cli_save_picture(const char *path, const barn_result *result, const char *c
 }
 
 static bool save(const char *path, const barn_result *result, const cli_result_style *style, barn_error *err) {
-    if (cli_output_kind(path) == CLI_TO_PICTURE) return cli_save_picture(path, result, NULL, &style->plot, err);
+    if (cli_output_kind(path) == CLI_TO_PICTURE)
+        return barn_plot_settings_check_blinding(style->plot.settings, result, err) &&
+               cli_save_picture(path, result, NULL, &style->plot, err);
     if (cli_ends_with(path, ".root")) return barn_result_save_root(result, path, style->root_names, err);
     return barn_result_save(result, path, err);
 }

@@ -2,6 +2,7 @@
 #include "rows.h"
 #include "verbs.h"
 #include <barn/output.h>
+#include <internal/plot.h>
 #include <internal/sink.h>
 
 /* The endings for rows are those of the sinks. */
@@ -111,20 +112,22 @@ static bool holds_summary(const barn_result *result) {
     return barn_result_summary_at(result, NULL, 0, &name) != NULL;
 }
 
-static bool check_picture(const char *path, const barn_result *result, barn_error *err) {
+/* Of the plot's options only the blinding is tried, since an empty result has nothing for a log scale or a ratio. */
+static bool check_picture(const char *path, const barn_result *result, const barn_plot_options *plot, barn_error *err) {
+    if (!barn_plot_settings_check_blinding(plot->settings, result, err)) return false;
     size_t size;
     g_autofree void *trial = barn_plot_result(result, NULL, barn_plot_format(path), NULL, &size, err);
     return trial || barn_error_prefix(err, "cannot write '%s'", path);
 }
 
 /* Whether every output can hold its part of a result, and no summary is left without one. */
-static bool check_result_fits(const cli_call *call, const barn_result *outline, const char *root_names,
+static bool check_result_fits(const cli_call *call, const barn_result *outline, const cli_result_style *style,
                               barn_error *err) {
     for (char **path = call->outputs; *path; path++) {
         unsigned kind = cli_output_kind(*path);
-        if (kind & CLI_TO_ROOT && !barn_result_check_root(outline, root_names, err))
+        if (kind & CLI_TO_ROOT && !barn_result_check_root(outline, style->root_names, err))
             return barn_error_prefix(err, "cannot write '%s'", *path);
-        if (kind == CLI_TO_PICTURE && !check_picture(*path, outline, err)) return false;
+        if (kind == CLI_TO_PICTURE && !check_picture(*path, outline, &style->plot, err)) return false;
     }
     return !holds_summary(outline) || call->json || cli_output_of(call, CLI_TO_WHOLE) ||
            barn_fail(err, BARN_ERROR_USAGE, "'%s' cannot hold what summarize() gives; add -o NAME.json", call->output);
@@ -156,7 +159,7 @@ static bool foresee(cli_request *request, const cli_result_style *style, barn_er
     if (style && kept == 0 && (outline || cli_rows.are_unlikely)) cli_rows.root_kinds = CLI_TO_ROOT;
     if (!outline || !style) return true;
     return (kept == 0 || style->rows_need_no_output || check_rows_fit(request->call, err)) &&
-           check_result_fits(request->call, outline, style->root_names, err);
+           check_result_fits(request->call, outline, style, err);
 }
 
 bool cli_request_foresee(cli_request *request, barn_analysis *analysis, const cli_result_style *style,

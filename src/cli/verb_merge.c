@@ -65,7 +65,9 @@ static bool check_replaced(const cli_call *call, const barn_dataset *files, barn
 static bool merge(cli_call *call, barn_error *err) {
     g_autoptr(barn_dataset) files = barn_dataset_new(NULL, NULL);
     g_autoptr(barn_result) sum = barn_result_new();
-    if (!cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err) || !cli_check_root_names(call, root_names, err))
+    cli_result_style style = {.root_names = root_names};
+    if (!cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE, err) || !cli_check_root_names(call, root_names, err) ||
+        !cli_read_plot_options(call, &style.plot, err) || !cli_load_compared("sum", NULL, samples, err))
         return false;
     if (samples) barn_guard_add_file(cli_guard(), samples, "the file of samples");
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
@@ -78,7 +80,7 @@ static bool merge(cli_call *call, barn_error *err) {
     if (!call->force && paths->len > 1 && !barn_result_check_skims(sum, &why))
         return barn_fail(err, why.code, "%s; --force adds them all the same", why.message);
     if (samples && !barn_result_describe(sum, samples, NULL, err)) return false;
-    return cli_emit_result(call, sum, &(cli_result_style){.root_names = root_names}, err);
+    return cli_emit_result(call, sum, &style, err);
 }
 
 static const GOptionEntry options[] = {
@@ -99,7 +101,7 @@ const cli_verb cli_verb_merge = {
                    "With one RESULT, this converts it: -o takes .json, .zip, .root, .svg, .png or .pdf.\n"
                    "Results that share events, or come from different analyses or sample constants, are added\n"
                    "only with --force.",
-    .shared = CLI_JSON | CLI_OUTPUT,
+    .shared = CLI_JSON | CLI_OUTPUT | CLI_PLOT,
     .options = options,
     .min_arguments = 1,
     .run = merge,

@@ -111,6 +111,8 @@ static bool run(cli_call *call, barn_error *err) {
         !cli_check_output(call, CLI_TO_RESULT | CLI_TO_PICTURE | CLI_TO_ROWS, err) ||
         !cli_check_root_names(call, root_names, err))
         return false;
+    if (!cli_read_plot_options(call, &style.plot, err) || !cli_load_compared(call->arguments[0], NULL, NULL, err))
+        return false;
     cli_rows.root_names = root_names;
     cli_rows.are_unlikely = checkpoint || limit != NO_LIMIT || variations || !barn_analysis_may_keep(analysis);
     if (!no_rows && !cli_rows.path && cli_output_of(call, CLI_TO_ROOT)) cli_rows.root_kinds |= CLI_TO_ROWS;
@@ -156,7 +158,7 @@ const cli_verb cli_verb_run = {
                    "  .root             histograms, for ROOT, Combine and cabinetry; and the kept columns, as a tree\n"
                    "  .svg .png .pdf    pictures\n"
                    "  .parquet .h5      the columns that the analysis keeps; so do .csv and .jsonl",
-    .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED,
+    .shared = CLI_INPUT | CLI_THREADS | CLI_JSON | CLI_OUTPUT | CLI_WHERE | CLI_RUN | CLI_SEED | CLI_PLOT,
     .options = options,
     .min_arguments = 1,
     .run = run,

@@ -47,3 +47,25 @@ def test_a_fit_of_blinded_bins_is_not_drawn(path):
     with pytest.raises(package.Error, match="reaches into a blinded range"):
         fit.plot(path.with_suffix(".svg"), blind=(7, 9))
     fit.plot(path.with_suffix(".svg"), blind=(14, 20))
+
+
+@pytest.mark.parametrize("ending", ["svg", "html"])
+def test_every_command_that_draws_blinds_alike(tmp_path, write_text, ending):
+    options = write_text("plots.yaml", "histograms: {mass: {blind: [5, 10]}}")
+    analysis = write_text("a.barn", 'hist("mass", x, bins=20, range=(0, 20))')
+    result, picture = tmp_path / "result.json", tmp_path / f"mass.{ending}"
+
+    def drawn(hidden):
+        events = write_text("events.csv", "x\n" + "2\n" * 5 + "7\n" * hidden)
+        pictures = []
+        commands = ["run", analysis, events, "-o", result], ["merge", result], ["calc", result, 'mass = result["mass"]']
+        for words in commands:
+            barn(*words, "--options", options, "-o", picture)
+            pictures.append(picture.read_bytes())
+        return pictures
+
+    assert drawn(3) == drawn(300)
+    wrong = write_text("wrong.yaml", "histograms: {mas: {blind: all}}")
+    result.unlink()
+    words = "run", analysis, tmp_path / "events.csv", "--options", wrong, "-o", result, "-o", picture
+    assert "'mas' is to be blinded" in barn_error(*words) and not result.exists()
