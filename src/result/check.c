@@ -67,6 +67,15 @@ static bool check_flat(json_object *a, json_object *b, const char *common, barn_
                              "the whole results, as .json files",
                              sample);
     }
+    json_object_iter entry;
+    json_object_object_foreachC(a, entry) {
+        const char *sample = barn_record_name(entry.key, "normalised");
+        if (sample && barn_json_optional_text(b, entry.key))
+            return barn_fail(err, BARN_ERROR_FAILED,
+                             "both hold sample %s scaled to its whole cross-section; merge the whole results, as "
+                             ".json files",
+                             sample);
+    }
     if (common && barn_json_optional_text(a, "unrecorded") && may_be_scaled(b))
         return barn_fail(err, BARN_ERROR_FAILED,
                          "'%s' may be scaled to a whole cross-section in both, and an earlier barn left no record of "

@@ -4,6 +4,7 @@
 #include "format/root/write/write.h"
 #include "io/rules.h"
 #include "result/json.h"
+#include "result/normalised.h"
 #include "result/record.h"
 #include <barn/output.h>
 
@@ -129,12 +130,20 @@ static bool note_labels(json_object *record, barn_root_container *container, con
     return true;
 }
 
+static bool read_normalised(barn_root_container *container, const barn_root_key *key, json_object *record,
+                            barn_error *err) {
+    g_autoptr(barn_histogram) counts = root_histogram_read_labelled(container, key, err);
+    return counts && barn_normalised_read(counts, record, err);
+}
+
 static bool take_objects(barn_result *result, barn_root_container *container, barn_error *err) {
     size_t count = 0;
     const barn_root_key *keys = barn_root_keys(container, &count, err);
     g_autoptr(json_object) record = json_object_new_object();
     for (const barn_root_key *key = keys; key && key < keys + count; key++) {
-        if (root_is_histogram(key->class_name) || root_is_graph(key->class_name)) {
+        if (root_is_histogram(key->class_name) && g_str_equal(key->path, BARN_NORMALISED_NAME)) {
+            if (!read_normalised(container, key, record, err)) return false;
+        } else if (root_is_histogram(key->class_name) || root_is_graph(key->class_name)) {
             g_autoptr(barn_histogram) histogram = root_histogram_read_labelled(container, key, err);
             g_autofree char *name = g_utf8_make_valid(key->path, -1);
             if (!histogram || !note_labels(record, container, key, histogram, err) ||
@@ -209,11 +218,23 @@ bool barn_result_open(const char *path, barn_archive **archive, barn_result **re
     return (*archive = barn_archive_open(stream, err)) || barn_error_prefix(err, "cannot read '%s'", path);
 }
 
+/* For one who takes a single histogram. What is no ROOT file passes. */
+static bool check_normalised(barn_stream *stream, const char *path, barn_error *err) {
+    g_autoptr(barn_root_container) container = barn_root_container_open(barn_stream_ref(stream), &(barn_error){0});
+    size_t count = 0;
+    const barn_root_key *keys = container ? barn_root_keys(container, &count, &(barn_error){0}) : NULL;
+    g_autoptr(json_object) record = json_object_new_object();
+    for (size_t i = 0; keys && i < count; i++)
+        if (g_str_equal(keys[i].path, BARN_NORMALISED_NAME) && !read_normalised(container, &keys[i], record, err))
+            return barn_error_prefix(err, "cannot read '%s'", path);
+    return true;
+}
+
 barn_histogram *barn_histogram_load(const char *path, const char *name, barn_error *err) {
     g_autoptr(barn_stream) stream = open_stream(path, NULL);
     if (!stream || (!barn_stream_is_archive(stream) && find_json(stream) < 0)) {
         g_autoptr(barn_file) file = barn_file_open(path, NULL, err);
-        return file ? barn_file_histogram(file, name, err) : NULL;
+        return file && (!stream || check_normalised(stream, path, err)) ? barn_file_histogram(file, name, err) : NULL;
     }
     g_autoptr(barn_result) result =
         load(stream, path, &(barn_result_choice){(const char *[]){name, NULL}, true, true}, err);

@@ -1,5 +1,6 @@
 /* record.c - see record.h. */
 #include "result/record.h"
+#include "result/normalised.h"
 #include "result/state.h"
 
 json_object *barn_record_of(const barn_result *result) {
@@ -108,12 +109,14 @@ void barn_result_note_flat(barn_result *flat, const barn_result *from, const cha
     if (from->is_sample) {
         /* Data that someone has picked out by its name is added to whatever they add it to. */
         if (!from->info.is_data) barn_record_put(record, "flat", sample, kind_of(&from->info));
+        barn_normalised_note(record, from, sample);
         cover_sample(flat, from, sample);
     } else {
         barn_result_copy_origin(flat, from);
     }
     BARN_EACH_NAMED(entry, from->samples) {
         barn_record_put(record, "flat", entry->name, kind_of(barn_result_sample_info(entry->item)));
+        barn_normalised_note(record, entry->item, entry->name);
         cover_sample(flat, entry->item, entry->name);
     }
     barn_result_note(flat, record);

@@ -1,5 +1,6 @@
 /* root.c - names the histograms of a result for a ROOT file. */
 #include "result/root.h"
+#include "result/normalised.h"
 #include "result/record.h"
 #include "result/state.h"
 #include <barn/result.h>
@@ -107,6 +108,14 @@ static bool list_result(listing *list, const barn_result *result, barn_error *er
 static bool save(const barn_result *result, root_writer *file, const char *path, const char *names, barn_error *err) {
     g_auto(listing) list = {.names = names ? names : BARN_ROOT_NAMES};
     if (!barn_result_check_root_names(list.names, err) || !list_result(&list, result, err)) return false;
+    g_autoptr(barn_result) origin = barn_result_new();
+    barn_result_note_flat(origin, result, NULL);
+    g_autoptr(json_object) noted = barn_record_of(origin);
+    g_autoptr(barn_histogram) normalised = NULL;
+    if (list.histograms.count > 0 && !barn_normalised_count(noted, &normalised, err)) return false;
+    if (barn_named_find(&list.histograms, BARN_NORMALISED_NAME))
+        return barn_fail(err, BARN_ERROR_FAILED, "the name '" BARN_NORMALISED_NAME "' is barn's own; choose another");
+    if (normalised) barn_named_put(&list.histograms, BARN_NORMALISED_NAME, normalised);
     size_t count = list.histograms.count;
     g_autofree const char **paths = g_new(const char *, count);
     g_autofree const barn_histogram **histograms = g_new(const barn_histogram *, count);
@@ -115,8 +124,6 @@ static bool save(const barn_result *result, root_writer *file, const char *path,
         histograms[i] = list.histograms.entries[i].item;
     }
     if (!path && !file) return barn_root_check_histograms(paths, histograms, count, err);
-    g_autoptr(barn_result) origin = barn_result_new();
-    barn_result_note_flat(origin, result, NULL);
     g_autofree char *note = barn_result_to_json(origin, err);
     g_autoptr(json_object) record = barn_record_of(result);
     g_autofree const char **labels = g_new(const char *, count);

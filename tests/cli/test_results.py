@@ -114,7 +114,8 @@ def test_names_in_a_root_file(template, contents, run_samples, tmp_path):
         *(["--root-names", template] if template else []),
     )
     with uproot.open(tmp_path / "r.root") as file:
-        assert {name: h.values().tolist() for name, h in file.items(filter_classname="TH1D", cycle=False)} == contents
+        found = {name: h.values().tolist() for name, h in file.items(filter_classname="TH1D", cycle=False)}
+    assert found == contents | {"barn_normalised": [1]}
 
 
 def test_the_terminal_shows_the_cut_flow(write_text, write_tree):

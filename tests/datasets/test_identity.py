@@ -365,7 +365,7 @@ def test_samples_that_open_different_files_merge_to_the_whole(here):
 
 def test_normalised_parts_of_one_sample_are_not_added(here):
     first = part(here, "a-h.root", "a.root")
-    assert list(uproot.open(first)) == ["x;1"]
+    assert list(uproot.open(first)) == ["x;1", "barn_normalised;1"]
     assert "sample 'mc' scaled" in refusal(first, part(here, "b-h.root", "b.root"))
     barn("merge", first, part(here, "other.root", "a.root", "other"), "-o", "two.root")
     assert uproot.open("two.root")["x"].values().tolist() == [20]
