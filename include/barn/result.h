@@ -64,6 +64,7 @@ typedef struct {
     /* Under `variation`, it takes the place of that sample or group. It is in no nominal sum. Or both are NULL. */
     const char *variation_of, *variation;
     const char *uncertainties; /* those of its file of samples, as JSON; or NULL */
+    bool is_observed;          /* this data is no background, whatever its group is called */
 } barn_sample_info;
 
 BARN_API const barn_result *barn_result_sample_at(const barn_result *result, size_t index, const char **name);

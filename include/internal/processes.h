@@ -12,6 +12,10 @@ typedef enum { BARN_ROLE_NONE = 0, BARN_ROLE_BACKGROUND = 1, BARN_ROLE_SIGNAL = 
 /* Data in a group of its own is a background. So is a result without samples. */
 BARN_INTERNAL barn_role barn_sample_role(const barn_result *sample, const char *name);
 
+/* A new result with the sum of the samples of one role. Unlike barn_result_total, it adds a background that is
+ * estimated from data to the simulated ones, as a plot's stack does. */
+barn_result *barn_result_role_total(const barn_result *result, barn_role role, barn_error *err);
+
 /* The samples of one group and role. All observed data is one process, named "data". */
 typedef struct {
     const char *name;  /* the group, or else the sample; "" for a result without samples */

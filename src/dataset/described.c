@@ -13,7 +13,9 @@ static void take_text(const barn_sample *sample, const char *key, const char **t
 
 void barn_sample_describe(const barn_sample *sample, barn_sample_info *info) {
     take_text(sample, "label", &info->label);
+    const char *stored_group = info->group;
     take_text(sample, "group", &info->group);
+    info->is_observed &= g_strcmp0(info->group, stored_group) == 0;
     take_text(sample, "color", &info->color);
     take_text(sample, "variation_of", &info->variation_of);
     /* By itself, `variation` is a constant like any other. */

@@ -3,6 +3,7 @@
 #include "result/state.h"
 #include <internal/calc.h>
 #include <internal/histogram.h>
+#include <internal/processes.h>
 
 typedef enum { NUMBER, TEXT, HISTOGRAM, RESULT, SAMPLES } term_kind;
 
@@ -77,9 +78,31 @@ static bool find_samples(calculator *c, const syntax *s, const char *name, term 
     return refuse_at(c, s, "no sample or group '%s'; a histogram is written result[\"NAME\"]", name);
 }
 
+/* Whether a sample has one of the roles and, unless `name` is NULL, that name or group. */
+static bool has_sample(const calculator *c, unsigned roles, const char *name) {
+    BARN_EACH_NAMED(sample, c->input->samples) {
+        if ((barn_sample_role(sample->item, sample->name) & roles) &&
+            (!name || g_str_equal(sample->name, name) || g_str_equal(barn_result_group_of(sample), name)))
+            return true;
+    }
+    return false;
+}
+
+static bool find_role(calculator *c, const syntax *s, barn_role role, term *out) {
+    if (has_sample(c, BARN_ROLE_BACKGROUND, "signal") && role == BARN_ROLE_BACKGROUND)
+        return refuse_at(c, s, "'signal' would be among the backgrounds; give its samples 'is_signal: true'");
+    if (!has_sample(c, role, NULL))
+        return refuse_at(c, s, "no sample of the result is %s; a signal is one with 'is_signal: true'", s->text);
+    barn_result *total = barn_named_find(&c->totals, s->text);
+    if (!total && !(total = barn_result_role_total(c->input, role, c->err))) return blame(c, s);
+    barn_named_put(&c->totals, s->text, total);
+    *out = (term){RESULT, .result = total};
+    return true;
+}
+
 static bool evaluate_name(calculator *c, const syntax *s, term *out) {
     const term *assigned = barn_named_find(&c->assigned, s->text);
-    bool is_data = g_str_equal(s->text, "data");
+    bool is_data = g_str_equal(s->text, "data"), is_signal = g_str_equal(s->text, "signal");
     if (assigned) {
         *out = *assigned;
     } else if (g_str_equal(s->text, "samples")) {
@@ -90,7 +113,14 @@ static bool evaluate_name(calculator *c, const syntax *s, term *out) {
         return find_total(c, s, NULL, BARN_ALL_SAMPLES, out);
     } else if (is_data || g_str_equal(s->text, "simulation")) {
         if (!c->input->samples.count) return refuse_at(c, s, "the result has no samples; write result[\"NAME\"]");
+        /* A search means the backgrounds by it, and a measurement all that is simulated. */
+        if (!is_data && has_sample(c, BARN_ROLE_SIGNAL, NULL) && has_sample(c, BARN_ROLE_BACKGROUND, NULL))
+            return refuse_at(c, s,
+                             "this may be meant with the signal or without; write background[\"NAME\"], or "
+                             "signal[\"NAME\"] + background[\"NAME\"]");
         return find_total(c, s, NULL, is_data ? BARN_DATA_SAMPLES : BARN_SIMULATED_SAMPLES, out);
+    } else if ((is_signal || g_str_equal(s->text, "background")) && !has_sample(c, ~0U, s->text)) {
+        return find_role(c, s, is_signal ? BARN_ROLE_SIGNAL : BARN_ROLE_BACKGROUND, out);
     } else {
         return find_samples(c, s, s->text, out);
     }

@@ -159,12 +159,14 @@ typedef struct {
     const barn_result *result;
     const char *group; /* or NULL for all */
     sample_kind kind;
+    barn_role role; /* unless it is none, this alone decides */
 } selection;
 
 /* Within its group, a background that is estimated from data adds to simulation. */
 static bool is_selected(const selection *s, const barn_named_entry *entry) {
     const barn_result *sample = entry->item;
     barn_role role = barn_sample_role(sample, entry->name);
+    if (s->role != BARN_ROLE_NONE) return role == s->role;
     if (role == BARN_ROLE_NONE || (s->group && !g_str_equal(s->group, barn_result_group_of(entry)))) return false;
     if (role == BARN_ROLE_DATA) return s->kind == OBSERVED;
     return s->kind == (sample->info.is_data && !s->group ? ESTIMATED : SIMULATED);
@@ -225,9 +227,13 @@ static barn_result *add_samples(const selection *s, bool *any, barn_error *err) 
     return g_steal_pointer(&total);
 }
 
+barn_result *barn_result_role_total(const barn_result *result, barn_role role, barn_error *err) {
+    return add_samples(&(selection){result, .role = role}, &(bool){false}, err);
+}
+
 barn_result *barn_result_group_total(const barn_result *result, const char *group, barn_sample_choice choice,
                                      barn_error *err) {
-    selection s = {result, group, choice == BARN_DATA_SAMPLES ? OBSERVED : SIMULATED};
+    selection s = {result, group, choice == BARN_DATA_SAMPLES ? OBSERVED : SIMULATED, BARN_ROLE_NONE};
     bool any = false;
     g_autoptr(barn_result) total = add_samples(&s, &any, err);
     if (!total || choice != BARN_ALL_SAMPLES || !result->samples.count) return g_steal_pointer(&total);

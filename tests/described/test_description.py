@@ -138,9 +138,9 @@ def test_data_that_only_its_group_makes_a_background_is_refused(toys, tmp_path):
         del description["samples"]["data"]
         return description
 
-    (tmp_path / "eras.json").write_text(json.dumps(describe("SingleMuon")))
-    assert "'group: data SingleMuon'" in barn_error("run", toys.analysis, "--samples", tmp_path / "eras.json")
-    assert "data SingleMuon" not in card(toys.run(tmp_path, describe("data SingleMuon")))
+    (tmp_path / "eras.json").write_text(json.dumps(describe("Stream A")))
+    assert "'group: data Stream A'" in barn_error("run", toys.analysis, "--samples", tmp_path / "eras.json")
+    assert "data Stream A" not in card(toys.run(tmp_path, describe("data Stream A")))
     for group in "data-driven QCD", "Nonprompt":
         assert card(toys.run(tmp_path, describe(group)))[group][""] == list(toys.yields("fakes"))
     assert "QCD" in card(toys.run(tmp_path, toys.describe(fakes={"group": "QCD"})))

@@ -116,15 +116,20 @@ bool barn_uncertainty_has_sample(json_object *entry, const char *sample, const c
     return barn_patterns_match(patterns, sample) || (group && barn_patterns_match(patterns, group));
 }
 
-/* Such as "data", "Data 2018" and "observed", but not "data-driven". */
+/* Such as "data", "Data 2018" and "observed", but not "data-driven"; or a stream or period of data taking, such as
+ * "SingleMuon", "EGamma_2018" and "Run2016B". */
 static bool names_observed(const char *group) {
+    static const char recorded[] =
+        "^((single|double)[ _]?(mu|muon|ele|electron|eg|photon)|muon|muoneg|mueg|egamma|jetht|jetmet|physics_main)?"
+        "[-_ ]?((run)?20\\d\\d[a-z]?|period[ _]?[a-z]\\d?)?$";
     g_autofree char *lower = g_ascii_strdown(group, -1);
-    return (g_str_has_prefix(lower, "data") || g_str_has_prefix(lower, "obs")) && !strstr(lower, "driven");
+    if (g_str_has_prefix(lower, "data") || g_str_has_prefix(lower, "obs")) return !strstr(lower, "driven");
+    return g_regex_match_simple(recorded, lower, G_REGEX_RAW, 0);
 }
 
 bool barn_sample_is_observed(const barn_sample_info *info, const char *name) {
     return info->is_data && !info->variation_of &&
-           (!info->group || names_observed(info->group) || g_str_equal(name, "data"));
+           (info->is_observed || !info->group || names_observed(info->group) || g_str_equal(name, "data"));
 }
 
 barn_role barn_sample_role(const barn_result *sample, const char *name) {
@@ -180,6 +185,7 @@ void barn_sample_set_description(barn_result *sample, const barn_sample_info *in
     set_text(&own->variation, info->variation);
     set_text(&own->uncertainties, info->uncertainties);
     own->is_signal = info->is_signal;
+    own->is_observed = info->is_observed;
     own->has_order = info->has_order;
     own->order = info->order;
 }
@@ -190,6 +196,7 @@ void barn_sample_write_description(const barn_sample_info *info, json_object *sh
     json_put_text(shown, "color", info->color);
     if (info->has_order) json_put_number(shown, "order", info->order);
     if (info->is_signal) json_put_flag(shown, "is_signal", true);
+    if (info->is_data && !barn_sample_is_observed(info, "")) json_put_flag(shown, "is_estimate", true);
     json_put_text(shown, "variation_of", info->variation_of);
     json_put_text(shown, "variation", info->variation);
     if (info->uncertainties) json_put(shown, "uncertainties", json_tokener_parse(info->uncertainties));
@@ -203,6 +210,8 @@ void barn_sample_read_description(barn_sample_info *info, json_object *shown) {
     info->has_order = json_is_number(json_get(shown, "order"));
     info->order = json_number(shown, "order");
     info->is_signal = json_flag(shown, "is_signal");
+    /* Where a result does not call data an estimate, its group may be no more than a layer's name. */
+    info->is_observed = info->group && !json_flag(shown, "is_estimate") && !names_estimate(info->group);
     info->variation = barn_json_optional_text(shown, "variation");
     info->variation_of = info->variation ? barn_json_optional_text(shown, "variation_of") : NULL;
     info->uncertainties = uncertainties ? json_print(uncertainties) : NULL;
