@@ -97,7 +97,8 @@ static bool pack_block(barn_codec *codec, int compression, const void *in, size_
     barn_codec_kind kind = packings[compression / 100].kind;
     /* ROOT spreads its nine levels over zstd's twenty. */
     int level = compression % 100 * (kind == BARN_CODEC_ZSTD ? 2 : 1);
-    if (kind == BARN_CODEC_ZLIB) level = MAX(level, 2); /* libdeflate's first level packs less than zlib's */
+    /* Below 5, libdeflate is hardly quicker, and packs rising integers far worse than zlib's first level does. */
+    if (kind == BARN_CODEC_ZLIB) level = MAX(level, 5);
     size_t start = out->size, checksum_size = kind == BARN_CODEC_LZ4 ? LZ4_CHECKSUM_SIZE : 0;
     if (!barn_buffer_extend(out, HEADER_SIZE + checksum_size, 1, err) ||
         !barn_codec_compress(codec, kind, level, in, size, out, err))

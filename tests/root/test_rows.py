@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import zlib
 from pathlib import Path
 
 import awkward as ak
@@ -244,6 +245,13 @@ def test_compression(kind, compression):
     assert (Path("out.root").stat().st_size > 50_000) == (compression == "none")
     if compression != "none":
         assert uproot.open("out.root").file.compression.name.lower() == compression.split(":")[0].lower()
+
+
+def test_zlib_packs_lists_as_well_as_roots_library(nano):
+    slim('keep("Muon_charge")', "nano.root", "-o", "out.root", "--compression", "zlib:1")
+    branch = uproot.open("out.root")["Events"]["Muon_charge"]
+    theirs = sum(len(zlib.compress(branch.basket(i).raw_data.tobytes(), 1)) for i in range(branch.num_baskets))
+    assert branch.compressed_bytes < 1.05 * theirs
 
 
 @KINDS
