@@ -1,4 +1,4 @@
-"""Reads an ADL query from 4M events in Parquet, and slims them, against pyarrow, Polars and DuckDB.  bench.py [INPUT]"""
+"""An ADL query and slimming on 4M events in Parquet, against pyarrow, Polars and DuckDB.  bench.py [INPUT]"""
 
 import json
 import sys

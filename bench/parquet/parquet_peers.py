@@ -1,7 +1,7 @@
 """ADL's fourth query and slim.barn in pyarrow, Polars and DuckDB, each on one thread.
 
-    parquet_peers.py PEER FILE          prints the 100 bins of the query
-    parquet_peers.py PEER FILE OUT      writes the slimmed file with zstd 1
+parquet_peers.py PEER FILE          prints the 100 bins of the query
+parquet_peers.py PEER FILE OUT      writes the slimmed file with zstd 1
 """
 
 import json
