@@ -22,6 +22,7 @@ Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _format_of = function("barn_sink_format_of")
 _write_rows = function("barn_write_rows")
 _check_needed = function("barn_guard_check_needed")
+_remember = function("barn_guard_remember")
 _check_apart = function("barn_guard_check_apart")
 
 
@@ -80,6 +81,7 @@ class RowFiles:
             raise UsageError(f"names are for a ROOT file, and '{os.fsdecode(listed[0])}' does not end in .root")
         force = bool(how.get("force"))
         needed = _guard.of_run(dataset._inputs.handle, compiled, dataset._inputs.samples_file)
+        _remember(needed)
         for index, name in enumerate(listed):
             _guard.check(os.fsdecode(name), force, _guard.ROWS, [needed])
             for other in listed[:index]:

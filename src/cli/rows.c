@@ -5,6 +5,7 @@
 #include "row_table.h"
 #include "verbs.h"
 #include <errno.h>
+#include <internal/guard.h>
 
 cli_row_options cli_rows = {.root_kinds = CLI_TO_ROOT};
 
@@ -62,6 +63,7 @@ static bool check_path(void *context, const char *path, barn_error *err) {
     if (request->analysis) barn_guard_add_analysis(opened, request->analysis);
     for (char **other = request->call->outputs; *other; other++)
         if (!(cli_output_kind(*other) & CLI_TO_ROWS) && !barn_guard_check_apart(*other, path, err)) return false;
+    barn_guard_remember(cli_guard());
     unsigned flags = BARN_GUARD_ROWS | (request->call->force ? BARN_GUARD_FORCE : 0);
     return barn_guard_check_needed(opened, path, err) && barn_guard_check(cli_guard(), path, flags, err);
 }

@@ -6,8 +6,8 @@
 #include "io/rules.h"
 #include "lang/files.h"
 #include "store/files.h"
-#include <barn/guard.h>
 #include <barn/store.h>
+#include <internal/guard.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -18,9 +18,18 @@ typedef struct {
     const char *role;
 } needed_file;
 
+/* The places that the first `files` needed ones have. */
+typedef struct {
+    GHashTable *places; /* a set of URLs, and of what place_of gives */
+    guint files;
+} known_places;
+
+enum { WITH_REPLICAS, WITH_ALL_BEHIND, DEPTHS };
+
 struct barn_guard {
     barn_arena arena;
-    GArray *files; /* of needed_file */
+    GArray *files;       /* of needed_file */
+    known_places *known; /* one for each depth; NULL unless it remembers */
 };
 
 barn_guard *barn_guard_new(void) {
@@ -33,7 +42,16 @@ void barn_guard_free(barn_guard *guard) {
     if (!guard) return;
     barn_arena_clear(&guard->arena);
     g_array_unref(guard->files);
+    for (int depth = 0; guard->known && depth < DEPTHS; depth++) g_hash_table_unref(guard->known[depth].places);
+    g_free(guard->known);
     g_free(guard);
+}
+
+void barn_guard_remember(barn_guard *guard) {
+    if (guard->known) return;
+    guard->known = g_new0(known_places, DEPTHS);
+    for (int depth = 0; depth < DEPTHS; depth++)
+        guard->known[depth].places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
 static const char *without_file_scheme(const char *url) {
@@ -107,27 +125,48 @@ static bool refuse_behind(const older_file *older, const needed_file *file, barn
                      file->url, file->role);
 }
 
-static bool check_replicas(const older_file *older, const needed_file *file, barn_error *err) {
+/* `file` may be a name under /store/, or a collection that points into other files. NULL is none. */
+static GStrv files_behind(const needed_file *file, int depth) {
+    if (depth == WITH_ALL_BEHIND) return barn_store_input_files(file->url);
     g_autoptr(barn_rules) rules = barn_is_logical(file->url) ? barn_rules_load(NULL) : NULL;
-    g_auto(GStrv) urls = rules ? barn_rules_read_urls(rules, file->url, NULL) : NULL;
-    return !is_at_any(older, urls) || refuse_behind(older, file, err);
+    return rules ? barn_rules_read_urls(rules, file->url, NULL) : NULL;
 }
 
-/* `file` may be a name under /store/, or a collection that points into other files. */
-static bool check_behind(const older_file *older, const needed_file *file, barn_error *err) {
-    g_auto(GStrv) paths = barn_store_input_files(file->url);
-    return !is_at_any(older, paths) || refuse_behind(older, file, err);
+static char *place_of(const struct stat *status) {
+    return g_strdup_printf("%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+}
+
+static void note_place(known_places *known, const char *url) {
+    struct stat status;
+    g_hash_table_add(known->places, stat(without_file_scheme(url), &status) == 0 ? place_of(&status) : g_strdup(url));
+}
+
+/* False if the older file is known to be none of the guard's. */
+static bool may_be_needed(const barn_guard *guard, const older_file *older, int depth) {
+    if (!guard->known) return true;
+    known_places *known = &guard->known[depth];
+    for (; known->files < guard->files->len; known->files++) {
+        const needed_file *file = &g_array_index(guard->files, needed_file, known->files);
+        g_auto(GStrv) behind = files_behind(file, depth);
+        note_place(known, file->url);
+        for (char **url = behind; url && *url; url++) note_place(known, *url);
+    }
+    g_autofree char *place = older->is_remote ? g_strdup(older->name) : place_of(&older->status);
+    return g_hash_table_contains(known->places, place);
 }
 
 static bool check_needed(const barn_guard *guard, const older_file *older, barn_error *err) {
     /* Looking behind a collection opens it, which a run that only replaces its last result should not pay for. */
     bool may_be_lent = guard && !older->is_remote && contents_of(older->name, &(barn_error){0}) != CONTENTS_REPLACEABLE;
-    for (guint i = 0; guard && i < guard->files->len; i++) {
+    int depth = may_be_lent ? WITH_ALL_BEHIND : WITH_REPLICAS;
+    if (!guard || !may_be_needed(guard, older, depth)) return true;
+    for (guint i = 0; i < guard->files->len; i++) {
         const needed_file *file = &g_array_index(guard->files, needed_file, i);
         if (is_at(older, file->url))
             return barn_fail(err, BARN_ERROR_FAILED, "'%s' is %s, and would be overwritten; name another output",
                              older->name, file->role);
-        if (!(may_be_lent ? check_behind(older, file, err) : check_replicas(older, file, err))) return false;
+        g_auto(GStrv) behind = files_behind(file, depth);
+        if (is_at_any(older, behind)) return refuse_behind(older, file, err);
     }
     return true;
 }

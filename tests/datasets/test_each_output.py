@@ -162,3 +162,13 @@ def test_a_run_in_python_takes_rows_apart():
             events.run("s.barn", **keywords)
     with pytest.raises(TypeError, match="thread"):
         events.run("s.barn", thread=2)
+
+
+def test_a_link_to_a_later_input_is_refused_among_old_outputs():
+    run = "run", "s.barn", *INPUTS, "-o", "out/{file}.root", "--force"
+    barn(*run)
+    os.remove("out/none.root")
+    os.link("b.root", "out/none.root")
+    assert "'out/none.root' is an input" in refusal(*run)
+    with pytest.raises(package.Error, match="'out/none.root' is an input"):
+        package.open(INPUTS).write("out/{file}.root", analysis="s.barn", force=True)
