@@ -6,6 +6,7 @@ option(BARN_WERROR "Treat warnings as errors" OFF)
 option(BARN_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
 set(BARN_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
+include(cmake/local.cmake)
 include(GNUInstallDirs)
 include(cmake/flags.cmake)
 include(cmake/parts.cmake)

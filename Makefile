@@ -3,16 +3,20 @@ BUILD ?= build
 VENV ?= .venv
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
-PYTHON = $(VENV)/bin/python
+# Puts the compilers and libraries in reach that `make` installs when it has no root.
+RUN = tools/local run
+PYTHON = $(RUN) $(VENV)/bin/python
 PYTEST = BARN_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
 
 .PHONY: all venv test test-system sanitize lint format install clean
+# Two targets must not install the same packages at once. The build and the tests use JOBS cores.
+.NOTPARALLEL:
 
 all:
 	@tools/setup packages build
 	@tools/setup venv $(VENV) parquet || echo "barn reads and writes Parquet only if deps/parquet.pip is installed" >&2
-	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DBARN_VENV=$(VENV) $(CMAKE_FLAGS)
-	cmake --build $(BUILD) -j $(JOBS)
+	@tools/setup build $(BUILD) -DBARN_VENV=$(VENV) $(CMAKE_FLAGS)
+	$(RUN) cmake --build $(BUILD) -j $(JOBS)
 
 venv:
 	@tools/setup packages build
@@ -21,7 +25,7 @@ venv:
 
 test: all venv
 	@tools/setup packages test
-	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+	$(RUN) ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	$(PYTEST) -n $(JOBS) --dist loadfile -m "not system"
 
 test-system: all venv
@@ -30,8 +34,8 @@ test-system: all venv
 	$(PYTEST) -m system
 
 sanitize: venv
-	VENV=$(VENV) tools/sanitize address,undefined
-	tools/sanitize thread
+	VENV=$(VENV) $(RUN) tools/sanitize address,undefined
+	$(RUN) tools/sanitize thread
 
 lint: all venv
 	@tools/setup packages lint
@@ -44,7 +48,8 @@ format: venv
 	BUILD=$(BUILD) VENV=$(VENV) tools/lint --fix
 
 install: all
-	cmake --install $(BUILD) --prefix $(PREFIX)
+	@tools/local copy $(PREFIX)/share/barn/deps
+	$(RUN) cmake --install $(BUILD) --prefix $(PREFIX)
 
 clean:
 	rm -rf $(BUILD) build-*

@@ -2,7 +2,8 @@
 
     prefix.py DIR PURPOSE...
 
-The packages are those of deps/PURPOSE.conda. Nothing is done if DIR has them already.
+The packages are those of deps/PURPOSE.conda; a PURPOSE that is an absolute path names a list elsewhere.
+Nothing is done if DIR has them already.
 """
 
 from __future__ import annotations
@@ -46,7 +47,7 @@ def install(prefix: Path, purposes: list[str]) -> None:
     stamp = prefix / "installed.txt"
     if stamp.exists() and stamp.read_text().splitlines() == specs:
         return
-    print(f"Installing conda-forge's packages for '{' '.join(purposes)}' into {prefix}", file=sys.stderr)
+    print(f"Installing conda-forge's packages into {prefix}", file=sys.stderr)
     place(prefix, solve(specs).values())
     stamp.write_text("\n".join(specs) + "\n")
 

@@ -10,6 +10,7 @@ import pytest
 PROJECT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("BARN_BUILD", PROJECT / "build")).resolve()
 BARN = BUILD / "barn"
+DEPS = BUILD / "share" / "barn" / "deps"  # only in a build without root
 
 
 def barn(*args, status=0, env=None, **options):

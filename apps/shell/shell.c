@@ -25,6 +25,9 @@ static char *find_python(const char *prefix) {
     g_autofree char *of_wheel = g_canonicalize_filename("../../../../../bin/python3", prefix);
     if (is_in_wheel(prefix)) return g_strdup(access(of_wheel, X_OK) == 0 ? of_wheel : "python3");
     if (environment && *environment) return g_build_filename(environment, "bin", "python3", NULL);
+    /* A barn that was built without root brings its own. */
+    g_autofree char *own = g_build_filename(prefix, "share", "barn", "deps", "bin", "python3", NULL);
+    if (access(own, X_OK) == 0) return g_steal_pointer(&own);
     return g_strdup(access(BARN_BUILD_PYTHON, X_OK) == 0 ? BARN_BUILD_PYTHON : "python3");
 }
 

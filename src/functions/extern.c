@@ -3,6 +3,7 @@
  * For a source file, the C compiler builds a loop around the function and works out the types, so the function is
  * inlined and any arithmetic types will do. A shared library says nothing of types, so the name given is a whole
  * prototype, for which such a loop is built too unless all its types are double. */
+#include "base/paths.h"
 #include "functions/loaders.h"
 #include "io/stream.h"
 #include <dlfcn.h>
@@ -79,12 +80,20 @@ static bool load_symbol(external *e, const char *library, const char *name, barn
     return e->function || barn_fail(err, BARN_ERROR_NOT_FOUND, "%s", dlerror());
 }
 
-/* Runs $CC, or cc. `arguments` ends with NULL. The caller frees what it printed. */
-static char *run_compiler(const char *const *arguments, barn_error *err) {
+/* The command line of $CC, or cc, or else of the compiler that a barn which was built without root brings along. */
+static char *find_compiler(void) {
     const char *chosen = g_getenv("CC");
+    if (chosen && *chosen) return g_strdup(chosen);
+    g_autofree char *usual = g_find_program_in_path("cc"), *own = barn_shared_file("barn/deps/bin/cc");
+    return own && !usual ? g_shell_quote(own) : g_strdup("cc");
+}
+
+/* `arguments` ends with NULL. The caller frees what it printed. */
+static char *run_compiler(const char *const *arguments, barn_error *err) {
+    g_autofree char *compiler = find_compiler();
     g_auto(GStrv) words = NULL;
     GError *error = NULL;
-    if (!g_shell_parse_argv(chosen && *chosen ? chosen : "cc", NULL, &words, &error)) {
+    if (!g_shell_parse_argv(compiler, NULL, &words, &error)) {
         barn_fail_take_gerror(err, BARN_ERROR_USAGE, error);
         return NULL;
     }

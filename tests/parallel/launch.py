@@ -2,10 +2,14 @@
 
 import functools
 import os
+import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, PROJECT
+from harness import BUILD, DEPS, PROJECT
+
+# On Debian the plain names may be MPICH's.
+MPIRUN, MPICC = (name if DEPS.exists() else shutil.which(f"{name}.openmpi") or name for name in ("mpirun", "mpicc"))
 
 ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",
@@ -17,6 +21,8 @@ ENVIRONMENT = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "HWLOC_COMPONENTS": "-gl",
@@ -26,27 +32,27 @@ ENVIRONMENT = {
 
 
 UNSHARE = ["unshare", *([] if os.geteuid() == 0 else ["--map-root-user"]), "--net", "--uts"]
+UNSHARE += ["sh", "-c", 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && hostname localhost && exec "$@"', "sh"]
 
 
 @functools.cache
 def refusal():
-    """Why no namespace can be made here, as in a container or for a user in a chroot; empty if one can."""
-    return subprocess.run([*UNSHARE, "true"], capture_output=True, text=True).stderr.strip()
+    """Why no namespace can be made here, as in a container, a chroot or without `ip`; empty if one can."""
+    return subprocess.run(["env", *UNSHARE, "true"], capture_output=True, text=True).stderr.strip()
 
 
 def isolated(*command):
     """The command line that runs `command` with only a loopback interface, and with MPI set up for tests."""
     if refusal():
-        pytest.skip(f"mpirun cannot be kept to loopback here; try as root ({refusal()})")
+        pytest.skip(f"mpirun cannot be kept to loopback here ({refusal()})")
     settings = [f"{name}={value}" for name, value in ENVIRONMENT.items()]
-    script = 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && hostname localhost && exec "$@"'
-    return [*UNSHARE, "sh", "-c", script, "sh", "env", *settings, *map(str, command)]
+    return [*UNSHARE, "env", *settings, *map(str, command)]
 
 
 def mpirun(ranks, *command, status=0, env=None, timeout=120, **options):
     """Run `command` on so many ranks and check the exit status (None: any)."""
     done = subprocess.run(
-        isolated("mpirun.openmpi", "--timeout", timeout, "-n", ranks, *command),
+        isolated(MPIRUN, "--timeout", timeout, "-n", ranks, *command),
         capture_output=True,
         text=True,
         env={**os.environ, **(env or {})},

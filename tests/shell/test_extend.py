@@ -9,6 +9,7 @@ import barn
 import numpy
 import pytest
 from harness import BARN, BUILD, PROJECT
+from parallel.launch import MPICC, MPIRUN
 from shell.sessions import run
 
 C = Path(__file__).parent / "c"
@@ -145,12 +146,12 @@ def test_one_rank_builds_and_the_cache_goes_by_content(shell, tmp_path):
 def test_a_c_program_starts_the_prompt(tmp_path):
     shutil.copytree(PROJECT / "examples" / "shell", tmp_path, dirs_exist_ok=True)
     library = [f"-I{BUILD}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lbarn"]
-    subprocess.run(["mpicc.openmpi", "-rdynamic", "heat.c", *library, "-o", "heat"], cwd=tmp_path, check=True)
+    subprocess.run([MPICC, "-rdynamic", "heat.c", *library, "-o", "heat"], cwd=tmp_path, check=True)
     cache = {"BARN_EXTEND_CACHE": os.environ["BARN_EXTEND_CACHE"]}
     typed = "heat.diffusivity = 0.1 * (rank + 1)\ndiffuse(1)\npprint(heat.temperature[1].item())\n"
     output = run(BARN, "shell", "-n", 2, "--program", "./heat", cwd=tmp_path, stdin=typed, **cache)
     assert output == "rank 0: 10.0\nrank 1: 20.0\nnext to the hot end: 10\n"
     (tmp_path / "first.py").write_text("kept = 5; diffuse(1)")
     (tmp_path / "second.py").write_text("heat.temperature[1] += kept")
-    output = run("mpirun.openmpi", "-n", 2, "./heat", "first.py", "second.py", cwd=tmp_path, **cache)
+    output = run(MPIRUN, "-n", 2, "./heat", "first.py", "second.py", cwd=tmp_path, **cache)
     assert output == "next to the hot end: 30\n"

@@ -9,6 +9,7 @@ import h5py
 import numpy
 import pytest
 from harness import BARN, BUILD, PROJECT, barn_json
+from parallel.launch import MPIRUN
 from shell.sessions import run, run_script
 
 CHECKPOINT = PROJECT / "tests" / "fixtures" / "md-1.checkpoint"
@@ -145,7 +146,7 @@ def test_a_snapshot_does_not_replace_the_events_of_another_program(md, tmp_path)
 
 
 def test_the_program_and_the_shell_restart_each_other(md, tmp_path):
-    program = ["mpirun.openmpi", "-n", 3, BUILD / "barn-md"]
+    program = [MPIRUN, "-n", 3, BUILD / "barn-md"]
     md.do("crystal(5, 5, 5, 0.8442); thermalize(1.44); timesteps(20); checkpoint('half')")
     expected = md.do("timesteps(20, 10)")
     assert run(*program, "-n", 20, "-c", 40, "half", cwd=tmp_path).startswith(expected)
@@ -255,7 +256,7 @@ def test_the_melt_agrees_with_lammps(tmp_path):
     bench = PROJECT / "bench" / "md"
     run(BARN, "shell", bench / "start.py", 20, "start", cwd=tmp_path)
     lammps = [
-        "mpirun.openmpi",
+        MPIRUN,
         "-n",
         1,
         "lmp",

@@ -10,6 +10,7 @@ import numpy
 import pytest
 from harness import BARN, PROJECT
 from numpy.testing import assert_allclose
+from parallel.launch import MPIRUN
 from shell.sessions import run, run_script
 from shell.test_md import all_pairs, assert_forces, atoms_of, energies
 
@@ -279,7 +280,7 @@ def test_eam_agrees_with_lammps(md, tmp_path, table, elements):
     settings = {"start": "start.dump", "dumping": 1, "table": POTENTIALS / table, "steps": 50, "types": 2}
     settings |= {"elements": elements, "style": "eam/" + table.split(".")[-1]}
     words = [word for name, value in settings.items() for word in ("-var", name, value)]
-    output = run("mpirun.openmpi", "-n", 1, "lmp", "-in", PROJECT / "bench/md/metal.lmp", *words, cwd=tmp_path)
+    output = run(MPIRUN, "-n", 1, "lmp", "-in", PROJECT / "bench/md/metal.lmp", *words, cwd=tmp_path)
     frames = numpy.loadtxt(line for line in (tmp_path / "end.dump").open() if line.count(" ") == 11).reshape(2, -1, 12)
     for frame, totals in zip(frames, energies(output), strict=True):
         assert_allclose(atoms_of(md, "vx vy vz fx fy fz pe"), frame[:, 5:], rtol=0, atol=1e-10)

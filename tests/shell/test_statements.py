@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import BARN, barn
+from parallel.launch import MPIRUN
 from shell.sessions import Shell, run, run_script
 
 
@@ -67,7 +68,7 @@ def test_once_shares_a_result_or_an_exception(shell):
     assert shell.values("once(lambda: rank) if rank > 1 else None") == [None, None, 2, 2]
     shell.do("try: once(lambda: 1 / rank)\nexcept ZeroDivisionError: caught = True")
     assert shell.value("caught")
-    assert "pickle" in shell("once(lambda: lambda: 0)")
+    assert "local object" in shell("once(lambda: lambda: 0)")
 
 
 def test_idle_ranks_never_wake(shell):
@@ -143,7 +144,7 @@ def test_a_script_that_fails_on_one_rank_ends(tmp_path):
 def test_under_mpirun_on_several_hosts(tmp_path):
     """Ranks with different host names talk to the hub by TCP."""
     renamed = ["unshare", "--uts", "sh", "-c", 'hostname other && exec "$0" shell', BARN]
-    command = ["mpirun.openmpi", "-n", 1, BARN, "shell", ":", "-n", 2, *renamed]
+    command = [MPIRUN, "-n", 1, BARN, "shell", ":", "-n", 2, *renamed]
     typed = "import socket\npprint(socket.gethostname())\nprint(input())\nword\n"
     assert run(*command, cwd=tmp_path, stdin=typed) == "rank 0: localhost\nrank 1: other\nrank 2: other\nword\n"
 

@@ -5,7 +5,7 @@ import termios
 
 import pexpect
 from harness import BARN
-from parallel.launch import isolated
+from parallel.launch import MPIRUN, isolated
 from PIL import Image
 from shell.sessions import environment
 
@@ -120,6 +120,6 @@ def test_the_other_ranks_can_free_a_stuck_one(tmp_path):
 
 
 def test_a_prompt_under_the_users_mpirun(tmp_path):
-    with Terminal(isolated("mpirun.openmpi", "-n", 2, BARN, "shell"), tmp_path) as enter:
+    with Terminal(isolated(MPIRUN, "-n", 2, BARN, "shell"), tmp_path) as enter:
         assert enter("comm.allreduce(5)") == "10\n"
         assert enter.leave() == 0

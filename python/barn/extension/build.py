@@ -24,6 +24,7 @@ from typing import NamedTuple
 import numpy
 
 from .._lib import PREFIX
+from .._tools import search_path
 from ..errors import Error
 from . import layouts
 from .recipe import APPLICATIONS, Recipe
@@ -69,7 +70,7 @@ def _digest_files(paths: Iterable[Path]) -> str:
 
 def _compiler() -> list[str]:
     """The code is optimised for this machine's CPU, unless CFLAGS says otherwise."""
-    command = os.environ.get("CC") or ("mpicc" if shutil.which("mpicc") else "cc")
+    command = os.environ.get("CC") or ("mpicc" if shutil.which("mpicc", path=search_path()) else "cc")
     return [*shlex.split(command), "-fPIC", *shlex.split(os.environ.get("CFLAGS", "-O3 -march=native -fno-math-errno"))]
 
 
@@ -77,13 +78,16 @@ def _toolchain() -> list[object]:
     """Whatever else decides if a build can be used here."""
     features = re.search(r"^(flags|Features).*", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     own = _digest_files(_HERE / name for name in ("barn.i", "build.py", "layouts.py"))
-    return [_compiler(), shutil.which(_compiler()[0]), features and features[0], sys.version, PREFIX, own]
+    program = shutil.which(_compiler()[0], path=search_path())
+    return [_compiler(), program, features and features[0], sys.version, PREFIX, own]
 
 
 def _run(*command: object) -> None:
-    words = [str(word) for word in command]
+    words, env = [str(word) for word in command], {**os.environ, "PATH": search_path()}
     try:
-        done = subprocess.run(words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        done = subprocess.run(
+            words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=env
+        )
     except OSError as error:
         raise BuildError(f"cannot run {words[0]}: {error.strerror}; barn.extend needs swig and a C compiler") from None
     said = done.stdout.decode(errors="replace")

@@ -12,6 +12,7 @@ import functools
 import os
 import selectors
 import shlex
+import shutil
 import signal
 import socket
 import subprocess
@@ -20,6 +21,8 @@ import tempfile
 import termios
 import threading
 from collections.abc import Iterator
+
+from .._tools import search_path
 
 _ADDRESS = "BARN_SHELL_LAUNCHER"
 ABORT = signal.SIGUSR2  # from the hub
@@ -34,6 +37,11 @@ _SETTINGS = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "OMPI_MCA_hwloc_base_binding_policy": "none",
+    # The same, under the names of Open MPI 5
+    "PRTE_MCA_ras": "^slurm",
+    "PRTE_MCA_prte_if_include": "lo",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
@@ -152,6 +160,7 @@ def _terminal_kept() -> Iterator[None]:
 def launch(ranks: int, command: list[str]) -> int:
     """Runs the command on so many ranks, and returns the exit status."""
     mpirun = shlex.split(os.environ.get("BARN_MPIRUN") or "mpirun")
+    mpirun[0] = shutil.which(mpirun[0], path=search_path()) or mpirun[0]
     with (
         tempfile.TemporaryDirectory(prefix="barn-") as private,
         socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as door,
