@@ -10,8 +10,9 @@ static void put(GString *out, uint64_t value, size_t size) {
     g_string_append_len(out, (const char *)&(uint64_t){GUINT64_TO_LE(value)}, (gssize)size);
 }
 
+/* The parentheses keep the bytes one argument where GLib makes this function a macro. */
 #define PUT_BYTES(out, ...)                                                                                            \
-    g_string_append_len(out, (const char *)(const uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}))
+    g_string_append_len(out, ((const char *)(const uint8_t[]){__VA_ARGS__}), sizeof((uint8_t[]){__VA_ARGS__}))
 
 static void patch(GString *out, size_t at, uint64_t value, size_t size) {
     memcpy(out->str + at, &(uint64_t){GUINT64_TO_LE(value)}, size);
