@@ -13,12 +13,12 @@ json_object *barn_grid_parse(const char *text, size_t size, barn_error *err) {
         return NULL;
     }
     json_tokener *tokener = json_tokener_new_ex(MAX_NESTING);
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-    json_object *value = json_tokener_parse_ex(tokener, text, (int)size);
+    size_t end;
+    json_object *value = barn_json_parse_strictly(tokener, text, size, &end);
     if (!value) {
         enum json_tokener_error problem = json_tokener_get_error(tokener);
         size_t line = 1;
-        for (size_t i = 0; i < MIN(size, json_tokener_get_parse_end(tokener)); i++) line += text[i] == '\n';
+        for (size_t i = 0; i < MIN(size, end); i++) line += text[i] == '\n';
         barn_fail(err, BARN_ERROR_FORMAT, "not JSON: %s in line %zu",
                   problem > json_tokener_continue ? json_tokener_error_desc(problem) : "it ends early", line);
     }

@@ -57,6 +57,27 @@ char *barn_json_take_print(json_object *json, barn_error *err) {
     return text;
 }
 
+/* In its strict mode json-c 0.18 takes each byte beyond ASCII for a control character, and refuses it. So runs of such
+ * bytes go in with that mode off. Outside a string they are an error in either mode. */
+json_object *barn_json_parse_strictly(json_tokener *tokener, const char *text, size_t size, size_t *end) {
+    json_object *json;
+    *end = 0;
+    do {
+        size_t start = *end, stop = start;
+        bool ascii = start == size || (guchar)text[start] < 0x80;
+        while (stop < size && ((guchar)text[stop] < 0x80) == ascii) stop++;
+        json_tokener_set_flags(tokener, ascii ? JSON_TOKENER_STRICT : 0);
+        json = json_tokener_parse_ex(tokener, text + start, (int)(stop - start));
+        *end = start + json_tokener_get_parse_end(tokener);
+        if (json && *end == stop && stop < size) {
+            /* The value is whole, but more follows. The parser, which has started afresh, refuses that. */
+            json_object_put(json);
+            return json_tokener_parse_ex(tokener, text + stop, 1);
+        }
+    } while (*end < size && json_tokener_get_error(tokener) == json_tokener_continue);
+    return json;
+}
+
 json_object *barn_json_parse(const char *text, size_t size, barn_error *err) {
     if (size >= INT_MAX) {
         barn_fail(err, BARN_ERROR_LIMIT, "the JSON is over the limit of 2 GB");
@@ -68,9 +89,8 @@ json_object *barn_json_parse(const char *text, size_t size, barn_error *err) {
         return NULL;
     }
     json_tokener *tokener = json_tokener_new_ex(MAX_NESTING);
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-    json_object *json = json_tokener_parse_ex(tokener, text, (int)size);
-    size_t end = json_tokener_get_parse_end(tokener);
+    size_t end;
+    json_object *json = barn_json_parse_strictly(tokener, text, size, &end);
     if (json_tokener_get_error(tokener) == json_tokener_continue) json = json_tokener_parse_ex(tokener, "", 1);
     enum json_tokener_error error = json_tokener_get_error(tokener);
     json_tokener_free(tokener);

@@ -7,6 +7,8 @@
 
 /* Text. */
 
+/* json-c's strict parser, on UTF-8. `*end` is where it stopped. */
+BARN_INTERNAL json_object *barn_json_parse_strictly(json_tokener *tokener, const char *text, size_t size, size_t *end);
 /* JSON's null is refused. */
 BARN_INTERNAL json_object *barn_json_parse(const char *text, size_t size, barn_error *err);
 /* Frees the value. The caller frees the text. */

@@ -1,5 +1,6 @@
-/* Errors, buffers, nearest names and numbers as text. */
+/* Errors, buffers, nearest names, numbers as text, and JSON. */
 #include "base/buffer.h"
+#include "base/json.h"
 #include <barn/number.h>
 
 static void error_gathers_context(void) {
@@ -37,11 +38,25 @@ static void numbers_read_back(void) {
     g_assert_cmpstr(barn_format_double(-1e308 * 10, text), ==, "-inf");
 }
 
+static void json_is_strict_and_takes_utf8(void) {
+    const char *text = "{\"µ\": [\"é\", \"1 ± 2 €\"]} ";
+    barn_error err;
+    json_object *json = barn_json_parse(text, strlen(text), &err);
+    json_object *second = json_object_array_get_idx(json_object_object_get(json, "µ"), 1);
+    g_assert_cmpstr(json_object_get_string(second), ==, "1 ± 2 €");
+    json_object_put(json);
+
+    const char *damaged[] = {"", "é", "[é]", "[\"é", "[\"é\",]", "[\"\\é\"]", "[\"é\"] x", "[1]é", "[1] é[2]", "1é"};
+    for (size_t i = 0; i < G_N_ELEMENTS(damaged); i++)
+        g_assert_null(barn_json_parse(damaged[i], strlen(damaged[i]), &err));
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/base/error", error_gathers_context);
     g_test_add_func("/base/buffer", buffer_keeps_content_and_refuses_overflow);
     g_test_add_func("/base/nearest", nearest_name);
     g_test_add_func("/base/number", numbers_read_back);
+    g_test_add_func("/base/json", json_is_strict_and_takes_utf8);
     return g_test_run();
 }
