@@ -112,10 +112,12 @@ static size_t trees_in_use(document *learner, document *trees, size_t results) {
 }
 
 static bool read_trees(forest *model, document *learner, barn_error *err) {
-    document *booster = document_get(learner, "gradient_booster"), *weights = document_get(booster, "weight_drop");
+    document *booster = document_get(learner, "gradient_booster");
     if (g_strcmp0(document_text(document_get(booster, "name")), "gblinear") == 0)
         return unsupported("a linear booster", err);
     document *dropping = document_get(booster, "gbtree"), *trees = document_get(dropping ? dropping : booster, "model");
+    /* The weights that dropping trees has left. Later versions of XGBoost keep them with the trees. */
+    document *weights = document_get(dropping ? booster : trees, "weight_drop");
     if (!document_get(trees, "trees")) return malformed("it has no trees", err);
     model->tree_count = trees_in_use(learner, trees, model->base.results);
     model->trees = barn_arena_new(&model->base.arena, forest_tree, model->tree_count + 1);
