@@ -60,9 +60,10 @@ def _show_struct(struct: object) -> str:
 def _load(name: str, directory: Path) -> Extension:
     library, proxy = directory / "extension.so", directory / "proxy.py"
     specification = importlib.util.spec_from_file_location(f"_{name}", library)
-    assert specification
+    assert specification and specification.loader
     try:
         native = importlib.util.module_from_spec(specification)
+        specification.loader.exec_module(native)
     except ImportError as error:
         missing = re.search(r"undefined symbol: (\w+)", str(error))
         if not missing:
