@@ -43,16 +43,18 @@ class Xrootd(Place):
             directory.chmod(0o755)
             if os.geteuid() == 0:
                 shutil.chown(directory, "nobody")
+        source = Path(__file__).with_name("handed_socket.c")
+        subprocess.run(["cc", "-shared", "-fPIC", source, "-o", self.home / "handed.so"], check=True)
         self.port = 0
         self.start()
 
     def start(self):
-        """xrootd would listen on every interface, so it is handed a loopback socket in the way that systemd does it."""
+        """xrootd would listen on every interface, so it is handed a loopback socket."""
         with socket.create_server(("127.0.0.1", self.port)) as listener, open(self.home / "log", "a") as log:
             self.port = listener.getsockname()[1]
             (self.home / "config").write_text(CONFIGURATION.format(home=self.home, port=self.port) + self.settings)
             user = "-R nobody" if os.geteuid() == 0 else ""
-            script = f"LISTEN_PID=$$ LISTEN_FDS=1 exec xrootd {user} -c config 3<&0 </dev/null"
+            script = f"LD_PRELOAD=$PWD/handed.so exec xrootd {user} -c config 3<&0 </dev/null"
             self.process = subprocess.Popen(["sh", "-c", script], stdin=listener, stdout=log, stderr=log, cwd=self.home)
         with socket.create_connection(("127.0.0.1", self.port), timeout=60) as probe:
             probe.sendall(b"HEAD / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
