@@ -69,10 +69,10 @@ json_object *barn_json_parse_strictly(json_tokener *tokener, const char *text, s
         json_tokener_set_flags(tokener, ascii ? JSON_TOKENER_STRICT : 0);
         json = json_tokener_parse_ex(tokener, text + start, (int)(stop - start));
         *end = start + json_tokener_get_parse_end(tokener);
-        if (json && *end == stop && stop < size) {
+        if (json && *end < size) {
             /* The value is whole, but more follows. The parser, which has started afresh, refuses that. */
             json_object_put(json);
-            return json_tokener_parse_ex(tokener, text + stop, 1);
+            return json_tokener_parse_ex(tokener, text + *end, 1);
         }
     } while (*end < size && json_tokener_get_error(tokener) == json_tokener_continue);
     return json;
