@@ -183,7 +183,9 @@ static void add_value(compiler *c, table *t, const char *name, value *v) {
     if (v->kind == V_NONE) {
         add_column(c, t, name, BARN_F64, real(c, 0), c->g->no);
     } else if (is_scalar(v)) {
-        add_column(c, t, name, v->data->stored ? (barn_type)(v->data->stored - 1) : types[v->kind], v->data, v->valid);
+        node *data = v->data;
+        if (v->kind == V_FLOAT && !data->stored) data = op1(c, OP_ONE_NAN, data);
+        add_column(c, t, name, data->stored ? (barn_type)(data->stored - 1) : types[v->kind], data, v->valid);
     } else if (is_list(v)) {
         if (t->depth == BARN_MAX_DEPTH) refuse_limit(c, "a kept column may have lists %d deep", BARN_MAX_DEPTH);
         scope *outer = c->g->at;
