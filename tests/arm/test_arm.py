@@ -80,7 +80,7 @@ def agree(tmp_path):
             return {"status": done.returncode, "message": done.stderr}
         outputs = [directory / name for option, name in zip(arguments, arguments[1:], strict=False) if option == "-o"]
         found = {path.name: content(path) for path in outputs}
-        assert all(found.values())
+        assert {} not in found.values(), "a file has nothing to compare"
         for path in outputs:
             path.rename(path.with_stem("last"))
         return {"status": 0, "printed": done.stdout, **found}
