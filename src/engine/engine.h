@@ -28,6 +28,7 @@ typedef struct {
     const double *table_weight;          /* a further factor of that weight; or NULL */
     bool *sample_read;                   /* set for each constant of `sample` that the text reads; or NULL */
     const barn_kept_totals *kept_totals; /* NULL, but for the plan of lang/kept_totals.h */
+    const char *skim_cuts;               /* that the input's events have passed, as a JSON array; or NULL */
 } barn_plan_options;
 
 /* The plan copies what it needs of `options` and borrows the analysis. It suits every source with an equal schema. */
@@ -39,6 +40,8 @@ BARN_INTERNAL const size_t *barn_plan_columns(const barn_plan *plan, size_t *cou
 BARN_INTERNAL const barn_batch *barn_plan_rows(const barn_plan *plan);
 /* The variations that would keep other events than the rows have, ending with NULL; or NULL. */
 const char *const *barn_plan_left_out(const barn_plan *plan);
+/* Of a skim's plan, as a JSON object: the record of the cuts of each collection, under its name or else "". */
+const char *barn_plan_cuts(const barn_plan *plan);
 
 /* Receives the rows of a partition in order. The batch is valid during the call. */
 typedef bool barn_row_callback(void *context, const barn_batch *batch, barn_error *err);

@@ -2,6 +2,7 @@
  * needs its own (variations.h). All passes add to one graph, which is how they share their work. */
 #include "column/masks.h"
 #include "lang/control/selection.h"
+#include "lang/control/skim_cuts.h"
 #include "lang/control/variations.h"
 #include "lang/kept_totals.h"
 #include "lang/output_keys.h"
@@ -74,18 +75,20 @@ static void finish_skim(compiler *c, pile *found) {
 }
 
 static void run_passes(compiler *c) {
-    bool skims = c->options->rows == BARN_ROWS_SKIM;
+    bool skims = c->options->rows == BARN_ROWS_SKIM, varies = false;
     pile found = {0};
     for (guint i = 0; i <= c->plan->variations->len; i++) {
         size_t first_effect = c->g->effects->len;
         run_pass(c, i ? c->plan->variations->pdata[i - 1] : NULL);
         selection_check(c, first_effect);
-        bool varies = c->plan->variations->len || c->plan->counts_events;
-        if (varies && c->options->rows != BARN_ROWS_NONE) rows_note(c, &found);
+        varies = c->plan->variations->len || c->plan->counts_events;
+        if (skims || (varies && c->options->rows == BARN_ROWS_KEPT)) rows_note(c, &found);
         if (i == 0 && !(skims && varies)) rows_finish(c);
         outputs_finish(c, first_effect);
     }
-    if (skims && found.count) finish_skim(c, &found);
+    skim_cuts_check(c, &found);
+    if (skims) skim_cuts_record(c, &found);
+    if (skims && varies) finish_skim(c, &found);
     if (c->options->rows == BARN_ROWS_KEPT) selection_list_left_out(c, &found);
 }
 
@@ -108,6 +111,7 @@ static void run_with_choices(compiler *c) {
         run_pass(c, c->plan->variations->pdata[i]);
         outputs_finish(c, first_effect);
     }
+    skim_cuts_check(c, &(pile){0});
     if (c->options->rows == BARN_ROWS_KEPT) selection_list_left_out(c, &(pile){0});
 }
 

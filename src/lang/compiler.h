@@ -56,6 +56,7 @@ struct compiler {
     barn_arena lasting; /* syntax trees and the index of columns */
     GHashTable *trees;  /* by site_file */
     column_index *columns;
+    pile loans; /* see control/skim_cuts.h */
     uint64_t steps;
     bool makes_choices, made_choices; /* vary() may leave its choice to the graph, and has: see variations.h */
 

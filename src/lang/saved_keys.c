@@ -60,13 +60,14 @@ void barn_keying_note_asked(const barn_keying *keying, const char *name, const c
 }
 
 /* The plan of `kept_totals` has no keys. */
-_Static_assert(sizeof(barn_plan_options) == 80, "a new option that can change a plan must go into this key");
+_Static_assert(sizeof(barn_plan_options) == 88, "a new option that can change a plan must go into this key");
 
 barn_key barn_compilation_key(const barn_analysis *analysis, const barn_plan_options *options) {
     g_autoptr(GString) parts = g_string_new(NULL);
     g_autofree char *text = barn_analysis_text_digest(analysis);
     const kernels *set = kernels_choose(NULL);
-    const char *texts[] = {barn_build(), set ? set->name : NULL, g_getenv("BARN_FUSE"), text, options->weight_column};
+    const char *texts[] = {barn_build(), set ? set->name : NULL, g_getenv("BARN_FUSE"),
+                           text,         options->weight_column, options->skim_cuts};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) barn_key_add_text(parts, texts[i]);
     uint64_t numbers[] = {analysis->seed,        analysis->handed_in.count, options->rows,
                           options->sample_count, options->schema.count,     options->table_weight != NULL};

@@ -62,6 +62,7 @@ barn_ledger *barn_ledger_copy(const barn_ledger *ledger, barn_arena *arena) {
         a->via = barn_arena_text_or_null(arena, a->via);
         own_sums(&a->held, arena);
     }
+    copy->cuts = barn_arena_text_or_null(arena, ledger->cuts);
     copy->aligned.url = barn_arena_text_or_null(arena, ledger->aligned.url);
     copy->aligned.parent = barn_arena_text_or_null(arena, ledger->aligned.parent);
     if (ledger->of_partition)

@@ -44,6 +44,7 @@ typedef struct {
     size_t count;
     bool of_kept_rows;
     barn_alignment aligned;
+    const char *cuts; /* of a collection, the JSON array that lang/control/skim_cuts.h reads; or NULL */
     /* For each partition, the ancestor of its events; with a `via`, any of those that share it. NULL: the first. */
     const uint32_t *of_partition;
     size_t partitions;
@@ -51,6 +52,10 @@ typedef struct {
 
 static inline const barn_ledger *barn_ledger_of(const barn_source_info *info) {
     return (const barn_ledger *)info->origin;
+}
+
+static inline const char *barn_skim_cuts_of(const barn_source_info *info) {
+    return info->origin ? barn_ledger_of(info)->cuts : NULL;
 }
 
 /* `ledger` may be NULL. */

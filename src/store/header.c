@@ -319,6 +319,8 @@ barn_ledger *store_header_ledger(const store_header *header, barn_arena *arena) 
     if (!header->ledger || header->ledger->count == 0) return header->origin ? lump_parents(header, arena) : NULL;
     barn_ledger *ledger = barn_arena_copy(arena, header->ledger, sizeof *ledger);
     if (header->origin) ledger->origin = *header->origin;
+    json_object *cuts = barn_json_optional(header->about, STORE_CUTS, json_type_array);
+    if (cuts) ledger->cuts = barn_arena_text_or_null(arena, json_print(cuts));
     ledger->partitions = store_segment_count(header);
     uint32_t *ancestors = barn_arena_new(arena, uint32_t, ledger->partitions + 1);
     for (size_t s = 0; s < ledger->partitions; s++) ancestors[s] = store_pointers_at(header, s)->file;

@@ -9,6 +9,8 @@
 #include "source/ledger.h"
 #include "store/rowlist.h"
 
+/* The member of `about` that cuts.h fills. */
+#define STORE_CUTS "cuts"
 /* Follows the HDF5 superblock of a first file. */
 #define STORE_TAG "barn collection\n"
 /* Its tables, each of one column of bytes. */

@@ -1,14 +1,21 @@
 /* origin.c - see origin.h. */
 #include "store/origin.h"
 #include "run/lineage.h"
+#include "store/cuts.h"
 
 const char *store_analysis_of(const store_collection *collection) {
     return collection ? barn_json_optional_text(json_object_object_get(collection->header->about, "analysis"), "hash")
                       : NULL;
 }
 
+typedef struct {
+    store_transaction *transaction;
+    json_object *cuts; /* of all inputs */
+} survey;
+
 static void note_input(void *context, barn_source *source) {
-    store_transaction *transaction = context;
+    store_transaction *transaction = ((survey *)context)->transaction;
+    store_gather_cuts(((survey *)context)->cuts, source);
     const store_source *input = store_source_of(source);
     transaction->mixes_analyses |= g_strcmp0(store_analysis_of(input ? input->collection : NULL),
                                              store_analysis_of(transaction->plan->parent)) != 0;
@@ -63,17 +70,19 @@ bool store_trace_inputs(store_transaction *transaction, barn_error *err) {
     const store_plan *plan = transaction->plan;
     store_header *output = plan->output;
     barn_ranks *ranks = plan->dataset->local ? transaction->run.ranks : NULL;
+    g_autoptr(json_object) cuts = json_object_new_array();
     barn_lineage_options options = {.cuts = plan->kind == STORE_SKIM,
                                     .weights = plan->options.weights,
                                     .skipped = transaction->skipped,
                                     .threads = barn_run_threads(&transaction->run),
                                     .on_input = note_input,
-                                    .context = transaction};
+                                    .context = &(survey){transaction, cuts}};
     barn_lineage lineage = {0};
     size_t start = 0;
     if (!barn_ranks_agree(ranks, barn_lineage_trace(plan->dataset, &options, &output->arena, &lineage, err), err) ||
         (barn_ranks_size(ranks) > 1 && !join_ledgers(ranks, &output->arena, lineage.ledger, &start, err)))
         return false;
+    store_inherit_cuts(transaction, cuts);
     barn_ledger *ledger = output->ledger = lineage.ledger;
     barn_ledger_add_up(ledger, &output->arena);
     bool ok = check_ledger(plan, ledger, err), is_cut = options.cuts;

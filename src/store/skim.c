@@ -1,7 +1,7 @@
 /* skim.c - runs an analysis, and hands the events that it passes to the collections that it marks them for. */
 #include "column/masks.h"
 #include "result/fill.h"
-#include "store/transaction.h"
+#include "store/cuts.h"
 
 /* A worker reads the columns to copy with a reader of its own, beside that of the analysis. */
 typedef struct {
@@ -106,6 +106,7 @@ barn_result *barn_store_skim(barn_analysis *analysis, barn_dataset *dataset, con
         !store_transaction_begin(&s.transaction, name, barn_scan_schema(s.scan), analysis, err))
         return NULL;
     find_masks(&s);
+    store_record_cuts(&s.transaction, analysis);
     g_autoptr(barn_result) result = take_rows(&s, err);
     g_clear_pointer(&s.scan, barn_scan_close);
     return store_transaction_commit(&s.transaction, result != NULL, err) ? g_steal_pointer(&result) : NULL;

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import awkward as ak
 import barn as package
 import numpy as np
 import pytest
@@ -146,3 +147,112 @@ def test_ranks(tree, text, tmp_path):
     mpirun(3, BARN, "skim", selection, tmp_path / "other.root", tree, "--to", "/store/s", "-j", 1)
     alone = counts(lambda y: y >= 50)
     assert seen("/store/s") == {name: np.add(alone[name], alone[None]).tolist() for name in SHIFTS}
+
+
+def rerun(line, *inputs, cut="cut('c', y >= 50)"):
+    """Each variation's histogram of the varied value."""
+    result = package.open([str(each) for each in inputs]).run(f"{line}\n{cut}\nhist('y', y, bins=200, range=(0, 200))")
+    return {name: varied["y"].values().tolist() for name, varied in result.variations.items()}
+
+
+def shifted(least=50, **shifts):
+    return {name: np.bincount((X + s)[X + s >= least], minlength=200).tolist() for name, s in shifts.items()}
+
+
+@pytest.mark.parametrize("cut", ["cut('c', y >= 50)", ""])
+def test_a_renamed_variation_gets_its_events(tree, text, cut):
+    barn("skim", text(VARY + "cut('c', y >= 50)"), tree, "--to", "/store/s")
+    barn("import", "/store/s", "--to", "/store/copy")
+    barn("skim", text("keep(z=x)"), "/store/copy", "--to", "/store/next")
+    barn("store", "merge", "/store/next", "--to", "/store/merged")
+    for name in "/store/s", "/store/merged":
+        assert rerun("y = vary(x, high=12 + x, up=x - 9)", name, cut=cut) == shifted(high=12, up=-9)
+        with pytest.raises(package.Error, match="'up' moves this over a cut of the skim"):
+            rerun("y = vary(x, up=x + 13)", name, cut=cut)
+
+
+def test_a_smaller_variation_and_a_tighter_cut_get_their_events(tree, text):
+    barn("skim", text(VARY + "cut('c', y >= 50)"), tree, "--to", "/store/s")
+    assert rerun("y = vary(x, a=x + 5, down=x - 3)", "/store/s") == shifted(a=5, down=-3)
+    assert rerun("y = vary(x, a=x + 10, b=x + 20)", "/store/s", cut="cut('c', y >= 60)") == shifted(60, a=10, b=20)
+    with pytest.raises(package.Error, match="'c' moves"):
+        rerun("y = vary(x, c=x + 23)", "/store/s", cut="cut('c', y >= 60)")
+
+
+def test_each_sibling_has_its_own_cuts(tree, text):
+    barn("skim", text("for least in [20, 50]:\n if x >= least:\n  skim(f'x{least}')"), tree, "--to", "/store/g")
+    assert rerun("y = vary(x, up=x + 12)", "/store/g/x20") == shifted(up=12)
+    larger = text("cut('c', vary(x, up=x + 12) >= 50)")
+    assert "'up' moves" in barn_error("run", larger, "/store/g/x50")
+    assert "'up' moves" in barn_error("skim", larger, "/store/g/x50", "--to", "/store/next")
+
+
+@pytest.fixture
+def jets(tmp_path):
+    rng = np.random.default_rng(5)
+    counts = rng.integers(0, 6, 2000)
+    pt = rng.exponential(30, counts.sum())
+    fields = {"pt": pt, "eta": rng.normal(0, 2, len(pt)), "high": pt * rng.uniform(1, 1.2, len(pt))}
+    with uproot.recreate(tmp_path / "jets.root") as file:
+        columns = {f"Jet_{name}": ak.unflatten(values, counts) for name, values in fields.items()}
+        columns["MET"] = rng.exponential(30, len(counts))
+        file.mktree("t", {name: ak.type(values).content for name, values in columns.items()}).extend(columns)
+    return tmp_path / "jets.root"
+
+
+JETS = """
+Jet.pt = vary(Jet.pt, {variation})
+def hard(objects):
+    return [o for o in objects if o.pt > {least} and abs(o.eta) < 2.4]
+jets = sorted(hard(Jet), key=lambda j: -j.pt)
+cut("jets", {cut})
+weight(vary(1, heavy=2 if MET > 30 else 1))
+hist("n", len(jets), bins=8, range=(0, 8))
+"""
+
+
+@pytest.mark.parametrize(
+    "cut", ["len(jets) >= 2", "sum(jets.pt) > 3 * {least}", "max(Jet.pt) > 2 * {least}", "jets[0].pt > 2 * {least}"]
+)
+def test_variations_of_jets(jets, text, cut):
+    def selection(variation, least=30):
+        return text(JETS.format(variation=variation, least=least, cut=cut.format(least=least)))
+
+    def is_right_on(skim, variation):
+        theirs, ours = (barn_json("run", selection(variation), each) for each in (jets, skim))
+        return all(ours["variations"][v]["histograms"] == own["histograms"] for v, own in theirs["variations"].items())
+
+    barn("skim", selection("up=1.1 * Jet.pt, stored=Jet.high"), jets, "--to", "/store/tight")
+    barn("skim", selection("", least=20), jets, "--to", "/store/loose")
+    for variation in "jes=Jet.pt * 1.1", "up=1.05 * Jet.pt", "up=Jet.high":
+        assert is_right_on("/store/tight", variation), variation
+    for variation in "up=1.2 * Jet.pt", "stored=1.1 * Jet.high", "up=Jet.pt * (1 + abs(Jet.eta) / 50)":
+        assert "moves this over a cut" in barn_error("run", selection(variation), "/store/tight")
+        assert is_right_on("/store/loose", variation), variation
+    assert "moves this over a cut" in barn_error("run", selection("up=1.6 * Jet.pt"), "/store/loose")
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        "sum(Jet.pt) > 90",
+        "max(Jet.pt) > 40",
+        "Jet[0].pt > Jet[1].pt + 9",
+        "sorted(Jet.pt)[-1] > 40",
+        "any(pt > 40 for pt in [j.pt if j.eta > 0 else j.pt / 2 for j in Jet])",
+        "(Jet[0] + Jet[1]).mass > 60",
+    ],
+)
+def test_the_quantity_of_a_cut_is_followed(jets, text, cut):
+    def selection(variation):
+        scaled = (
+            f"Jet.scale = [j.high / j.pt if j.eta > 1 else 1.0 for j in Jet]\nJet.pt *= vary(Jet.scale, {variation})"
+        )
+        return text(f"{scaled}\nJet.phi = Jet.eta\ncut('c', {cut})")
+
+    def passed(variation, where):
+        return barn_json("run", selection(variation), where)["variations"]["b"]["cutflow"][0]["events"]
+
+    barn("skim", selection("a=Jet.scale * 1.1"), jets, "--to", "/store/s")
+    assert passed("b=Jet.scale * 1.1", "/store/s") == passed("b=Jet.scale * 1.1", jets)
+    assert "moves this over a cut" in barn_error("run", selection("a=Jet.scale * 1.2"), "/store/s")

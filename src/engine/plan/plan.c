@@ -40,6 +40,8 @@ const size_t *barn_plan_columns(const barn_plan *plan, size_t *count) {
 
 const barn_batch *barn_plan_rows(const barn_plan *plan) { return &plan->rows.empty; }
 
+const char *barn_plan_cuts(const barn_plan *plan) { return plan->rows.cuts; }
+
 const char *const *barn_plan_left_out(const barn_plan *plan) { return plan->rows.left_out; }
 
 view *plan_add_view(barn_plan *plan, view wanted) {

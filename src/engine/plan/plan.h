@@ -55,6 +55,7 @@ typedef struct {
 typedef struct {
     barn_batch empty;
     const char *const *left_out; /* see barn_plan_left_out */
+    const char *cuts;            /* see barn_plan_cuts */
 } row_layout;
 
 typedef struct {

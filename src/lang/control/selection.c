@@ -1,7 +1,16 @@
 /* selection.c - see selection.h. */
 #include "lang/control/selection.h"
 #include "column/masks.h"
+#include "lang/control/skim_cuts.h"
 #include "lang/values/columns.h"
+
+static node *read_mask(compiler *c, size_t column) {
+    if (column == SIZE_MAX) return c->g->yes;
+    const barn_field *mask = &c->options->schema.fields[column];
+    if (mask->unreadable) refuse(c, "%s", mask->unreadable);
+    column_entry entry = {.key = mask->name, .field = mask, .column = column};
+    return value_truth(c, place_column(c, place_of_event(c), c->g->root->index, &entry));
+}
 
 void selection_enter(compiler *c) {
     if (c->selection) {
@@ -10,12 +19,12 @@ void selection_enter(compiler *c) {
         return;
     }
     barn_schema schema = c->options->schema;
-    size_t column = barn_mask_find(schema, c->variation);
+    const lent_events *lent = skim_cuts_lent(c, c->variation);
+    size_t column = barn_mask_find(schema, lent ? lent->variation : c->variation);
     if (column == SIZE_MAX) return;
-    const barn_field *mask = &schema.fields[column];
-    if (mask->unreadable) refuse(c, "%s", mask->unreadable);
-    column_entry entry = {.key = mask->name, .field = mask, .column = column};
-    graph_filter(c->g, value_truth(c, place_column(c, place_of_event(c), c->g->root->index, &entry)));
+    node *is_event = read_mask(c, column);
+    if (lent && lent->is_further) is_event = either(c, is_event, read_mask(c, barn_mask_find(schema, NULL)));
+    graph_filter(c->g, is_event);
     c->top = c->g->at;
     if (c->variation) return;
     c->plan->counts_events = true;
@@ -93,36 +102,32 @@ pile selection_inherited(compiler *c) {
     return names;
 }
 
-/* What the passes have noted for one collection. */
-typedef struct {
-    const char *name;
-} noted;
-
-static node **passes_slot(compiler *c, const noted *skim, const char *variation) {
+static node **passes_slot(compiler *c, const selection_skim *skim, const char *variation) {
     const void *key[] = {skim, variation};
     return (node **)compiler_memo(c, 'S', key, sizeof key);
 }
 
-static node *passes_under(compiler *c, const noted *skim, const char *variation) {
+node *selection_passes(compiler *c, const selection_skim *skim, const char *variation) {
     node *passes = *passes_slot(c, skim, variation);
     return passes ? passes : c->g->no;
 }
 
 void selection_note(compiler *c, pile *found, const char *skim, node *passes) {
-    noted **known = (noted **)compiler_memo(c, 'N', skim, skim ? strlen(skim) : 0);
+    selection_skim **known = (selection_skim **)compiler_memo(c, 'N', skim, skim ? strlen(skim) : 0);
     if (!*known) {
-        *known = barn_arena_copy(&c->g->arena, &(noted){barn_arena_text_or_null(&c->g->arena, skim)}, sizeof(noted));
+        *known = barn_arena_copy(&c->g->arena, &(selection_skim){barn_arena_text_or_null(&c->g->arena, skim)},
+                                 sizeof(selection_skim));
         pile_add(&c->g->arena, found, *known);
     }
     scope *at = c->g->at;
     c->g->at = c->g->root;
-    *passes_slot(c, *known, c->variation) = either(c, passes_under(c, *known, c->variation), passes);
+    *passes_slot(c, *known, c->variation) = either(c, selection_passes(c, *known, c->variation), passes);
     c->g->at = at;
 }
 
 static bool differs(compiler *c, const pile *skims, const char *variation) {
     for (size_t i = 0; i < skims->count; i++)
-        if (passes_under(c, skims->items[i], variation) != passes_under(c, skims->items[i], NULL)) return true;
+        if (selection_passes(c, skims->items[i], variation) != selection_passes(c, skims->items[i], NULL)) return true;
     return false;
 }
 
@@ -131,7 +136,8 @@ const selection *selection_combine(compiler *c, const pile *found, const pile *v
     /* Once any pass calls skim(), only marked events are written. */
     pile skims = {0};
     for (size_t i = 0; i < found->count; i++)
-        if (found->count == 1 || ((const noted *)found->items[i])->name) pile_add(arena, &skims, found->items[i]);
+        if (found->count == 1 || ((const selection_skim *)found->items[i])->name)
+            pile_add(arena, &skims, found->items[i]);
     selection *all = barn_arena_new(arena, selection, 1);
     pile_add(arena, &all->variations, NULL);
     for (size_t i = 0; i < variations->count; i++)
@@ -141,11 +147,11 @@ const selection *selection_combine(compiler *c, const pile *found, const pile *v
     c->g->at = c->g->root;
     all->any = c->g->no;
     for (size_t i = 0; i < skims.count; i++) {
-        const noted *skim = skims.items[i];
+        const selection_skim *skim = skims.items[i];
         selected *one = barn_arena_new(arena, selected, 1);
         *one = (selected){skim->name, c->g->no, barn_arena_new(arena, node *, all->variations.count)};
         for (size_t k = 0; k < all->variations.count; k++) {
-            one->passes[k] = passes_under(c, skim, all->variations.items[k]);
+            one->passes[k] = selection_passes(c, skim, all->variations.items[k]);
             one->any = either(c, one->any, one->passes[k]);
         }
         all->any = either(c, all->any, one->any);

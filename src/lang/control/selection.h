@@ -24,8 +24,15 @@ void selection_check(compiler *c, size_t first_effect);
 /* The variations that the input has masks for, and the text does not name. */
 pile selection_inherited(compiler *c);
 
-/* Notes that in this pass the events `passes` go to a collection. `found` lasts for all passes. */
+/* A collection that the passes have noted. */
+typedef struct {
+    const char *name; /* as in `selected` */
+} selection_skim;
+
+/* Notes that in this pass the events `passes` go to a collection. `found`, of selection_skim, lasts for all passes. */
 void selection_note(compiler *c, pile *found, const char *skim, node *passes);
+/* The events that were noted for a collection under a variation of the plan, or with NULL nominally. */
+node *selection_passes(compiler *c, const selection_skim *skim, const char *variation);
 /* Sums up what was noted. NULL if all passes choose the same events. */
 const selection *selection_combine(compiler *c, const pile *found, const pile *variations);
 /* Tells the plan which variations kept rows leave out: those that choose other events, here or in the input. */
