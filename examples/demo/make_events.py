@@ -76,12 +76,14 @@ def narrowed(values: ak.Array) -> ak.Array:
 def write(path: Path, events: ak.Array, is_data: bool) -> None:
     count = len(events)
     columns = {
-        "run": np.ones(count, np.uint32),
+        "run": np.full(count, 194050 if is_data else 1, np.uint32),
         "luminosityBlock": (1 + np.arange(count) // 500).astype(np.uint32),
         "event": np.arange(1, count + 1, dtype=np.uint64),
-        "genWeight": np.where(is_data | (rng.random(count) < 0.95), 1, -1).astype(np.float32),
+        "genWeight": np.where(rng.random(count) < 0.95, 1, -1).astype(np.float32),
         "HLT_IsoMu24": ak.to_numpy(ak.any(events.Muon.pt > 24, axis=1)) & (rng.random(count) < 0.95),
     } | {name: narrowed(events[name]) for name in events.fields}
+    if is_data:
+        del columns["genWeight"]
     with uproot.recreate(path) as file:
         file.mktree("Events", {name: ak.type(values).content for name, values in columns.items()}).extend(columns)
 

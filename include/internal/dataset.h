@@ -22,6 +22,9 @@ BARN_INTERNAL bool barn_dataset_add_samples_text(barn_dataset *dataset, const ch
 
 /* The sample that an input belongs to, or NULL. */
 BARN_INTERNAL const barn_sample *barn_dataset_sample(const barn_dataset *dataset, size_t input);
+/* For an input that belongs to none: a sample without a name, which says only whether the input is data. NULL if its
+ * content does not show that. */
+BARN_INTERNAL const barn_sample *barn_dataset_stand_in(barn_dataset *dataset, size_t input, barn_source *source);
 
 /* Gives all inputs so far a friend, which is [NAME=]INPUT unless there is a `name`. `key` is NULL for one by position,
  * or such as "run,event". docs/friends.md tells which file goes with which input. */

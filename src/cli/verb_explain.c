@@ -23,6 +23,7 @@ static bool explain(cli_call *call, barn_error *err) {
     g_autoptr(barn_source) source = barn_dataset_open(request.dataset, input, err);
     if (!source) return false;
     const barn_sample *sample = barn_dataset_sample(request.dataset, input);
+    if (!sample) sample = barn_dataset_stand_in(request.dataset, input, source);
     g_autofree char *text = (all_steps ? barn_analysis_explain : barn_analysis_overview)(
         analysis, source, sample ? sample->constants : NULL, sample ? sample->constant_count : 0, err);
     if (text && request.speaks) puts(g_strchomp(text));

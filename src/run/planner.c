@@ -4,6 +4,7 @@
 #include "lang/asked.h"
 #include "lang/files.h"
 #include "lang/sample_uses.h"
+#include "source/ledger.h"
 #include <xxhash.h>
 
 /* Real data has a new list of trigger columns every few files, so plans must not pile up. */
@@ -12,7 +13,7 @@ enum { MAX_IDLE_PLANS = 16 };
 typedef struct {
     const barn_sample *sample; /* that it was compiled for */
     XXH128_hash_t alike;       /* of what the samples that it suits have in common */
-    XXH128_hash_t digest;      /* of the schema */
+    XXH128_hash_t digest;      /* of the schema, and of a skim's cuts */
     double weight;             /* of the table */
     XXH128_hash_t part;        /* of the outputs that it computes; 0 for all */
     barn_plan *plan;
@@ -29,8 +30,9 @@ struct barn_planner {
     barn_key made_from;
     bool makes_keys;
     pthread_mutex_t lock;
-    GHashTable *seen; /* one more than the index of each input that has had a plan or its keys */
-    GQueue plans;     /* of kept_plan, the last used first */
+    GHashTable *seen;      /* one more than the index of each input that has had a plan or its keys */
+    GHashTable *stand_ins; /* by the index of an input that belongs to no sample */
+    GQueue plans;          /* of kept_plan, the last used first */
 };
 
 static void free_kept(void *kept) {
@@ -71,6 +73,7 @@ barn_planner *barn_planner_new(barn_analysis *analysis, const barn_dataset *data
     *planner =
         (barn_planner){.analysis = analysis, .dataset = dataset, .rows = rows, .made_from = analysis_key(analysis)};
     planner->seen = g_hash_table_new(NULL, NULL);
+    planner->stand_ins = g_hash_table_new(NULL, NULL);
     pthread_mutex_init(&planner->lock, NULL);
     if (rows == BARN_ROWS_NONE) take_spare_plans(planner);
     return planner;
@@ -81,12 +84,14 @@ void barn_planner_free(barn_planner *planner) {
     if (planner->rows == BARN_ROWS_KEPT) leave_spare_plans(planner);
     g_queue_clear_full(&planner->plans, free_kept);
     g_hash_table_unref(planner->seen);
+    g_hash_table_unref(planner->stand_ins);
     pthread_mutex_destroy(&planner->lock);
     g_free(planner);
 }
 
-static XXH128_hash_t digest_schema(barn_schema schema) {
-    g_autoptr(GString) text = g_string_new(NULL);
+static XXH128_hash_t digest_input(const barn_source_info *info) {
+    barn_schema schema = info->schema;
+    g_autoptr(GString) text = g_string_new(barn_skim_cuts_of(info));
     for (size_t i = 0; i < schema.count; i++) {
         const barn_field *field = &schema.fields[i];
         const char traits[] = {0,
@@ -111,12 +116,43 @@ static XXH128_hash_t digest_sample(const barn_analysis *analysis, const barn_sam
     return XXH3_128bits(text->str, text->len);
 }
 
+/* For an input that may be data or simulation. Its last key keeps its plans apart from those of simulation. */
+static const barn_constant untold_constants[] = {{.key = "is_data", .type = BARN_BOOL},
+                                                 {BARN_SCALE_CONSTANT, BARN_F64, .number = 1},
+                                                 {.key = "@untold", .type = BARN_BOOL}};
+static const barn_sample untold = {.constants = untold_constants, .constant_count = G_N_ELEMENTS(untold_constants)};
+
+static bool asks_for_data(const barn_analysis *analysis) {
+    g_autoptr(GString) of_data = g_string_new(NULL), of_simulation = g_string_new(NULL);
+    barn_analysis_describe_sample(analysis, &(barn_constant){"is_data", BARN_BOOL, .integer = true}, 1, of_data);
+    barn_analysis_describe_sample(analysis, &(barn_constant){"is_data", BARN_BOOL, .integer = false}, 1, of_simulation);
+    return !g_string_equal(of_data, of_simulation);
+}
+
+/* The input's sample; or else, if the text asks whether it is data, one with no name that gives the answer. */
+static const barn_sample *sample_for(barn_planner *planner, size_t input, const barn_source *source) {
+    const barn_sample *sample = barn_dataset_sample(planner->dataset, input);
+    if (sample || planner->rows == BARN_ROWS_SKIM) return sample;
+    pthread_mutex_lock(&planner->lock);
+    bool asks = asks_for_data(planner->analysis);
+    sample = g_hash_table_lookup(planner->stand_ins, GSIZE_TO_POINTER(input));
+    pthread_mutex_unlock(&planner->lock);
+    if (sample || !asks) return sample;
+    sample = barn_dataset_stand_in((barn_dataset *)planner->dataset, input, (barn_source *)source);
+    if (!sample) sample = &untold;
+    pthread_mutex_lock(&planner->lock);
+    g_hash_table_insert(planner->stand_ins, GSIZE_TO_POINTER(input), (void *)sample);
+    pthread_mutex_unlock(&planner->lock);
+    return sample;
+}
+
 static barn_plan_options options_for(const barn_planner *planner, const barn_sample *sample,
                                      const barn_source_info *info) {
     barn_plan_options options = {.table = info->table,
                                  .schema = info->schema,
                                  .rows = planner->rows,
-                                 .table_weight = info->has_weight ? &info->weight : NULL};
+                                 .table_weight = info->has_weight ? &info->weight : NULL,
+                                 .skim_cuts = barn_skim_cuts_of(info)};
     if (sample) {
         options.sample = sample->constants;
         options.sample_count = sample->constant_count;
@@ -155,8 +191,15 @@ static barn_plan *compile(barn_planner *planner, kept_plan *wanted, const barn_s
     barn_plan *plan = planner->rows == BARN_ROWS_SKIM && !sample
                           ? compile_skim_of_no_sample(planner->analysis, options, err)
                           : barn_plan_compile_keyed(planner->analysis, &options, whole.keys ? &whole : part, err);
+    if (sample == &untold && wanted->sample_read[0]) {
+        g_clear_pointer(&plan, barn_plan_free);
+        barn_fail(err, BARN_ERROR_ANALYSIS,
+                  "the analysis reads sample.is_data, and the input does not show whether it is data or simulation; "
+                  "name it in a file for --samples (in Python, barn.open(samples=...)), such as "
+                  "'samples: {data: {files: FILE, is_data: true}}'");
+    }
     if (!plan && barn_dataset_size(planner->dataset) > 1) barn_error_prefix(err, "%s", info->url);
-    if (!plan && sample) barn_error_prefix(err, "sample '%s'", sample->name);
+    if (!plan && sample && sample->name) barn_error_prefix(err, "sample '%s'", sample->name);
     return plan;
 }
 
@@ -184,8 +227,8 @@ static kept_plan *take_kept(barn_planner *planner, const kept_plan *wanted) {
 static const barn_plan *get(barn_planner *planner, size_t input, const barn_source *source, const barn_keying *part,
                             barn_error *err) {
     const barn_source_info *info = barn_source_describe(source);
-    const barn_sample *sample = barn_dataset_sample(planner->dataset, input);
-    kept_plan wanted = {sample, digest_sample(planner->analysis, sample), digest_schema(info->schema),
+    const barn_sample *sample = sample_for(planner, input, source);
+    kept_plan wanted = {sample, digest_sample(planner->analysis, sample), digest_input(info),
                         .weight = info->has_weight ? info->weight : 1};
     if (part) wanted.part = XXH3_128bits(part->needed, part->keys->outputs->len);
     pthread_mutex_lock(&planner->lock);
@@ -239,8 +282,7 @@ const barn_plan *barn_planner_get_part(barn_planner *planner, size_t input, cons
 
 void barn_planner_save_keys(barn_planner *planner, size_t input, const barn_source *source, const barn_plan *plan,
                             barn_disk_cache *cache) {
-    barn_plan_options options =
-        options_for(planner, barn_dataset_sample(planner->dataset, input), barn_source_describe(source));
+    barn_plan_options options = options_for(planner, sample_for(planner, input, source), barn_source_describe(source));
     const kept_plan *kept = add_users(planner, plan, 0);
     options.sample_read = kept->sample_read;
     barn_plan_keys_save(kept->keys, &options, cache, barn_compilation_key(planner->analysis, &options));
@@ -248,8 +290,7 @@ void barn_planner_save_keys(barn_planner *planner, size_t input, const barn_sour
 
 barn_plan_keys *barn_planner_load_keys(barn_planner *planner, size_t input, const barn_source *source,
                                        barn_disk_cache *cache) {
-    barn_plan_options options =
-        options_for(planner, barn_dataset_sample(planner->dataset, input), barn_source_describe(source));
+    barn_plan_options options = options_for(planner, sample_for(planner, input, source), barn_source_describe(source));
     barn_plan_keys *keys =
         barn_plan_keys_load(planner->analysis, cache, barn_compilation_key(planner->analysis, &options));
     pthread_mutex_lock(&planner->lock);
