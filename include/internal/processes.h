@@ -14,7 +14,7 @@ BARN_INTERNAL barn_role barn_sample_role(const barn_result *sample, const char *
 
 /* A new result with the sum of the samples of one role. Unlike barn_result_total, it adds a background that is
  * estimated from data to the simulated ones, as a plot's stack does. */
-barn_result *barn_result_role_total(const barn_result *result, barn_role role, barn_error *err);
+BARN_INTERNAL barn_result *barn_result_role_total(const barn_result *result, barn_role role, barn_error *err);
 
 /* The samples of one group and role. All observed data is one process, named "data". */
 typedef struct {

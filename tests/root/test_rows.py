@@ -334,7 +334,7 @@ def expected_events(*files, status=0):
     sample = {"files": files, "cross_section": 10, "generator_weight": "genWeight"}
     Path("s.json").write_text(json.dumps({"luminosity": 10, "samples": {"mc": sample}}))
     done = slim('hist("x", x, bins=1, range=(0, 10))', "--samples", "s.json", "-o", "h.root", status=status)
-    return done.stderr if status else uproot.open("h.root").values()[-1].values()[0]
+    return done.stderr if status else uproot.open("h.root")["x_mc"].values()[0]
 
 
 @KINDS
