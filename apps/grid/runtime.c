@@ -48,6 +48,19 @@ static bool add_modules(runtime *self, barn_error *err) {
     return names != NULL;
 }
 
+GStrv barn_grid_library_directories(const char *program) {
+    g_auto(runtime) self = {g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), NULL};
+    barn_error ignored;
+    add_with_libraries(&self, program, g_strdup("barn/libexec/barn"), &ignored);
+    add_modules(&self, &ignored);
+    g_autoptr(GHashTable) directories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GList) paths = g_hash_table_get_values(self.paths);
+    for (GList *path = paths; path; path = path->next)
+        if (strstr(path->data, ".so")) g_hash_table_add(directories, g_path_get_dirname(path->data));
+    g_autofree char **list = (char **)g_hash_table_get_keys_as_array(directories, NULL);
+    return g_strdupv(list);
+}
+
 static int compare_entries(const void *a, const void *b) {
     return strcmp(((const grid_entry *)a)->name, ((const grid_entry *)b)->name);
 }

@@ -59,4 +59,7 @@ typedef struct {
 
 BARN_INTERNAL bool barn_grid_process(pid_t pid, grid_process *process);
 
+/* Where the libraries of barn and its modules lie, as far as ldd can tell. */
+GStrv barn_grid_library_directories(const char *program);
+
 #endif

@@ -8,6 +8,7 @@ import threading
 import time
 from pathlib import Path
 
+import pyarrow
 import pytest
 from grid.rig import Caller, Server, eventually, gate, is_running, process_of
 from harness import BARN, barn
@@ -113,6 +114,14 @@ def test_a_guest_sees_only_programs_and_shared_data_in_the_home(tmp_path):
         job = {"input_data": "/store/sim/f", "output_data": {"file": "out", "name": "/store/made"}}
         assert succeeding(server.user("ben"), commands, **job) == list(commands)[4:]
         assert (home / "store/made").read_text() == "#!/bin/sh\n"
+
+
+@needs_namespaces
+def test_a_guests_barn_finds_its_libraries_in_the_home(tmp_path):
+    packages = Path(pyarrow.__file__).resolve().parent.parent
+    with Server(tmp_path, "--pilots", 1, env={"HOME": str(packages)}) as server:
+        commands = {"parquet": "printf 'x\\n1\\n' >a.csv; barn scan x a.csv -o a.parquet"}
+        assert succeeding(server.user("ben"), commands) == ["parquet"]
 
 
 @needs_namespaces

@@ -4,6 +4,7 @@
 #include "grid/split.h"
 #include <errno.h>
 #include <glob.h>
+#include <pthread.h>
 #include <pwd.h>
 #include <sys/stat.h>
 
@@ -94,6 +95,17 @@ static void show_each(json_object *plan, const char *paths, void (*show_one)(jso
     for (char **path = list; *path; path++) show_one(plan, *path);
 }
 
+/* A build that is not installed takes libraries from where it found them. They are looked for once, since that is slow.
+ */
+static void show_libraries(json_object *plan, const char *program) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static GStrv directories;
+    pthread_mutex_lock(&lock);
+    if (!directories) directories = barn_grid_library_directories(program);
+    pthread_mutex_unlock(&lock);
+    for (char **directory = directories; *directory; directory++) show(plan, *directory);
+}
+
 /* A service's account may have a directory of the system, or /tmp, for its home. */
 static bool is_private_home(const char *path) {
     struct stat home;
@@ -114,6 +126,7 @@ static void hide_home(const grid_node *node, json_object *plan) {
     g_auto(GStrv) environment = barn_grid_node_environment(node);
     g_autofree char *own_programs = g_path_get_dirname(node->host->program);
     show_programs(plan, own_programs);
+    show_libraries(plan, node->host->program);
     show_each(plan, g_environ_getenv(environment, "PATH"), show_programs);
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
         show_each(plan, g_environ_getenv(environment, variables[i]), show);
