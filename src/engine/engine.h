@@ -38,7 +38,9 @@ BARN_INTERNAL void barn_plan_free(barn_plan *plan);
 BARN_INTERNAL const size_t *barn_plan_columns(const barn_plan *plan, size_t *count);
 /* The plan's batches with no row in them: their schema and skim names. */
 BARN_INTERNAL const barn_batch *barn_plan_rows(const barn_plan *plan);
-/* The variations that would keep other events than the rows have, ending with NULL; or NULL. */
+/* What the rows lack, ending with NULL; or NULL. An item names a variation that would keep other events or, after
+ * BARN_CUT_MARK, is the record of a cut (lang/control/skim_cuts.h). */
+#define BARN_CUT_MARK "\t"
 const char *const *barn_plan_left_out(const barn_plan *plan);
 /* Of a skim's plan, as a JSON object: the record of the cuts of each collection, under its name or else "". */
 const char *barn_plan_cuts(const barn_plan *plan);

@@ -82,7 +82,7 @@ static void run_passes(compiler *c) {
         run_pass(c, i ? c->plan->variations->pdata[i - 1] : NULL);
         selection_check(c, first_effect);
         varies = c->plan->variations->len || c->plan->counts_events;
-        if (skims || (varies && c->options->rows == BARN_ROWS_KEPT)) rows_note(c, &found);
+        if (c->options->rows != BARN_ROWS_NONE) rows_note(c, &found);
         if (i == 0 && !(skims && varies)) rows_finish(c);
         outputs_finish(c, first_effect);
     }
@@ -100,6 +100,8 @@ static void run_with_choices(compiler *c) {
         c->made_choices = true;
         longjmp(c->escape, 1);
     }
+    pile found = {0};
+    if (keeps_rows) rows_note(c, &found);
     rows_finish(c);
     if (c->made_choices)
         settle_choices(c);
@@ -111,8 +113,8 @@ static void run_with_choices(compiler *c) {
         run_pass(c, c->plan->variations->pdata[i]);
         outputs_finish(c, first_effect);
     }
-    skim_cuts_check(c, &(pile){0});
-    if (c->options->rows == BARN_ROWS_KEPT) selection_list_left_out(c, &(pile){0});
+    skim_cuts_check(c, &found);
+    if (c->options->rows == BARN_ROWS_KEPT) selection_list_left_out(c, &found);
 }
 
 static void run_for_totals(compiler *c) {

@@ -1,6 +1,8 @@
 /* sinks.c - see sinks.h. */
 #include "run/sinks.h"
+#include "base/json.h"
 #include "dataset/totals.h"
+#include "engine/engine.h"
 #include "format/parquet/parquet.h"
 #include "format/root/write/sink.h"
 #include "format/sink.h"
@@ -69,7 +71,28 @@ bool barn_sinks_keep_notes(const barn_sinks *sinks) {
     return false;
 }
 
-bool barn_sinks_note(const barn_sinks *sinks, const barn_sink_notes *notes, barn_error *err) {
+/* The cuts come among the variations, from whichever process had a plan, and are stored in the ledger. */
+static void move_cuts(const char *lines, GString *variations, json_object *ledger) {
+    g_auto(GStrv) items = g_strsplit(lines ? lines : "", "\n", -1);
+    g_autoptr(json_object) cuts = json_object_new_array();
+    for (char **item = items; *item; item++) {
+        json_object *cut = g_str_has_prefix(*item, BARN_CUT_MARK "{") ? json_tokener_parse(*item) : NULL;
+        if (cut)
+            json_append(cuts, cut);
+        else
+            g_string_append_printf(variations, "%s%s", variations->len ? "\n" : "", *item);
+    }
+    if (json_length(cuts) && json_length(ledger)) json_put(json_at(ledger, 0), "cuts", g_steal_pointer(&cuts));
+}
+
+bool barn_sinks_note(const barn_sinks *sinks, const barn_sink_notes *given, barn_error *err) {
+    g_autoptr(json_object) ledger = barn_json_parse(given->ledger, strlen(given->ledger), err);
+    if (!ledger) return false;
+    g_autoptr(GString) variations = g_string_new(NULL);
+    move_cuts(given->variations_left_out, variations, ledger);
+    g_autofree char *text = barn_json_take_print(g_steal_pointer(&ledger), err);
+    if (!text) return false;
+    const barn_sink_notes *notes = &(barn_sink_notes){text, variations->len ? variations->str : NULL};
     for (size_t i = 0; i < sinks->count; i++) {
         barn_sink *sink = sinks->sinks[i];
         if (sink->ops->note && !sink->ops->note(sink, notes, err)) return false;

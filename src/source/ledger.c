@@ -165,10 +165,23 @@ static void parse_alignment(json_object *ancestor, barn_arena *arena, barn_align
                                 json_object_get_boolean(barn_json_optional(json, "of_groups", json_type_boolean))};
 }
 
+/* In files that hadd has joined, several ancestors have some. */
+static const char *parse_cuts(json_object *ancestors, barn_arena *arena) {
+    g_autoptr(json_object) all = json_object_new_array();
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < json_length(ancestors); i++) {
+        json_object *cuts = barn_json_optional(json_at(ancestors, i), "cuts", json_type_array);
+        if (!cuts || !g_hash_table_add(seen, (char *)barn_arena_text_or_null(arena, json_print(cuts)))) continue;
+        for (size_t k = 0; k < json_length(cuts); k++) json_append(all, json_object_get(json_at(cuts, k)));
+    }
+    return json_length(all) ? barn_arena_text_or_null(arena, json_print(all)) : NULL;
+}
+
 barn_ledger *barn_ledger_parse(json_object *json, barn_arena *arena) {
     if (!json_object_is_type(json, json_type_array)) return NULL;
     barn_ledger *ledger = barn_arena_new(arena, barn_ledger, 1);
     ledger->count = json_object_array_length(json);
+    ledger->cuts = parse_cuts(json, arena);
     ledger->ancestors = barn_arena_try_alloc(arena, (ledger->count + 1) * sizeof(barn_ancestor));
     for (size_t i = 0; ledger->ancestors && i < ledger->count; i++) {
         if (!parse_ancestor(json_object_array_get_idx(json, i), arena, &ledger->ancestors[i])) return NULL;

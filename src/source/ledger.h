@@ -44,7 +44,7 @@ typedef struct {
     size_t count;
     bool of_kept_rows;
     barn_alignment aligned;
-    const char *cuts; /* of a collection, the JSON array that lang/control/skim_cuts.h reads; or NULL */
+    const char *cuts; /* the JSON array that lang/control/skim_cuts.h reads; or NULL */
     /* For each partition, the ancestor of its events; with a `via`, any of those that share it. NULL: the first. */
     const uint32_t *of_partition;
     size_t partitions;

@@ -256,3 +256,15 @@ def test_the_quantity_of_a_cut_is_followed(jets, text, cut):
     barn("skim", selection("a=Jet.scale * 1.1"), jets, "--to", "/store/s")
     assert passed("b=Jet.scale * 1.1", "/store/s") == passed("b=Jet.scale * 1.1", jets)
     assert "moves this over a cut" in barn_error("run", selection("a=Jet.scale * 1.2"), "/store/s")
+
+
+@pytest.mark.parametrize("name", ["rows.root", "rows.h5", "rows.parquet", "{file}-rows.root"])
+def test_kept_rows_refuse_a_new_variation_that_crosses_their_cut(tree, text, tmp_path, name):
+    barn("run", text("cut('c', x >= 50)\nkeep('x')"), tree, "-o", tmp_path / name)
+    rows = tmp_path / name.replace("{file}", "x")
+    barn("run", text("keep('x')"), rows, "-o", tmp_path / "again.h5")
+    barn("import", tmp_path / "again.h5", "--to", "/store/imported")
+    for each in rows, "/store/imported":
+        assert rerun("y = vary(x, up=x + 10)", each, cut="cut('c', y >= 60)") == shifted(60, up=10)
+        with pytest.raises(package.Error, match="'up' moves this over a cut"):
+            rerun("y = vary(x, up=x + 10)", each)

@@ -169,6 +169,7 @@ void selection_list_left_out(compiler *c, const pile *found) {
     for (const barn_field *field = schema.fields; field < schema.fields + schema.count; field++)
         if (barn_is_mask(field) && barn_mask_variation(field))
             pile_add(&c->g->arena, &names, plan_printf(c, "%s", barn_mask_variation(field)));
+    skim_cuts_list(c, found, &names);
     pile_add(&c->g->arena, &names, NULL);
     c->plan->rows.left_out = (const char *const *)names.items;
 }

@@ -35,7 +35,8 @@ void selection_note(compiler *c, pile *found, const char *skim, node *passes);
 node *selection_passes(compiler *c, const selection_skim *skim, const char *variation);
 /* Sums up what was noted. NULL if all passes choose the same events. */
 const selection *selection_combine(compiler *c, const pile *found, const pile *variations);
-/* Tells the plan which variations kept rows leave out: those that choose other events, here or in the input. */
+/* Tells the plan which variations kept rows leave out: those that choose other events, here or in the input.
+ * Their cuts are listed too. */
 void selection_list_left_out(compiler *c, const pile *found);
 
 #endif

@@ -84,6 +84,23 @@ void skim_cuts_record(compiler *c, const pile *found) {
     c->plan->rows.cuts = plan_printf(c, "%s", json_print(all));
 }
 
+static void list_cut(compiler *c, edge e, pile *items) {
+    g_autoptr(json_object) cut = edge_to_json(e);
+    pile_add(&c->g->arena, items, plan_printf(c, BARN_CUT_MARK "%s", json_print(cut)));
+}
+
+void skim_cuts_list(compiler *c, const pile *found, pile *items) {
+    g_autoptr(json_object) inherited = c->options->skim_cuts ? json_tokener_parse(c->options->skim_cuts) : NULL;
+    for (size_t i = 0; i < json_length(inherited); i++) list_cut(c, edge_from_json(json_at(inherited, i)), items);
+    if (found->count == 0) return;
+    g_autoptr(threshold_finder) finder = threshold_finder_new(c);
+    g_autoptr(GArray) own = thresholds_of_skim(finder, c, found->items[0], NULL);
+    for (guint i = 0; i < own->len; i++) {
+        const threshold *t = &g_array_index(own, threshold, i);
+        if (!t->axis) list_cut(c, edge_of(t, t->with), items);
+    }
+}
+
 /* Checking. */
 
 /* That a variation moves a threshold over one of the skim's cuts. */
@@ -216,7 +233,7 @@ void skim_cuts_check(compiler *c, const pile *found) {
         c->made_choices = false; /* another attempt would find the same */
         refuse(c,
                "the variation '%s' moves this over a cut of the skim, which lacks the events that would migrate; make "
-               "the skim again with this variation, or with a looser cut than the analysis has",
+               "it again with 'barn skim' and this variation, or with a looser cut than the analysis has",
                lacking);
     }
     if (c->loans.count == 0) return;

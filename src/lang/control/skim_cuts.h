@@ -20,5 +20,8 @@ const lent_events *skim_cuts_lent(compiler *c, const char *variation);
 void skim_cuts_check(compiler *c, const pile *found);
 /* Gives the plan the record of each collection that it writes. */
 void skim_cuts_record(compiler *c, const pile *found);
+/* For kept rows, which are nominal: adds their cuts and those of the input to `items`, as barn_plan_left_out has them.
+ */
+void skim_cuts_list(compiler *c, const pile *found, pile *items);
 
 #endif
