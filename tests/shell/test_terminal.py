@@ -121,5 +121,5 @@ def test_the_other_ranks_can_free_a_stuck_one(tmp_path):
 
 def test_a_prompt_under_the_users_mpirun(tmp_path):
     with Terminal(isolated(MPIRUN, "-n", 2, BARN, "shell"), tmp_path) as enter:
-        assert enter("comm.allreduce(5)") == "10\n"
+        assert enter("comm.allreduce(5)").splitlines()[-1] == "10"
         assert enter.leave() == 0

@@ -66,6 +66,10 @@ def attach(rank: int) -> int | None:
     return _launcher_id
 
 
+def is_attached() -> bool:
+    return _line is not None
+
+
 def _end_with_launcher(line: socket.socket) -> None:
     with contextlib.suppress(OSError):
         line.recv(1)

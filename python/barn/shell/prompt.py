@@ -13,6 +13,7 @@ import warnings
 from collections import deque
 from typing import Any
 
+from . import launcher
 from .reports import say
 
 _HISTORY_LINES = 2000
@@ -72,6 +73,11 @@ def read_piped(lines: Lines) -> str:
         source += lines.read()
 
 
+def _end_of_prompt() -> str:
+    """The mpirun of Open MPI 5 passes on only whole lines. The ranks of barn's own launcher bypass it."""
+    return "\n" if "PRTE_LAUNCHED" in os.environ and not launcher.is_attached() else ""
+
+
 class Prompt:
     """Asks for statements. On a terminal it has line editing, history and completion."""
 
@@ -101,7 +107,7 @@ class Prompt:
 
     def _ask(self, prompt: str) -> str:
         if not self._terminal:
-            print(prompt, end="", flush=True)
+            print(prompt, end=_end_of_prompt(), flush=True)
             line = self._lines.read()
             if not line:
                 raise EOFError
@@ -116,6 +122,7 @@ class Prompt:
 def ask_for_rescue(lines: Lines, ranks: str, too_late: threading.Event) -> str | None:
     """Asks for one line while a statement is still running, and so from another thread, with no line editing."""
     say(f"The other ranks can run a line that frees them, such as the call they wait for.\n{ranks}> ")
+    say(_end_of_prompt())
     while not too_late.is_set():
         if lines.flowing():
             return lines.read()
@@ -129,6 +136,6 @@ def typed_by_a_person() -> bool:
         return True
     with contextlib.suppress(OSError):
         launcher = f"/proc/{os.getppid()}"
-        is_mpirun = re.search(r"/(orterun|prterun|mpirun|mpiexec)[^/]*$", os.readlink(f"{launcher}/exe"))
+        is_mpirun = re.search(r"/(orterun|prte|mpirun|mpiexec)[^/]*$", os.readlink(f"{launcher}/exe"))
         return bool(is_mpirun) and os.readlink(f"{launcher}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
     return False
