@@ -19,6 +19,8 @@ install(CODE "set(deps \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share/barn/deps\
               endif()")
 
 # The compiler gives what it links a run path into the checkout's prefix. What is installed gets one into its own.
+# CMake removes such a path only if it comes before CMake's own.
+add_link_options(LINKER:-rpath,${BARN_DEPS}/lib)
 set(CMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
 function(barn_install_with_deps)
   get_target_property(modules modules MANUALLY_ADDED_DEPENDENCIES)
