@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from docs.page import check_output, examples
-from harness import BUILD, PROJECT, barn
+from harness import BUILD, DEPS, PROJECT, barn
 from PIL import Image
 
 from docs import expected
@@ -58,6 +58,8 @@ def test_examples(page, run_in_demo, demo, tmp_path):
 
 def check_picture(shown, made):
     """Coarsely, since fonts and their rendering differ a little between systems."""
+    if DEPS.exists() and not subprocess.check_output(["fc-list", "Liberation Serif"]):
+        pytest.skip("the examples ran, but their pictures cannot be compared without the Liberation fonts")
     one, other = (np.array(Image.open(path).convert("RGB").reduce(20), float) for path in (shown, made))
     assert (abs(one - other) > 40).mean() < 0.002, f"{shown.name} is out of date: run tools/gallery"
 

@@ -7,6 +7,7 @@ import socket
 import sqlite3
 import ssl
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -222,9 +223,10 @@ def test_certificates(tmp_path):
     good = make_certificate(tmp_path, "good", "/O=lab/CN=ana", "ca")
     bad = [
         make_certificate(tmp_path, "self-signed", "/O=lab/CN=ana"),
-        make_certificate(tmp_path, "expired", "/O=lab/CN=ana", "ca", days=-1),
+        make_certificate(tmp_path, "expired", "/O=lab/CN=ana", "ca", days=0),
         make_certificate(tmp_path, "unknown", "/O=lab/CN=ben", "ca"),
     ]
+    time.sleep(1)  # OpenSSL makes no certificate that has expired already
     files = {"client_ca": authority, "ca": authority, "certificate": own, "key": own_key}
     with Server(tmp_path, **{key: str(path) for key, path in files.items()}) as server:
         server.grid("token", "ana", "--subject", "CN=ana,O=lab")

@@ -46,8 +46,7 @@ def test_other_filters_go_through_the_library(tmp_path, options):
 def test_a_missing_plug_in_is_named(tmp_path):
     with h5py.File(tmp_path / "f.h5", "w", libver=("earliest", "v110")) as f:
         f.create_dataset("t/x", data=VALUES, chunks=(700, 5), **hdf5plugin.SZ3(absolute=0.1))
-    with pytest.raises(barn.Error, match="filter 32024"):
-        Source(tmp_path / "f.h5").read("x")
+    assert "filter 32024" in barn_error("stats", tmp_path / "f.h5", env={"HDF5_PLUGIN_PATH": str(tmp_path)})
 
 
 def test_types(tmp_path):
