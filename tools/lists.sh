@@ -1,6 +1,7 @@
 # What tools/setup and tools/local share: the lists in deps/, and the prefixes in .deps/.
 project=$(cd "$(dirname "$0")/.." && pwd -P)
 local_prefixes=$project/.deps
+export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 
 fail() {
     echo "$*" >&2
