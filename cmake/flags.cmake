@@ -17,6 +17,8 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # A fused multiply-add rounds once where two operations round twice: results would depend on the CPU.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wvla
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
+# Later versions of GLib deprecate functions whose successors this one lacks.
+add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_70)
 add_link_options(LINKER:--as-needed)
 if(BARN_WERROR)
   add_compile_options(-Werror)

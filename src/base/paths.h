@@ -10,6 +10,6 @@ BARN_INTERNAL char *barn_glob_escape(const char *path);
 BARN_INTERNAL GPtrArray *barn_glob_from(const char *directory, const char *pattern);
 
 /* The path of a file that comes with barn, by its name below share/; or NULL. The caller frees it. */
-char *barn_shared_file(const char *name);
+BARN_INTERNAL char *barn_shared_file(const char *name);
 
 #endif

@@ -14,13 +14,15 @@ struct barn_remote {
     atomic_bool given_up; /* so that each of many waiting reads need not find it out anew */
 };
 
+#define XROOTD_PACKAGE "XRootD 5 (libxrootd-client-dev, or barn-hep[xrootd])"
+
 static const struct scheme {
     const char *prefix, *module, *package;
 } schemes[] = {
     {"http://", "http", "libcurl4-openssl-dev"},    {"https://", "http", "libcurl4-openssl-dev"},
     {"dav://", "http", "libcurl4-openssl-dev"},     {"davs://", "http", "libcurl4-openssl-dev"},
-    {"root://", "xrootd", "libxrootd-client-dev"},  {"roots://", "xrootd", "libxrootd-client-dev"},
-    {"xroot://", "xrootd", "libxrootd-client-dev"}, {"xroots://", "xrootd", "libxrootd-client-dev"},
+    {"root://", "xrootd", XROOTD_PACKAGE},  {"roots://", "xrootd", XROOTD_PACKAGE},
+    {"xroot://", "xrootd", XROOTD_PACKAGE}, {"xroots://", "xrootd", XROOTD_PACKAGE},
 };
 
 static const struct scheme *find_scheme(const char *url) {

@@ -1,6 +1,7 @@
 /* https.c - the connection to the server, through libcurl. */
 #include "grid/modules/modules.h"
 #include "grid/system.h"
+#include "io/authorities.h"
 #include <curl/curl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -57,10 +58,10 @@ static void set_credentials(CURL *easy, const grid_exchange *exchange) {
         curl_easy_setopt(easy, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(easy, CURLOPT_XOAUTH2_BEARER, exchange->token);
     }
+    curl_easy_setopt(easy, CURLOPT_CAINFO, exchange->ca ? NULL : barn_authorities_file());
     if (exchange->ca) {
         struct curl_blob ca = {(void *)exchange->ca, strlen(exchange->ca), CURL_BLOB_COPY};
         curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB, &ca);
-        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     }
     curl_easy_setopt(easy, CURLOPT_SSLCERT, exchange->certificate);

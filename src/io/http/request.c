@@ -1,4 +1,5 @@
 /* request.c - see http.h. */
+#include "io/authorities.h"
 #include "io/http/http.h"
 #include "io/token.h"
 #include <pthread.h>
@@ -85,7 +86,7 @@ static void add_certificates(CURL *curl) {
     if (!authorities && access(grid_authorities, R_OK) == 0) authorities = grid_authorities;
     if (proxy) curl_easy_setopt(curl, CURLOPT_SSLCERT, proxy);
     if (authorities) curl_easy_setopt(curl, CURLOPT_CAPATH, authorities);
-    if (setting("SSL_CERT_FILE")) curl_easy_setopt(curl, CURLOPT_CAINFO, setting("SSL_CERT_FILE"));
+    curl_easy_setopt(curl, CURLOPT_CAINFO, barn_authorities_file());
 }
 
 static size_t drop_body(char *bytes, size_t one, size_t size, void *data) {

@@ -53,6 +53,7 @@ static bool open_picture(picture *p, const char *format, size_t panels, barn_err
         p->surface = (p->is_pdf ? cairo_pdf_surface_create_for_stream
                                 : cairo_svg_surface_create_for_stream)(take_bytes, &p->bytes, width, height);
     }
+    barn_use_carried_fonts();
     p->cr = cairo_create(p->surface);
     cairo_font_options_t *font = cairo_font_options_create();
     cairo_font_options_set_antialias(font, CAIRO_ANTIALIAS_GRAY);

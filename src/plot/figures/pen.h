@@ -3,6 +3,7 @@
 #define BARN_PLOT_FIGURES_PEN_H
 
 #include "plot/figures/figure.h"
+#include "plot/fonts/fonts.h"
 #include <cairo.h>
 
 enum {
@@ -17,7 +18,6 @@ enum {
 enum { TITLE_SIZE = 17, TICK_SIZE = 14, LEGEND_SIZE = 14, NOTE_SIZE = 12 };
 enum { BLACK = 0x000000, WHITE = 0xffffff, GREY = 0x707070, PALE = 0xececec };
 
-#define PLAIN_FONT "DejaVu Sans"
 
 static inline void set_colour(cairo_t *cr, uint32_t rgb, double opacity) {
     cairo_set_source_rgba(cr, (rgb >> 16) / 255.0, (rgb >> 8 & 255) / 255.0, (rgb & 255) / 255.0, opacity);

@@ -1,5 +1,5 @@
 barn_part(render SOURCES render.c)
-pkg_check_modules(PICTURES QUIET IMPORTED_TARGET cairo libpng)
+pkg_check_modules(PICTURES QUIET IMPORTED_TARGET cairo fontconfig libpng)
 if(PICTURES_FOUND)
-  barn_module(render SOURCES png.c LIBS PkgConfig::PICTURES)
+  barn_module(render SOURCES png.c ../fonts/fonts.c LIBS PkgConfig::PICTURES)
 endif()

@@ -1,4 +1,5 @@
 /* png.c - gives a depth buffer its colours and its legend, and writes it as PNG. */
+#include "plot/fonts/fonts.h"
 #include "plot/particles/render.h"
 #include <cairo.h>
 #include <math.h>
@@ -58,6 +59,8 @@ static void draw_legend(uint32_t *image, const barn_camera *camera, const char *
     g_autofree char *after = g_strdup_printf("%.3g", camera->high[3]);
     cairo_text_extents_t extents;
     cairo_set_source_rgb(pen, 0.9, 0.9, 0.9);
+    barn_use_carried_fonts();
+    cairo_select_font_face(pen, PLAIN_FONT, CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
     cairo_set_font_size(pen, unit);
     cairo_text_extents(pen, before, &extents);
     cairo_move_to(pen, left - unit / 2 - extents.x_advance, bottom);

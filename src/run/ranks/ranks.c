@@ -30,13 +30,22 @@ int64_t barn_launched_size(void) {
     return 0;
 }
 
+/* MPI has two binary interfaces. A build has the module of its own MPI; the wheel has a second one, for MPICH and its
+ * kin, whose launchers speak PMI. */
+static const barn_transport *load_transport(barn_error *err) {
+    barn_error ignored;
+    const barn_transport *mpich = NULL;
+    if (g_getenv("PMI_SIZE")) mpich = barn_module_symbol("mpich", "barn_mpi_transport", "MPICH", &ignored);
+    return mpich ? mpich : barn_module_symbol("mpi", "barn_mpi_transport", "Open MPI (libopenmpi-dev, or barn-hep[mpi])", err);
+}
+
 barn_ranks *barn_ranks_open(barn_error *err) {
     g_autofree barn_ranks *ranks = g_new(barn_ranks, 1);
     *ranks = (barn_ranks){.info = {.size = 1, .neighbours = 1}};
     int64_t expected = barn_launched_size();
     if (expected <= 1 || g_strcmp0(g_getenv("BARN_MPI"), "0") == 0) return g_steal_pointer(&ranks);
 
-    ranks->transport = barn_module_symbol("mpi", "barn_mpi_transport", "libopenmpi-dev", err);
+    ranks->transport = load_transport(err);
     if (!ranks->transport) return NULL;
     if (!ranks->transport->is_alive()) {
         barn_fail(err, BARN_ERROR_USAGE, "the program has finalised MPI already");

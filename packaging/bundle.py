@@ -1,0 +1,104 @@
+"""Makes an installation of barn carry its libraries, fonts and their licences.
+
+    bundle.py INSTALLATION PREFIX
+
+PREFIX has the conda packages that it was built with. auditwheel does not serve here, since it leaves GLib, zlib and X11
+to the system.
+"""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+# The C and C++ runtimes, and what must match the site's servers and launchers.
+SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|util|pthread|resolv|gcc_s|stdc\+\+|mpi|XrdCl|XrdUtils))\.so.*")
+FONTS = re.compile(r"(DejaVuSans|Liberation(Sans|Serif))(-Regular|-(Bold)?(Oblique|Italic)?)?\.ttf")
+# From lib/barn/ of a wheel in site-packages/barn/native: pip's XRootD, and the environment's lib/ with pip's or conda's MPI.
+SITE_MODULES = ["xrootd.so", "mpi.so", "mpich.so"]
+SITE_PATHS = "$ORIGIN/../../../../pyxrootd:$ORIGIN/../../../../../.."
+
+
+def patchelf(*arguments: str | Path) -> list[str]:
+    return subprocess.check_output(["patchelf", *arguments], text=True).split()
+
+
+class Bundle:
+    def __init__(self, top: Path, prefix: Path) -> None:
+        self.top, self.prefix = top, prefix
+        self.carried: set[Path] = set()
+
+    def carry_library(self, name: str) -> str:
+        """Gives the copy's name. It is barn's own, or a Python that has loaded another version would lend barn that one."""
+        source = (self.prefix / "lib" / name).resolve(strict=True)
+        copy = self.top / "lib" / name.replace(".so", "-barn.so", 1)
+        if not copy.exists():
+            self.carried.add(source)
+            # Libraries look for settings and plugins below the prefix, a path that on another machine anybody might make.
+            # As many slashes name the system's /etc instead.
+            path = bytes(self.prefix)
+            copy.write_bytes(source.read_bytes().replace(path, b"/" * len(path)))
+            subprocess.run([self.prefix / "bin/strip", "--strip-unneeded", copy], check=True)
+            self.relink(copy, "$ORIGIN")
+            patchelf("--set-soname", copy.name, copy)
+        return copy.name
+
+    def relink(self, binary: Path, search: str) -> None:
+        for name in patchelf("--print-needed", binary):
+            is_own = name.startswith("libbarn.") or (binary.parent / name).exists()
+            if not is_own and not SYSTEM.fullmatch(name):
+                patchelf("--replace-needed", name, self.carry_library(name), binary)
+        # Removing it first blanks the old path's text.
+        patchelf("--remove-rpath", binary)
+        patchelf("--set-rpath", search, binary)
+
+    def carry_fonts(self) -> None:
+        fonts = self.top / "share/barn/fonts"
+        fonts.mkdir()
+        # DejaVu is in several packages; the last by path will do.
+        for font in {path.name: path for path in sorted(self.prefix.glob("fonts/**/*.ttf"))}.values():
+            if FONTS.fullmatch(font.name):
+                self.carried.add(font)
+                shutil.copyfile(font, fonts / font.name)
+
+    def carry_licences(self) -> None:
+        folder = self.top / "share/licenses/barn"
+        lines = []
+        for path in sorted(self.prefix.glob("conda-meta/*.json")):
+            package = json.loads(path.read_text())
+            # These two are compiled in.
+            is_compiled_in = package["name"] in ("fast_float", "libstdcxx")
+            if is_compiled_in or self.carried.intersection(self.prefix / name for name in package["files"]):
+                info = Path(package["extracted_package_dir"]) / "info"
+                shutil.copytree(info / "licenses", folder / package["name"])
+                # The recipe names the exact source and holds the patches, which the GPL asks for.
+                shutil.copytree(info / "recipe", folder / package["name"] / "recipe")
+                lines.append(f"{package['name']} {package['version']} {package['build']}: {package['license']}")
+        (folder / "arrow").mkdir()
+        for file in metadata.files("pyarrow") or []:
+            if file.name in ("LICENSE.txt", "NOTICE.txt"):
+                shutil.copyfile(file.locate(), folder / "arrow" / file.name)
+        lines.append(f"arrow {metadata.version('pyarrow')}: Apache-2.0")
+        shutil.copyfile(Path(__file__).parent.parent / "LICENSE", folder / "LICENSE")
+        (folder / "CARRIED").write_text("\n".join(lines) + "\n")
+
+
+def main(top: Path, prefix: Path) -> None:
+    bundle = Bundle(top, prefix.resolve())
+    # It would need the very libpython of this machine.
+    (top / "lib/barn/python.so").unlink(missing_ok=True)
+    (top / "lib/libbarn.so").unlink()
+    (top / "lib/libbarn.so").write_text("INPUT(libbarn.so.0)\n")
+    bundle.relink(top / "bin/barn", "$ORIGIN/../lib")
+    bundle.relink(top / "lib/libbarn.so.0", "$ORIGIN")
+    for module in top.glob("lib/barn/*.so"):
+        bundle.relink(module, "$ORIGIN/..:" + (SITE_PATHS if module.name in SITE_MODULES else "$ORIGIN"))
+    bundle.carry_fonts()
+    bundle.carry_licences()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
