@@ -24,7 +24,7 @@ def lay_out(package: Path, top: Path) -> None:
     command.chmod(0o755)
     for module in SITE_MODULES:
         # The wheel's other paths would lead out of the archive.
-        patchelf("--set-rpath", "$ORIGIN/..", top / "lib/barn" / module)
+        patchelf("--set-rpath", "$ORIGIN/..", top / f"lib/barn/{module}.so")
     for verb, name in [("manual", "man/man1/barn.1"), ("completion", "bash-completion/completions/barn")]:
         (top / "share" / name).parent.mkdir(parents=True)
         (top / "share" / name).write_bytes(subprocess.check_output([command, verb]))

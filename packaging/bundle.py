@@ -17,8 +17,10 @@ from pathlib import Path
 # The C and C++ runtimes, and what must match the site's servers and launchers.
 SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|util|pthread|resolv|gcc_s|stdc\+\+|mpi|XrdCl|XrdUtils))\.so.*")
 FONTS = re.compile(r"(DejaVuSans|Liberation(Sans|Serif))(-Regular|-(Bold)?(Oblique|Italic)?)?\.ttf")
+# They are named because CMake leaves out a module whose library it does not find.
+MODULES = "fit grid_archive grid_https grid_postgres grid_server hdf5 http index lapack parquet plot render".split()
+SITE_MODULES = ["xrootd", "mpi", "mpich"]
 # From lib/barn/ of a wheel in site-packages/barn/native: pip's XRootD, and the environment's lib/ with pip's or conda's MPI.
-SITE_MODULES = ["xrootd.so", "mpi.so", "mpich.so"]
 SITE_PATHS = "$ORIGIN/../../../../pyxrootd:$ORIGIN/../../../../../.."
 
 
@@ -94,8 +96,10 @@ def main(top: Path, prefix: Path) -> None:
     (top / "lib/libbarn.so").write_text("INPUT(libbarn.so.0)\n")
     bundle.relink(top / "bin/barn", "$ORIGIN/../lib")
     bundle.relink(top / "lib/libbarn.so.0", "$ORIGIN")
-    for module in top.glob("lib/barn/*.so"):
-        bundle.relink(module, "$ORIGIN/..:" + (SITE_PATHS if module.name in SITE_MODULES else "$ORIGIN"))
+    for module in MODULES:
+        bundle.relink(top / f"lib/barn/{module}.so", "$ORIGIN/..:$ORIGIN")
+    for module in SITE_MODULES:
+        bundle.relink(top / f"lib/barn/{module}.so", f"$ORIGIN/..:{SITE_PATHS}")
     bundle.carry_fonts()
     bundle.carry_licences()
 

@@ -2,6 +2,8 @@
 # BARN_FETCHED holds the libraries to carry in prefix/, and beside it those that stay the site's own.
 set(CMAKE_PREFIX_PATH ${BARN_FETCHED}/prefix)
 set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
+# The script around this program would add the system's libraries.
+set(PKG_CONFIG_EXECUTABLE ${BARN_FETCHED}/prefix/bin/pkg-config.bin CACHE FILEPATH pkg-config FORCE)
 set(XRDCL_HEADERS ${BARN_FETCHED}/xrootd/include/xrootd)
 set(XRDCL_LIBRARY ${BARN_FETCHED}/xrootd/lib/libXrdCl.so)
 set(CMAKE_DISABLE_FIND_PACKAGE_MPI ON)
