@@ -33,6 +33,8 @@ def _fetch_libraries() -> Path:
     # ICU's tables would be a quarter of the wheel. cairo's package asks for it without linking it, so the libraries
     # that can do without are chosen apart.
     records.update(prefix.solve(["libarchive", "libcurl", "libsqlite"], constraints=["icu <0"]))
+    # Only this package has the Liberation fonts, which need none of R.
+    records["r-fontliberation"] = prefix.solve(["r-fontliberation"])["r-fontliberation"]
     prefix.place(WORK / "prefix", records.values())
     for spec in SITE_PACKAGES:
         name = spec.split()[0]

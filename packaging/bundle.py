@@ -17,6 +17,9 @@ from pathlib import Path
 # The C and C++ runtimes, and what must match the site's servers and launchers.
 SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|util|pthread|resolv|gcc_s|stdc\+\+|mpi|XrdCl|XrdUtils))\.so.*")
 FONTS = re.compile(r"(DejaVuSans|Liberation(Sans|Serif))(-Regular|-(Bold)?(Oblique|Italic)?)?\.ttf")
+# Two are compiled in, and the third has the licence of libfreetype6.
+ALSO_LICENSED = ["fast_float", "libstdcxx", "freetype"]
+LICENCE = re.compile(r"/share/licenses/|/LICENSE$")
 # They are named because CMake leaves out a module whose library it does not find.
 MODULES = "fit grid_archive grid_https grid_postgres grid_server hdf5 http index lapack parquet plot render".split()
 SITE_MODULES = ["xrootd", "mpi", "mpich"]
@@ -60,8 +63,7 @@ class Bundle:
     def carry_fonts(self) -> None:
         fonts = self.top / "share/barn/fonts"
         fonts.mkdir()
-        # DejaVu is in several packages; the last by path will do.
-        for font in {path.name: path for path in sorted(self.prefix.glob("fonts/**/*.ttf"))}.values():
+        for font in [*self.prefix.glob("fonts/*.ttf"), *self.prefix.glob("lib/R/**/*.ttf")]:
             if FONTS.fullmatch(font.name):
                 self.carried.add(font)
                 shutil.copyfile(font, fonts / font.name)
@@ -71,13 +73,15 @@ class Bundle:
         lines = []
         for path in sorted(self.prefix.glob("conda-meta/*.json")):
             package = json.loads(path.read_text())
-            # These two are compiled in.
-            is_compiled_in = package["name"] in ("fast_float", "libstdcxx")
-            if is_compiled_in or self.carried.intersection(self.prefix / name for name in package["files"]):
-                info = Path(package["extracted_package_dir"]) / "info"
-                shutil.copytree(info / "licenses", folder / package["name"])
+            files = [self.prefix / name for name in package["files"]]
+            if package["name"] in ALSO_LICENSED or self.carried.intersection(files):
+                info, target = Path(package["extracted_package_dir"]) / "info", folder / package["name"]
+                target.mkdir(parents=True)
                 # The recipe names the exact source and holds the patches, which the GPL asks for.
-                shutil.copytree(info / "recipe", folder / package["name"] / "recipe")
+                shutil.make_archive(str(target / "recipe"), "gztar", info / "recipe")
+                texts = [*info.glob("licenses/**/*"), *(file for file in files if LICENCE.search(str(file)))]
+                for text in filter(Path.is_file, texts):
+                    shutil.copyfile(text, target / text.name)
                 lines.append(f"{package['name']} {package['version']} {package['build']}: {package['license']}")
         (folder / "arrow").mkdir()
         for file in metadata.files("pyarrow") or []:

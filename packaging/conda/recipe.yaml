@@ -65,7 +65,6 @@ requirements:
     - json-c
     - liblzf
     - numpy >=1.22
-    - open-fonts
     - pyarrow >=15
     - python
     - sleef
