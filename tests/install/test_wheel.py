@@ -1,0 +1,181 @@
+"""The wheel and the archive, as an ordinary user of a bare system with glibc 2.28 builds, installs and runs them.
+
+BARN_TEST_WHEEL names a wheel to try instead of building one.
+"""
+
+import functools
+import http.server
+import json
+import os
+import shutil
+import ssl
+import subprocess
+import sys
+import threading
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import toy_events as toy
+from harness import PROJECT, barn
+from install import bare
+from parallel.launch import isolated
+from PIL import Image
+from servers import Xrootd
+
+pytestmark = [pytest.mark.system, pytest.mark.timeout(1800)]
+
+MATHS = "sin cos tan asin acos atan sinh cosh tanh exp log log10 erf erfc lgamma".split()
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory):
+    """The user has the wheel in dist/, and has installed it into the environment venv."""
+    system = bare.System(tmp_path_factory.mktemp("wheel") / "system")
+    system.run("python3 -m venv venv; mkdir dist")
+    if os.environ.get("BARN_TEST_WHEEL"):
+        shutil.copy(os.environ["BARN_TEST_WHEEL"], system.home / "dist")
+    else:
+        system.clone("source")
+        system.run("venv/bin/pip wheel -q --no-deps -w dist git+file:///home/user/source")
+    system.run("venv/bin/pip install -q dist/*.whl")
+    toy.write(system.home / "events.root", toy.make(5000))
+    yield system
+    shutil.rmtree(system.top.parent)
+
+
+@pytest.fixture(scope="module")
+def wheel(system):
+    (path,) = system.home.glob("dist/*.whl")
+    return path
+
+
+def run(system, script, **options):
+    return system.run(f". venv/bin/activate; export BARN_CACHE=off; {script}", **options)
+
+
+def histograms(path):
+    """Every exact sum of a result, without the record of how it was made."""
+    return {key: value for key, value in json.loads(Path(path).read_text()).items() if key != "record"}
+
+
+def test_the_wheel_is_small_and_has_the_licences_of_what_it_carries(wheel):
+    assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl") and wheel.stat().st_size < 60e6
+    folder = "barn/native/share/licenses/barn/"
+    with zipfile.ZipFile(wheel) as contents:
+        packages = [line.split()[0] for line in contents.read(folder + "CARRIED").decode().splitlines()]
+        texts = [name for name in contents.namelist() if name.startswith(folder) and "recipe" not in name]
+        assert [name for name in contents.namelist() if b"/build-wheel/" in contents.read(name)] == []
+    assert {"arrow", "cairo", "gsl", "hdf5", "libcurl", "libglib", "liblzma", "r-fontliberation"} <= set(packages)
+    # SQLite is in the public domain, and FreeType's licence is under another of its names.
+    bare_of_text = {name for name in packages if not any(text.startswith(f"{folder}{name}/") for text in texts)}
+    assert bare_of_text <= {"libsqlite", "libfreetype6"} and "freetype" in packages
+
+
+def test_every_module_finds_its_libraries_but_those_of_the_site(system):
+    found = system.run("ldd -r venv/lib/*/site-packages/barn/native/lib/barn/*.so")
+    modules = [part.split("\n", 1) for part in found.split("venv/lib/") if ".so:\n" in part]
+    lacking = {Path(name).stem for name, needs in modules if "not found" in needs or "undefined" in needs}
+    assert len(modules) >= 15 and lacking == {"mpi", "mpich", "xrootd"}
+
+
+def test_an_analysis_has_the_bits_of_the_systems_build_and_its_plots_have_text(system):
+    work = shutil.copytree(PROJECT / "examples/ttbar", system.home / "ttbar")
+    subprocess.run([sys.executable, "make_samples.py", "samples"], cwd=work, check=True)
+    job = "run ttbar.barn --samples samples/samples.json -o"
+    barn(*job.split(), "expected.json", cwd=work)
+    system.give(work)
+    assert "Fontconfig" not in run(system, f"cd ttbar; barn {job} found.json")
+    assert histograms(work / "found.json") == histograms(work / "expected.json")
+
+    for experiment in [], ["--experiment", "CMS"], ["--experiment", "LHCb"]:
+        barn("plot", "found.json", "4j1b", *experiment, "-o", "expected.png", cwd=work)
+        assert run(system, f"cd ttbar; barn plot found.json 4j1b {' '.join(experiment)} -o found.png") == ""
+        found, expected = (np.asarray(Image.open(work / f"{n}.png").convert("L"), float) for n in ("found", "expected"))
+        # The heading, which is only text.
+        assert (found[:70] < 128).sum() > 500 and np.mean(abs(found - expected) > 128) < 0.002
+
+
+def test_maths_has_the_bits_of_the_systems_build(system):
+    values = np.random.default_rng(1).lognormal(0, 3, 50_000) * np.resize([1, -1], 50_000)
+    np.savetxt(system.home / "values.csv", values, header="x", comments="")
+    columns = ", ".join(f"{name}_x={name}(x)" for name in MATHS)
+    (system.home / "maths.barn").write_text(f"keep({columns}, power=abs(x) ** 0.37, angle=atan2(x, 3))")
+    barn("run", "maths.barn", "values.csv", "-o", "expected.csv", cwd=system.home)
+    run(system, "barn run maths.barn values.csv -o found.csv")
+    assert (system.home / "found.csv").read_bytes() == (system.home / "expected.csv").read_bytes()
+
+
+def test_formats_fits_models_and_the_store_work(system):
+    run(system, "barn scan id x events.root -o rows.parquet; barn scan id x rows.parquet -o rows.h5")
+    script = """
+import barn, pyarrow.parquet
+events = barn.open('rows.h5')
+print(events.draw('id').sum(), pyarrow.parquet.read_table('rows.parquet')['id'][99])
+print(barn.open('rows.parquet').count())"""
+    assert run(system, f'python -c "{script}"') == "5000.0 99\n5000\n"
+    (system.home / "peak.barn").write_text("hist('h', x, bins=20, range=(0, 100))")
+    run(system, "barn run peak.barn events.root -o peak.json")
+    for command in ["fit peak.json h pol1", "model 'x ~ id' events.root"]:
+        expected = subprocess.check_output(f"{barn('--version').args[0]} {command}", shell=True, cwd=system.home)
+        assert run(system, f"barn {command}") == expected.decode()
+    assert "1000" in run(system, "barn skim events.root --where 'id < 1000' -o few >/dev/null; barn count few")
+
+
+def test_https_trusts_the_authorities_of_a_red_hat_system(system, tmp_path):
+    (system.home / "table.csv").write_text("x\n1\n2\n3\n")
+    subject = ["-subj", "/CN=server", "-addext", "subjectAltName=IP:127.0.0.1"]
+    make = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key", "-out", "certificate"]
+    subprocess.run([*make, *subject], cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=system.home)
+    debian, red_hat = system.top / "etc/ssl/certs", system.top / "etc/pki/tls/certs"
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        count = f"unset SSL_CERT_FILE; barn count https://127.0.0.1:{server.server_port}/table.csv"
+        assert "certificate" in run(system, count, status=1)
+        red_hat.mkdir(parents=True)
+        shutil.copy(tmp_path / "certificate", red_hat / "ca-bundle.crt")
+        hidden = debian.rename(debian.with_name("hidden"))
+        try:
+            assert run(system, count).split()[0] == "3"
+        finally:
+            hidden.rename(debian)
+            server.shutdown()
+
+
+def test_xrootd_comes_as_an_extra(system, wheel):
+    with Xrootd() as server:
+        shutil.copy(system.home / "events.root", server.directory)
+        draw = f"barn draw x {server.url('root', 'events.root')}"
+        assert "barn-hep[xrootd]" in run(system, draw, status=1)
+        run(system, f"pip install -q 'dist/{wheel.name}[xrootd]'")
+        assert run(system, draw) == run(system, "barn draw x events.root")
+
+
+@pytest.mark.parametrize("mpi", ["system", "openmpi", "mpich"])
+def test_mpi_comes_from_the_environment(system, wheel, tmp_path, mpi):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", tmp_path / "bin/python", "install", "-q", wheel]
+    subprocess.run(pip if mpi == "system" else [*pip, mpi], check=True)
+    launcher = "mpirun.openmpi" if mpi == "system" else tmp_path / "bin/mpiexec"
+    draw = ["draw", "x", system.home / "events.root"]
+    # Open MPI 5 has its own word for more ranks than cores.
+    settings = ["env", "-u", "PYTHONPATH", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe"]
+    found = subprocess.check_output(isolated(*settings, launcher, "-n", 3, tmp_path / "bin/barn", *draw), text=True)
+    assert found == barn(*draw).stdout
+
+
+def test_the_archive_runs_wherever_it_is_moved_with_no_python(system, wheel, tmp_path):
+    path = {**os.environ, "PATH": f"{sys.prefix}/bin:{os.environ['PATH']}"}
+    subprocess.run([sys.executable, PROJECT / "packaging/archive.py", wheel], env=path, check=True)
+    system.run("tar xf dist/barn-*.tar.gz; mv barn-* 'my tools'")
+    (system.home / "recipe.barn").write_text("from barn.physics import nearest\nhist('h', x, range=(0, 1))")
+    system.run("PATH='/home/user/my tools/bin'; barn run recipe.barn events.root -o recipe.pdf")
+    assert (system.home / "recipe.pdf").stat().st_size > 1000
+    assert (system.home / "my tools/share/man/man1/barn.1").read_text() == barn("manual").stdout
+    where = "PYTHONPATH='my tools/share/barn/python' python -c 'import barn._place as p; print(p.COMMAND)'"
+    assert run(system, where) == "/home/user/my tools/bin/barn\n"
