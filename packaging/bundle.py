@@ -42,22 +42,21 @@ class Bundle:
         copy = self.top / "lib" / name.replace(".so", "-barn.so", 1)
         if not copy.exists():
             self.carried.add(source)
-            # Libraries look for settings and plugins below the prefix, a path that on another machine anybody might make.
-            # As many slashes name the system's /etc instead.
-            path = bytes(self.prefix)
-            copy.write_bytes(source.read_bytes().replace(path, b"/" * len(path)))
+            shutil.copyfile(source, copy)
             subprocess.run([self.prefix / "bin/strip", "--strip-unneeded", copy], check=True)
             self.relink(copy, "$ORIGIN")
             patchelf("--set-soname", copy.name, copy)
         return copy.name
 
     def relink(self, binary: Path, search: str) -> None:
+        # Libraries look for settings and plugins below the prefix, a path that on another machine anybody might make.
+        # As many slashes name the system's /etc instead.
+        path = bytes(self.prefix)
+        binary.write_bytes(binary.read_bytes().replace(path, b"/" * len(path)))
         for name in patchelf("--print-needed", binary):
             is_own = name.startswith("libbarn.") or (binary.parent / name).exists()
             if not is_own and not SYSTEM.fullmatch(name):
                 patchelf("--replace-needed", name, self.carry_library(name), binary)
-        # Removing it first blanks the old path's text.
-        patchelf("--remove-rpath", binary)
         patchelf("--set-rpath", search, binary)
 
     def carry_fonts(self) -> None:

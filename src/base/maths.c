@@ -16,5 +16,7 @@
 #define DEFINE_BINARY(NAME, name, accuracy)                                                                            \
     double WITH_FMA(name, accuracy)(double, double), WITHOUT_FMA(name, accuracy)(double, double);                      \
     double barn_##name(double x, double y) { return SLEEF(name, accuracy)(x, y); }
-UNARY_MATHS(DEFINE_UNARY)
+SLEEF_UNARY_MATHS(DEFINE_UNARY)
 BINARY_MATHS(DEFINE_BINARY)
+
+double barn_erf(double x) { return erf_from_tail(x, barn_erfc(fabs(x))); }

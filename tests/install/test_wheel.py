@@ -13,7 +13,6 @@ import subprocess
 import sys
 import threading
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -26,7 +25,8 @@ from servers import Xrootd
 
 pytestmark = [pytest.mark.system, pytest.mark.timeout(1800)]
 
-MATHS = "sin cos tan asin acos atan sinh cosh tanh exp log log10 erf erfc lgamma".split()
+MATHS = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p".split()
+MATHS += "cbrt erf erfc gamma lgamma".split()
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +55,6 @@ def run(system, script, **options):
     return system.run(f". venv/bin/activate; export BARN_CACHE=off; {script}", **options)
 
 
-def histograms(path):
-    """Every exact sum of a result, without the record of how it was made."""
-    return {key: value for key, value in json.loads(Path(path).read_text()).items() if key != "record"}
-
-
 def test_the_wheel_is_small_and_has_the_licences_of_what_it_carries(wheel):
     assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl") and wheel.stat().st_size < 60e6
     folder = "barn/native/share/licenses/barn/"
@@ -74,10 +69,10 @@ def test_the_wheel_is_small_and_has_the_licences_of_what_it_carries(wheel):
 
 
 def test_every_module_finds_its_libraries_but_those_of_the_site(system):
-    found = system.run("ldd -r venv/lib/*/site-packages/barn/native/lib/barn/*.so")
-    modules = [part.split("\n", 1) for part in found.split("venv/lib/") if ".so:\n" in part]
-    lacking = {Path(name).stem for name, needs in modules if "not found" in needs or "undefined" in needs}
-    assert len(modules) >= 15 and lacking == {"mpi", "mpich", "xrootd"}
+    modules = list(system.home.glob("venv/lib/*/site-packages/barn/native/lib/barn/*.so"))
+    needs = {module.stem: system.run(f"ldd -r {module.relative_to(system.home)}") for module in modules}
+    lacking = {name for name, text in needs.items() if "not found" in text or "undefined" in text}
+    assert len(needs) >= 15 and lacking == {"mpi", "mpich", "xrootd"}
 
 
 def test_an_analysis_has_the_bits_of_the_systems_build_and_its_plots_have_text(system):
@@ -87,7 +82,8 @@ def test_an_analysis_has_the_bits_of_the_systems_build_and_its_plots_have_text(s
     barn(*job.split(), "expected.json", cwd=work)
     system.give(work)
     assert "Fontconfig" not in run(system, f"cd ttbar; barn {job} found.json")
-    assert histograms(work / "found.json") == histograms(work / "expected.json")
+    found, expected = ((work / f"{name}.json").read_text() for name in ("found", "expected"))
+    assert json.loads(found) == json.loads(expected.replace(str(system.top), ""))
 
     for experiment in [], ["--experiment", "CMS"], ["--experiment", "LHCb"]:
         barn("plot", "found.json", "4j1b", *experiment, "-o", "expected.png", cwd=work)
@@ -101,14 +97,14 @@ def test_maths_has_the_bits_of_the_systems_build(system):
     values = np.random.default_rng(1).lognormal(0, 3, 50_000) * np.resize([1, -1], 50_000)
     np.savetxt(system.home / "values.csv", values, header="x", comments="")
     columns = ", ".join(f"{name}_x={name}(x)" for name in MATHS)
-    (system.home / "maths.barn").write_text(f"keep({columns}, power=abs(x) ** 0.37, angle=atan2(x, 3))")
+    (system.home / "maths.barn").write_text(f"keep({columns}, power=abs(x) ** 0.37, angle=atan2(x, 3), h=hypot(x, 3))")
     barn("run", "maths.barn", "values.csv", "-o", "expected.csv", cwd=system.home)
     run(system, "barn run maths.barn values.csv -o found.csv")
     assert (system.home / "found.csv").read_bytes() == (system.home / "expected.csv").read_bytes()
 
 
 def test_formats_fits_models_and_the_store_work(system):
-    run(system, "barn scan id x events.root -o rows.parquet; barn scan id x rows.parquet -o rows.h5")
+    run(system, "barn scan id,x events.root -o rows.parquet; barn scan id,x rows.parquet -o rows.h5")
     script = """
 import barn, pyarrow.parquet
 events = barn.open('rows.h5')
@@ -117,10 +113,11 @@ print(barn.open('rows.parquet').count())"""
     assert run(system, f'python -c "{script}"') == "5000.0 99\n5000\n"
     (system.home / "peak.barn").write_text("hist('h', x, bins=20, range=(0, 100))")
     run(system, "barn run peak.barn events.root -o peak.json")
-    for command in ["fit peak.json h pol1", "model 'x ~ id' events.root"]:
-        expected = subprocess.check_output(f"{barn('--version').args[0]} {command}", shell=True, cwd=system.home)
-        assert run(system, f"barn {command}") == expected.decode()
-    assert "1000" in run(system, "barn skim events.root --where 'id < 1000' -o few >/dev/null; barn count few")
+    for command in ["fit peak.json h --signal none --background exponential", "model linear events.root --target x --features id"]:
+        assert run(system, f"barn {command}") == barn(*command.split(), cwd=system.home).stdout
+    (system.home / "few.barn").write_text("cut('few', id < 1000)")
+    run(system, "export BARN_STORE=store; barn skim few.barn events.root --to /store/few; barn store reindex")
+    assert run(system, "BARN_STORE=store barn scan id /store/few --limit 2000").split()[-1] == "999"
 
 
 def test_https_trusts_the_authorities_of_a_red_hat_system(system, tmp_path):
@@ -135,13 +132,13 @@ def test_https_trusts_the_authorities_of_a_red_hat_system(system, tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        count = f"unset SSL_CERT_FILE; barn count https://127.0.0.1:{server.server_port}/table.csv"
-        assert "certificate" in run(system, count, status=1)
+        stats = f"unset SSL_CERT_FILE; barn stats https://127.0.0.1:{server.server_port}/table.csv"
+        assert "certificate" in run(system, stats, status=1)
         red_hat.mkdir(parents=True)
         shutil.copy(tmp_path / "certificate", red_hat / "ca-bundle.crt")
         hidden = debian.rename(debian.with_name("hidden"))
         try:
-            assert run(system, count).split()[0] == "3"
+            assert run(system, stats) == run(system, "barn stats table.csv")
         finally:
             hidden.rename(debian)
             server.shutdown()
@@ -152,6 +149,8 @@ def test_xrootd_comes_as_an_extra(system, wheel):
         shutil.copy(system.home / "events.root", server.directory)
         draw = f"barn draw x {server.url('root', 'events.root')}"
         assert "barn-hep[xrootd]" in run(system, draw, status=1)
+        # XRootD's wheel counts on the system's zlib.
+        shutil.copy(system.top / "opt/python/lib/libz.so.1", system.top / "lib64")
         run(system, f"pip install -q 'dist/{wheel.name}[xrootd]'")
         assert run(system, draw) == run(system, "barn draw x events.root")
 

@@ -129,8 +129,23 @@ static inline vector operand(const lane_F *x, size_t i, bool constant) {
             ((vector *)out)[i / WIDTH] =                                                                               \
                 SLEEF(name, accuracy, operand(in[0], i, constants & 1), operand(in[1], i, constants & 2));             \
     }
-UNARY_MATHS(DEFINE_UNARY_MATHS)
+SLEEF_UNARY_MATHS(DEFINE_UNARY_MATHS)
 BINARY_MATHS(DEFINE_BINARY_MATHS)
+
+static void run_ERF(size_t n, void *restrict out, const void *const *in, unsigned constants) {
+    const lane_F *x = in[0];
+    lane_F *y = out;
+    size_t step = !constants;
+    for (size_t i = 0; i < n; i += WIDTH) {
+        union {
+            vector all;
+            double lanes[WIDTH];
+        } tail;
+        for (size_t j = 0; j < WIDTH; j++) tail.lanes[j] = fabs(x[(i + j) * step]);
+        tail.all = SLEEF(erfc, u15, tail.all);
+        for (size_t j = 0; j < WIDTH; j++) y[i + j] = erf_from_tail(x[(i + j) * step], tail.lanes[j]);
+    }
+}
 
 /* The integer nearest to x, in the low half of the result. An addition finds it, where AVX2 has no conversion. */
 static inline lane_I nearest(double x) { return ((immediate){.f = x + 0x1.8p52}).i; }
