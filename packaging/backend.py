@@ -17,7 +17,9 @@ from scikit_build_core.build import *  # noqa: F403 (the other hooks)
 
 HERE = Path(__file__).resolve().parent
 WORK = HERE.parent / "build-wheel"
-LIBRARIES = "glib-2.0 json-c libxxhash yaml-0.1 sleef libdeflate libzstd liblz4 liblzma zlib liblzf hdf5 cairo gsl lapacke"
+LIBRARIES = (
+    "glib-2.0 json-c libxxhash yaml-0.1 sleef libdeflate libzstd liblz4 liblzma zlib liblzf hdf5 cairo gsl lapacke"
+)
 LIBRARIES += " sqlite3 libcurl"
 # These stay the site's own, so only their headers and their names are needed. A later minor version will do at run time.
 SITE_PACKAGES = ["xrootd 5.5.*", "openmpi 4.1.* h*", "mpich 4.1.* h*"]
@@ -44,7 +46,17 @@ def _fetch_libraries() -> Path:
 
 def _use_only(libraries: Path) -> None:
     """Nothing of the user's environment may reach a wheel that is to run elsewhere."""
-    for name in "CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH CMAKE_ARGS CMAKE_PREFIX_PATH".split():
+    for name in [
+        "CFLAGS",
+        "CXXFLAGS",
+        "CPPFLAGS",
+        "LDFLAGS",
+        "CPATH",
+        "LIBRARY_PATH",
+        "LD_LIBRARY_PATH",
+        "CMAKE_ARGS",
+        "CMAKE_PREFIX_PATH",
+    ]:
         os.environ.pop(name, None)
     os.environ["PATH"] = f"{libraries}/bin:{os.environ['PATH']}"
     os.environ.update(CC=f"{libraries}/bin/gcc", CXX=f"{libraries}/bin/g++")

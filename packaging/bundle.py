@@ -21,7 +21,20 @@ FONTS = re.compile(r"(DejaVuSans|Liberation(Sans|Serif))(-Regular|-(Bold)?(Obliq
 ALSO_LICENSED = ["fast_float", "libstdcxx", "freetype"]
 LICENCE = re.compile(r"/share/licenses/|/LICENSE$")
 # They are named because CMake leaves out a module whose library it does not find.
-MODULES = "fit grid_archive grid_https grid_postgres grid_server hdf5 http index lapack parquet plot render".split()
+MODULES = [
+    "fit",
+    "grid_archive",
+    "grid_https",
+    "grid_postgres",
+    "grid_server",
+    "hdf5",
+    "http",
+    "index",
+    "lapack",
+    "parquet",
+    "plot",
+    "render",
+]
 SITE_MODULES = ["xrootd", "mpi", "mpich"]
 # From lib/barn/ of a wheel in site-packages/barn/native: pip's XRootD, and the environment's lib/ with pip's or conda's MPI.
 SITE_PATHS = "$ORIGIN/../../../../pyxrootd:$ORIGIN/../../../../../.."

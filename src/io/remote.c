@@ -19,10 +19,10 @@ struct barn_remote {
 static const struct scheme {
     const char *prefix, *module, *package;
 } schemes[] = {
-    {"http://", "http", "libcurl4-openssl-dev"},    {"https://", "http", "libcurl4-openssl-dev"},
-    {"dav://", "http", "libcurl4-openssl-dev"},     {"davs://", "http", "libcurl4-openssl-dev"},
-    {"root://", "xrootd", XROOTD_PACKAGE},  {"roots://", "xrootd", XROOTD_PACKAGE},
-    {"xroot://", "xrootd", XROOTD_PACKAGE}, {"xroots://", "xrootd", XROOTD_PACKAGE},
+    {"http://", "http", "libcurl4-openssl-dev"}, {"https://", "http", "libcurl4-openssl-dev"},
+    {"dav://", "http", "libcurl4-openssl-dev"},  {"davs://", "http", "libcurl4-openssl-dev"},
+    {"root://", "xrootd", XROOTD_PACKAGE},       {"roots://", "xrootd", XROOTD_PACKAGE},
+    {"xroot://", "xrootd", XROOTD_PACKAGE},      {"xroots://", "xrootd", XROOTD_PACKAGE},
 };
 
 static const struct scheme *find_scheme(const char *url) {

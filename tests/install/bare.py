@@ -10,13 +10,15 @@ import shutil
 import subprocess
 import sys
 
-from harness import PROJECT
+from harness import BUILD, PROJECT
 
 sys.path.append(str(PROJECT / "packaging"))
 import prefix  # noqa: E402
 
 USER = 4242
-TOOLS = "bash coreutils diffutils findutils gawk git grep gzip make sed tar".split()
+# What the user downloads from conda-forge is kept for the next bare system.
+PACKAGES = BUILD / "bare-packages"
+TOOLS = ["bash", "coreutils", "diffutils", "findutils", "gawk", "git", "grep", "gzip", "make", "sed", "tar"]
 # How this machine reaches its packages.
 NETWORK_FILES = ["/etc/hosts", "/etc/resolv.conf", "/etc/pip.conf", "/etc/ssl/certs/ca-certificates.crt"]
 NETWORK_VARIABLES = ["SSL_CERT_FILE", "PIP_CERT", "PIP_INDEX_URL", "BARN_CONDA_CHANNEL", "https_proxy", "no_proxy"]
@@ -26,7 +28,7 @@ class System:
     def __init__(self, top, python="3.12"):
         self.top = top
         self.home = top / "home/user"
-        for name in ["dev", "etc", "home/user", "lib64", "proc", "tmp", "usr/bin"]:
+        for name in ["dev", "etc", "home/user/.cache/rattler", "lib64", "proc", "tmp", "usr/bin"]:
             (top / name).mkdir(parents=True)
         top.chmod(0o755)
         (top / "tmp").chmod(0o1777)
@@ -35,6 +37,8 @@ class System:
         self._add_programs(python)
         self._add_settings()
         self.give(self.home)
+        PACKAGES.mkdir(exist_ok=True)
+        os.chown(PACKAGES, USER, USER)
 
     def _add_runtime(self):
         runtime = self.top.with_name(self.top.name + "-runtime")
@@ -80,7 +84,9 @@ class System:
                 (self.home / name / file).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(PROJECT / file, self.home / name / file)
         self.give(self.home / name)
-        self.run(f"cd {name}; git init -q; git add .; git -c user.name=user -c user.email=user@localhost commit -qm All")
+        self.run(
+            f"cd {name}; git init -q; git add .; git -c user.name=user -c user.email=user@localhost commit -qm All"
+        )
 
     def run(self, script, status=0):
         """Runs a shell script as the user, in the home directory, and gives all that it prints."""
@@ -89,7 +95,8 @@ class System:
         inside = ["env", "-i", *(f"{k}={v}" for k, v in variables.items()), "bash", "-ec", f"cd; {script}"]
         enter = shlex.join(["chroot", f"--userspec={USER}:{USER}", str(self.top), *inside])
         # The mounts end with their namespace.
-        mounts = "; ".join(f"mount --rbind /{name} {shlex.quote(str(self.top / name))}" for name in ["dev", "proc"])
+        shared = {"/dev": self.top / "dev", "/proc": self.top / "proc", PACKAGES: self.home / ".cache/rattler"}
+        mounts = "; ".join(shlex.join(["mount", "--rbind", str(what), str(where)]) for what, where in shared.items())
         done = subprocess.run(
             ["unshare", "--mount", "sh", "-ec", f"{mounts}; exec {enter}"],
             stdin=subprocess.DEVNULL,

@@ -25,8 +25,28 @@ from servers import Xrootd
 
 pytestmark = [pytest.mark.system, pytest.mark.timeout(1800)]
 
-MATHS = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p".split()
-MATHS += "cbrt erf erfc gamma lgamma".split()
+MATHS = [
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "exp",
+    "exp2",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+]
+MATHS += ["cbrt", "erf", "erfc", "gamma", "lgamma"]
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +133,10 @@ print(barn.open('rows.parquet').count())"""
     assert run(system, f'python -c "{script}"') == "5000.0 99\n5000\n"
     (system.home / "peak.barn").write_text("hist('h', x, bins=20, range=(0, 100))")
     run(system, "barn run peak.barn events.root -o peak.json")
-    for command in ["fit peak.json h --signal none --background exponential", "model linear events.root --target x --features id"]:
+    for command in [
+        "fit peak.json h --signal none --background exponential",
+        "model linear events.root --target x --features id",
+    ]:
         assert run(system, f"barn {command}") == barn(*command.split(), cwd=system.home).stdout
     (system.home / "few.barn").write_text("cut('few', id < 1000)")
     run(system, "export BARN_STORE=store; barn skim few.barn events.root --to /store/few; barn store reindex")

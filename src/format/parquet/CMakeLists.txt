@@ -2,7 +2,15 @@ barn_part(parquet)
 barn_register(formats parquet)
 barn_register(sinks parquet)
 
-# Arrow's C++ libraries and headers come from the wheel of pyarrow (deps/parquet.pip). No Python runs.
+option(BARN_SYSTEM_ARROW "Link an installed Arrow, as a package of conda or of a distribution does" OFF)
+if(BARN_SYSTEM_ARROW)
+  pkg_check_modules(PARQUET REQUIRED IMPORTED_TARGET parquet)
+  barn_module(parquet SOURCES library/library.cc LIBS PkgConfig::PARQUET)
+  set_target_properties(barn_module_parquet PROPERTIES CXX_STANDARD 20)
+  return()
+endif()
+
+# Otherwise Arrow's C++ libraries and headers come from the wheel of pyarrow (deps/parquet.pip). No Python runs.
 set(BARN_PYARROW "" CACHE PATH "The directory of the package pyarrow, if it is not in the virtual environment")
 if(BARN_PYARROW)
   set(pyarrow ${BARN_PYARROW})

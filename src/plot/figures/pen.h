@@ -18,7 +18,6 @@ enum {
 enum { TITLE_SIZE = 17, TICK_SIZE = 14, LEGEND_SIZE = 14, NOTE_SIZE = 12 };
 enum { BLACK = 0x000000, WHITE = 0xffffff, GREY = 0x707070, PALE = 0xececec };
 
-
 static inline void set_colour(cairo_t *cr, uint32_t rgb, double opacity) {
     cairo_set_source_rgba(cr, (rgb >> 16) / 255.0, (rgb >> 8 & 255) / 255.0, (rgb & 255) / 255.0, opacity);
 }

@@ -4,7 +4,8 @@
 
 #define PLAIN_FONT "DejaVu Sans"
 
-/* The wheel and the archive carry their fonts, since a cluster's nodes may have none. Call it before any text is set. */
+/* The wheel and the archive carry their fonts, since a cluster's nodes may have none. Call it before any text is set.
+ */
 void barn_use_carried_fonts(void);
 
 #endif

@@ -36,7 +36,8 @@ static const barn_transport *load_transport(barn_error *err) {
     barn_error ignored;
     const barn_transport *mpich = NULL;
     if (g_getenv("PMI_SIZE")) mpich = barn_module_symbol("mpich", "barn_mpi_transport", "MPICH", &ignored);
-    return mpich ? mpich : barn_module_symbol("mpi", "barn_mpi_transport", "Open MPI (libopenmpi-dev, or barn-hep[mpi])", err);
+    return mpich ? mpich
+                 : barn_module_symbol("mpi", "barn_mpi_transport", "Open MPI (libopenmpi-dev, or barn-hep[mpi])", err);
 }
 
 barn_ranks *barn_ranks_open(barn_error *err) {
