@@ -1,6 +1,7 @@
 """The build backend that pip calls: scikit-build-core, with compilers and libraries from conda-forge if need be.
 
-A system that has all of barn's libraries gets a build against them. Any other, and `make wheel`, gets the portable wheel.
+A system that has all of barn's libraries gets a build against them. Any other gets the portable wheel, as does
+`make wheel`, which sets BARN_PORTABLE.
 """
 
 import os
@@ -17,11 +18,9 @@ from scikit_build_core.build import *  # noqa: F403 (the other hooks)
 
 HERE = Path(__file__).resolve().parent
 WORK = HERE.parent / "build-wheel"
-LIBRARIES = (
-    "glib-2.0 json-c libxxhash yaml-0.1 sleef libdeflate libzstd liblz4 liblzma zlib liblzf hdf5 cairo gsl lapacke"
-)
-LIBRARIES += " sqlite3 libcurl"
-# These stay the site's own, so only their headers and their names are needed. A later minor version will do at run time.
+LIBRARIES = "glib-2.0 json-c libxxhash yaml-0.1 sleef libdeflate libzstd liblz4 liblzma zlib liblzf"
+LIBRARIES += " hdf5 cairo gsl lapacke sqlite3 libcurl"
+# These stay the site's own, so only their headers and names are needed. A later version will do at run time.
 SITE_PACKAGES = ["xrootd 5.5.*", "openmpi 4.1.* h*", "mpich 4.1.* h*"]
 
 

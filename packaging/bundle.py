@@ -21,22 +21,9 @@ FONTS = re.compile(r"(DejaVuSans|Liberation(Sans|Serif))(-Regular|-(Bold)?(Obliq
 ALSO_LICENSED = ["fast_float", "libstdcxx", "freetype"]
 LICENCE = re.compile(r"/share/licenses/|/LICENSE$")
 # They are named because CMake leaves out a module whose library it does not find.
-MODULES = [
-    "fit",
-    "grid_archive",
-    "grid_https",
-    "grid_postgres",
-    "grid_server",
-    "hdf5",
-    "http",
-    "index",
-    "lapack",
-    "parquet",
-    "plot",
-    "render",
-]
+MODULES = "fit grid_archive grid_https grid_postgres grid_server hdf5 http index lapack parquet plot render"
 SITE_MODULES = ["xrootd", "mpi", "mpich"]
-# From lib/barn/ of a wheel in site-packages/barn/native: pip's XRootD, and the environment's lib/ with pip's or conda's MPI.
+# From site-packages/barn/native/lib/barn: pip's XRootD, and the environment's lib/ with pip's or conda's MPI.
 SITE_PATHS = "$ORIGIN/../../../../pyxrootd:$ORIGIN/../../../../../.."
 
 
@@ -50,7 +37,7 @@ class Bundle:
         self.carried: set[Path] = set()
 
     def carry_library(self, name: str) -> str:
-        """Gives the copy's name. It is barn's own, or a Python that has loaded another version would lend barn that one."""
+        """Gives the copy's name, which is new: a Python that has loaded another version would lend barn that one."""
         source = (self.prefix / "lib" / name).resolve(strict=True)
         copy = self.top / "lib" / name.replace(".so", "-barn.so", 1)
         if not copy.exists():
@@ -112,7 +99,7 @@ def main(top: Path, prefix: Path) -> None:
     (top / "lib/libbarn.so").write_text("INPUT(libbarn.so.0)\n")
     bundle.relink(top / "bin/barn", "$ORIGIN/../lib")
     bundle.relink(top / "lib/libbarn.so.0", "$ORIGIN")
-    for module in MODULES:
+    for module in MODULES.split():
         bundle.relink(top / f"lib/barn/{module}.so", "$ORIGIN/..:$ORIGIN")
     for module in SITE_MODULES:
         bundle.relink(top / f"lib/barn/{module}.so", f"$ORIGIN/..:{SITE_PATHS}")

@@ -1,7 +1,7 @@
 """A system as old and bare as a login node may be, and an ordinary user on it.
 
-Its libraries are glibc 2.28 and the C++ runtime of GCC 8.5, as in AlmaLinux 8, from conda-forge's sysroot. It has Python,
-git, make and the shell's tools, and no compiler, sudo, fonts or other libraries. Making and entering it takes root.
+Its libraries are glibc 2.28 and the C++ runtime of GCC 8.5, as in AlmaLinux 8, from conda-forge's sysroot. It has
+Python, git, make and the shell's tools, and no compiler, sudo, fonts or other libraries. Making it takes root.
 """
 
 import os
