@@ -54,3 +54,5 @@ def install(prefix: Path, purposes: list[str]) -> None:
 
 if __name__ == "__main__":
     install(Path(sys.argv[1]).absolute(), sys.argv[2:])
+    # rattler's threads may still call into Python, and crash if it is shutting down.
+    os._exit(0)
