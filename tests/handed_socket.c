@@ -6,8 +6,7 @@
 
 enum { HANDED = 3 };
 
-int bind(int fd, const struct sockaddr *address, socklen_t size) {
-    if (address->sa_family != AF_INET && address->sa_family != AF_INET6)
-        return (int)syscall(SYS_bind, fd, address, size);
+int bind(int fd, const struct sockaddr *addr, socklen_t len) {
+    if (addr->sa_family != AF_INET && addr->sa_family != AF_INET6) return (int)syscall(SYS_bind, fd, addr, len);
     return dup2(HANDED, fd) < 0 ? -1 : 0;
 }
