@@ -116,3 +116,12 @@ def test_an_installed_barn_gets_the_very_packages_that_it_was_built_with(machine
     machine.run("tools/local", "copy", tmp_path / "local/deps")
     assert (tmp_path / "local/deps/asked").read_text() == "json-c ==0.18 h1_2\n"
     assert "no space" in machine.run("tools/local", "copy", tmp_path / "my files/deps", status=1)
+
+
+def test_the_local_compiler_comes_by_the_path_alone(machine):
+    """With CC set, barn.extend would pass over mpicc."""
+    machine.has(conda=CONDA)
+    machine.setup()
+    seen = machine.run("tools/local", "run", "env", CC="other").splitlines()
+    assert f"PATH={machine.checkout}/.deps/build/bin:{machine.bin}" in seen
+    assert not any(line.startswith("CC=") for line in seen)
