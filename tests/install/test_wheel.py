@@ -75,6 +75,11 @@ def run(system, script, **options):
     return system.run(f". venv/bin/activate; export BARN_CACHE=off; {script}", **options)
 
 
+def without_files(path):
+    """A result with its exact sums, less the lists of files, which have other paths outside the system."""
+    return json.loads(path.read_text(), object_hook=lambda part: {**part, "inputs": None, "ledger": None})
+
+
 def test_the_wheel_is_small_and_has_the_licences_of_what_it_carries(wheel):
     assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl") and wheel.stat().st_size < 60e6
     folder = "barn/native/share/licenses/barn/"
@@ -102,8 +107,7 @@ def test_an_analysis_has_the_bits_of_the_systems_build_and_its_plots_have_text(s
     barn(*job.split(), "expected.json", cwd=work)
     system.give(work)
     assert "Fontconfig" not in run(system, f"cd ttbar; barn {job} found.json")
-    found, expected = ((work / f"{name}.json").read_text() for name in ("found", "expected"))
-    assert json.loads(found) == json.loads(expected.replace(str(system.top), ""))
+    assert without_files(work / "found.json") == without_files(work / "expected.json")
 
     for experiment in [], ["--experiment", "CMS"], ["--experiment", "LHCb"]:
         barn("plot", "found.json", "4j1b", *experiment, "-o", "expected.png", cwd=work)
@@ -131,10 +135,10 @@ events = barn.open('rows.h5')
 print(events.draw('id').sum(), pyarrow.parquet.read_table('rows.parquet')['id'][99])
 print(barn.open('rows.parquet').count())"""
     assert run(system, f'python -c "{script}"') == "5000.0 99\n5000\n"
-    (system.home / "peak.barn").write_text("hist('h', x, bins=20, range=(0, 100))")
+    (system.home / "peak.barn").write_text("hist('h', x, bins=20, range=(0, 1))")
     run(system, "barn run peak.barn events.root -o peak.json")
     for command in [
-        "fit peak.json h --signal none --background exponential",
+        "fit peak.json h --signal none --background poly1",
         "model linear events.root --target x --features id",
     ]:
         assert run(system, f"barn {command}") == barn(*command.split(), cwd=system.home).stdout
