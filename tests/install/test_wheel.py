@@ -113,8 +113,8 @@ def test_an_analysis_has_the_bits_of_the_systems_build_and_its_plots_have_text(s
         barn("plot", "found.json", "4j1b", *experiment, "-o", "expected.png", cwd=work)
         assert run(system, f"cd ttbar; barn plot found.json 4j1b {' '.join(experiment)} -o found.png") == ""
         found, expected = (np.asarray(Image.open(work / f"{n}.png").convert("L"), float) for n in ("found", "expected"))
-        # The heading, which is only text.
-        assert (found[:70] < 128).sum() > 500 and np.mean(abs(found - expected) > 128) < 0.002
+        # Below the frame there is only text.
+        assert (found[-100:] < 128).sum() > 500 and np.mean(abs(found - expected) > 128) < 0.002
 
 
 def test_maths_has_the_bits_of_the_systems_build(system):
