@@ -33,6 +33,7 @@ requirements:
     - expat
     - fast_float
     - fontconfig
+    - freetype
     - glib
     - gnutls
     - gsl
@@ -40,9 +41,10 @@ requirements:
     - json-c
     - libarchive
     - libarrow
+    - libblas * *netlib
     - libcurl
     - libdeflate
-    - liblapacke
+    - liblapacke * *netlib
     - liblzf
     - liblzma-devel
     - libmicrohttpd
@@ -75,6 +77,21 @@ requirements:
     - xrootd 5.*
 
 tests:
+  # CMake leaves out a module whose library it does not find.
+  - package_contents:
+      files:
+        - lib/barn/fit.so
+        - lib/barn/grid_archive.so
+        - lib/barn/grid_https.so
+        - lib/barn/grid_postgres.so
+        - lib/barn/grid_server.so
+        - lib/barn/http.so
+        - lib/barn/index.so
+        - lib/barn/lapack.so
+        - lib/barn/mpi.so
+        - lib/barn/python.so
+        - lib/barn/render.so
+        - lib/barn/xrootd.so
   - script:
       - printf 'x\n1\n2\n3\n' > events.csv
       - barn scan x events.csv -o events.parquet
