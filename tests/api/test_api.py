@@ -27,7 +27,7 @@ def with_pkg_config(prefix, folder):
     place = next(prefix.glob("**/barn.pc")).parent
     flags = run("pkg-config", "--cflags", "--libs", "barn", env={**os.environ, "PKG_CONFIG_PATH": str(place)}).split()
     source = PROJECT / "examples" / "c" / "dimuon.c"
-    run("cc", "-std=c11", "-Wall", "-Werror", source, *flags, f"-Wl,-rpath,{place.parent}", "-o", folder / "dimuon")
+    run("cc", "-std=c11", "-Wall", "-Werror", source, *flags, "-o", folder / "dimuon")
 
 
 def with_cmake(prefix, folder):

@@ -161,10 +161,11 @@ def test_cut_flow_tables(toy, saved):
     assert "no cut is in a region 'x'" in barn_error("cutflow", saved, "--region", "x")
 
 
-def test_a_cut_is_compared_with_the_last_that_its_events_passed(toy, saved):
+def test_a_cut_is_compared_with_the_last_that_its_events_passed(toy, tmp_path):
     c = {name: toy[1][name][:2000] for name in "xy"}
     passed = c["x"] > -2
-    line = re.search(r"low/y +\d+ +([\d.]+)%", barn("run", saved.with_name("a.barn"), toy[0][0]).stdout)
+    (analysis := tmp_path / "a.barn").write_text(TEXT.replace("sample.is_data", "False"))
+    line = re.search(r"low/y +\d+ +([\d.]+)%", barn("run", analysis, toy[0][0]).stdout)
     assert float(line[1]) == pytest.approx(100 * np.mean(c["y"][passed] < 1), abs=0.006)
 
 
