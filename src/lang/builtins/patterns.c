@@ -25,15 +25,24 @@ static pattern read_pattern(compiler *c, value *v) {
     return (pattern){text, key, scratch_printf(c, "%s.*", key), .excludes = *text == '!'};
 }
 
-static bool is_chosen(compiler *c, const choice *wanted, const char *name) {
+/* `included` is whether it is so before any pattern. */
+static bool is_left(compiler *c, const choice *wanted, const char *name, bool included) {
     const char *key = column_key(&c->arena, name, '.');
-    bool included = false, excluded = false;
+    bool excluded = false;
     for (pattern *p = wanted->patterns; p < wanted->patterns + wanted->count; p++) {
         if (p->is_done || (!g_pattern_match_simple(p->key, key) && !g_pattern_match_simple(p->below, key))) continue;
         p->is_met = true;
         *(p->excludes ? &excluded : &included) = true;
     }
     return included && !excluded;
+}
+
+static bool is_chosen(compiler *c, const choice *wanted, const char *name) { return is_left(c, wanted, name, false); }
+
+/* "Jet" takes nJet along, without which coffea does not see a collection in a Parquet file. */
+static bool counts_chosen(compiler *c, const choice *wanted, const barn_field *field) {
+    if (*field->name != 'n' || field->depth > 0 || !field->lengths || field->unreadable) return false;
+    return place_below(c, place_of_event(c), field->name + 1) && is_chosen(c, wanted, field->name + 1);
 }
 
 /* What stands in for the first words of a column's name, such as Muon after `Muon = Muon[Muon.pt > 20]`; or NULL.
@@ -50,36 +59,59 @@ static binding *rebound_prefix(compiler *c, const char *name, size_t *size) {
     return NULL;
 }
 
-/* NanoAOD's nJet follows Jet, or else it would not count the jets that are kept. NULL for any other column. */
+/* What stands in for all the lists whose lengths the schema says that a column holds; or NULL. */
+static const binding *stated_owner(compiler *c, const barn_field *counter) {
+    const binding *owner = NULL;
+    barn_schema schema = c->columns->schema;
+    for (const barn_field *field = schema.fields; counter->lengths && field < schema.fields + schema.count; field++) {
+        if (field->lengths != counter->lengths || field->depth == 0 || field->alias) continue;
+        const binding *b = rebound_prefix(c, field->name, &(size_t){0});
+        if (!b || (owner && b != owner)) return NULL;
+        owner = b;
+    }
+    return owner;
+}
+
+/* The same for a name such as nJet, jet_n or Jet_size. */
+static const binding *named_owner(compiler *c, const barn_field *counter) {
+    if (counter->type < BARN_I32) return NULL;
+    size_t size = 0;
+    const binding *b = rebound_prefix(c, counter->name, &size);
+    if (b && (g_str_equal(counter->name + size + 1, "n") || g_str_equal(counter->name + size + 1, "size"))) return b;
+    return *counter->name == 'n' ? prefix_binding(c, counter->name + 1) : NULL;
+}
+
+/* A counter follows its list, or else it would not count the items that are kept. NULL for any other column. */
 static value *counted_list(compiler *c, const barn_field *field) {
-    if (*field->name != 'n' || field->depth > 0 || field->type < BARN_I32 || field->type > BARN_U64) return NULL;
-    const binding *b = prefix_binding(c, field->name + 1);
+    if (field->depth > 0 || field->type == BARN_BOOL || field->type > BARN_U64) return NULL;
+    const binding *b = named_owner(c, field);
+    if (!b) b = stated_owner(c, field);
     return b && b->frame != c->event && is_list(binding_read(c, b)) ? binding_read(c, b) : NULL;
 }
 
-static void keep_column(compiler *c, const char *name) {
+static void keep_column(compiler *c, const char *name, const char *as) {
     value *column = name_as_column(c, name, NULL);
     if (!column) refuse_column(c, name);
-    keep_value(c, name, usable(c, column));
+    keep_value(c, as, usable(c, column));
 }
 
 static void offer_column(compiler *c, const choice *wanted, const barn_field *field) {
-    if (!is_chosen(c, wanted, field->name)) return;
+    if (!is_left(c, wanted, field->name, counts_chosen(c, wanted, field))) return;
     if (field->unreadable)
         refuse(c, "the column '%s' cannot be read: %s; leave it out with \"!%s\"", field->name, field->unreadable,
                field->name);
     const binding *b = frame_lookup(c, c->frame, field->name);
     value *list = counted_list(c, field);
-    if (b && b->value->kind != V_FUNCTION)
+    if (b && b->value->kind != V_FUNCTION && binding_read(c, b) != list)
         keep_value(c, field->name, binding_read(c, b));
     else if (list)
         keep_length(c, field->name, list, field->type);
     else
-        keep_column(c, field->name);
+        keep_column(c, field->name, field->name);
 }
 
-/* The fields that a rebound prefix has here, which may be more or fewer than the input's. `stem` ends in a separator.
- */
+/* The fields that a rebound prefix has here, which may be more or fewer than the input's. Their columns' names start
+ * with `stem`, which ends in a separator. */
 static void offer_fields(compiler *c, const choice *wanted, const binding *b, const char *stem) {
     scope *at = c->g->at;
     value *record = b->value;
@@ -88,10 +120,34 @@ static void offer_fields(compiler *c, const choice *wanted, const binding *b, co
     pile names = record->kind == V_RECORD ? record_field_names(c, record) : (pile){0};
     c->g->at = at;
     if (!names.count && is_chosen(c, wanted, stem)) usable(c, record);
+    const char *prefix = barn_arena_text(&c->arena, stem, strlen(stem) - 1);
+    bool is_second_name = !g_str_equal(column_key(&c->arena, prefix, '_'), b->name), any = false;
     for (size_t i = 0; i < names.count; i++) {
         const char *name = scratch_printf(c, "%s%s", stem, (const char *)names.items[i]);
-        if (is_chosen(c, wanted, name)) keep_column(c, name);
+        if (!is_chosen(c, wanted, name)) continue;
+        keep_column(c, is_second_name ? scratch_printf(c, "%s.%s", b->name, (const char *)names.items[i]) : name, name);
+        any = true;
     }
+    if (any && b->frame != c->event && is_list(b->value)) keep_arrangement(c, b->name, binding_read(c, b));
+}
+
+typedef struct {
+    binding *stand_in;
+    size_t size; /* of the column's own prefix */
+} second_prefix;
+
+/* After `rows = rows[rows.chi2 < 9]`, rows.mass stands in for DecayTree.mass too, whose alias it was. By column. */
+static second_prefix *rebound_second_prefixes(compiler *c) {
+    barn_schema schema = c->columns->schema;
+    second_prefix *found = scratch(c, second_prefix, schema.count + 1);
+    for (const barn_field *field = schema.fields; field < schema.fields + schema.count; field++) {
+        size_t size = 0;
+        binding *b = field->alias && field->original && field->depth ? rebound_prefix(c, field->name, &size) : NULL;
+        const char *own = b ? schema.fields[field->original - 1].name : NULL, *rest = field->name + size;
+        if (b && g_str_has_suffix(own, rest))
+            found[field->original - 1] = (second_prefix){b, strlen(own) - strlen(rest)};
+    }
+    return found;
 }
 
 static bool is_new(compiler *c, pile *seen, binding *b) {
@@ -110,12 +166,16 @@ static _Noreturn void refuse_unmet(compiler *c, const pattern *p) {
 
 static void offer_input(compiler *c, choice *wanted, bool aliases) {
     barn_schema schema = c->columns->schema;
+    const second_prefix *seconds = rebound_second_prefixes(c);
     for (const barn_field *field = schema.fields; field < schema.fields + schema.count; field++) {
         if (field->alias != aliases || barn_is_mask(field)) continue;
         size_t size = 0;
         binding *b = rebound_prefix(c, field->name, &size);
-        /* Where only fields were assigned, the others stay whole columns. */
-        if (!b || b->frame == c->event || field->unreadable || aliases) offer_column(c, wanted, field);
+        /* Where only fields were assigned, the others stay whole columns. So does jet_rho, which no jet has. */
+        bool is_whole = !b || b->frame == c->event || (field->depth == 0 && is_list(b->value));
+        const second_prefix *second = &seconds[field - schema.fields];
+        if (!b && second->stand_in) b = second->stand_in, size = second->size, is_whole = false;
+        if (is_whole || field->unreadable || aliases) offer_column(c, wanted, field);
         if (b && !aliases && is_new(c, &wanted->prefixes, b))
             offer_fields(c, wanted, b, barn_arena_text(&c->arena, field->name, size + 1));
     }

@@ -1,6 +1,7 @@
 /* rows.c - keep() and skim(): the events that become rows, and their values as columns. */
 #include "column/masks.h"
 #include "lang/builtins/builtins.h"
+#include "lang/builtins/indices.h"
 #include "lang/builtins/patterns.h"
 #include "lang/control/selection.h"
 #include "lang/sample_uses.h"
@@ -31,6 +32,11 @@ void keep_value(compiler *c, const char *name, value *v) {
 void keep_length(compiler *c, const char *name, value *list, barn_type type) {
     keep_value(c, name, value_scalar(c, V_INT, list_length(c, list), c->g->yes));
     ((kept *)c->kept.items[c->kept.count - 1])->length_type = type;
+}
+
+/* It travels as a kept value, so that it is merged as the fields are where several calls keep them. */
+void keep_arrangement(compiler *c, const char *name, value *list) {
+    if (c->options->rows == BARN_ROWS_KEPT) keep_value(c, scratch_printf(c, HIDDEN_FIELD "%s", name), list);
 }
 
 static value *run_keep(compiler *c, const arguments *a, G_GNUC_UNUSED int variant) {
@@ -75,8 +81,16 @@ static value *run_event_weight(compiler *c, const arguments *a, G_GNUC_UNUSED in
 const builtin row_builtins[] = {
     {"event_weight", run_event_weight, 0}, {"keep", run_keep, 0}, {"skim", run_skim, 0}, {0}};
 
+/* A collection of the input that is kept under its own name, but with other items or in another order. */
+typedef struct {
+    const char *name;
+    place *items;
+    value *list;
+} arrangement;
+
 typedef struct {
     pile fields, arrays;
+    pile arrangements;
     node *lengths[BARN_MAX_DEPTH]; /* of the lists around the value at hand */
     int depth;
     node *length; /* of the outermost, before it is collected */
@@ -138,6 +152,19 @@ static void add_column(compiler *c, table *t, const char *name, barn_type type, 
     if (field.nullable) pile_add(&c->arena, &t->arrays, collected(c, valid));
 }
 
+/* An index that the text has computed is left to the text. */
+static bool add_renumbered(compiler *c, table *t, const char *name, const value *v) {
+    for (size_t i = 0; is_integer(v) && v->kind != V_BOOL && v->data->stored && i < t->arrangements.count; i++) {
+        const arrangement *a = t->arrangements.items[i];
+        if (!indexes_collection(c, name, a->name)) continue;
+        barn_type type = (barn_type)(v->data->stored - 1);
+        bool is_signed = type == BARN_I8 || type == BARN_I16 || type == BARN_I32;
+        add_column(c, t, name, is_signed ? type : BARN_I64, index_among(c, v->data, a->items, a->list), v->valid);
+        return true;
+    }
+    return false;
+}
+
 static void add_value(compiler *c, table *t, const char *name, value *v);
 
 static void add_member(compiler *c, table *t, const char *name, const char *member, value *v) {
@@ -174,6 +201,26 @@ static void add_fields(compiler *c, table *t, const char *name, value *record) {
     }
     for (vector_part part = 0; !shows_vector && is_vector(record) && part < KNOWN; part++)
         add_member(c, t, name, parts[part], vector_get(c, record, part));
+    const place *p = record->origins->place;
+    if (!names.count && p && !is_vector(record))
+        refuse(c, "'%s' has no fields that can be read, so nothing of it would be kept", p->spelt);
+}
+
+/* A struct with more lists than single values passes for a list of records, which have no room for the latter. */
+static void add_single_members(compiler *c, table *t, const char *name, value *list) {
+    const value *item = list->kind == V_LIST ? list->item : c->none;
+    const place *p = item->kind == V_RECORD && item->origin_count == 1 ? item->origins->place : NULL;
+    if (!p || !p->is_item || p->of->parent || c->options->rows == BARN_ROWS_SKIM) return;
+    size_t size = strlen(p->key);
+    bool aliases = true;
+    for (const column_entry *member = p->first; member < p->end; member++) aliases &= member->field->alias;
+    for (const column_entry *member = p->first; member < p->end; member++) {
+        const barn_field *field = member->field;
+        if (field->depth || field->alias != aliases || field->unreadable || field->lengths || field->name[size] != '.')
+            continue;
+        add_member(c, t, name, place_member_name(p, member),
+                   place_column(c, place_of_event(c), c->g->root->index, member));
+    }
 }
 
 static void add_value(compiler *c, table *t, const char *name, value *v) {
@@ -183,6 +230,7 @@ static void add_value(compiler *c, table *t, const char *name, value *v) {
     if (v->kind == V_NONE) {
         add_column(c, t, name, BARN_F64, real(c, 0), c->g->no);
     } else if (is_scalar(v)) {
+        if (add_renumbered(c, t, name, v)) return;
         node *data = v->data;
         if (v->kind == V_FLOAT && !data->stored) data = op1(c, OP_ONE_NAN, data);
         add_column(c, t, name, data->stored ? (barn_type)(data->stored - 1) : types[v->kind], data, v->valid);
@@ -194,6 +242,7 @@ static void add_value(compiler *c, table *t, const char *name, value *v) {
         add_value(c, t, name, list_enter(c, v));
         t->depth--;
         c->g->at = outer;
+        if (t->depth == 0) add_single_members(c, t, name, v);
     } else if (v->kind == V_RECORD) {
         (c->options->rows == BARN_ROWS_SKIM && can_refer_to(v) ? add_references : add_fields)(c, t, name, v);
     } else if (v->kind == V_TUPLE || v->kind == V_DICT) {
@@ -291,6 +340,17 @@ static void add_masks(compiler *c, table *t) {
     }
 }
 
+static bool is_hidden(const kept *k) { return g_str_has_prefix(k->name, HIDDEN_FIELD); }
+
+static void find_arrangements(compiler *c, table *t, const pile *values) {
+    for (size_t i = 0; c->options->rows == BARN_ROWS_KEPT && i < values->count; i++) {
+        const kept *k = values->items[i];
+        arrangement a = {.name = k->name + (is_hidden(k) ? strlen(HIDDEN_FIELD) : 0), .list = k->value};
+        if ((a.items = rearranged_items(c, a.name, a.list)))
+            pile_add(&c->arena, &t->arrangements, barn_arena_copy(&c->arena, &a, sizeof a));
+    }
+}
+
 void rows_finish(compiler *c) {
     scope *target = c->options->rows == BARN_ROWS_SKIM ? c->top : NULL;
     for (size_t i = 0; c->options->rows == BARN_ROWS_KEPT && i < c->kept.count; i++) {
@@ -314,8 +374,10 @@ void rows_finish(compiler *c) {
     }
     graph_filter(c->g, is_row);
     pile_add(&c->arena, &t.arrays, collected(c, c->g->root->index));
+    find_arrangements(c, &t, &values);
     for (size_t i = 0; i < values.count; i++) {
         const kept *k = values.items[i];
+        if (is_hidden(k)) continue;
         c->g->site = k->site;
         add_value(c, &t, k->name, k->value);
         if (k->length_type) ((barn_field *)t.fields.items[t.fields.count - 1])->type = k->length_type;

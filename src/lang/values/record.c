@@ -1,4 +1,5 @@
 /* record.c - records: their identity, and their fields, which are columns unless they were assigned. */
+#include "column/masks.h"
 #include "lang/values/aliases.h"
 #include "lang/values/columns.h"
 
@@ -109,12 +110,32 @@ const char *tuple_field_name(compiler *c, size_t index) {
     return index < G_N_ELEMENTS(names) ? names[index] : scratch_printf(c, "item%zu", index + 1);
 }
 
+static bool is_field(const place *p, const column_entry *member) {
+    return !member->field->unreadable && !barn_is_mask(member->field) && member->field->depth >= place_level(p);
+}
+
+/* `rows`, a second name for a table of candidates, has nothing but aliases. This gives the first of these for each
+ * `original`, or NULL for a place with columns of its own. */
+static const barn_field **first_aliases(compiler *c, const place *p) {
+    for (const column_entry *member = p->first; member < p->end; member++)
+        if (is_field(p, member) && !member->field->alias) return NULL;
+    const barn_field **first = scratch(c, const barn_field *, c->columns->count + 1);
+    for (const column_entry *member = p->first; member < p->end; member++) {
+        const barn_field **slot = &first[member->field->original];
+        if (is_field(p, member) && (!*slot || member->field < *slot)) *slot = member->field;
+    }
+    return first;
+}
+
 pile record_field_names(compiler *c, value *record) {
     pile names = {0};
     const place *p = record->origins->place;
+    const barn_field **aliases = p ? first_aliases(c, p) : NULL;
     for (const column_entry *member = p ? p->first : NULL; p && member < p->end; member++) {
         const char *name = place_member_name(p, member);
-        bool shared = !member->field->alias && !member->field->unreadable && member->field->depth >= place_level(p);
+        const barn_field *field = member->field;
+        bool shared =
+            is_field(p, member) && (aliases ? !field->original || aliases[field->original] == field : !field->alias);
         for (size_t i = 0; shared && i < record->count; i++)
             shared = compare_names(record->names[i], name, SIZE_MAX) != 0;
         if (shared && (record->origin_count == 1 || own_field(c, record, name))) pile_add(&c->arena, &names, name);
