@@ -7,6 +7,7 @@ import awkward as ak
 import barn as package
 import duckdb
 import numpy as np
+import pandas
 import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -58,7 +59,7 @@ def test_structs_maps_and_what_cannot_be_read():
     deep = [[[[[[[[{"a": 1, "b": 2}]]]]]]], []]
     table = {
         "Jet": [[{"pt": 1.5, "hits": [1, 2], "tag": {"b": True}}, None], None],
-        "nothing": pa.nulls(2),
+        "unreadable": pa.array([b"ab", b"cd"], pa.binary(2)),
         "deep": deep,
         "MET": [{"pt": 3.0, "phi": 0.5}, None],
         "map": pa.array([[("a", 1), ("b", 2)], []], pa.map_(pa.string(), pa.int64())),
@@ -83,6 +84,31 @@ def test_structs_maps_and_what_cannot_be_read():
     first = {"MET": {"pt": 3.0, "phi": 0.5}, "Jet": {"pt": [1.5, None], "tag": {"b": [True, None]}}, "len(Jet.pt)": 2}
     assert pq.read_table("out.parquet").to_pylist()[0] == first
     assert Source("out.parquet").read("Jet.tag.b") == expected["Jet.tag.b"]
+
+
+def test_a_column_in_which_the_writer_saw_no_value():
+    pq.write_table(pa.table({"v": [None, None], "hits": [[], []]}), "1.parquet")
+    pq.write_table(pa.table({"v": [2**60 + 1, None], "hits": [[1.5], []]}), "2.parquet")
+    found = package.open("[12].parquet").arrays("v", "hits").to_pydict()
+    assert found == {"v": [None, None, 2**60 + 1, None], "hits": [[], [], [1.5], []]}
+
+
+def test_the_keys_of_partitioned_folders_are_columns():
+    keys = {"year": [2016, None, -3], "era": ["A/1 b", "B", "B"], "mass": [0.5, 125.0, 1.25], "mc": [True, False, True]}
+    table = pa.table(keys).take(np.arange(15_000) % 3).append_column("x", pa.array(range(15_000)))
+    pq.write_to_dataset(table, "x=far/arrow", partition_cols=list(keys))
+    duckdb.from_arrow(table).write_parquet("duck", partition_by=list(keys), write_partition_columns=True)
+    for folder in "x=far/arrow", "duck":
+        found = package.open(f"{folder}/*/*/*/*/*.parquet").arrays()
+        assert found.sort_by("x").to_pydict() == table.to_pydict()
+
+
+def test_an_index_that_pandas_notes_as_a_range():
+    frame = pandas.DataFrame({"x": range(10_000)}, index=pandas.RangeIndex(50_000, 20_000, -3, name="event"))
+    frame.to_parquet("in.parquet", row_group_size=4500)
+    assert package.open("in.parquet").arrays().to_pydict() == frame.reset_index().to_dict("list")
+    pq.write_table(pq.read_table("in.parquet").slice(5), "cut.parquet")
+    assert list(package.open("cut.parquet").columns) == ["x"]
 
 
 def test_a_column_may_have_the_name_of_a_struct():

@@ -171,7 +171,7 @@ def test_random_nestings_with_nulls_and_slices(seed):
 
 
 def test_a_column_of_another_type_blocks_no_other():
-    events = barn.open(pa.table({"nothing": [None], "day": [datetime.date(1970, 1, 9)]}))
+    events = barn.open(pa.table({"nothing": pa.array([b"ab"], pa.binary(2)), "day": [datetime.date(1970, 1, 9)]}))
     assert events.arrays().to_pydict() == {"day": [8]}
     with pytest.raises(barn.Error, match="does not read Arrow's type"):
         events.draw("nothing")

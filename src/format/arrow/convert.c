@@ -218,6 +218,13 @@ static bool take_numbers(const selection *s, arrow_layout layout, barn_column *o
     return true;
 }
 
+static bool take_nulls(const selection *s, barn_column *out, barn_error *err) {
+    if (!barn_buffer_resize(&s->scratch->values, s->count + 1, 1, err)) return false;
+    out->type = BARN_BOOL;
+    out->values = out->valid = memset(s->scratch->values.data, 0, s->count + 1);
+    return true;
+}
+
 static bool has_parts(const struct ArrowArray *array, const arrow_step *step) {
     arrow_kind kind = step->layout.kind;
     int buffers = 2;
@@ -237,6 +244,7 @@ bool barn_arrow_convert(const struct ArrowArray *array, const arrow_step *steps,
     if (array->length < (int64_t)(first + rows)) return malformed(err);
     for (const arrow_step *step = steps;; step++) {
         arrow_layout layout = step->layout;
+        if (layout.kind == ARROW_NULLS) return take_nulls(&s, out, err);
         if (!has_parts(s.array, step)) return malformed(err);
         if (!mark_nulls(&s, err)) return false;
         bool ok = true;

@@ -1,6 +1,7 @@
 /* import.c - a source over Arrow record batches, which are either held or fetched column by column. */
 #include "base/arena.h"
 #include "format/arrow/convert.h"
+#include "format/arrow/export.h"
 #include "format/arrow/table.h"
 #include "format/format.h"
 
@@ -123,7 +124,7 @@ static void add_fields(arrow_source *source, const struct ArrowSchema *node, bar
                        int level) {
     arrow_layout layout = barn_arrow_layout(node->format);
     steps[level] = (arrow_step){layout, node->dictionary != NULL, 0};
-    field.nullable |= level > 0 && (node->flags & ARROW_FLAG_NULLABLE);
+    field.nullable |= layout.kind == ARROW_NULLS || (level > 0 && (node->flags & ARROW_FLAG_NULLABLE));
     bool list = barn_arrow_is_list(layout.kind);
     if (level + 1 == MAX_NESTING || (list && field.depth == BARN_MAX_DEPTH)) {
         field.unreadable = "it is nested too deeply";
@@ -158,6 +159,13 @@ static bool take_schema(arrow_source *source, struct ArrowSchema *schema, barn_e
     bool table = barn_arrow_layout(schema->format).kind == ARROW_STRUCT;
     if (table) add_fields(source, schema, (barn_field){.name = ""}, steps, 0);
     schema->release(schema);
+    if (source->table.further.count) {
+        struct ArrowSchema further;
+        barn_arrow_export_schema(source->table.further, &further);
+        source->leaf_count = BARN_ARROW_FURTHER;
+        add_fields(source, &further, (barn_field){.name = ""}, steps, 0);
+        further.release(&further);
+    }
     const barn_field *fields = (barn_field *)source->fields->data;
     source->base.info.schema = (barn_schema){source->fields->len, fields};
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);

@@ -32,7 +32,7 @@ arrow_layout barn_arrow_layout(const char *format) {
         {"tdD", ARROW_PLAIN, BARN_I32, 0},       {"tts", ARROW_PLAIN, BARN_I32, 0},
         {"ttm", ARROW_PLAIN, BARN_I32, 0},       {"tt", ARROW_PLAIN, BARN_I64, 0},
         {"tdm", ARROW_PLAIN, BARN_I64, 0},       {"ts", ARROW_PLAIN, BARN_I64, 0},
-        {"tD", ARROW_PLAIN, BARN_I64, 0},
+        {"tD", ARROW_PLAIN, BARN_I64, 0},        {"n", ARROW_NULLS, BARN_BOOL, 0},
     };
     for (barn_type type = BARN_I8; type <= BARN_F64; type++)
         if (strcmp(format, own_formats[type]) == 0) return (arrow_layout){.kind = ARROW_PLAIN, .type = type};

@@ -11,6 +11,7 @@ typedef enum {
     ARROW_LIST,
     ARROW_LIST_VIEW,
     ARROW_FIXED_LIST,
+    ARROW_NULLS, /* what a writer makes of a column in which it saw no value; as bool, which any number widens */
     ARROW_PLAIN,
     ARROW_BITS,
     ARROW_HALF,

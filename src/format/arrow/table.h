@@ -5,6 +5,8 @@
 #include <barn/arrow.h>
 #include <internal/source.h>
 
+enum { BARN_ARROW_FURTHER = 1 << 30 };
+
 /* A table that hands out its columns on demand, piece by piece, as a Parquet file does by row groups. */
 typedef struct {
     void *self;
@@ -18,6 +20,7 @@ typedef struct {
     bool (*fetch)(void *reader, size_t leaf, struct ArrowArray *out, barn_error *err);
     void (*free_reader)(void *reader);
     void (*free)(void *self);
+    barn_schema further; /* columns beside the schema's, whose leaves are counted from BARN_ARROW_FURTHER */
 } barn_arrow_table;
 
 /* Takes over the schema, which is a struct of the columns, and table->self; on failure too. */

@@ -19,7 +19,7 @@ typedef struct {
     size_t groups;
     const uint64_t *rows; /* of each row group */
     const char *creator;
-    const char *ledger, *left_out; /* or NULL */
+    const char *ledger, *left_out, *pandas; /* or NULL */
 } parquet_footer;
 
 typedef struct {

@@ -2,6 +2,7 @@
 #include "column/masks.h"
 #include "format/arrow/table.h"
 #include "format/format.h"
+#include "format/parquet/implied.h"
 #include "format/parquet/library.h"
 #include "format/parquet/parquet.h"
 #include "source/identity.h"
@@ -22,10 +23,13 @@ typedef struct {
     const parquet_file *file;
     barn_arena arena;
     const char *notes[3];
+    GArray *implied;  /* of parquet_implied */
+    uint64_t *starts; /* of the row groups */
 } parquet_table;
 
 typedef struct {
     const parquet_file *file;
+    const parquet_table *table;
     const size_t *leaves;
     size_t count, group;
     barn_fetch *fetch;
@@ -35,6 +39,7 @@ typedef struct {
 static bool list_ranges(void *self, uint64_t group, barn_buffer *ranges, barn_error *err) {
     const table_reader *r = self;
     for (size_t i = 0; i < r->count && r->file->footer.rows[group] > 0; i++) {
+        if (r->leaves[i] >= BARN_ARROW_FURTHER) continue;
         barn_range range = {0};
         if (!r->file->library->locate(r->file->reader, group, r->leaves[i], &range, err)) return false;
         if (range.size && barn_stream_check(r->file->stream, range.offset, range.size, NULL) &&
@@ -46,7 +51,7 @@ static bool list_ranges(void *self, uint64_t group, barn_buffer *ranges, barn_er
 
 static void *new_reader(void *self, const size_t *leaves, size_t count, barn_read_cost *cost) {
     table_reader *r = g_new(table_reader, 1);
-    *r = (table_reader){.file = ((parquet_table *)self)->file, .leaves = leaves, .count = count};
+    *r = (table_reader){.file = ((parquet_table *)self)->file, .table = self, .leaves = leaves, .count = count};
     r->fetch = barn_fetch_new(r->file->stream, r->file->footer.groups, list_ranges, r, cost);
     return r;
 }
@@ -59,7 +64,9 @@ static bool seek(void *self, size_t group, barn_error *err) {
 
 static bool fetch(void *self, size_t leaf, struct ArrowArray *out, barn_error *err) {
     const table_reader *r = self;
-    return r->file->library->read(r->file->reader, r->fetch, r->group, leaf, out, err);
+    if (leaf < BARN_ARROW_FURTHER) return r->file->library->read(r->file->reader, r->fetch, r->group, leaf, out, err);
+    return barn_parquet_implied_rows(&g_array_index(r->table->implied, parquet_implied, leaf - BARN_ARROW_FURTHER),
+                                     r->table->starts[r->group], r->file->footer.rows[r->group], out, err);
 }
 
 static void free_reader(void *self) {
@@ -68,6 +75,7 @@ static void free_reader(void *self) {
 }
 
 static void free_table(void *self) {
+    g_array_unref(((parquet_table *)self)->implied);
     barn_arena_clear(&((parquet_table *)self)->arena);
     g_free(self);
 }
@@ -94,6 +102,25 @@ static void take_notes(barn_source *source, parquet_table *table) {
     if (footer->left_out) add_left_out(&source->info.schema, footer->left_out, &table->arena);
 }
 
+static barn_schema find_implied(parquet_table *table, const struct ArrowSchema *stored) {
+    const parquet_footer *footer = &table->file->footer;
+    table->starts = barn_arena_new(&table->arena, uint64_t, footer->groups + 1);
+    for (size_t i = 0; i < footer->groups; i++) table->starts[i + 1] = table->starts[i] + footer->rows[i];
+    table->implied = barn_parquet_implied(barn_stream_url(table->file->stream), footer->pandas,
+                                          table->starts[footer->groups], stored, &table->arena);
+    barn_field *fields = barn_arena_new(&table->arena, barn_field, table->implied->len + 1);
+    for (guint i = 0; i < table->implied->len; i++) fields[i] = g_array_index(table->implied, parquet_implied, i).field;
+    return (barn_schema){table->implied->len, fields};
+}
+
+/* The same file under other keys holds other events. */
+static void mark_keys(barn_source *source, const parquet_table *table) {
+    for (guint i = 0; i < table->implied->len; i++) {
+        const char *text = g_array_index(table->implied, parquet_implied, i).text;
+        if (text) barn_marks_add(&source->marks, text, strlen(text) + 1);
+    }
+}
+
 /* The one table opens under any name, so that --tree can serve the other inputs of a mixed list. */
 static barn_source *open_source(barn_file *base, const char *name, barn_error *err) {
     const parquet_file *file = (parquet_file *)base;
@@ -101,14 +128,15 @@ static barn_source *open_source(barn_file *base, const char *name, barn_error *e
     if (!file->library->schema(file->reader, &schema, err)) return NULL;
     parquet_table *table = g_new0(parquet_table, 1);
     table->file = file;
-    barn_arrow_table columns = {table, file->footer.groups, file->footer.rows, new_reader, seek,
-                                fetch, free_reader,         free_table};
+    barn_arrow_table columns = {table,       file->footer.groups, file->footer.rows,           new_reader, seek, fetch,
+                                free_reader, free_table,          find_implied(table, &schema)};
     g_autoptr(barn_source) source = barn_source_take_arrow_table(TABLE, &schema, &columns, err);
     if (!source || !barn_marks_add_file(&source->marks, base->stream, err)) return NULL;
     if (name && !g_str_equal(name, TABLE)) {
         source->idle_option = BARN_TABLE_OPTION;
         source->idle_reason = "a Parquet file holds one table";
     }
+    mark_keys(source, table);
     take_notes(source, table);
     return g_steal_pointer(&source);
 }

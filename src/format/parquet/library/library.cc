@@ -214,8 +214,8 @@ Status read_footer(parquet_reader &reader, const parquet::FileMetaData &metadata
         const auto &all = metadata.key_value_metadata();
         return all && all->Contains(key) ? (reader.notes[key] = *all->Get(key)).c_str() : nullptr;
     };
-    *footer = {reader.rows.size(), reader.rows.data(), metadata.created_by().c_str(), note(PARQUET_LEDGER),
-               note(PARQUET_LEFT_OUT)};
+    *footer = {reader.rows.size(),   reader.rows.data(),     metadata.created_by().c_str(),
+               note(PARQUET_LEDGER), note(PARQUET_LEFT_OUT), note("pandas")};
     return Status::OK();
 }
 
