@@ -35,7 +35,8 @@ bool barn_check_write_samples(const barn_analysis *analysis, const barn_dataset 
             return barn_fail(
                 err, BARN_ERROR_USAGE,
                 "'%s' would mix the rows of several samples, which could then not be normalised; write them apart, "
-                "as with -o '{sample}-{file}%s', or with their weight, as in keep(w=event_weight())",
+                "as with -o '{sample}-{file}%s', or with their weight, as in keep(w=event_weight()); --no-rows writes "
+                "the result alone",
                 write->destinations->path, write->destinations->format->endings[0]);
     return true;
 }
