@@ -3,6 +3,7 @@
  *   the file's table --> friends of its rows --> rows grouped into events --> friends of the events */
 #include "dataset/friends.h"
 #include "base/paths.h"
+#include "dataset/unique.h"
 #include "format/format.h"
 #include "source/disk_columns.h"
 #include "source/friend.h"
@@ -255,6 +256,18 @@ static bool is_for_groups(barn_source *rows, barn_source *other) {
            barn_starts_total(&theirs) < barn_starts_total(&own);
 }
 
+/* An aligned friend is blank where its run saw duplicates. Behind other inputs, some of these would stay. */
+static bool check_duplicates(const barn_dataset *dataset, size_t input, const barn_source *other, barn_error *err) {
+    const barn_ledger *ledger = barn_ledger_of(&other->info);
+    if (!ledger || !ledger->aligned.after || !barn_dataset_member(dataset, input)->unique ||
+        ledger->aligned.after == barn_dataset_unique_after(dataset, input))
+        return true;
+    return barn_fail(err, BARN_ERROR_USAGE,
+                     "the friend '%s' has no values for duplicates, and other inputs came before '%s' when it was "
+                     "written; list the inputs as then, or write it again, best without --unique",
+                     other->info.url, barn_dataset_url(dataset, input));
+}
+
 /* `event_key` is NULL, or that of the groups that the rows of `events` will become. A friend of those is left out. */
 static barn_source *add_friend(barn_dataset *dataset, size_t input, const barn_friend *added, barn_source *events,
                                const char *event_key, bool *left_out, barn_disk_cache *disk, barn_error *err) {
@@ -265,7 +278,7 @@ static barn_source *add_friend(barn_dataset *dataset, size_t input, const barn_f
     }
     g_autoptr(barn_source) other =
         added->source ? barn_source_ref(added->source) : open_table(added->url, events->info.table, disk, err);
-    if (!other) return NULL;
+    if (!other || !check_duplicates(dataset, input, other, err)) return NULL;
     if ((*left_out = event_key && is_for_groups(events, other))) return barn_source_ref(events);
     return barn_source_befriend(events, other, added->name, err);
 }

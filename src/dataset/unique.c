@@ -2,11 +2,16 @@
 #include "dataset/unique.h"
 #include "dataset/described.h"
 #include "result/described/description.h"
+#include <xxhash.h>
+
+/* As many as any reader of JSON keeps exact. */
+static const uint64_t DIGEST_BITS = (UINT64_C(1) << 53) - 1;
 
 static void clear_unique(void *memory) {
     barn_unique *unique = memory;
     g_free(unique->key);
     g_free(unique->how);
+    g_free(unique->after);
     barn_dataset_free(unique->inputs);
     barn_repeats_box_unref(unique->box);
     pthread_mutex_destroy(&unique->search);
@@ -22,14 +27,18 @@ void barn_dataset_drop_unique(barn_dataset *dataset) {
 void barn_dataset_make_unique(barn_dataset *dataset, size_t first, size_t end, const char *key) {
     g_autofree size_t *inputs = g_new(size_t, end - first + 1);
     g_autoptr(GChecksum) names = g_checksum_new(G_CHECKSUM_SHA256);
+    uint64_t *after = g_new0(uint64_t, end - first + 1);
     for (size_t i = first; i < end; i++) {
         inputs[i - first] = i;
+        g_autofree char *name = barn_dataset_name_for(dataset, i, "{file}");
+        after[i - first + 1] = (after[i - first] + XXH3_64bits(name, strlen(name))) & DIGEST_BITS;
         g_autofree char *url = barn_url_absolute(barn_dataset_url(dataset, i));
         g_checksum_update(names, (const guchar *)url, (gssize)strlen(url) + 1);
     }
     barn_unique *unique = g_atomic_rc_box_new(barn_unique);
     *unique = (barn_unique){.key = g_strdup(key),
                             .how = g_strdup_printf("%s among %.16s", key, g_checksum_get_string(names)),
+                            .after = after,
                             .inputs = barn_dataset_subset(dataset, inputs, end - first),
                             .box = barn_repeats_box_new(end - first)};
     pthread_mutex_init(&unique->search, NULL);
@@ -43,6 +52,11 @@ void barn_dataset_make_unique(barn_dataset *dataset, size_t first, size_t end, c
     }
     barn_unique_unref(unique);
     dataset->schema = NULL;
+}
+
+uint64_t barn_dataset_unique_after(const barn_dataset *dataset, size_t input) {
+    const barn_member *member = barn_dataset_member(dataset, input);
+    return member->unique ? member->unique->after[member->unique_position] : 0;
 }
 
 /* Observed samples are added up, so an event that is in two would count twice. But they may also be meant to overlap,

@@ -1,6 +1,7 @@
 /* input_files.c - see input_files.h. */
 #include "run/input_files.h"
 #include "dataset/friends.h"
+#include "dataset/unique.h"
 #include "lang/sample_uses.h"
 #include "run/aligned_rows.h"
 #include "run/lineage.h"
@@ -91,10 +92,11 @@ static bool find_parent(barn_input_files *f, barn_source *source, barn_error *er
     g_autofree char *url = barn_url_absolute(barn_dataset_url(f->run->dataset, f->input));
     g_autofree char *identity = barn_identity_key(source->info.identity);
     barn_alignment own =
-        ledger && ledger->aligned.parent ? ledger->aligned : (barn_alignment){true, url, identity, false};
+        ledger && ledger->aligned.parent ? ledger->aligned : (barn_alignment){true, url, identity, false, 0};
     f->aligned = (barn_alignment){true, barn_arena_text_or_null(&f->arena, own.url),
                                   barn_arena_text_or_null(&f->arena, own.parent),
-                                  own.of_groups || barn_dataset_groups_rows(f->run->dataset, source)};
+                                  own.of_groups || barn_dataset_groups_rows(f->run->dataset, source),
+                                  own.after ? own.after : barn_dataset_unique_after(f->run->dataset, f->input)};
     return barn_source_find_starts(source, &f->starts, err) || barn_error_prefix(err, "--aligned");
 }
 

@@ -107,6 +107,7 @@ json_object *barn_ledger_to_json(const barn_ledger *ledger) {
     json_put(aligned, "url", barn_json_text(ledger->aligned.url));
     if (ledger->aligned.parent) json_put(aligned, "parent", barn_json_text(ledger->aligned.parent));
     if (ledger->aligned.of_groups) json_put(aligned, "of_groups", json_object_new_boolean(true));
+    if (ledger->aligned.after) json_put_count(aligned, "unique_after", ledger->aligned.after);
     return json;
 }
 
@@ -161,8 +162,11 @@ static void parse_alignment(json_object *ancestor, barn_arena *arena, barn_align
     const char *url = barn_json_optional_text(json, "url");
     if (!url) return;
     const char *parent = aligned->is_aligned ? NULL : barn_json_optional_text(json, "parent");
-    *aligned = (barn_alignment){true, barn_arena_text_or_null(arena, url), barn_arena_text_or_null(arena, parent),
-                                json_object_get_boolean(barn_json_optional(json, "of_groups", json_type_boolean))};
+    uint64_t after = 0;
+    if (!aligned->is_aligned) barn_json_count(json, "unique_after", &after, NULL);
+    *aligned =
+        (barn_alignment){true, barn_arena_text_or_null(arena, url), barn_arena_text_or_null(arena, parent),
+                         json_object_get_boolean(barn_json_optional(json, "of_groups", json_type_boolean)), after};
 }
 
 /* In files that hadd has joined, several ancestors have some. */

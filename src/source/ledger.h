@@ -36,6 +36,7 @@ typedef struct {
     bool is_aligned;
     const char *url, *parent; /* the input, and its identity as barn_identity_key gives it; or NULL */
     bool of_groups;           /* its events were groups of its rows */
+    uint64_t after;           /* as barn_dataset_unique_after gave it */
 } barn_alignment;
 
 typedef struct {

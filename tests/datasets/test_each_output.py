@@ -172,3 +172,16 @@ def test_a_link_to_a_later_input_is_refused_among_old_outputs():
     assert "'out/none.root' is an input" in refusal(*run)
     with pytest.raises(package.Error, match="'out/none.root' is an input"):
         package.open(INPUTS).write("out/{file}.root", analysis="s.barn", force=True)
+
+
+@pytest.mark.parametrize("ending", ["root", "parquet", "h5"])
+def test_a_friend_without_duplicates_is_refused_where_they_are_others(tmp_path, ending):
+    for name, events in ("a", [1, 2, 3]), ("b", [3, 4, 5]), ("c", [5, 6, 1]):
+        write(tmp_path / f"{name}.root", {"event": np.array(events)}, pieces=1)
+    friend = "{file}-f." + ending
+    package.open("[abc].root", unique="event").write(friend, analysis="keep(y=2 * event)", aligned=True)
+    options = ["--unique", "event", "--friend", friend]
+    assert scan("y", "a.root", "b.root", *options) == [(2,), (4,), (6,), (8,), (10,)]
+    for inputs in ["b.root", "a.root"], ["a.root", "c.root"]:
+        assert "has no values for duplicates" in refusal("scan", "y", *inputs, *options)
+    assert scan("passed", "b.root", "--friend", friend) == [(False,), (True,), (True,)]
