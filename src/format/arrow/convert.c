@@ -101,11 +101,27 @@ static range range_of(const selection *s, arrow_layout layout, size_t i) {
                                                          : integer_at(s->array->buffers[1], layout.type, index + 1)};
 }
 
+/* The usual case, in vector steps: a run of lists with Arrow's plain offsets, of which none is null. */
+static bool shift_offsets(const char *restrict from, size_t count, int64_t limit, uint32_t *restrict offsets,
+                          int64_t *start) {
+    memcpy(offsets, from, (count + 1) * sizeof *offsets);
+    uint32_t first = offsets[0], falls = 0;
+    for (size_t i = 0; i < count; i++) falls |= offsets[i + 1] < offsets[i];
+    if (falls || offsets[count] > MIN(limit, INT32_MAX)) return false;
+    for (size_t i = 0; i <= count; i++) offsets[i] -= first;
+    *start = first;
+    return true;
+}
+
 /* Makes offsets from 0, and sets *start if the ranges follow each other from there; to -1 otherwise. */
 static const uint32_t *count_ranges(const selection *s, arrow_layout layout, int64_t limit, barn_buffer *buffer,
                                     int64_t *start, barn_error *err) {
     if (!barn_buffer_resize(buffer, s->count + 1, sizeof(uint32_t), err)) return NULL;
     uint32_t *offsets = buffer->data;
+    if (s->count && !s->indices && !s->valid && layout.kind == ARROW_LIST && layout.type == BARN_I32) {
+        const char *from = (const char *)s->array->buffers[1] + at(s, 0) * sizeof(int32_t);
+        return shift_offsets(from, s->count, limit, offsets, start) || malformed(err) ? offsets : NULL;
+    }
     int64_t total = offsets[0] = *start = 0;
     for (size_t i = 0; i < s->count; i++) {
         range r = range_of(s, layout, i);
