@@ -41,6 +41,18 @@ static bool note_cluster(const batch_run *run, char *printed, barn_error *err) {
     return barn_grid_save(path, text, true, err);
 }
 
+/* Each is split into words as an #SBATCH line is, so "-p long" is an option and its value. */
+static bool add_requests(GStrvBuilder *words, const char *const *requests, barn_error *err) {
+    for (; requests && *requests; requests++) {
+        g_auto(GStrv) parts = NULL;
+        if (!g_shell_parse_argv(*requests, NULL, &parts, NULL))
+            return barn_fail(err, BARN_ERROR_USAGE, "the option \"%s\" for sbatch is empty or lacks a quote",
+                             *requests);
+        g_strv_builder_addv(words, (const char **)parts);
+    }
+    return true;
+}
+
 static bool submit_to_slurm(const batch_run *run, const char *indices, barn_error *err) {
     g_autofree char *program = g_shell_quote(run->batch.program), *folder = g_shell_quote(run->folder);
     g_autoptr(GString) logs = g_string_new(run->folder);
@@ -48,7 +60,7 @@ static bool submit_to_slurm(const batch_run *run, const char *indices, barn_erro
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, "sbatch", "--ntasks=1", NULL);
     add_word(words, "--cpus-per-task=%u", run->options.threads);
-    if (run->batch.requests) g_strv_builder_addv(words, (const char **)run->batch.requests);
+    if (!add_requests(words, run->batch.requests, err)) return false;
     /* The last of an option wins, and barn depends on these. */
     g_strv_builder_add_many(words, "--parsable", "--no-requeue", "--open-mode=truncate", NULL);
     add_word(words, "--job-name=%s", run->name);
