@@ -1,6 +1,9 @@
 /* runtime.c - packs barn for a bare node: an archive that needs only a kernel. */
+#include "base/paths.h"
 #include "grid/client.h"
 #include <barn/output.h>
+#include <dlfcn.h>
+#include <glob.h>
 #include <sys/stat.h>
 
 typedef struct {
@@ -19,8 +22,9 @@ static bool add_with_libraries(runtime *self, const char *path, char *name, barn
     g_hash_table_insert(self->paths, name, g_strdup(path));
     g_autofree char *listing = NULL;
     GError *error = NULL;
-    if (!g_spawn_sync(NULL, (char *[]){"ldd", (char *)path, NULL}, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &listing,
-                      NULL, NULL, &error))
+    /* Red Hat's ldd warns of each library that is not executable. */
+    if (!g_spawn_sync(NULL, (char *[]){"ldd", (char *)path, NULL}, NULL,
+                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &listing, NULL, NULL, &error))
         return barn_fail_take_gerror(err, BARN_ERROR_FAILED, error);
     g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
     for (char **line = lines; *line; line++) {
@@ -46,6 +50,56 @@ static bool add_modules(runtime *self, barn_error *err) {
         if (!add_with_libraries(self, path, g_strconcat("barn/lib/barn/", name, NULL), err)) return false;
     }
     return names != NULL;
+}
+
+/* What libraries load by name as they run, which ldd does not show. A node's own would not fit them. */
+static bool add_plugins(runtime *self, barn_error *err) {
+    static const struct {
+        const char *library, *beside;
+    } plugins[] = {
+        {"barn/lib/libc.so.6", "libnss_{files,dns}.so.2"},             /* host names, before glibc 2.34 */
+        {"barn/lib/libXrdCl.so.3", "libXrd{Sec*,Cryptossl}-[0-9].so"}, /* every kind of login */
+    };
+    bool ok = true;
+    for (size_t i = 0; ok && i < G_N_ELEMENTS(plugins); i++) {
+        const char *library = g_hash_table_lookup(self->paths, plugins[i].library);
+        if (!library) continue;
+        g_autofree char *directory = g_path_get_dirname(library);
+        g_autofree char *pattern = g_build_filename(directory, plugins[i].beside, NULL);
+        glob_t found = {0};
+        glob(pattern, GLOB_BRACE, NULL, &found);
+        for (size_t k = 0; ok && k < found.gl_pathc; k++) {
+            const char *path = found.gl_pathv[k];
+            ok = add_with_libraries(self, path, g_strconcat("barn/lib", strrchr(path, '/'), NULL), err);
+        }
+        globfree(&found);
+    }
+    return ok;
+}
+
+/* It is large, so it goes along only if an analysis has made this process load it. */
+static bool add_onnx_runtime(runtime *self, barn_error *err) {
+    void *library = dlopen("libonnxruntime.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    Dl_info place;
+    if (!library || !dladdr(dlsym(library, "OrtGetApiBase"), &place)) return true;
+    return add_with_libraries(self, place.dli_fname, g_strdup("barn/lib/libonnxruntime.so.1"), err);
+}
+
+/* The recipes, and the fonts of a barn that has its own. Each folder is found by one of its files. */
+static bool add_shared_files(runtime *self, barn_error *err) {
+    static const char *const known[] = {"barn/physics.barn", "barn/fonts/DejaVuSans.ttf"};
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
+        g_autofree char *path = barn_shared_file(known[i]);
+        if (!path) continue;
+        g_autofree char *from = g_path_get_dirname(path), *to = g_path_get_dirname(known[i]);
+        g_autoptr(GPtrArray) names = barn_grid_list_directory(from, err);
+        if (!names) return false;
+        for (size_t k = 0; k < names->len; k++)
+            if (g_str_has_suffix(names->pdata[k], strrchr(path, '.')))
+                g_hash_table_insert(self->paths, g_build_filename("barn/share", to, names->pdata[k], NULL),
+                                    g_build_filename(from, names->pdata[k], NULL));
+    }
+    return true;
 }
 
 GStrv barn_grid_library_directories(const char *program) {
@@ -93,7 +147,10 @@ char *barn_grid_pack_runtime(const char *program, const char *path, barn_error *
         barn_fail(err, BARN_ERROR_FAILED, "ldd names no dynamic linker for '%s'", program);
         return NULL;
     }
-    g_autoptr(barn_output) output = add_modules(&self, err) ? barn_output_open(path, 0, err) : NULL;
+    if (!add_modules(&self, err) || !add_plugins(&self, err) || !add_onnx_runtime(&self, err) ||
+        !add_shared_files(&self, err))
+        return NULL;
+    g_autoptr(barn_output) output = barn_output_open(path, 0, err);
     if (!output || !write_runtime(&self, barn_output_fd(output), err)) return NULL;
     g_autofree char *hash = barn_grid_hash_file(barn_output_fd(output), err);
     return hash && barn_output_commit(output, err) ? g_steal_pointer(&hash) : NULL;

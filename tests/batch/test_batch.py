@@ -5,9 +5,11 @@ import os
 import signal
 import subprocess
 import sys
+import tarfile
 
 import barn as package
 import numpy as np
+import onnx
 import pytest
 from grid import rows
 from grid.events import ANALYSIS, answer, write_events
@@ -39,6 +41,7 @@ for part in re.search(r"queue part in \\((.*)\\)", text)[1].split(","):
 # Slurm's commands for a job that runs at once, on a cluster that is not the default.
 SBATCH = """
 import os, subprocess, sys
+print(*sys.argv[1:], sep="\\n", file=open("words", "w"))
 given = dict(word[2:].split("=", 1) for word in sys.argv[1:] if "=" in word)
 for index in given["array"].split(","):
     print(index, file=open("submitted", "a"))
@@ -85,6 +88,13 @@ def test_shares_of_one_file_on_another_cluster(here, stand_ins):
 
 
 @pytest.mark.system
+def test_options_are_split_as_on_an_sbatch_line(here, stand_ins):
+    run = "run", "a.barn", "in000.csv", "--batch", "slurm"
+    barn(*run, "--batch-option", "-p long --time=5", "--batch-option", "--comment='Z peak' -C a|b")
+    assert "\n-p\nlong\n--time=5\n--comment=Z peak\n-C\na|b\n" in (here / "words").read_text()
+    assert "lacks a quote" in barn_error(*run, "--batch-option", "--comment='Z")
+
+
 def test_a_failure_shows_the_log_and_a_mended_input_makes_a_new_run(here, stand_ins):
     good = (here / "in004.csv").read_text()
     (here / "in004.csv").write_text("z,w\n1,2\n")
@@ -206,6 +216,27 @@ def test_htcondor_with_no_shared_folder(here, request):
     assert {key: ad.get(key) for key in expected} == expected and ad["JobBatchName"].startswith('"barn-')
     assert answer(barn(*spread)) == answer(barn(*run))
     assert submitted() == ["0", "1", "1"]
+
+
+@pytest.mark.system
+def test_htcondor_jobs_bring_what_is_loaded_by_name(here, stand_ins, monkeypatch):
+    x, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["rows", 1]) for name in "xy")
+    graph = onnx.helper.make_graph([onnx.helper.make_node("Tanh", ["x"], ["y"])], "tanh", [x], [y])
+    onnx.save(onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 13)], ir_version=8), "n.onnx")
+    (here / "n.barn").write_text('hist("score", predictor("n.onnx")(x / 50), bins=10, range=(0, 1))')
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)  # which the jobs do not get
+    run = "run", "n.barn", "in*.csv", "--json"
+    assert answer(barn(*run, "--batch", "htcondor", "--jobs", 1)) == answer(barn(*run))
+
+    barn("grid", "runtime", "barn.tar.gz")
+    with tarfile.open("barn.tar.gz") as runtime:
+        names = {name.removeprefix("barn/lib/") for name in runtime.getnames()}
+    subprocess.run(["tar", "xf", "barn.tar.gz"], check=True)
+    (here / "recipe.barn").write_text("from barn.physics import nearest\nhist('x', x, bins=1, range=(0, 1))")
+    assert "500 events" in subprocess.check_output(["barn/bin/barn", "run", "recipe.barn", "in000.csv"], text=True)
+    # A job on this machine would find the system's copies of these.
+    assert {"libnss_files.so.2", "libnss_dns.so.2"} <= names and "libonnxruntime.so.1" not in names
+    assert {f"libXrd{part}-5.so" for part in ["Sec", "SecProt", "Secgsi", "Secztn", "Cryptossl"]} <= names
 
 
 @isolated
