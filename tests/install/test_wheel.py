@@ -14,6 +14,8 @@ import sys
 import threading
 import zipfile
 
+import h5py
+import hdf5plugin
 import numpy as np
 import pytest
 import toy_events as toy
@@ -169,6 +171,15 @@ def test_https_trusts_the_authorities_of_a_red_hat_system(system, tmp_path):
         finally:
             hidden.rename(debian)
             server.shutdown()
+
+
+def test_blosc_comes_as_an_extra(system, wheel):
+    with h5py.File(system.home / "blosc.h5", "w") as file:
+        file.create_dataset("x", data=np.arange(5000), **hdf5plugin.Blosc())
+    scan = "barn scan x blosc.h5 --where 'x > 4998'"
+    assert "barn-hep[hdf5]" in run(system, scan, status=1)
+    run(system, f"pip install -q 'dist/{wheel.name}[hdf5]'")
+    assert run(system, scan).split()[-1] == "4999"
 
 
 def test_xrootd_comes_as_an_extra(system, wheel):

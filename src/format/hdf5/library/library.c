@@ -119,8 +119,19 @@ static void close_file(void *data) {
     g_free(file);
 }
 
+/* The wheel lies in site-packages/barn/native, and takes further filters from the package hdf5plugin beside it. */
+static void find_plugins_of_pip(void) {
+    static bool has_looked;
+    if (has_looked) return;
+    has_looked = true;
+    g_autofree char *modules = barn_module_directory();
+    g_autofree char *plugins = g_build_filename(modules, "../../../../hdf5plugin/plugins", NULL);
+    if (strstr(modules, "/barn/native/") && g_file_test(plugins, G_FILE_TEST_IS_DIR)) H5PLappend(plugins);
+}
+
 static bool open_locked(library_file *file, barn_error *err) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    find_plugins_of_pip();
     H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, FILTER_LZF, false, true, "lzf", NULL, NULL, unpack_lzf});
     file->driver = H5FDregister(&driver);
     scoped_id access = H5Pcreate(H5P_FILE_ACCESS);
@@ -143,7 +154,8 @@ static bool check_filters(const h5_dataset *dataset, barn_error *err) {
     for (int i = 0; i < dataset->filter_count; i++)
         if (H5Zfilter_avail(dataset->filters[i]) <= 0)
             return barn_fail(err, BARN_ERROR_UNSUPPORTED,
-                             "it needs HDF5 filter %u; install %s, or set HDF5_PLUGIN_PATH", dataset->filters[i],
+                             "it needs HDF5 filter %u; install barn-hep[hdf5] or %s, or set HDF5_PLUGIN_PATH",
+                             dataset->filters[i],
                              dataset->filters[i] == FILTER_BLOSC ? "hdf5-filter-plugin-blosc-serial" : "its plug-in");
     return true;
 }
