@@ -7,8 +7,9 @@ set(PKG_CONFIG_EXECUTABLE ${BARN_FETCHED}/prefix/bin/pkg-config.bin CACHE FILEPA
 set(XRDCL_HEADERS ${BARN_FETCHED}/xrootd/include/xrootd)
 set(XRDCL_LIBRARY ${BARN_FETCHED}/xrootd/lib/libXrdCl.so)
 set(CMAKE_DISABLE_FIND_PACKAGE_MPI ON)
-# The modules in C++ would otherwise need a libstdc++ as new as the compiler.
-add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a)
+# The modules in C++ would otherwise need a libstdc++ as new as the compiler. With their own, they must keep to their
+# own instances of its templates too, and not take those of a ROOT in the same process.
+add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a LINKER:-Bsymbolic)
 
 function(add_mpi_module name package)
   barn_module(${name} SOURCES src/run/ranks/mpi/transport.c LIBS ${BARN_FETCHED}/${package}/lib/libmpi.so)
