@@ -93,8 +93,6 @@ class Bundle:
 
 def main(top: Path, prefix: Path) -> None:
     bundle = Bundle(top, prefix.resolve())
-    # It would need the very libpython of this machine.
-    (top / "lib/barn/python.so").unlink(missing_ok=True)
     (top / "lib/libbarn.so").unlink()
     (top / "lib/libbarn.so").write_text("INPUT(libbarn.so.0)\n")
     bundle.relink(top / "bin/barn", "$ORIGIN/../lib")

@@ -6,7 +6,8 @@ find_package(Python3 QUIET COMPONENTS Interpreter OPTIONAL_COMPONENTS Developmen
 
 barn_part(shell SOURCES shell.c)
 target_compile_definitions(barn_shell PRIVATE BARN_BUILD_PYTHON="${Python3_EXECUTABLE}")
-if(Python3_Development.Embed_FOUND AND Python3_LIBRARIES MATCHES "\\.so")
+# The portable wheel has no such module, which would need the very libpython of this machine.
+if(Python3_Development.Embed_FOUND AND Python3_LIBRARIES MATCHES "\\.so" AND NOT BARN_FETCHED)
   barn_module(python SOURCES embed.c LIBS Python3::Python)
 endif()
 
