@@ -92,7 +92,7 @@ def test_options_are_split_as_on_an_sbatch_line(here, stand_ins):
     run = "run", "a.barn", "in000.csv", "--batch", "slurm"
     barn(*run, "--batch-option", "-p long --time=5", "--batch-option", "--comment='Z peak' -C a|b")
     assert "\n-p\nlong\n--time=5\n--comment=Z peak\n-C\na|b\n" in (here / "words").read_text()
-    assert "lacks a quote" in barn_error(*run, "--batch-option", "--comment='Z")
+    assert "lacks a quote" in barn(*run, "--batch-option", "--comment='Z", status=2).stderr
 
 
 def test_a_failure_shows_the_log_and_a_mended_input_makes_a_new_run(here, stand_ins):

@@ -60,7 +60,6 @@ static void draw_legend(uint32_t *image, const barn_camera *camera, const char *
     cairo_text_extents_t extents;
     cairo_set_source_rgb(pen, 0.9, 0.9, 0.9);
     barn_use_carried_fonts();
-    cairo_select_font_face(pen, PLAIN_FONT, CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
     cairo_set_font_size(pen, unit);
     cairo_text_extents(pen, before, &extents);
     cairo_move_to(pen, left - unit / 2 - extents.x_advance, bottom);
